@@ -1,0 +1,140 @@
+package experiments
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/evenhand-ab/evenhand/bucketing"
+	"github.com/evenhand-ab/evenhand/eligibility"
+)
+
+// Decider decides for all the experiments of a snapshot. It never changes, so
+// any number of goroutines can share it.
+type Decider struct {
+	experiments map[string]*compiled
+}
+
+type compiled struct {
+	running bool
+	// notBefore is set only while the start is ahead, so other decisions read no clock.
+	notBefore time.Time
+	clock     func() time.Time
+	sticky    bool
+	winner    int // -1 without a rollout
+	rule      *eligibility.Rule
+	holdout   *compiled
+	overrides map[string]int
+	segments  []string
+
+	layer, traffic span
+	variantScope   bucketing.Scope
+	variantEnds    []int
+	// assigned holds the finished decision for each variant.
+	assigned []Decision
+}
+
+// span is the buckets [from, to) of a scope.
+type span struct {
+	scope    bucketing.Scope
+	from, to int
+}
+
+func newSpan(scope string, from, to float64) span {
+	return span{bucketing.NewScope(scope), bucketing.Boundary(from), bucketing.Boundary(to)}
+}
+
+func (s span) holds(u bucketing.Unit) bool {
+	bucket := s.scope.Bucket(u)
+	return s.from <= bucket && bucket < s.to
+}
+
+// Compile prepares a snapshot for deciding. The clock, usually time.Now, tells
+// when a scheduled start has come.
+//
+// The Decider is usable even when the error is not nil: an experiment that this
+// release cannot read, say for a newer rule operator, is treated as not running.
+func Compile(s Snapshot, clock func() time.Time) (*Decider, error) {
+	d := &Decider{experiments: make(map[string]*compiled, len(s.Experiments))}
+	var faults []error
+	for _, entry := range s.Experiments {
+		c, err := compileEntry(entry, clock)
+		if err != nil {
+			faults = append(faults, fmt.Errorf("experiment %s: %w", entry.Key, err))
+		}
+		if c != nil {
+			d.experiments[entry.Key] = c
+		}
+	}
+	for _, entry := range s.Experiments {
+		if c := d.experiments[entry.Key]; c != nil && entry.Holdout != "" {
+			c.holdout = d.experiments[entry.Holdout]
+		}
+	}
+	return d, errors.Join(faults...)
+}
+
+func compileEntry(e Entry, clock func() time.Time) (*compiled, error) {
+	if len(e.Variants) == 0 {
+		return nil, errors.New("it has no variants")
+	}
+	c := &compiled{
+		running: e.Status == Running, clock: clock, sticky: e.Sticky, winner: -1, segments: e.Segments,
+		layer:        span{to: bucketing.Buckets},
+		traffic:      newSpan(fmt.Sprintf("traffic/%s/%d", e.Key, e.Phase), 0, e.Traffic),
+		variantScope: bucketing.NewScope(fmt.Sprintf("variant/%s/%d", e.Key, e.Phase)),
+	}
+	if e.Start.After(clock()) {
+		c.notBefore = e.Start
+	}
+	if e.Layer != nil {
+		c.layer = newSpan("layer/"+e.Layer.Name, e.Layer.From, e.Layer.To)
+	}
+	weights := make([]float64, len(e.Variants))
+	for i, v := range e.Variants {
+		weights[i] = v.Weight
+		c.assigned = append(c.assigned, Decision{
+			Experiment: e.Key, Phase: e.Phase, Variant: v.Key, Payload: v.Payload, Threshold: v.Threshold,
+			Enrolled: true, Reason: Assigned, source: c,
+		})
+	}
+	c.variantEnds = rangeEnds(weights)
+	if e.Status == Stopped {
+		c.winner = c.index(e.Winner)
+	}
+	if len(e.Overrides) > 0 {
+		c.overrides = make(map[string]int, len(e.Overrides))
+		for unit, variant := range e.Overrides {
+			c.overrides[unit] = max(0, c.index(variant))
+		}
+	}
+	var err error
+	if c.rule, err = eligibility.Compile(e.Eligibility); err != nil {
+		c.running, c.winner = false, -1
+	}
+	return c, err
+}
+
+// rangeEnds gives variants consecutive bucket ranges by cumulative weight.
+func rangeEnds(weights []float64) []int {
+	total, cumulative := 0.0, 0.0
+	for _, w := range weights {
+		total += w
+	}
+	ends := make([]int, len(weights))
+	for i, w := range weights {
+		cumulative += w
+		ends[i] = bucketing.Boundary(cumulative / total)
+	}
+	ends[len(ends)-1] = bucketing.Buckets
+	return ends
+}
+
+func (c *compiled) index(variant string) int {
+	for i := range c.assigned {
+		if c.assigned[i].Variant == variant {
+			return i
+		}
+	}
+	return -1
+}

@@ -1,0 +1,125 @@
+package experiments
+
+import (
+	"encoding/json"
+
+	"github.com/evenhand-ab/evenhand/bucketing"
+	"github.com/evenhand-ab/evenhand/eligibility"
+)
+
+const maxUnitBytes = 256
+
+func validUnit(unit string) bool { return unit != "" && len(unit) <= maxUnitBytes }
+
+// Reason says why a unit got its variant.
+type Reason string
+
+// The reasons, in the order in which a decision tests them.
+const (
+	UnknownExperiment Reason = "unknown_experiment"
+	InvalidUnit       Reason = "invalid_unit"
+	Override          Reason = "override"
+	NotRunning        Reason = "not_running"
+	Sticky            Reason = "sticky"
+	Ineligible        Reason = "ineligible"
+	Holdout           Reason = "holdout"
+	Rollout           Reason = "rollout"
+	OutsideLayer      Reason = "outside_layer"
+	OutsideTraffic    Reason = "outside_traffic"
+	Assigned          Reason = "assigned"
+)
+
+// Decision is what a unit is served. What its fields point to is shared and must not be changed.
+type Decision struct {
+	Experiment string `json:"experiment"`
+	Phase      int    `json:"phase"`
+	// Variant is empty only when the experiment is unknown.
+	Variant   string          `json:"variant"`
+	Payload   json.RawMessage `json:"payload"`
+	Threshold *float64        `json:"threshold,omitempty"`
+	// Enrolled is true when the unit takes part, so that its exposure is to be logged.
+	Enrolled bool   `json:"enrolled"`
+	Reason   Reason `json:"reason"`
+
+	source  *compiled
+	holdout *Decision
+}
+
+// Segments names the attributes to record with the exposure.
+func (d *Decision) Segments() []string {
+	if d.source == nil {
+		return nil
+	}
+	return d.source.segments
+}
+
+// Holdout returns the unit's enrolment in the experiment's holdout, or nil.
+// Logging it too gives the holdout a report on all that it holds units out of.
+func (d *Decision) Holdout() *Decision { return d.holdout }
+
+// NeedsSticky reports whether a variant that the unit was given earlier would
+// change this decision. If so, look it up and pass it to Decide.
+func (d *Decision) NeedsSticky() bool {
+	return d.source != nil && d.source.sticky && d.source.running &&
+		d.Reason != InvalidUnit && d.Reason != Override && d.Reason != NotRunning && d.Reason != Sticky
+}
+
+// Decide returns the unit's variant in experiment key. sticky is the variant it
+// was given earlier in this phase, or empty. Decide allocates nothing and takes no lock.
+func (d *Decider) Decide(key, unit string, attrs []eligibility.Attribute, sticky string) Decision {
+	c := d.experiments[key]
+	if c == nil {
+		return Decision{Experiment: key, Reason: UnknownExperiment}
+	}
+	variant, reason, holdout := c.decide(unit, attrs, sticky, c.holdout)
+	decision := c.assigned[variant]
+	decision.Reason, decision.Enrolled, decision.holdout = reason, reason == Assigned || reason == Sticky, holdout
+	return decision
+}
+
+func (c *compiled) decide(unit string, attrs []eligibility.Attribute, sticky string, holdout *compiled) (variant int, reason Reason, inHoldout *Decision) {
+	if !validUnit(unit) {
+		return 0, InvalidUnit, nil
+	}
+	if c.overrides != nil {
+		if variant, ok := c.overrides[unit]; ok {
+			return variant, Override, nil
+		}
+	}
+	running := c.running && (c.notBefore.IsZero() || !c.clock().Before(c.notBefore))
+	if !running && c.winner < 0 {
+		return 0, NotRunning, nil
+	}
+	if sticky != "" && c.sticky && running {
+		if variant := c.index(sticky); variant >= 0 {
+			return variant, Sticky, nil
+		}
+	}
+	if !c.rule.Match(unit, attrs) {
+		return 0, Ineligible, nil
+	}
+	if holdout != nil {
+		arm, why, _ := holdout.decide(unit, attrs, "", nil)
+		if why == Assigned {
+			inHoldout = &holdout.assigned[arm]
+		}
+		if arm == 0 && (why == Assigned || why == Override && holdout.running) {
+			return 0, Holdout, inHoldout
+		}
+	}
+	if !running {
+		return c.winner, Rollout, inHoldout
+	}
+	// Three scopes, so that a change of traffic never moves an enrolled unit.
+	hashed := bucketing.NewUnit(unit)
+	if !c.layer.holds(hashed) {
+		return 0, OutsideLayer, inHoldout
+	}
+	if !c.traffic.holds(hashed) {
+		return 0, OutsideTraffic, inHoldout
+	}
+	for bucket := c.variantScope.Bucket(hashed); bucket >= c.variantEnds[variant]; {
+		variant++
+	}
+	return variant, Assigned, inHoldout
+}

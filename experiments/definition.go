@@ -1,0 +1,210 @@
+// Package experiments holds an experiment's definition, its lifecycle, and the
+// decision that gives a unit its variant. It does no I/O.
+package experiments
+
+import (
+	"encoding/json"
+	"slices"
+)
+
+// Definition is an experiment as its owner writes it. Only Key and Variants are
+// required. A pointer field is nil where its default applies.
+type Definition struct {
+	Key         string `json:"key"`
+	Description string `json:"description,omitempty"`
+	// Variants lists the arms. The first is the control.
+	Variants []Variant `json:"variants"`
+	// Traffic is the share of eligible units that are enrolled; default 1.
+	Traffic *float64 `json:"traffic,omitempty"`
+	// Eligibility is a rule in the language of package eligibility.
+	Eligibility string `json:"eligibility,omitempty"`
+	Layer       *Layer `json:"layer,omitempty"`
+	// Holdout names an experiment whose control units stay out of this one.
+	Holdout string `json:"holdout,omitempty"`
+	// Overrides maps unit ids to variants. Those units are served but never analysed.
+	Overrides map[string]string `json:"overrides,omitempty"`
+	// Sticky keeps an enrolled unit enrolled when traffic or the rule would drop it.
+	Sticky bool `json:"sticky,omitempty"`
+	// Segments names the attributes recorded with an exposure.
+	Segments []string `json:"segments,omitempty"`
+	// Timezone is the IANA zone in which a report's day ends; default UTC.
+	Timezone string `json:"timezone,omitempty"`
+	// OutcomeDelay is how late outcomes may arrive. Windows close this much later.
+	OutcomeDelay Duration `json:"outcome_delay,omitzero"`
+	Model        *Model   `json:"model,omitempty"`
+	Metrics      []Metric `json:"metrics,omitempty"`
+	Decision     Policy   `json:"decision,omitzero"`
+}
+
+// Variant is one arm of an experiment.
+type Variant struct {
+	Key string `json:"key"`
+	// Weight is any positive number; default 1.
+	Weight  *float64        `json:"weight,omitempty"`
+	Payload json.RawMessage `json:"payload,omitempty"`
+	// Threshold replaces the model's threshold for this variant.
+	Threshold *float64 `json:"threshold,omitempty"`
+	// Offline holds figures from offline evaluation, by metric name.
+	Offline map[string]float64 `json:"offline,omitempty"`
+}
+
+// Layer claims the part [From, To) of a layer. Experiments in one layer never share a unit.
+type Layer struct {
+	Name string  `json:"name"`
+	From float64 `json:"from"`
+	To   float64 `json:"to"`
+}
+
+// Task is the kind of model under test.
+type Task string
+
+// The tasks that live experiments support.
+const (
+	Binary     Task = "binary"
+	Multiclass Task = "multiclass"
+	Regression Task = "regression"
+	Ranking    Task = "ranking"
+)
+
+// Join says how an outcome finds the prediction or unit that it belongs to.
+type Join string
+
+// The ways to join an outcome.
+const (
+	ByRequest Join = "request"
+	ByUnit    Join = "unit"
+)
+
+// Model says how predictions are scored.
+type Model struct {
+	// Task defaults to Binary.
+	Task Task `json:"task,omitempty"`
+	// Threshold is the lowest score that counts as positive; default 0.5.
+	Threshold *float64 `json:"threshold,omitempty"`
+	// K lists the cut-offs of ranking metrics; default 10.
+	K     []int `json:"k,omitempty"`
+	Label Label `json:"label,omitzero"`
+}
+
+// Label names the outcome that tells whether a prediction was right.
+type Label struct {
+	Outcome string `json:"outcome"`
+	// By defaults to ByRequest.
+	By     Join     `json:"by,omitempty"`
+	Window Duration `json:"window,omitzero"`
+	// Default labels a prediction whose window closed with no label.
+	Default *float64 `json:"default,omitempty"`
+}
+
+// Kind is how a business metric reduces outcomes.
+type Kind string
+
+// The kinds of business metric.
+const (
+	Sum        Kind = "sum"
+	Count      Kind = "count"
+	Conversion Kind = "conversion"
+	Ratio      Kind = "ratio"
+	Quantile   Kind = "quantile"
+)
+
+// Requests is the built-in operand of a ratio: a unit's number of predictions.
+const Requests = "requests"
+
+// Direction says which way a metric improves.
+type Direction string
+
+// The directions.
+const (
+	Higher Direction = "higher"
+	Lower  Direction = "lower"
+)
+
+// Metric is a business metric.
+type Metric struct {
+	Name    string `json:"name"`
+	Kind    Kind   `json:"kind"`
+	Outcome string `json:"outcome,omitempty"`
+	// By defaults to ByUnit.
+	By     Join     `json:"by,omitempty"`
+	Window Duration `json:"window,omitzero"`
+	// CUPED is the length of the period before exposure that is used to reduce variance.
+	CUPED Duration `json:"cuped,omitzero"`
+	// Cap is the quantile of the non-zero unit values at which values are cut off.
+	Cap         *float64 `json:"cap,omitempty"`
+	Numerator   string   `json:"numerator,omitempty"`
+	Denominator string   `json:"denominator,omitempty"`
+	Quantile    *float64 `json:"quantile,omitempty"`
+	// Better defaults to Higher.
+	Better Direction `json:"better,omitempty"`
+}
+
+// Policy says when a report recommends shipping.
+type Policy struct {
+	Primary    string      `json:"primary,omitempty"`
+	Guardrails []Guardrail `json:"guardrails,omitempty"`
+	// Alpha defaults to 0.05, MinDays to 7, MaxDays to 28 and PlannedUnits to 10,000.
+	Alpha        *float64 `json:"alpha,omitempty"`
+	MinDays      *int     `json:"min_days,omitempty"`
+	MaxDays      *int     `json:"max_days,omitempty"`
+	PlannedUnits *int     `json:"planned_units,omitempty"`
+}
+
+// Guardrail is a metric that may get worse by no more than a margin.
+type Guardrail struct {
+	Metric string `json:"metric"`
+	// Margin is a share of the control's value. Set it or AbsoluteMargin.
+	Margin         *float64 `json:"margin,omitempty"`
+	AbsoluteMargin *float64 `json:"absolute_margin,omitempty"`
+}
+
+// withDefaults writes every default out, so that a stored experiment keeps its
+// meaning and its readers need no fallbacks. It leaves d's slices untouched.
+func (d Definition) withDefaults() Definition {
+	fill(&d.Traffic, new(1.0))
+	fill(&d.Timezone, "UTC")
+	d.Variants = slices.Clone(d.Variants)
+	for i := range d.Variants {
+		fill(&d.Variants[i].Weight, new(1.0))
+		if string(d.Variants[i].Payload) == "null" {
+			d.Variants[i].Payload = nil
+		}
+	}
+	if d.Model != nil {
+		d.Model = d.Model.withDefaults()
+	}
+	d.Metrics = slices.Clone(d.Metrics)
+	for i := range d.Metrics {
+		fill(&d.Metrics[i].Better, Higher)
+	}
+	fill(&d.Decision.Alpha, new(0.05))
+	fill(&d.Decision.MinDays, new(7))
+	fill(&d.Decision.MaxDays, new(max(28, *d.Decision.MinDays)))
+	fill(&d.Decision.PlannedUnits, new(10_000))
+	return d
+}
+
+func (m Model) withDefaults() *Model {
+	fill(&m.Task, Binary)
+	if m.Task == Binary {
+		fill(&m.Threshold, new(0.5))
+	}
+	if m.Task == Ranking && len(m.K) == 0 {
+		m.K = []int{10}
+	}
+	if m.Label != (Label{}) {
+		fill(&m.Label.By, ByRequest)
+	}
+	return &m
+}
+
+func fill[T comparable](field *T, fallback T) {
+	var unset T
+	if *field == unset {
+		*field = fallback
+	}
+}
+
+func variantIndex(variants []Variant, key string) int {
+	return slices.IndexFunc(variants, func(v Variant) bool { return v.Key == key })
+}

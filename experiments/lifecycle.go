@@ -1,0 +1,259 @@
+package experiments
+
+import (
+	"bytes"
+	"encoding/json"
+	"reflect"
+	"slices"
+	"time"
+)
+
+// Status is where an experiment stands in its life.
+type Status string
+
+// The statuses. A scheduled experiment is Running, with a phase that starts in the future.
+const (
+	Draft    Status = "draft"
+	Running  Status = "running"
+	Paused   Status = "paused"
+	Stopped  Status = "stopped"
+	Archived Status = "archived"
+)
+
+// Experiment is a valid definition, with its defaults written out, and its state.
+// Its methods return a changed copy with the next version, or an *Error.
+type Experiment struct {
+	Definition
+	Status  Status `json:"status"`
+	Version int    `json:"version"`
+	// Phase is the number of the latest phase, or 0 before the start.
+	Phase  int     `json:"phase"`
+	Phases []Phase `json:"phases"`
+	// Winner is the variant that a stopped experiment rolls out.
+	Winner string `json:"winner,omitempty"`
+}
+
+// Phase is one randomisation of an experiment. Each phase is analysed alone.
+type Phase struct {
+	Phase    int       `json:"phase"`
+	Start    time.Time `json:"start"`
+	End      time.Time `json:"end,omitzero"`
+	Variants []Variant `json:"variants"`
+	Pauses   []Pause   `json:"pauses,omitempty"`
+	// Changes lists edits since the start that bear on how results are read.
+	Changes []Change `json:"changes,omitempty"`
+}
+
+// Pause is a time in which a phase did not run. End is zero while it lasts.
+type Pause struct {
+	Start time.Time `json:"start"`
+	End   time.Time `json:"end,omitzero"`
+}
+
+// Change records that a payload, threshold, label or decision was edited.
+type Change struct {
+	Time  time.Time `json:"time"`
+	Field string    `json:"field"`
+}
+
+// New validates d and returns it as a draft.
+func New(d Definition) (Experiment, error) {
+	return Experiment{Status: Draft, Phases: []Phase{}}.next().define(d)
+}
+
+// Edit replaces the definition. Once the experiment has started it refuses what
+// would move a unit to another variant: that takes Restart.
+func (e Experiment) Edit(d Definition, now time.Time) (Experiment, error) {
+	edited, err := e.next().define(d)
+	switch {
+	case err != nil:
+		return e, err
+	case same(e.Definition, edited.Definition):
+		return e, nil
+	case e.Status == Archived:
+		return e, conflict("", "%s is archived and cannot be edited", e.Key)
+	case e.Phase == 0:
+		return edited, nil
+	}
+	if field := firstFrozenChange(e.Definition, edited.Definition); field != "" {
+		return e, conflict(field, "cannot change once the experiment has started, because enrolled units would move; use restart, which opens a new phase")
+	}
+	phase := edited.current()
+	phase.Variants = edited.Variants
+	if !now.Before(phase.Start) {
+		for _, field := range readingChanges(e.Definition, edited.Definition) {
+			phase.Changes = append(phase.Changes, Change{Time: now.UTC(), Field: field})
+		}
+	}
+	return edited, nil
+}
+
+// Start starts a draft, moves a start that is still ahead, or resumes after a
+// pause. A zero at means now; a past one lets older events be loaded.
+func (e Experiment) Start(at, now time.Time) (Experiment, error) {
+	if e.Status == Paused && !at.IsZero() {
+		return e, invalid("at", "a paused experiment resumes now; leave at out")
+	}
+	if at.IsZero() {
+		at = now
+	}
+	if at.Year() < 1970 || at.Year() > 2200 {
+		return e, invalid("at", "must be between the years 1970 and 2200")
+	}
+	started := e.next()
+	switch {
+	case e.Status == Draft:
+		started.openPhase(at)
+	case e.Status == Running && now.Before(e.current().Start):
+		started.current().Start = at.UTC()
+	case e.Status == Paused:
+		started.Status = Running
+		started.endPause(now)
+	case e.Status == Stopped:
+		return e, conflict("", "%s is stopped; use restart to open a new phase", e.Key)
+	default:
+		return e, e.cannot("start")
+	}
+	return started, nil
+}
+
+// Pause serves the control to everyone until Start resumes the same phase.
+func (e Experiment) Pause(now time.Time) (Experiment, error) {
+	if e.Status != Running {
+		return e, e.cannot("pause")
+	}
+	e = e.next()
+	e.Status = Paused
+	e.current().Pauses = append(e.current().Pauses, Pause{Start: now.UTC()})
+	return e, nil
+}
+
+// Stop ends the phase. Eligible units then get the winner, or the control if
+// winner is empty. Stopping again changes the winner.
+func (e Experiment) Stop(winner string, now time.Time) (Experiment, error) {
+	if e.Status == Draft || e.Status == Archived {
+		return e, e.cannot("stop")
+	}
+	if winner != "" && variantIndex(e.Variants, winner) < 0 {
+		return e, invalid("variant", "%q is not one of the variants", winner)
+	}
+	e = e.next()
+	e.closePhase(now)
+	e.Status, e.Winner = Stopped, winner
+	return e, nil
+}
+
+// Restart opens a new phase under definition d, in which units are placed afresh.
+func (e Experiment) Restart(d Definition, now time.Time) (Experiment, error) {
+	if e.Status == Draft || e.Status == Archived {
+		return e, e.cannot("restart")
+	}
+	restarted, err := e.next().define(d)
+	if err != nil {
+		return e, err
+	}
+	restarted.closePhase(now)
+	restarted.openPhase(now)
+	return restarted, nil
+}
+
+// Archive retires a draft or a stopped experiment for good. It ends a rollout.
+func (e Experiment) Archive() (Experiment, error) {
+	if e.Status != Draft && e.Status != Stopped {
+		return e, conflict("", "cannot archive %s while it is %s; only a draft or a stopped experiment can be archived", e.Key, e.Status)
+	}
+	e = e.next()
+	e.Status = Archived
+	return e, nil
+}
+
+func (e Experiment) cannot(action string) error {
+	return conflict("", "cannot %s %s: its status is %s", action, e.Key, e.Status)
+}
+
+// next returns the following version, whose latest phase is safe to change.
+func (e Experiment) next() Experiment {
+	e.Version++
+	e.Phases = slices.Clone(e.Phases)
+	if e.Phase > 0 {
+		phase := e.current()
+		phase.Pauses, phase.Changes = slices.Clone(phase.Pauses), slices.Clone(phase.Changes)
+	}
+	return e
+}
+
+func (e Experiment) define(d Definition) (Experiment, error) {
+	if e.Key != "" && d.Key != e.Key {
+		return e, invalid("key", "cannot change from %q", e.Key)
+	}
+	e.Definition = d.withDefaults()
+	return e, e.validate()
+}
+
+func (e Experiment) current() *Phase { return &e.Phases[len(e.Phases)-1] }
+
+func (e *Experiment) openPhase(at time.Time) {
+	e.Phase++
+	e.Phases = append(e.Phases, Phase{Phase: e.Phase, Start: at.UTC(), Variants: e.Variants})
+	e.Status, e.Winner = Running, ""
+}
+
+func (e *Experiment) closePhase(now time.Time) {
+	e.endPause(now)
+	if phase := e.current(); phase.End.IsZero() {
+		phase.End = now.UTC()
+		if now.Before(phase.Start) {
+			phase.Start = phase.End
+		}
+	}
+}
+
+func (e *Experiment) endPause(now time.Time) {
+	if pauses := e.current().Pauses; len(pauses) > 0 && pauses[len(pauses)-1].End.IsZero() {
+		pauses[len(pauses)-1].End = now.UTC()
+	}
+}
+
+func firstFrozenChange(old, edited Definition) string {
+	switch {
+	case !slices.EqualFunc(old.Variants, edited.Variants, func(a, b Variant) bool { return a.Key == b.Key && *a.Weight == *b.Weight }):
+		return "variants"
+	case !same(old.Layer, edited.Layer):
+		return "layer"
+	case old.Holdout != edited.Holdout:
+		return "holdout"
+	}
+	return ""
+}
+
+// readingChanges names the edits that a report must own up to.
+func readingChanges(old, edited Definition) []string {
+	var fields []string
+	note := func(field string, a, b any) {
+		if !same(a, b) && !slices.Contains(fields, field) {
+			fields = append(fields, field)
+		}
+	}
+	for i, v := range old.Variants {
+		note("payload", v.Payload, edited.Variants[i].Payload)
+		note("threshold", v.Threshold, edited.Variants[i].Threshold)
+	}
+	before, after := old.Model, edited.Model
+	fill(&before, Model{}.withDefaults())
+	fill(&after, Model{}.withDefaults())
+	note("threshold", before.Threshold, after.Threshold)
+	note("label", before.Label, after.Label)
+	note("decision", old.Decision, edited.Decision)
+	return fields
+}
+
+// same compares values as JSON documents, so that spacing and key order in a payload do not count.
+func same(a, b any) bool { return reflect.DeepEqual(document(a), document(b)) }
+
+func document(v any) (doc any) {
+	text, _ := json.Marshal(v) // validation has ruled out what JSON cannot hold
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber()
+	_ = decoder.Decode(&doc)
+	return doc
+}

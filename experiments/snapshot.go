@@ -1,0 +1,59 @@
+package experiments
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// Snapshot holds what is needed to decide, and nothing about analysis. It is
+// what GET /v1/snapshot returns. Readers ignore fields that they do not know.
+type Snapshot struct {
+	// Epoch names the store's history, and Revision counts the changes within it.
+	Epoch       string  `json:"epoch"`
+	Revision    int64   `json:"revision"`
+	Experiments []Entry `json:"experiments"`
+}
+
+// Entry is one experiment in a Snapshot.
+type Entry struct {
+	Key         string            `json:"key"`
+	Status      Status            `json:"status"`
+	Phase       int               `json:"phase"`
+	Start       time.Time         `json:"start,omitzero"`
+	Winner      string            `json:"winner,omitempty"`
+	Variants    []EntryVariant    `json:"variants"`
+	Traffic     float64           `json:"traffic"`
+	Eligibility string            `json:"eligibility,omitempty"`
+	Layer       *Layer            `json:"layer,omitempty"`
+	Holdout     string            `json:"holdout,omitempty"`
+	Overrides   map[string]string `json:"overrides,omitempty"`
+	Sticky      bool              `json:"sticky,omitempty"`
+	Segments    []string          `json:"segments,omitempty"`
+}
+
+// EntryVariant is one variant in a Snapshot.
+type EntryVariant struct {
+	Key       string          `json:"key"`
+	Weight    float64         `json:"weight"`
+	Payload   json.RawMessage `json:"payload,omitempty"`
+	Threshold *float64        `json:"threshold,omitempty"`
+}
+
+// Entry returns the part of e that decisions need.
+func (e Experiment) Entry() Entry {
+	entry := Entry{
+		Key: e.Key, Status: e.Status, Phase: e.Phase, Winner: e.Winner, Traffic: *e.Traffic,
+		Eligibility: e.Eligibility, Layer: e.Layer, Holdout: e.Holdout, Overrides: e.Overrides,
+		Sticky: e.Sticky, Segments: e.Segments,
+	}
+	if e.Phase > 0 {
+		entry.Start = e.current().Start
+	}
+	for _, v := range e.Variants {
+		if e.Model != nil && e.Model.Task == Binary {
+			fill(&v.Threshold, e.Model.Threshold)
+		}
+		entry.Variants = append(entry.Variants, EntryVariant{Key: v.Key, Weight: *v.Weight, Payload: v.Payload, Threshold: v.Threshold})
+	}
+	return entry
+}

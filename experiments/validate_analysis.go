@@ -1,0 +1,172 @@
+package experiments
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+const (
+	maxMetrics = 100
+	maxCutoffs = 10
+)
+
+// descriptive metrics are biased by sample size or by pooling, so they decide nothing.
+var descriptive = []string{"ece", "rmse_trimmed"}
+
+// metricNames lists what a report holds for this model; nil for an unknown task.
+func (m *Model) metricNames() []string {
+	switch m.Task {
+	case Binary:
+		return []string{
+			"accuracy", "balanced_accuracy", "precision", "recall", "f1", "fpr", "positive_rate",
+			"auc", "average_precision", "ap_11point", "ap_interpolated", "log_loss", "brier", "ece",
+		}
+	case Multiclass:
+		return []string{"accuracy", "balanced_accuracy", "macro_precision", "macro_recall", "macro_f1"}
+	case Regression:
+		return []string{"rmse", "mae", "mape", "rmse_trimmed"}
+	case Ranking:
+		var names []string
+		for _, k := range m.K {
+			for _, name := range []string{"precision", "recall", "f1", "ndcg", "hit_rate"} {
+				names = append(names, fmt.Sprintf("%s@%d", name, k))
+			}
+		}
+		return append(names, "map", "mrr")
+	}
+	return nil
+}
+
+func (c *checker) analysis(d Definition) {
+	c.require(len(d.Metrics) <= maxMetrics, "metrics", "has %d entries; the limit is %d", len(d.Metrics), maxMetrics)
+	c.duration("outcome_delay", d.OutcomeDelay)
+	if d.Model != nil {
+		c.model(d.Model)
+	}
+	if c.err != nil {
+		return
+	}
+	var names []string
+	if d.Model != nil {
+		names = d.Model.metricNames()
+	}
+	for i, m := range d.Metrics {
+		at := fmt.Sprintf("metrics[%d].", i)
+		c.name(at+"name", m.Name)
+		c.require(m.Name != Requests && !slices.Contains(names, m.Name), at+"name", "%q is already the name of a metric", m.Name)
+		c.metric(at, m, d.Metrics)
+		names = append(names, m.Name)
+	}
+	for i, v := range d.Variants {
+		for _, name := range slices.Sorted(maps.Keys(v.Offline)) {
+			at := fmt.Sprintf("variants[%d].offline.%s", i, name)
+			c.knownMetric(at, name, names)
+			c.finite(at, new(v.Offline[name]))
+		}
+	}
+	c.policy(d.Decision, names)
+}
+
+func (c *checker) duration(field string, d Duration) {
+	c.require(d >= 0 && d <= Duration(maxDuration), field, "must be from 0 to %s", Duration(maxDuration))
+}
+
+func (c *checker) share(field string, x *float64) {
+	c.require(x == nil || *x > 0 && *x < 1, field, "must be over 0 and under 1")
+}
+
+func (c *checker) join(field string, by Join) {
+	c.require(by == "" || by == ByRequest || by == ByUnit, field, "%q is not request or unit", by)
+}
+
+func (c *checker) model(m *Model) {
+	c.require(len(m.K) <= maxCutoffs, "model.k", "has %d entries; the limit is %d", len(m.K), maxCutoffs)
+	if c.err != nil {
+		return
+	}
+	c.require(m.metricNames() != nil, "model.task", "%q is not binary, multiclass, regression or ranking", m.Task)
+	c.finite("model.threshold", m.Threshold)
+	for i, k := range m.K {
+		c.require(k >= 1 && slices.Index(m.K, k) == i, fmt.Sprintf("model.k[%d]", i), "must be a positive whole number, listed once")
+	}
+	l := m.Label
+	if l == (Label{}) {
+		return
+	}
+	c.name("model.label.outcome", l.Outcome)
+	c.join("model.label.by", l.By)
+	c.duration("model.label.window", l.Window)
+	if l.Default != nil {
+		const at = "model.label.default"
+		c.finite(at, l.Default)
+		c.require(l.Window > 0, at, "needs model.label.window: without one, a label that is yet to come would count as the default")
+		c.require(m.Task != Binary || *l.Default == 0 || *l.Default == 1, at, "must be 0 or 1 in a binary task")
+		c.require(m.Task != Ranking || *l.Default == 0, at, "must be 0 in a ranking task")
+	}
+}
+
+func (c *checker) metric(at string, m Metric, all []Metric) {
+	c.require(slices.Contains([]Kind{Sum, Count, Conversion, Ratio, Quantile}, m.Kind), at+"kind",
+		"%q is not sum, count, conversion, ratio or quantile", m.Kind)
+	c.require(m.Better == Higher || m.Better == Lower, at+"better", "%q is not higher or lower", m.Better)
+	onlyFor := func(field string, set bool, kinds ...Kind) {
+		c.require(!set || slices.Contains(kinds, m.Kind), at+field, "does not apply to a %s metric", m.Kind)
+	}
+	onlyFor("outcome", m.Outcome != "", Sum, Count, Conversion, Quantile)
+	onlyFor("by", m.By != "", Sum, Count, Conversion, Quantile)
+	onlyFor("window", m.Window != 0, Sum, Count, Conversion, Quantile)
+	onlyFor("cuped", m.CUPED != 0, Sum, Count, Conversion)
+	onlyFor("cap", m.Cap != nil, Sum, Count)
+	onlyFor("quantile", m.Quantile != nil, Quantile)
+	onlyFor("numerator", m.Numerator != "", Ratio)
+	onlyFor("denominator", m.Denominator != "", Ratio)
+	c.join(at+"by", m.By)
+	c.duration(at+"window", m.Window)
+	c.duration(at+"cuped", m.CUPED)
+	c.share(at+"cap", m.Cap)
+	c.share(at+"quantile", m.Quantile)
+	c.require(m.Kind != Quantile || m.Quantile != nil, at+"quantile", "is required, such as 0.95")
+	if m.Kind != Ratio {
+		c.name(at+"outcome", m.Outcome)
+		return
+	}
+	operand := func(field, name string) {
+		perUnit := slices.ContainsFunc(all, func(o Metric) bool { return o.Name == name && o.Kind != Ratio && o.Kind != Quantile })
+		c.require(perUnit || name == Requests, at+field, "%q is not requests or the name of a sum, count or conversion metric", name)
+	}
+	operand("numerator", m.Numerator)
+	operand("denominator", m.Denominator)
+	c.require(m.Numerator != m.Denominator, at+"denominator", "is the same as the numerator")
+}
+
+func (c *checker) knownMetric(field, name string, names []string) {
+	if len(names) == 0 {
+		c.require(false, field, "%q is not a metric: this experiment has no model and no metrics", name)
+	}
+	c.require(slices.Contains(names, name), field, "%q is not a metric of this experiment, which has: %s", name, strings.Join(names, ", "))
+}
+
+func (c *checker) policy(p Policy, names []string) {
+	deciding := func(field, name string) {
+		c.knownMetric(field, name, names)
+		c.require(!slices.Contains(descriptive, name), field, "%s is descriptive and cannot decide", name)
+	}
+	if p.Primary != "" {
+		deciding("decision.primary", p.Primary)
+	}
+	for i, g := range p.Guardrails {
+		at := fmt.Sprintf("decision.guardrails[%d].", i)
+		deciding(at+"metric", g.Metric)
+		c.require((g.Margin == nil) != (g.AbsoluteMargin == nil), at+"margin", "give either margin or absolute_margin")
+		c.finite(at+"margin", g.Margin)
+		c.finite(at+"absolute_margin", g.AbsoluteMargin)
+		c.require(g.Margin == nil || *g.Margin >= 0, at+"margin", "must not be negative")
+		c.require(g.AbsoluteMargin == nil || *g.AbsoluteMargin >= 0, at+"absolute_margin", "must not be negative")
+	}
+	c.share("decision.alpha", p.Alpha)
+	c.require(*p.MinDays >= 0, "decision.min_days", "must not be negative")
+	c.require(*p.MaxDays >= max(1, *p.MinDays), "decision.max_days", "must be at least 1 and at least min_days (%d)", *p.MinDays)
+	c.require(*p.PlannedUnits >= 1, "decision.planned_units", "must be at least 1")
+}
