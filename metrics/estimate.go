@@ -1,0 +1,161 @@
+// Package metrics measures models and compares them, with intervals that allow
+// for many correlated rows from one unit. It does no I/O.
+//
+// Every metric yields a value and each row's influence ψ on it. Influence is
+// summed within each of the G units, and the variance is
+//
+//	G/(G-1) * Σ (unit sum)²
+//
+// Slices that describe the same rows must have the same length, and numbers must be finite.
+package metrics
+
+import (
+	"math"
+	"slices"
+)
+
+// Units gives each row's unit, numbered from 0 without gaps. With nil Units,
+// every row is a unit of its own.
+type Units []int32
+
+// UnitsOf numbers ids in the order in which they first appear.
+func UnitsOf[ID comparable](ids []ID) Units {
+	numbers := map[ID]int32{}
+	units := make(Units, len(ids))
+	for i, id := range ids {
+		n, seen := numbers[id]
+		if !seen {
+			n = int32(len(numbers))
+			numbers[id] = n
+		}
+		units[i] = n
+	}
+	return units
+}
+
+func (u Units) of(row int) int32 {
+	if u == nil {
+		return int32(row)
+	}
+	return u[row]
+}
+
+func (u Units) count(rows int) int {
+	if u == nil {
+		return rows
+	}
+	requireSameLength(len(u), rows)
+	if rows == 0 {
+		return 0
+	}
+	return int(slices.Max(u)) + 1
+}
+
+// Estimate is a metric's value in one arm.
+type Estimate struct {
+	// Value is NaN where the metric is undefined. Note then says why.
+	Value float64
+	// SE is the standard error, or NaN where there is none.
+	SE float64
+	// Units is the number of units behind the value.
+	Units int
+	// Events counts the rarer kind of row, such as the positives. Intervals
+	// rest on a normal approximation that needs a few dozen of them.
+	Events int
+	Note   string
+
+	// terms are the independent parts of the error: SE² is the sum of their squares.
+	terms []float64
+}
+
+// Summary returns e without the per-unit detail that only Paired needs.
+func (e Estimate) Summary() Estimate {
+	e.terms = nil
+	return e
+}
+
+const noRows = "there are no rows"
+
+func undefined(units int, why string) Estimate {
+	return Estimate{Value: math.NaN(), SE: math.NaN(), Units: units, Note: why}
+}
+
+// descriptive is a value that carries no interval.
+func descriptive(value float64, units int) Estimate {
+	return Estimate{Value: value, SE: math.NaN(), Units: units}
+}
+
+// estimate sums influence within units.
+func (u Units) estimate(rows int, value float64, events int, influence func(row int) float64) Estimate {
+	sums := make([]float64, u.count(rows))
+	for row := range rows {
+		sums[u.of(row)] += influence(row)
+	}
+	return fromUnitSums(value, events, sums)
+}
+
+// fromUnitSums takes ownership of sums.
+func fromUnitSums(value float64, events int, sums []float64) Estimate {
+	units := float64(len(sums))
+	return fromTerms(value, len(sums), events, sums, math.Sqrt(units/(units-1)))
+}
+
+func fromTerms(value float64, units, events int, terms []float64, scale float64) Estimate {
+	if math.IsInf(value, 0) || math.IsNaN(value) {
+		return undefined(units, "the numbers are too large to add up")
+	}
+	if units < 2 {
+		return Estimate{Value: value, SE: math.NaN(), Units: units, Events: events, Note: "a standard error needs two units"}
+	}
+	for i := range terms {
+		terms[i] *= scale
+	}
+	e := Estimate{Value: value, Units: units, Events: events, terms: terms}
+	e.SE = standardError(len(terms), units, value, func(i int) float64 { return terms[i] })
+	return e
+}
+
+// standardError treats a spread at the size of rounding error as none, so that
+// constant data cannot look significant.
+func standardError(terms, units int, value float64, term func(int) float64) float64 {
+	se := math.Sqrt(sum(terms, func(i int) float64 { t := term(i); return t * t }))
+	if se*math.Sqrt(float64(units)) < 1e-14*math.Abs(value) {
+		return 0
+	}
+	return se
+}
+
+// transformed applies the chain rule: value is f(e.Value), and slope is f' there.
+func (e Estimate) transformed(value, slope float64) Estimate {
+	if math.IsNaN(e.Value) {
+		return e
+	}
+	return fromTerms(value, e.Units, e.Events, e.terms, slope)
+}
+
+// sum adds in blocks, so rounding error grows with the logarithm of n.
+func sum(n int, x func(i int) float64) float64 { return sumRange(0, n, x) }
+
+func sumRange(from, to int, x func(i int) float64) (total float64) {
+	if to-from > 32 {
+		middle := from + (to-from)/2
+		return sumRange(from, middle, x) + sumRange(middle, to, x)
+	}
+	for i := from; i < to; i++ {
+		total += x(i)
+	}
+	return total
+}
+
+func requireSameLength(lengths ...int) {
+	if slices.Min(lengths) != slices.Max(lengths) {
+		panic("metrics: slices that describe the same rows differ in length")
+	}
+}
+
+func indicator(b bool) float64 {
+	if b {
+		return 1
+	}
+	return 0
+}

@@ -1,0 +1,127 @@
+package metrics
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+)
+
+// Sweep holds scores in falling order, for the metrics that range over every
+// threshold. Sorting is their main cost, so they share one.
+type Sweep struct {
+	rows                 []sweepRow
+	units                int
+	positives, negatives int
+}
+
+type sweepRow struct {
+	score float64
+	unit  int32
+	label bool
+}
+
+// Sweep sorts a copy of the rows.
+func (s Scores) Sweep() *Sweep {
+	requireSameLength(len(s.Labels), len(s.Scores))
+	w := &Sweep{rows: make([]sweepRow, len(s.Scores)), units: s.Units.count(len(s.Scores)), positives: countTrue(s.Labels)}
+	w.negatives = len(w.rows) - w.positives
+	for i, score := range s.Scores {
+		w.rows[i] = sweepRow{score, s.Units.of(i), s.Labels[i]}
+	}
+	slices.SortFunc(w.rows, func(a, b sweepRow) int { return cmp.Compare(b.score, a.score) })
+	return w
+}
+
+// step is the rows that share one score.
+type step struct {
+	rows []sweepRow
+	// positives are counted within the step; tp and fp at or above its score.
+	positives, tp, fp float64
+}
+
+func (s step) negatives() float64 { return float64(len(s.rows)) - s.positives }
+func (s step) precision() float64 { return s.tp / (s.tp + s.fp) }
+
+// steps goes from the highest score to the lowest.
+func (w *Sweep) steps() iter.Seq[step] {
+	return func(yield func(step) bool) {
+		truePositives := 0
+		for from := 0; from < len(w.rows); {
+			to, before := from, truePositives
+			for ; to < len(w.rows) && (to == from || w.rows[to].score == w.rows[from].score); to++ {
+				if w.rows[to].label {
+					truePositives++
+				}
+			}
+			if !yield(step{w.rows[from:to], float64(truePositives - before), float64(truePositives), float64(to - truePositives)}) {
+				return
+			}
+			from = to
+		}
+	}
+}
+
+// credit adds the influence of a step's rows to their units.
+func (s step) credit(sums []float64, positive, negative float64) {
+	for _, row := range s.rows {
+		if row.label {
+			sums[row.unit] += positive
+		} else {
+			sums[row.unit] += negative
+		}
+	}
+}
+
+func (w *Sweep) rarer() int { return min(w.positives, w.negatives) }
+
+// AUC is the chance that a positive outscores a negative, a tie counting half.
+// With one row a unit, its variance is DeLong's up to small-sample factors.
+func (w *Sweep) AUC() Estimate {
+	switch {
+	case w.positives == 0:
+		return undefined(w.units, noPositives)
+	case w.negatives == 0:
+		return undefined(w.units, noNegatives)
+	}
+	p, n := float64(w.positives), float64(w.negatives)
+	wins := 0.0 // a sum of halves, so exact
+	for s := range w.steps() {
+		wins += s.negatives() * (s.tp - s.positives/2)
+	}
+	auc := wins / (p * n)
+	sums := make([]float64, w.units)
+	for s := range w.steps() {
+		negativesBelow, positivesAbove := n-s.fp+s.negatives()/2, s.tp-s.positives/2
+		s.credit(sums, (negativesBelow/n-auc)/p, (positivesAbove/p-auc)/n)
+	}
+	e := fromUnitSums(auc, w.rarer(), sums)
+	if auc < 0.5 {
+		e.Note = "under 0.5: the score looks inverted"
+	}
+	return e
+}
+
+// AveragePrecision is the mean over positives of the precision at their score,
+// without interpolation, as in scikit-learn.
+func (w *Sweep) AveragePrecision() Estimate {
+	if w.positives == 0 {
+		return undefined(w.units, noPositives)
+	}
+	// A row changes the precision of every positive at or below its score.
+	// gain and loss sum 1/rank and precision/rank over those positives.
+	var total, gain, loss float64
+	for s := range w.steps() {
+		total += s.positives * s.precision()
+		gain += s.positives / (s.tp + s.fp)
+		loss += s.positives * s.precision() / (s.tp + s.fp)
+	}
+	p := float64(w.positives)
+	ap := total / p
+	sums := make([]float64, w.units)
+	for s := range w.steps() {
+		s.credit(sums, (s.precision()-ap+gain-loss)/p, -loss/p)
+		gain -= s.positives / (s.tp + s.fp)
+		loss -= s.positives * s.precision() / (s.tp + s.fp)
+	}
+	return fromUnitSums(ap, w.rarer(), sums)
+}
