@@ -1,0 +1,26 @@
+// Command analyzer compares the variants of experiments and files.
+package main
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/evenhand-ab/evenhand/internal/app"
+	"github.com/evenhand-ab/evenhand/internal/cli"
+)
+
+func main() {
+	root := &cobra.Command{Use: "analyzer", Short: "Compare models and variants, with honest intervals"}
+	root.AddCommand(reportCommand())
+	cli.Main(root)
+}
+
+func withBackend(ctx context.Context, storage app.Storage, work func(*app.Backend) error) error {
+	backend, err := app.OpenExisting(ctx, storage)
+	if err != nil {
+		return err
+	}
+	return errors.Join(work(backend), backend.Close())
+}

@@ -1,0 +1,50 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/evenhand-ab/evenhand/internal/app"
+	"github.com/evenhand-ab/evenhand/internal/cli"
+	"github.com/evenhand-ab/evenhand/internal/report"
+	"github.com/evenhand-ab/evenhand/internal/reporting"
+)
+
+func reportCommand() *cobra.Command {
+	var (
+		storage app.Storage
+		output  cli.Output
+		asOf    string
+		phase   int
+	)
+	cmd := &cobra.Command{
+		Use: "report KEY", Short: "Compare the variants of an experiment", Args: cli.Needs("KEY"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return withBackend(cmd.Context(), storage, func(b *app.Backend) error {
+				r, err := analyse(cmd.Context(), b, args[0], asOf, phase)
+				if err != nil {
+					return err
+				}
+				return output.Report(cmd, r)
+			})
+		},
+	}
+	cli.StorageFlags(cmd.Flags(), &storage)
+	output.Flags(cmd.Flags())
+	cmd.Flags().StringVar(&asOf, "as-of", "", "ignore events from this `time` on; a date means the end of that day")
+	cmd.Flags().IntVar(&phase, "phase", 0, "the phase to report on (default: the latest)")
+	return cmd
+}
+
+func analyse(ctx context.Context, b *app.Backend, key, asOf string, phase int) (*report.Report, error) {
+	e, err := b.Catalog.View().Get(key)
+	if err != nil {
+		return nil, err
+	}
+	scope := reporting.Scope{Phase: phase}
+	if scope.AsOf, err = reporting.ParseAsOf(asOf, e); err != nil {
+		return nil, err
+	}
+	return b.Reporter.Analyse(ctx, e, scope)
+}

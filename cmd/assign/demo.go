@@ -1,0 +1,38 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/evenhand-ab/evenhand/internal/app"
+	"github.com/evenhand-ab/evenhand/internal/cli"
+	"github.com/evenhand-ab/evenhand/internal/demo"
+)
+
+func demoCommand() *cobra.Command {
+	var (
+		config app.ServiceConfig
+		output cli.Output
+		exit   bool
+	)
+	cmd := &cobra.Command{
+		Use: "demo", Short: "Compare two fraud models on 14 days of simulated traffic, and keep serving", Args: cli.Needs(),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			service, comparison, err := demo.Run(cmd.Context(), config, cmd.ErrOrStderr())
+			if err != nil {
+				return err
+			}
+			if err := output.Report(cmd, comparison); err != nil || exit {
+				return errors.Join(err, service.Close())
+			}
+			fmt.Fprintf(cmd.ErrOrStderr(), "\nStill serving at %s (Ctrl-C stops it).\n", service.URL)
+			return service.Wait(cmd.Context())
+		},
+	}
+	serviceFlags(cmd.Flags(), &config)
+	output.Flags(cmd.Flags())
+	cmd.Flags().BoolVar(&exit, "exit", false, "stop after printing the comparison")
+	return cmd
+}

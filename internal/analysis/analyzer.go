@@ -1,0 +1,112 @@
+package analysis
+
+import (
+	"slices"
+
+	"github.com/evenhand-ab/evenhand/internal/report"
+)
+
+// Analyzer gathers units and then reports on them.
+type Analyzer struct {
+	plan     *Plan
+	arms     []*arm
+	censored []int
+	// shadows holds, for each treatment, the control's and its own answers to the requests that both scored.
+	shadows  map[int][]*arm
+	segments []*segmentation
+}
+
+// New returns an Analyzer with no units.
+func New(plan Plan) *Analyzer {
+	a := &Analyzer{plan: &plan, censored: make([]int, len(plan.Variants)), shadows: map[int][]*arm{}}
+	for range plan.Variants {
+		a.arms = append(a.arms, newArm(a.plan, len(plan.Metrics)))
+	}
+	for _, attribute := range plan.Segments {
+		a.segments = append(a.segments, newSegmentation(attribute, len(plan.Variants)))
+	}
+	return a
+}
+
+// Add takes in one unit.
+func (a *Analyzer) Add(u *Unit) {
+	arm := a.arms[u.Arm]
+	arm.tallies = append(arm.tallies, tally{})
+	for i := range u.Requests {
+		if r := &u.Requests[i]; r.Served {
+			arm.count(&r.Outputs[0], r)
+			if r.Censored {
+				a.censored[u.Arm]++
+			}
+		}
+	}
+	a.addShadows(u)
+	for i := range arm.columns {
+		arm.columns[i].add(&a.plan.Metrics[i], &u.Values[i])
+	}
+	for i, s := range a.segments {
+		s.add(u.Arm, u.Segments[i])
+	}
+}
+
+func (a *Analyzer) addShadows(u *Unit) {
+	var entered []int // the treatments whose pair already holds this unit
+	for i := range u.Requests {
+		r := &u.Requests[i]
+		if len(r.Outputs) < 2 {
+			continue
+		}
+		control := slices.IndexFunc(r.Outputs, func(o Output) bool { return o.Variant == 0 })
+		for j := range r.Outputs {
+			if control < 0 || j == control {
+				continue
+			}
+			treatment := r.Outputs[j].Variant
+			if a.shadows[treatment] == nil {
+				a.shadows[treatment] = []*arm{newArm(a.plan, 0), newArm(a.plan, 0)}
+			}
+			pair := a.shadows[treatment]
+			if !slices.Contains(entered, treatment) {
+				entered = append(entered, treatment)
+				pair[0].tallies, pair[1].tallies = append(pair[0].tallies, tally{}), append(pair[1].tallies, tally{})
+			}
+			pair[0].count(&r.Outputs[control], r)
+			pair[1].count(&r.Outputs[j], r)
+		}
+	}
+}
+
+// Report fills in r, whose heading the caller has set. Checks already in
+// r.Health, about where the units came from, count towards the verdict.
+func (a *Analyzer) Report(r *report.Report) {
+	for i, arm := range a.arms {
+		v := report.Variant{Key: a.plan.Variants[i].Key, Units: len(arm.tallies), Censored: a.censored[i]}
+		for _, t := range arm.tallies {
+			v.Predictions += int(t.counted)
+			v.Labelled += int(t.labelled)
+			v.Pending += int(t.served - t.counted)
+		}
+		r.Variants = append(r.Variants, v)
+	}
+	caps := a.caps()
+	findings := a.plan.measureModel(a.arms, true, a.plan.Paired)
+	a.addPaired(findings)
+	findings = append(findings, a.plan.measureBusiness(a.arms, caps)...)
+	r.Segments = a.measureSegments(caps)
+	checks, blocked := a.checks(r)
+	r.Health = append(checks, r.Health...)
+	a.plan.conclude(r, findings, blocked)
+}
+
+// addPaired adds the comparison on shared requests to each model metric.
+func (a *Analyzer) addPaired(findings []*finding) {
+	for treatment, pair := range a.shadows {
+		measured := a.plan.measureArms(pair, true, true)
+		for i, f := range findings {
+			control, other := measured[0].results[i], measured[1].results[i]
+			if f.traits&descriptive == 0 {
+				f.Comparisons[a.plan.Variants[treatment].Key].Paired = new(a.plan.describe(control.Estimate, other.Estimate, true))
+			}
+		}
+	}
+}

@@ -1,0 +1,74 @@
+package analysis
+
+import (
+	"math"
+
+	"github.com/evenhand-ab/evenhand/experiments"
+	"github.com/evenhand-ab/evenhand/metrics"
+)
+
+// sample holds one arm's labelled rows for a task. Rows of a unit are adjacent.
+type sample interface {
+	add(*Output, *Truth)
+	pick(rows []int32) sample
+	// measure records the task's metrics, always with the same names in the same order.
+	measure(*measurement)
+}
+
+// newSample is where a task plugs in.
+var newSample = map[experiments.Task]func() sample{
+	experiments.Binary: func() sample { return new(binarySample) },
+}
+
+// measurement is what a sample is measured with, and what comes of it.
+type measurement struct {
+	plan  *Plan
+	units metrics.Units
+	// tallies covers the arm's units, also those with no labelled row.
+	tallies []tally
+	// arms holds the samples of all arms, for metrics that pool them.
+	arms []sample
+	// full asks for the costly metrics too, which segments go without.
+	full bool
+	// keepTerms keeps the per-unit detail that a paired comparison needs.
+	keepTerms bool
+	results   []result
+}
+
+type result struct {
+	name string
+	traits
+	metrics.Estimate
+}
+
+// traits are what the verdict must know of a metric.
+type traits uint8
+
+const (
+	higher traits = 0
+	lower  traits = 1 << iota
+	neutral
+	descriptive
+	labelFree
+)
+
+func (m *measurement) record(name string, t traits, e metrics.Estimate) {
+	if len(m.units) == 0 && t&labelFree == 0 {
+		e.Note = "no prediction has a label yet"
+	}
+	if t&descriptive != 0 {
+		e.SE = math.NaN()
+	}
+	if !m.keepTerms || t&descriptive != 0 {
+		e = e.Summary()
+	}
+	m.results = append(m.results, result{name, t, e})
+}
+
+func pick[T any](column []T, rows []int32) []T {
+	picked := make([]T, len(rows))
+	for i, row := range rows {
+		picked[i] = column[row]
+	}
+	return picked
+}

@@ -1,0 +1,137 @@
+package api
+
+import (
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"github.com/go-faster/jx"
+
+	"github.com/evenhand-ab/evenhand/eligibility"
+	"github.com/evenhand-ab/evenhand/experiments"
+	"github.com/evenhand-ab/evenhand/internal/event"
+)
+
+// The decision routes have their own codec, because reflection would cost as
+// much as the rest of the request. Fuzz tests hold it to encoding/json.
+
+const maxDecisions = 10_000
+
+// question asks for one decision.
+type question struct {
+	experiment, unit string
+	attrs            []eligibility.Attribute
+	log              bool
+}
+
+// decodeQuestion keeps the question's attributes at the end of pool.
+func decodeQuestion(body []byte, pool *[]eligibility.Attribute) (question, error) {
+	d := event.NewDecoder(body)
+	q, err := readQuestion(d, pool)
+	if err == nil {
+		err = event.RequireEnd(d)
+	}
+	if err != nil {
+		return q, event.AsError(err)
+	}
+	return q, nil
+}
+
+func decodeQuestions(body []byte, pool *[]eligibility.Attribute) (questions []question, err error) {
+	var refused *refusal
+	one := func(d *jx.Decoder) error {
+		if len(questions) == maxDecisions {
+			refused = refuse(http.StatusRequestEntityTooLarge, "requests", "requests: has more than %d entries", maxDecisions)
+			return refused
+		}
+		q, err := readQuestion(d, pool)
+		if err != nil {
+			cause, i := event.AsError(err), len(questions)
+			refused = refuse(http.StatusBadRequest, strings.TrimSuffix(fmt.Sprintf("requests[%d].%s", i, cause.Field), "."), "request %d: %v", i, cause)
+			refused.Index = &i
+		}
+		questions = append(questions, q)
+		return err
+	}
+	d := event.NewDecoder(body)
+	needsList := &event.Error{Field: "requests", Message: "is required, and must be a list"}
+	err = readObject(d, func(d *jx.Decoder, key []byte) error {
+		switch {
+		case string(key) != "requests":
+			return event.UnknownField(key)
+		case d.Next() != jx.Array:
+			return needsList
+		}
+		questions = []question{}
+		return d.Arr(one)
+	})
+	if err == nil {
+		err = event.RequireEnd(d)
+	}
+	switch {
+	case refused != nil:
+		return nil, refused
+	case err != nil:
+		return nil, event.AsError(err)
+	case questions == nil:
+		return nil, needsList
+	}
+	return questions, nil
+}
+
+func readObject(d *jx.Decoder, member func(*jx.Decoder, []byte) error) error {
+	if d.Next() != jx.Object {
+		return &event.Error{Message: "expected a JSON object"}
+	}
+	return d.ObjBytes(member)
+}
+
+func readQuestion(d *jx.Decoder, pool *[]eligibility.Attribute) (question, error) {
+	q := question{log: true}
+	err := readObject(d, func(d *jx.Decoder, key []byte) error {
+		var read func() error
+		switch string(key) {
+		case "experiment":
+			read = func() error { return event.ReadID(d, &q.experiment) }
+		case "unit":
+			read = func() error { return event.ReadID(d, &q.unit) }
+		case "log":
+			read = func() error { return event.ReadBool(d, &q.log) }
+		case "attributes":
+			read = func() error {
+				start := len(*pool)
+				err := event.ReadAttributes(d, pool)
+				q.attrs = (*pool)[start:]
+				return err
+			}
+		default:
+			return event.UnknownField(key)
+		}
+		if d.Next() == jx.Null {
+			return d.Null()
+		}
+		return event.InField(key, read())
+	})
+	if err == nil {
+		err = event.CheckText("experiment", q.experiment, true)
+	}
+	if err == nil {
+		err = event.CheckText("unit", q.unit, true)
+	}
+	return q, err
+}
+
+func appendDecision(dst []byte, d *experiments.Decision) []byte {
+	dst = event.AppendString(append(dst, `{"experiment":`...), d.Experiment)
+	dst = strconv.AppendInt(append(dst, `,"phase":`...), int64(d.Phase), 10)
+	dst = event.AppendString(append(dst, `,"variant":`...), d.Variant)
+	if dst = append(append(dst, `,"payload":`...), d.Payload...); len(d.Payload) == 0 {
+		dst = append(dst, "null"...)
+	}
+	if d.Threshold != nil {
+		dst = strconv.AppendFloat(append(dst, `,"threshold":`...), *d.Threshold, 'g', -1, 64)
+	}
+	dst = strconv.AppendBool(append(dst, `,"enrolled":`...), d.Enrolled)
+	return append(append(append(dst, `,"reason":"`...), d.Reason...), `"}`...)
+}

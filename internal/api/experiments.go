@@ -1,0 +1,125 @@
+package api
+
+import (
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/gin-gonic/gin"
+
+	"github.com/evenhand-ab/evenhand/experiments"
+	"github.com/evenhand-ab/evenhand/internal/catalog"
+	"github.com/evenhand-ab/evenhand/internal/strict"
+)
+
+func (s *server) listExperiments(c *gin.Context) error {
+	c.JSON(http.StatusOK, gin.H{"experiments": s.Catalog.View().All})
+	return nil
+}
+
+func (s *server) experiment(c *gin.Context) (experiments.Experiment, error) {
+	return s.Catalog.View().Get(c.Param("key"))
+}
+
+func (s *server) getExperiment(c *gin.Context) error {
+	e, err := s.experiment(c)
+	if err != nil {
+		return err
+	}
+	return replyExperiment(c, http.StatusOK, e)
+}
+
+func replyExperiment(c *gin.Context, status int, e experiments.Experiment) error {
+	c.Header("ETag", `"`+strconv.Itoa(e.Version)+`"`)
+	c.PureJSON(status, e)
+	return nil
+}
+
+func changeRequest(c *gin.Context) catalog.Request {
+	r := catalog.Request{Key: c.Param("key")}
+	if tags := c.GetHeader("If-Match"); tags != "" {
+		r.Expect = func(version int) bool {
+			return slices.ContainsFunc(strings.Split(tags, ","), func(tag string) bool {
+				return bareTag(tag) == strconv.Itoa(version) || bareTag(tag) == "*" && version > 0
+			})
+		}
+	}
+	return r
+}
+
+func (s *server) putExperiment(c *gin.Context) error {
+	body, err := readDocument(c)
+	if err != nil {
+		return err
+	}
+	definition, err := strict.Definition(body)
+	if err != nil {
+		return err
+	}
+	e, created, err := s.Catalog.Put(c.Request.Context(), changeRequest(c), definition)
+	switch {
+	case err != nil:
+		return err
+	case created:
+		return replyExperiment(c, http.StatusCreated, e)
+	}
+	return replyExperiment(c, http.StatusOK, e)
+}
+
+// actions reads the body of each lifecycle route into the step that it asks for.
+var actions = map[string]func(body []byte) (catalog.Step, error){
+	"start": func(body []byte) (catalog.Step, error) {
+		var in struct {
+			At time.Time `json:"at"`
+		}
+		return func(e experiments.Experiment, now time.Time) (experiments.Experiment, error) {
+				return e.Start(in.At, now)
+			},
+			strict.Decode(body, &in)
+	},
+	"pause": func(body []byte) (catalog.Step, error) {
+		return experiments.Experiment.Pause, strict.Decode(body, &struct{}{})
+	},
+	"stop": func(body []byte) (catalog.Step, error) {
+		var in struct {
+			Variant string `json:"variant"`
+		}
+		return func(e experiments.Experiment, now time.Time) (experiments.Experiment, error) {
+				return e.Stop(in.Variant, now)
+			},
+			strict.Decode(body, &in)
+	},
+	"restart": func(body []byte) (catalog.Step, error) {
+		return func(e experiments.Experiment, now time.Time) (experiments.Experiment, error) {
+			definition, err := strict.Patched(e.Definition, body)
+			if err != nil {
+				return e, err
+			}
+			return e.Restart(definition, now)
+		}, nil
+	},
+	"archive": func(body []byte) (catalog.Step, error) {
+		return func(e experiments.Experiment, _ time.Time) (experiments.Experiment, error) { return e.Archive() },
+			strict.Decode(body, &struct{}{})
+	},
+}
+
+func (s *server) act(action string, parse func([]byte) (catalog.Step, error)) func(*gin.Context) error {
+	return func(c *gin.Context) error {
+		body, err := readDocument(c)
+		if err != nil {
+			return err
+		}
+		step, err := parse(body)
+		if err != nil {
+			return err
+		}
+		e, err := s.Catalog.Change(c.Request.Context(), changeRequest(c), action, step)
+		if err != nil {
+			return err
+		}
+		return replyExperiment(c, http.StatusOK, e)
+	}
+}

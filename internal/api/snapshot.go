@@ -1,0 +1,52 @@
+package api
+
+import (
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/gin-gonic/gin"
+
+	"github.com/evenhand-ab/evenhand/internal/store"
+)
+
+const longestWait = time.Minute
+
+func (s *server) snapshot(c *gin.Context) error {
+	wait, err := time.ParseDuration(c.DefaultQuery("wait", "0"))
+	if err != nil || wait < 0 {
+		return refuse(http.StatusBadRequest, "wait", "wait: must be a duration such as 30s")
+	}
+	timeout := time.After(min(wait, longestWait))
+	for {
+		view := s.Catalog.View()
+		c.Header("ETag", fmt.Sprintf(`"%s-%d"`, view.Revision.Epoch, view.Revision.Number))
+		if !covers(c.GetHeader("If-None-Match"), view.Revision) {
+			return replyJSON(c, view.Snapshot)
+		}
+		select {
+		case <-view.Superseded:
+			continue
+		case <-timeout:
+		case <-s.Stopping:
+		case <-c.Request.Context().Done():
+		}
+		c.Status(http.StatusNotModified)
+		return nil
+	}
+}
+
+// covers reports whether a client's tag is this revision or a later one, which
+// it may have from another node. Its config then never goes backwards.
+func covers(tag string, revision store.Revision) bool {
+	number, sameEpoch := strings.CutPrefix(bareTag(tag), revision.Epoch+"-")
+	held, err := strconv.ParseInt(number, 10, 64)
+	return sameEpoch && err == nil && held >= revision.Number
+}
+
+// bareTag also takes a tag that a proxy has weakened or a person left unquoted.
+func bareTag(tag string) string {
+	return strings.Trim(strings.TrimPrefix(strings.TrimSpace(tag), "W/"), `"`)
+}

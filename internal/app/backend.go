@@ -1,0 +1,148 @@
+// Package app wires the parts together for the commands.
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+	_ "time/tzdata" // experiments name zones that a small container lacks
+
+	"github.com/ClickHouse/clickhouse-go/v2"
+
+	"github.com/evenhand-ab/evenhand/internal/catalog"
+	"github.com/evenhand-ab/evenhand/internal/engine"
+	"github.com/evenhand-ab/evenhand/internal/ingest"
+	"github.com/evenhand-ab/evenhand/internal/reporting"
+	"github.com/evenhand-ab/evenhand/internal/spool"
+	"github.com/evenhand-ab/evenhand/internal/store"
+	"github.com/evenhand-ab/evenhand/internal/warehouse"
+)
+
+// Storage says where definitions and events live.
+type Storage struct {
+	Data string
+	// ClickHouse is a DSN, or empty for the embedded engine.
+	ClickHouse string
+	// Now and Log default to the system's.
+	Now func() time.Time
+	Log *slog.Logger
+}
+
+// Backend is the store and the warehouse, opened.
+type Backend struct {
+	Storage
+	Store     store.Store
+	Catalog   *catalog.Catalog
+	Warehouse *warehouse.Warehouse
+	Reporter  *reporting.Reporter
+	// Engine is nil with a ClickHouse server.
+	Engine *engine.Engine
+
+	closers []func() error
+}
+
+func (s Storage) storePath() string { return filepath.Join(s.Data, "store.db") }
+func (s Storage) spoolDir() string  { return filepath.Join(s.Data, "spool") }
+
+// OpenExisting is Open for commands that would find nothing in a new folder.
+func OpenExisting(ctx context.Context, s Storage) (*Backend, error) {
+	if _, err := os.Stat(s.storePath()); err != nil {
+		return nil, fmt.Errorf("no Evenhand data in %s; give --data the folder that assign serve uses: %w", s.Data, err)
+	}
+	return Open(ctx, s)
+}
+
+// Open opens the storage, creating it if need be. It does not wait for ClickHouse.
+func Open(ctx context.Context, s Storage) (*Backend, error) {
+	if s.Now == nil {
+		s.Now = time.Now
+	}
+	if s.Log == nil {
+		s.Log = slog.Default()
+	}
+	b := &Backend{Storage: s}
+	for _, open := range []func(context.Context) error{b.openStore, b.openWarehouse} {
+		if err := open(ctx); err != nil {
+			return nil, errors.Join(err, b.Close())
+		}
+	}
+	b.Reporter = &reporting.Reporter{Warehouse: b.Warehouse, Store: b.Store, Now: s.Now, Ship: b.ShipIdleSpool}
+	return b, nil
+}
+
+func (b *Backend) openStore(ctx context.Context) (err error) {
+	if err := os.MkdirAll(b.Data, 0o700); err != nil {
+		return fmt.Errorf("create the data folder: %w", err)
+	}
+	if b.Store, err = store.OpenSQLite(ctx, b.storePath()); err != nil {
+		return err
+	}
+	b.closers = append(b.closers, b.Store.Close)
+	b.Catalog, err = catalog.Open(ctx, b.Store, b.Now)
+	return err
+}
+
+func (b *Backend) openWarehouse(ctx context.Context) error {
+	options, err := b.clickHouseOptions(ctx)
+	if err != nil {
+		return err
+	}
+	if b.Warehouse, err = warehouse.Open(options); err != nil {
+		return err
+	}
+	b.closers = append(b.closers, b.Warehouse.Close)
+	return nil
+}
+
+func (b *Backend) clickHouseOptions(ctx context.Context) (*clickhouse.Options, error) {
+	if b.ClickHouse != "" {
+		options, err := clickhouse.ParseDSN(b.ClickHouse)
+		if err != nil {
+			// The parser's message would repeat the password.
+			return nil, errors.New("--clickhouse is not a DSN such as clickhouse://user:password@host:9000/database")
+		}
+		return options, nil
+	}
+	// Fetched now, so that a machine that cannot get it says so at once.
+	if _, err := engine.Library(ctx, b.Log); err != nil {
+		return nil, err
+	}
+	var err error
+	if b.Engine, err = engine.Open(ctx, engine.Config{Dir: filepath.Join(b.Data, "clickhouse"), Log: b.Log}); err != nil {
+		return nil, err
+	}
+	b.closers = append(b.closers, b.Engine.Close)
+	return b.Engine.Options(), nil
+}
+
+func (b *Backend) openNode(ctx context.Context, maxBytes int64) (*ingest.Node, error) {
+	return ingest.Open(ctx, ingest.Config{Dir: b.spoolDir(), MaxBytes: maxBytes, Warehouse: b.Warehouse, Store: b.Store, Now: b.Now, Log: b.Log})
+}
+
+// ShipIdleSpool ships the data folder's spool if no service holds it. One that does ships it itself.
+func (b *Backend) ShipIdleSpool(ctx context.Context) error {
+	if _, err := os.Stat(b.spoolDir()); errors.Is(err, os.ErrNotExist) {
+		return nil
+	}
+	node, err := b.openNode(ctx, 0)
+	if errors.Is(err, spool.ErrLocked) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return errors.Join(node.Ship(ctx), node.Close(ctx))
+}
+
+// Close releases everything.
+func (b *Backend) Close() (err error) {
+	for _, closer := range slices.Backward(b.closers) {
+		err = errors.Join(err, closer())
+	}
+	return err
+}

@@ -1,0 +1,116 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+
+	"github.com/evenhand-ab/evenhand/internal/api"
+	"github.com/evenhand-ab/evenhand/internal/ingest"
+	"github.com/evenhand-ab/evenhand/internal/spool"
+)
+
+const (
+	// spoolPatience covers an analyzer that is shipping the spool as the service starts.
+	spoolPatience   = 5 * time.Second
+	requestsTimeout = 10 * time.Second
+	lastShipTimeout = 15 * time.Second
+)
+
+// ServiceConfig is what assign serve is given.
+type ServiceConfig struct {
+	Storage
+	Listen string
+}
+
+// Service is a running assign node.
+type Service struct {
+	*Backend
+	// URL is where the service can be reached from this machine.
+	URL  string
+	Node *ingest.Node
+
+	server  *http.Server
+	failed  chan error
+	stop    context.CancelFunc
+	workers sync.WaitGroup
+}
+
+// Start returns once the service is answering.
+func Start(ctx context.Context, c ServiceConfig) (*Service, error) {
+	if !api.IsLoopback(c.Listen) {
+		return nil, fmt.Errorf("--listen %s can be reached from other machines; use a loopback address such as 127.0.0.1:8080", c.Listen)
+	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", c.Listen)
+	if err != nil {
+		return nil, fmt.Errorf("%w; choose another address with --listen", err)
+	}
+	s := &Service{URL: "http://" + listener.Addr().String(), failed: make(chan error, 1)}
+	if s.Backend, err = Open(ctx, c.Storage); err != nil {
+		return nil, errors.Join(err, listener.Close())
+	}
+	if s.Node, err = s.claimSpool(ctx); err != nil {
+		return nil, errors.Join(err, listener.Close(), s.Backend.Close())
+	}
+	s.Reporter.Ship = s.Node.Ship
+
+	var running context.Context
+	running, s.stop = context.WithCancel(context.WithoutCancel(ctx))
+	s.server = &http.Server{
+		Handler: api.New(api.Config{
+			Catalog: s.Catalog, Node: s.Node, Reporter: s.Reporter, Now: s.Now, Log: s.Log, Stopping: running.Done(),
+		}),
+		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, WriteTimeout: 2 * time.Minute, IdleTimeout: 2 * time.Minute,
+		MaxHeaderBytes: 64 << 10, ErrorLog: slog.NewLogLogger(s.Log.Handler(), slog.LevelWarn),
+	}
+	s.workers.Go(func() { s.Node.Run(running) })
+	s.workers.Go(func() { s.Catalog.Follow(running, s.Log) })
+	s.workers.Go(func() { s.failed <- s.server.Serve(listener) })
+	return s, nil
+}
+
+func (s *Service) claimSpool(ctx context.Context) (*ingest.Node, error) {
+	node, err := backoff.Retry(ctx, func() (*ingest.Node, error) {
+		node, err := s.openNode(ctx, 0)
+		if err != nil && !errors.Is(err, spool.ErrLocked) {
+			return nil, backoff.Permanent(err)
+		}
+		return node, err
+	}, backoff.WithBackOff(backoff.NewConstantBackOff(100*time.Millisecond)), backoff.WithMaxElapsedTime(spoolPatience))
+	if errors.Is(err, spool.ErrLocked) {
+		return nil, fmt.Errorf("another service is using %s; give each its own --data", s.Data)
+	}
+	return node, err
+}
+
+// Wait serves until ctx ends, and then closes the service.
+func (s *Service) Wait(ctx context.Context) error {
+	select {
+	case <-ctx.Done():
+		s.Log.Info("shutting down")
+		return s.Close()
+	case err := <-s.failed:
+		return errors.Join(fmt.Errorf("serve: %w", err), s.Close())
+	}
+}
+
+// Close finishes the requests under way, ships what it can, and releases the storage.
+func (s *Service) Close() error {
+	s.stop()
+	requests, cancel := context.WithTimeout(context.Background(), requestsTimeout)
+	defer cancel()
+	if err := s.server.Shutdown(requests); err != nil {
+		s.Log.Warn("cutting off requests that did not finish", "error", errors.Join(err, s.server.Close()))
+	}
+	s.workers.Wait()
+	shipping, cancel := context.WithTimeout(context.Background(), lastShipTimeout)
+	defer cancel()
+	return errors.Join(s.Node.Close(shipping), s.Backend.Close())
+}

@@ -1,0 +1,111 @@
+// Package apply sends definitions from files to a service.
+package apply
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/evenhand-ab/evenhand/experiments"
+	"github.com/evenhand-ab/evenhand/internal/remote"
+)
+
+// Options are the flags of assign apply.
+type Options struct {
+	URL, Token string
+	Start      bool
+}
+
+// step is what applying one definition will do.
+type step struct {
+	source
+	// old has version 0 for a new experiment.
+	old, next experiments.Experiment
+}
+
+// Run checks every definition against the service's experiments before it changes any.
+func Run(ctx context.Context, path string, o Options, out io.Writer) error {
+	sources, err := read(path)
+	if err != nil {
+		return err
+	}
+	service, err := remote.New(o.URL, o.Token, &http.Client{Timeout: 30 * time.Second})
+	if err != nil {
+		return err
+	}
+	var present struct{ Experiments []experiments.Experiment }
+	if err := service.JSON(ctx, http.MethodGet, "/v1/experiments", nil, &present); err != nil {
+		return fmt.Errorf("list experiments (is assign serve running at --url?): %w", err)
+	}
+	steps, err := plan(sources, present.Experiments, o.Start)
+	if err != nil {
+		return err
+	}
+	for _, s := range steps {
+		if err := s.send(ctx, service); err != nil {
+			return fmt.Errorf("%s: %w", s.where, err)
+		}
+		fmt.Fprintln(out, s.summary())
+	}
+	return nil
+}
+
+func plan(sources []source, present []experiments.Experiment, start bool) (steps []step, err error) {
+	for _, src := range sources {
+		s := step{source: src}
+		at := slices.IndexFunc(present, func(e experiments.Experiment) bool { return e.Key == src.definition.Key })
+		if at < 0 {
+			at, present = len(present), append(present, experiments.Experiment{})
+			s.next, err = experiments.New(src.definition)
+		} else {
+			s.old = present[at]
+			s.next, err = s.old.Edit(src.definition, time.Now())
+		}
+		if err == nil && start && s.next.Status == experiments.Draft {
+			s.next, err = s.next.Start(time.Time{}, time.Now())
+		}
+		if err == nil {
+			present[at] = s.next
+			err = s.next.FitsWith(present)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w; nothing was changed", src.where, err)
+		}
+		steps = append(steps, s)
+	}
+	return steps, nil
+}
+
+func (s step) starts() bool { return s.next.Phase > s.old.Phase }
+
+func (s step) send(ctx context.Context, service *remote.Client) error {
+	if s.next.Version == s.old.Version {
+		return nil
+	}
+	body, err := json.Marshal(s.definition)
+	if err != nil {
+		return err
+	}
+	path := "/v1/experiments/" + s.definition.Key
+	reply, err := service.Do(ctx, http.MethodPut, path, body, "If-Match", strconv.Quote(strconv.Itoa(s.old.Version)))
+	if err == nil && s.starts() {
+		_, err = service.Do(ctx, http.MethodPost, path+"/start", nil, "If-Match", reply.ETag)
+	}
+	return err
+}
+
+func (s step) summary() string {
+	verb := "updated"
+	switch s.old.Version {
+	case 0:
+		verb = "created"
+	case s.next.Version:
+		verb = "unchanged"
+	}
+	return fmt.Sprintf("%s: %s (version %d, %s)", s.next.Key, verb, s.next.Version, s.next.Status)
+}

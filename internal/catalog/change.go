@@ -1,0 +1,107 @@
+package catalog
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/evenhand-ab/evenhand/experiments"
+	"github.com/evenhand-ab/evenhand/internal/store"
+)
+
+// Request says who changes which experiment.
+type Request struct {
+	Key    string
+	Author string
+	// Expect, if set, must accept the present version, which is 0 where there is none.
+	Expect func(version int) bool
+}
+
+// VersionError means that the experiment is not at the version that the writer saw.
+type VersionError struct {
+	Key     string
+	Version int
+}
+
+func (e *VersionError) Error() string {
+	if e.Version == 0 {
+		return e.Key + " does not exist yet"
+	}
+	return fmt.Sprintf("%s has changed and is now at version %d; fetch it and apply your edit again", e.Key, e.Version)
+}
+
+// Step makes the next version of an experiment. It may be called again if another write comes first.
+type Step func(e experiments.Experiment, now time.Time) (experiments.Experiment, error)
+
+// Put creates or edits an experiment. A definition that changes nothing makes no new version.
+func (c *Catalog) Put(ctx context.Context, r Request, d experiments.Definition) (e experiments.Experiment, created bool, err error) {
+	if d.Key == "" {
+		d.Key = r.Key
+	} else if d.Key != r.Key {
+		return e, false, &experiments.Error{Field: "key", Message: fmt.Sprintf("is %.200q, but the address names %.200q", d.Key, r.Key)}
+	}
+	e, err = c.commit(ctx, r, func(old *experiments.Experiment, now time.Time) (experiments.Experiment, string, error) {
+		if created = old == nil; created {
+			next, err := experiments.New(d)
+			return next, "create", err
+		}
+		next, err := old.Edit(d, now)
+		return next, "edit", err
+	})
+	return e, created, err
+}
+
+// Change applies a step to an existing experiment, and records it in history as action.
+func (c *Catalog) Change(ctx context.Context, r Request, action string, step Step) (experiments.Experiment, error) {
+	return c.commit(ctx, r, func(old *experiments.Experiment, now time.Time) (experiments.Experiment, string, error) {
+		if old == nil {
+			return experiments.Experiment{}, "", &NotFoundError{r.Key}
+		}
+		next, err := step(*old, now)
+		return next, action, err
+	})
+}
+
+type proposal func(old *experiments.Experiment, now time.Time) (next experiments.Experiment, action string, err error)
+
+// commit checks a change against all experiments at one revision and writes it
+// only at that revision, so two racing writers cannot both claim a layer.
+func (c *Catalog) commit(ctx context.Context, r Request, propose proposal) (experiments.Experiment, error) {
+	for {
+		view, err := c.Refresh(ctx)
+		if err != nil {
+			return experiments.Experiment{}, err
+		}
+		old, now, version := view.Find(r.Key), c.now(), 0
+		if old != nil {
+			version = old.Version
+		}
+		if r.Expect != nil && !r.Expect(version) {
+			return experiments.Experiment{}, &VersionError{r.Key, version}
+		}
+		next, action, err := propose(old, now)
+		if err != nil || next.Version == version {
+			return next, err
+		}
+		if err := next.FitsWith(view.All); err != nil {
+			return next, err
+		}
+		w := store.Write{Token: rand.Text(), Key: r.Key}
+		if w.Experiment, err = json.Marshal(next); err != nil {
+			return next, err
+		}
+		if w.History, err = json.Marshal(Entry{Version: next.Version, Time: now.UTC(), Author: r.Author, Action: action, Experiment: w.Experiment}); err != nil {
+			return next, err
+		}
+		if err := c.store.Commit(ctx, view.Revision, w); errors.Is(err, store.ErrStale) {
+			continue
+		} else if err != nil {
+			return next, fmt.Errorf("save %s: %w", r.Key, err)
+		}
+		_, _ = c.Refresh(ctx) // the write stands, and Follow catches up if this fails
+		return next, nil
+	}
+}

@@ -1,0 +1,80 @@
+package demo
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"time"
+
+	"github.com/evenhand-ab/evenhand/sdk"
+)
+
+const (
+	newCustomersAnHour = 70
+	returnVisitsAnHour = 130
+)
+
+// shop is the simulated application. It uses the SDK as a real one would.
+type shop struct {
+	key       string
+	client    *sdk.Client
+	clock     *clock
+	models    map[string]*network
+	random    *rand.Rand
+	customers []customer
+	payments  int
+	// inTransit holds the outcomes that the bank will report, by hour.
+	inTransit map[int][]sdk.Outcome
+}
+
+func (s *shop) runHour(ctx context.Context, hour int) error {
+	for visit := range newCustomersAnHour + returnVisitsAnHour {
+		s.clock.advance(time.Hour / (newCustomersAnHour + returnVisitsAnHour))
+		if visit < newCustomersAnHour {
+			s.customers = append(s.customers, newCustomer(s.random, s.key, len(s.customers)))
+			s.checkout(ctx, s.customers[len(s.customers)-1], hour)
+		} else {
+			// Recent customers come back more often than old ones.
+			back := int(s.random.ExpFloat64()*48*newCustomersAnHour) % len(s.customers)
+			s.checkout(ctx, s.customers[len(s.customers)-1-back], hour)
+		}
+	}
+	for _, outcome := range s.inTransit[hour] {
+		s.client.Track(outcome)
+	}
+	delete(s.inTransit, hour)
+	return s.client.Flush(ctx)
+}
+
+func (s *shop) checkout(ctx context.Context, c customer, hour int) {
+	p := c.pay(s.random)
+	s.payments++
+	request := fmt.Sprintf("tx-%d", s.payments)
+
+	d := s.client.Assign(ctx, s.key, c.id, sdk.String("country", c.country), sdk.Int("age", c.age))
+	model := s.models[d.Variant]
+	score := model.score(p)
+	s.client.Predicted(d, request, score)
+
+	latency := math.Round(math.Exp(2.8+0.35*s.random.NormFloat64()) + 0.15*float64(len(model.hidden)))
+	s.client.Track(sdk.Outcome{Name: "latency_ms", Unit: c.id, Request: request, Value: latency})
+	// A flagged payment gets an extra check, which puts off some customers and stops most losses.
+	flagged, completes := score >= *d.Threshold, 0.75
+	if flagged {
+		completes = 0.5
+	}
+	if !p.fraud {
+		if s.random.Float64() < completes {
+			s.client.Track(sdk.Outcome{Name: "purchase", Unit: c.id, Value: p.amount})
+		}
+		return
+	}
+	// The cardholder disputes it within three days, and the bank tells us a few hours after that.
+	disputedAfter := 2 + s.random.IntN(66)
+	disputed, told := s.clock.now().Add(time.Duration(disputedAfter)*time.Hour), hour+disputedAfter+1+s.random.IntN(8)
+	s.inTransit[told] = append(s.inTransit[told], sdk.Outcome{Name: "chargeback", Unit: c.id, Request: request, Time: disputed})
+	if !flagged || s.random.Float64() < 0.2 {
+		s.inTransit[told] = append(s.inTransit[told], sdk.Outcome{Name: "loss", Unit: c.id, Request: request, Time: disputed, Value: p.amount})
+	}
+}

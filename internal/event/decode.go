@@ -1,0 +1,218 @@
+package event
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/go-faster/jx"
+
+	"github.com/evenhand-ab/evenhand/eligibility"
+)
+
+// Received is an event as it came over the wire.
+type Received struct {
+	Event
+	// Index is the event's place in its batch, from 0.
+	Index int
+	// All holds every attribute that was sent, until the experiment's segments are picked.
+	All []eligibility.Attribute
+	// Discard is set for an event that says enrolled: false.
+	Discard bool
+}
+
+// BatchError says which event of a batch was refused.
+type BatchError struct {
+	Index int
+	Cause *Error
+}
+
+func (e *BatchError) Error() string { return fmt.Sprintf("event %d: %v", e.Index, e.Cause) }
+
+// DecodeBatch reads one event, a JSON array or NDJSON, and calls each for every
+// event. The event is reused between calls. Any error is a *BatchError.
+func DecodeBatch(body []byte, now time.Time, each func(*Received) error) error {
+	var r Received
+	one := func(d *jx.Decoder) error {
+		r = Received{Index: r.Index, All: r.All[:0]}
+		if err := r.decode(d, now); err != nil {
+			return err
+		}
+		if err := each(&r); err != nil {
+			return err
+		}
+		r.Index++
+		return nil
+	}
+	d := NewDecoder(body)
+	var err error
+	if d.Next() == jx.Array {
+		err = d.Arr(one)
+	} else {
+		for err = one(d); err == nil && d.Next() != jx.Invalid; {
+			err = one(d)
+		}
+	}
+	if err == nil {
+		err = RequireEnd(d)
+	}
+	if err != nil {
+		return &BatchError{Index: r.Index, Cause: AsError(err)}
+	}
+	return nil
+}
+
+// NewDecoder reads JSON that may start with a byte order mark.
+func NewDecoder(body []byte) *jx.Decoder {
+	return jx.DecodeBytes(bytes.TrimPrefix(body, []byte("\uFEFF")))
+}
+
+// AsError returns the field error within err, or describes a syntax error.
+func AsError(err error) *Error {
+	if e, ok := errors.AsType[*Error](err); ok {
+		return e
+	}
+	return &Error{Message: "malformed JSON: " + err.Error()}
+}
+
+// fieldRule says which types of event may carry a field, and how to read it.
+type fieldRule struct {
+	types uint8
+	read  func(*Received, *jx.Decoder) error
+}
+
+const (
+	inExposure   = 1 << Exposure
+	inPrediction = 1 << Prediction
+	inOutcome    = 1 << Outcome
+	inLoss       = 1 << Loss
+	inAny        = inExposure | inPrediction | inOutcome | inLoss
+)
+
+var fieldRules = map[string]fieldRule{
+	"type":       {inAny, readType},
+	"time":       {inAny, readTime},
+	"id":         {inAny, func(r *Received, d *jx.Decoder) error { return ReadID(d, &r.ID) }},
+	"experiment": {inAny &^ inOutcome, func(r *Received, d *jx.Decoder) error { return ReadID(d, &r.Name) }},
+	"name":       {inOutcome, func(r *Received, d *jx.Decoder) error { return ReadID(d, &r.Name) }},
+	"unit":       {inAny &^ inLoss, func(r *Received, d *jx.Decoder) error { return ReadID(d, &r.Unit) }},
+	"variant":    {inExposure | inPrediction, func(r *Received, d *jx.Decoder) error { return ReadID(d, &r.Variant) }},
+	"request":    {inAny &^ inLoss, func(r *Received, d *jx.Decoder) error { return ReadID(d, &r.Request) }},
+	"item":       {inPrediction | inOutcome, func(r *Received, d *jx.Decoder) error { return ReadID(d, &r.Item) }},
+	"class":      {inPrediction | inOutcome, func(r *Received, d *jx.Decoder) error { return ReadID(d, &r.Class) }},
+	"phase":      {inExposure | inPrediction, readPhase},
+	"score":      {inPrediction, readValue},
+	"value":      {inOutcome | inLoss, readValue},
+	"items":      {inPrediction, readItems},
+	"attributes": {inExposure, func(r *Received, d *jx.Decoder) error { return ReadAttributes(d, &r.All) }},
+	"positive":   {inPrediction, readFlag(Positive, HasPositive)},
+	"shadow":     {inPrediction, readFlag(Shadow, 0)},
+	"censored":   {inPrediction, readFlag(Censored, 0)},
+	"enrolled":   {inExposure | inPrediction, readEnrolled},
+}
+
+func (r *Received) decode(d *jx.Decoder, now time.Time) error {
+	if d.Next() != jx.Object {
+		return fault("", "expected an event, which is a JSON object")
+	}
+	// The type may come last, so remember for each type a field that it would refuse.
+	var misfit [Loss + 1][]byte
+	err := d.ObjBytes(func(d *jx.Decoder, key []byte) error {
+		rule, known := fieldRules[string(key)]
+		switch {
+		case !known:
+			return UnknownField(key)
+		case d.Next() == jx.Null && string(key) == "value":
+			return fault("value", "is null; leave it out to mean 1, or send no event if it is unknown")
+		case d.Next() == jx.Null:
+			return d.Null()
+		}
+		for t := Exposure; t <= Loss; t++ {
+			if rule.types&(1<<t) == 0 {
+				misfit[t] = key
+			}
+		}
+		return InField(key, rule.read(r, d))
+	})
+	switch {
+	case err != nil:
+		return err
+	case r.Type == 0:
+		return fault("type", "is required: exposure, prediction or outcome")
+	case misfit[r.Type] != nil:
+		return fault(string(misfit[r.Type]), "does not belong in an event of type %s", r.Type)
+	case r.Discard:
+		return nil
+	case r.Type >= Outcome && !r.Flags.Has(HasValue):
+		r.Value, r.Flags = 1, r.Flags|HasValue
+	}
+	return r.Validate(now)
+}
+
+func readType(r *Received, d *jx.Decoder) error {
+	name, err := d.StrBytes()
+	if r.Type = ParseType(string(name)); err != nil || r.Type == 0 {
+		return fault("", "must be exposure, prediction or outcome")
+	}
+	return nil
+}
+
+func readTime(r *Received, d *jx.Decoder) error {
+	var t time.Time
+	text, err := d.StrBytes()
+	if err != nil || t.UnmarshalText(text) != nil {
+		return fault("", "must be RFC 3339 text with an offset, such as 2026-03-15T09:30:00Z")
+	}
+	r.Time, err = Nanos(t)
+	return err
+}
+
+func readPhase(r *Received, d *jx.Decoder) (err error) {
+	if r.Phase, err = d.UInt32(); err != nil {
+		return fault("", "must be a whole number")
+	}
+	return nil
+}
+
+func readValue(r *Received, d *jx.Decoder) error {
+	r.Flags |= HasValue
+	if d.Next() == jx.Bool {
+		yes, err := d.Bool()
+		if r.Value = 0; yes {
+			r.Value = 1
+		}
+		return err
+	}
+	return readFloat(d, &r.Value)
+}
+
+func readItems(r *Received, d *jx.Decoder) error {
+	if d.Next() != jx.Array {
+		return fault("", "must be a list of item ids")
+	}
+	r.Flags |= HasItems
+	return d.Arr(func(d *jx.Decoder) error {
+		if len(r.Items) == MaxItems {
+			return fault("", "has more than %d entries", MaxItems)
+		}
+		r.Items = append(r.Items, "")
+		return ReadID(d, &r.Items[len(r.Items)-1])
+	})
+}
+
+func readFlag(whenTrue, always Flags) func(*Received, *jx.Decoder) error {
+	return func(r *Received, d *jx.Decoder) error {
+		var yes bool
+		err := ReadBool(d, &yes)
+		r.Flags |= always | whenTrue.If(yes)
+		return err
+	}
+}
+
+func readEnrolled(r *Received, d *jx.Decoder) error {
+	var enrolled bool
+	err := ReadBool(d, &enrolled)
+	r.Discard = !enrolled
+	return err
+}

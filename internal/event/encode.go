@@ -1,0 +1,77 @@
+package event
+
+import (
+	"strconv"
+	"time"
+
+	"github.com/go-faster/jx"
+)
+
+// AppendJSON appends a valid event as one line of NDJSON. An event with no ID takes the next of ids.
+func (e *Event) AppendJSON(dst []byte, ids *IDs) []byte {
+	dst = append(append(append(dst, `{"type":"`...), e.Type.String()...), `","id":`...)
+	if e.ID != "" {
+		dst = AppendString(dst, e.ID)
+	} else {
+		dst = append(ids.Append(append(dst, '"')), '"')
+	}
+	for _, f := range [...]struct{ name, text string }{
+		{e.Type.NameField(), e.Name}, {"unit", e.Unit}, {"variant", e.Variant},
+		{"request", e.Request}, {"item", e.Item}, {"class", e.Class},
+	} {
+		if f.text != "" {
+			dst = AppendString(appendField(dst, f.name), f.text)
+		}
+	}
+	if e.Time != 0 {
+		dst = append(time.Unix(0, e.Time).UTC().AppendFormat(append(dst, `,"time":"`...), time.RFC3339Nano), '"')
+	}
+	if e.Phase != 0 {
+		dst = strconv.AppendUint(appendField(dst, "phase"), uint64(e.Phase), 10)
+	}
+	if e.Flags.Has(HasValue) {
+		dst = strconv.AppendFloat(appendField(dst, e.Type.valueField()), e.Value, 'g', -1, 64)
+	}
+	if e.Flags.Has(HasPositive) {
+		dst = strconv.AppendBool(appendField(dst, "positive"), e.Flags.Has(Positive))
+	}
+	if e.Flags.Has(Shadow) {
+		dst = append(dst, `,"shadow":true`...)
+	}
+	if e.Flags.Has(Censored) {
+		dst = append(dst, `,"censored":true`...)
+	}
+	if e.Flags.Has(HasItems) {
+		dst = append(dst, `,"items":[`...)
+		for i, item := range e.Items {
+			dst = AppendString(appendSeparator(dst, i), item)
+		}
+		dst = append(dst, ']')
+	}
+	if len(e.Attributes) > 0 {
+		dst = append(dst, `,"attributes":{`...)
+		for i, a := range e.Attributes {
+			dst = AppendString(append(AppendString(appendSeparator(dst, i), a.Name), ':'), a.Value)
+		}
+		dst = append(dst, '}')
+	}
+	return append(dst, "}\n"...)
+}
+
+// AppendString appends text as a JSON string.
+func AppendString(dst []byte, text string) []byte {
+	w := jx.Writer{Buf: dst}
+	w.Str(text)
+	return w.Buf
+}
+
+func appendField(dst []byte, name string) []byte {
+	return append(append(append(dst, `,"`...), name...), `":`...)
+}
+
+func appendSeparator(dst []byte, index int) []byte {
+	if index > 0 {
+		return append(dst, ',')
+	}
+	return dst
+}

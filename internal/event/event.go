@@ -1,0 +1,217 @@
+// Package event defines what applications log, its limits, and its two
+// encodings: JSON on the wire and a compact record in the spool.
+package event
+
+import (
+	"fmt"
+	"math"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/evenhand-ab/evenhand/eligibility"
+	"github.com/evenhand-ab/evenhand/experiments"
+)
+
+// Limits on what one event or request may hold.
+const (
+	MaxTextBytes  = 256
+	MaxAttributes = 200
+	MaxItems      = 1000
+	MaxBatchBytes = 32 << 20
+	maxAhead      = 24 * time.Hour
+	// maxMagnitude leaves room to square and add any number of values.
+	maxMagnitude = 1e100
+)
+
+// Type is the kind of an event. Its numbers are stored.
+type Type uint8
+
+// The types. A Loss says that Value events could not be kept.
+const (
+	Exposure Type = 1 + iota
+	Prediction
+	Outcome
+	Loss
+)
+
+var typeNames = [...]string{"", "exposure", "prediction", "outcome", "loss"}
+
+func (t Type) String() string { return typeNames[t] }
+
+// ParseType returns 0 for an unknown name.
+func ParseType(name string) Type {
+	for t := Exposure; t <= Loss; t++ {
+		if typeNames[t] == name {
+			return t
+		}
+	}
+	return 0
+}
+
+// Flags are an event's yes-or-no facts. Their numbers are stored.
+type Flags uint8
+
+// The flags. Positive means something only with HasPositive, and Value only with HasValue.
+const (
+	HasValue Flags = 1 << iota
+	HasPositive
+	Positive
+	Shadow
+	Censored
+	// HasItems tells an empty ranking from none.
+	HasItems
+)
+
+// Has reports whether flag is set.
+func (f Flags) Has(flag Flags) bool { return f&flag != 0 }
+
+// If returns f when on is true, and no flags otherwise.
+func (f Flags) If(on bool) Flags {
+	if on {
+		return f
+	}
+	return 0
+}
+
+// Event is one exposure, prediction, outcome or loss.
+type Event struct {
+	Type  Type
+	Flags Flags
+	// Name is the experiment's key, or the name of an outcome.
+	Name    string
+	Unit    string
+	Variant string
+	Request string
+	Item    string
+	ID      string
+	Class   string
+	// Phase is 0 where the sender named none.
+	Phase uint32
+	// Time and Received are Unix nanoseconds. Time is 0 until it is known.
+	Time, Received int64
+	// Value is a prediction's score or an outcome's value.
+	Value      float64
+	Items      []string
+	Attributes []Attribute
+}
+
+// Attribute is a segment value recorded with an exposure.
+type Attribute struct{ Name, Value string }
+
+// Error names the field at fault.
+type Error struct {
+	Field, Message string
+}
+
+func (e *Error) Error() string {
+	if e.Field == "" {
+		return e.Message
+	}
+	return e.Field + ": " + e.Message
+}
+
+func fault(field, format string, args ...any) error {
+	return &Error{Field: field, Message: fmt.Sprintf(format, args...)}
+}
+
+// Exposed returns the exposure for an enrolled decision. Of attrs it keeps only
+// the experiment's segments.
+func Exposed(d *experiments.Decision, unit string, attrs []eligibility.Attribute) Event {
+	return Event{
+		Type: Exposure, Name: d.Experiment, Unit: unit, Variant: d.Variant, Phase: uint32(d.Phase),
+		Attributes: Segments(d.Segments(), attrs),
+	}
+}
+
+// Segments picks the named attributes. An overlong value is cut, since an
+// exposure must not be lost over one.
+func Segments(names []string, attrs []eligibility.Attribute) (picked []Attribute) {
+	for _, name := range names {
+		for _, a := range attrs {
+			if a.Name() == name {
+				picked = append(picked, Attribute{name, SegmentValue(string(a.AppendText(nil)))})
+				break
+			}
+		}
+	}
+	return picked
+}
+
+// SegmentValue makes text fit to be stored as a segment value.
+func SegmentValue(text string) string {
+	return strings.ToValidUTF8(text[:min(len(text), MaxTextBytes)], "")
+}
+
+// NameField is what JSON calls Name in this type of event.
+func (t Type) NameField() string {
+	if t == Outcome {
+		return "name"
+	}
+	return "experiment"
+}
+
+func (t Type) valueField() string {
+	if t == Prediction {
+		return "score"
+	}
+	return "value"
+}
+
+// Validate checks an event against the limits, given the present time.
+func (e *Event) Validate(now time.Time) error {
+	inExperiment := e.Type == Exposure || e.Type == Prediction
+	for _, f := range [...]struct {
+		field, text string
+		required    bool
+	}{
+		{e.Type.NameField(), e.Name, e.Type != Loss},
+		{"unit", e.Unit, e.Type != Loss},
+		{"variant", e.Variant, inExperiment},
+		{"request", e.Request, false},
+		{"item", e.Item, false},
+		{"id", e.ID, false},
+		{"class", e.Class, false},
+	} {
+		if err := CheckText(f.field, f.text, f.required); err != nil {
+			return err
+		}
+	}
+	switch {
+	case e.Time > now.Add(maxAhead).UnixNano():
+		return fault("time", "%s is more than a day ahead", time.Unix(0, e.Time).UTC().Format(time.RFC3339))
+	case !(math.Abs(e.Value) <= maxMagnitude):
+		return fault(e.Type.valueField(), "must be a number no larger than %g in size", maxMagnitude)
+	case e.Type == Prediction && !e.Flags.Has(HasValue|HasPositive|HasItems) && e.Class == "":
+		return fault("score", "a prediction needs a score, a class or items")
+	case len(e.Items) > MaxItems:
+		return fault("items", "has more than %d entries", MaxItems)
+	}
+	for _, item := range e.Items {
+		if err := CheckText("items", item, true); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// CheckText checks an id or a name.
+func CheckText(field, text string, required bool) error {
+	switch {
+	case text == "" && required:
+		return fault(field, "is required and cannot be empty")
+	case len(text) > MaxTextBytes:
+		return fault(field, "is longer than %d bytes", MaxTextBytes)
+	case text != "" && !utf8.ValidString(text):
+		return fault(field, "is not UTF-8")
+	}
+	return nil
+}
+
+// Nanos converts a time that a user gave, refusing what cannot be stored.
+func Nanos(t time.Time) (int64, error) {
+	if t.Unix() <= 0 || t.Year() > 2200 {
+		return 0, fault("time", "%s is not between the years 1970 and 2200", t.Format(time.RFC3339))
+	}
+	return t.UnixNano(), nil
+}

@@ -1,0 +1,140 @@
+// Package ingest carries events from a node's spool to the warehouse, and tells
+// reports how far each node has got.
+package ingest
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/google/renameio/v2"
+
+	"github.com/evenhand-ab/evenhand/internal/event"
+	"github.com/evenhand-ab/evenhand/internal/spool"
+	"github.com/evenhand-ab/evenhand/internal/store"
+	"github.com/evenhand-ab/evenhand/internal/warehouse"
+)
+
+// Config wires a Node.
+type Config struct {
+	// Dir holds the spool and the node's name.
+	Dir       string
+	MaxBytes  int64
+	Warehouse *warehouse.Warehouse
+	Store     store.Store
+	Now       func() time.Time
+	Log       *slog.Logger
+}
+
+// Node owns one spool.
+type Node struct {
+	Config
+	// Shipped, Lost and Failures count events shipped, events lost and failed attempts to ship.
+	Shipped, Lost, Failures atomic.Int64
+
+	name  string
+	spool *spool.Spool
+	ids   *event.IDs
+
+	shipping chan struct{} // held while shipping; it guards progress
+	progress progress
+
+	mu     sync.Mutex
+	losses map[string]*loss // by experiment; not yet in progress
+}
+
+// Open takes the spool in c.Dir, or returns spool.ErrLocked if another process holds it.
+func Open(ctx context.Context, c Config) (*Node, error) {
+	s, err := spool.Open(c.Dir, spool.Options{MaxBytes: c.MaxBytes, Log: c.Log})
+	if err != nil {
+		return nil, err
+	}
+	n := &Node{Config: c, spool: s, ids: event.NewIDs(), shipping: make(chan struct{}, 1), losses: map[string]*loss{}}
+	if n.name, err = nodeName(filepath.Join(c.Dir, "node")); err != nil {
+		return nil, errors.Join(fmt.Errorf("name this node: %w", err), s.Close())
+	}
+	n.resume(ctx)
+	return n, nil
+}
+
+// nodeName belongs to the spool, not the process, so a restarted node takes up its own record.
+func nodeName(path string) (string, error) {
+	name, err := os.ReadFile(path)
+	if errors.Is(err, os.ErrNotExist) {
+		host, _ := os.Hostname() // only a hint for people
+		name = []byte(host + "-" + strings.ToLower(rand.Text()[:8]))
+		err = renameio.WriteFile(path, name, 0o600)
+	}
+	return string(name), err
+}
+
+// Batch gathers events to write together. The zero value is empty.
+type Batch struct {
+	records []byte
+	// exposed names the experiment of each exposure, in case they are lost.
+	exposed []string
+}
+
+// Reset empties the batch for reuse.
+func (b *Batch) Reset() { b.records, b.exposed = b.records[:0], b.exposed[:0] }
+
+// Add stamps e with what its sender left out, and adds it to the batch.
+func (n *Node) Add(b *Batch, e *event.Event, received int64) {
+	if e.Received = received; e.Time == 0 {
+		e.Time = received
+	}
+	if e.ID == "" {
+		e.ID = n.ids.Next()
+	}
+	if e.Type == event.Exposure {
+		b.exposed = append(b.exposed, e.Name)
+	}
+	b.records = spool.AppendRecord(b.records, e.AppendRecord)
+}
+
+// Write returns once the batch is on disk. After an error the sender must send it again.
+func (n *Node) Write(b *Batch) error {
+	if len(b.records) == 0 {
+		return nil
+	}
+	if err := n.spool.Append(b.records); err != nil {
+		return err
+	}
+	return n.spool.Sync()
+}
+
+// WriteExposures hands the exposures of decisions to the operating system. A
+// decision must not fail, so exposures that cannot be kept are counted as lost.
+func (n *Node) WriteExposures(b *Batch) {
+	if len(b.records) == 0 {
+		return
+	}
+	if err := n.spool.Append(b.records); err != nil {
+		for _, experiment := range b.exposed {
+			n.lose(experiment, 1, n.Now(), err)
+		}
+	}
+}
+
+// Backlog is the number of bytes waiting to be shipped.
+func (n *Node) Backlog() int64 { return n.spool.Size() }
+
+// Close ships what it can within ctx. Anything left stays in the spool, and reports warn of it.
+func (n *Node) Close(ctx context.Context) error {
+	err := n.Ship(ctx)
+	if err == nil {
+		err = n.Store.Delete(ctx, nodesShelf, n.name)
+	}
+	if err != nil {
+		n.Log.Warn("events may remain in the spool; they ship at the next start", "bytes", n.Backlog(), "error", err)
+	}
+	return n.spool.Close()
+}

@@ -1,0 +1,98 @@
+package ingest
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/evenhand-ab/evenhand/internal/store"
+)
+
+const (
+	nodesShelf   = "nodes"
+	storeTimeout = time.Second
+	// silence is how long a node goes unheard before reports stop waiting for it.
+	silence = 3 * longestPause
+)
+
+// progress is what a node publishes after each attempt to ship.
+type progress struct {
+	// Through is a time before which everything that the node received has been shipped.
+	Through time.Time `json:"through"`
+	// Seen is the wall-clock time of publishing.
+	Seen   time.Time `json:"seen"`
+	Losses []loss    `json:"losses,omitempty"`
+}
+
+// resume takes up the record of an earlier process, and announces the node before it takes any event.
+func (n *Node) resume(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
+	defer cancel()
+	n.progress, _ = readProgress(ctx, n.Store, n.name) // without a record, claim nothing
+	if n.Backlog() == 0 && len(n.progress.Losses) == 0 {
+		n.progress.Through = n.Now()
+	}
+	n.publish(ctx)
+}
+
+// publish may fail: the record then stays behind, which reports show.
+func (n *Node) publish(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeTimeout)
+	defer cancel()
+	n.progress.Seen = time.Now()
+	document, err := json.Marshal(n.progress)
+	if err == nil {
+		err = n.Store.Put(ctx, nodesShelf, n.name, document)
+	}
+	if err != nil {
+		n.Log.Debug("cannot publish progress", "error", err)
+	}
+}
+
+func readProgress(ctx context.Context, s store.Store, node string) (p progress, err error) {
+	document, err := s.Get(ctx, nodesShelf, node)
+	if err != nil {
+		return p, err
+	}
+	err = json.Unmarshal(document, &p)
+	return p, err
+}
+
+// Await waits up to patience for every live node to ship what it received
+// before the given time, and returns the nodes that have not.
+func Await(ctx context.Context, s store.Store, through time.Time, patience time.Duration) ([]string, error) {
+	for deadline := time.Now().Add(patience); ; {
+		behind, anyAlive, err := nodesBehind(ctx, s, through)
+		if err != nil {
+			return nil, fmt.Errorf("read the nodes' progress: %w", err)
+		}
+		if !anyAlive || !time.Now().Before(deadline) {
+			return behind, nil
+		}
+		select {
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-time.After(50 * time.Millisecond):
+		}
+	}
+}
+
+func nodesBehind(ctx context.Context, s store.Store, through time.Time) (behind []string, anyAlive bool, err error) {
+	nodes, err := s.Names(ctx, nodesShelf)
+	if err != nil {
+		return nil, false, err
+	}
+	for _, node := range nodes {
+		p, err := readProgress(ctx, s, node)
+		switch {
+		case errors.Is(err, store.ErrNotFound): // it has just left, with an empty spool
+		case err != nil:
+			return nil, false, err
+		case p.Through.Before(through):
+			behind, anyAlive = append(behind, node), anyAlive || time.Since(p.Seen) < silence
+		}
+	}
+	return behind, anyAlive, nil
+}

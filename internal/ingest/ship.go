@@ -1,0 +1,94 @@
+package ingest
+
+import (
+	"context"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+
+	"github.com/evenhand-ab/evenhand/internal/event"
+)
+
+const (
+	// shipInterval keeps inserts few and large, as ClickHouse wants them.
+	shipInterval  = time.Second
+	longestPause  = 10 * time.Second
+	insertTimeout = 2 * time.Minute
+)
+
+// Run ships until ctx ends, backing off while ClickHouse refuses.
+func (n *Node) Run(ctx context.Context) {
+	retry := backoff.NewExponentialBackOff()
+	retry.InitialInterval, retry.MaxInterval = shipInterval, longestPause
+	for failing := false; ; {
+		pause, err := shipInterval, n.Ship(ctx)
+		switch {
+		case ctx.Err() != nil:
+			return
+		case err != nil:
+			pause = retry.NextBackOff()
+			n.Log.Warn("cannot ship events; they wait in the spool", "bytes", n.Backlog(), "error", err)
+		case failing:
+			retry.Reset()
+			n.Log.Info("shipping events again")
+		}
+		failing = err != nil
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(pause):
+		}
+	}
+}
+
+// Ship moves everything spooled so far to the warehouse. A segment goes only
+// after its insert, so a crash repeats events and never skips them.
+func (n *Node) Ship(ctx context.Context) error {
+	select {
+	case n.shipping <- struct{}{}:
+		defer func() { <-n.shipping }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	began := n.Now()
+	damaged, err := n.spool.Drain(ctx, n.shipRecords)
+	if damaged > 0 {
+		n.lose("", damaged, n.progress.Through, errDamaged)
+	}
+	n.collectLosses()
+	if err == nil {
+		err = n.shipLosses(ctx)
+	}
+	if err == nil {
+		n.progress.Through = began
+	} else {
+		n.Failures.Add(1)
+	}
+	n.publish(ctx)
+	return err
+}
+
+func (n *Node) shipRecords(ctx context.Context, records [][]byte) error {
+	events := make([]event.Event, 0, len(records))
+	for _, record := range records {
+		e, err := event.ParseRecord(record)
+		if err != nil {
+			return err // its checksum held, so keep it for a release that can read it
+		}
+		events = append(events, e)
+	}
+	err := n.insert(ctx, events)
+	if err == nil {
+		n.Shipped.Add(int64(len(events)))
+	}
+	return err
+}
+
+func (n *Node) insert(ctx context.Context, events []event.Event) error {
+	if len(events) == 0 {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, insertTimeout)
+	defer cancel()
+	return n.Warehouse.Insert(ctx, events)
+}

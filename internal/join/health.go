@@ -1,0 +1,120 @@
+package join
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/evenhand-ab/evenhand/internal/report"
+)
+
+const (
+	failingShare = 0.01
+	// transit is how long an event may be on its way without being late: batching and a retry or two.
+	transit = int64(time.Minute)
+)
+
+// faults counts what the join left out or found amiss.
+type faults struct {
+	units, crossedUnits, earlyUnits int
+	unknownVariants                 int
+	served, wrongModel              int
+	unfitPredictions, unfitLabels   int
+	lateOutcomes                    int
+	longestDelay                    int64
+}
+
+// Lost describes events that a report may be missing.
+type Lost struct {
+	// Events counts those that an SDK or a node reported as dropped.
+	Events int
+	// Behind names the nodes that have not shipped up to the report's time.
+	Behind []string
+}
+
+func (j *Joiner) countLate(since int64) {
+	for stream, windowed := range j.windowed {
+		if !windowed {
+			continue
+		}
+		for _, r := range j.streams[stream] {
+			if delay := r.Received - r.Time; r.Time >= since && delay > j.delay+transit {
+				j.faults.lateOutcomes++
+				j.faults.longestDelay = max(j.faults.longestDelay, delay)
+			}
+		}
+	}
+}
+
+// counted warns on any fault, and fails when they pass 1% of a whole that is given.
+func counted(name string, faults, whole int, fine, amiss string) report.Check {
+	c := report.Check{Check: name, Status: report.OK, Count: faults, Message: fine}
+	if faults > 0 {
+		c.Status, c.Message = report.Warn, amiss
+	}
+	if whole > 0 && float64(faults) > failingShare*float64(whole) {
+		c.Status = report.Fail
+	}
+	return c
+}
+
+func (j *Joiner) checks(lost Lost) []report.Check {
+	f := j.faults
+	checks := []report.Check{
+		counted("multiple_exposures", f.crossedUnits, f.units, "No unit saw two variants.", fmt.Sprintf(
+			"%s of %s units were exposed to more than one variant; they stay in their first. Probably the variant is chosen or cached outside Evenhand, or ids are reused. Log the variant from the decision.",
+			report.Count(f.crossedUnits), report.Count(f.units))),
+		counted("wrong_model", f.wrongModel, f.served, "Every prediction came from its unit's own variant.", fmt.Sprintf(
+			"%s of %s served predictions came from another variant's model and are left out. Probably a fallback or a cache serves the wrong model. Mend it, or mark unserved scores with shadow: true.",
+			report.Count(f.wrongModel), report.Count(f.served))),
+		counted("stray_exposures", f.earlyUnits+f.unknownVariants, 0, "Every exposure falls within the experiment.", fmt.Sprintf(
+			"%s units were exposed only before the start, and %s exposures name a variant that this phase lacks; they are left out. To analyse past events, start the experiment with an earlier at.",
+			report.Count(f.earlyUnits), report.Count(f.unknownVariants))),
+	}
+	if j.model != nil {
+		checks = append(checks, counted("task_mismatch", f.unfitLabels+f.unfitPredictions, 0, "Predictions and labels fit the task.", fmt.Sprintf(
+			"%s labels and %s predictions do not fit a %s task and are left out. Check model.task and model.label.outcome against what is logged.",
+			report.Count(f.unfitLabels), report.Count(f.unfitPredictions), j.model.task)))
+	}
+	return append(checks,
+		counted("late_outcomes", f.lateOutcomes, 0, "No outcome came later than outcome_delay allows.", fmt.Sprintf(
+			"%s outcomes were received later than outcome_delay (%s) allows, by up to %s days in all, so windows may close before their outcomes are in. Raise outcome_delay. After a backfill this is expected.",
+			report.Count(f.lateOutcomes), j.experiment.OutcomeDelay, report.Figure(inDays(f.longestDelay)))),
+		lostEvents(lost), j.configChanged())
+}
+
+func lostEvents(lost Lost) report.Check {
+	var parts []string
+	if lost.Events > 0 {
+		parts = append(parts, report.Count(lost.Events)+" events were reported lost, to a full queue or spool or a damaged disk. Check the logs of the SDKs and nodes, and whether the loss fell on one arm.")
+	}
+	if len(lost.Behind) > 0 {
+		parts = append(parts, "Not all events up to this report's time have been shipped by "+strings.Join(lost.Behind, ", ")+". Bring the node or its link to ClickHouse back, then run the report again.")
+	}
+	c := counted("lost_events", len(parts), 0, "No event is known to be missing.", strings.Join(parts, " "))
+	c.Count = lost.Events
+	return c
+}
+
+func (j *Joiner) configChanged() report.Check {
+	var changes []string
+	note := func(what string, at time.Time) {
+		if text := what + " on " + at.In(j.timeline.zone).Format(time.DateOnly); !slices.Contains(changes, text) {
+			changes = append(changes, text)
+		}
+	}
+	for _, c := range j.timeline.Changes {
+		// The report reads today's settings whatever its as-of, but a payload acts only from its change on.
+		if c.Field != "payload" || c.Time.Before(j.timeline.asOf) {
+			note(c.Field+" changed", c.Time)
+		}
+	}
+	for _, pause := range j.timeline.Pauses {
+		if pause.Start.Before(j.timeline.asOf) {
+			note("paused", pause.Start)
+		}
+	}
+	return counted("config_changed", len(changes), 0, "Nothing that bears on the results changed after the start.",
+		"After the start: "+strings.Join(changes, "; ")+". The results mix what came before and after, and settings chosen with the data in view flatter it. For a clean answer, restart.")
+}

@@ -1,0 +1,176 @@
+package join
+
+import (
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/evenhand-ab/evenhand/experiments"
+	"github.com/evenhand-ab/evenhand/internal/analysis"
+	"github.com/evenhand-ab/evenhand/internal/event"
+	"github.com/evenhand-ab/evenhand/internal/report"
+)
+
+const (
+	// skew is how far the clocks of two senders may disagree.
+	skew    = int64(5 * time.Second)
+	forever = math.MaxInt64 - 1
+)
+
+// Joiner turns each unit's events into what counts of it, and reports on them all.
+type Joiner struct {
+	experiment experiments.Experiment
+	timeline   timeline
+	query      Query
+	delay      int64
+	model      *modelRules
+	metrics    []metricRules
+	// windowed tells, by stream, whether a window is in use on it.
+	windowed []bool
+	analyzer *analysis.Analyzer
+	faults   faults
+
+	// The rest is scratch space for the unit at hand.
+	streams [][]*Row
+	seen    index
+	unit    analysis.Unit
+	leads   []*Row // the prediction that stands for each of unit.Requests
+	served  []*Row // the first served prediction of each request
+	// requests finds a request's place in served.
+	requests index
+}
+
+// New prepares a report on a phase of e, which must exist, from the events before asOf.
+func New(e experiments.Experiment, phase int, asOf time.Time) (*Joiner, error) {
+	timeline, err := newTimeline(e, phase, asOf)
+	if err != nil {
+		return nil, err
+	}
+	j := &Joiner{
+		experiment: e, timeline: timeline, delay: int64(e.OutcomeDelay), windowed: make([]bool, FirstOutcome),
+		query: Query{Experiment: e.Key, Segments: e.Segments, Excluded: slices.Sorted(maps.Keys(e.Overrides)), AsOf: asOf.UnixNano()},
+	}
+	for _, v := range timeline.Variants {
+		j.query.Variants = append(j.query.Variants, v.Key)
+	}
+	if e.Model != nil {
+		j.model = j.newModelRules(e.Model)
+	}
+	for _, m := range e.Metrics {
+		j.metrics = append(j.metrics, j.newMetricRules(m))
+	}
+	j.streams = make([][]*Row, FirstOutcome+len(j.query.Outcomes))
+	j.unit.Values = make([]analysis.Value, len(j.metrics))
+	j.analyzer = analysis.New(j.plan())
+	return j, nil
+}
+
+// stream returns the stream that will carry an outcome.
+func (j *Joiner) stream(outcome string, window experiments.Duration) int {
+	if !slices.Contains(j.query.Outcomes, outcome) {
+		j.query.Outcomes, j.windowed = append(j.query.Outcomes, outcome), append(j.windowed, false)
+	}
+	stream := FirstOutcome + slices.Index(j.query.Outcomes, outcome)
+	j.windowed[stream] = j.windowed[stream] || window > 0
+	return stream
+}
+
+// Query says which rows Add needs.
+func (j *Joiner) Query() Query { return j.query }
+
+// Add takes all the rows of one unit, in any order and with any repeats.
+func (j *Joiner) Add(rows []Row) {
+	j.split(rows)
+	first := j.enrol()
+	if first == nil {
+		return
+	}
+	j.unit.Arm = int(first.Variant) - 1
+	if len(j.query.Segments) > 0 {
+		j.unit.Segments = first.Extra.Segments
+	}
+	j.gatherRequests(first)
+	if j.model != nil {
+		j.label()
+	}
+	for i := range j.metrics {
+		j.measure(&j.metrics[i], first.Time, &j.unit.Values[i])
+	}
+	j.countLate(first.Time - skew)
+	j.analyzer.Add(&j.unit)
+}
+
+// enrol returns the unit's first exposure in the phase, or nil.
+func (j *Joiner) enrol() (first *Row) {
+	crossed := false
+	for _, r := range j.streams[Exposures] {
+		switch {
+		case !j.timeline.holdsExposure(r):
+		case r.Variant == 0:
+			j.faults.unknownVariants++
+		case first == nil:
+			first = r
+		case r.Variant != first.Variant:
+			crossed = true
+		}
+	}
+	if exposures := j.streams[Exposures]; first == nil && len(exposures) > 0 && j.timeline.precedesExperiment(exposures[0]) {
+		j.faults.earlyUnits++
+	}
+	if crossed {
+		j.faults.crossedUnits++
+	}
+	if first != nil {
+		j.faults.units++
+	}
+	return first
+}
+
+// closed reports whether a window that opened at the given time has passed, with the outcome delay.
+func (j *Joiner) closed(opened, window int64) bool {
+	return window == 0 || opened+window+j.delay <= j.query.AsOf
+}
+
+// within reports whether an outcome is close enough to its prediction. It may
+// come first, as when a label file gives only the day.
+func within(outcome, prediction *Row, window int64) bool {
+	return window == 0 || max(outcome.Time-prediction.Time, prediction.Time-outcome.Time) <= window
+}
+
+// gatherRequests groups the predictions that count by request, the served one first.
+func (j *Joiner) gatherRequests(exposure *Row) {
+	j.unit.Requests, j.leads, j.served = j.unit.Requests[:0], j.leads[:0], j.served[:0]
+	j.seen.reset()
+	j.requests.reset()
+	for _, shadow := range [...]bool{false, true} {
+		for _, r := range j.streams[Predictions] {
+			if r.Flags.Has(event.Shadow) != shadow || r.Time < exposure.Time-skew || !j.timeline.holdsPrediction(r) {
+				continue
+			}
+			if !shadow {
+				if j.faults.served++; r.Variant != exposure.Variant {
+					j.faults.wrongModel++
+					continue
+				}
+				if _, repeat := j.requests.getOrAdd(r.Request, len(j.served)); !repeat || r.Request == 0 {
+					j.served = append(j.served, r)
+				}
+			}
+			if j.model != nil && r.Variant != 0 {
+				j.addOutput(r, !shadow)
+			}
+		}
+	}
+}
+
+// Report finishes the report. lost describes events that may be missing from it.
+func (j *Joiner) Report(lost Lost) *report.Report {
+	e, asOf := j.experiment, j.timeline.asOf
+	r := &report.Report{
+		Experiment: e.Key, Description: e.Description, Version: e.Version, Phase: j.timeline.Phase.Phase,
+		AsOf: asOf.UTC(), Date: asOf.Add(-1).In(j.timeline.zone).Format(time.DateOnly), Health: j.checks(lost),
+	}
+	j.analyzer.Report(r)
+	return r
+}

@@ -1,0 +1,188 @@
+package join
+
+import (
+	"cmp"
+	"math/bits"
+	"slices"
+	"strconv"
+
+	"github.com/evenhand-ab/evenhand/experiments"
+	"github.com/evenhand-ab/evenhand/internal/analysis"
+	"github.com/evenhand-ab/evenhand/internal/event"
+)
+
+// modelRules say how predictions are read and labelled.
+type modelRules struct {
+	task experiments.Task
+	// stream carries the labels; 0 when the model names none.
+	stream     int
+	window     int64
+	byUnit     bool
+	fallback   *float64
+	thresholds []float64
+
+	// Scratch space: labels chained by request and item, in time order.
+	chains     index
+	next, tail []int
+	items      index
+}
+
+func (j *Joiner) newModelRules(m *experiments.Model) *modelRules {
+	rules := &modelRules{task: m.Task, window: int64(m.Label.Window), byUnit: m.Label.By == experiments.ByUnit, fallback: m.Label.Default}
+	if m.Label.Outcome != "" {
+		rules.stream = j.stream(m.Label.Outcome, m.Label.Window)
+	}
+	for _, v := range j.timeline.Variants {
+		rules.thresholds = append(rules.thresholds, *cmp.Or(v.Threshold, m.Threshold, new(0.0)))
+	}
+	j.query.Classes, j.query.Items = m.Task == experiments.Multiclass, m.Task == experiments.Ranking
+	return rules
+}
+
+func (m *modelRules) predictionFits(r *Row) bool {
+	switch m.task {
+	case experiments.Multiclass:
+		return r.Extra.Class != ""
+	case experiments.Ranking:
+		return r.Flags.Has(event.HasItems)
+	}
+	return r.Flags.Has(event.HasValue)
+}
+
+func (m *modelRules) labelFits(r *Row) bool {
+	switch m.task {
+	case experiments.Binary:
+		return r.Value == 0 || r.Value == 1
+	case experiments.Multiclass:
+		return r.Extra.Class != ""
+	case experiments.Ranking:
+		return r.Item != 0 && r.Value >= 0
+	}
+	return true
+}
+
+// subject identifies what a prediction or label is about. A ranking covers all of its request's items.
+func (m *modelRules) subject(r *Row) uint64 {
+	if m.task == experiments.Ranking {
+		return r.Request
+	}
+	return r.Request ^ bits.RotateLeft64(r.Item, 29)
+}
+
+// addOutput files a prediction under its request. A variant's first one wins.
+func (j *Joiner) addOutput(r *Row, served bool) {
+	if !j.model.predictionFits(r) {
+		j.faults.unfitPredictions++
+		return
+	}
+	at, known := len(j.leads), false
+	if r.Request != 0 {
+		at, known = j.seen.getOrAdd(j.model.subject(r), at)
+	}
+	if !known {
+		// Growing in place keeps the slices of the requests of earlier units for reuse.
+		j.leads, j.unit.Requests = append(j.leads, r), slices.Grow(j.unit.Requests, 1)[:at+1]
+		request := &j.unit.Requests[at]
+		*request = analysis.Request{
+			Outputs: request.Outputs[:0], Truth: analysis.Truth{Gains: request.Truth.Gains[:0]},
+			Served: served, Censored: r.Flags.Has(event.Censored), Day: j.timeline.day(r.Time),
+		}
+	}
+	request, variant := &j.unit.Requests[at], int(r.Variant)-1
+	if slices.ContainsFunc(request.Outputs, func(o analysis.Output) bool { return o.Variant == variant }) {
+		return
+	}
+	output := analysis.Output{Variant: variant, Score: r.Value, Positive: r.Value >= j.model.thresholds[variant]}
+	if r.Flags.Has(event.HasPositive) {
+		output.Positive = r.Flags.Has(event.Positive)
+	}
+	if r.Extra != nil {
+		output.Class, output.Items = r.Extra.Class, r.Extra.Items
+	}
+	request.Outputs = append(request.Outputs, output)
+}
+
+// label gives each request its state and truth.
+func (j *Joiner) label() {
+	m := j.model
+	if m.stream == 0 {
+		return
+	}
+	labels := j.streams[m.stream]
+	if !m.byUnit {
+		m.chain(labels)
+	}
+	for i, lead := range j.leads {
+		request := &j.unit.Requests[i]
+		if !j.closed(lead.Time, m.window) {
+			request.State = analysis.Pending
+			continue
+		}
+		m.items.reset()
+		unfit := false
+		consider := func(label *Row) {
+			if m.labelFits(label) {
+				m.apply(label, request)
+			} else {
+				unfit = true
+			}
+		}
+		if m.byUnit {
+			for _, label := range between(labels, lead.Time, windowEnd(lead.Time, m.window, forever)) {
+				if consider(label); request.State == analysis.Labelled && m.task != experiments.Ranking {
+					break
+				}
+			}
+		} else if at, found := m.chains.get(m.subject(lead)); found {
+			for ; at >= 0; at = m.next[at] {
+				if within(labels[at], lead, m.window) {
+					consider(labels[at])
+				}
+			}
+		}
+		if unfit {
+			j.faults.unfitLabels++
+		} else if request.State == analysis.Unlabelled && m.fallback != nil && !request.Censored {
+			request.State, request.Truth.Value = analysis.Labelled, *m.fallback
+			if m.task == experiments.Multiclass {
+				request.Truth.Class = strconv.FormatFloat(*m.fallback, 'f', -1, 64)
+			}
+		}
+	}
+}
+
+func windowEnd(opened, window, otherwise int64) int64 {
+	if window == 0 {
+		return otherwise
+	}
+	return opened + window
+}
+
+// chain links the labels of each subject, so that finding them does not scan the unit's others.
+func (m *modelRules) chain(labels []*Row) {
+	m.chains.reset()
+	m.next, m.tail = m.next[:0], m.tail[:0]
+	for i, label := range labels {
+		m.next, m.tail = append(m.next, -1), append(m.tail, i)
+		if head, found := m.chains.getOrAdd(m.subject(label), i); found {
+			m.next[m.tail[head]], m.tail[head] = i, i
+		}
+	}
+}
+
+// apply takes labels in time order. By request the latest wins; by unit, the earliest.
+func (m *modelRules) apply(label *Row, request *analysis.Request) {
+	request.State = analysis.Labelled
+	truth := &request.Truth
+	if m.task != experiments.Ranking {
+		if truth.Value = label.Value; label.Extra != nil {
+			truth.Class = label.Extra.Class
+		}
+		return
+	}
+	if at, judged := m.items.getOrAdd(label.Item, len(truth.Gains)); !judged {
+		truth.Gains = append(truth.Gains, analysis.Gain{Item: label.Item, Value: label.Value})
+	} else if !m.byUnit {
+		truth.Gains[at].Value = label.Value
+	}
+}

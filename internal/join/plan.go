@@ -1,0 +1,57 @@
+package join
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/evenhand-ab/evenhand/experiments"
+	"github.com/evenhand-ab/evenhand/internal/analysis"
+)
+
+// plan translates the experiment for the analyzer.
+func (j *Joiner) plan() analysis.Plan {
+	e, policy := j.experiment, j.experiment.Decision
+	plan := analysis.Plan{
+		Segments: e.Segments, Primary: policy.Primary, Guardrails: policy.Guardrails,
+		Alpha: *policy.Alpha, PlannedUnits: *policy.PlannedUnits, Schedule: j.schedule(),
+	}
+	for _, v := range j.timeline.Variants {
+		plan.Variants = append(plan.Variants, analysis.Variant{Key: v.Key, Weight: *v.Weight, Offline: v.Offline})
+	}
+	if m := e.Model; m != nil {
+		plan.Task, plan.K, plan.EmptyRankingsCount = m.Task, m.K, m.Label.Default != nil
+	}
+	for _, m := range e.Metrics {
+		plan.Metrics = append(plan.Metrics, analysis.Metric{
+			Name: m.Name, Kind: m.Kind, Better: m.Better, CUPED: m.CUPED > 0,
+			Cap: *cmp.Or(m.Cap, new(0.0)), Quantile: *cmp.Or(m.Quantile, new(0.0)),
+		})
+	}
+	return plan
+}
+
+// schedule counts the days whose windows have closed for every metric that decides.
+func (j *Joiner) schedule() *analysis.Schedule {
+	policy := j.experiment.Decision
+	lag := j.window(policy.Primary)
+	for _, g := range policy.Guardrails {
+		lag = max(lag, j.window(g.Metric))
+	}
+	s := &analysis.Schedule{MinDays: *policy.MinDays, MaxDays: *policy.MaxDays}
+	if lag > 0 {
+		lag += j.delay
+		s.DaysToFirstClose = max(0, inDays(j.timeline.start+lag-j.query.AsOf))
+	}
+	s.Days, s.Ended = j.timeline.daysRun(j.query.AsOf-lag), j.timeline.end <= j.query.AsOf-lag
+	return s
+}
+
+func (j *Joiner) window(metric string) int64 {
+	if i := slices.IndexFunc(j.experiment.Metrics, func(m experiments.Metric) bool { return m.Name == metric }); i >= 0 {
+		return j.metrics[i].longestWindow()
+	}
+	if metric == "" {
+		return 0
+	}
+	return j.model.window
+}

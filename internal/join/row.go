@@ -1,0 +1,131 @@
+// Package join applies the rules of who and what counts to one unit's events,
+// which the warehouse has brought together.
+package join
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/evenhand-ab/evenhand/internal/event"
+)
+
+// The streams of a Query. Outcome i is stream FirstOutcome+i.
+const (
+	Exposures = iota
+	Predictions
+	FirstOutcome
+)
+
+// Query says which events a report needs: those of units exposed to the experiment, before AsOf.
+type Query struct {
+	Experiment string
+	Variants   []string
+	Outcomes   []string
+	Segments   []string
+	// Excluded units never count.
+	Excluded []string
+	// AsOf is in Unix nanoseconds.
+	AsOf int64
+	// Classes and Items ask for the columns that only some tasks read.
+	Classes, Items bool
+}
+
+// Row is one stored event. Texts that are only compared come as hashes, 0 for none.
+type Row struct {
+	Stream uint8
+	Flags  event.Flags
+	// Variant is an index into Query.Variants plus one, or 0 for any other.
+	Variant uint8
+	Phase   uint32
+	// Key is equal for repeats of one event within a unit and stream.
+	Key            uint64
+	Request, Item  uint64
+	Time, Received int64
+	Value          float64
+	// Extra is nil unless the query asks for segments, classes or items.
+	Extra *Extra
+}
+
+// Extra holds the parts of a row that most reports do without.
+type Extra struct {
+	Class    string
+	Items    []uint64
+	Segments []string
+}
+
+// split drops repeats, keeping each event's earliest, and returns each stream in time order.
+func (j *Joiner) split(rows []Row) {
+	for i := range j.streams {
+		j.streams[i] = j.streams[i][:0]
+	}
+	for i := range rows {
+		j.streams[rows[i].Stream] = append(j.streams[rows[i].Stream], &rows[i])
+	}
+	for i, stream := range j.streams {
+		if len(stream) < 2 {
+			continue
+		}
+		slices.SortFunc(stream, inTimeOrder)
+		j.seen.reset()
+		j.streams[i] = slices.DeleteFunc(stream, func(r *Row) bool {
+			_, repeat := j.seen.getOrAdd(r.Key, 0)
+			return repeat
+		})
+	}
+}
+
+// inTimeOrder breaks ties by arrival, so that a correction with the same time still wins.
+func inTimeOrder(a, b *Row) int {
+	if a.Time != b.Time {
+		return cmp.Compare(a.Time, b.Time)
+	}
+	return cmp.Or(cmp.Compare(a.Received, b.Received), cmp.Compare(a.Key, b.Key))
+}
+
+// between returns the rows of a stream from one time up to and including another.
+func between(stream []*Row, from, through int64) []*Row {
+	firstAt := func(t int64) int {
+		i, _ := slices.BinarySearchFunc(stream, t, func(r *Row, t int64) int { return cmp.Compare(r.Time, t) })
+		return i
+	}
+	start := firstAt(from)
+	return stream[start:max(start, firstAt(through+1))]
+}
+
+// index maps hashes to positions. Most units have a few rows, and scanning those beats hashing.
+type index struct {
+	keys   []uint64
+	values []int
+	many   map[uint64]int
+}
+
+const fewKeys = 32
+
+func (x *index) reset() { x.keys, x.values, x.many = x.keys[:0], x.values[:0], nil }
+
+func (x *index) get(key uint64) (int, bool) {
+	if i := slices.Index(x.keys, key); i >= 0 {
+		return x.values[i], true
+	}
+	if x.many == nil {
+		return 0, false
+	}
+	value, found := x.many[key]
+	return value, found
+}
+
+// getOrAdd returns the key's value, storing the given one if it has none.
+func (x *index) getOrAdd(key uint64, value int) (int, bool) {
+	if earlier, found := x.get(key); found {
+		return earlier, true
+	}
+	if len(x.keys) < fewKeys {
+		x.keys, x.values = append(x.keys, key), append(x.values, value)
+		return value, false
+	}
+	if x.many == nil {
+		x.many = map[uint64]int{}
+	}
+	x.many[key] = value
+	return value, false
+}

@@ -1,0 +1,241 @@
+package render
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/evenhand-ab/evenhand/internal/report"
+)
+
+// section is part of a report as plain words and cells, which the text and
+// Markdown formats lay out and escape, each in its own way.
+type section struct {
+	title string
+	lines []string
+	// table has its header in the first row.
+	table [][]string
+	notes []string
+}
+
+func heading(r *report.Report) string {
+	if r.Phase == 0 {
+		return r.Experiment
+	}
+	return fmt.Sprintf("%s, phase %d, version %d, as of %s", r.Experiment, r.Phase, r.Version, r.AsOf.UTC().Format(time.DateOnly+" 15:04 UTC"))
+}
+
+func verdictTitle(v report.Verdict) string {
+	if v.Variant != "" {
+		return string(v.Decision) + " " + v.Variant
+	}
+	return string(v.Decision)
+}
+
+func intervalName(r *report.Report) string {
+	level := strings.TrimSuffix(strings.TrimRight(fmt.Sprintf("%.2f", 100*(1-r.Alpha)), "0"), ".")
+	if r.Sequential {
+		return level + "% sequential"
+	}
+	return level + "% interval"
+}
+
+func outline(r *report.Report) []section {
+	sections := []section{
+		{title: "Verdict: " + verdictTitle(r.Verdict), lines: slices.Concat([]string{r.Verdict.Reason}, r.Notes)},
+		healthSection(r), variantsSection(r),
+	}
+	for _, treatment := range r.Treatments() {
+		sections = append(sections, comparisonSection(r, treatment))
+	}
+	sections = append(sections, otherViewsSection(r), offlineSection(r), segmentsSection(r))
+	return slices.DeleteFunc(sections, func(s section) bool { return len(s.lines) == 0 && len(s.table) < 2 })
+}
+
+func healthSection(r *report.Report) section {
+	s := section{title: "Health"}
+	var passed []string
+	for _, c := range r.Health {
+		if c.Status == report.OK {
+			passed = append(passed, c.Check)
+		} else {
+			s.lines = append(s.lines, fmt.Sprintf("%s %s%s: %s", strings.ToUpper(string(c.Status)), c.Check, checkP(c), c.Message))
+		}
+	}
+	if len(passed) > 0 {
+		s.lines = append(s.lines, "ok: "+strings.Join(passed, ", "))
+	}
+	return s
+}
+
+func checkP(c report.Check) string {
+	if c.P == nil {
+		return ""
+	}
+	return " (p " + report.PValue(*c.P) + ")"
+}
+
+func variantsSection(r *report.Report) section {
+	s := section{title: "Variants", table: [][]string{{"variant", "units", "predictions", "labelled", "awaiting window"}}}
+	for _, v := range r.Variants {
+		s.table = append(s.table, []string{v.Key, report.Count(v.Units), report.Count(v.Predictions), report.Count(v.Labelled), report.Count(v.Pending)})
+	}
+	columns := 4
+	if r.Task == "" {
+		columns = 2
+	} else if slices.ContainsFunc(r.Variants, func(v report.Variant) bool { return v.Pending > 0 }) {
+		columns = 5
+	}
+	for i := range s.table {
+		s.table[i] = s.table[i][:columns]
+	}
+	return s
+}
+
+// shownP is the p-value that goes with the interval shown.
+func shownP(r *report.Report, d report.Difference) string {
+	if r.Sequential && d.Sequential != nil {
+		return report.PValue(float64(d.Sequential.P))
+	}
+	return report.PValue(float64(d.P))
+}
+
+func differenceCells(r *report.Report, d report.Difference) []string {
+	return []string{report.Signed(float64(d.Diff)), r.Interval(d).String(), report.SignedPercent(float64(d.Lift)), shownP(r, d)}
+}
+
+var roleMarks = map[string]string{report.Primary: " (P)", report.Guardrail: " (G)"}
+
+func comparisonSection(r *report.Report, treatment string) section {
+	s := section{
+		title: treatment + " against " + r.Control,
+		table: [][]string{{"metric", r.Control, treatment, "diff", intervalName(r), "lift", "p", ""}},
+	}
+	notes := noteGroups{}
+	for _, m := range r.Metrics {
+		c := m.Comparisons[treatment]
+		s.table = append(s.table, slices.Concat(
+			[]string{m.Name + roleMarks[m.Role], report.Figure(float64(m.Values[r.Control].Value)), report.Figure(float64(m.Values[treatment].Value))},
+			differenceCells(r, c.Difference), []string{c.Signal}))
+		notes.add(metricNote(r, m, treatment), m.Name)
+	}
+	if slices.ContainsFunc(r.Metrics, func(m report.Metric) bool { return m.Role != "" }) {
+		s.notes = append(s.notes, "(P) primary, (G) guardrail. Other metrics decide nothing.")
+	}
+	s.notes = append(s.notes, notes.lines()...)
+	return s
+}
+
+func metricNote(r *report.Report, m report.Metric, treatment string) string {
+	if note := m.Comparisons[treatment].Note; note != "" {
+		return note
+	}
+	for _, key := range []string{treatment, r.Control} {
+		if note := m.Values[key].Note; note != "" {
+			return "in " + key + ", " + note
+		}
+	}
+	return ""
+}
+
+// noteGroups says each note once, for all the metrics that share it.
+type noteGroups struct {
+	order   []string
+	metrics map[string][]string
+}
+
+func (g *noteGroups) add(note, metric string) {
+	if note == "" {
+		return
+	}
+	if g.metrics == nil {
+		g.metrics = map[string][]string{}
+	}
+	if g.metrics[note] == nil {
+		g.order = append(g.order, note)
+	}
+	g.metrics[note] = append(g.metrics[note], metric)
+}
+
+func (g *noteGroups) lines() (lines []string) {
+	for _, note := range g.order {
+		lines = append(lines, strings.Join(g.metrics[note], ", ")+": "+note+".")
+	}
+	return lines
+}
+
+func otherViewsSection(r *report.Report) section {
+	s := section{title: "Other views", table: [][]string{{"metric", "variant", "view", "diff", intervalName(r), "lift", "p"}}}
+	for _, m := range r.Metrics {
+		for _, treatment := range r.Treatments() {
+			c := m.Comparisons[treatment]
+			add := func(view string, d *report.Difference) {
+				if d != nil {
+					s.table = append(s.table, append([]string{m.Name, treatment, view}, differenceCells(r, *d)...))
+				}
+			}
+			if !r.Paired {
+				add("paired", c.Paired)
+			}
+			add("uncapped", c.Uncapped)
+			add("no CUPED", c.Unadjusted)
+		}
+		if m.Cap != nil {
+			s.notes = append(s.notes, m.Name+" is capped at "+report.Figure(*m.Cap)+" a unit.")
+		}
+	}
+	return s
+}
+
+func offlineSection(r *report.Report) section {
+	s := section{title: "Offline beside online", table: [][]string{{"metric", "variant", "offline", "online", "gap"}}}
+	for _, m := range r.Metrics {
+		for _, variant := range r.Variants {
+			if v := m.Values[variant.Key]; v.Offline != nil {
+				online := float64(v.Value)
+				s.table = append(s.table, []string{m.Name, variant.Key, report.Figure(*v.Offline), report.Figure(online), report.Signed(online - *v.Offline)})
+			}
+		}
+	}
+	return s
+}
+
+// headline is the metric that stands for a segment: the primary, else the usual one for the task.
+func headline(metrics []report.Metric) (report.Metric, bool) {
+	for _, fits := range []func(report.Metric) bool{
+		func(m report.Metric) bool { return m.Role == report.Primary },
+		func(m report.Metric) bool { return m.Name == "auc" || strings.HasPrefix(m.Name, "ndcg@") },
+		func(report.Metric) bool { return true },
+	} {
+		if i := slices.IndexFunc(metrics, fits); i >= 0 {
+			return metrics[i], true
+		}
+	}
+	return report.Metric{}, false
+}
+
+func segmentsSection(r *report.Report) section {
+	s := section{
+		table: [][]string{{"segment", "variant", "units", "diff", intervalName(r), "adjusted p", ""}},
+		notes: []string{"Segments decide nothing. The JSON report has their other metrics."},
+	}
+	for _, segment := range r.Segments {
+		m, found := headline(segment.Metrics)
+		if !found {
+			continue
+		}
+		s.title = "Segments: " + m.Name
+		for _, treatment := range r.Treatments() {
+			c, adjusted := m.Comparisons[treatment], "n/a"
+			if c.PAdjusted != nil {
+				adjusted = report.PValue(*c.PAdjusted)
+			}
+			s.table = append(s.table, []string{
+				segment.Attribute + " " + segment.Label(), treatment, report.Count(segment.Units[treatment]),
+				report.Signed(float64(c.Diff)), r.Interval(c.Difference).String(), adjusted, c.Signal,
+			})
+		}
+	}
+	return s
+}

@@ -1,0 +1,132 @@
+package render
+
+import (
+	"io"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/mattn/go-runewidth"
+
+	"github.com/evenhand-ab/evenhand/internal/report"
+)
+
+const (
+	terminalWidth = 100
+	columnGap     = 2
+)
+
+// Text writes a report for a terminal of 100 columns.
+func Text(w io.Writer, r *report.Report) error {
+	var b strings.Builder
+	wrap(&b, heading(r), "")
+	wrap(&b, r.Description, "")
+	for _, s := range outline(r) {
+		b.WriteString("\n")
+		wrap(&b, s.title, "")
+		for _, line := range s.lines {
+			wrap(&b, line, "  ")
+		}
+		b.WriteString(Table(s.table))
+		for _, note := range s.notes {
+			wrap(&b, note, "  ")
+		}
+	}
+	_, err := io.WriteString(w, b.String())
+	return err
+}
+
+// printable keeps users' text from moving the cursor or starting a new line.
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) {
+			return ' '
+		}
+		return r
+	}, text)
+}
+
+func wrap(b *strings.Builder, text, indent string) {
+	room, used := terminalWidth-len(indent), 0
+	for word := range strings.FieldsSeq(printable(text)) {
+		word = runewidth.Truncate(word, room, "…")
+		width := runewidth.StringWidth(word)
+		switch {
+		case used == 0:
+			b.WriteString(indent)
+		case used+1+width > room:
+			b.WriteString("\n" + indent)
+			used = 0
+		default:
+			b.WriteString(" ")
+			used++
+		}
+		b.WriteString(word)
+		used += width
+	}
+	if used > 0 {
+		b.WriteString("\n")
+	}
+}
+
+// Table lays out rows under their header within 100 columns. Names are shortened to fit; figures never are.
+func Table(rows [][]string) string {
+	if len(rows) == 0 {
+		return ""
+	}
+	widths, least, figures := measureColumns(rows)
+	for excess := sumOf(widths) + columnGap*len(widths) - terminalWidth; excess > 0; excess-- {
+		roomiest := 0
+		for i := range widths {
+			if widths[i]-least[i] > widths[roomiest]-least[roomiest] {
+				roomiest = i
+			}
+		}
+		widths[roomiest] = max(widths[roomiest]-1, least[roomiest])
+	}
+	var b strings.Builder
+	for _, row := range rows {
+		var line strings.Builder
+		for i, cell := range row {
+			fill := runewidth.FillRight
+			if figures[i] {
+				fill = runewidth.FillLeft
+			}
+			line.WriteString(strings.Repeat(" ", columnGap) + fill(runewidth.Truncate(printable(cell), widths[i], "…"), widths[i]))
+		}
+		b.WriteString(strings.TrimRight(line.String(), " ") + "\n")
+	}
+	return b.String()
+}
+
+// measureColumns returns each column's full and least width, and whether it holds figures.
+func measureColumns(rows [][]string) (widths, least []int, figures []bool) {
+	const leastForNames = 7
+	for i, header := range rows[0] {
+		body := 0
+		for _, row := range rows[1:] {
+			body = max(body, runewidth.StringWidth(printable(row[i])))
+		}
+		width := max(body, runewidth.StringWidth(printable(header)))
+		holdsFigures := isFigureColumn(rows, i)
+		if !holdsFigures {
+			body = 0
+		}
+		widths, least, figures = append(widths, width), append(least, max(body, min(width, leastForNames))), append(figures, holdsFigures)
+	}
+	return widths, least, figures
+}
+
+func isFigureColumn(rows [][]string, column int) bool {
+	return column > 0 && !slices.ContainsFunc(rows[1:], func(row []string) bool {
+		cell := strings.ReplaceAll(row[column], " to ", "")
+		return cell != "n/a" && (len(cell) > 24 || strings.Trim(cell, "0123456789+-.,%e<") != "")
+	})
+}
+
+func sumOf(widths []int) (total int) {
+	for _, width := range widths {
+		total += width
+	}
+	return total
+}

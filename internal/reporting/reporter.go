@@ -1,0 +1,114 @@
+// Package reporting makes and stores the reports of live experiments.
+package reporting
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/evenhand-ab/evenhand/experiments"
+	"github.com/evenhand-ab/evenhand/internal/ingest"
+	"github.com/evenhand-ab/evenhand/internal/join"
+	"github.com/evenhand-ab/evenhand/internal/report"
+	"github.com/evenhand-ab/evenhand/internal/store"
+	"github.com/evenhand-ab/evenhand/internal/warehouse"
+)
+
+// patience is how long a report waits for other nodes to ship.
+const patience = 15 * time.Second
+
+// Reporter analyses one experiment at a time, which bounds its memory.
+type Reporter struct {
+	Warehouse *warehouse.Warehouse
+	Store     store.Store
+	Now       func() time.Time
+	// Ship moves this machine's spooled events to the warehouse.
+	Ship func(context.Context) error
+
+	analysing sync.Mutex
+}
+
+// Scope says what a report covers.
+type Scope struct {
+	// AsOf is the instant from which events are ignored; zero or future means now.
+	AsOf time.Time
+	// Phase is 0 for the latest phase that had begun by AsOf.
+	Phase int
+}
+
+// ParseAsOf reads a time, or a date, which means the end of that day in the experiment's zone.
+func ParseAsOf(text string, e experiments.Experiment) (time.Time, error) {
+	if text == "" {
+		return time.Time{}, nil
+	}
+	zone, err := time.LoadLocation(e.Timezone)
+	if err != nil {
+		return time.Time{}, err
+	}
+	asOf, err := time.Parse(time.RFC3339, text)
+	if day, dateErr := time.Parse(time.DateOnly, text); dateErr == nil {
+		asOf, err = join.EndOfDay(time.Date(day.Year(), day.Month(), day.Day(), 12, 0, 0, 0, zone), zone), nil
+	}
+	if err != nil || asOf.Year() < 1970 {
+		return asOf, &experiments.Error{Field: "as_of", Message: fmt.Sprintf("%.60q is not a date such as 2026-03-15 or a time such as 2026-03-15T09:30:00Z", text)}
+	}
+	return asOf, nil
+}
+
+// PhaseAt returns the latest phase that had begun before t, or the first.
+func PhaseAt(e experiments.Experiment, t time.Time) int {
+	phase := e.Phase
+	for phase > 1 && !e.Phases[phase-1].Start.Before(t) {
+		phase--
+	}
+	return phase
+}
+
+// Analyse makes a report without storing it.
+func (r *Reporter) Analyse(ctx context.Context, e experiments.Experiment, s Scope) (*report.Report, error) {
+	// A window must not count as closed before its time has really passed.
+	if now := r.Now(); s.AsOf.IsZero() || s.AsOf.After(now) {
+		s.AsOf = now
+	}
+	if s.Phase == 0 {
+		s.Phase = PhaseAt(e, s.AsOf)
+	}
+	switch {
+	case e.Phase == 0:
+		return nil, &experiments.Error{Message: e.Key + " has not started, so there is nothing to report", Conflict: true}
+	case s.Phase < 1 || s.Phase > e.Phase:
+		return nil, &experiments.Error{Field: "phase", Message: fmt.Sprintf("%s has phases 1 to %d", e.Key, e.Phase)}
+	}
+	lost, err := r.settle(ctx, e, s)
+	if err != nil {
+		return nil, err
+	}
+	r.analysing.Lock()
+	defer r.analysing.Unlock()
+	joiner, err := join.New(e, s.Phase, s.AsOf)
+	if err != nil {
+		return nil, err
+	}
+	if err := r.Warehouse.Scan(ctx, joiner.Query(), joiner.Add); err != nil {
+		return nil, err
+	}
+	return joiner.Report(lost), nil
+}
+
+// settle gets spooled events into the warehouse, and says what is missing all the same.
+func (r *Reporter) settle(ctx context.Context, e experiments.Experiment, s Scope) (lost join.Lost, err error) {
+	// Events about an earlier time may have come in a moment ago, so live nodes get to catch up to now.
+	now := r.Now()
+	if err := r.Ship(ctx); err != nil {
+		return lost, fmt.Errorf("ship spooled events: %w", err)
+	}
+	if _, err := ingest.Await(ctx, r.Store, now, patience); err != nil {
+		return lost, err
+	}
+	if lost.Behind, err = ingest.Await(ctx, r.Store, s.AsOf, 0); err != nil {
+		return lost, err
+	}
+	lost.Events, err = r.Warehouse.Lost(ctx, e.Key, e.Phases[s.Phase-1].Start, s.AsOf)
+	return lost, err
+}

@@ -1,0 +1,92 @@
+package reporting
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/evenhand-ab/evenhand/experiments"
+	"github.com/evenhand-ab/evenhand/internal/report"
+	"github.com/evenhand-ab/evenhand/internal/store"
+)
+
+// Latest stands for the date of the newest report.
+const Latest = "latest"
+
+func shelf(key string) string { return "reports/" + key }
+
+// Publish makes a report and stores it under its date. It does not displace one
+// that reaches later into that day, and a look back at an earlier phase is not stored.
+func (r *Reporter) Publish(ctx context.Context, e experiments.Experiment, s Scope) (*report.Report, error) {
+	made, err := r.Analyse(ctx, e, s)
+	if err != nil {
+		return nil, err
+	}
+	stored, err := r.Stored(ctx, e.Key, made.Date)
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
+		return nil, err
+	}
+	if made.Phase != PhaseAt(e, made.AsOf) || stored != nil && stored.AsOf.After(made.AsOf) {
+		return made, nil
+	}
+	document, err := json.Marshal(made)
+	if err == nil {
+		err = r.Store.Put(ctx, shelf(e.Key), made.Date, document)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("store the report: %w", err)
+	}
+	return made, nil
+}
+
+// Dates lists the dates of an experiment's stored reports, oldest first.
+func (r *Reporter) Dates(ctx context.Context, key string) ([]string, error) {
+	return r.Store.Names(ctx, shelf(key))
+}
+
+// Stored returns the report of a date, or of Latest. The error wraps store.ErrNotFound if there is none.
+func (r *Reporter) Stored(ctx context.Context, key, date string) (*report.Report, error) {
+	if date == Latest {
+		dates, err := r.Dates(ctx, key)
+		if err != nil {
+			return nil, err
+		}
+		if len(dates) > 0 {
+			date = dates[len(dates)-1]
+		}
+	}
+	document, err := r.Store.Get(ctx, shelf(key), date)
+	if err != nil {
+		return nil, fmt.Errorf("report %.40s of %s: %w", date, key, err)
+	}
+	return report.Parse(document)
+}
+
+// Summary is a stored report in a list.
+type Summary struct {
+	Date    string         `json:"date"`
+	AsOf    time.Time      `json:"as_of"`
+	Phase   int            `json:"phase"`
+	Units   int            `json:"units"`
+	Verdict report.Verdict `json:"verdict"`
+}
+
+// Summaries lists an experiment's stored reports, newest first.
+func (r *Reporter) Summaries(ctx context.Context, key string) ([]Summary, error) {
+	dates, err := r.Dates(ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	summaries := []Summary{}
+	for _, date := range slices.Backward(dates) {
+		stored, err := r.Stored(ctx, key, date)
+		if err != nil {
+			return nil, err
+		}
+		summaries = append(summaries, Summary{date, stored.AsOf, stored.Phase, stored.Units(), stored.Verdict})
+	}
+	return summaries, nil
+}

@@ -1,0 +1,50 @@
+// Package store keeps definitions, their history, and small documents such as
+// reports. It holds bytes and knows no rules: those live once, in package catalog.
+package store
+
+import (
+	"context"
+	"errors"
+)
+
+// Revision names a state of all experiments together. The Epoch changes when a
+// store starts again from nothing, so Numbers are comparable only within one.
+type Revision struct {
+	Epoch  string
+	Number int64
+}
+
+// Write replaces one experiment and adds to its history.
+type Write struct {
+	// Token is unique to this write. It makes Commit safe to repeat.
+	Token      string
+	Key        string
+	Experiment []byte
+	History    []byte
+}
+
+var (
+	// ErrStale means that another write came first.
+	ErrStale = errors.New("the store has changed")
+	// ErrNotFound means that there is no such document.
+	ErrNotFound = errors.New("not found")
+)
+
+// Store is safe for concurrent use, also between processes.
+type Store interface {
+	Revision(ctx context.Context) (Revision, error)
+	// Load returns every experiment, by key, as of one revision.
+	Load(ctx context.Context) (Revision, map[string][]byte, error)
+	// Commit applies w if the store is still at base, and otherwise returns ErrStale.
+	Commit(ctx context.Context, base Revision, w Write) error
+	// History returns an experiment's entries, oldest first.
+	History(ctx context.Context, key string) ([][]byte, error)
+
+	// Put, Get, Names and Delete keep documents by name on a shelf. Names are sorted.
+	Put(ctx context.Context, shelf, name string, document []byte) error
+	Get(ctx context.Context, shelf, name string) ([]byte, error)
+	Names(ctx context.Context, shelf string) ([]string, error)
+	Delete(ctx context.Context, shelf, name string) error
+
+	Close() error
+}

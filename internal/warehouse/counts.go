@@ -1,0 +1,30 @@
+package warehouse
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/ClickHouse/clickhouse-go/v2"
+)
+
+// Lost sums the losses that may touch an experiment between two times. A loss
+// began at its time and had ended when it was received.
+func (w *Warehouse) Lost(ctx context.Context, experiment string, from, until time.Time) (int, error) {
+	if err := w.ready(ctx); err != nil {
+		return 0, err
+	}
+	var lost float64
+	err := w.conn.QueryRow(ctx, `
+		SELECT sum(lost) FROM (
+			SELECT max(value) AS lost FROM `+w.table("events")+`
+			WHERE type = 'loss' AND name IN ('', @experiment)
+				AND toUnixTimestamp64Nano(received) >= @from AND toUnixTimestamp64Nano(time) < @until
+			GROUP BY name, id)`,
+		clickhouse.Named("experiment", experiment), clickhouse.Named("from", from.UnixNano()), clickhouse.Named("until", until.UnixNano()),
+	).Scan(&lost)
+	if err != nil {
+		return 0, fmt.Errorf("count lost events: %w", err)
+	}
+	return int(min(max(lost, 0), 1e15)), nil
+}

@@ -1,0 +1,172 @@
+package warehouse
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"math/bits"
+
+	"github.com/ClickHouse/clickhouse-go/v2"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/evenhand-ab/evenhand/internal/event"
+	"github.com/evenhand-ab/evenhand/internal/join"
+)
+
+// rowsPerSlice bounds the memory of a report, in ClickHouse and here: the range
+// of unit hashes is read in slices of about this many rows.
+var rowsPerSlice uint64 = 500_000
+
+// There is no lower bound on time: a repeat counts at its earliest, which may precede the phase.
+const (
+	wanted  = `((type IN ('exposure', 'prediction') AND name = @experiment) OR (type = 'outcome' AND name IN @outcomes))`
+	inSlice = `unit_hash BETWEEN @low AND @high AND time < fromUnixTimestamp64Nano(toInt64(@asOf), 'UTC')`
+
+	scanSQL = `
+	SELECT unit_hash, unit_check,
+		toUInt8(if(type = 'outcome', 1 + indexOf(@outcomes, name), toInt8(type) - 1)),
+		flags, toUInt8(indexOf(@variants, variant)), phase, event_key, request_hash, item_hash,
+		toUnixTimestamp64Nano(time), toUnixTimestamp64Nano(received), value %[2]s
+	FROM %[1]s
+	WHERE ` + wanted + ` AND ` + inSlice + ` AND (unit_hash, unit_check) IN (
+		SELECT unit_hash, unit_check FROM %[1]s
+		WHERE type = 'exposure' AND name = @experiment AND ` + inSlice + ` %[3]s)
+	ORDER BY unit_hash, unit_check`
+)
+
+var scanSettings = clickhouse.Settings{
+	// The slice's bounds already narrow the index; probing it with every exposed unit is slow.
+	"use_index_for_in_with_subqueries": 0,
+	// Room for the longest list of overrides.
+	"max_query_size": 16 << 20,
+}
+
+// slice holds the rows of some units. Unit i ends before rows[ends[i]].
+type slice struct {
+	rows []join.Row
+	ends []int
+}
+
+// Scan joins exposures, predictions and outcomes on the unit, and calls each
+// with the rows of every exposed unit. It must not keep them.
+func (w *Warehouse) Scan(ctx context.Context, q join.Query, each func([]join.Row)) error {
+	if err := w.ready(ctx); err != nil {
+		return err
+	}
+	var total uint64
+	if err := w.conn.QueryRow(ctx, "SELECT count() FROM "+w.table("events")+" WHERE "+wanted,
+		clickhouse.Named("experiment", q.Experiment), clickhouse.Named("outcomes", list(q.Outcomes))).Scan(&total); err != nil {
+		return fmt.Errorf("count the events of %s: %w", q.Experiment, err)
+	}
+	slices := total/rowsPerSlice + 1
+
+	// Readers take slices in turn, so ClickHouse works on one while each reduces another.
+	const readers = 2
+	group, ctx := errgroup.WithContext(ctx)
+	turns := make([]chan struct{}, readers)
+	for i := range turns {
+		turns[i] = make(chan struct{}, 1)
+	}
+	turns[0] <- struct{}{}
+	for reader := range uint64(readers) {
+		group.Go(func() error {
+			var s slice
+			for n := reader; n < slices; n += readers {
+				if err := w.readSlice(ctx, q, n, slices, &s); err != nil {
+					return fmt.Errorf("read the events of %s: %w", q.Experiment, err)
+				}
+				select {
+				case <-turns[reader]:
+				case <-ctx.Done():
+					return ctx.Err()
+				}
+				start := 0
+				for _, end := range s.ends {
+					each(s.rows[start:end])
+					start = end
+				}
+				turns[(reader+1)%readers] <- struct{}{}
+			}
+			return nil
+		})
+	}
+	return group.Wait()
+}
+
+// list keeps a list of texts typed when it is empty. No event has an empty name or variant that matters.
+func list(texts []string) []string {
+	if len(texts) == 0 {
+		return []string{""}
+	}
+	return texts
+}
+
+func sliceBounds(n, slices uint64) (low, high uint64) {
+	low, _ = bits.Div64(n, 0, slices)
+	if n+1 == slices {
+		return low, math.MaxUint64
+	}
+	next, _ := bits.Div64(n+1, 0, slices)
+	return low, next - 1
+}
+
+func (w *Warehouse) readSlice(ctx context.Context, q join.Query, n, slices uint64, s *slice) error {
+	var (
+		row                   join.Row
+		extra                 join.Extra
+		unit, previous        [2]uint64
+		flags                 uint8
+		extraSQL, excludedSQL string
+	)
+	targets := []any{
+		&unit[0], &unit[1], &row.Stream, &flags, &row.Variant, &row.Phase,
+		&row.Key, &row.Request, &row.Item, &row.Time, &row.Received, &row.Value,
+	}
+	if q.Classes {
+		extraSQL, targets = extraSQL+", class", append(targets, &extra.Class)
+	}
+	if q.Items {
+		extraSQL, targets = extraSQL+", arrayMap(i -> cityHash64(i), items)", append(targets, &extra.Items)
+	}
+	segments := make([]string, len(q.Segments))
+	low, high := sliceBounds(n, slices)
+	args := []any{
+		clickhouse.Named("experiment", q.Experiment), clickhouse.Named("outcomes", list(q.Outcomes)),
+		clickhouse.Named("variants", q.Variants), clickhouse.Named("excluded", q.Excluded),
+		clickhouse.Named("low", low), clickhouse.Named("high", high), clickhouse.Named("asOf", q.AsOf),
+	}
+	for i, name := range q.Segments {
+		parameter := fmt.Sprintf("segment%d", i)
+		extraSQL, targets = extraSQL+", attributes[@"+parameter+"]", append(targets, &segments[i])
+		args = append(args, clickhouse.Named(parameter, name))
+	}
+	if len(q.Excluded) > 0 {
+		excludedSQL = "AND unit NOT IN @excluded"
+	}
+	rows, err := w.conn.Query(withSettings(ctx, scanSettings), fmt.Sprintf(scanSQL, w.table("events"), extraSQL, excludedSQL), args...)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	s.rows, s.ends = s.rows[:0], s.ends[:0]
+	for rows.Next() {
+		extra = join.Extra{}
+		if err := rows.Scan(targets...); err != nil {
+			return err
+		}
+		if unit != previous && len(s.rows) > 0 {
+			s.ends = append(s.ends, len(s.rows))
+		}
+		previous, row.Flags, row.Extra = unit, event.Flags(flags), nil
+		if row.Stream == join.Exposures && len(segments) > 0 {
+			row.Extra = &join.Extra{Segments: append([]string(nil), segments...)}
+		} else if q.Classes || q.Items && row.Stream == join.Predictions {
+			row.Extra = new(extra)
+		}
+		s.rows = append(s.rows, row)
+	}
+	if len(s.rows) > 0 {
+		s.ends = append(s.ends, len(s.rows))
+	}
+	return rows.Err()
+}

@@ -1,0 +1,132 @@
+package sdk
+
+import (
+	"fmt"
+	"reflect"
+	"time"
+
+	"github.com/evenhand-ab/evenhand/internal/event"
+)
+
+// Prediction is a model's answer to one request.
+type Prediction struct {
+	// Request joins the prediction to its label. Item tells apart several predictions in one request.
+	Request, Item string
+	// Set Score for a binary or regression model, Class for a multiclass one,
+	// or Items, in served order, for a ranker.
+	Score float64
+	Class string
+	Items []string
+	// Positive is the decision really taken, if that is not the score against the threshold.
+	Positive *bool
+	// Shadow names the variant whose model scored the request without serving it.
+	Shadow string
+	// Censored says that the action taken means that no label can ever come.
+	Censored bool
+	// Time defaults to now.
+	Time time.Time
+}
+
+// Outcome is something that happened to a unit: a label, a purchase, a latency.
+// It serves every experiment that the unit is in.
+type Outcome struct {
+	Name, Unit    string
+	Request, Item string
+	// Value is any number or a bool. Left out, it is 1.
+	Value any
+	// Class is the label of a multiclass prediction.
+	Class string
+	// ID makes the outcome count once however often it is tracked.
+	ID string
+	// Time defaults to now.
+	Time time.Time
+}
+
+// Predicted logs the score that d's model gave to a request. It does nothing for a unit that is not enrolled.
+func (c *Client) Predicted(d Decision, request string, score float64) {
+	c.Record(d, Prediction{Request: request, Score: score})
+}
+
+// Record is Predicted for every kind of prediction. Ranking nothing takes an empty Items that is not nil.
+func (c *Client) Record(d Decision, p Prediction) {
+	if !d.Enrolled {
+		return
+	}
+	e := event.Event{
+		Type: event.Prediction, Name: d.Experiment, Phase: uint32(d.Phase), Unit: d.Unit, Variant: d.Variant,
+		Request: p.Request, Item: p.Item, Value: p.Score, Class: p.Class, Items: p.Items,
+		Flags: event.HasValue.If(p.Score != 0 || p.Class == "" && p.Items == nil) | event.HasItems.If(p.Items != nil) |
+			event.Censored.If(p.Censored) | event.Shadow.If(p.Shadow != ""),
+	}
+	if p.Shadow != "" {
+		e.Variant = p.Shadow
+	}
+	if p.Positive != nil {
+		e.Flags |= event.HasPositive | event.Positive.If(*p.Positive)
+	}
+	c.enqueueAt(&e, p.Time)
+}
+
+// Track logs an outcome.
+func (c *Client) Track(o Outcome) {
+	e := event.Event{
+		Type: event.Outcome, Flags: event.HasValue, Name: o.Name, Unit: o.Unit,
+		Request: o.Request, Item: o.Item, Class: o.Class, ID: o.ID,
+	}
+	switch v := reflect.ValueOf(o.Value); {
+	case o.Value == nil || v.Kind() == reflect.Bool && v.Bool():
+		e.Value = 1
+	case v.Kind() == reflect.Bool:
+	case v.CanFloat():
+		e.Value = v.Float()
+	case v.CanInt():
+		e.Value = float64(v.Int())
+	case v.CanUint():
+		e.Value = float64(v.Uint())
+	default:
+		c.drop(&e, fmt.Errorf("value: a %s is not a number or a bool", v.Type()))
+		return
+	}
+	c.enqueueAt(&e, o.Time)
+}
+
+func (c *Client) enqueueAt(e *event.Event, at time.Time) {
+	if !at.IsZero() {
+		var err error
+		if e.Time, err = event.Nanos(at); err != nil {
+			c.drop(e, err)
+			return
+		}
+	}
+	c.enqueue(e)
+}
+
+// enqueue checks the event as the service would, so that one bad event costs no others.
+func (c *Client) enqueue(e *event.Event) bool {
+	now := c.now()
+	if e.Time == 0 {
+		e.Time = now.UnixNano()
+	}
+	err := e.Validate(now)
+	if err == nil {
+		err = c.queue.push(e, c.ids)
+	}
+	if err != nil {
+		c.drop(e, err)
+	}
+	return err == nil
+}
+
+func (c *Client) drop(e *event.Event, cause error) {
+	experiment := e.Name
+	if e.Type == event.Outcome {
+		experiment = "" // it may serve any
+	}
+	c.lose(experiment, 1, cause)
+}
+
+func (c *Client) lose(experiment string, events int, cause error) {
+	if c.queue.lose(experiment, events, c.now(), cause) {
+		c.log.Warn("evenhand: dropping events", "cause", cause)
+	}
+}

@@ -1,0 +1,69 @@
+package sdk
+
+import (
+	"hash/maphash"
+	"math/bits"
+	"math/rand/v2"
+	"sync/atomic"
+	"time"
+
+	"github.com/evenhand-ab/evenhand/experiments"
+)
+
+const (
+	cacheSets = 1 << 17
+	cacheWays = 4
+)
+
+// exposureCache remembers recent exposures in a fixed 4 MiB, with no lock.
+// Forgetting one costs only a repeat, which reports ignore.
+type exposureCache struct {
+	sets [cacheSets][cacheWays]atomic.Uint64
+	hour atomic.Int64
+}
+
+var cacheSeed = maphash.MakeSeed()
+
+// exposureKey leaves out the variant, which a phase fixes. It is never 0, the empty slot.
+func exposureKey(d *experiments.Decision, unit string) uint64 {
+	scope := maphash.String(cacheSeed, d.Experiment) + uint64(d.Phase)*0x9e3779b97f4a7c15
+	return maphash.String(cacheSeed, unit) ^ bits.RotateLeft64(scope, 31) | 1<<63
+}
+
+func (c *exposureCache) has(key uint64) bool {
+	set := &c.sets[key%cacheSets]
+	for i := range set {
+		if set[i].Load() == key {
+			return true
+		}
+	}
+	return false
+}
+
+func (c *exposureCache) add(key uint64) {
+	set := &c.sets[key%cacheSets]
+	for i := range set {
+		if set[i].Load() == 0 && set[i].CompareAndSwap(0, key) {
+			return
+		}
+	}
+	set[rand.N(cacheWays)].Store(key)
+}
+
+// renew forgets everything once an hour, so a returning unit shows up on each
+// day in any time zone. Decisions thus read no clock.
+func (c *exposureCache) renew(now time.Time) {
+	if hour := now.Unix() / 3600; c.hour.Swap(hour) != hour {
+		c.forget()
+	}
+}
+
+func (c *exposureCache) forget() {
+	for set := range c.sets {
+		for way := range cacheWays {
+			if slot := &c.sets[set][way]; slot.Load() != 0 {
+				slot.Store(0)
+			}
+		}
+	}
+}

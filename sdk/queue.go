@@ -1,0 +1,159 @@
+package sdk
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/evenhand-ab/evenhand/internal/event"
+)
+
+const (
+	batchBytes = 512 << 10
+	// bytesPerEvent bounds the queue's memory when events are large, as long rankings are.
+	bytesPerEvent = 1 << 10
+	warnInterval  = 10 * time.Second
+)
+
+var (
+	errFull   = errors.New("the queue is full")
+	errClosed = errors.New("the client is closed")
+)
+
+// batch is some events as NDJSON.
+type batch struct {
+	lines []byte
+	// events leaves out the notices of loss, which have batches of their own.
+	events int
+}
+
+// queue holds events until the service has acknowledged them.
+type queue struct {
+	// full signals that a batch is ready before its time.
+	full  chan struct{}
+	limit int
+
+	mu     sync.Mutex
+	open   batch
+	sealed []batch
+	bytes  int
+	closed bool
+	stats  Stats
+	// losses are not yet reported to the service, and unflushed not yet to the caller.
+	losses    map[string]*event.Event
+	unflushed int
+	lastCause error
+	warned    time.Time
+}
+
+func newQueue(limit int) *queue {
+	return &queue{limit: limit, full: make(chan struct{}, 1), losses: map[string]*event.Event{}}
+}
+
+func (q *queue) push(e *event.Event, ids *event.IDs) error {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	switch {
+	case q.closed:
+		return errClosed
+	case q.stats.Queued >= q.limit || q.bytes >= max(batchBytes, q.limit*bytesPerEvent):
+		return errFull
+	}
+	before := len(q.open.lines)
+	q.open.lines = e.AppendJSON(q.open.lines, ids)
+	q.bytes += len(q.open.lines) - before
+	q.open.events++
+	q.stats.Queued++
+	if len(q.open.lines) >= batchBytes || q.open.events >= (q.limit+1)/2 {
+		size := len(q.open.lines)
+		q.sealed, q.open = append(q.sealed, q.open), batch{lines: make([]byte, 0, size+bytesPerEvent)}
+		select {
+		case q.full <- struct{}{}:
+		default:
+		}
+	}
+	return nil
+}
+
+// lose counts dropped events, and reports whether it is time to warn of them.
+func (q *queue) lose(experiment string, events int, now time.Time, cause error) (warn bool) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.losses[experiment] == nil {
+		name := strings.Clone(experiment)
+		q.losses[name] = &event.Event{Type: event.Loss, Flags: event.HasValue, Name: name, Time: now.UnixNano()}
+	}
+	q.losses[experiment].Value += float64(events)
+	q.stats.Dropped += events
+	q.unflushed, q.lastCause = q.unflushed+events, cause
+	if warn = now.Sub(q.warned) >= warnInterval; warn {
+		q.warned = now
+	}
+	return warn
+}
+
+// seal closes the open batch, adds the notices of loss, and returns how many batches wait.
+func (q *queue) seal(ids *event.IDs) int {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.open.events > 0 {
+		q.sealed, q.open = append(q.sealed, q.open), batch{}
+	}
+	var notices batch
+	for _, loss := range q.losses {
+		notices.lines = loss.AppendJSON(notices.lines, ids)
+	}
+	if len(q.losses) > 0 {
+		q.sealed, q.bytes = append(q.sealed, notices), q.bytes+len(notices.lines)
+		clear(q.losses)
+	}
+	return len(q.sealed)
+}
+
+// oldest returns the batch to send next. Only the sender may call it and settle.
+func (q *queue) oldest() (batch, bool) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if len(q.sealed) == 0 {
+		return batch{}, false
+	}
+	return q.sealed[0], true
+}
+
+// settle replaces the oldest batch by what is left of it. sent of the others reached the service.
+func (q *queue) settle(left batch, sent int) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.bytes -= len(q.sealed[0].lines) - len(left.lines)
+	q.stats.Queued -= q.sealed[0].events - left.events
+	q.stats.Sent += sent
+	if q.sealed[0] = left; len(left.lines) == 0 {
+		q.sealed[0], q.sealed = batch{}, q.sealed[1:]
+	}
+}
+
+// takeDrops returns an error for the events dropped since it was last called.
+func (q *queue) takeDrops() error {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.unflushed == 0 {
+		return nil
+	}
+	err := fmt.Errorf("evenhand: %d events were dropped, the last because: %w", q.unflushed, q.lastCause)
+	q.unflushed = 0
+	return err
+}
+
+func (q *queue) close() {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.closed = true
+}
+
+func (q *queue) snapshot() Stats {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.stats
+}
