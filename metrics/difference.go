@@ -66,8 +66,7 @@ func newDifference(control, treatment Estimate, se func(weight float64) float64)
 func (d Difference) testable() bool { return d.SE > 0 && d.degreesOfFreedom > 0 }
 
 func (d Difference) student() distuv.StudentsT {
-	// Past ten million degrees of freedom t is normal to seven digits, and the beta function loses precision.
-	return distuv.StudentsT{Sigma: 1, Nu: min(d.degreesOfFreedom, 1e7)}
+	return distuv.StudentsT{Sigma: 1, Nu: d.degreesOfFreedom}
 }
 
 // P returns the two-sided p-value, valid for one look at the data.

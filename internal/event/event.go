@@ -182,7 +182,7 @@ func (e *Event) Validate(now time.Time) error {
 		return fault("time", "%s is more than a day ahead", time.Unix(0, e.Time).UTC().Format(time.RFC3339))
 	case !(math.Abs(e.Value) <= maxMagnitude):
 		return fault(e.Type.valueField(), "must be a number no larger than %g in size", maxMagnitude)
-	case e.Type == Prediction && !e.Flags.Has(HasValue|HasPositive|HasItems) && e.Class == "":
+	case e.Type == Prediction && !e.Flags.Has(HasValue|HasItems) && e.Class == "":
 		return fault("score", "a prediction needs a score, a class or items")
 	case len(e.Items) > MaxItems:
 		return fault("items", "has more than %d entries", MaxItems)

@@ -32,7 +32,7 @@ func UnknownField(key []byte) error {
 
 // RequireEnd refuses anything but white space after the last value.
 func RequireEnd(d *jx.Decoder) error {
-	if err := d.Skip(); !errors.Is(err, io.EOF) {
+	if d.Next() != jx.Invalid || !errors.Is(d.Skip(), io.EOF) {
 		return fault("", "malformed JSON: unexpected text after the last value")
 	}
 	return nil

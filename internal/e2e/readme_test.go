@@ -1,0 +1,56 @@
+package e2e_test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/evenhand-ab/evenhand/internal/testkit"
+)
+
+// block returns the first code block in a language after a heading of a page.
+func block(t *testing.T, page, heading, language string) string {
+	pattern := regexp.MustCompile("(?s)# " + regexp.QuoteMeta(heading) + "\n.*?```" + language + "\n(.*?)```")
+	match := pattern.FindStringSubmatch(testkit.Read(t, filepath.Join(testkit.Root(), page)))
+	require.NotNil(t, match, "%s has no %s block under %q", page, language, heading)
+	return match[1]
+}
+
+// shell runs a script from the repository's top, with the commands on its path.
+func shell(t *testing.T, script string) string {
+	cmd := exec.CommandContext(t.Context(), "bash", "-euo", "pipefail", "-c", script)
+	cmd.Dir, cmd.Env = testkit.Root(), append(os.Environ(), "PATH="+filepath.Dir(testkit.Binary(t, "assign"))+":"+os.Getenv("PATH"))
+	output, err := cmd.CombinedOutput()
+	require.NoError(t, err, "%s", output)
+	return string(output)
+}
+
+func TestReadmeWalkThroughAndSDKExample(t *testing.T) {
+	s := start(t)
+	output := shell(t, strings.ReplaceAll(block(t, "README.md", "Run an experiment with curl", "sh"), "http://localhost:8080", s.URL))
+	require.NotContains(t, output, `"error"`)
+	require.Contains(t, output, `"variant":"treatment"`)
+	require.Regexp(t, `treatment +1 +1 +1`, output)
+
+	program := strings.ReplaceAll(block(t, "README.md", "Use the Go SDK", "go"), "http://localhost:8080", s.URL)
+	require.Equal(t, "control assigned\n", shell(t, "go run "+testkit.File(t, "main.go", program)))
+	r := s.Report("fraud-v2")
+	require.Equal(t, []int{1, 1}, []int{r.Variants[0].Labelled, r.Variants[1].Labelled})
+}
+
+func TestDemoRunsTwice(t *testing.T) {
+	data := t.TempDir()
+	for _, key := range []string{"demo-fraud,", "demo-fraud-2,"} {
+		result := testkit.Run(t, "assign", "demo", "--exit", "--data", data, "--listen", "127.0.0.1:0")
+		require.False(t, result.Failed, result.Err)
+		require.Contains(t, result.Err, "simulated")
+		require.Contains(t, result.Out, key)
+		require.Contains(t, result.Out, "Verdict: ship treatment")
+		require.NotContains(t, result.Out, "WARN")
+	}
+}

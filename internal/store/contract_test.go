@@ -1,0 +1,115 @@
+package store_test
+
+import (
+	"database/sql"
+	"errors"
+	"path/filepath"
+	"strconv"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/evenhand-ab/evenhand/internal/store"
+)
+
+// opener opens one store again and again, as several processes would.
+type opener func() store.Store
+
+func closedLater(t *testing.T) func(store.Store, error) store.Store {
+	return func(s store.Store, err error) store.Store {
+		require.NoError(t, err)
+		t.Cleanup(func() { require.NoError(t, s.Close()) })
+		return s
+	}
+}
+
+func eachStore(t *testing.T, test func(*testing.T, opener)) {
+	t.Run("sqlite", func(t *testing.T) {
+		path := filepath.Join(t.TempDir(), "a store?#%.db")
+		test(t, func() store.Store { return closedLater(t)(store.OpenSQLite(t.Context(), path)) })
+	})
+}
+
+func write(token, key, document string) store.Write {
+	return store.Write{Token: token, Key: key, Experiment: []byte(document), History: []byte("set " + document)}
+}
+
+func TestCommit(t *testing.T) {
+	eachStore(t, func(t *testing.T, open opener) {
+		s, ctx := open(), t.Context()
+		empty, err := s.Revision(ctx)
+		require.NoError(t, err)
+		require.NotEmpty(t, empty.Epoch)
+		first := store.Revision{Epoch: empty.Epoch, Number: 1}
+
+		require.NoError(t, s.Commit(ctx, empty, write("t1", "a", "1")))
+		require.ErrorIs(t, s.Commit(ctx, empty, write("t2", "b", "2")), store.ErrStale)
+		require.ErrorIs(t, s.Commit(ctx, store.Revision{Epoch: "other", Number: 1}, write("t3", "b", "2")), store.ErrStale)
+		require.NoError(t, s.Commit(ctx, first, write("t4", "a", "3")))
+		require.NoError(t, s.Commit(ctx, empty, write("t1", "a", "1")), "a repeat succeeds and changes nothing")
+
+		revision, experiments, err := open().Load(ctx)
+		require.NoError(t, err)
+		require.Equal(t, store.Revision{Epoch: empty.Epoch, Number: 2}, revision)
+		require.Equal(t, map[string][]byte{"a": []byte("3")}, experiments)
+		history, err := s.History(ctx, "a")
+		require.NoError(t, err)
+		require.Equal(t, [][]byte{[]byte("set 1"), []byte("set 3")}, history)
+	})
+}
+
+func TestRacingWritersLoseNoUpdate(t *testing.T) {
+	eachStore(t, func(t *testing.T, open opener) {
+		var writers sync.WaitGroup
+		for writer := range 4 {
+			s := open()
+			writers.Go(func() {
+				for done := 0; done < 10; {
+					revision, experiments, err := s.Load(t.Context())
+					count, _ := strconv.Atoi(string(experiments["counter"]))
+					if err == nil {
+						err = s.Commit(t.Context(), revision, write(strconv.Itoa(writer*100+done), "counter", strconv.Itoa(count+1)))
+					}
+					if !errors.Is(err, store.ErrStale) {
+						assert.NoError(t, err)
+						done++
+					}
+				}
+			})
+		}
+		writers.Wait()
+		_, experiments, err := open().Load(t.Context())
+		require.NoError(t, err)
+		require.Equal(t, "40", string(experiments["counter"]))
+	})
+}
+
+func TestShelves(t *testing.T) {
+	eachStore(t, func(t *testing.T, open opener) {
+		s, ctx := open(), t.Context()
+		for _, put := range [][3]string{{"s", "b", "1"}, {"s", "a", "2"}, {"s", "b", "3"}, {"s", "c", "4"}, {"other", "d", "5"}} {
+			require.NoError(t, s.Put(ctx, put[0], put[1], []byte(put[2])))
+		}
+		require.NoError(t, s.Delete(ctx, "s", "c"))
+		names, err := s.Names(ctx, "s")
+		require.NoError(t, err)
+		require.Equal(t, []string{"a", "b"}, names)
+		document, err := s.Get(ctx, "s", "b")
+		require.NoError(t, err)
+		require.Equal(t, "3", string(document))
+		_, err = s.Get(ctx, "s", "c")
+		require.ErrorIs(t, err, store.ErrNotFound)
+	})
+}
+
+func TestSQLiteFromALaterReleaseIsRefused(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "store.db")
+	db, err := sql.Open("sqlite", path)
+	require.NoError(t, err)
+	_, err = db.ExecContext(t.Context(), "PRAGMA user_version = 99")
+	require.NoError(t, errors.Join(err, db.Close()))
+	_, err = store.OpenSQLite(t.Context(), path)
+	require.ErrorContains(t, err, "schema version 99")
+}

@@ -1,0 +1,112 @@
+package testkit
+
+import (
+	"bytes"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+)
+
+var binaries struct {
+	once sync.Once
+	dir  string
+	err  error
+}
+
+// Binary builds the commands, once, and returns the path of one.
+func Binary(t testing.TB, name string) string {
+	t.Helper()
+	binaries.once.Do(func() {
+		if binaries.dir, binaries.err = os.MkdirTemp("", "evenhand-bin"); binaries.err != nil {
+			return
+		}
+		build := exec.Command("go", "build", "-o", binaries.dir, "./cmd/...")
+		build.Dir = Root()
+		if output, err := build.CombinedOutput(); err != nil {
+			binaries.err = fmt.Errorf("%w: %s", err, output)
+		}
+	})
+	require.NoError(t, binaries.err)
+	return filepath.Join(binaries.dir, name)
+}
+
+func removeBinaries() { _ = os.RemoveAll(binaries.dir) }
+
+// Result is what a command printed.
+type Result struct {
+	Out, Err string
+	Failed   bool
+}
+
+// Run runs assign or analyzer to its end.
+func Run(t testing.TB, name string, args ...string) Result {
+	t.Helper()
+	var out, errOut bytes.Buffer
+	cmd := exec.CommandContext(t.Context(), Binary(t, name), args...)
+	cmd.Stdout, cmd.Stderr = &out, &errOut
+	err := cmd.Run()
+	require.NotContains(t, errOut.String(), "panic:")
+	return Result{out.String(), errOut.String(), err != nil}
+}
+
+// MustRun returns the standard output of a command that must succeed.
+func MustRun(t testing.TB, name string, args ...string) string {
+	t.Helper()
+	result := Run(t, name, args...)
+	require.False(t, result.Failed, result.Err)
+	return result.Out
+}
+
+// FreeAddress returns a loopback address on which nothing listens.
+func FreeAddress(t testing.TB) string {
+	t.Helper()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	require.NoError(t, listener.Close())
+	return listener.Addr().String()
+}
+
+// Process is assign serve in a process of its own.
+type Process struct {
+	Client
+	cmd *exec.Cmd
+}
+
+// Serve runs assign serve until the test ends.
+func Serve(t testing.TB, args ...string) *Process {
+	t.Helper()
+	address := FreeAddress(t)
+	p := &Process{Client{T: t, Base: "http://" + address}, exec.Command(Binary(t, "assign"), append([]string{"serve", "--listen", address}, args...)...)}
+	require.NoError(t, p.cmd.Start())
+	t.Cleanup(func() { _ = p.Signal(syscall.SIGTERM) })
+	Eventually(t, func() bool {
+		response, err := http.Get(p.Base + "/readyz")
+		return err == nil && response.Body.Close() == nil
+	})
+	return p
+}
+
+// Signal sends a signal and waits for the process to end.
+func (p *Process) Signal(signal syscall.Signal) error {
+	if err := p.cmd.Process.Signal(signal); err != nil {
+		return err
+	}
+	return p.cmd.Wait()
+}
+
+// Eventually waits for a condition. Its limit only ends a hang; it is not a measure of speed.
+func Eventually(t testing.TB, condition func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(2 * time.Minute); !condition(); time.Sleep(10 * time.Millisecond) {
+		require.True(t, time.Now().Before(deadline), "the condition never came true")
+	}
+}

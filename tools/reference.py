@@ -1,0 +1,139 @@
+"""Writes the reference values that the Go tests compare against.
+
+Run it from the repository's root, with scikit-learn, SciPy, pandas and xxhash
+installed. Its output is committed, so the tests need no Python.
+"""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import scipy
+import sklearn
+import xxhash
+from scipy import stats
+from sklearn import metrics as sk
+
+Json = dict[str, Any]
+Array = Any
+VERSIONS = {"scikit-learn": sklearn.__version__, "scipy": scipy.__version__}
+
+
+def binary(labels: Array, scores: Array, weights: Array = None) -> Json:
+    predicted = (scores >= 0.5).astype(int)
+    on_decisions = {
+        "accuracy": sk.accuracy_score,
+        "balanced_accuracy": sk.balanced_accuracy_score,
+        "precision": sk.precision_score,
+        "recall": sk.recall_score,
+        "f1": sk.f1_score,
+    }
+    on_scores = {
+        "auc": sk.roc_auc_score,
+        "average_precision": sk.average_precision_score,
+        "log_loss": sk.log_loss,
+        "brier": sk.brier_score_loss,
+    }
+    values = {k: f(labels, predicted, sample_weight=weights) for k, f in on_decisions.items()}
+    values |= {k: f(labels, scores, sample_weight=weights) for k, f in on_scores.items()}
+    values["fpr"] = 1 - sk.recall_score(labels, predicted, pos_label=0, sample_weight=weights)
+    values["positive_rate"] = np.average(predicted, weights=weights)
+    return values
+
+
+def unit_slopes(measure: Any, units: Array) -> dict[str, Array]:
+    """Each unit's influence, found by nudging its sample weight: no formula is shared with the Go code."""
+    step = 1e-5
+    pairs = [(measure(1 + step * (units == u)), measure(1 - step * (units == u))) for u in np.unique(units)]
+    return {name: np.array([(up[name] - down[name]) / (2 * step) for up, down in pairs]) for name in pairs[0][0]}
+
+
+def clustered_se(slopes: Array) -> float:
+    return float(np.sqrt(len(slopes) / (len(slopes) - 1) * np.sum(slopes**2)))
+
+
+def measured(measure: Any, units: Array) -> Json:
+    slopes = unit_slopes(measure, units)
+    return {name: {"value": value, "se": clustered_se(slopes[name])} for name, value in measure(None).items()}
+
+
+def clustered_units(random: np.random.Generator, count: int) -> Array:
+    return np.repeat(np.arange(count), random.integers(1, 8, count))
+
+
+def binary_case(random: np.random.Generator, count: int, decimals: int) -> Json:
+    units = clustered_units(random, count)
+    risk = random.normal(size=count)[units] + random.normal(size=len(units))
+    labels = (random.random(len(units)) < stats.logistic.cdf(risk - 0.5)).astype(int)
+    a, b = (np.round(stats.logistic.cdf(2 * risk + random.normal(size=len(units))), decimals) for _ in range(2))
+    slopes_a, slopes_b = (unit_slopes(lambda w, s=s: binary(labels, s, w), units) for s in (a, b))
+    return {
+        "units": units,
+        "labels": labels.astype(bool),
+        "scores": a,
+        "other": b,
+        "metrics": measured(lambda w: binary(labels, a, w), units),
+        "paired_se": {name: clustered_se(slopes_b[name] - slopes_a[name]) for name in slopes_a},
+    }
+
+
+def welch_case(random: np.random.Generator, sizes: tuple[int, int], shift: float) -> Json:
+    a, b = (np.round(random.lognormal(size=n) + s, 3) for n, s in zip(sizes, (0, shift)))
+    test = stats.ttest_ind(b, a, equal_var=False)
+    return {"control": a, "treatment": b, "p": test.pvalue, "ci": list(test.confidence_interval())}
+
+
+def inference(random: np.random.Generator) -> Json:
+    p = np.round(random.random(12) ** 3, 4)
+    x = np.round(random.normal(size=41), 3)
+    return {
+        "welch": [welch_case(random, s, d) for s, d in (((3, 5), 0), ((40, 15), 0.5), ((150, 150), 6))],
+        "student": [
+            {"units": n, "t": t, "p": 2 * stats.t.sf(t, 2 * n - 2), "critical": stats.t.isf(0.025, 2 * n - 2)}
+            for n in (2, 50, 45_000, 2_000_000, 50_000_000)
+            for t in (0.01, 1.96, 9.0)
+        ],
+        "sample_ratio": {"units": [905, 480, 130], "p": stats.chisquare([905, 480, 130], [909, 454.5, 151.5]).pvalue},
+        "adjust": {"p": p, "adjusted": stats.false_discovery_control(p)},
+        "quantile": {"x": x, "hazen90": np.quantile(x, 0.9, method="hazen"), "linear90": np.quantile(x, 0.9)},
+    }
+
+
+def bucket(unit: str, scope: str) -> int:
+    mask = 2**64 - 1
+    z: int = xxhash.xxh64_intdigest(unit) ^ xxhash.xxh64_intdigest(scope)
+    z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9 & mask
+    z = (z ^ z >> 27) * 0x94D049BB133111EB & mask
+    return (z ^ z >> 31) * 1_000_000 >> 64
+
+
+def adult(path: Path) -> Json:
+    people = pd.read_csv(path, float_precision="round_trip").query("age >= 25 and native_country == 'United-States'")
+    in_control = people.unit_id.map(lambda unit: bucket(str(unit), "variant/adult/1") < 500_000)
+    return {
+        name: {"units": len(rows), "metrics": binary(rows.label.values, rows["score_" + name].values)}
+        for name, rows in (("control", people[in_control]), ("treatment", people[~in_control]))
+    }
+
+
+def write(path: str, values: Json) -> None:
+    members = (
+        f"{json.dumps(name)}:{json.dumps(value, default=lambda a: a.tolist(), separators=(',', ':'))}"
+        for name, value in ({"versions": VERSIONS} | values).items()
+    )
+    Path(path).write_text("{\n" + ",\n".join(members) + "\n}\n")
+
+
+def main() -> None:
+    random = np.random.default_rng(1)
+    cases = [binary_case(random, 40, 6), binary_case(random, 60, 1)]
+    write("metrics/testdata/reference.json", {"binary": cases} | inference(random))
+    census = Path("../shared/data/adult.csv")
+    if census.exists():
+        write("internal/e2e/testdata/adult.json", adult(census))
+
+
+if __name__ == "__main__":
+    main()
