@@ -1,9 +1,6 @@
 package experiments
 
 import (
-	"bytes"
-	"encoding/json"
-	"reflect"
 	"slices"
 	"time"
 )
@@ -42,6 +39,10 @@ type Phase struct {
 	Pauses   []Pause   `json:"pauses,omitempty"`
 	// Changes lists edits since the start that bear on how results are read.
 	Changes []Change `json:"changes,omitempty"`
+	// Definition and Version are set when the next phase opens, so that later
+	// edits do not change how this one is analysed.
+	Definition *Definition `json:"definition,omitempty"`
+	Version    int         `json:"version,omitempty"`
 }
 
 // Pause is a time in which a phase did not run. End is zero while it lasts.
@@ -153,6 +154,7 @@ func (e Experiment) Restart(d Definition, now time.Time) (Experiment, error) {
 		return e, err
 	}
 	restarted.closePhase(now)
+	restarted.current().Definition, restarted.current().Version = &e.Definition, e.Version
 	restarted.openPhase(now)
 	return restarted, nil
 }
@@ -212,48 +214,4 @@ func (e *Experiment) endPause(now time.Time) {
 	if pauses := e.current().Pauses; len(pauses) > 0 && pauses[len(pauses)-1].End.IsZero() {
 		pauses[len(pauses)-1].End = now.UTC()
 	}
-}
-
-func firstFrozenChange(old, edited Definition) string {
-	switch {
-	case !slices.EqualFunc(old.Variants, edited.Variants, func(a, b Variant) bool { return a.Key == b.Key && *a.Weight == *b.Weight }):
-		return "variants"
-	case !same(old.Layer, edited.Layer):
-		return "layer"
-	case old.Holdout != edited.Holdout:
-		return "holdout"
-	}
-	return ""
-}
-
-// readingChanges names the edits that a report must own up to.
-func readingChanges(old, edited Definition) []string {
-	var fields []string
-	note := func(field string, a, b any) {
-		if !same(a, b) && !slices.Contains(fields, field) {
-			fields = append(fields, field)
-		}
-	}
-	for i, v := range old.Variants {
-		note("payload", v.Payload, edited.Variants[i].Payload)
-		note("threshold", v.Threshold, edited.Variants[i].Threshold)
-	}
-	before, after := old.Model, edited.Model
-	fill(&before, Model{}.withDefaults())
-	fill(&after, Model{}.withDefaults())
-	note("threshold", before.Threshold, after.Threshold)
-	note("label", before.Label, after.Label)
-	note("decision", old.Decision, edited.Decision)
-	return fields
-}
-
-// same compares values as JSON documents, so that spacing and key order in a payload do not count.
-func same(a, b any) bool { return reflect.DeepEqual(document(a), document(b)) }
-
-func document(v any) (doc any) {
-	text, _ := json.Marshal(v) // validation has ruled out what JSON cannot hold
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.UseNumber()
-	_ = decoder.Decode(&doc)
-	return doc
 }

@@ -33,12 +33,15 @@ func CUPED(y, x [][]float64) [][]float64 {
 	return adjusted
 }
 
-// Cap returns the q-quantile of the non-zero values of all arms, or +Inf if
-// there are none. Zeros are left out so that a rare purchase is not capped at 0.
+// Cap returns the q-quantile of the sizes of the non-zero values of all arms, or +Inf
+// if there are none. Zeros are left out so that a rare purchase is not capped at 0.
 func Cap(arms [][]float64, q float64) float64 {
 	nonZero := slices.DeleteFunc(slices.Concat(arms...), func(x float64) bool { return x == 0 })
 	if len(nonZero) == 0 {
 		return math.Inf(1)
+	}
+	for i, x := range nonZero {
+		nonZero[i] = math.Abs(x)
 	}
 	return linearQuantile(nonZero, q)
 }

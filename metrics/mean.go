@@ -1,5 +1,7 @@
 package metrics
 
+import "math"
+
 // Mean returns the mean of x over rows.
 func Mean(x []float64, units Units) Estimate {
 	return units.mean(len(x), func(i int) float64 { return x[i] })
@@ -23,20 +25,19 @@ func (u Units) ratio(rows int, whyEmpty string, a, b func(int) float64) Estimate
 		return undefined(u.count(rows), whyEmpty)
 	}
 	r := sum(rows, a) / total
-	// For a rate, the rarer kind may be the rows that miss; otherwise it is those that are not zero.
-	nonZero, misses, isRate := 0, 0, true
+	// The rarer kind is the rows that are not zero or, in a rate of whole counts, perhaps the misses.
+	nonZero, misses, isRate := 0, 0.0, true
 	e := u.estimate(rows, r, 0, func(i int) float64 {
 		above, below := a(i), b(i)
 		if above != 0 {
 			nonZero++
-		} else if below != 0 {
-			misses++
 		}
-		isRate = isRate && (above == 0 || above == below)
+		misses += below - above
+		isRate = isRate && 0 <= above && above <= below && above == math.Trunc(above)
 		return (above - r*below) / total
 	})
 	if e.Events = nonZero; isRate {
-		e.Events = min(nonZero, misses)
+		e.Events = int(min(float64(nonZero), misses))
 	}
 	return e
 }

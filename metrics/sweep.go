@@ -1,10 +1,6 @@
 package metrics
 
-import (
-	"cmp"
-	"iter"
-	"slices"
-)
+import "iter"
 
 // Sweep holds scores in falling order, for the metrics that range over every
 // threshold. Sorting is their main cost, so they share one.
@@ -28,7 +24,7 @@ func (s Scores) Sweep() *Sweep {
 	for i, score := range s.Scores {
 		w.rows[i] = sweepRow{score, s.Units.of(i), s.Labels[i]}
 	}
-	slices.SortFunc(w.rows, func(a, b sweepRow) int { return cmp.Compare(b.score, a.score) })
+	sortFalling(w.rows)
 	return w
 }
 

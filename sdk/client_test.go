@@ -2,6 +2,7 @@ package sdk_test
 
 import (
 	"context"
+	"io"
 	"math"
 	"net/http"
 	"strconv"
@@ -151,17 +152,34 @@ func TestBadEventsCostNoOthers(t *testing.T) {
 	client := connect(t, s.URL)
 	d := client.Assign(t.Context(), "e", "u", sdk.String("country", strings.Repeat("é", 300)))
 	client.Predicted(d, "r", math.NaN())
-	client.Record(d, sdk.Prediction{Request: "r", Shadow: "no such variant"})
+	for range 150 {
+		client.Record(d, sdk.Prediction{Request: "r", Shadow: "no such variant"})
+		client.Track(sdk.Outcome{Name: "purchase", Unit: "u"})
+	}
 	client.Predicted(sdk.Decision{}, "r", 1)
 	client.Track(sdk.Outcome{Name: "purchase"})
 	client.Track(sdk.Outcome{Name: "purchase", Unit: "u", Value: "12"})
 	client.Track(sdk.Outcome{Name: "purchase", Unit: "u", Value: 3})
-	require.ErrorContains(t, client.Close(t.Context()), "4 events were dropped")
-	require.InDelta(t, 3, revenue(s.Report("e")), 0)
+	require.ErrorContains(t, client.Close(t.Context()), "153 events were dropped")
+	require.InDelta(t, 153, revenue(s.Report("e")), 0)
 
 	client.Track(sdk.Outcome{Name: "purchase", Unit: "u"})
-	require.Equal(t, sdk.Stats{Sent: 2, Dropped: 5}, client.Stats())
+	require.Equal(t, sdk.Stats{Sent: 152, Dropped: 154}, client.Stats())
 	require.Equal(t, d.Variant, client.Assign(t.Context(), "e", "u").Variant)
+}
+
+func TestAProxysPageIsNoAcknowledgement(t *testing.T) {
+	s := launch(t, ``)
+	client := connect(t, s.URL, sdk.WithHTTPClient(&http.Client{Transport: transport(func(r *http.Request) (*http.Response, error) {
+		if r.Method == http.MethodPost {
+			return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(strings.NewReader(`{"maintenance":true}`))}, nil
+		}
+		return http.DefaultTransport.RoundTrip(r)
+	})}))
+	client.Assign(t.Context(), "e", "u")
+	brief, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
+	defer cancel()
+	require.ErrorContains(t, client.Close(brief), "1 events are not delivered")
 }
 
 func TestReturningUnitAllocatesNothing(t *testing.T) {

@@ -20,8 +20,6 @@ const (
 	requestTimeout = 10 * time.Second
 	// flushPatience is how long Flush retries when its context has no deadline.
 	flushPatience = 10 * time.Second
-	// maxRefusals is how many events of a batch the service may refuse, one by one, before the rest go too.
-	maxRefusals = 100
 )
 
 func newBackOff(longest time.Duration) *backoff.ExponentialBackOff {
@@ -108,37 +106,56 @@ func (c *Client) send(ctx context.Context, batches int) error {
 
 // post settles the oldest batch, unless it returns an error that is worth a retry.
 func (c *Client) post(ctx context.Context, b batch) error {
-	for refusals := 0; len(b.lines) > 0; refusals++ {
+	for most := math.MaxInt; len(b.lines) > 0; {
+		head, count := firstLines(b.lines, most)
+		var reply struct{ Accepted int }
 		attempt, cancel := context.WithTimeout(ctx, requestTimeout)
-		_, err := c.service.Do(attempt, http.MethodPost, "/v1/events", b.lines, "Content-Type", "application/x-ndjson")
+		err := c.service.JSON(attempt, http.MethodPost, "/v1/events", head, &reply, "Content-Type", "application/x-ndjson")
 		cancel()
-		if err == nil {
-			c.queue.settle(batch{}, b.events)
-			return nil
-		}
-		// Only a refusal that names an event is final: a 400 may also be a body that was cut short.
-		refusal, ok := errors.AsType[*remote.Error](err)
-		if !ok || refusal.Index == nil && refusal.Status != http.StatusRequestEntityTooLarge {
+		refusal, refused := errors.AsType[*remote.Error](err)
+		switch {
+		case err == nil && reply.Accepted == count:
+			sent := min(count, b.events)
+			b, most = batch{b.lines[len(head):], b.events - sent}, 2*count
+			c.queue.settle(b, sent)
+		case err == nil:
+			return fmt.Errorf("the reply acknowledges %d of %d events", reply.Accepted, count)
+		case refused && refusal.Index != nil && *refusal.Index >= 0 && *refusal.Index < count:
+			// Going on in small steps keeps many bad events from costing a whole batch each.
+			b, most = c.dropLine(b, *refusal.Index, err), 16
+		case refused && refusal.Status == http.StatusRequestEntityTooLarge && count > 1:
+			most = count / 2 // a proxy's limit
+		case refused && refusal.Status == http.StatusRequestEntityTooLarge:
+			b = c.dropLine(b, 0, err)
+		default:
 			return err
 		}
-		left := batch{}
-		if refusal.Index != nil && refusals < maxRefusals {
-			left = b.without(*refusal.Index)
-		}
-		c.queue.settle(left, 0)
-		if lost := b.events - left.events; lost > 0 {
-			c.lose("", lost, err)
-			c.exposed.forget() // an exposure may be among them
-		}
-		b = left
 	}
 	return nil
 }
 
-func (b batch) without(index int) batch {
-	lines := slices.Collect(bytes.Lines(b.lines))
-	if index < 0 || index >= len(lines) {
-		return batch{}
+func (c *Client) dropLine(b batch, index int, cause error) batch {
+	before, _ := firstLines(b.lines, index)
+	through, _ := firstLines(b.lines, index+1)
+	if bytes.HasPrefix(through[len(before):], []byte(`{"type":"exposure"`)) {
+		c.exposed.forget()
 	}
-	return batch{lines: bytes.Join(slices.Delete(lines, index, index+1), nil), events: max(0, b.events-1)}
+	if b.events > 0 {
+		b.events--
+		c.lose("", 1, cause)
+	}
+	b.lines = slices.Concat(before, b.lines[len(through):])
+	c.queue.settle(b, 0)
+	return b
+}
+
+// firstLines returns up to the given number of lines, and how many that is.
+func firstLines(text []byte, most int) (head []byte, count int) {
+	for line := range bytes.Lines(text) {
+		if count == most {
+			break
+		}
+		head, count = text[:len(head)+len(line)], count+1
+	}
+	return head, count
 }

@@ -110,3 +110,17 @@ func (a *Analyzer) addPaired(findings []*finding) {
 		}
 	}
 }
+
+// Deciding lists the metrics that can be a primary or a guardrail under this plan.
+func (p Plan) Deciding() (names []string) {
+	p.Variants = []Variant{{}}
+	for _, f := range p.measureModel([]*arm{newArm(&p, 0)}, true, false) {
+		if f.traits&descriptive == 0 {
+			names = append(names, f.Name)
+		}
+	}
+	for _, m := range p.Metrics {
+		names = append(names, m.Name)
+	}
+	return names
+}

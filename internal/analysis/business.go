@@ -112,7 +112,7 @@ func perArm(arms int, estimate func(arm int) metrics.Estimate) []metrics.Estimat
 func clip(arms [][]float64, limit float64) {
 	for _, values := range arms {
 		for i := range values {
-			values[i] = min(values[i], limit)
+			values[i] = max(-limit, min(values[i], limit))
 		}
 	}
 }

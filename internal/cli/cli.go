@@ -99,6 +99,15 @@ func (o *Output) Report(cmd *cobra.Command, r *report.Report) error {
 	return o.write(cmd, out.Bytes())
 }
 
+// Result writes something other than a report: value as JSON, and otherwise the sections.
+func (o *Output) Result(cmd *cobra.Command, value any, sections ...render.Section) error {
+	var out bytes.Buffer
+	if err := o.format.WriteResult(&out, value, sections); err != nil {
+		return err
+	}
+	return o.write(cmd, out.Bytes())
+}
+
 func (o *Output) write(cmd *cobra.Command, content []byte) error {
 	if o.path != "" && o.path != "-" {
 		return os.WriteFile(o.path, content, 0o666)

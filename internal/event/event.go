@@ -20,8 +20,8 @@ const (
 	MaxItems      = 1000
 	MaxBatchBytes = 32 << 20
 	maxAhead      = 24 * time.Hour
-	// maxMagnitude leaves room to square and add any number of values.
-	maxMagnitude = 1e100
+	// MaxMagnitude leaves room to square and add any number of values.
+	MaxMagnitude = 1e100
 )
 
 // Type is the kind of an event. Its numbers are stored.
@@ -180,8 +180,8 @@ func (e *Event) Validate(now time.Time) error {
 	switch {
 	case e.Time > now.Add(maxAhead).UnixNano():
 		return fault("time", "%s is more than a day ahead", time.Unix(0, e.Time).UTC().Format(time.RFC3339))
-	case !(math.Abs(e.Value) <= maxMagnitude):
-		return fault(e.Type.valueField(), "must be a number no larger than %g in size", maxMagnitude)
+	case !(math.Abs(e.Value) <= MaxMagnitude):
+		return fault(e.Type.valueField(), "must be a number no larger than %g in size", MaxMagnitude)
 	case e.Type == Prediction && !e.Flags.Has(HasValue|HasItems) && e.Class == "":
 		return fault("score", "a prediction needs a score, a class or items")
 	case len(e.Items) > MaxItems:

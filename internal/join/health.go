@@ -9,20 +9,17 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/report"
 )
 
-const (
-	failingShare = 0.01
-	// transit is how long an event may be on its way without being late: batching and a retry or two.
-	transit = int64(time.Minute)
-)
+// transit is how long an event may be on its way without being late: batching and a retry or two.
+const transit = int64(time.Minute)
 
 // faults counts what the join left out or found amiss.
 type faults struct {
-	units, crossedUnits, earlyUnits int
-	unknownVariants                 int
-	served, wrongModel              int
-	unfitPredictions, unfitLabels   int
-	lateOutcomes                    int
-	longestDelay                    int64
+	units, crossedUnits, earlyUnits   int
+	unknownVariants, earlyPredictions int
+	served, wrongModel                int
+	unfitPredictions, unfitLabels     int
+	lateOutcomes                      int
+	longestDelay                      int64
 }
 
 // Lost describes events that a report may be missing.
@@ -47,38 +44,26 @@ func (j *Joiner) countLate(since int64) {
 	}
 }
 
-// counted warns on any fault, and fails when they pass 1% of a whole that is given.
-func counted(name string, faults, whole int, fine, amiss string) report.Check {
-	c := report.Check{Check: name, Status: report.OK, Count: faults, Message: fine}
-	if faults > 0 {
-		c.Status, c.Message = report.Warn, amiss
-	}
-	if whole > 0 && float64(faults) > failingShare*float64(whole) {
-		c.Status = report.Fail
-	}
-	return c
-}
-
 func (j *Joiner) checks(lost Lost) []report.Check {
 	f := j.faults
 	checks := []report.Check{
-		counted("multiple_exposures", f.crossedUnits, f.units, "No unit saw two variants.", fmt.Sprintf(
+		report.Counted("multiple_exposures", f.crossedUnits, f.units, "No unit saw two variants.", fmt.Sprintf(
 			"%s of %s units were exposed to more than one variant; they stay in their first. Probably the variant is chosen or cached outside Evenhand, or ids are reused. Log the variant from the decision.",
 			report.Count(f.crossedUnits), report.Count(f.units))),
-		counted("wrong_model", f.wrongModel, f.served, "Every prediction came from its unit's own variant.", fmt.Sprintf(
+		report.Counted("wrong_model", f.wrongModel, f.served, "Every prediction came from its unit's own variant.", fmt.Sprintf(
 			"%s of %s served predictions came from another variant's model and are left out. Probably a fallback or a cache serves the wrong model. Mend it, or mark unserved scores with shadow: true.",
 			report.Count(f.wrongModel), report.Count(f.served))),
-		counted("stray_exposures", f.earlyUnits+f.unknownVariants, 0, "Every exposure falls within the experiment.", fmt.Sprintf(
-			"%s units were exposed only before the start, and %s exposures name a variant that this phase lacks; they are left out. To analyse past events, start the experiment with an earlier at.",
-			report.Count(f.earlyUnits), report.Count(f.unknownVariants))),
+		report.Counted("stray_events", f.earlyUnits+f.unknownVariants+f.earlyPredictions, 0, "Exposures and predictions fall within the experiment.", fmt.Sprintf(
+			"Left out: %s units exposed only before the start, %s exposures to a variant that this phase lacks, and %s predictions made before their unit's exposure. To analyse past events, start the experiment with an earlier at. Log the exposure before the prediction, and keep clocks within 5 seconds.",
+			report.Count(f.earlyUnits), report.Count(f.unknownVariants), report.Count(f.earlyPredictions))),
 	}
 	if j.model != nil {
-		checks = append(checks, counted("task_mismatch", f.unfitLabels+f.unfitPredictions, 0, "Predictions and labels fit the task.", fmt.Sprintf(
+		checks = append(checks, report.Counted("task_mismatch", f.unfitLabels+f.unfitPredictions, 0, "Predictions and labels fit the task.", fmt.Sprintf(
 			"%s labels and %s predictions do not fit a %s task and are left out. Check model.task and model.label.outcome against what is logged.",
 			report.Count(f.unfitLabels), report.Count(f.unfitPredictions), j.model.task)))
 	}
 	return append(checks,
-		counted("late_outcomes", f.lateOutcomes, 0, "No outcome came later than outcome_delay allows.", fmt.Sprintf(
+		report.Counted("late_outcomes", f.lateOutcomes, 0, "No outcome came later than outcome_delay allows.", fmt.Sprintf(
 			"%s outcomes were received later than outcome_delay (%s) allows, by up to %s days in all, so windows may close before their outcomes are in. Raise outcome_delay. After a backfill this is expected.",
 			report.Count(f.lateOutcomes), j.experiment.OutcomeDelay, report.Figure(inDays(f.longestDelay)))),
 		lostEvents(lost), j.configChanged())
@@ -92,7 +77,7 @@ func lostEvents(lost Lost) report.Check {
 	if len(lost.Behind) > 0 {
 		parts = append(parts, "Not all events up to this report's time have been shipped by "+strings.Join(lost.Behind, ", ")+". Bring the node or its link to ClickHouse back, then run the report again.")
 	}
-	c := counted("lost_events", len(parts), 0, "No event is known to be missing.", strings.Join(parts, " "))
+	c := report.Counted("lost_events", len(parts), 0, "No event is known to be missing.", strings.Join(parts, " "))
 	c.Count = lost.Events
 	return c
 }
@@ -115,6 +100,6 @@ func (j *Joiner) configChanged() report.Check {
 			note("paused", pause.Start)
 		}
 	}
-	return counted("config_changed", len(changes), 0, "Nothing that bears on the results changed after the start.",
+	return report.Counted("config_changed", len(changes), 0, "No payload, threshold, label or decision changed after the start, and there was no pause.",
 		"After the start: "+strings.Join(changes, "; ")+". The results mix what came before and after, and settings chosen with the data in view flatter it. For a clean answer, restart.")
 }

@@ -43,6 +43,9 @@ type Joiner struct {
 
 // New prepares a report on a phase of e, which must exist, from the events before asOf.
 func New(e experiments.Experiment, phase int, asOf time.Time) (*Joiner, error) {
+	if p := e.Phases[phase-1]; p.Definition != nil {
+		e.Definition, e.Version = *p.Definition, p.Version
+	}
 	timeline, err := newTimeline(e, phase, asOf)
 	if err != nil {
 		return nil, err
@@ -115,7 +118,7 @@ func (j *Joiner) enrol() (first *Row) {
 			crossed = true
 		}
 	}
-	if exposures := j.streams[Exposures]; first == nil && len(exposures) > 0 && j.timeline.precedesExperiment(exposures[0]) {
+	if exposures := j.streams[Exposures]; first == nil && len(exposures) > 0 && j.timeline.comesTooEarly(exposures[0]) {
 		j.faults.earlyUnits++
 	}
 	if crossed {
@@ -132,9 +135,12 @@ func (j *Joiner) closed(opened, window int64) bool {
 	return window == 0 || opened+window+j.delay <= j.query.AsOf
 }
 
-// within reports whether an outcome is close enough to its prediction. It may
-// come first, as when a label file gives only the day.
+// within reports whether an outcome is close enough to its prediction. One that
+// names the request may come first, as when a label file gives only the day.
 func within(outcome, prediction *Row, window int64) bool {
+	if outcome.Request == 0 && outcome.Time < prediction.Time-skew {
+		return false
+	}
 	return window == 0 || max(outcome.Time-prediction.Time, prediction.Time-outcome.Time) <= window
 }
 
@@ -145,7 +151,11 @@ func (j *Joiner) gatherRequests(exposure *Row) {
 	j.requests.reset()
 	for _, shadow := range [...]bool{false, true} {
 		for _, r := range j.streams[Predictions] {
-			if r.Flags.Has(event.Shadow) != shadow || r.Time < exposure.Time-skew || !j.timeline.holdsPrediction(r) {
+			if r.Flags.Has(event.Shadow) != shadow || !j.timeline.holdsPrediction(r) {
+				continue
+			}
+			if r.Time < exposure.Time-skew {
+				j.faults.earlyPredictions++
 				continue
 			}
 			if !shadow {

@@ -87,7 +87,7 @@ func (j *Joiner) total(s *source, exposed int64, v *analysis.Value) (total float
 		prediction := r
 		if s.stream != Predictions {
 			at, found := j.requests.get(r.Request)
-			if !found || r.Request == 0 && r.Time < exposed-skew {
+			if !found {
 				continue
 			}
 			prediction = j.served[at]

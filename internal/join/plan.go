@@ -13,7 +13,7 @@ func (j *Joiner) plan() analysis.Plan {
 	e, policy := j.experiment, j.experiment.Decision
 	plan := analysis.Plan{
 		Segments: e.Segments, Primary: policy.Primary, Guardrails: policy.Guardrails,
-		Alpha: *policy.Alpha, PlannedUnits: *policy.PlannedUnits, Schedule: j.schedule(),
+		Alpha: *policy.Alpha, PlannedUnits: *policy.PlannedUnits, Schedule: j.schedule(policy.Primary, policy.Guardrails),
 	}
 	for _, v := range j.timeline.Variants {
 		plan.Variants = append(plan.Variants, analysis.Variant{Key: v.Key, Weight: *v.Weight, Offline: v.Offline})
@@ -30,11 +30,13 @@ func (j *Joiner) plan() analysis.Plan {
 	return plan
 }
 
+// Days counts the running days whose windows have closed for one metric.
+func (j *Joiner) Days(metric string) float64 { return j.schedule(metric, nil).Days }
+
 // schedule counts the days whose windows have closed for every metric that decides.
-func (j *Joiner) schedule() *analysis.Schedule {
-	policy := j.experiment.Decision
-	lag := j.window(policy.Primary)
-	for _, g := range policy.Guardrails {
+func (j *Joiner) schedule(primary string, guardrails []experiments.Guardrail) *analysis.Schedule {
+	policy, lag := j.experiment.Decision, j.window(primary)
+	for _, g := range guardrails {
 		lag = max(lag, j.window(g.Metric))
 	}
 	s := &analysis.Schedule{MinDays: *policy.MinDays, MaxDays: *policy.MaxDays}

@@ -63,18 +63,19 @@ func (t *timeline) paused(at int64) bool {
 }
 
 // holdsExposure believes an exposure that names this phase, even from a sender
-// with a slow clock or one that has not yet heard of a pause: the unit did get the variant.
+// that has not yet heard of a pause: the unit did get the variant.
 func (t *timeline) holdsExposure(r *Row) bool {
 	if r.Phase != 0 {
-		return int(r.Phase) == t.Phase.Phase && r.Time < t.end
+		return int(r.Phase) == t.Phase.Phase && t.start-skew <= r.Time && r.Time < t.end
 	}
 	return t.start <= r.Time && r.Time < t.end && !t.paused(r.Time)
 }
 
 func (t *timeline) holdsPrediction(r *Row) bool { return t.holdsExposure(r) && !t.paused(r.Time) }
 
-func (t *timeline) precedesExperiment(r *Row) bool {
-	return t.Phase.Phase == 1 && r.Phase == 0 && r.Time < t.start
+// comesTooEarly reports an exposure that can belong to no earlier phase.
+func (t *timeline) comesTooEarly(r *Row) bool {
+	return max(int(r.Phase), 1) == t.Phase.Phase && r.Time < t.start
 }
 
 // day counts from the phase's first.

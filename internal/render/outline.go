@@ -9,14 +9,14 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/report"
 )
 
-// section is part of a report as plain words and cells, which the text and
+// Section is part of a result as plain words and cells, which the text and
 // Markdown formats lay out and escape, each in its own way.
-type section struct {
-	title string
-	lines []string
-	// table has its header in the first row.
-	table [][]string
-	notes []string
+type Section struct {
+	Title string
+	Lines []string
+	// Table has its header in the first row.
+	Table [][]string
+	Notes []string
 }
 
 func heading(r *report.Report) string {
@@ -41,30 +41,31 @@ func intervalName(r *report.Report) string {
 	return level + "% interval"
 }
 
-func outline(r *report.Report) []section {
-	sections := []section{
-		{title: "Verdict: " + verdictTitle(r.Verdict), lines: slices.Concat([]string{r.Verdict.Reason}, r.Notes)},
+func outline(r *report.Report) []Section {
+	sections := []Section{
+		{Title: "Verdict: " + verdictTitle(r.Verdict), Lines: slices.Concat([]string{r.Verdict.Reason}, r.Notes)},
 		healthSection(r), variantsSection(r),
 	}
 	for _, treatment := range r.Treatments() {
 		sections = append(sections, comparisonSection(r, treatment))
 	}
 	sections = append(sections, otherViewsSection(r), offlineSection(r), segmentsSection(r))
-	return slices.DeleteFunc(sections, func(s section) bool { return len(s.lines) == 0 && len(s.table) < 2 })
+	top := Section{Title: heading(r), Lines: []string{r.Description}}
+	return append([]Section{top}, slices.DeleteFunc(sections, func(s Section) bool { return len(s.Lines) == 0 && len(s.Table) < 2 })...)
 }
 
-func healthSection(r *report.Report) section {
-	s := section{title: "Health"}
+func healthSection(r *report.Report) Section {
+	s := Section{Title: "Health"}
 	var passed []string
 	for _, c := range r.Health {
 		if c.Status == report.OK {
 			passed = append(passed, c.Check)
 		} else {
-			s.lines = append(s.lines, fmt.Sprintf("%s %s%s: %s", strings.ToUpper(string(c.Status)), c.Check, checkP(c), c.Message))
+			s.Lines = append(s.Lines, fmt.Sprintf("%s %s%s: %s", strings.ToUpper(string(c.Status)), c.Check, checkP(c), c.Message))
 		}
 	}
 	if len(passed) > 0 {
-		s.lines = append(s.lines, "ok: "+strings.Join(passed, ", "))
+		s.Lines = append(s.Lines, "ok: "+strings.Join(passed, ", "))
 	}
 	return s
 }
@@ -76,10 +77,10 @@ func checkP(c report.Check) string {
 	return " (p " + report.PValue(*c.P) + ")"
 }
 
-func variantsSection(r *report.Report) section {
-	s := section{title: "Variants", table: [][]string{{"variant", "units", "predictions", "labelled", "awaiting window"}}}
+func variantsSection(r *report.Report) Section {
+	s := Section{Title: "Variants", Table: [][]string{{"variant", "units", "predictions", "labelled", "awaiting window"}}}
 	for _, v := range r.Variants {
-		s.table = append(s.table, []string{v.Key, report.Count(v.Units), report.Count(v.Predictions), report.Count(v.Labelled), report.Count(v.Pending)})
+		s.Table = append(s.Table, []string{v.Key, report.Count(v.Units), report.Count(v.Predictions), report.Count(v.Labelled), report.Count(v.Pending)})
 	}
 	columns := 4
 	if r.Task == "" {
@@ -87,8 +88,8 @@ func variantsSection(r *report.Report) section {
 	} else if slices.ContainsFunc(r.Variants, func(v report.Variant) bool { return v.Pending > 0 }) {
 		columns = 5
 	}
-	for i := range s.table {
-		s.table[i] = s.table[i][:columns]
+	for i := range s.Table {
+		s.Table[i] = s.Table[i][:columns]
 	}
 	return s
 }
@@ -107,23 +108,23 @@ func differenceCells(r *report.Report, d report.Difference) []string {
 
 var roleMarks = map[string]string{report.Primary: " (P)", report.Guardrail: " (G)"}
 
-func comparisonSection(r *report.Report, treatment string) section {
-	s := section{
-		title: treatment + " against " + r.Control,
-		table: [][]string{{"metric", r.Control, treatment, "diff", intervalName(r), "lift", "p", ""}},
+func comparisonSection(r *report.Report, treatment string) Section {
+	s := Section{
+		Title: treatment + " against " + r.Control,
+		Table: [][]string{{"metric", r.Control, treatment, "diff", intervalName(r), "lift", "p", ""}},
 	}
 	notes := noteGroups{}
 	for _, m := range r.Metrics {
 		c := m.Comparisons[treatment]
-		s.table = append(s.table, slices.Concat(
+		s.Table = append(s.Table, slices.Concat(
 			[]string{m.Name + roleMarks[m.Role], report.Figure(float64(m.Values[r.Control].Value)), report.Figure(float64(m.Values[treatment].Value))},
 			differenceCells(r, c.Difference), []string{c.Signal}))
 		notes.add(metricNote(r, m, treatment), m.Name)
 	}
 	if slices.ContainsFunc(r.Metrics, func(m report.Metric) bool { return m.Role != "" }) {
-		s.notes = append(s.notes, "(P) primary, (G) guardrail. Other metrics decide nothing.")
+		s.Notes = append(s.Notes, "(P) primary, (G) guardrail. Other metrics decide nothing.")
 	}
-	s.notes = append(s.notes, notes.lines()...)
+	s.Notes = append(s.Notes, notes.lines()...)
 	return s
 }
 
@@ -165,14 +166,14 @@ func (g *noteGroups) lines() (lines []string) {
 	return lines
 }
 
-func otherViewsSection(r *report.Report) section {
-	s := section{title: "Other views", table: [][]string{{"metric", "variant", "view", "diff", intervalName(r), "lift", "p"}}}
+func otherViewsSection(r *report.Report) Section {
+	s := Section{Title: "Other views", Table: [][]string{{"metric", "variant", "view", "diff", intervalName(r), "lift", "p"}}}
 	for _, m := range r.Metrics {
 		for _, treatment := range r.Treatments() {
 			c := m.Comparisons[treatment]
 			add := func(view string, d *report.Difference) {
 				if d != nil {
-					s.table = append(s.table, append([]string{m.Name, treatment, view}, differenceCells(r, *d)...))
+					s.Table = append(s.Table, append([]string{m.Name, treatment, view}, differenceCells(r, *d)...))
 				}
 			}
 			if !r.Paired {
@@ -182,19 +183,19 @@ func otherViewsSection(r *report.Report) section {
 			add("no CUPED", c.Unadjusted)
 		}
 		if m.Cap != nil {
-			s.notes = append(s.notes, m.Name+" is capped at "+report.Figure(*m.Cap)+" a unit.")
+			s.Notes = append(s.Notes, m.Name+" is capped at "+report.Figure(*m.Cap)+" a unit.")
 		}
 	}
 	return s
 }
 
-func offlineSection(r *report.Report) section {
-	s := section{title: "Offline beside online", table: [][]string{{"metric", "variant", "offline", "online", "gap"}}}
+func offlineSection(r *report.Report) Section {
+	s := Section{Title: "Offline beside online", Table: [][]string{{"metric", "variant", "offline", "online", "gap"}}}
 	for _, m := range r.Metrics {
 		for _, variant := range r.Variants {
 			if v := m.Values[variant.Key]; v.Offline != nil {
 				online := float64(v.Value)
-				s.table = append(s.table, []string{m.Name, variant.Key, report.Figure(*v.Offline), report.Figure(online), report.Signed(online - *v.Offline)})
+				s.Table = append(s.Table, []string{m.Name, variant.Key, report.Figure(*v.Offline), report.Figure(online), report.Signed(online - *v.Offline)})
 			}
 		}
 	}
@@ -215,23 +216,23 @@ func headline(metrics []report.Metric) (report.Metric, bool) {
 	return report.Metric{}, false
 }
 
-func segmentsSection(r *report.Report) section {
-	s := section{
-		table: [][]string{{"segment", "variant", "units", "diff", intervalName(r), "adjusted p", ""}},
-		notes: []string{"Segments decide nothing. The JSON report has their other metrics."},
+func segmentsSection(r *report.Report) Section {
+	s := Section{
+		Table: [][]string{{"segment", "variant", "units", "diff", intervalName(r), "adjusted p", ""}},
+		Notes: []string{"Segments decide nothing. The JSON report has their other metrics."},
 	}
 	for _, segment := range r.Segments {
 		m, found := headline(segment.Metrics)
 		if !found {
 			continue
 		}
-		s.title = "Segments: " + m.Name
+		s.Title = "Segments: " + m.Name
 		for _, treatment := range r.Treatments() {
 			c, adjusted := m.Comparisons[treatment], "n/a"
 			if c.PAdjusted != nil {
 				adjusted = report.PValue(*c.PAdjusted)
 			}
-			s.table = append(s.table, []string{
+			s.Table = append(s.Table, []string{
 				segment.Attribute + " " + segment.Label(), treatment, report.Count(segment.Units[treatment]),
 				report.Signed(float64(c.Diff)), r.Interval(c.Difference).String(), adjusted, c.Signal,
 			})

@@ -10,16 +10,34 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/report"
 )
 
-// Format is one way to write a report.
+// Format is one way to write a result.
 type Format struct {
 	Name        string
 	ContentType string
-	Write       func(io.Writer, *report.Report) error
+	// sections is nil for JSON. report is set where a report has a layout of its own.
+	sections func(io.Writer, []Section) error
+	report   func(io.Writer, *report.Report) error
 }
 
 var formats = []Format{
-	{"text", "text/plain; charset=utf-8", Text},
-	{"json", "application/json; charset=utf-8", func(w io.Writer, r *report.Report) error { return JSON(w, r) }},
+	{Name: "text", ContentType: "text/plain; charset=utf-8", sections: writeText},
+	{Name: "json", ContentType: "application/json; charset=utf-8"},
+}
+
+// Write writes a report.
+func (f Format) Write(w io.Writer, r *report.Report) error {
+	if f.report != nil {
+		return f.report(w, r)
+	}
+	return f.WriteResult(w, r, outline(r))
+}
+
+// WriteResult writes value in JSON, and its sections in any other format.
+func (f Format) WriteResult(w io.Writer, value any, sections []Section) error {
+	if f.sections == nil {
+		return JSON(w, value)
+	}
+	return f.sections(w, sections)
 }
 
 // Names lists the formats, for people.

@@ -7,8 +7,6 @@ import (
 	"unicode"
 
 	"github.com/mattn/go-runewidth"
-
-	"github.com/evenhand-ab/evenhand/internal/report"
 )
 
 const (
@@ -16,19 +14,19 @@ const (
 	columnGap     = 2
 )
 
-// Text writes a report for a terminal of 100 columns.
-func Text(w io.Writer, r *report.Report) error {
+// writeText lays sections out for a terminal of 100 columns.
+func writeText(w io.Writer, sections []Section) error {
 	var b strings.Builder
-	wrap(&b, heading(r), "")
-	wrap(&b, r.Description, "")
-	for _, s := range outline(r) {
-		b.WriteString("\n")
-		wrap(&b, s.title, "")
-		for _, line := range s.lines {
+	for i, s := range sections {
+		if i > 0 {
+			b.WriteString("\n")
+		}
+		wrap(&b, s.Title, "")
+		for _, line := range s.Lines {
 			wrap(&b, line, "  ")
 		}
-		b.WriteString(Table(s.table))
-		for _, note := range s.notes {
+		b.WriteString(textTable(s.Table))
+		for _, note := range s.Notes {
 			wrap(&b, note, "  ")
 		}
 	}
@@ -69,8 +67,8 @@ func wrap(b *strings.Builder, text, indent string) {
 	}
 }
 
-// Table lays out rows under their header within 100 columns. Names are shortened to fit; figures never are.
-func Table(rows [][]string) string {
+// textTable lays out rows under their header within 100 columns. Names are shortened to fit; figures never are.
+func textTable(rows [][]string) string {
 	if len(rows) == 0 {
 		return ""
 	}

@@ -68,6 +68,18 @@ type Check struct {
 	Message string   `json:"message"`
 }
 
+// Counted is a check that warns on any fault, and fails when faults pass 1% of a whole that is given.
+func Counted(name string, faults, whole int, fine, amiss string) Check {
+	c := Check{Check: name, Status: OK, Count: faults, Message: fine}
+	if faults > 0 {
+		c.Status, c.Message = Warn, amiss
+	}
+	if whole > 0 && faults*100 > whole {
+		c.Status = Fail
+	}
+	return c
+}
+
 // The roles that a metric can have in the verdict.
 const (
 	Primary   = "primary"

@@ -1,0 +1,103 @@
+package metrics
+
+import (
+	"math"
+	"math/rand/v2"
+
+	"gonum.org/v1/gonum/integrate/quad"
+	"gonum.org/v1/gonum/stat/distuv"
+)
+
+// Design is a planned comparison of one treatment with the control. Units are counted over both arms.
+type Design struct {
+	// Variance is SE² times the number of units, in an arm whose value is the control's plus effect.
+	Variance func(effect float64) float64
+	// ControlShare is the control's share of the two arms' units.
+	ControlShare float64
+	Alpha        float64
+	// Looks is how many evenly spaced times the sequential interval is read; 0 for a fixed horizon.
+	Looks int
+	// PlannedUnits tunes the sequential interval; 0 tunes it to the last look.
+	PlannedUnits int
+}
+
+// RateVariance is the Variance of a yes-or-no outcome.
+func RateVariance(rate float64) func(effect float64) float64 {
+	return func(effect float64) float64 { return (rate + effect) * (1 - rate - effect) }
+}
+
+// AUCVariance is the Variance of an AUC with one prediction a unit, for scores
+// that are normal with equal spread in both classes after some rising transform.
+func AUCVariance(auc, prevalence float64) func(effect float64) float64 {
+	normal := distuv.UnitNormal
+	return func(effect float64) float64 {
+		a := auc + effect
+		if a <= 0 || a >= 1 {
+			return math.NaN()
+		}
+		gap := math.Sqrt2 * normal.Quantile(a)
+		secondMoment := quad.Fixed(func(z float64) float64 { return normal.Prob(z) * math.Pow(normal.CDF(z+gap), 2) }, -8, 8, 100, nil, 0)
+		return (secondMoment - a*a) / (prevalence * (1 - prevalence))
+	}
+}
+
+// Power returns the chance that the interval comes to exclude zero on the side of the effect.
+func (d Design) Power(effect, units float64) float64 {
+	control, treatment, share := d.Variance(0), d.Variance(effect), d.ControlShare
+	welch := control/share + treatment/(1-share)
+	drift := math.Abs(effect) * math.Sqrt(units/welch)
+	if d.Looks == 0 || math.IsNaN(drift) {
+		return distuv.UnitNormal.CDF(drift + distuv.UnitNormal.Quantile(d.Alpha/2))
+	}
+	caution := math.Sqrt(max(1, (control/(1-share)+treatment/share)/welch))
+	planned, looks := d.PlannedUnits, float64(d.Looks)
+	if planned == 0 {
+		planned = int(units) + 1
+	}
+	// The sum of the data is a random walk. It wins at the first look at which it passes that look's bar.
+	bars := make([]float64, d.Looks)
+	for i := range bars {
+		look := float64(i + 1)
+		bars[i] = caution*SequentialMultiplier(int(units*look/looks)+1, planned, d.Alpha)*math.Sqrt(look) - drift*look/math.Sqrt(looks)
+	}
+	const walks = 20_000
+	random, wins := rand.New(rand.NewPCG(1, 1)), 0.0
+	for range walks {
+		position, won := 0.0, false
+		for _, bar := range bars {
+			position += random.NormFloat64()
+			won = won || position > bar
+		}
+		wins += indicator(won)
+	}
+	return wins / walks
+}
+
+// Units returns how many units give that power, or +Inf if a trillion do not.
+func (d Design) Units(effect, power float64) float64 {
+	return math.Ceil(least(2, 1e12, func(units float64) bool { return d.Power(effect, units) >= power }))
+}
+
+// Detectable returns the smallest effect found with that power, or an infinity
+// if none is. It looks from 0 to furthest, whose sign gives the direction.
+func (d Design) Detectable(units, power, furthest float64) float64 {
+	size := math.Abs(furthest)
+	return math.Copysign(least(size*1e-12, size, func(effect float64) bool {
+		return d.Power(math.Copysign(effect, furthest), units) >= power
+	}), furthest)
+}
+
+// least bisects on a log scale for the smallest x that is enough.
+func least(low, high float64, enough func(x float64) bool) float64 {
+	if !enough(high) {
+		return math.Inf(1)
+	}
+	for high/low > 1+1e-6 {
+		if middle := math.Sqrt(low * high); enough(middle) {
+			high = middle
+		} else {
+			low = middle
+		}
+	}
+	return high
+}
