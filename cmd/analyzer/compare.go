@@ -1,0 +1,51 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/evenhand-ab/evenhand/internal/cli"
+	"github.com/evenhand-ab/evenhand/internal/compare"
+)
+
+func compareCommand() *cobra.Command {
+	var (
+		o      compare.Options
+		output cli.Output
+	)
+	cmd := &cobra.Command{
+		Use: "compare FILE", Short: "Compare variants or models from one file, with no server", Args: cli.Needs("FILE"),
+		Example: "  analyzer compare test.csv --variant arm --unit user --metric revenue --metric revenue:any\n" +
+			"  analyzer compare scores.csv --unit user --label fraud --score old --score new",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			o.Table.Progress = cmd.ErrOrStderr()
+			r, err := compare.Run(cmd.Context(), args[0], o)
+			if err != nil {
+				return err
+			}
+			return output.Report(cmd, r)
+		},
+	}
+	f := cmd.Flags()
+	f.StringVar(&o.Variant, "variant", "", "the `column` that says which arm a row is in")
+	f.StringVar(&o.Control, "control", "", "the control's `name`, unless it is control")
+	f.StringVar(&o.Weights, "weights", "", "the planned `split`, such as A=90,B=10 (default: equal)")
+	f.StringVar(&o.Unit, "unit", "", "the `column` that identifies what was randomised (default: each row)")
+	f.StringArrayVar(&o.Metrics, "metric", nil, "a `column` to sum per unit, or COLUMN:mean, :any or a percentile such as :p95; may repeat")
+	f.BoolVar(&o.MissingIsZero, "missing-is-zero", false, "read an empty or NA cell of a metric as 0")
+	f.StringVar(&o.Covariate, "covariate", "", "a `column` measured before the experiment, to narrow the metrics' intervals")
+	f.StringArrayVar(&o.Segments, "segment", nil, "a `column` to break the results down by; may repeat")
+	f.StringVar(&o.Primary, "primary", "", "the `metric` that the verdict rests on")
+	f.StringArrayVar(&o.Guardrails, "guardrail", nil, "`METRIC=SHARE` of harm that the verdict allows; may repeat")
+	f.StringArrayVar(&o.LowerIsBetter, "lower-is-better", nil, "a `metric` that should fall; may repeat")
+	f.Float64Var(&o.Alpha, "alpha", 0.05, "the chance of a false result")
+	f.StringVar(&o.Task, "task", "", "binary (default), multiclass, regression, ranking or embedding")
+	f.StringArrayVar(&o.Scores, "score", nil, "the `column` of a model's output; repeat it to compare models on the same rows")
+	f.StringVar(&o.Label, "label", "", "the `column` of the truth")
+	f.Float64Var(&o.Threshold, "threshold", 0.5, "the lowest score that counts as positive")
+	f.StringVar(&o.Request, "request", "", "the `column` that identifies a request (default for a ranking: the unit)")
+	f.StringVar(&o.Item, "item", "", "the `column` that identifies a ranked item")
+	f.IntSliceVar(&o.K, "k", []int{10}, "cut-offs of the ranking metrics")
+	o.Table.Flags(f)
+	output.Flags(f)
+	return cmd
+}

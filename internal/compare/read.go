@@ -1,0 +1,180 @@
+package compare
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/evenhand-ab/evenhand/internal/event"
+	"github.com/evenhand-ab/evenhand/internal/table"
+)
+
+// dictionary numbers texts from 0, in the order first seen.
+type dictionary struct {
+	codes map[string]int32
+	texts []string
+}
+
+func (d *dictionary) code(text string) (code int32, seen bool) {
+	if code, seen = d.codes[text]; seen {
+		return code, true
+	}
+	if d.codes == nil {
+		d.codes = map[string]int32{}
+	}
+	code, text = int32(len(d.texts)), strings.Clone(text)
+	d.codes[text], d.texts = code, append(d.texts, text)
+	return code, false
+}
+
+// columns are the file's columns by role; nil where a role is not used.
+type columns struct {
+	variant, unit, covariate, label, request, item *table.Column
+	scores, segments, metrics                      []*table.Column
+}
+
+func (o *Options) columns(t *table.Table, specs []metricSpec) (c columns, err error) {
+	find := func(name string) (column *table.Column) {
+		if name != "" && err == nil {
+			column, err = t.Column(name)
+		}
+		return column
+	}
+	c.variant, c.unit, c.covariate = find(o.Variant), find(o.Unit), find(o.Covariate)
+	c.label, c.request, c.item = find(o.Label), find(o.Request), find(o.Item)
+	for _, name := range o.Scores {
+		c.scores = append(c.scores, find(name))
+	}
+	for _, name := range o.Segments {
+		c.segments = append(c.segments, find(name))
+	}
+	for _, spec := range specs {
+		c.metrics = append(c.metrics, find(spec.column))
+	}
+	return c, err
+}
+
+// file holds a table's rows in compact columns, because a unit's rows may lie anywhere in it.
+type file struct {
+	columns
+	model *model
+
+	variants, unitIDs, segmentValues dictionary
+	// By unit. segments has one entry for each segment column.
+	arms       []int32
+	crossed    []bool
+	covariates []float64
+	segments   []int32
+	// By row. values has one entry for each metric column, NaN where a cell is missing.
+	units  []int32
+	values []float64
+
+	withoutVariant, wrongModel int
+}
+
+func (f *file) add(row *table.Row) error {
+	var arm int32
+	if f.variant != nil {
+		if row.Text(f.variant) == "" {
+			f.withoutVariant++
+			return nil
+		}
+		var err error
+		if arm, err = f.arm(row); err != nil {
+			return err
+		}
+	}
+	unit, err := f.unitOf(row, arm)
+	if err != nil {
+		return err
+	}
+	f.units = append(f.units, unit)
+	for _, column := range f.metrics {
+		value, err := number(row, column)
+		if err != nil {
+			return err
+		}
+		f.values = append(f.values, value)
+	}
+	ownArm := f.arms[unit] == arm
+	f.crossed[unit] = f.crossed[unit] || !ownArm
+	if f.model == nil {
+		return nil
+	}
+	if !ownArm {
+		f.wrongModel++
+	}
+	return f.model.add(row, ownArm)
+}
+
+func (f *file) arm(row *table.Row) (int32, error) {
+	name := row.Text(f.variant)
+	arm, seen := f.variants.code(name)
+	if seen {
+		return arm, nil
+	}
+	if twin := slices.IndexFunc(f.variants.texts, func(text string) bool { return strings.EqualFold(text, name) }); twin < int(arm) {
+		return 0, row.Errorf(f.variant, "%q and %q differ only in case; spell the variant one way", name, f.variants.texts[twin])
+	}
+	if arm >= maxVariants {
+		return 0, row.Errorf(f.variant, "there are more than %d variants; is this the right column for --variant?", maxVariants)
+	}
+	return arm, nil
+}
+
+// unitOf finds or adds the row's unit. A unit keeps the variant and segments of its first row.
+func (f *file) unitOf(row *table.Row, arm int32) (int32, error) {
+	unit, seen, covariate := int32(len(f.arms)), false, math.NaN()
+	if f.unit != nil {
+		id, err := row.ID(f.unit)
+		if err != nil {
+			return 0, err
+		}
+		unit, seen = f.unitIDs.code(id)
+	}
+	if !seen {
+		f.arms, f.crossed, f.covariates = append(f.arms, arm), append(f.crossed, false), append(f.covariates, covariate)
+		for _, column := range f.columns.segments {
+			code, _ := f.segmentValues.code(event.SegmentValue(row.Text(column)))
+			f.segments = append(f.segments, code)
+		}
+	}
+	if f.covariate == nil {
+		return unit, nil
+	}
+	covariate, err := number(row, f.covariate)
+	if known := f.covariates[unit]; math.IsNaN(known) {
+		f.covariates[unit] = covariate
+	} else if !math.IsNaN(covariate) && covariate != known {
+		return 0, row.Errorf(f.covariate, "is %g here and %g in an earlier row of the same unit; a covariate must be constant within a unit", covariate, known)
+	}
+	return unit, err
+}
+
+// number is NaN for a missing cell.
+func number(row *table.Row, column *table.Column) (float64, error) {
+	x, present, err := row.Number(column)
+	if err == nil && math.Abs(x) > event.MaxMagnitude {
+		err = row.Errorf(column, "%g is larger than the limit of %g", x, event.MaxMagnitude)
+	}
+	if !present {
+		x = math.NaN()
+	}
+	return x, err
+}
+
+// rowsByUnit returns the rows in order of unit, and where each unit's rows end.
+func (f *file) rowsByUnit() (rows, ends []int32) {
+	rows, ends = make([]int32, len(f.units)), make([]int32, len(f.arms)+1)
+	for _, unit := range f.units {
+		ends[unit+1]++
+	}
+	for unit := range f.arms {
+		ends[unit+1] += ends[unit]
+	}
+	for row, unit := range f.units {
+		rows[ends[unit]] = int32(row)
+		ends[unit]++
+	}
+	return rows, ends[:len(f.arms)]
+}

@@ -1,0 +1,68 @@
+package compare
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/evenhand-ab/evenhand/internal/analysis"
+)
+
+// variants puts the control first and the rest by name. found holds those that the file has.
+func (o *Options) variants(found []string) ([]analysis.Variant, error) {
+	if o.paired() {
+		found = o.Scores
+	}
+	variants, err := o.weighted(found)
+	if err != nil {
+		return nil, err
+	}
+	var names []string
+	for _, v := range variants {
+		names = append(names, fmt.Sprintf("%q", v.Key))
+	}
+	if len(variants) < 2 {
+		return nil, fmt.Errorf("column %q holds only the variant %s, so there is nothing to compare it with", o.Variant, names[0])
+	}
+	control := slices.IndexFunc(variants, func(v analysis.Variant) bool { return strings.EqualFold(v.Key, cmp.Or(o.Control, "control")) })
+	switch {
+	case control >= 0:
+	case o.Control != "":
+		return nil, fmt.Errorf("--control %q is not one of the variants: %s", o.Control, strings.Join(names, ", "))
+	case o.paired():
+		control = 0
+	default:
+		return nil, fmt.Errorf("say with --control which variant is the control: %s", strings.Join(names, ", "))
+	}
+	return slices.Concat(variants[control:control+1], variants[:control], variants[control+1:]), nil
+}
+
+func (o *Options) weighted(found []string) (variants []analysis.Variant, err error) {
+	if o.Weights == "" {
+		for _, key := range found {
+			variants = append(variants, analysis.Variant{Key: key, Weight: 1})
+		}
+		if !o.paired() {
+			slices.SortFunc(variants, func(a, b analysis.Variant) int { return cmp.Compare(a.Key, b.Key) })
+		}
+		return variants, nil
+	}
+	for part := range strings.SplitSeq(o.Weights, ",") {
+		key, weight, ok := cutNumber(part)
+		if !ok || weight <= 0 || armOf(variants, key) >= 0 {
+			return nil, fmt.Errorf("--weights must give each variant one positive weight, such as A=90,B=10, not %q", part)
+		}
+		variants = append(variants, analysis.Variant{Key: key, Weight: weight})
+	}
+	for _, key := range found {
+		if armOf(variants, key) < 0 {
+			return nil, fmt.Errorf("the file has a variant %q that --weights leaves out", key)
+		}
+	}
+	return variants, nil
+}
+
+func armOf(variants []analysis.Variant, key string) int {
+	return slices.IndexFunc(variants, func(v analysis.Variant) bool { return v.Key == key })
+}

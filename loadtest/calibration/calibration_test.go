@@ -1,0 +1,29 @@
+package main
+
+import (
+	"math"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"gonum.org/v1/gonum/stat/distuv"
+)
+
+// Each share must lie within the 99.99% binomial limits of what is promised.
+func TestPromisesHold(t *testing.T) {
+	runs := map[string]int{"false-positives": 200, "daily": 30, "coverage": 100, "power": 60}
+	for _, s := range studies {
+		t.Run(s.key, func(t *testing.T) {
+			n := float64(runs[s.key])
+			for _, r := range s.run(runs[s.key]) {
+				hits, binomial := math.Round(r.measured*n), distuv.Binomial{N: n, P: r.promised}
+				require.Greater(t, binomial.Survival(hits-1), 0.00005, "%+v", r)
+				if !r.atMost {
+					require.Greater(t, binomial.CDF(hits), 0.00005, "%+v", r)
+				}
+				if r.name == "auc" && s.key == "false-positives" {
+					require.Less(t, binomial.Survival(r.naive*n), 0.00005, "the rows must be correlated enough to mislead")
+				}
+			}
+		})
+	}
+}

@@ -1,0 +1,149 @@
+package main
+
+import (
+	"math"
+
+	"github.com/evenhand-ab/evenhand/internal/power"
+	"github.com/evenhand-ab/evenhand/internal/report"
+)
+
+// result is a measured share beside the one that the product promises.
+type result struct {
+	name               string
+	measured, promised float64
+	// atMost is set where the promise is an upper bound.
+	atMost bool
+	// naive is the same share by the usual shortcut, or NaN.
+	naive float64
+}
+
+type study struct {
+	key, title, naive string
+	run               func(runs int) []result
+}
+
+var studies = []study{
+	{"false-positives", "A/A: p < 0.05 at one look", "rows as units", falsePositives},
+	{"daily", "A/A: a ship or rollback verdict on any of 28 days", "p < 0.05 on any day", dailyLooks},
+	{"coverage", "Planted effect: the 95% interval covers it", "rows as units", coverage},
+	{"power", "Planted effect: it is found as often as analyzer power says", "", predictedPower},
+}
+
+// family is a world and the metrics to judge in it.
+type family struct {
+	trial
+	metrics []string
+}
+
+// With 1,200 units, each arm has over 500 in every run.
+func atOnce(w world, definition string) trial {
+	return trial{world: w, definition: definition, treated: 0.5, units: 1200, days: 1}
+}
+
+var paymentsFamily = family{
+	atOnce(payments, paymentsDefinition),
+	[]string{"auc", "average_precision", "precision", "recall", "f1", "order_value", "p95_latency"},
+}
+
+var families = []family{paymentsFamily}
+
+func comparison(r *report.Report, metric string) *report.Comparison {
+	return r.Metric(metric).Comparisons["treatment"]
+}
+
+// judge measures how often something holds of each metric, by unit and by row.
+func (f family) judge(runs int, promised float64, holds func(metric string, c *report.Comparison) bool) (results []result) {
+	shares := tally(runs, func(seed uint64, hit func(string, bool)) {
+		byUnit, byRow := f.once(seed, false), f.once(seed, true)
+		for _, metric := range f.metrics {
+			hit(metric, holds(metric, comparison(byUnit, metric)))
+			hit("naive "+metric, holds(metric, comparison(byRow, metric)))
+		}
+	})
+	for _, metric := range f.metrics {
+		results = append(results, result{name: metric, measured: shares[metric], promised: promised, naive: shares["naive "+metric]})
+	}
+	return results
+}
+
+func falsePositives(runs int) (results []result) {
+	for _, f := range families {
+		results = append(results, f.judge(runs, 0.05, func(_ string, c *report.Comparison) bool { return c.P < 0.05 })...)
+	}
+	return results
+}
+
+// census is a trial so large that its estimates stand for the truth.
+func (t trial) census(runs int) *report.Report {
+	t.units = max(50*t.units, runs*t.units/5)
+	return t.once(0, false)
+}
+
+func coverage(runs int) []result {
+	f := paymentsFamily
+	f.effect = 0.3
+	truth := f.census(runs)
+	return f.judge(runs, 0.95, func(metric string, c *report.Comparison) bool {
+		diff := float64(comparison(truth, metric).Diff)
+		return c.CI[0] <= diff && diff <= c.CI[1]
+	})
+}
+
+// daily reads a trial's report every day, and says whether each thing ever happened.
+func (t trial) daily(seed uint64, hit func(string, bool)) {
+	e, units := t.experiment(), t.draw(seed, false)
+	var shipped, rolledBack, significant bool
+	for days := 1; days <= t.days; days++ {
+		r := look(e, units, days)
+		shipped, rolledBack = shipped || r.Verdict.Decision == report.Ship, rolledBack || r.Verdict.Decision == report.Rollback
+		significant = significant || comparison(r, t.primary).P < 0.05
+	}
+	hit("ship", shipped)
+	hit("verdict", shipped || rolledBack)
+	hit("significant", significant)
+}
+
+func dailyLooks(runs int) (results []result) {
+	for _, c := range []struct {
+		name string
+		trial
+	}{
+		{"auc", trial{world: payments, definition: paymentsDefinition, treated: 0.5, units: 1200, days: 28, primary: "auc"}},
+		{"skewed revenue, 90/10", trial{world: spending, definition: spendingDefinition, treated: 0.1, units: 10_000, days: 28, primary: "revenue"}},
+	} {
+		shares := tally(runs, c.daily)
+		results = append(results, result{name: c.name, measured: shares["verdict"], promised: 0.05, atMost: true, naive: shares["significant"]})
+	}
+	return results
+}
+
+func predictedPower(runs int) (results []result) {
+	predict := func(t trial, b power.Baseline, effect float64) power.Answer {
+		b.UnitsPerDay = float64(t.units) / float64(t.days)
+		setting := power.Setting{Weights: []float64{1 - t.treated, t.treated}, Alpha: 0.05, Power: 0.8, PlannedUnits: t.units}
+		return must(power.Solve(b, setting, power.Question{Effect: effect, Units: float64(t.units)}))
+	}
+	add := func(name string, measured float64, predicted report.Number) {
+		results = append(results, result{name: name, measured: measured, promised: float64(predicted), naive: math.NaN()})
+	}
+	once := func(name string, t trial, b power.Baseline, effect float64) {
+		found := tally(runs, func(seed uint64, hit func(string, bool)) {
+			hit("found", comparison(t.once(seed, false), t.primary).CI[0] > 0)
+		})
+		add(name, found["found"], predict(t, b, effect).Fixed.Power)
+	}
+	rate := must(power.Numbers{Rate: 0.1, PerUnit: 1}.Baseline())
+	buying := trial{world: spending, definition: spendingDefinition, treated: 0.5, units: 4000, days: 1, effect: 0.025, primary: "bought"}
+	once("a rate, from numbers", buying, rate, buying.effect)
+	buying.days, buying.effect = 28, 0.036
+	add("a rate, read daily", tally(runs, buying.daily)["ship"], predict(buying, rate, buying.effect).Sequential.Power)
+
+	screened := trial{world: screening(0.75), definition: paymentsDefinition, treated: 0.5, units: 3000, days: 1, effect: 0.05, primary: "auc"}
+	once("an AUC, from numbers", screened, must(power.Numbers{AUC: 0.75, Prevalence: 0.2, PerUnit: 1}.Baseline()), screened.effect)
+
+	paying := paymentsFamily.trial
+	paying.effect, paying.primary = 0.3, "auc"
+	truth := paying.census(runs)
+	once("a clustered AUC, from data", paying, must(power.Observed(truth, truth.Metric("auc"), 1)), float64(comparison(truth, "auc").Diff))
+	return results
+}

@@ -1,0 +1,108 @@
+package main
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"runtime"
+	"sort"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/evenhand-ab/evenhand/experiments"
+	"github.com/evenhand-ab/evenhand/internal/join"
+	"github.com/evenhand-ab/evenhand/internal/report"
+	"github.com/evenhand-ab/evenhand/internal/strict"
+)
+
+const day = 24 * time.Hour
+
+var start = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
+
+// trial describes one simulated experiment.
+type trial struct {
+	world      world
+	definition string
+	// treated is the treatment's share of the units, which arrive evenly over the days.
+	treated     float64
+	units, days int
+	effect      float64
+	primary     string
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err) // the definitions are constants of this program
+	}
+	return value
+}
+
+func (t trial) experiment() experiments.Experiment {
+	definition := must(strict.Definition(fmt.Appendf(nil,
+		`{"key":"e","variants":[{"key":"control","weight":%g},{"key":"treatment","weight":%g}],%s,"decision":{"primary":%q,"min_days":0,"planned_units":%d}}`,
+		1-t.treated, t.treated, t.definition, t.primary, t.units)))
+	return must(must(experiments.New(definition)).Start(start, start))
+}
+
+// draw returns each unit's events. With rowsAsUnits every request becomes a
+// unit, which is how an analysis that ignores users sees the same data.
+func (t trial) draw(seed uint64, rowsAsUnits bool) (units [][]join.Row) {
+	random, timing := rand.New(rand.NewPCG(seed, 1)), rand.New(rand.NewPCG(seed, 2))
+	spread := time.Duration(min(t.days-1, 2)) * day
+	for i := range t.units {
+		arm := int(chance(random, t.treated))
+		drawn := t.world(random, float64(arm)*t.effect)
+		exposed := start.Add(time.Duration(t.days) * day / time.Duration(t.units) * time.Duration(i))
+		if !rowsAsUnits {
+			units = append(units, unit(timing, drawn, arm, exposed, spread))
+			continue
+		}
+		for request := range drawn {
+			units = append(units, unit(timing, drawn[request:request+1], arm, exposed, spread))
+		}
+	}
+	return units
+}
+
+// look is the product's own report at the end of a day, counted from 1.
+func look(e experiments.Experiment, units [][]join.Row, days int) *report.Report {
+	asOf := start.Add(time.Duration(days) * day)
+	joiner := must(join.New(e, 1, asOf))
+	for _, rows := range units {
+		joiner.Add(rows[:sort.Search(len(rows), func(i int) bool { return rows[i].Time >= asOf.UnixNano() })])
+	}
+	return joiner.Report(join.Lost{})
+}
+
+func (t trial) once(seed uint64, rowsAsUnits bool) *report.Report {
+	return look(t.experiment(), t.draw(seed, rowsAsUnits), t.days)
+}
+
+// tally calls run with seeds from 1, and returns the share of runs in which each name was hit.
+func tally(runs int, run func(seed uint64, hit func(name string, happened bool))) map[string]float64 {
+	var (
+		group errgroup.Group
+		mu    sync.Mutex
+		hits  = map[string]int{}
+	)
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for seed := range runs {
+		group.Go(func() error {
+			run(uint64(seed+1), func(name string, happened bool) {
+				mu.Lock()
+				defer mu.Unlock()
+				if happened {
+					hits[name]++
+				}
+			})
+			return nil
+		})
+	}
+	_ = group.Wait() // runs cannot fail
+	shares := map[string]float64{}
+	for name, n := range hits {
+		shares[name] = float64(n) / float64(runs)
+	}
+	return shares
+}
