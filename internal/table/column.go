@@ -1,0 +1,138 @@
+package table
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+	"unicode"
+
+	"golang.org/x/text/unicode/norm"
+)
+
+// Column is one of a table's columns, with what its cells have shown about how they are written.
+type Column struct {
+	name  string
+	index int
+
+	decimal   convention[decimalMark]
+	dateOrder convention[dateOrder]
+	// assumedZone is the last zone that Notes was told of.
+	assumedZone *time.Location
+}
+
+// Name returns the header as the file spells it.
+func (c *Column) Name() string { return c.name }
+
+// Has reports whether any column has that name, apart from case and spaces.
+func (t *Table) Has(name string) bool { return len(t.find(name)) > 0 }
+
+// Column finds a column by name. Case does not matter, and a space equals an
+// underscore, unless that is all that tells two columns apart.
+func (t *Table) Column(name string) (*Column, error) {
+	found := t.find(name)
+	switch {
+	case len(found) == 0:
+		return nil, fmt.Errorf("%s has no column %q; its columns are %s", t.name, name, t.listHeaders())
+	case len(found) > 1:
+		return nil, fmt.Errorf("%s has more than one column %q (numbers %d and %d); rename or remove one", t.name, name, found[0]+1, found[1]+1)
+	}
+	index := found[0]
+	if file, ok := t.format.(*parquetFile); ok && file.columns[index].text == nil {
+		return nil, fmt.Errorf("%s: column %q has a Parquet type that cannot be read; store it as text, a number, a timestamp or a flat list", t.name, name)
+	}
+	for _, c := range t.asked {
+		if c.index == index {
+			return c, nil
+		}
+	}
+	c := &Column{name: t.names[index], index: index}
+	c.decimal.value, c.dateOrder.value = t.options.decimal, t.options.dateOrder
+	t.asked = append(t.asked, c)
+	return c, nil
+}
+
+func (t *Table) find(name string) []int {
+	var exact, alike []int
+	folded := fold(name)
+	for i, header := range t.names {
+		switch {
+		case header == "":
+		case header == name:
+			exact = append(exact, i)
+		case fold(header) == folded:
+			alike = append(alike, i)
+		}
+	}
+	if len(exact) > 0 {
+		return exact
+	}
+	return alike
+}
+
+func (t *Table) listHeaders() string {
+	const most = 40
+	var quoted []string
+	for _, name := range t.names[:min(len(t.names), most)] {
+		quoted = append(quoted, fmt.Sprintf("%.60q", name))
+	}
+	list := strings.Join(quoted, ", ")
+	if len(t.names) > most {
+		list += fmt.Sprintf(" and %d more", len(t.names)-most)
+	}
+	if t.delimiter != "" && len(t.names) == 1 {
+		list += " (if that is not the header, give --delimiter or --header-line)"
+	}
+	return list
+}
+
+func fold(name string) string {
+	words := strings.FieldsFunc(strings.ToLower(norm.NFKC.String(trim(name))), unicode.IsSpace)
+	return strings.Join(words, "_")
+}
+
+// convention is one of the ways in which a whole column may be written. Its zero value is unknown.
+type convention[T comparable] struct {
+	value T
+	// line is where a cell showed the value; 0 if a flag gave it.
+	line     int
+	searched bool
+}
+
+// agrees takes in what the cell on a line shows, and reports whether that fits the column so far.
+func (c *convention[T]) agrees(shown T, line int) bool {
+	var unknown T
+	if c.value == unknown {
+		c.value, c.line = shown, line
+	}
+	return c.value == shown
+}
+
+// origin names what decided the value, for a message.
+func (c *convention[T]) origin(flag string) string {
+	if c.line == 0 {
+		return flag
+	}
+	return fmt.Sprintf("line %d", c.line)
+}
+
+var errSettled = errors.New("settled")
+
+// settle searches the column, once, for a cell that can be read in only one way.
+func (c *convention[T]) settle(r *Row, column *Column, shows func(cell string) T) error {
+	var unknown T
+	if c.value != unknown || c.searched {
+		return nil
+	}
+	c.searched = true
+	_, err := r.table.scan(r.ctx, nil, func(line int, cells []string) error {
+		if c.value, c.line = shows(trim(cells[column.index])), line; c.value != unknown {
+			return errSettled
+		}
+		return nil
+	})
+	if errors.Is(err, errSettled) {
+		return nil
+	}
+	return err
+}

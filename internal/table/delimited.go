@@ -1,0 +1,118 @@
+package table
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+)
+
+// delimited is CSV, TSV and their like.
+type delimited struct {
+	source *source
+	layout
+	names []string
+}
+
+func openDelimited(s *source, o Options) (*delimited, error) {
+	found, err := findLayout(s, o)
+	if err != nil {
+		return nil, err
+	}
+	d := &delimited{source: s, layout: found}
+	_, d.names, err = d.readHeader(nil)
+	return d, err
+}
+
+func (d *delimited) headers() []string { return d.names }
+
+func (d *delimited) readHeader(p *progress) (*records, []string, error) {
+	lines, err := d.source.lines(p)
+	for err == nil && lines.number < d.headerLine-1 {
+		_, err = lines.next()
+	}
+	r := &records{lines: lines, delimiter: d.delimiter}
+	var header []string
+	if err == nil {
+		header, err = r.next()
+	}
+	if errors.Is(err, io.EOF) {
+		return nil, nil, fmt.Errorf("has no line %d for --header-line", d.headerLine)
+	}
+	if strings.ContainsRune(strings.Join(header, ""), 0) {
+		return nil, nil, errors.New("is not UTF-8 text; save it as CSV in UTF-8")
+	}
+	return r, slices.Clone(header), err
+}
+
+func (d *delimited) scan(p *progress, visit visitor) (skipped, error) {
+	left := skipped{titleLines: d.titleLines}
+	r, _, err := d.readHeader(p)
+	if err != nil {
+		return left, err
+	}
+	named := filledWidth(d.names)
+	var totals totalsWatch
+	for {
+		cells, err := r.next()
+		if errors.Is(err, io.EOF) {
+			return left, totals.err()
+		}
+		if err != nil {
+			return left, err
+		}
+		switch filled := filledWidth(cells); {
+		case filled == 0:
+			left.emptyRows++
+		case named > 1 && slices.Equal(cells, d.names):
+			left.repeatedHeaders++
+		case len(cells) < named || filled > len(d.names):
+			return left, d.widthError(r.line, cells)
+		default:
+			for len(cells) < len(d.names) {
+				cells = append(cells, "")
+			}
+			totals.see(r.line, cells[0])
+			if err := visit(r.line, cells[:len(d.names)]); err != nil {
+				return left, err
+			}
+		}
+	}
+}
+
+func (d *delimited) widthError(line int, cells []string) error {
+	advice := "the row may be cut short or be a footnote"
+	if len(cells) > len(d.names) {
+		advice = fmt.Sprintf("a cell that holds %q needs quotes", d.delimiter)
+	}
+	return fmt.Errorf("line %d has %s, and the header on line %d has %d: %s; if the header is misread, give --delimiter or --header-line",
+		line, count(len(cells), "cell"), d.headerLine, len(d.names), advice)
+}
+
+// totalsWatch spots the row of totals that ends a spreadsheet. Total in several rows is a category.
+type totalsWatch struct{ firstTotal, lastRow int }
+
+func (w *totalsWatch) see(line int, firstCell string) {
+	w.lastRow, firstCell = line, strings.TrimSuffix(trim(firstCell), ":")
+	isLabel := func(label string) bool { return len(label) == len(firstCell) && strings.EqualFold(label, firstCell) }
+	if w.firstTotal == 0 && slices.ContainsFunc([]string{"total", "totals", "grand total"}, isLabel) {
+		w.firstTotal = line
+	}
+}
+
+func (w *totalsWatch) err() error {
+	if w.firstTotal == 0 || w.firstTotal != w.lastRow {
+		return nil
+	}
+	return fmt.Errorf("line %d is a row of totals, which would count as data; remove it", w.lastRow)
+}
+
+// filledWidth is the number of cells, not counting empty ones at the end.
+func filledWidth(cells []string) int {
+	width := len(cells)
+	for width > 0 && trim(cells[width-1]) == "" {
+		width--
+	}
+	return width
+}

@@ -1,0 +1,119 @@
+package table
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
+)
+
+// Row is the row that a pass has reached.
+type Row struct {
+	table *Table
+	// ctx is that of the pass, for the search that an ambiguous cell sets off.
+	ctx   context.Context
+	line  int
+	cells []string
+}
+
+// Line returns the line on which the row begins or, in Parquet, the row's number.
+func (r *Row) Line() int { return r.line }
+
+// Cells returns every cell as the file has it, in the order of the headers.
+func (r *Row) Cells() []string { return slices.Clone(r.cells) }
+
+// Errorf returns an error that names the file, the line and, unless it is nil, the column.
+func (r *Row) Errorf(c *Column, format string, args ...any) error {
+	place := fmt.Sprintf("%s: line %d", r.table.name, r.line)
+	if _, ok := r.table.format.(*parquetFile); ok {
+		place = fmt.Sprintf("%s: row %d", r.table.name, r.line)
+	}
+	if c != nil {
+		place += fmt.Sprintf(", column %q", c.name)
+	}
+	return fmt.Errorf("%s: %w", place, fmt.Errorf(format, args...))
+}
+
+func (r *Row) cell(c *Column) string { return trim(r.cells[c.index]) }
+
+// Text returns a cell, trimmed, with accents and spaces in one form so that texts
+// that look the same are equal. NA stays text: it is also a country.
+func (r *Row) Text(c *Column) string {
+	text := r.cell(c)
+	if isASCII(text) {
+		return text
+	}
+	return strings.ReplaceAll(norm.NFC.String(text), "\u00a0", " ")
+}
+
+// Missing reports whether a cell is empty or one of the usual marks for no value.
+func (r *Row) Missing(c *Column) bool { return isMissing(r.cell(c)) }
+
+var missingMarks = []string{"NA", "N/A", "#N/A", "<NA>", "NaN", "NaT", "null", "None", `\N`}
+
+func isMissing(text string) bool {
+	if text == "" {
+		return true
+	}
+	if len(text) > 4 || isDigit(text[0]) {
+		return false
+	}
+	return slices.ContainsFunc(missingMarks, func(mark string) bool { return strings.EqualFold(text, mark) })
+}
+
+// ID returns a cell as an id: its text, never read as a number. It refuses an
+// empty one, and one that some program has rewritten as a number.
+func (r *Row) ID(c *Column) (string, error) {
+	id := r.cell(c)
+	return id, r.checkID(c, id)
+}
+
+var (
+	roundedID = regexp.MustCompile(`^-?\d([.,]\d+[eE]\+?|[eE]\+)\d+$`)
+	floatID   = regexp.MustCompile(`^-?\d+[.,]0{1,2}$`)
+	groupedID = regexp.MustCompile(`^[1-9]\d{0,2}([, \x{a0}\x{202f}]\d{3})+$`)
+	// Four groups could be an IP address.
+	pointGroupedID = regexp.MustCompile(`^[1-9]\d{0,2}(\.\d{3}){1,2}$`)
+)
+
+func (r *Row) checkID(c *Column, id string) error {
+	const remedy = "export the column again as text"
+	switch {
+	case id == "":
+		return r.Errorf(c, "is empty, and an id is needed")
+	case !isDigit(id[0]) && id[0] != '-', !strings.ContainsAny(id, ".,+ ") && isASCII(id):
+		return nil
+	case roundedID.MatchString(id):
+		return r.Errorf(c, "%.60q is an id that a spreadsheet or a float column has rounded, and its digits are lost; %s", id, remedy)
+	case floatID.MatchString(id):
+		return r.Errorf(c, "%.60q is an id written as a decimal number, and would not match the same id elsewhere; %s or as integers", id, remedy)
+	case groupedID.MatchString(id), r.table.delimiter == ";" && pointGroupedID.MatchString(id):
+		return r.Errorf(c, "%.60q is an id written with thousands separators, and would not match the same id elsewhere; %s", id, remedy)
+	}
+	return nil
+}
+
+// trim also removes the invisible characters that copying and fixed-width exports leave.
+func trim(text string) string {
+	if text == "" || isVisibleASCII(text[0]) && isVisibleASCII(text[len(text)-1]) {
+		return text
+	}
+	return strings.TrimFunc(text, func(r rune) bool { return unicode.IsSpace(r) || r == 0 || r == '\uFEFF' || r == '\u200B' })
+}
+
+func isVisibleASCII(b byte) bool { return ' ' < b && b < utf8.RuneSelf }
+func isDigit(b byte) bool        { return '0' <= b && b <= '9' }
+
+func isASCII(text string) bool {
+	for i := range len(text) {
+		if text[i] >= utf8.RuneSelf {
+			return false
+		}
+	}
+	return true
+}

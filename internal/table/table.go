@@ -1,0 +1,171 @@
+// Package table reads CSV, TSV, JSON Lines and Parquet files as people save them.
+// Where a cell can be read in two ways and its column does not say which, reading
+// stops with a message that names the flag to give.
+package table
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+)
+
+// Limits on what a file may hold.
+const (
+	MaxRowBytes  = 1 << 20
+	MaxColumns   = 10_000
+	maxNameBytes = 1024
+)
+
+// format is one kind of file.
+type format interface {
+	headers() []string
+	// scan visits each row from the start. Another scan may run inside it.
+	scan(*progress, visitor) (skipped, error)
+}
+
+// visitor gets one cell for each header, in a slice that it must not keep.
+type visitor func(line int, cells []string) error
+
+// skipped counts what a pass left out.
+type skipped struct{ titleLines, emptyRows, repeatedHeaders int }
+
+// Table is an open file. It is not safe for concurrent use.
+type Table struct {
+	name    string
+	options Options
+	source  *source
+	format  format
+	// delimiter is empty in the formats whose numbers have a type.
+	delimiter string
+	names     []string
+	asked     []*Column
+	passes    int
+	skipped   skipped
+	// assumed holds a sentence for each thing that was taken for granted.
+	assumed []string
+}
+
+// Open reads a file's header. The path "-" means standard input. The format is told from the content.
+func Open(path string, o Options) (*Table, error) {
+	t := &Table{name: path, options: o}
+	if path == "-" {
+		t.name = "standard input"
+	}
+	var err error
+	if t.source, err = openSource(path); err != nil {
+		return nil, fmt.Errorf("%s: %w", t.name, err)
+	}
+	if t.format, err = t.openFormat(); err != nil {
+		return nil, errors.Join(fmt.Errorf("%s: %w", t.name, err), t.Close())
+	}
+	for _, name := range t.format.headers() {
+		t.names = append(t.names, trim(name))
+	}
+	if len(t.names) > MaxColumns {
+		return nil, errors.Join(fmt.Errorf("%s has more than the limit of %d columns", t.name, MaxColumns), t.Close())
+	}
+	return t, nil
+}
+
+func (t *Table) openFormat() (format, error) {
+	opening, err := t.source.opening()
+	switch {
+	case err != nil:
+		return nil, err
+	case strings.HasPrefix(opening, parquetMagic) && strings.ContainsAny(opening, "\x00\x15"):
+		return openParquet(t.source)
+	case jsonOpening.MatchString(opening) && t.options.headerLine == 0:
+		return openJSONLines(t.source, newProgress(t.options.Progress, "finding columns"))
+	}
+	if err := refuseForeign(opening); err != nil {
+		return nil, err
+	}
+	d, err := openDelimited(t.source, t.options)
+	if err != nil {
+		return nil, err
+	}
+	t.delimiter, t.skipped.titleLines = d.delimiter, d.titleLines
+	return d, nil
+}
+
+// Close releases the file.
+func (t *Table) Close() error { return t.source.file.Close() }
+
+// Name is what messages call the file.
+func (t *Table) Name() string { return t.name }
+
+// Headers returns the columns' names. That of an unnamed column is empty.
+func (t *Table) Headers() []string { return slices.Clone(t.names) }
+
+// Each calls visit with every row, from the start, and returns its first error as
+// it is. The row is reused, but its texts may be kept.
+func (t *Table) Each(ctx context.Context, visit func(*Row) error) error {
+	label := "reading"
+	if t.passes++; t.passes > 1 {
+		label = fmt.Sprintf("reading, pass %d", t.passes)
+	}
+	p := newProgress(t.options.Progress, label)
+	defer p.finish()
+	row := &Row{table: t, ctx: ctx}
+	left, err := t.scan(ctx, p, func(line int, cells []string) error {
+		row.line, row.cells = line, cells
+		for _, c := range t.asked {
+			if !utf8.ValidString(cells[c.index]) {
+				return row.Errorf(c, "%.60q is not UTF-8; save the file as UTF-8", cells[c.index])
+			}
+		}
+		return visit(row)
+	})
+	if err == nil {
+		t.skipped = left
+	}
+	return err
+}
+
+// scan makes one pass, and names the file in errors that are not visit's own.
+func (t *Table) scan(ctx context.Context, p *progress, visit visitor) (skipped, error) {
+	var stopped error
+	left, err := t.format.scan(p, func(line int, cells []string) error {
+		if stopped = ctx.Err(); stopped == nil {
+			stopped = visit(line, cells)
+		}
+		return stopped
+	})
+	if err != nil && stopped == nil {
+		err = fmt.Errorf("%s: %w", t.name, err)
+	}
+	return left, err
+}
+
+// Notes says what was skipped or assumed. It is complete after a whole pass.
+func (t *Table) Notes() (notes []string) {
+	for _, s := range []struct {
+		n           int
+		noun, where string
+	}{
+		{t.skipped.titleLines, "line", " above the header"},
+		{t.skipped.emptyRows, "empty row", ""},
+		{t.skipped.repeatedHeaders, "repeat", " of the header"},
+	} {
+		if s.n > 0 {
+			notes = append(notes, "Skipped "+count(s.n, s.noun)+s.where+".")
+		}
+	}
+	return append(notes, t.assumed...)
+}
+
+func (t *Table) assume(format string, args ...any) {
+	if note := fmt.Sprintf(format, args...); !slices.Contains(t.assumed, note) {
+		t.assumed = append(t.assumed, note)
+	}
+}
+
+func count(n int, noun string) string {
+	return humanize.Comma(int64(n)) + " " + english.PluralWord(n, noun, "")
+}
