@@ -81,6 +81,8 @@ type Model struct {
 	Task Task `json:"task,omitempty"`
 	// Threshold is the lowest score that counts as positive; default 0.5.
 	Threshold *float64 `json:"threshold,omitempty"`
+	// MaxFPR is the false positive rate at which a report advises a threshold; default 0.05.
+	MaxFPR *float64 `json:"max_fpr,omitempty"`
 	// K lists the cut-offs of ranking metrics; default 10.
 	K     []int `json:"k,omitempty"`
 	Label Label `json:"label,omitzero"`
@@ -188,6 +190,7 @@ func (m Model) withDefaults() *Model {
 	fill(&m.Task, Binary)
 	if m.Task == Binary {
 		fill(&m.Threshold, new(0.5))
+		fill(&m.MaxFPR, new(0.05))
 	}
 	if m.Task == Ranking && len(m.K) == 0 {
 		m.K = []int{10}

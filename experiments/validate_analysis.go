@@ -88,6 +88,7 @@ func (c *checker) model(m *Model) {
 	}
 	c.require(m.metricNames() != nil, "model.task", "%q is not binary, multiclass, regression or ranking", m.Task)
 	c.finite("model.threshold", m.Threshold)
+	c.share("model.max_fpr", m.MaxFPR)
 	for i, k := range m.K {
 		c.require(k >= 1 && slices.Index(m.K, k) == i, fmt.Sprintf("model.k[%d]", i), "must be a positive whole number, listed once")
 	}

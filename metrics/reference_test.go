@@ -49,7 +49,13 @@ type binaryCase struct {
 	Labels        []bool
 	Scores, Other []float64
 	Metrics       expected
-	PairedSE      map[string]float64 `json:"paired_se"`
+	Curves        struct {
+		Eleven, Area, ECE float64
+		ROC               []metrics.Point
+		BestF1            []float64 `json:"best_f1"`
+		BestRecall        []float64 `json:"best_recall"`
+	}
+	PairedSE map[string]float64 `json:"paired_se"`
 }
 
 func TestBinaryMetricsMatchScikitLearn(t *testing.T) {

@@ -14,7 +14,9 @@ import scipy
 import sklearn
 import xxhash
 from scipy import stats
+from scipy.spatial import distance
 from sklearn import metrics as sk
+from sklearn.calibration import calibration_curve
 
 Json = dict[str, Any]
 Array = Any
@@ -74,8 +76,112 @@ def binary_case(random: np.random.Generator, count: int, decimals: int) -> Json:
         "labels": labels.astype(bool),
         "scores": a,
         "other": b,
+        "curves": curves(labels, a),
         "metrics": measured(lambda w: binary(labels, a, w), units),
         "paired_se": {name: clustered_se(slopes_b[name] - slopes_a[name]) for name in slopes_a},
+    }
+
+
+def curves(labels: Array, scores: Array) -> Json:
+    precision, recall, thresholds = sk.precision_recall_curve(labels, scores)
+    precision, recall = precision[:-1], recall[:-1]
+    envelope = np.maximum.accumulate(precision)
+    f1 = 2 * precision * recall / np.maximum(precision + recall, 1e-300)
+    fpr, tpr, cuts = sk.roc_curve(labels, scores, drop_intermediate=False)
+    share, mean = calibration_curve(labels, scores, n_bins=10)
+    sizes = np.bincount(np.searchsorted(np.linspace(0, 1, 11)[1:-1], scores))
+    return {
+        "eleven": np.mean([precision[recall >= r / 10 - 1e-12].max() for r in range(11)]),
+        "area": np.sum(envelope * (recall - np.append(recall[1:], 0))),
+        "ece": np.average(abs(share - mean), weights=sizes[sizes > 0]),
+        "roc": np.column_stack([fpr, tpr]),
+        "best_f1": [thresholds[f1 > f1.max() - 1e-12].max(), f1.max()],
+        "best_recall": [cuts[tpr == tpr[fpr <= 0.2].max()].max(), tpr[fpr <= 0.2].max()],
+    }
+
+
+def multiclass_case(random: np.random.Generator, truths: list[int], answers: list[int]) -> Json:
+    units = clustered_units(random, 30)
+    labels, guesses = random.choice(truths, len(units)), random.choice(answers, len(units))
+    predicted = np.where((random.random(len(units)) < 0.5) & np.isin(labels, answers), labels, guesses)
+
+    def measure(weights: Array) -> Json:
+        macro = sk.precision_recall_fscore_support(
+            labels, predicted, average="macro", zero_division=0, sample_weight=weights
+        )
+        return dict(zip(("macro_precision", "macro_recall", "macro_f1"), macro)) | {
+            "accuracy": sk.accuracy_score(labels, predicted, sample_weight=weights),
+            "balanced_accuracy": sk.balanced_accuracy_score(labels, predicted, sample_weight=weights),
+        }
+
+    return {
+        "units": units,
+        "labels": labels,
+        "predicted": predicted,
+        "metrics": measured(measure, units),
+        "confusion": sk.confusion_matrix(labels, predicted, labels=range(max(truths + answers) + 1)),
+    }
+
+
+def regression_case(random: np.random.Generator) -> Json:
+    units = clustered_units(random, 60)
+    truth = np.round(3 * random.normal(size=len(units)))
+    predicted = np.round(truth + random.standard_t(3, len(units)), 3)
+    misses = np.sort(abs(truth - predicted))
+
+    def measure(weights: Array) -> Json:
+        kept = (truth != 0) * (1 if weights is None else weights)
+        return {
+            "rmse": sk.root_mean_squared_error(truth, predicted, sample_weight=weights),
+            "mae": sk.mean_absolute_error(truth, predicted, sample_weight=weights),
+            "mape": sk.mean_absolute_percentage_error(truth, predicted, sample_weight=kept),
+        }
+
+    trimmed = np.sqrt(np.mean(stats.trim1(misses, 0.01, tail="right") ** 2))
+    return {
+        "units": units,
+        "truth": truth,
+        "predicted": predicted,
+        "metrics": measured(measure, units),
+        "trimmed": trimmed,
+    }
+
+
+def ranking_case(random: np.random.Generator) -> Json:
+    units = clustered_units(random, 15)
+    gains = random.choice([0, 0, 0, 0, 0, 0, 0, 0, 1, 3], (len(units), 7))
+    order, judged = np.tile(-np.arange(7), (len(units), 1)), gains.any(axis=1)
+
+    def measure(weights: Array) -> Json:
+        weights = np.ones(len(units)) if weights is None else weights
+        rows = (gains[judged] > 0, order[judged])
+        return {
+            "ndcg": sk.ndcg_score(gains[judged], order[judged], k=3, sample_weight=weights[judged]),
+            "ndcg_with_empty": sk.ndcg_score(gains, order, k=3, sample_weight=weights),
+            "map": sk.label_ranking_average_precision_score(*rows, sample_weight=weights[judged]),
+        } | {
+            name: score(gains[keep] > 0, order[keep] > -3, average="samples", sample_weight=weights[keep])
+            for name, score, keep in (
+                ("precision", sk.precision_score, judged | True),
+                ("recall", sk.recall_score, judged),
+                ("f1", sk.f1_score, judged),
+            )
+        }
+
+    return {"units": units, "gains": gains, "metrics": measured(measure, units)}
+
+
+def distances(random: np.random.Generator) -> Json:
+    vectors = np.round(random.normal(size=(5, 4)), 3)
+    vectors[3], vectors[4] = 0, -2 * vectors[0]
+    p, q = np.array([30, 0, 5, 12]), np.array([10, 7, 0, 40])
+    return {
+        "vectors": vectors,
+        "cosine": sk.pairwise.cosine_similarity(vectors),
+        "euclidean": distance.cdist(vectors, vectors),
+        "p": p,
+        "q": q,
+        "kl": [stats.entropy(p + 0.5, q + 0.5), stats.entropy(q + 0.5, p + 0.5)],
     }
 
 
@@ -129,7 +235,13 @@ def write(path: str, values: Json) -> None:
 def main() -> None:
     random = np.random.default_rng(1)
     cases = [binary_case(random, 40, 6), binary_case(random, 60, 1)]
-    write("metrics/testdata/reference.json", {"binary": cases} | inference(random))
+    values = {"binary": cases} | inference(random)
+    values["multiclass"] = [
+        multiclass_case(random, [0, 1, 2], [0, 1, 2]),
+        multiclass_case(random, [0, 1, 4], [1, 3, 4]),
+    ]
+    values |= {"regression": regression_case(random), "ranking": ranking_case(random), "distances": distances(random)}
+    write("metrics/testdata/reference.json", values)
     census = Path("../shared/data/adult.csv")
     if census.exists():
         write("internal/e2e/testdata/adult.json", adult(census))

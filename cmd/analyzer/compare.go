@@ -42,6 +42,7 @@ func compareCommand() *cobra.Command {
 	f.StringArrayVar(&o.Scores, "score", nil, "the `column` of a model's output; repeat it to compare models on the same rows")
 	f.StringVar(&o.Label, "label", "", "the `column` of the truth")
 	f.Float64Var(&o.Threshold, "threshold", 0.5, "the lowest score that counts as positive")
+	f.Float64Var(&o.MaxFPR, "max-fpr", 0.05, "the false positive rate at which to advise a threshold")
 	f.StringVar(&o.Request, "request", "", "the `column` that identifies a request (default for a ranking: the unit)")
 	f.StringVar(&o.Item, "item", "", "the `column` that identifies a ranked item")
 	f.IntSliceVar(&o.K, "k", []int{10}, "cut-offs of the ranking metrics")

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/evenhand-ab/evenhand/internal/report"
+	"github.com/evenhand-ab/evenhand/metrics"
 )
 
 // Analyzer gathers units and then reports on them.
@@ -11,6 +12,8 @@ type Analyzer struct {
 	plan     *Plan
 	arms     []*arm
 	censored []int
+	// served is nil for a task whose outputs have no distribution to compare.
+	served *served
 	// shadows holds, for each treatment, the control's and its own answers to the requests that both scored.
 	shadows  map[int][]*arm
 	segments []*segmentation
@@ -18,7 +21,7 @@ type Analyzer struct {
 
 // New returns an Analyzer with no units.
 func New(plan Plan) *Analyzer {
-	a := &Analyzer{plan: &plan, censored: make([]int, len(plan.Variants)), shadows: map[int][]*arm{}}
+	a := &Analyzer{plan: &plan, served: newServed(&plan), censored: make([]int, len(plan.Variants)), shadows: map[int][]*arm{}}
 	for range plan.Variants {
 		a.arms = append(a.arms, newArm(a.plan, len(plan.Metrics)))
 	}
@@ -35,6 +38,9 @@ func (a *Analyzer) Add(u *Unit) {
 	for i := range u.Requests {
 		if r := &u.Requests[i]; r.Served {
 			arm.count(&r.Outputs[0], r)
+			if a.served != nil {
+				a.served.add(u.Arm, r)
+			}
 			if r.Censored {
 				a.censored[u.Arm]++
 			}
@@ -89,7 +95,17 @@ func (a *Analyzer) Report(r *report.Report) {
 		r.Variants = append(r.Variants, v)
 	}
 	caps := a.caps()
-	findings := a.plan.measureModel(a.arms, true, a.plan.Paired)
+	if a.served != nil {
+		r.Drift = a.served.drift(a.plan)
+	}
+	measured := a.plan.measureArms(a.arms, true, a.plan.Paired)
+	r.Models = map[string]*report.Model{}
+	for arm, m := range measured {
+		if m.model != nil {
+			r.Models[a.plan.Variants[arm].Key] = m.model
+		}
+	}
+	findings := a.plan.modelFindings(measured)
 	a.addPaired(findings)
 	findings = append(findings, a.plan.measureBusiness(a.arms, caps)...)
 	r.Segments = a.measureSegments(caps)
@@ -114,7 +130,7 @@ func (a *Analyzer) addPaired(findings []*finding) {
 // Deciding lists the metrics that can be a primary or a guardrail under this plan.
 func (p Plan) Deciding() (names []string) {
 	p.Variants = []Variant{{}}
-	for _, f := range p.measureModel([]*arm{newArm(&p, 0)}, true, false) {
+	for _, f := range p.modelFindings(p.measureArms([]*arm{newArm(&p, 0)}, true, false)) {
 		if f.traits&descriptive == 0 {
 			names = append(names, f.Name)
 		}
@@ -123,4 +139,19 @@ func (p Plan) Deciding() (names []string) {
 		names = append(names, m.Name)
 	}
 	return names
+}
+
+// Measured is a model metric, of which more is better, with an estimate for each variant.
+type Measured struct {
+	Name      string
+	Estimates []metrics.Estimate
+}
+
+// Conclude finishes r from metrics that are not a reduction of rows, such as those of detection.
+func (p Plan) Conclude(r *report.Report, measured []Measured) {
+	var findings []*finding
+	for _, m := range measured {
+		findings = append(findings, p.newFinding(m.Name, report.ModelKind, higher, m.Estimates, m.Estimates))
+	}
+	p.conclude(r, findings, blocks{})
 }

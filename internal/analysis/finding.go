@@ -30,9 +30,12 @@ type finding struct {
 }
 
 func (p *Plan) measureArms(arms []*arm, full, keepTerms bool) []*measurement {
-	samples, measured := make([]sample, len(arms)), make([]*measurement, len(arms))
-	for i, a := range arms {
-		samples[i] = a.sample
+	if p.Task == "" {
+		return nil
+	}
+	shared, measured := new(pool), make([]*measurement, len(arms))
+	for _, a := range arms {
+		shared.arms = append(shared.arms, a.sample)
 	}
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
@@ -40,7 +43,7 @@ func (p *Plan) measureArms(arms []*arm, full, keepTerms bool) []*measurement {
 		group.Go(func() error {
 			m := &measurement{
 				plan: p, units: rowUnits(len(a.tallies), a.labelled), tallies: a.tallies,
-				arms: samples, full: full, keepTerms: keepTerms,
+				pool: shared, full: full, keepTerms: keepTerms,
 			}
 			a.sample.measure(m)
 			m.units, measured[i] = nil, m
@@ -51,13 +54,12 @@ func (p *Plan) measureArms(arms []*arm, full, keepTerms bool) []*measurement {
 	return measured
 }
 
-func (p *Plan) measureModel(arms []*arm, full, paired bool) (findings []*finding) {
-	if p.Task == "" {
+func (p *Plan) modelFindings(measured []*measurement) (findings []*finding) {
+	if measured == nil {
 		return nil
 	}
-	measured := p.measureArms(arms, full, paired)
 	for i, first := range measured[0].results {
-		estimates := make([]metrics.Estimate, len(arms))
+		estimates := make([]metrics.Estimate, len(measured))
 		for arm, m := range measured {
 			estimates[arm] = m.results[i].Estimate
 		}

@@ -3,8 +3,8 @@ package analysis
 import (
 	"cmp"
 	"slices"
-	"strings"
 
+	"github.com/evenhand-ab/evenhand/internal/dictionary"
 	"github.com/evenhand-ab/evenhand/internal/report"
 )
 
@@ -14,44 +14,41 @@ const maxSegmentValues = 20
 // segmentation holds each unit's value of one attribute.
 type segmentation struct {
 	attribute string
-	codes     map[string]int32
-	values    []segmentValue
+	values    dictionary.Dictionary
+	// sizes counts the units of each value.
+	sizes []int
 	// byArm holds the code of each unit.
 	byArm [][]int32
 }
 
-type segmentValue struct {
-	text  string
-	units int
-}
-
 func newSegmentation(attribute string, arms int) *segmentation {
-	return &segmentation{attribute: attribute, codes: map[string]int32{}, byArm: make([][]int32, arms)}
+	return &segmentation{attribute: attribute, byArm: make([][]int32, arms)}
 }
 
 func (s *segmentation) add(arm int, value string) {
-	code, seen := s.codes[value]
+	code, seen := s.values.Code(value)
 	if !seen {
-		code, value = int32(len(s.values)), strings.Clone(value)
-		s.codes[value], s.values = code, append(s.values, segmentValue{text: value})
+		s.sizes = append(s.sizes, 0)
 	}
-	s.values[code].units++
+	s.sizes[code]++
 	s.byArm[arm] = append(s.byArm[arm], code)
 }
 
 // groups returns the segments, largest first, and their units by segment and arm.
 func (s *segmentation) groups() ([]report.Segment, [][][]int32) {
-	ranked := slices.SortedFunc(slices.Values(s.values), func(a, b segmentValue) int {
-		return cmp.Or(cmp.Compare(b.units, a.units), cmp.Compare(a.text, b.text))
-	})
+	texts, ranked := s.values.Texts, make([]int, len(s.sizes))
+	for code := range ranked {
+		ranked[code] = code
+	}
+	slices.SortFunc(ranked, func(a, b int) int { return cmp.Or(s.sizes[b]-s.sizes[a], cmp.Compare(texts[a], texts[b])) })
 	var segments []report.Segment
 	var units [][][]int32
 	groupOf := make([]int, len(ranked))
-	for rank, value := range ranked {
-		groupOf[s.codes[value.text]] = min(rank, maxSegmentValues)
+	for rank, code := range ranked {
+		groupOf[code] = min(rank, maxSegmentValues)
 		switch {
 		case rank < maxSegmentValues:
-			segments = append(segments, report.Segment{Attribute: s.attribute, Value: value.text})
+			segments = append(segments, report.Segment{Attribute: s.attribute, Value: texts[code]})
 		case rank == maxSegmentValues:
 			segments = append(segments, report.Segment{Attribute: s.attribute, Other: true})
 		default:
@@ -82,7 +79,7 @@ func (a *Analyzer) measureSegments(caps []float64) (all []report.Segment) {
 			if !a.plan.Paired {
 				segment.SampleRatio = new(a.plan.sampleRatio(arms))
 			}
-			segment.Metrics = shown(append(a.plan.measureModel(arms, false, a.plan.Paired), a.plan.measureBusiness(arms, caps)...))
+			segment.Metrics = shown(append(a.plan.modelFindings(a.plan.measureArms(arms, false, a.plan.Paired)), a.plan.measureBusiness(arms, caps)...))
 			all, family = append(all, segment), append(family, segment.Metrics...)
 		}
 	}

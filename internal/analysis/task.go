@@ -2,8 +2,11 @@ package analysis
 
 import (
 	"math"
+	"sync"
 
 	"github.com/evenhand-ab/evenhand/experiments"
+	"github.com/evenhand-ab/evenhand/internal/dictionary"
+	"github.com/evenhand-ab/evenhand/internal/report"
 	"github.com/evenhand-ab/evenhand/metrics"
 )
 
@@ -17,7 +20,11 @@ type sample interface {
 
 // newSample is where a task plugs in.
 var newSample = map[experiments.Task]func() sample{
-	experiments.Binary: func() sample { return new(binarySample) },
+	experiments.Binary:     func() sample { return new(binarySample) },
+	experiments.Multiclass: func() sample { return &multiclassSample{names: new(dictionary.Dictionary)} },
+	experiments.Regression: func() sample { return new(regressionSample) },
+	experiments.Ranking:    func() sample { return new(rankingSample) },
+	Embedding:              func() sample { return new(embeddingSample) },
 }
 
 // measurement is what a sample is measured with, and what comes of it.
@@ -26,13 +33,25 @@ type measurement struct {
 	units metrics.Units
 	// tallies covers the arm's units, also those with no labelled row.
 	tallies []tally
-	// arms holds the samples of all arms, for metrics that pool them.
-	arms []sample
-	// full asks for the costly metrics too, which segments go without.
+	pool    *pool
+	// full asks for the costly metrics and the model's details too, which segments go without.
 	full bool
 	// keepTerms keeps the per-unit detail that a paired comparison needs.
 	keepTerms bool
 	results   []result
+	model     *report.Model
+}
+
+// pool is shared by the arms, for a metric that needs a figure from them all.
+type pool struct {
+	arms  []sample
+	once  sync.Once
+	value float64
+}
+
+func (p *pool) figure(compute func([]sample) float64) float64 {
+	p.once.Do(func() { p.value = compute(p.arms) })
+	return p.value
 }
 
 type result struct {

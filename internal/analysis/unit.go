@@ -2,7 +2,11 @@
 // both become that stream, so each metric, check and verdict is written once.
 package analysis
 
-import "github.com/evenhand-ab/evenhand/experiments"
+import (
+	"time"
+
+	"github.com/evenhand-ab/evenhand/experiments"
+)
 
 // Plan says what to measure and how to decide.
 type Plan struct {
@@ -13,8 +17,10 @@ type Plan struct {
 	// Paired is set when every unit is added once to each arm, with the same rows in the same order.
 	Paired bool
 	// Task is empty without a model.
-	Task     experiments.Task
-	K        []int
+	Task experiments.Task
+	K    []int
+	// MaxFPR is the false positive rate at which a threshold is advised.
+	MaxFPR   float64
 	Metrics  []Metric
 	Segments []string
 	// EmptyRankingsCount scores a request with nothing relevant as 0 instead of leaving it out.
@@ -52,6 +58,8 @@ type Schedule struct {
 	// Days counts running days whose windows have closed.
 	Days             float64
 	MinDays, MaxDays int
+	// FirstDay is the date that Request.Day counts from.
+	FirstDay time.Time
 	// DaysToFirstClose is how long until a window closes, while none has.
 	DaysToFirstClose float64
 	// Ended is set when no more units will arrive.
@@ -106,15 +114,14 @@ type Output struct {
 	Positive bool
 	Class    string
 	Items    []uint64
-	Vector   []float64
+	Distance float64
 }
 
 // Truth is a label. Which fields are set depends on the task.
 type Truth struct {
-	Value  float64
-	Class  string
-	Gains  []Gain
-	Vector []float64
+	Value float64
+	Class string
+	Gains []Gain
 }
 
 // Gain is how relevant one item was.

@@ -2,9 +2,10 @@
 package cli
 
 import (
-	"bytes"
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"os"
 	"os/signal"
@@ -92,26 +93,22 @@ func (o *Output) Flags(flags *pflag.FlagSet) {
 
 // Report writes a report.
 func (o *Output) Report(cmd *cobra.Command, r *report.Report) error {
-	var out bytes.Buffer
-	if err := o.format.Write(&out, r); err != nil {
-		return err
-	}
-	return o.write(cmd, out.Bytes())
+	return WriteTo(cmd, o.path, func(w io.Writer) error { return o.format.Write(w, r) })
 }
 
 // Result writes something other than a report: value as JSON, and otherwise the sections.
 func (o *Output) Result(cmd *cobra.Command, value any, sections ...render.Section) error {
-	var out bytes.Buffer
-	if err := o.format.WriteResult(&out, value, sections); err != nil {
-		return err
-	}
-	return o.write(cmd, out.Bytes())
+	return WriteTo(cmd, o.path, func(w io.Writer) error { return o.format.WriteResult(w, value, sections) })
 }
 
-func (o *Output) write(cmd *cobra.Command, content []byte) error {
-	if o.path != "" && o.path != "-" {
-		return os.WriteFile(o.path, content, 0o666)
+// WriteTo writes to the file at path, or to standard output if there is none.
+func WriteTo(cmd *cobra.Command, path string, write func(io.Writer) error) error {
+	if path == "" || path == "-" {
+		return write(cmd.OutOrStdout())
 	}
-	_, err := cmd.OutOrStdout().Write(content)
-	return err
+	file, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(write(file), file.Close())
 }

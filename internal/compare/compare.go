@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/analysis"
 	"github.com/evenhand-ab/evenhand/internal/report"
 	"github.com/evenhand-ab/evenhand/internal/table"
@@ -31,7 +32,7 @@ func Run(ctx context.Context, path string, o Options) (*report.Report, error) {
 		return nil, err
 	}
 	if plan.Task != "" {
-		f.model = &model{columns: &f.columns, taskReader: readers[plan.Task](&o)}
+		f.model = &model{columns: &f.columns, taskReader: readers[plan.Task](&o), grouped: plan.Task == experiments.Ranking}
 	}
 	if err := t.Each(ctx, f.add); err != nil {
 		return nil, err
@@ -39,7 +40,7 @@ func Run(ctx context.Context, path string, o Options) (*report.Report, error) {
 	if len(f.units) == 0 {
 		return nil, fmt.Errorf("%s has no rows to compare", path)
 	}
-	if plan.Variants, err = o.variants(f.variants.texts); err != nil {
+	if plan.Variants, err = o.variants(f.variants.Texts); err != nil {
 		return nil, err
 	}
 	s := stream{file: f, options: &o, specs: specs, variants: plan.Variants, analyzer: analysis.New(plan), withoutValue: make([]int, len(specs))}
@@ -66,28 +67,28 @@ type stream struct {
 }
 
 func (s *stream) run() {
-	rows, ends := s.rowsByUnit()
+	allRows, starts := s.rowsByUnit()
 	u := analysis.Unit{Segments: make([]string, len(s.columns.segments)), Values: make([]analysis.Value, len(s.specs))}
-	start := int32(0)
-	for unit, end := range ends {
+	for _, unit := range s.unitOrder() {
+		rows := allRows[starts[unit]:starts[unit+1]]
 		for i := range u.Segments {
-			u.Segments[i] = s.segmentValues.texts[s.segments[unit*len(u.Segments)+i]]
+			u.Segments[i] = s.segmentValues.Texts[s.segments[unit*len(u.Segments)+i]]
 		}
 		covariate := s.covariates[unit]
 		if math.IsNaN(covariate) {
 			covariate, s.withoutCovariate = 0, s.withoutCovariate+1
 		}
 		for i := range u.Values {
-			s.reduce(i, rows[start:end], &u.Values[i])
+			s.reduce(i, rows, &u.Values[i])
 			u.Values[i].X = covariate
 		}
 		if s.model != nil {
-			u.Requests = s.model.requestsOf(rows[start:end])
+			u.Requests = s.model.requestsOf(rows)
 		}
-		if start = end; s.options.paired() {
+		if s.options.paired() {
 			s.addToEveryArm(u)
 		} else {
-			u.Arm = armOf(s.variants, s.file.variants.texts[s.arms[unit]])
+			u.Arm = armOf(s.variants, s.file.variants.Texts[s.arms[unit]])
 			s.analyzer.Add(&u)
 		}
 	}

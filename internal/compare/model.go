@@ -7,12 +7,14 @@ import (
 
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/analysis"
+	"github.com/evenhand-ab/evenhand/internal/dictionary"
 	"github.com/evenhand-ab/evenhand/internal/table"
 )
 
 // taskReader reads one task's cells. It holds each as a number, NaN where the
 // cell is missing; a class or a vector is held as its place in a list.
 type taskReader interface {
+	// label is called before score for each row.
 	score(*table.Row, *table.Column) (float64, error)
 	label(*table.Row, *table.Column) (float64, error)
 	// fill completes a request from its rows: one, or the items of a ranking.
@@ -21,7 +23,11 @@ type taskReader interface {
 
 // readers is where a task plugs in.
 var readers = map[experiments.Task]func(*Options) taskReader{
-	experiments.Binary: func(o *Options) taskReader { return binaryReader{threshold: o.Threshold} },
+	experiments.Binary:     func(o *Options) taskReader { return binaryReader{threshold: o.Threshold} },
+	experiments.Multiclass: func(*Options) taskReader { return new(classReader) },
+	experiments.Regression: func(*Options) taskReader { return regressionReader{} },
+	experiments.Ranking:    func(*Options) taskReader { return rankingReader{} },
+	analysis.Embedding:     func(*Options) taskReader { return new(vectorReader) },
 }
 
 // model holds the predictions and labels of every row.
@@ -31,7 +37,7 @@ type model struct {
 	// grouped is set when the rows of a request form one prediction.
 	grouped bool
 
-	requestIDs, itemIDs dictionary
+	requestIDs, itemIDs dictionary.Dictionary
 	// By row. cells has the label and then each score.
 	cells           []float64
 	requests, items []int32
@@ -65,21 +71,21 @@ func (m *model) add(row *table.Row, counts bool) error {
 			m.withoutScore++
 		}
 	}
-	request, err := m.requestIDs.id(row, m.request)
+	request, err := idCode(&m.requestIDs, row, m.request)
 	if err != nil {
 		return err
 	}
-	item, err := m.itemIDs.id(row, m.item)
+	item, err := idCode(&m.itemIDs, row, m.item)
 	m.requests, m.items = append(m.requests, request), append(m.items, item)
 	return err
 }
 
-func (d *dictionary) id(row *table.Row, column *table.Column) (int32, error) {
+func idCode(d *dictionary.Dictionary, row *table.Row, column *table.Column) (int32, error) {
 	if column == nil {
 		return 0, nil
 	}
 	id, err := row.ID(column)
-	code, _ := d.code(id)
+	code, _ := d.Code(id)
 	return code, err
 }
 

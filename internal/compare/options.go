@@ -34,7 +34,7 @@ type Options struct {
 	Task                      string
 	Scores                    []string
 	Label, Request, Item      string
-	Threshold                 float64
+	Threshold, MaxFPR         float64
 	K                         []int
 }
 
@@ -54,6 +54,10 @@ func (o *Options) check() error {
 		return errors.New("--covariate adjusts --metric columns, and none is given")
 	case !(o.Alpha > 0 && o.Alpha < 1):
 		return errors.New("--alpha must be over 0 and under 1")
+	case !(o.MaxFPR > 0 && o.MaxFPR < 1) || math.IsNaN(o.Threshold):
+		return errors.New("--max-fpr must be over 0 and under 1, and --threshold a number")
+	case o.Task == string(experiments.Ranking) && (o.Item == "" || o.Request == "" && o.Unit == ""):
+		return errors.New("a ranking needs --item, and --request or --unit to say which rows form a list")
 	case slices.ContainsFunc(o.K, func(k int) bool { return k < 1 }):
 		return errors.New("--k must be at least 1")
 	case len(slices.Compact(slices.Sorted(slices.Values(o.Scores)))) < len(o.Scores):
@@ -96,7 +100,7 @@ func (o *Options) plan() (plan analysis.Plan, specs []metricSpec, err error) {
 	}
 	plan = analysis.Plan{
 		WeightsAssumed: o.Weights == "", Paired: o.paired(), K: slices.Compact(slices.Sorted(slices.Values(o.K))), Segments: o.Segments,
-		LowerIsBetter: o.LowerIsBetter, Primary: o.Primary, Alpha: o.Alpha, PlannedUnits: plannedUnits,
+		LowerIsBetter: o.LowerIsBetter, Primary: o.Primary, Alpha: o.Alpha, MaxFPR: o.MaxFPR, PlannedUnits: plannedUnits,
 	}
 	if len(o.Scores) > 0 {
 		if plan.Task = experiments.Task(cmp.Or(o.Task, string(experiments.Binary))); readers[plan.Task] == nil {

@@ -1,31 +1,17 @@
 package compare
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strings"
 
+	"github.com/evenhand-ab/evenhand/bucketing"
+	"github.com/evenhand-ab/evenhand/experiments"
+	"github.com/evenhand-ab/evenhand/internal/dictionary"
 	"github.com/evenhand-ab/evenhand/internal/event"
 	"github.com/evenhand-ab/evenhand/internal/table"
 )
-
-// dictionary numbers texts from 0, in the order first seen.
-type dictionary struct {
-	codes map[string]int32
-	texts []string
-}
-
-func (d *dictionary) code(text string) (code int32, seen bool) {
-	if code, seen = d.codes[text]; seen {
-		return code, true
-	}
-	if d.codes == nil {
-		d.codes = map[string]int32{}
-	}
-	code, text = int32(len(d.texts)), strings.Clone(text)
-	d.codes[text], d.texts = code, append(d.texts, text)
-	return code, false
-}
 
 // columns are the file's columns by role; nil where a role is not used.
 type columns struct {
@@ -42,6 +28,9 @@ func (o *Options) columns(t *table.Table, specs []metricSpec) (c columns, err er
 	}
 	c.variant, c.unit, c.covariate = find(o.Variant), find(o.Unit), find(o.Covariate)
 	c.label, c.request, c.item = find(o.Label), find(o.Request), find(o.Item)
+	if c.unit == nil && o.Task == string(experiments.Ranking) {
+		c.unit = c.request // the rows of one list cannot be units apart
+	}
 	for _, name := range o.Scores {
 		c.scores = append(c.scores, find(name))
 	}
@@ -59,7 +48,7 @@ type file struct {
 	columns
 	model *model
 
-	variants, unitIDs, segmentValues dictionary
+	variants, unitIDs, segmentValues dictionary.Dictionary
 	// By unit. segments has one entry for each segment column.
 	arms       []int32
 	crossed    []bool
@@ -109,12 +98,12 @@ func (f *file) add(row *table.Row) error {
 
 func (f *file) arm(row *table.Row) (int32, error) {
 	name := row.Text(f.variant)
-	arm, seen := f.variants.code(name)
+	arm, seen := f.variants.Code(name)
 	if seen {
 		return arm, nil
 	}
-	if twin := slices.IndexFunc(f.variants.texts, func(text string) bool { return strings.EqualFold(text, name) }); twin < int(arm) {
-		return 0, row.Errorf(f.variant, "%q and %q differ only in case; spell the variant one way", name, f.variants.texts[twin])
+	if twin := slices.IndexFunc(f.variants.Texts, func(text string) bool { return strings.EqualFold(text, name) }); twin < int(arm) {
+		return 0, row.Errorf(f.variant, "%q and %q differ only in case; spell the variant one way", name, f.variants.Texts[twin])
 	}
 	if arm >= maxVariants {
 		return 0, row.Errorf(f.variant, "there are more than %d variants; is this the right column for --variant?", maxVariants)
@@ -130,12 +119,12 @@ func (f *file) unitOf(row *table.Row, arm int32) (int32, error) {
 		if err != nil {
 			return 0, err
 		}
-		unit, seen = f.unitIDs.code(id)
+		unit, seen = f.unitIDs.Code(id)
 	}
 	if !seen {
 		f.arms, f.crossed, f.covariates = append(f.arms, arm), append(f.crossed, false), append(f.covariates, covariate)
 		for _, column := range f.columns.segments {
-			code, _ := f.segmentValues.code(event.SegmentValue(row.Text(column)))
+			code, _ := f.segmentValues.Code(event.SegmentValue(row.Text(column)))
 			f.segments = append(f.segments, code)
 		}
 	}
@@ -163,18 +152,33 @@ func number(row *table.Row, column *table.Column) (float64, error) {
 	return x, err
 }
 
-// rowsByUnit returns the rows in order of unit, and where each unit's rows end.
-func (f *file) rowsByUnit() (rows, ends []int32) {
-	rows, ends = make([]int32, len(f.units)), make([]int32, len(f.arms)+1)
+// rowsByUnit returns the rows grouped by unit. Unit u has rows[starts[u]:starts[u+1]].
+func (f *file) rowsByUnit() (rows, starts []int32) {
+	rows, starts = make([]int32, len(f.units)), make([]int32, len(f.arms)+2)
 	for _, unit := range f.units {
-		ends[unit+1]++
+		starts[unit+2]++
 	}
 	for unit := range f.arms {
-		ends[unit+1] += ends[unit]
+		starts[unit+2] += starts[unit+1]
 	}
 	for row, unit := range f.units {
-		rows[ends[unit]] = int32(row)
-		ends[unit]++
+		rows[starts[unit+1]] = int32(row)
+		starts[unit+1]++
 	}
-	return rows, ends[:len(f.arms)]
+	return rows, starts
+}
+
+// unitOrder is the warehouse's, by hash, so that resampling treats a file and the same events alike.
+func (f *file) unitOrder() []int {
+	order, hashes := make([]int, len(f.arms)), make([]bucketing.Unit, len(f.unitIDs.Texts))
+	for unit := range order {
+		order[unit] = unit
+	}
+	for unit, id := range f.unitIDs.Texts {
+		hashes[unit] = bucketing.NewUnit(id)
+	}
+	if f.unit != nil {
+		slices.SortFunc(order, func(a, b int) int { return cmp.Compare(hashes[a], hashes[b]) })
+	}
+	return order
 }

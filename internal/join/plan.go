@@ -3,6 +3,7 @@ package join
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/analysis"
@@ -20,6 +21,7 @@ func (j *Joiner) plan() analysis.Plan {
 	}
 	if m := e.Model; m != nil {
 		plan.Task, plan.K, plan.EmptyRankingsCount = m.Task, m.K, m.Label.Default != nil
+		plan.MaxFPR = *cmp.Or(m.MaxFPR, new(0.0))
 	}
 	for _, m := range e.Metrics {
 		plan.Metrics = append(plan.Metrics, analysis.Metric{
@@ -39,7 +41,8 @@ func (j *Joiner) schedule(primary string, guardrails []experiments.Guardrail) *a
 	for _, g := range guardrails {
 		lag = max(lag, j.window(g.Metric))
 	}
-	s := &analysis.Schedule{MinDays: *policy.MinDays, MaxDays: *policy.MaxDays}
+	year, month, day := j.timeline.Start.In(j.timeline.zone).Date()
+	s := &analysis.Schedule{MinDays: *policy.MinDays, MaxDays: *policy.MaxDays, FirstDay: time.Date(year, month, day, 0, 0, 0, 0, time.UTC)}
 	if lag > 0 {
 		lag += j.delay
 		s.DaysToFirstClose = max(0, inDays(j.timeline.start+lag-j.query.AsOf))

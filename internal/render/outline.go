@@ -49,7 +49,10 @@ func outline(r *report.Report) []Section {
 	for _, treatment := range r.Treatments() {
 		sections = append(sections, comparisonSection(r, treatment))
 	}
-	sections = append(sections, otherViewsSection(r), offlineSection(r), segmentsSection(r))
+	if len(r.Variants) == 1 {
+		sections = append(sections, valuesSection(r))
+	}
+	sections = slices.Concat(sections, []Section{otherViewsSection(r), offlineSection(r)}, modelSections(r), []Section{segmentsSection(r)})
 	top := Section{Title: heading(r), Lines: []string{r.Description}}
 	return append([]Section{top}, slices.DeleteFunc(sections, func(s Section) bool { return len(s.Lines) == 0 && len(s.Table) < 2 })...)
 }

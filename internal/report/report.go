@@ -36,6 +36,9 @@ type Report struct {
 	Metrics  []Metric  `json:"metrics"`
 	Verdict  Verdict   `json:"verdict"`
 	Segments []Segment `json:"segments,omitempty"`
+	// Models is keyed by variant.
+	Models map[string]*Model `json:"models,omitempty"`
+	Drift  *Drift            `json:"drift,omitempty"`
 }
 
 // Variant counts what an arm holds. The control comes first.

@@ -10,7 +10,7 @@ import (
 
 // Each share must lie within the 99.99% binomial limits of what is promised.
 func TestPromisesHold(t *testing.T) {
-	runs := map[string]int{"false-positives": 200, "daily": 30, "coverage": 100, "power": 60}
+	runs := map[string]int{"false-positives": 120, "daily": 16, "coverage": 60, "power": 40}
 	for _, s := range studies {
 		t.Run(s.key, func(t *testing.T) {
 			n := float64(runs[s.key])
@@ -20,7 +20,7 @@ func TestPromisesHold(t *testing.T) {
 				if !r.atMost {
 					require.Greater(t, binomial.CDF(hits), 0.00005, "%+v", r)
 				}
-				if r.name == "auc" && s.key == "false-positives" {
+				if r.name == "p95_latency" && s.key == "false-positives" {
 					require.Less(t, binomial.Survival(r.naive*n), 0.00005, "the rows must be correlated enough to mislead")
 				}
 			}

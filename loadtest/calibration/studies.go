@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"math"
 
 	"github.com/evenhand-ab/evenhand/internal/power"
@@ -31,7 +32,8 @@ var studies = []study{
 
 // family is a world and the metrics to judge in it.
 type family struct {
-	trial
+	// once reports on one run, by unit or with each row taken as a unit.
+	once    func(seed uint64, rowsAsUnits bool) *report.Report
 	metrics []string
 }
 
@@ -40,12 +42,15 @@ func atOnce(w world, definition string) trial {
 	return trial{world: w, definition: definition, treated: 0.5, units: 1200, days: 1}
 }
 
-var paymentsFamily = family{
-	atOnce(payments, paymentsDefinition),
-	[]string{"auc", "average_precision", "precision", "recall", "f1", "order_value", "p95_latency"},
-}
+var paymentsMetrics = []string{"auc", "average_precision", "ap_11point", "ap_interpolated", "precision", "recall", "f1", "order_value", "p95_latency"}
 
-var families = []family{paymentsFamily}
+var families = []family{
+	{atOnce(payments, paymentsDefinition).once, paymentsMetrics},
+	{atOnce(classifying, fmt.Sprintf(modelDefinition, "multiclass", "")).once, []string{"accuracy", "balanced_accuracy", "macro_precision", "macro_f1"}},
+	{atOnce(forecasting, fmt.Sprintf(modelDefinition, "regression", "")).once, []string{"rmse", "mae", "mape"}},
+	{atOnce(searching, fmt.Sprintf(modelDefinition, "ranking", `,"window":"1s","default":0`)).once, []string{"precision@5", "recall@5", "ndcg@5", "map", "mrr"}},
+	{embeddings, []string{"cosine_similarity", "euclidean_distance"}},
+}
 
 func comparison(r *report.Report, metric string) *report.Comparison {
 	return r.Metric(metric).Comparisons["treatment"]
@@ -80,10 +85,10 @@ func (t trial) census(runs int) *report.Report {
 }
 
 func coverage(runs int) []result {
-	f := paymentsFamily
-	f.effect = 0.3
-	truth := f.census(runs)
-	return f.judge(runs, 0.95, func(metric string, c *report.Comparison) bool {
+	t := atOnce(payments, paymentsDefinition)
+	t.effect = 0.3
+	truth := t.census(runs)
+	return family{t.once, paymentsMetrics}.judge(runs, 0.95, func(metric string, c *report.Comparison) bool {
 		diff := float64(comparison(truth, metric).Diff)
 		return c.CI[0] <= diff && diff <= c.CI[1]
 	})
@@ -141,7 +146,7 @@ func predictedPower(runs int) (results []result) {
 	screened := trial{world: screening(0.75), definition: paymentsDefinition, treated: 0.5, units: 3000, days: 1, effect: 0.05, primary: "auc"}
 	once("an AUC, from numbers", screened, must(power.Numbers{AUC: 0.75, Prevalence: 0.2, PerUnit: 1}.Baseline()), screened.effect)
 
-	paying := paymentsFamily.trial
+	paying := atOnce(payments, paymentsDefinition)
 	paying.effect, paying.primary = 0.3, "auc"
 	truth := paying.census(runs)
 	once("a clustered AUC, from data", paying, must(power.Observed(truth, truth.Metric("auc"), 1)), float64(comparison(truth, "auc").Diff))

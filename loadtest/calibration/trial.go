@@ -2,8 +2,10 @@ package main
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"runtime"
+	"slices"
 	"sort"
 	"sync"
 	"time"
@@ -11,9 +13,11 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/evenhand-ab/evenhand/experiments"
+	"github.com/evenhand-ab/evenhand/internal/analysis"
 	"github.com/evenhand-ab/evenhand/internal/join"
 	"github.com/evenhand-ab/evenhand/internal/report"
 	"github.com/evenhand-ab/evenhand/internal/strict"
+	"github.com/evenhand-ab/evenhand/metrics"
 )
 
 const day = 24 * time.Hour
@@ -105,4 +109,35 @@ func tally(runs int, run func(seed uint64, hit func(name string, happened bool))
 		shares[name] = float64(n) / float64(runs)
 	}
 	return shares
+}
+
+// embeddings goes straight to the analysis, as files do: the task has no live events.
+func embeddings(seed uint64, rowsAsUnits bool) *report.Report {
+	random := rand.New(rand.NewPCG(seed, 1))
+	analyzer := analysis.New(analysis.Plan{
+		Variants: []analysis.Variant{{Key: "control", Weight: 1}, {Key: "treatment", Weight: 1}}, Task: analysis.Embedding, Alpha: 0.05, PlannedUnits: 1,
+	})
+	for range 1200 {
+		u, noise := analysis.Unit{Arm: random.IntN(2)}, math.Exp(0.4*random.NormFloat64())
+		for range requests(random, func() []join.Row { return nil }) {
+			truth, output := make([]float64, 4), make([]float64, 4)
+			for i := range truth {
+				truth[i] = random.NormFloat64()
+				output[i] = truth[i] + noise*random.NormFloat64()
+			}
+			u.Requests = append(u.Requests, analysis.Request{Served: true, State: analysis.Labelled, Outputs: []analysis.Output{
+				{Score: metrics.CosineSimilarity(output, truth), Distance: metrics.EuclideanDistance(output, truth)},
+			}})
+		}
+		size := len(u.Requests)
+		if rowsAsUnits {
+			size = 1
+		}
+		for u.Requests = range slices.Chunk(u.Requests, size) {
+			analyzer.Add(&u)
+		}
+	}
+	r := new(report.Report)
+	analyzer.Report(r)
+	return r
 }

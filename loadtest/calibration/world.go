@@ -99,3 +99,45 @@ func unit(random *rand.Rand, drawn [][]join.Row, arm int, exposed time.Time, spr
 	slices.SortStableFunc(rows, func(a, b join.Row) int { return cmp.Compare(a.Time, b.Time) })
 	return rows
 }
+
+const modelDefinition = `"model":{"task":%q,"k":[5],"label":{"outcome":"label"%s}}`
+
+// classifying has a favourite class, and an ease of being classified, for each unit.
+func classifying(random *rand.Rand, _ float64) [][]join.Row {
+	favourite, ease := random.IntN(4), sigmoid(1.2*random.NormFloat64())
+	class := func(stream uint8, usual int, p float64) (join.Row, int) {
+		if random.Float64() >= p {
+			usual = random.IntN(4)
+		}
+		return join.Row{Stream: stream, Extra: &join.Extra{Class: "abcd"[usual : usual+1]}}, usual
+	}
+	return requests(random, func() []join.Row {
+		label, truth := class(labels, favourite, 0.5)
+		prediction, _ := class(join.Predictions, truth, ease)
+		return []join.Row{prediction, label}
+	})
+}
+
+// forecasting has a level, and a bias in its forecasts, for each unit.
+func forecasting(random *rand.Rand, _ float64) [][]join.Row {
+	level, bias := 10*math.Exp(0.3*random.NormFloat64()), random.NormFloat64()
+	return requests(random, func() []join.Row {
+		return []join.Row{row(join.Predictions, level+bias), row(labels, level*math.Exp(0.1*random.NormFloat64()))}
+	})
+}
+
+var servedItems = &join.Extra{Items: []uint64{1, 2, 3, 4, 5, 6, 7, 8}}
+
+// searching logs only clicks, and has a readiness to click for each unit.
+func searching(random *rand.Rand, _ float64) [][]join.Row {
+	readiness := random.NormFloat64()
+	return requests(random, func() []join.Row {
+		rows := []join.Row{{Stream: join.Predictions, Flags: event.HasItems, Extra: servedItems}}
+		for rank, item := range servedItems.Items {
+			if random.Float64() < sigmoid(-1.2+readiness-0.4*float64(rank)) {
+				rows = append(rows, join.Row{Stream: labels, Item: item, Value: 1})
+			}
+		}
+		return rows
+	})
+}

@@ -1,0 +1,42 @@
+package metrics
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"gonum.org/v1/gonum/stat"
+)
+
+// Metrics with no usable derivative take a bootstrap over units. Beyond
+// maxGroups, unit u joins group u % maxGroups, which bounds the cost.
+const (
+	replicates = 200
+	maxGroups  = 500
+)
+
+// bootstrapWeights returns how often each group is drawn, by group and then by
+// replicate. The draws are seeded, so two models on the same units can be paired.
+func bootstrapWeights(units int) [][replicates]float64 {
+	weights, random := make([][replicates]float64, min(units, maxGroups)), rand.New(rand.NewPCG(1, 1))
+	for replicate := range replicates {
+		for range weights {
+			weights[random.IntN(len(weights))][replicate]++
+		}
+	}
+	return weights
+}
+
+// fromReplicates takes the error terms from the spread of a metric over the
+// replicates. One in which the metric is undefined, and so NaN, adds nothing.
+func fromReplicates(value float64, units, events int, values [replicates]float64) Estimate {
+	defined := slices.DeleteFunc(slices.Clone(values[:]), math.IsNaN)
+	mean, groups := stat.Mean(defined, nil), float64(min(units, maxGroups))
+	terms := make([]float64, replicates)
+	for i, v := range values {
+		if !math.IsNaN(v) {
+			terms[i] = v - mean
+		}
+	}
+	return fromTerms(value, units, events, terms, math.Sqrt(groups/(groups-1)/float64(len(defined)-1)))
+}
