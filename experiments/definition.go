@@ -34,6 +34,8 @@ type Definition struct {
 	Model        *Model   `json:"model,omitempty"`
 	Metrics      []Metric `json:"metrics,omitempty"`
 	Decision     Policy   `json:"decision,omitzero"`
+	// AutoPause lets the daily job pause the experiment on a rollback verdict.
+	AutoPause bool `json:"auto_pause,omitempty"`
 }
 
 // Variant is one arm of an experiment.

@@ -75,16 +75,19 @@ func (c Classes) macro(perLabel, perAnswer float64, emptyCounts bool) Estimate {
 		return undefined(0, noRows)
 	}
 	rates, weights := make([]float64, len(counts)), make([]float64, len(counts))
-	total, classes, right := 0.0, 0.0, 0
+	total, classes, right, rarest := 0.0, 0.0, 0, len(c.Labels)
 	for class, n := range counts {
 		below := perLabel*float64(n.Labelled) + perAnswer*float64(n.Predicted)
 		if below > 0 {
 			rates[class], weights[class] = float64(n.Right)/below, 1/below
 		}
 		total, right = total+rates[class], right+n.Right
-		classes += indicator(below > 0 || emptyCounts && n != ClassCount{})
+		if below > 0 || emptyCounts && n != (ClassCount{}) {
+			// Every class weighs the same, so one stray row can move the mean by a whole class's share.
+			classes, rarest = classes+1, min(rarest, n.Labelled)
+		}
 	}
-	return c.Units.estimate(len(c.Labels), total/classes, min(right, len(c.Labels)-right), func(i int) float64 {
+	return c.Units.estimate(len(c.Labels), total/classes, min(rarest, right, len(c.Labels)-right), func(i int) float64 {
 		label, answer := c.Labels[i], c.Predicted[i]
 		return ((indicator(label == answer)-perLabel*rates[label])*weights[label] - perAnswer*rates[answer]*weights[answer]) / classes
 	})

@@ -35,9 +35,13 @@ type Decision struct {
 }
 
 // Assign decides, and logs the exposure of an enrolled unit. Call it at the
-// point where the variant takes effect.
+// point where the variant takes effect. ctx matters only in a sticky experiment.
 func (c *Client) Assign(ctx context.Context, experiment, unit string, attrs ...Attribute) Decision {
-	d := Decision{c.decider.Load().Decide(experiment, unit, attrs, ""), unit}
+	decider := c.decider.Load()
+	d := Decision{decider.Decide(experiment, unit, attrs, ""), unit}
+	if d.NeedsSticky() {
+		d.Decision = decider.Decide(experiment, unit, attrs, c.earlier(ctx, &d.Decision, unit, attrs))
+	}
 	if d.Enrolled {
 		c.expose(&d.Decision, unit, attrs)
 	}

@@ -15,6 +15,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/event"
 	"github.com/evenhand-ab/evenhand/internal/remote"
@@ -30,17 +32,21 @@ type Client struct {
 	ids     *event.IDs
 	sending chan struct{} // held while sending
 
+	enrolled  *lru.Cache[stickyKey, string]
+	restUntil atomic.Int64
+
 	stop    context.CancelFunc
 	workers sync.WaitGroup
 }
 
 type settings struct {
-	token     string
-	http      *http.Client
-	log       *slog.Logger
-	now       func() time.Time
-	queueSize int
-	lazy      bool
+	token         string
+	http          *http.Client
+	log           *slog.Logger
+	now           func() time.Time
+	queueSize     int
+	lazy          bool
+	stickyTimeout time.Duration
 }
 
 // Option changes a default of New.
@@ -58,6 +64,10 @@ func WithLogger(log *slog.Logger) Option { return func(s *settings) { s.log = lo
 // WithQueueSize sets how many events may wait to be sent; default 200,000. Further ones are dropped and counted.
 func WithQueueSize(events int) Option { return func(s *settings) { s.queueSize = events } }
 
+// WithStickyTimeout sets how long Assign waits for the service in a sticky
+// experiment before it goes by the hash; default 100 ms.
+func WithStickyTimeout(d time.Duration) Option { return func(s *settings) { s.stickyTimeout = d } }
+
 // WithClock replaces time.Now, for simulations and tests.
 func WithClock(now func() time.Time) Option { return func(s *settings) { s.now = now } }
 
@@ -69,7 +79,7 @@ func WithOfflineStart() Option { return func(s *settings) { s.lazy = true } }
 // until Close. ctx bounds only that first fetch.
 func New(ctx context.Context, url string, options ...Option) (*Client, error) {
 	c := &Client{
-		settings: settings{log: slog.Default(), now: time.Now, queueSize: 200_000},
+		settings: settings{log: slog.Default(), now: time.Now, queueSize: 200_000, stickyTimeout: 100 * time.Millisecond},
 		exposed:  new(exposureCache), ids: event.NewIDs(), sending: make(chan struct{}, 1),
 	}
 	c.http = &http.Client{Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: 32, IdleConnTimeout: 90 * time.Second}}
@@ -83,6 +93,7 @@ func New(ctx context.Context, url string, options ...Option) (*Client, error) {
 	if c.service, err = remote.New(url, c.token, c.http); err != nil {
 		return nil, fmt.Errorf("evenhand: %w", err)
 	}
+	c.enrolled, _ = lru.New[stickyKey, string](stickyCacheSize) // it fails only on a size under 1
 	c.queue = newQueue(c.queueSize)
 	c.decider.Store(new(experiments.Decider))
 	c.exposed.renew(c.now())

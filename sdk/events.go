@@ -70,7 +70,7 @@ func (c *Client) Record(d Decision, p Prediction) {
 // Track logs an outcome.
 func (c *Client) Track(o Outcome) {
 	e := event.Event{
-		Type: event.Outcome, Flags: event.HasValue, Name: o.Name, Unit: o.Unit,
+		Type: event.Outcome, Flags: event.HasValue.If(o.Value != nil || o.Class == ""), Name: o.Name, Unit: o.Unit,
 		Request: o.Request, Item: o.Item, Class: o.Class, ID: o.ID,
 	}
 	switch v := reflect.ValueOf(o.Value); {

@@ -60,6 +60,7 @@ func (c *Client) fetch(ctx context.Context, held *snapshotMark, wait time.Durati
 	c.decider.Store(decider)
 	if snapshot.Epoch != held.epoch {
 		c.exposed.forget() // phases are numbered afresh
+		c.enrolled.Purge()
 	}
 	*held = snapshotMark{reply.ETag, snapshot.Epoch, snapshot.Revision}
 	return nil

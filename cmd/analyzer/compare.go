@@ -9,8 +9,9 @@ import (
 
 func compareCommand() *cobra.Command {
 	var (
-		o      compare.Options
-		output cli.Output
+		o            compare.Options
+		output       cli.Output
+		defaultLabel float64
 	)
 	cmd := &cobra.Command{
 		Use: "compare FILE", Short: "Compare variants or models from one file, with no server", Args: cli.Needs("FILE"),
@@ -18,6 +19,9 @@ func compareCommand() *cobra.Command {
 			"  analyzer compare scores.csv --unit user --label fraud --score old --score new",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			o.Table.Progress = cmd.ErrOrStderr()
+			if cmd.Flags().Changed("default-label") {
+				o.DefaultLabel = &defaultLabel
+			}
 			r, err := compare.Run(cmd.Context(), args[0], o)
 			if err != nil {
 				return err
@@ -41,6 +45,7 @@ func compareCommand() *cobra.Command {
 	f.StringVar(&o.Task, "task", "", "binary (default), multiclass, regression, ranking or embedding")
 	f.StringArrayVar(&o.Scores, "score", nil, "the `column` of a model's output; repeat it to compare models on the same rows")
 	f.StringVar(&o.Label, "label", "", "the `column` of the truth")
+	f.Float64Var(&defaultLabel, "default-label", 0, "give 0 if only positives are recorded: an empty label is then 0, and a ranking with nothing relevant scores 0")
 	f.Float64Var(&o.Threshold, "threshold", 0.5, "the lowest score that counts as positive")
 	f.Float64Var(&o.MaxFPR, "max-fpr", 0.05, "the false positive rate at which to advise a threshold")
 	f.StringVar(&o.Request, "request", "", "the `column` that identifies a request (default for a ranking: the unit)")

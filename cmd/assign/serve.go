@@ -10,7 +10,12 @@ import (
 
 func serviceFlags(flags *pflag.FlagSet, c *app.ServiceConfig) {
 	cli.StorageFlags(flags, &c.Storage)
-	flags.StringVar(&c.Listen, "listen", "127.0.0.1:8080", "`address` to serve on")
+	flags.StringVar(&c.Listen, "listen", "127.0.0.1:8080", "`address` to serve on; without tokens it must be loopback")
+	flags.StringArrayVar(&c.AdminTokens, "admin-token", nil, "a `token` that reaches everything; repeat it, or use commas, for several")
+	flags.StringArrayVar(&c.SDKTokens, "sdk-token", nil, "a `token` that reaches decisions, events and the snapshot; likewise")
+	flags.StringVar(&c.TLSCert, "tls-cert", "", "serve HTTPS with the certificate in this `file`")
+	flags.StringVar(&c.TLSKey, "tls-key", "", "the `file` of that certificate's key")
+	flags.DurationVar(&c.StickyTimeout, "sticky-timeout", app.DefaultStickyTimeout, "how long a sticky decision waits for the store")
 }
 
 func serveCommand() *cobra.Command {

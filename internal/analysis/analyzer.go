@@ -3,6 +3,7 @@ package analysis
 import (
 	"slices"
 
+	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/report"
 	"github.com/evenhand-ab/evenhand/metrics"
 )
@@ -106,7 +107,11 @@ func (a *Analyzer) Report(r *report.Report) {
 		}
 	}
 	findings := a.plan.modelFindings(measured)
-	a.addPaired(findings)
+	if len(a.shadows) > 0 && a.plan.Task == experiments.Ranking && a.plan.EmptyRankingsCount {
+		r.Notes = append(r.Notes, "Shadow rankings are not compared: only the served list could get clicks, so the served model would always look better.")
+	} else {
+		a.addPaired(findings)
+	}
 	findings = append(findings, a.plan.measureBusiness(a.arms, caps)...)
 	r.Segments = a.measureSegments(caps)
 	checks, blocked := a.checks(r)

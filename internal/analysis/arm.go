@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"math"
+	"slices"
 
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/metrics"
@@ -15,8 +16,9 @@ type arm struct {
 	columns []column
 }
 
-// tally counts one unit's served predictions. counted leaves out the pending ones.
-type tally struct{ served, counted, labelled, positive int32 }
+// tally counts one unit's served predictions. counted leaves out the pending ones,
+// and relevant counts the rankings that had something to find.
+type tally struct{ served, counted, labelled, positive, relevant int32 }
 
 // column is one business metric. y and x have an entry for each unit, and y is
 // NaN where the unit does not count. For a quantile, y counts the unit's rows.
@@ -43,6 +45,9 @@ func (a *arm) count(o *Output, r *Request) {
 	}
 	if r.State == Labelled {
 		t.labelled++
+		if slices.ContainsFunc(r.Truth.Gains, func(g Gain) bool { return g.Value > 0 }) {
+			t.relevant++
+		}
 		a.sample.add(o, &r.Truth)
 	}
 }

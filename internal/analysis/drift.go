@@ -79,8 +79,16 @@ func (s *served) edges(sample []float32) (edges []float32) {
 		return edges
 	}
 	for i := 1; i < driftBins; i++ {
-		edges = append(edges, sample[(len(sample)-1)*i/driftBins])
+		edge := sample[(len(sample)-1)*i/driftBins]
+		// A value that fills a decile gets a bin of its own, or it would hide the values under it.
+		if first, _ := slices.BinarySearch(sample, edge); first > 0 && sample[min(first+len(sample)/driftBins, len(sample)-1)] == edge {
+			edges = append(edges, sample[first-1])
+		}
+		if edge < sample[len(sample)-1] {
+			edges = append(edges, edge)
+		}
 	}
+	slices.Sort(edges)
 	return slices.Compact(edges)
 }
 

@@ -5,6 +5,7 @@ import (
 	"math"
 	"strings"
 
+	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/report"
 	"github.com/evenhand-ab/evenhand/metrics"
 )
@@ -168,6 +169,14 @@ func (a *Analyzer) predictionCoverage() (c report.Check, unitsDiffer bool) {
 }
 
 func (a *Analyzer) labelCoverage() report.Check {
+	if a.plan.Task == experiments.Ranking && !a.plan.EmptyRankingsCount {
+		c := a.imbalance("The share of requests with a relevant item", report.Percent, func(arm int) metrics.Estimate {
+			return shareOfCounted(a.arms[arm].tallies, func(t tally) int32 { return t.relevant })
+		}).check("label_coverage", "", "Most ranking metrics leave out the other requests, so losing clicks would look like a gain. If labels are clicks, set a default label of 0.")
+		if c.Status != report.OK {
+			return c
+		}
+	}
 	return a.imbalance("The labelled share of predictions", report.Percent, func(arm int) metrics.Estimate {
 		return shareOfCounted(a.arms[arm].tallies, func(t tally) int32 { return t.labelled })
 	}).check("label_coverage", "The arms get labels alike.",

@@ -2,42 +2,34 @@ package api
 
 import (
 	"net/http"
-	"net/netip"
-	"net/url"
-	"strings"
 
 	"github.com/gin-gonic/gin"
+
+	"github.com/evenhand-ab/evenhand/internal/access"
+	"github.com/evenhand-ab/evenhand/internal/event"
 )
 
-// IsLoopback reports whether a host, with or without a port, can only be this machine.
-func IsLoopback(hostPort string) bool {
-	host := (&url.URL{Host: hostPort}).Hostname()
-	if address, err := netip.ParseAddr(host); err == nil {
-		return address.IsLoopback()
-	}
-	return strings.EqualFold(host, "localhost")
+// require admits callers of a level or above.
+func (s *server) require(level access.Level) gin.HandlerFunc {
+	return s.handle(func(c *gin.Context) error {
+		if s.Tokens.Open() {
+			if err := access.Local(c.Request); err != nil {
+				return refuse(http.StatusForbidden, "", "%v", err)
+			}
+			return nil
+		}
+		switch caller := s.Tokens.Identify(access.Presented(c.Request)); {
+		case caller.Level == access.Nobody:
+			c.Header("WWW-Authenticate", "Bearer")
+			return refuse(http.StatusUnauthorized, "", "send a valid token as Authorization: Bearer TOKEN")
+		case caller.Level < level:
+			return refuse(http.StatusForbidden, "", "this route needs an admin token")
+		}
+		return nil
+	})
 }
 
-// localOnly keeps web pages from reaching a service that has no tokens, whether
-// by a cross-origin request or by pointing their own host name at this machine.
-func localOnly(c *gin.Context) error {
-	if !IsLoopback(c.Request.Host) {
-		return refuse(http.StatusForbidden, "", "without tokens, the Host header must be localhost or a loopback address")
-	}
-	return sameOrigin(c.Request)
-}
-
-func sameOrigin(r *http.Request) error {
-	foreign := false
-	if site := r.Header["Sec-Fetch-Site"]; len(site) > 0 {
-		followsLink := r.Method == http.MethodGet && r.Header.Get("Sec-Fetch-Mode") == "navigate"
-		foreign = site[0] != "same-origin" && site[0] != "none" && !followsLink
-	} else if origin := r.Header["Origin"]; len(origin) > 0 {
-		_, host, _ := strings.Cut(origin[0], "://")
-		foreign = host != r.Host
-	}
-	if foreign {
-		return refuse(http.StatusForbidden, "", "cross-origin browser requests are refused")
-	}
-	return nil
+// author is who history names: what the caller claims, and the token that vouches for it.
+func (s *server) author(c *gin.Context) string {
+	return s.Tokens.Identify(access.Presented(c.Request)).Signs(event.SegmentValue(c.GetHeader("Evenhand-Author")))
 }

@@ -10,6 +10,8 @@ import (
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/catalog"
 	"github.com/evenhand-ab/evenhand/internal/event"
+	"github.com/evenhand-ab/evenhand/internal/sticky"
+	"github.com/evenhand-ab/evenhand/internal/store"
 )
 
 func (s *server) assign(c *gin.Context) error {
@@ -19,17 +21,17 @@ func (s *server) assign(c *gin.Context) error {
 	if err != nil {
 		return err
 	}
-	q, err := decodeQuestion(body, &w.attrs)
-	if err != nil {
+	var questions [1]question
+	q := &questions[0]
+	if *q, err = decodeQuestion(body, &w.attrs, ""); err != nil {
 		return err
 	}
 	view := s.Catalog.View()
 	if view.Find(q.experiment) == nil {
 		return refuse(http.StatusNotFound, "experiment", "%v", &catalog.NotFoundError{Key: q.experiment})
 	}
-	decision := s.decide(c.Request.Context(), view, &q, w, s.Now().UnixNano())
-	s.Node.WriteExposures(&w.batch)
-	w.reply = append(appendDecision(w.reply, &decision), '\n')
+	s.decide(c.Request.Context(), view, questions[:], w)
+	w.reply = append(appendDecision(w.reply, &q.answer), '\n')
 	return replyJSON(c, w.reply)
 }
 
@@ -45,39 +47,72 @@ func (s *server) assignments(c *gin.Context) error {
 		return err
 	}
 	view := s.Catalog.View()
-	for i, q := range questions {
-		if view.Find(q.experiment) == nil {
-			r := refuse(http.StatusNotFound, fmt.Sprintf("requests[%d].experiment", i), "request %d: %v", i, &catalog.NotFoundError{Key: q.experiment})
-			r.Index = &i
+	for i := range questions {
+		if key := questions[i].experiment; view.Find(key) == nil {
+			r := refuse(http.StatusNotFound, fmt.Sprintf("requests[%d].experiment", i), "request %d: %v", i, &catalog.NotFoundError{Key: key})
+			r.Index = new(i)
 			return r
 		}
 	}
-	now := s.Now().UnixNano()
+	s.decide(c.Request.Context(), view, questions, w)
 	w.reply = append(w.reply, `{"decisions":[`...)
 	for i := range questions {
 		if i > 0 {
 			w.reply = append(w.reply, ',')
 		}
-		decision := s.decide(c.Request.Context(), view, &questions[i], w, now)
-		w.reply = appendDecision(w.reply, &decision)
+		w.reply = appendDecision(w.reply, &questions[i].answer)
 	}
-	s.Node.WriteExposures(&w.batch)
 	w.reply = append(w.reply, "]}\n"...)
 	return replyJSON(c, w.reply)
 }
 
-// decide answers one question, and adds the exposures that it causes to w's batch.
-func (s *server) decide(_ context.Context, view *catalog.View, q *question, w *scratch, now int64) experiments.Decision {
-	decision := view.Decider.Decide(q.experiment, q.unit, q.attrs, "")
-	s.meters.decided(decision.Reason)
-	if !q.log {
-		return decision
-	}
-	for _, d := range [...]*experiments.Decision{&decision, decision.Holdout()} {
-		if d != nil && d.Enrolled {
-			exposure := event.Exposed(d, q.unit, q.attrs)
-			s.Node.Add(&w.batch, &exposure, now)
+// decide answers the questions, and returns once their exposures have reached the operating system.
+func (s *server) decide(ctx context.Context, view *catalog.View, questions []question, w *scratch) {
+	var claims []store.Claim
+	for i := range questions {
+		q := &questions[i]
+		if q.answer = view.Decider.Decide(q.experiment, q.unit, q.attrs, ""); q.answer.NeedsSticky() {
+			claims = append(claims, sticky.Claim(&q.answer, q.unit, q.log))
 		}
 	}
-	return decision
+	now := s.Now().UnixNano()
+	var earlier []string
+	if len(claims) > 0 {
+		earlier = s.Sticky.Earlier(ctx, claims)
+	}
+	for i := range questions {
+		q := &questions[i]
+		if q.answer.NeedsSticky() {
+			if earlier[0] != "" {
+				q.answer = view.Decider.Decide(q.experiment, q.unit, q.attrs, earlier[0])
+			}
+			earlier = earlier[1:]
+		}
+		s.meters.decided(q.answer.Reason)
+		for _, d := range [...]*experiments.Decision{&q.answer, q.answer.Holdout()} {
+			if q.log && d != nil && d.Enrolled {
+				exposure := event.Exposed(d, q.unit, q.attrs)
+				s.Node.Add(&w.batch, &exposure, now)
+			}
+		}
+	}
+	s.Node.WriteExposures(&w.batch)
+}
+
+func (s *server) explain(c *gin.Context) error {
+	e, err := s.experiment(c)
+	if err != nil {
+		return err
+	}
+	w := new(scratch)
+	body, err := w.read(c.Request, maxDecisionBytes)
+	if err != nil {
+		return err
+	}
+	q, err := decodeQuestion(body, &w.attrs, e.Key)
+	if err != nil {
+		return err
+	}
+	c.PureJSON(http.StatusOK, s.Sticky.Explain(c.Request.Context(), s.Catalog.View().Decider, e.Key, q.unit, q.attrs))
+	return nil
 }

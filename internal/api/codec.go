@@ -23,12 +23,13 @@ type question struct {
 	experiment, unit string
 	attrs            []eligibility.Attribute
 	log              bool
+	answer           experiments.Decision
 }
 
-// decodeQuestion keeps the question's attributes at the end of pool.
-func decodeQuestion(body []byte, pool *[]eligibility.Attribute) (question, error) {
+// decodeQuestion keeps the question's attributes at the end of pool. experiment is a default, if any.
+func decodeQuestion(body []byte, pool *[]eligibility.Attribute, experiment string) (question, error) {
 	d := event.NewDecoder(body)
-	q, err := readQuestion(d, pool)
+	q, err := readQuestion(d, pool, experiment)
 	if err == nil {
 		err = event.RequireEnd(d)
 	}
@@ -45,7 +46,7 @@ func decodeQuestions(body []byte, pool *[]eligibility.Attribute) (questions []qu
 			refused = refuse(http.StatusRequestEntityTooLarge, "requests", "requests: has more than %d entries", maxDecisions)
 			return refused
 		}
-		q, err := readQuestion(d, pool)
+		q, err := readQuestion(d, pool, "")
 		if err != nil {
 			cause, i := event.AsError(err), len(questions)
 			refused = refuse(http.StatusBadRequest, strings.TrimSuffix(fmt.Sprintf("requests[%d].%s", i, cause.Field), "."), "request %d: %v", i, cause)
@@ -87,8 +88,8 @@ func readObject(d *jx.Decoder, member func(*jx.Decoder, []byte) error) error {
 	return d.ObjBytes(member)
 }
 
-func readQuestion(d *jx.Decoder, pool *[]eligibility.Attribute) (question, error) {
-	q := question{log: true}
+func readQuestion(d *jx.Decoder, pool *[]eligibility.Attribute, experiment string) (question, error) {
+	q := question{experiment: experiment, log: true}
 	err := readObject(d, func(d *jx.Decoder, key []byte) error {
 		var read func() error
 		switch string(key) {

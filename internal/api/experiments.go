@@ -31,14 +31,27 @@ func (s *server) getExperiment(c *gin.Context) error {
 	return replyExperiment(c, http.StatusOK, e)
 }
 
+func (s *server) history(c *gin.Context) error {
+	e, err := s.experiment(c)
+	if err != nil {
+		return err
+	}
+	entries, err := s.Catalog.History(c.Request.Context(), e.Key)
+	if err != nil {
+		return err
+	}
+	c.PureJSON(http.StatusOK, gin.H{"history": entries})
+	return nil
+}
+
 func replyExperiment(c *gin.Context, status int, e experiments.Experiment) error {
 	c.Header("ETag", `"`+strconv.Itoa(e.Version)+`"`)
 	c.PureJSON(status, e)
 	return nil
 }
 
-func changeRequest(c *gin.Context) catalog.Request {
-	r := catalog.Request{Key: c.Param("key")}
+func (s *server) changeRequest(c *gin.Context) catalog.Request {
+	r := catalog.Request{Key: c.Param("key"), Author: s.author(c)}
 	if tags := c.GetHeader("If-Match"); tags != "" {
 		r.Expect = func(version int) bool {
 			return slices.ContainsFunc(strings.Split(tags, ","), func(tag string) bool {
@@ -58,7 +71,7 @@ func (s *server) putExperiment(c *gin.Context) error {
 	if err != nil {
 		return err
 	}
-	e, created, err := s.Catalog.Put(c.Request.Context(), changeRequest(c), definition)
+	e, created, err := s.Catalog.Put(c.Request.Context(), s.changeRequest(c), definition)
 	switch {
 	case err != nil:
 		return err
@@ -116,7 +129,7 @@ func (s *server) act(action string, parse func([]byte) (catalog.Step, error)) fu
 		if err != nil {
 			return err
 		}
-		e, err := s.Catalog.Change(c.Request.Context(), changeRequest(c), action, step)
+		e, err := s.Catalog.Change(c.Request.Context(), s.changeRequest(c), action, step)
 		if err != nil {
 			return err
 		}

@@ -2,15 +2,18 @@
 package api
 
 import (
+	_ "embed"
 	"log/slog"
 	"net/http"
 	"time"
 
 	"github.com/gin-gonic/gin"
 
+	"github.com/evenhand-ab/evenhand/internal/access"
 	"github.com/evenhand-ab/evenhand/internal/catalog"
 	"github.com/evenhand-ab/evenhand/internal/ingest"
 	"github.com/evenhand-ab/evenhand/internal/reporting"
+	"github.com/evenhand-ab/evenhand/internal/sticky"
 )
 
 // Config wires the routes.
@@ -18,6 +21,8 @@ type Config struct {
 	Catalog  *catalog.Catalog
 	Node     *ingest.Node
 	Reporter *reporting.Reporter
+	Sticky   *sticky.Keeper
+	Tokens   *access.Tokens
 	Now      func() time.Time
 	Log      *slog.Logger
 	// Stopping is closed when the service begins to shut down.
@@ -28,6 +33,9 @@ type server struct {
 	Config
 	meters *meters
 }
+
+//go:embed openapi.yaml
+var openAPI []byte
 
 func init() { gin.SetMode(gin.ReleaseMode) }
 
@@ -45,13 +53,16 @@ func New(c Config) *gin.Engine {
 	router.GET("/healthz", func(c *gin.Context) { c.JSON(http.StatusOK, gin.H{"status": "ok"}) })
 	router.GET("/readyz", s.handle(s.ready))
 
-	sdk := router.Group("/", s.handle(localOnly))
+	sdk := router.Group("/", s.require(access.SDK))
 	sdk.POST("/v1/assign", s.handle(s.assign))
 	sdk.POST("/v1/assignments", s.handle(s.assignments))
 	sdk.POST("/v1/events", s.handle(s.events))
 	sdk.GET("/v1/snapshot", s.handle(s.snapshot))
+	sdk.POST("/ofrep/v1/evaluate/flags/:key", s.evaluateFlag)
+	sdk.POST("/ofrep/v1/evaluate/flags", s.handle(s.evaluateFlags))
 
-	admin := router.Group("/", s.handle(localOnly))
+	admin := router.Group("/", s.require(access.Admin))
+	admin.GET("/openapi.yaml", func(c *gin.Context) { c.Data(http.StatusOK, "application/yaml", openAPI) })
 	admin.GET("/metrics", gin.WrapH(s.meters.handler))
 	admin.GET("/v1/experiments", s.handle(s.listExperiments))
 	admin.GET("/v1/experiments/:key", s.handle(s.getExperiment))
@@ -59,6 +70,8 @@ func New(c Config) *gin.Engine {
 	for action, parse := range actions {
 		admin.POST("/v1/experiments/:key/"+action, s.handle(s.act(action, parse)))
 	}
+	admin.GET("/v1/experiments/:key/history", s.handle(s.history))
+	admin.POST("/v1/experiments/:key/explain", s.handle(s.explain))
 	admin.POST("/v1/experiments/:key/reports", s.handle(s.makeReport))
 	admin.GET("/v1/experiments/:key/reports", s.handle(s.listReports))
 	admin.GET("/v1/experiments/:key/reports/:date", s.handle(s.getReport))

@@ -1,20 +1,23 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
-	"net"
 	"net/http"
 	"sync"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
+	"github.com/gin-gonic/gin"
 
+	"github.com/evenhand-ab/evenhand/internal/access"
 	"github.com/evenhand-ab/evenhand/internal/api"
 	"github.com/evenhand-ab/evenhand/internal/ingest"
 	"github.com/evenhand-ab/evenhand/internal/spool"
+	"github.com/evenhand-ab/evenhand/internal/sticky"
 )
 
 const (
@@ -22,20 +25,27 @@ const (
 	spoolPatience   = 5 * time.Second
 	requestsTimeout = 10 * time.Second
 	lastShipTimeout = 15 * time.Second
+	// DefaultStickyTimeout leaves room for one synced write.
+	DefaultStickyTimeout = 50 * time.Millisecond
 )
 
 // ServiceConfig is what assign serve is given.
 type ServiceConfig struct {
 	Storage
-	Listen string
+	Listen                 string
+	AdminTokens, SDKTokens []string
+	TLSCert, TLSKey        string
+	// StickyTimeout is how long a decision waits for the store; 0 for the default.
+	StickyTimeout time.Duration
 }
 
 // Service is a running assign node.
 type Service struct {
 	*Backend
 	// URL is where the service can be reached from this machine.
-	URL  string
-	Node *ingest.Node
+	URL    string
+	Node   *ingest.Node
+	Router *gin.Engine
 
 	server  *http.Server
 	failed  chan error
@@ -45,14 +55,15 @@ type Service struct {
 
 // Start returns once the service is answering.
 func Start(ctx context.Context, c ServiceConfig) (*Service, error) {
-	if !api.IsLoopback(c.Listen) {
-		return nil, fmt.Errorf("--listen %s can be reached from other machines; use a loopback address such as 127.0.0.1:8080", c.Listen)
-	}
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", c.Listen)
+	tokens, err := access.NewTokens(c.AdminTokens, c.SDKTokens)
 	if err != nil {
-		return nil, fmt.Errorf("%w; choose another address with --listen", err)
+		return nil, err
 	}
-	s := &Service{URL: "http://" + listener.Addr().String(), failed: make(chan error, 1)}
+	listener, url, err := listen(ctx, c, tokens)
+	if err != nil {
+		return nil, err
+	}
+	s := &Service{URL: url, failed: make(chan error, 1)}
 	if s.Backend, err = Open(ctx, c.Storage); err != nil {
 		return nil, errors.Join(err, listener.Close())
 	}
@@ -63,10 +74,12 @@ func Start(ctx context.Context, c ServiceConfig) (*Service, error) {
 
 	var running context.Context
 	running, s.stop = context.WithCancel(context.WithoutCancel(ctx))
+	s.Router = api.New(api.Config{
+		Catalog: s.Catalog, Node: s.Node, Reporter: s.Reporter, Tokens: tokens, Now: s.Now, Log: s.Log, Stopping: running.Done(),
+		Sticky: &sticky.Keeper{Store: s.Store, Timeout: cmp.Or(c.StickyTimeout, DefaultStickyTimeout)},
+	})
 	s.server = &http.Server{
-		Handler: api.New(api.Config{
-			Catalog: s.Catalog, Node: s.Node, Reporter: s.Reporter, Now: s.Now, Log: s.Log, Stopping: running.Done(),
-		}),
+		Handler:           s.Router,
 		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, WriteTimeout: 2 * time.Minute, IdleTimeout: 2 * time.Minute,
 		MaxHeaderBytes: 64 << 10, ErrorLog: slog.NewLogLogger(s.Log.Handler(), slog.LevelWarn),
 	}

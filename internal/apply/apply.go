@@ -12,13 +12,14 @@ import (
 	"time"
 
 	"github.com/evenhand-ab/evenhand/experiments"
+	"github.com/evenhand-ab/evenhand/internal/catalog"
 	"github.com/evenhand-ab/evenhand/internal/remote"
 )
 
 // Options are the flags of assign apply.
 type Options struct {
-	URL, Token string
-	Start      bool
+	URL, Token, Author string
+	Start, DryRun      bool
 }
 
 // step is what applying one definition will do.
@@ -47,10 +48,17 @@ func Run(ctx context.Context, path string, o Options, out io.Writer) error {
 		return err
 	}
 	for _, s := range steps {
-		if err := s.send(ctx, service); err != nil {
+		if o.DryRun {
+			fmt.Fprint(out, s.preview())
+			continue
+		}
+		if err := s.send(ctx, service, o.Author); err != nil {
 			return fmt.Errorf("%s: %w", s.where, err)
 		}
 		fmt.Fprintln(out, s.summary())
+	}
+	if o.DryRun {
+		fmt.Fprintln(out, "This was a dry run; nothing was changed.")
 	}
 	return nil
 }
@@ -83,7 +91,7 @@ func plan(sources []source, present []experiments.Experiment, start bool) (steps
 
 func (s step) starts() bool { return s.next.Phase > s.old.Phase }
 
-func (s step) send(ctx context.Context, service *remote.Client) error {
+func (s step) send(ctx context.Context, service *remote.Client, author string) error {
 	if s.next.Version == s.old.Version {
 		return nil
 	}
@@ -92,9 +100,9 @@ func (s step) send(ctx context.Context, service *remote.Client) error {
 		return err
 	}
 	path := "/v1/experiments/" + s.definition.Key
-	reply, err := service.Do(ctx, http.MethodPut, path, body, "If-Match", strconv.Quote(strconv.Itoa(s.old.Version)))
+	reply, err := service.Do(ctx, http.MethodPut, path, body, "If-Match", strconv.Quote(strconv.Itoa(s.old.Version)), "Evenhand-Author", author)
 	if err == nil && s.starts() {
-		_, err = service.Do(ctx, http.MethodPost, path+"/start", nil, "If-Match", reply.ETag)
+		_, err = service.Do(ctx, http.MethodPost, path+"/start", nil, "If-Match", reply.ETag, "Evenhand-Author", author)
 	}
 	return err
 }
@@ -108,4 +116,17 @@ func (s step) summary() string {
 		verb = "unchanged"
 	}
 	return fmt.Sprintf("%s: %s (version %d, %s)", s.next.Key, verb, s.next.Version, s.next.Status)
+}
+
+func (s step) preview() string {
+	before := []byte("{}")
+	if s.old.Version > 0 {
+		before, _ = json.Marshal(s.old) // both are valid experiments
+	}
+	after, _ := json.Marshal(s.next)
+	text := s.summary() + "\n"
+	for _, change := range catalog.Diff(before, after) {
+		text += "  " + change.String() + "\n"
+	}
+	return text
 }

@@ -1,15 +1,106 @@
 package catalog
 
 import (
+	"bytes"
+	"context"
 	"encoding/json"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
 	"time"
 )
 
 // Entry is one version in an experiment's history.
 type Entry struct {
-	Version    int             `json:"version"`
-	Time       time.Time       `json:"time"`
-	Author     string          `json:"author"`
-	Action     string          `json:"action"`
+	Version int       `json:"version"`
+	Time    time.Time `json:"time"`
+	Author  string    `json:"author"`
+	Action  string    `json:"action"`
+	// Changes are against the version before. They are worked out when read.
+	Changes    []Change        `json:"changes,omitzero"`
 	Experiment json.RawMessage `json:"experiment"`
+}
+
+// Change is one field's old and new value, as JSON; null where there is none.
+type Change struct {
+	Field string          `json:"field"`
+	From  json.RawMessage `json:"from"`
+	To    json.RawMessage `json:"to"`
+}
+
+func (c Change) String() string {
+	switch {
+	case c.From == nil:
+		return fmt.Sprintf("+ %s: %s", c.Field, c.To)
+	case c.To == nil:
+		return fmt.Sprintf("- %s: %s", c.Field, c.From)
+	}
+	return fmt.Sprintf("~ %s: %s -> %s", c.Field, c.From, c.To)
+}
+
+// History returns every version of an experiment, oldest first.
+func (c *Catalog) History(ctx context.Context, key string) ([]Entry, error) {
+	documents, err := c.store.History(ctx, key)
+	if err != nil {
+		return nil, fmt.Errorf("read the history of %s: %w", key, err)
+	}
+	entries, before := make([]Entry, len(documents)), json.RawMessage("{}")
+	for i, document := range documents {
+		if err := json.Unmarshal(document, &entries[i]); err != nil {
+			return nil, fmt.Errorf("read the history of %s: %w", key, err)
+		}
+		entries[i].Changes, before = Diff(before, entries[i].Experiment), entries[i].Experiment
+	}
+	return entries, nil
+}
+
+// Diff lists what differs between two experiments in JSON, but for the server's bookkeeping.
+func Diff(before, after json.RawMessage) []Change {
+	decode := func(document json.RawMessage) (fields map[string]any) {
+		decoder := json.NewDecoder(bytes.NewReader(document))
+		decoder.UseNumber()
+		_ = decoder.Decode(&fields) // it was written by encoding/json
+		if phases, _ := fields["phases"].([]any); len(phases) > 0 {
+			fields["start"] = phases[len(phases)-1].(map[string]any)["start"]
+		}
+		delete(fields, "version")
+		delete(fields, "phases")
+		return fields
+	}
+	return diff([]Change{}, "", decode(before), decode(after))
+}
+
+func diff(changes []Change, path string, before, after any) []Change {
+	oldFields, wasObject := before.(map[string]any)
+	newFields, isObject := after.(map[string]any)
+	oldList, _ := before.([]any)
+	newList, _ := after.([]any)
+	switch {
+	case wasObject && isObject:
+		names := slices.Concat(slices.Collect(maps.Keys(oldFields)), slices.Collect(maps.Keys(newFields)))
+		slices.Sort(names)
+		for _, name := range slices.Compact(names) {
+			changes = diff(changes, strings.TrimPrefix(path+"."+name, "."), oldFields[name], newFields[name])
+		}
+	case len(oldList) > 0 && len(oldList) == len(newList):
+		for i := range oldList {
+			changes = diff(changes, fmt.Sprintf("%s[%d]", path, i), oldList[i], newList[i])
+		}
+	case !reflect.DeepEqual(before, after):
+		changes = append(changes, Change{path, encode(before), encode(after)})
+	}
+	return changes
+}
+
+func encode(value any) json.RawMessage {
+	if value == nil {
+		return nil
+	}
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false) // rules are full of < and >
+	_ = encoder.Encode(value)    // it came from JSON
+	return bytes.TrimSpace(text.Bytes())
 }

@@ -32,7 +32,7 @@ func Run(ctx context.Context, path string, o Options) (*report.Report, error) {
 		return nil, err
 	}
 	if plan.Task != "" {
-		f.model = &model{columns: &f.columns, taskReader: readers[plan.Task](&o), grouped: plan.Task == experiments.Ranking}
+		f.model = &model{columns: &f.columns, taskReader: readers[plan.Task](&o), grouped: plan.Task == experiments.Ranking, fallback: o.DefaultLabel}
 	}
 	if err := t.Each(ctx, f.add); err != nil {
 		return nil, err
@@ -174,7 +174,7 @@ func (s *stream) checks() (checks []report.Check) {
 			gaps = append(gaps, what+": "+report.Count(n)+".")
 		}
 	}
-	gap(s.withoutVariant, "Rows left out for having no variant")
+	gap(s.unplaced, "Rows left out for having no unit or no variant")
 	if s.model != nil {
 		gap(s.model.withoutScore, "Predictions left out for a missing score")
 	}

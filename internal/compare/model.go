@@ -36,6 +36,8 @@ type model struct {
 	taskReader
 	// grouped is set when the rows of a request form one prediction.
 	grouped bool
+	// fallback labels a row that has no label.
+	fallback *float64
 
 	requestIDs, itemIDs dictionary.Dictionary
 	// By row. cells has the label and then each score.
@@ -51,10 +53,22 @@ func (m *model) scoreAt(row int32, column int) float64 {
 	return m.cells[int(row)*(1+len(m.scores))+1+column]
 }
 
+func (m *model) scored(row int32) bool {
+	for column := range m.scores {
+		if !math.IsNaN(m.scoreAt(row, column)) {
+			return true
+		}
+	}
+	return false
+}
+
 func (m *model) add(row *table.Row, counts bool) error {
 	label, err := m.taskReader.label(row, m.columns.label)
 	if err != nil {
 		return err
+	}
+	if math.IsNaN(label) && m.fallback != nil {
+		label = *m.fallback
 	}
 	first := len(m.cells) + 1
 	m.cells = append(m.cells, label)
@@ -65,9 +79,13 @@ func (m *model) add(row *table.Row, counts bool) error {
 		}
 		m.cells = append(m.cells, score)
 	}
-	// A row that lacks one model's score is left out for all, so that they meet the same rows.
-	if missing := slices.ContainsFunc(m.cells[first:], math.IsNaN); missing || !counts {
-		if m.cells[first] = math.NaN(); counts {
+	// A row that lacks one model's score is left out for all, so that they meet
+	// the same rows. Rankers, though, may each serve items of their own.
+	if incomplete := !m.grouped && slices.ContainsFunc(m.cells[first:], math.IsNaN); incomplete || !counts {
+		for i := range m.scores {
+			m.cells[first+i] = math.NaN()
+		}
+		if counts {
 			m.withoutScore++
 		}
 	}
@@ -84,6 +102,9 @@ func idCode(d *dictionary.Dictionary, row *table.Row, column *table.Column) (int
 	if column == nil {
 		return 0, nil
 	}
+	if row.Missing(column) {
+		return 0, row.Errorf(column, "has no id, so it cannot be told from other rows")
+	}
 	id, err := row.ID(column)
 	code, _ := d.Code(id)
 	return code, err
@@ -93,7 +114,7 @@ func idCode(d *dictionary.Dictionary, row *table.Row, column *table.Column) (int
 // first row for a request and item wins.
 func (m *model) group(rows []int32) (groups [][]int32) {
 	if !m.grouped {
-		rows = slices.DeleteFunc(rows, func(row int32) bool { return math.IsNaN(m.scoreAt(row, 0)) })
+		rows = slices.DeleteFunc(rows, func(row int32) bool { return !m.scored(row) })
 	}
 	if m.request != nil || m.grouped {
 		subject := func(row int32) int64 { return int64(m.requests[row])<<32 | int64(m.items[row]) }
@@ -106,8 +127,10 @@ func (m *model) group(rows []int32) (groups [][]int32) {
 		for to++; m.grouped && to < len(rows) && m.requests[rows[to]] == m.requests[rows[from]]; {
 			to++
 		}
-		if slices.ContainsFunc(rows[from:to], func(row int32) bool { return !math.IsNaN(m.scoreAt(row, 0)) }) {
+		if slices.ContainsFunc(rows[from:to], m.scored) {
 			groups = append(groups, rows[from:to])
+		} else {
+			m.withoutScore++
 		}
 	}
 	return groups

@@ -34,8 +34,10 @@ type Options struct {
 	Task                      string
 	Scores                    []string
 	Label, Request, Item      string
-	Threshold, MaxFPR         float64
-	K                         []int
+	// DefaultLabel is nil unless it is given.
+	DefaultLabel      *float64
+	Threshold, MaxFPR float64
+	K                 []int
 }
 
 func (o *Options) paired() bool { return len(o.Scores) > 1 }
@@ -58,6 +60,8 @@ func (o *Options) check() error {
 		return errors.New("--max-fpr must be over 0 and under 1, and --threshold a number")
 	case o.Task == string(experiments.Ranking) && (o.Item == "" || o.Request == "" && o.Unit == ""):
 		return errors.New("a ranking needs --item, and --request or --unit to say which rows form a list")
+	case o.DefaultLabel != nil && (*o.DefaultLabel != 0 || o.Task == string(experiments.Multiclass) || o.Task == string(analysis.Embedding)):
+		return errors.New("--default-label can only be 0, in a binary, regression or ranking task")
 	case slices.ContainsFunc(o.K, func(k int) bool { return k < 1 }):
 		return errors.New("--k must be at least 1")
 	case len(slices.Compact(slices.Sorted(slices.Values(o.Scores)))) < len(o.Scores):
@@ -100,7 +104,7 @@ func (o *Options) plan() (plan analysis.Plan, specs []metricSpec, err error) {
 	}
 	plan = analysis.Plan{
 		WeightsAssumed: o.Weights == "", Paired: o.paired(), K: slices.Compact(slices.Sorted(slices.Values(o.K))), Segments: o.Segments,
-		LowerIsBetter: o.LowerIsBetter, Primary: o.Primary, Alpha: o.Alpha, MaxFPR: o.MaxFPR, PlannedUnits: plannedUnits,
+		LowerIsBetter: o.LowerIsBetter, Primary: o.Primary, Alpha: o.Alpha, MaxFPR: o.MaxFPR, EmptyRankingsCount: o.DefaultLabel != nil, PlannedUnits: plannedUnits,
 	}
 	if len(o.Scores) > 0 {
 		if plan.Task = experiments.Task(cmp.Or(o.Task, string(experiments.Binary))); readers[plan.Task] == nil {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/evenhand-ab/evenhand/bucketing"
 	"github.com/evenhand-ab/evenhand/experiments"
@@ -48,7 +47,8 @@ type file struct {
 	columns
 	model *model
 
-	variants, unitIDs, segmentValues dictionary.Dictionary
+	variants               names
+	unitIDs, segmentValues dictionary.Dictionary
 	// By unit. segments has one entry for each segment column.
 	arms       []int32
 	crossed    []bool
@@ -58,16 +58,16 @@ type file struct {
 	units  []int32
 	values []float64
 
-	withoutVariant, wrongModel int
+	unplaced, wrongModel int
 }
 
 func (f *file) add(row *table.Row) error {
+	if f.variant != nil && row.Category(f.variant) == "" || f.unit != nil && row.Missing(f.unit) {
+		f.unplaced++
+		return nil
+	}
 	var arm int32
 	if f.variant != nil {
-		if row.Text(f.variant) == "" {
-			f.withoutVariant++
-			return nil
-		}
 		var err error
 		if arm, err = f.arm(row); err != nil {
 			return err
@@ -97,18 +97,11 @@ func (f *file) add(row *table.Row) error {
 }
 
 func (f *file) arm(row *table.Row) (int32, error) {
-	name := row.Text(f.variant)
-	arm, seen := f.variants.Code(name)
-	if seen {
-		return arm, nil
-	}
-	if twin := slices.IndexFunc(f.variants.Texts, func(text string) bool { return strings.EqualFold(text, name) }); twin < int(arm) {
-		return 0, row.Errorf(f.variant, "%q and %q differ only in case; spell the variant one way", name, f.variants.Texts[twin])
-	}
+	arm, err := f.variants.code(row, f.variant, row.Text(f.variant))
 	if arm >= maxVariants {
 		return 0, row.Errorf(f.variant, "there are more than %d variants; is this the right column for --variant?", maxVariants)
 	}
-	return arm, nil
+	return arm, err
 }
 
 // unitOf finds or adds the row's unit. A unit keeps the variant and segments of its first row.

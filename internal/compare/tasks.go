@@ -4,12 +4,9 @@ import (
 	"cmp"
 	"math"
 	"math/big"
-	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/evenhand-ab/evenhand/internal/analysis"
-	"github.com/evenhand-ab/evenhand/internal/dictionary"
 	"github.com/evenhand-ab/evenhand/internal/table"
 	"github.com/evenhand-ab/evenhand/metrics"
 )
@@ -52,26 +49,15 @@ func (regressionReader) fill(m *model, rows []int32, r *analysis.Request) {
 	}
 }
 
-type classReader struct{ names, folded dictionary.Dictionary }
-
-// wholeNumber matches a class that a data frame with gaps has written as 3.0.
-var wholeNumber = regexp.MustCompile(`^(-?\d+)[.,]0+$`)
+type classReader struct{ names names }
 
 func (k *classReader) score(row *table.Row, c *table.Column) (float64, error) {
-	name := row.Text(c)
-	if row.Missing(c) && !strings.EqualFold(name, "none") { // none is a common name for a class
+	name := row.Category(c)
+	if name == "" {
 		return math.NaN(), nil
 	}
-	if strings.HasSuffix(name, "0") {
-		name = wholeNumber.ReplaceAllString(name, "$1")
-	}
-	code, seen := k.names.Code(name)
-	if !seen {
-		if twin, clash := k.folded.Code(strings.ToLower(name)); clash {
-			return 0, row.Errorf(c, "the classes %q and %q differ only in case; spell each class one way", name, k.names.Texts[twin])
-		}
-	}
-	return float64(code), nil
+	code, err := k.names.code(row, c, name)
+	return float64(code), err
 }
 
 func (k *classReader) label(row *table.Row, c *table.Column) (float64, error) { return k.score(row, c) }
@@ -152,8 +138,8 @@ func (rankingReader) fill(m *model, rows []int32, r *analysis.Request) {
 			r.Truth.Gains = append(r.Truth.Gains, analysis.Gain{Item: uint64(m.items[row]), Value: gain})
 		}
 	}
-	served := slices.DeleteFunc(slices.Clone(rows), func(row int32) bool { return math.IsNaN(m.scoreAt(row, 0)) })
 	for i := range r.Outputs {
+		served := slices.DeleteFunc(slices.Clone(rows), func(row int32) bool { return math.IsNaN(m.scoreAt(row, i)) })
 		slices.SortFunc(served, func(a, b int32) int {
 			if order := cmp.Compare(m.scoreAt(b, i), m.scoreAt(a, i)); order != 0 {
 				return order

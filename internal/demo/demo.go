@@ -3,15 +3,18 @@ package demo
 
 import (
 	"context"
+	"crypto/tls"
 	_ "embed"
 	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"net/http"
 	"sync/atomic"
 	"time"
 
 	"github.com/evenhand-ab/evenhand/experiments"
+	"github.com/evenhand-ab/evenhand/internal/access"
 	"github.com/evenhand-ab/evenhand/internal/app"
 	"github.com/evenhand-ab/evenhand/internal/catalog"
 	"github.com/evenhand-ab/evenhand/internal/report"
@@ -49,14 +52,14 @@ func Run(ctx context.Context, config app.ServiceConfig, progress io.Writer) (*ap
 	if err != nil {
 		return nil, nil, err
 	}
-	comparison, err := play(ctx, service, simulated, progress)
+	comparison, err := play(ctx, service, access.FirstToken(config.AdminTokens), simulated, progress)
 	if err != nil {
 		return nil, nil, errors.Join(err, service.Close())
 	}
 	return service, comparison, nil
 }
 
-func play(ctx context.Context, service *app.Service, simulated *clock, progress io.Writer) (*report.Report, error) {
+func play(ctx context.Context, service *app.Service, token string, simulated *clock, progress io.Writer) (*report.Report, error) {
 	fmt.Fprintf(progress, "All traffic in this demo is simulated. Training two fraud models on %s made-up payments.\n", report.Count(trainingPayments))
 	s := &shop{key: freeKey(service.Catalog.View()), clock: simulated, random: rand.New(rand.NewPCG(1, 2)), inTransit: map[int][]sdk.Outcome{}}
 	history, heldOut := pastPayments(s.random), pastPayments(s.random)
@@ -68,7 +71,9 @@ func play(ctx context.Context, service *app.Service, simulated *clock, progress 
 	if err != nil {
 		return nil, err
 	}
-	if s.client, err = sdk.New(ctx, service.URL, sdk.WithClock(simulated.now)); err != nil {
+	// The other end is this very process, whose certificate need not name its loopback address.
+	trusting := &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}}
+	if s.client, err = sdk.New(ctx, service.URL, sdk.WithClock(simulated.now), sdk.WithToken(token), sdk.WithHTTPClient(trusting)); err != nil {
 		return nil, err
 	}
 	fmt.Fprintf(progress, "Sending %d days of payments through the SDK to experiment %s.\n", days, s.key)

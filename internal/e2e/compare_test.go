@@ -100,12 +100,12 @@ func TestCompareAgreesWithImportAndReport(t *testing.T) {
 }
 
 func TestCompareReducesAndCounts(t *testing.T) {
-	file := testkit.File(t, "rows.csv", "user,arm,x\n007,A,1\n7,A,2\n7,A,4\n8,A,NA\n9,B,0\n10,B,5\n7,B,3\n11,,1\n")
+	file := testkit.File(t, "rows.csv", "user,arm,x\n007,A,1\n7,A,2\n7,A,4\n8,A,NA\n9,B,0\n10,B,5\n7,B,3\n11,NA,1\nNULL,A,9\n")
 	r := compareFile(t, file, "--variant arm --control A --unit user --metric x --metric x:mean --metric x:any --weights A=1,B=1,C=1")
 	// By hand: in A, unit 007 has 1, unit 7 has 2, 4 and 3, and unit 8 has nothing.
 	require.Equal(t, []float64{5, 2, 0.5}, []float64{value(r, "x:sum", "A"), value(r, "x:mean", "A"), value(r, "x:any", "B")})
 	require.Equal(t, map[string]report.Status{"multiple_exposures": "fail", "missing_values": "warn"}, amiss(r))
-	require.Contains(t, r.Check("missing_values").Message, "no variant: 1")
+	require.Contains(t, r.Check("missing_values").Message, "no variant: 2")
 	require.NotEmpty(t, r.Metrics[0].Values["C"].Note)
 	require.InDelta(t, 10.0/3, value(compareFile(t, file, "--variant arm --control A --unit user --metric x --missing-is-zero"), "x", "A"), 1e-12)
 	require.Contains(t, compareFile(t, file, "--variant arm --control A --metric x").Notes[0], "Each row is taken as a unit")

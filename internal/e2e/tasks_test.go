@@ -100,7 +100,10 @@ func TestLiveTasks(t *testing.T) {
 			c.predict(unit, 0, "r", pair[1])
 			c.outcome("label", unit, 0, "r", pair[0])
 		}
-		requireValues(t, c.reportAt(day), "control", map[string]float64{"rmse": math.Sqrt(25.0 / 3), "mae": 7.0 / 3, "mape": 1.15})
+		c.predict(0, 0, "only a class", 5)
+		c.outcome("label", 0, 0, "only a class", 0, M{"class": "high"})
+		delete(c.events[len(c.events)-1], "value")
+		requireValues(t, c.reportAt(day), "control", map[string]float64{"rmse": 5 / math.Sqrt(3), "mae": 7.0 / 3, "mape": 1.15})
 	})
 
 	t.Run("ranking", func(t *testing.T) {
@@ -153,18 +156,18 @@ func TestLiveTasks(t *testing.T) {
 			c.predict(100+unit, 0, "r", 0.8, treated)
 		}
 		drift := c.reportAt(2 * day).Drift
-		// The bins hold 0.2, 0.8 and nothing, each with half a count added.
-		kl := func(p, q [3]float64) (total float64) {
+		// The bins hold 0.2 and 0.8, each with half a count added.
+		kl := func(p, q [2]float64) (total float64) {
 			for i := range p {
-				share, other := (p[i]+0.5)/(p[0]+p[1]+1.5), (q[i]+0.5)/(q[0]+q[1]+1.5)
+				share, other := (p[i]+0.5)/(p[0]+p[1]+1), (q[i]+0.5)/(q[0]+q[1]+1)
 				total += share * math.Log(share/other)
 			}
 			return total
 		}
-		require.InDelta(t, kl([3]float64{0, 100}, [3]float64{150, 50}), drift.Variants["treatment"].KL, 1e-12)
+		require.InDelta(t, kl([2]float64{0, 100}, [2]float64{150, 50}), drift.Variants["treatment"].KL, 1e-12)
 		second := drift.Days["control"][1]
 		require.Equal(t, "2025-03-01", second.Date)
-		require.InDelta(t, kl([3]float64{50, 50}, [3]float64{100, 0}), second.KLReverse, 1e-12)
+		require.InDelta(t, kl([2]float64{50, 50}, [2]float64{100, 0}), second.KLReverse, 1e-12)
 	})
 }
 
@@ -200,6 +203,10 @@ func TestFileTasks(t *testing.T) {
 	r = compareFile(t, testkit.File(t, "r.csv", ties), "--task ranking --request q --item item --label hit --score a --score b")
 	require.Equal(t, []float64{1.0 / 3, 1}, []float64{value(r, "mrr", "a"), value(r, "mrr", "b")})
 
+	own := "q,item,hit,a,b\n1,x,0,0.9,\n1,y,1,,0.9\n1,z,0,0.1,0.1\n"
+	r = compareFile(t, testkit.File(t, "r.csv", own), "--task ranking --request q --item item --label hit --score a --score b")
+	require.Equal(t, []float64{0, 1}, []float64{value(r, "mrr", "a"), value(r, "mrr", "b")}, "each ranker has its own candidates")
+
 	for flags, c := range map[string][2]string{
 		"--task embedding":                    {vectors + "\"[1,2]\",\"[1,2,3]\",\"[1,2]\"\n", "line 5"},
 		"--task multiclass":                   {classes + "None,1,1\n", "line 6"},
@@ -210,6 +217,23 @@ func TestFileTasks(t *testing.T) {
 		require.True(t, result.Failed)
 		require.Contains(t, result.Err, c[1], flags)
 	}
+}
+
+func TestFilesDoNotShipOnAnArtefact(t *testing.T) {
+	clicks, classes := "arm,q,item,score,click\n", "arm,truth,answer\ncontrol,stray,a\n"
+	for i := range 2000 {
+		arm, clicked := []string{"control", "new"}[i%2], i/2%6
+		for item := range 6 {
+			clicks += fmt.Sprintf("%s,%d,%d,%d,%t\n", arm, i, item, -item, item == clicked && (arm == "control" || item < 3))
+		}
+		classes += fmt.Sprintf("%s,%c,%c\n", arm, 'a'+i/2%2, 'a'+i/2%10%3%2)
+	}
+	const ranking = "--task ranking --variant arm --request q --item item --score score --label click --primary ndcg@10"
+	lost := testkit.File(t, "clicks.csv", clicks)
+	require.Contains(t, compareFile(t, lost, ranking).Verdict.Reason, "cannot decide to ship under the label_coverage warning")
+	require.Equal(t, report.Rollback, compareFile(t, lost, ranking+" --default-label 0").Verdict.Decision)
+	stray := compareFile(t, testkit.File(t, "classes.csv", classes), "--task multiclass --variant arm --score answer --label truth --primary balanced_accuracy")
+	require.Contains(t, stray.Verdict.Reason, "needs 25 events")
 }
 
 func TestSplit(t *testing.T) {

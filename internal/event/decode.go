@@ -145,7 +145,7 @@ func (r *Received) decode(d *jx.Decoder, now time.Time) error {
 	case r.Discard:
 		return nil
 	case r.Type >= Outcome && !r.Flags.Has(HasValue):
-		r.Value, r.Flags = 1, r.Flags|HasValue
+		r.Value, r.Flags = 1, r.Flags|HasValue.If(r.Class == "") // a class is no label for a numeric task
 	}
 	return r.Validate(now)
 }

@@ -41,14 +41,11 @@ func (c *cells) id(field string) string {
 	return id
 }
 
-// class may be None or NA, but 1.0 would never equal a 1 from another file.
 func (c *cells) class() string {
-	if c.text("class") == "" {
-		return ""
+	if column := c.columns["class"]; column != nil {
+		return c.row.Category(column)
 	}
-	class, err := c.row.ID(c.columns["class"])
-	c.keep(err)
-	return class
+	return ""
 }
 
 func (c *cells) number(field string) (x float64, present bool) {

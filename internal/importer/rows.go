@@ -157,7 +157,7 @@ func readPrediction(c *cells, r *record) {
 }
 
 func (f *file) readOutcome(c *cells, r *record) {
-	r.Value, r.Flags = *cmp.Or(f.Value, new(1.0)), event.HasValue
+	r.Value, r.Flags = *cmp.Or(f.Value, new(1.0)), event.HasValue.If(f.has("value") || !f.has("class"))
 	present := !f.has("class") || r.Class != ""
 	if f.has("value") {
 		r.Value, present = c.number("value")

@@ -52,13 +52,13 @@ func (m *modelRules) predictionFits(r *Row) bool {
 func (m *modelRules) labelFits(r *Row) bool {
 	switch m.task {
 	case experiments.Binary:
-		return r.Value == 0 || r.Value == 1
+		return r.Flags.Has(event.HasValue) && (r.Value == 0 || r.Value == 1)
 	case experiments.Multiclass:
 		return r.Extra.Class != ""
 	case experiments.Ranking:
 		return r.Item != 0 && r.Value >= 0
 	}
-	return true
+	return r.Flags.Has(event.HasValue)
 }
 
 // subject identifies what a prediction or label is about. A ranking covers all of its request's items.

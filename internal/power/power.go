@@ -75,6 +75,8 @@ func Solve(b Baseline, s Setting, q Question) (Answer, error) {
 		return Answer{}, errors.New("--alpha must be over 0 and under 1")
 	case !(s.Power > s.Alpha && s.Power < 1):
 		return Answer{}, errors.New("--power must be over alpha and under 1, such as 0.8")
+	case q.Lift != 0 && b.Value == 0:
+		return Answer{}, errors.New("--lift is a share of the baseline, which is 0; give --effect")
 	case q.Days > 0 && b.UnitsPerDay == 0:
 		return Answer{}, errors.New("--days needs --units-per-day")
 	case effect == 0 && units == 0:

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mattn/go-runewidth"
+
 	"github.com/evenhand-ab/evenhand/internal/report"
 )
 
@@ -114,7 +116,7 @@ var roleMarks = map[string]string{report.Primary: " (P)", report.Guardrail: " (G
 func comparisonSection(r *report.Report, treatment string) Section {
 	s := Section{
 		Title: treatment + " against " + r.Control,
-		Table: [][]string{{"metric", r.Control, treatment, "diff", intervalName(r), "lift", "p", ""}},
+		Table: [][]string{{"metric", orIfLong(r.Control, "control"), orIfLong(treatment, "treatment"), "diff", intervalName(r), "lift", "p", ""}},
 	}
 	notes := noteGroups{}
 	for _, m := range r.Metrics {
@@ -129,6 +131,14 @@ func comparisonSection(r *report.Report, treatment string) Section {
 	}
 	s.Notes = append(s.Notes, notes.lines()...)
 	return s
+}
+
+// orIfLong keeps a column narrow. The title has the full name.
+func orIfLong(name, role string) string {
+	if runewidth.StringWidth(name) > len("treatment") {
+		return role
+	}
+	return name
 }
 
 func metricNote(r *report.Report, m report.Metric, treatment string) string {

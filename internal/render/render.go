@@ -22,6 +22,8 @@ type Format struct {
 var formats = []Format{
 	{Name: "text", ContentType: "text/plain; charset=utf-8", sections: writeText},
 	{Name: "json", ContentType: "application/json; charset=utf-8"},
+	{Name: "markdown", ContentType: "text/markdown; charset=utf-8", sections: writeMarkdown},
+	{Name: "csv", ContentType: "text/csv; charset=utf-8", sections: writeTablesCSV, report: writeCSV},
 }
 
 // Write writes a report.

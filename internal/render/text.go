@@ -2,6 +2,7 @@ package render
 
 import (
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -115,11 +116,12 @@ func measureColumns(rows [][]string) (widths, least []int, figures []bool) {
 	return widths, least, figures
 }
 
+var figurePattern = regexp.MustCompile(`^(n/a|[-+<]?[\d,.]{1,20}(e[-+]\d+)?%?( to [-+]?[\d,.]{1,20}(e[-+]\d+)?)?)?$`)
+
+func isFigure(cell string) bool { return figurePattern.MatchString(cell) }
+
 func isFigureColumn(rows [][]string, column int) bool {
-	return column > 0 && !slices.ContainsFunc(rows[1:], func(row []string) bool {
-		cell := strings.ReplaceAll(row[column], " to ", "")
-		return cell != "n/a" && (len(cell) > 24 || strings.Trim(cell, "0123456789+-.,%e<") != "")
-	})
+	return column > 0 && !slices.ContainsFunc(rows[1:], func(row []string) bool { return !isFigure(row[column]) })
 }
 
 func sumOf(widths []int) (total int) {

@@ -39,6 +39,7 @@ type Report struct {
 	// Models is keyed by variant.
 	Models map[string]*Model `json:"models,omitempty"`
 	Drift  *Drift            `json:"drift,omitempty"`
+	Daily  *Daily            `json:"daily,omitempty"`
 }
 
 // Variant counts what an arm holds. The control comes first.
@@ -184,6 +185,18 @@ type Segment struct {
 	Units       map[string]int `json:"units"`
 	SampleRatio *Check         `json:"sample_ratio,omitempty"`
 	Metrics     []Metric       `json:"metrics"`
+}
+
+// Daily follows the primary metric through the phase's stored reports, ending with this one.
+type Daily struct {
+	Metric string `json:"metric"`
+	Days   []Day  `json:"days"`
+}
+
+// Day is what the report of one date said, by treatment.
+type Day struct {
+	Date        string                `json:"date"`
+	Comparisons map[string]Difference `json:"comparisons"`
 }
 
 // Number is NaN, and null in JSON, where a value is undefined.

@@ -86,6 +86,17 @@ func TestRacingWritersLoseNoUpdate(t *testing.T) {
 	})
 }
 
+func TestFirstClaimWins(t *testing.T) {
+	eachStore(t, func(t *testing.T, open opener) {
+		earlier, err := open().Claim(t.Context(), []store.Claim{claim("e/1", "u", ""), claim("e/1", "u", "a"), claim("e/1", "u", "b"), claim("e/2", "u", "c"), claim("e/1", "v", "")})
+		require.NoError(t, err)
+		require.Equal(t, []string{"", "", "a", "", ""}, earlier)
+		earlier, err = open().Claim(t.Context(), []store.Claim{claim("e/1", "u", "b"), claim("e/2", "u", ""), claim("e/1", "v", "")})
+		require.NoError(t, err)
+		require.Equal(t, []string{"a", "c", ""}, earlier)
+	})
+}
+
 func TestShelves(t *testing.T) {
 	eachStore(t, func(t *testing.T, open opener) {
 		s, ctx := open(), t.Context()
@@ -112,4 +123,8 @@ func TestSQLiteFromALaterReleaseIsRefused(t *testing.T) {
 	require.NoError(t, errors.Join(err, db.Close()))
 	_, err = store.OpenSQLite(t.Context(), path)
 	require.ErrorContains(t, err, "schema version 99")
+}
+
+func claim(scope, unit, variant string) store.Claim {
+	return store.Claim{Scope: scope, Unit: unit, Variant: variant}
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/url"
 	"path/filepath"
+	"strings"
 
 	"github.com/gofrs/flock"
 	_ "modernc.org/sqlite" // the driver
@@ -19,6 +20,7 @@ var sqliteMigrations = []string{`
 	CREATE TABLE experiments (key TEXT PRIMARY KEY, document BLOB NOT NULL);
 	CREATE TABLE history (revision INTEGER PRIMARY KEY, token TEXT NOT NULL UNIQUE, key TEXT NOT NULL, document BLOB NOT NULL);
 	CREATE INDEX history_by_key ON history (key, revision);
+	CREATE TABLE sticky (unit TEXT NOT NULL, scope TEXT NOT NULL, variant TEXT NOT NULL, PRIMARY KEY (unit, scope)) WITHOUT ROWID;
 	CREATE TABLE documents (shelf TEXT NOT NULL, name TEXT NOT NULL, document BLOB NOT NULL, PRIMARY KEY (shelf, name));
 `}
 
@@ -153,6 +155,37 @@ func (s *sqlite) Commit(ctx context.Context, base Revision, w Write) error {
 
 func (s *sqlite) History(ctx context.Context, key string) ([][]byte, error) {
 	return queryColumn[[]byte](ctx, s.reader, "SELECT document FROM history WHERE key = ? ORDER BY revision", key)
+}
+
+func (s *sqlite) Claim(ctx context.Context, claims []Claim) ([]string, error) {
+	earlier := make([]string, len(claims))
+	look := func(q querier, i int) error {
+		variants, err := queryColumn[string](ctx, q, "SELECT variant FROM sticky WHERE unit = ? AND scope = ?", claims[i].Unit, claims[i].Scope)
+		earlier[i] = strings.Join(variants, "")
+		return err
+	}
+	// Returning units need no write lock.
+	anyNew := false
+	for i, claim := range claims {
+		if err := look(s.reader, i); err != nil {
+			return nil, err
+		}
+		anyNew = anyNew || earlier[i] == "" && claim.Variant != ""
+	}
+	if !anyNew {
+		return earlier, nil
+	}
+	return earlier, transact(ctx, s.writer, func(tx *sql.Tx) (err error) {
+		for i, claim := range claims {
+			if earlier[i] == "" && err == nil {
+				err = look(tx, i)
+			}
+			if earlier[i] == "" && err == nil && claim.Variant != "" {
+				_, err = tx.ExecContext(ctx, "INSERT INTO sticky VALUES (?, ?, ?)", claim.Unit, claim.Scope, claim.Variant)
+			}
+		}
+		return err
+	})
 }
 
 func (s *sqlite) Put(ctx context.Context, shelf, name string, document []byte) error {

@@ -23,6 +23,14 @@ type Write struct {
 	History    []byte
 }
 
+// Claim asks for a unit's variant in a sticky experiment.
+type Claim struct {
+	// Scope names the experiment and its phase.
+	Scope, Unit string
+	// Variant, if set, is kept for a unit that has none.
+	Variant string
+}
+
 var (
 	// ErrStale means that another write came first.
 	ErrStale = errors.New("the store has changed")
@@ -39,6 +47,9 @@ type Store interface {
 	Commit(ctx context.Context, base Revision, w Write) error
 	// History returns an experiment's entries, oldest first.
 	History(ctx context.Context, key string) ([][]byte, error)
+
+	// Claim returns, for each claim in turn, the variant that its unit had, or "". The first write wins.
+	Claim(ctx context.Context, claims []Claim) ([]string, error)
 
 	// Put, Get, Names and Delete keep documents by name on a shelf. Names are sorted.
 	Put(ctx context.Context, shelf, name string, document []byte) error

@@ -66,6 +66,19 @@ func isMissing(text string) bool {
 	return slices.ContainsFunc(missingMarks, func(mark string) bool { return strings.EqualFold(text, mark) })
 }
 
+// Category returns the name of a class or a variant, or "" for a missing one.
+// None is a common name for either. 3.0, as a data frame with gaps writes it, is 3.
+func (r *Row) Category(c *Column) string {
+	name := r.Text(c)
+	switch {
+	case isMissing(name) && !strings.EqualFold(name, "none"):
+		return ""
+	case strings.HasSuffix(name, "0") && floatID.MatchString(name):
+		return name[:strings.IndexAny(name, ".,")]
+	}
+	return name
+}
+
 // ID returns a cell as an id: its text, never read as a number. It refuses an
 // empty one, and one that some program has rewritten as a number.
 func (r *Row) ID(c *Column) (string, error) {

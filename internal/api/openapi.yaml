@@ -1,0 +1,588 @@
+openapi: 3.0.3
+info:
+  title: Evenhand
+  version: "1"
+  description: Assignment, events and reports. Later releases may add fields, so clients should ignore those they do not know.
+  license: {name: Apache-2.0}
+security: [{token: []}, {}]
+
+paths:
+  /v1/assign:
+    post:
+      operationId: assign
+      summary: Decide, and log the exposure of an enrolled unit
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Question"}}}}
+      responses:
+        "200": {description: The decision, content: {application/json: {schema: {$ref: "#/components/schemas/Decision"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/assignments:
+    post:
+      operationId: assignMany
+      summary: Decide for up to 10,000 requests
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {type: object, required: [requests], properties: {requests: {type: array, maxItems: 10000, items: {$ref: "#/components/schemas/Question"}}}}
+      responses:
+        "200":
+          description: The decisions, in order
+          content:
+            application/json:
+              schema: {type: object, required: [decisions], properties: {decisions: {type: array, items: {$ref: "#/components/schemas/Decision"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/events:
+    post:
+      operationId: sendEvents
+      summary: Log events. One bad event refuses the batch
+      parameters:
+        - {name: Idempotency-Key, in: header, description: Makes a repeat of a batch without ids count once, schema: {type: string}}
+        - {name: Content-Encoding, in: header, schema: {type: string, enum: [gzip, identity]}}
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {oneOf: [{$ref: "#/components/schemas/Event"}, {type: array, items: {$ref: "#/components/schemas/Event"}}]}
+          application/x-ndjson: {schema: {type: string}}
+      responses:
+        "200":
+          description: The events are on disk
+          content: {application/json: {schema: {type: object, required: [accepted], properties: {accepted: {type: integer}, discarded: {type: integer}}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/snapshot:
+    get:
+      operationId: getSnapshot
+      summary: What an SDK needs to decide
+      parameters:
+        - {$ref: "#/components/parameters/IfNoneMatch"}
+        - {name: wait, in: query, description: "How long to hold the request while nothing changes, such as 30s", schema: {type: string}}
+      responses:
+        "200": {description: The snapshot, content: {application/json: {schema: {$ref: "#/components/schemas/Snapshot"}}}}
+        "304": {description: Nothing has changed}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/experiments:
+    get:
+      operationId: listExperiments
+      responses:
+        "200":
+          description: All experiments, by key
+          content:
+            application/json:
+              schema: {type: object, required: [experiments], properties: {experiments: {type: array, items: {$ref: "#/components/schemas/Experiment"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/experiments/{key}:
+    parameters: &changing [{$ref: "#/components/parameters/Key"}, {$ref: "#/components/parameters/IfMatch"}, {$ref: "#/components/parameters/Author"}]
+    get:
+      operationId: getExperiment
+      responses: &experiment
+        "200": {$ref: "#/components/responses/Experiment"}
+        default: {$ref: "#/components/responses/Error"}
+    put:
+      operationId: putExperiment
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Experiment"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/Experiment"}
+        "201": {$ref: "#/components/responses/Experiment"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/experiments/{key}/start:
+    parameters: *changing
+    post:
+      operationId: start
+      summary: Start now, in the past or in the future; or resume after a pause
+      requestBody: {content: {application/json: {schema: {type: object, properties: {at: {type: string, format: date-time}}}}}}
+      responses: *experiment
+  /v1/experiments/{key}/pause:
+    parameters: *changing
+    post: {operationId: pause, responses: *experiment}
+  /v1/experiments/{key}/stop:
+    parameters: *changing
+    post:
+      operationId: stop
+      summary: End the phase, and roll out a variant if one is named
+      requestBody: {content: {application/json: {schema: {type: object, properties: {variant: {type: string}}}}}}
+      responses: *experiment
+  /v1/experiments/{key}/restart:
+    parameters: *changing
+    post:
+      operationId: restart
+      summary: Open a new phase. The body's top-level fields replace the definition's, and null removes one
+      requestBody: {content: {application/json: {schema: {type: object, additionalProperties: true}}}}
+      responses: *experiment
+  /v1/experiments/{key}/archive:
+    parameters: *changing
+    post: {operationId: archive, responses: *experiment}
+  /v1/experiments/{key}/history:
+    parameters: &keyed [{$ref: "#/components/parameters/Key"}]
+    get:
+      operationId: getHistory
+      responses:
+        "200":
+          description: Every version, oldest first
+          content:
+            application/json:
+              schema: {type: object, required: [history], properties: {history: {type: array, items: {$ref: "#/components/schemas/Version"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/experiments/{key}/explain:
+    parameters: *keyed
+    post:
+      operationId: explain
+      summary: Say why a unit gets its variant. Nothing is recorded
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {type: object, required: [unit], properties: {unit: {$ref: "#/components/schemas/Id"}, attributes: {$ref: "#/components/schemas/Attributes"}}}
+      responses:
+        "200": {description: The decision and its cause, content: {application/json: {schema: {$ref: "#/components/schemas/Explanation"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/experiments/{key}/reports:
+    parameters: *keyed
+    get:
+      operationId: listReports
+      responses:
+        "200":
+          description: The stored reports, newest first
+          content:
+            application/json:
+              schema: {type: object, required: [reports], properties: {reports: {type: array, items: {$ref: "#/components/schemas/ReportSummary"}}}}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      operationId: makeReport
+      summary: Analyse now, and store the report under its date
+      parameters: [{$ref: "#/components/parameters/Format"}]
+      requestBody:
+        content:
+          application/json:
+            schema: {type: object, properties: {as_of: {type: string, description: "A time, or a date for the end of that day"}, phase: {type: integer}}}
+      responses: &report
+        "200":
+          description: The report
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/Report"}}
+            text/*: {}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/experiments/{key}/reports/{date}:
+    get:
+      operationId: getReport
+      parameters:
+        - {$ref: "#/components/parameters/Key"}
+        - {name: date, in: path, required: true, description: "A date such as 2026-03-15, or latest", schema: {type: string}}
+        - {$ref: "#/components/parameters/Format"}
+      responses: *report
+  /ofrep/v1/evaluate/flags/{key}:
+    parameters: *keyed
+    post:
+      operationId: evaluateFlag
+      summary: OpenFeature remote evaluation. It logs the exposure
+      requestBody: {$ref: "#/components/requestBodies/Context"}
+      responses:
+        "200": {description: The flag, content: {application/json: {schema: {$ref: "#/components/schemas/Flag"}}}}
+        "400": {$ref: "#/components/responses/FlagError"}
+        "404": {$ref: "#/components/responses/FlagError"}
+        default: {$ref: "#/components/responses/Error"}
+  /ofrep/v1/evaluate/flags:
+    post:
+      operationId: evaluateFlags
+      summary: OpenFeature bulk evaluation. It logs nothing
+      parameters: [{$ref: "#/components/parameters/IfNoneMatch"}]
+      requestBody: {$ref: "#/components/requestBodies/Context"}
+      responses:
+        "200":
+          description: Every flag
+          content: {application/json: {schema: {type: object, required: [flags], properties: {flags: {type: array, items: {$ref: "#/components/schemas/Flag"}}}}}}
+        "304": {description: The context and the answers are unchanged}
+        "400": {$ref: "#/components/responses/FlagError"}
+        default: {$ref: "#/components/responses/Error"}
+  /healthz:
+    get:
+      operationId: alive
+      security: []
+      responses: &health
+        "200": {description: All is well, content: {application/json: {schema: {type: object, properties: {status: {type: string}}}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /readyz:
+    get: {operationId: ready, security: [], responses: *health}
+  /metrics:
+    get:
+      operationId: getMetrics
+      responses: {"200": {description: Prometheus metrics, content: {text/plain: {}}}, default: {$ref: "#/components/responses/Error"}}
+  /openapi.yaml:
+    get:
+      operationId: getOpenAPI
+      responses: {"200": {description: This document, content: {application/yaml: {}}}, default: {$ref: "#/components/responses/Error"}}
+
+components:
+  securitySchemes:
+    token: {type: http, scheme: bearer, description: "An SDK token reaches assign, events, snapshot and OFREP. An admin token reaches everything"}
+  parameters:
+    Key: {name: key, in: path, required: true, schema: {type: string}}
+    IfMatch: {name: If-Match, in: header, description: The version that a change is based on, schema: {type: string}}
+    IfNoneMatch: {name: If-None-Match, in: header, schema: {type: string}}
+    Author: {name: Evenhand-Author, in: header, description: The name to record in history, schema: {type: string}}
+    Format: {name: format, in: query, schema: {type: string, enum: [json, text, markdown, csv, html], default: json}}
+  requestBodies:
+    Context:
+      required: true
+      content:
+        application/json:
+          schema: {type: object, properties: {context: {type: object, additionalProperties: true, properties: {targetingKey: {$ref: "#/components/schemas/Id"}}}}}
+  responses:
+    Experiment:
+      description: The experiment. Its ETag is its version
+      content: {application/json: {schema: {$ref: "#/components/schemas/Experiment"}}}
+    Error:
+      description: A refusal
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [error]
+            properties:
+              error:
+                type: object
+                required: [code, message]
+                properties: {code: {type: string}, message: {type: string}, field: {type: string}, index: {type: integer}}
+    FlagError:
+      description: A refusal in OFREP's shape
+      content:
+        application/json:
+          schema: {type: object, required: [errorCode], properties: {key: {type: string}, errorCode: {type: string}, errorDetails: {type: string}}}
+
+  schemas:
+    Id: {description: "Text of up to 256 bytes, or an integer taken as its digits", oneOf: [{type: string}, {type: integer}]}
+    Any: {nullable: true, description: Any JSON value}
+    Attributes: {type: object, nullable: true, additionalProperties: true}
+    Duration: {type: string, example: 7d}
+    Time: {type: string, format: date-time}
+    Number: {type: number, nullable: true, description: Null where it is undefined}
+    Interval: {type: array, nullable: true, minItems: 2, maxItems: 2, items: {type: number}}
+    Curve: {type: array, items: {type: array, items: {type: number}}}
+    Texts: {type: array, items: {type: string}}
+    Status: {type: string, enum: [draft, running, paused, stopped, archived]}
+    Question:
+      type: object
+      required: [experiment, unit]
+      properties:
+        experiment: {type: string}
+        unit: {$ref: "#/components/schemas/Id"}
+        attributes: {$ref: "#/components/schemas/Attributes"}
+        log: {type: boolean, default: true}
+    Decision:
+      type: object
+      required: [experiment, phase, variant, payload, enrolled, reason]
+      properties: &decision
+        experiment: {type: string}
+        phase: {type: integer}
+        variant: {type: string}
+        payload: {$ref: "#/components/schemas/Any"}
+        threshold: {type: number}
+        enrolled: {type: boolean}
+        reason: {type: string, enum: [override, not_running, sticky, ineligible, holdout, rollout, outside_layer, outside_traffic, assigned]}
+    Explanation:
+      type: object
+      required: [variant, reason, explanation]
+      properties:
+        <<: *decision
+        explanation: {type: string}
+        buckets: {type: object, additionalProperties: {type: integer}}
+        clauses:
+          type: array
+          items: {type: object, properties: {text: {type: string}, result: {type: string}, saw: {$ref: "#/components/schemas/Attributes"}}}
+    Flag:
+      type: object
+      required: [key, value, variant, reason]
+      properties:
+        key: {type: string}
+        value: {$ref: "#/components/schemas/Any"}
+        variant: {type: string}
+        reason: {type: string, enum: [SPLIT, TARGETING_MATCH, STATIC]}
+        metadata: {type: object, properties: {reason: {type: string}, enrolled: {type: boolean}, phase: {type: integer}, threshold: {type: number}}}
+    Event:
+      type: object
+      required: [type]
+      properties:
+        type: {type: string, enum: [exposure, prediction, outcome, loss]}
+        experiment: {type: string}
+        name: {type: string}
+        unit: {$ref: "#/components/schemas/Id"}
+        variant: {type: string}
+        phase: {type: integer}
+        enrolled: {type: boolean}
+        id: {$ref: "#/components/schemas/Id"}
+        time: {$ref: "#/components/schemas/Time"}
+        attributes: {$ref: "#/components/schemas/Attributes"}
+        request: {$ref: "#/components/schemas/Id"}
+        item: {$ref: "#/components/schemas/Id"}
+        score: {type: number}
+        class: {$ref: "#/components/schemas/Id"}
+        items: {type: array, maxItems: 1000, items: {$ref: "#/components/schemas/Id"}}
+        positive: {type: boolean}
+        shadow: {type: boolean}
+        censored: {type: boolean}
+        value: {oneOf: [{type: number}, {type: boolean}]}
+    Variants:
+      type: array
+      maxItems: 100
+      items:
+        type: object
+        required: [key]
+        properties:
+          key: {type: string}
+          weight: {type: number}
+          payload: {$ref: "#/components/schemas/Any"}
+          threshold: {type: number}
+          offline: {type: object, additionalProperties: {type: number}}
+    Snapshot:
+      type: object
+      required: [epoch, revision, experiments]
+      properties:
+        epoch: {type: string}
+        revision: {type: integer}
+        experiments:
+          type: array
+          items:
+            type: object
+            properties:
+              <<: &deciding
+                key: {type: string}
+                status: {$ref: "#/components/schemas/Status"}
+                phase: {type: integer}
+                winner: {type: string}
+                variants: {$ref: "#/components/schemas/Variants"}
+                traffic: {type: number, minimum: 0, maximum: 1}
+                eligibility: {type: string}
+                layer: {type: object, required: [name, to], properties: {name: {type: string}, from: {type: number}, to: {type: number}}}
+                holdout: {type: string}
+                overrides: {type: object, additionalProperties: {type: string}}
+                sticky: {type: boolean}
+                segments: {$ref: "#/components/schemas/Texts"}
+              start: {$ref: "#/components/schemas/Time"}
+    Experiment:
+      type: object
+      description: The server adds status, version, phase, phases and winner, and ignores them in a PUT
+      required: [variants]
+      properties:
+        <<: *deciding
+        description: {type: string}
+        timezone: {type: string}
+        auto_pause: {type: boolean}
+        outcome_delay: {$ref: "#/components/schemas/Duration"}
+        model:
+          type: object
+          properties:
+            task: {type: string, enum: [binary, multiclass, regression, ranking]}
+            threshold: {type: number}
+            max_fpr: {type: number}
+            k: {type: array, items: {type: integer}}
+            label:
+              type: object
+              required: [outcome]
+              properties:
+                outcome: {type: string}
+                by: {type: string, enum: [request, unit]}
+                window: {$ref: "#/components/schemas/Duration"}
+                default: {type: number}
+        metrics:
+          type: array
+          items:
+            type: object
+            required: [name, kind]
+            properties:
+              name: {type: string}
+              kind: {type: string, enum: [sum, count, conversion, ratio, quantile]}
+              outcome: {type: string}
+              by: {type: string, enum: [request, unit]}
+              window: {$ref: "#/components/schemas/Duration"}
+              cuped: {$ref: "#/components/schemas/Duration"}
+              cap: {type: number}
+              numerator: {type: string}
+              denominator: {type: string}
+              quantile: {type: number}
+              better: {type: string, enum: [higher, lower]}
+        decision:
+          type: object
+          properties:
+            primary: {type: string}
+            guardrails:
+              type: array
+              items: {type: object, required: [metric], properties: {metric: {type: string}, margin: {type: number}, absolute_margin: {type: number}}}
+            alpha: {type: number}
+            min_days: {type: integer}
+            max_days: {type: integer}
+            planned_units: {type: integer}
+        version: {type: integer}
+        phases:
+          type: array
+          items:
+            type: object
+            properties:
+              phase: {type: integer}
+              start: {$ref: "#/components/schemas/Time"}
+              end: {$ref: "#/components/schemas/Time"}
+              variants: {$ref: "#/components/schemas/Variants"}
+              pauses: {type: array, items: {type: object, properties: {start: {$ref: "#/components/schemas/Time"}, end: {$ref: "#/components/schemas/Time"}}}}
+              changes: {type: array, items: {type: object, properties: {time: {$ref: "#/components/schemas/Time"}, field: {type: string}}}}
+              definition: {type: object, additionalProperties: true, description: The definition that an earlier phase ended with}
+              version: {type: integer}
+    Version:
+      type: object
+      properties:
+        version: {type: integer}
+        time: {$ref: "#/components/schemas/Time"}
+        author: {type: string}
+        action: {type: string}
+        changes:
+          type: array
+          items: {type: object, properties: {field: {type: string}, from: {$ref: "#/components/schemas/Any"}, to: {$ref: "#/components/schemas/Any"}}}
+        experiment: {$ref: "#/components/schemas/Experiment"}
+    ReportSummary:
+      type: object
+      properties:
+        date: {type: string}
+        as_of: {$ref: "#/components/schemas/Time"}
+        phase: {type: integer}
+        units: {type: integer}
+        verdict: {$ref: "#/components/schemas/Verdict"}
+    Report:
+      type: object
+      required: [format, experiment, version, phase, as_of, control, variants, health, metrics, verdict]
+      properties:
+        format: {type: integer}
+        experiment: {type: string}
+        description: {type: string}
+        version: {type: integer}
+        phase: {type: integer}
+        as_of: {$ref: "#/components/schemas/Time"}
+        date: {type: string, description: "The last day covered, in the experiment's time zone"}
+        control: {type: string}
+        task: {type: string}
+        alpha: {type: number}
+        sequential: {type: boolean, description: The verdict reads the sequential intervals}
+        paired: {type: boolean, description: Every variant was measured on the same rows}
+        days: {type: number, description: Running days whose windows have closed}
+        notes: {$ref: "#/components/schemas/Texts"}
+        variants:
+          type: array
+          items:
+            type: object
+            properties:
+              key: {type: string}
+              units: {type: integer}
+              predictions: {type: integer}
+              labelled: {type: integer}
+              pending: {type: integer, description: Further predictions whose label window is still open}
+              censored: {type: integer}
+        health: {type: array, items: {$ref: "#/components/schemas/Check"}}
+        metrics: {type: array, items: {$ref: "#/components/schemas/Metric"}}
+        verdict: {$ref: "#/components/schemas/Verdict"}
+        segments:
+          type: array
+          items:
+            type: object
+            properties:
+              attribute: {type: string}
+              value: {type: string}
+              other: {type: boolean}
+              units: {type: object, additionalProperties: {type: integer}}
+              sample_ratio: {$ref: "#/components/schemas/Check"}
+              metrics: {type: array, items: {$ref: "#/components/schemas/Metric"}}
+        models: {type: object, additionalProperties: {$ref: "#/components/schemas/Model"}}
+        daily:
+          type: object
+          description: The primary's difference in each of the phase's stored reports
+          properties:
+            metric: {type: string}
+            days:
+              type: array
+              items: {type: object, properties: {date: {type: string}, comparisons: {type: object, additionalProperties: {$ref: "#/components/schemas/Difference"}}}}
+        drift:
+          type: object
+          properties:
+            variants: {type: object, additionalProperties: {$ref: "#/components/schemas/Divergence"}}
+            days: {type: object, additionalProperties: {type: array, items: {$ref: "#/components/schemas/Divergence"}}}
+            edges: {type: array, items: {type: number}}
+            histograms: {type: object, additionalProperties: {type: array, items: {type: number}}}
+    Check:
+      type: object
+      required: [check, status, message]
+      properties: {check: {type: string}, status: {type: string, enum: [ok, warn, fail]}, p: {type: number}, count: {type: integer}, message: {type: string}}
+    Verdict:
+      type: object
+      required: [decision, reason]
+      properties:
+        decision: {type: string, enum: [invalid, none, rollback, ship, inconclusive, continue]}
+        variant: {type: string}
+        reason: {type: string}
+        broken: {type: object, description: Broken guardrails by treatment, additionalProperties: {$ref: "#/components/schemas/Texts"}}
+    Metric:
+      type: object
+      required: [name, better, values, comparisons]
+      properties:
+        name: {type: string}
+        better: {type: string, enum: [higher, lower]}
+        kind: {type: string}
+        role: {type: string, enum: [primary, guardrail]}
+        neutral: {type: boolean}
+        cap: {type: number}
+        values:
+          type: object
+          additionalProperties:
+            type: object
+            properties:
+              value: {$ref: "#/components/schemas/Number"}
+              se: {$ref: "#/components/schemas/Number"}
+              units: {type: integer}
+              offline: {type: number}
+              note: {type: string}
+        comparisons:
+          type: object
+          additionalProperties:
+            type: object
+            properties:
+              <<: &difference
+                diff: {$ref: "#/components/schemas/Number"}
+                se: {$ref: "#/components/schemas/Number"}
+                ci: {$ref: "#/components/schemas/Interval"}
+                p: {$ref: "#/components/schemas/Number"}
+                lift: {$ref: "#/components/schemas/Number"}
+                lift_ci: {$ref: "#/components/schemas/Interval"}
+                sequential: {type: object, nullable: true, properties: {ci: {$ref: "#/components/schemas/Interval"}, p: {$ref: "#/components/schemas/Number"}}}
+                note: {type: string}
+              p_adjusted: {type: number}
+              signal: {type: string, enum: [better, worse]}
+              paired: {$ref: "#/components/schemas/Difference"}
+              uncapped: {$ref: "#/components/schemas/Difference"}
+              unadjusted: {$ref: "#/components/schemas/Difference"}
+    Difference: {type: object, properties: *difference}
+    Divergence:
+      type: object
+      properties: {date: {type: string}, predictions: {type: integer}, kl: {type: number}, kl_reverse: {type: number}, psi: {type: number}}
+    Rates:
+      type: object
+      properties: &rates
+        precision: {$ref: "#/components/schemas/Number"}
+        recall: {$ref: "#/components/schemas/Number"}
+        f1: {$ref: "#/components/schemas/Number"}
+        fpr: {$ref: "#/components/schemas/Number"}
+    Model:
+      type: object
+      properties:
+        roc: {$ref: "#/components/schemas/Curve"}
+        precision_recall: {$ref: "#/components/schemas/Curve"}
+        calibration: {type: array, items: {type: object, properties: {score: {type: number}, positive: {type: number}, predictions: {type: integer}}}}
+        confusion:
+          type: object
+          properties: {classes: {$ref: "#/components/schemas/Texts"}, counts: {type: array, items: {type: array, items: {type: integer}}}}
+        classes:
+          type: array
+          items: {type: object, properties: {<<: *rates, class: {type: string}, labelled: {type: integer}, predicted: {type: integer}}}
+        thresholds:
+          type: array
+          items:
+            type: object
+            properties:
+              goal: {type: string, enum: [best_f1, recall_at_fpr]}
+              max_fpr: {type: number}
+              threshold: {$ref: "#/components/schemas/Number"}
+              fitted: {$ref: "#/components/schemas/Rates"}
+              cross_validated: {$ref: "#/components/schemas/Rates"}
