@@ -15,6 +15,7 @@ import (
 	"github.com/ClickHouse/clickhouse-go/v2"
 
 	"github.com/evenhand-ab/evenhand/internal/catalog"
+	"github.com/evenhand-ab/evenhand/internal/daily"
 	"github.com/evenhand-ab/evenhand/internal/engine"
 	"github.com/evenhand-ab/evenhand/internal/ingest"
 	"github.com/evenhand-ab/evenhand/internal/reporting"
@@ -137,6 +138,11 @@ func (b *Backend) ShipIdleSpool(ctx context.Context) error {
 		return err
 	}
 	return errors.Join(node.Ship(ctx), node.Close(ctx))
+}
+
+// Daily returns the daily job.
+func (b *Backend) Daily(webhook daily.Webhook) *daily.Job {
+	return &daily.Job{Reporter: b.Reporter, Catalog: b.Catalog, Webhook: webhook, Log: b.Log}
 }
 
 // Close releases everything.

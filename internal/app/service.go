@@ -15,6 +15,7 @@ import (
 
 	"github.com/evenhand-ab/evenhand/internal/access"
 	"github.com/evenhand-ab/evenhand/internal/api"
+	"github.com/evenhand-ab/evenhand/internal/daily"
 	"github.com/evenhand-ab/evenhand/internal/ingest"
 	"github.com/evenhand-ab/evenhand/internal/spool"
 	"github.com/evenhand-ab/evenhand/internal/sticky"
@@ -35,6 +36,7 @@ type ServiceConfig struct {
 	Listen                 string
 	AdminTokens, SDKTokens []string
 	TLSCert, TLSKey        string
+	Webhook                daily.Webhook
 	// StickyTimeout is how long a decision waits for the store; 0 for the default.
 	StickyTimeout time.Duration
 }
@@ -56,7 +58,7 @@ type Service struct {
 // Start returns once the service is answering.
 func Start(ctx context.Context, c ServiceConfig) (*Service, error) {
 	tokens, err := access.NewTokens(c.AdminTokens, c.SDKTokens)
-	if err != nil {
+	if err = errors.Join(err, c.Webhook.Check()); err != nil {
 		return nil, err
 	}
 	listener, url, err := listen(ctx, c, tokens)
@@ -85,6 +87,7 @@ func Start(ctx context.Context, c ServiceConfig) (*Service, error) {
 	}
 	s.workers.Go(func() { s.Node.Run(running) })
 	s.workers.Go(func() { s.Catalog.Follow(running, s.Log) })
+	s.workers.Go(func() { s.Daily(c.Webhook).Run(running) })
 	s.workers.Go(func() { s.failed <- s.server.Serve(listener) })
 	return s, nil
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/evenhand-ab/evenhand/internal/app"
+	"github.com/evenhand-ab/evenhand/internal/daily"
 	"github.com/evenhand-ab/evenhand/internal/engine"
 	"github.com/evenhand-ab/evenhand/internal/render"
 	"github.com/evenhand-ab/evenhand/internal/report"
@@ -66,6 +67,12 @@ func Needs(names ...string) cobra.PositionalArgs {
 func StorageFlags(flags *pflag.FlagSet, s *app.Storage) {
 	flags.StringVar(&s.Data, "data", "evenhand-data", "`folder` for the store, the spool and the embedded ClickHouse")
 	flags.StringVar(&s.ClickHouse, "clickhouse", "", "`DSN` of a ClickHouse server to use instead of the embedded one")
+}
+
+// WebhookFlags adds the flags of the daily job.
+func WebhookFlags(flags *pflag.FlagSet, w *daily.Webhook) {
+	flags.StringVar(&w.URL, "webhook", "", "post a Slack-compatible digest of each daily report to this `URL`")
+	flags.StringVar(&w.ConsoleURL, "console-url", "", "the console's public `URL`, for a link in the digest")
 }
 
 // Output is where and how a command writes its result.

@@ -17,6 +17,7 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/access"
 	"github.com/evenhand-ab/evenhand/internal/app"
 	"github.com/evenhand-ab/evenhand/internal/catalog"
+	"github.com/evenhand-ab/evenhand/internal/daily"
 	"github.com/evenhand-ab/evenhand/internal/report"
 	"github.com/evenhand-ab/evenhand/internal/reporting"
 	"github.com/evenhand-ab/evenhand/internal/strict"
@@ -83,8 +84,11 @@ func play(ctx context.Context, service *app.Service, token string, simulated *cl
 	if err := errors.Join(err, s.client.Close(ctx)); err != nil {
 		return nil, err
 	}
-	fmt.Fprintf(progress, "Joining %s events in ClickHouse.\n\n", report.Count(s.client.Stats().Sent))
-	return service.Reporter.Publish(ctx, e, reporting.Scope{})
+	fmt.Fprintf(progress, "Joining %s events in ClickHouse, for a report on each day.\n\n", report.Count(s.client.Stats().Sent))
+	if err := service.Daily(daily.Webhook{}).Once(ctx); err != nil {
+		return nil, err
+	}
+	return service.Reporter.Stored(ctx, e.Key, reporting.Latest)
 }
 
 // freeKey gives each run in one data folder an experiment, and so customers, of its own.

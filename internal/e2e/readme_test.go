@@ -7,9 +7,12 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/evenhand-ab/evenhand/internal/app"
+	"github.com/evenhand-ab/evenhand/internal/report"
 	"github.com/evenhand-ab/evenhand/internal/testkit"
 )
 
@@ -52,5 +55,12 @@ func TestDemoRunsTwice(t *testing.T) {
 		require.Contains(t, result.Out, key)
 		require.Contains(t, result.Out, "Verdict: ship treatment")
 		require.NotContains(t, result.Out, "WARN")
+		for line := range strings.Lines(result.Out) {
+			require.LessOrEqual(t, utf8.RuneCountInString(line), 101)
+		}
 	}
+	reporter := testkit.Start(t, app.ServiceConfig{Storage: app.Storage{Data: data}}).Reporter
+	dates := noError[[]string](t)(reporter.Dates(t.Context(), "demo-fraud"))
+	require.GreaterOrEqual(t, len(dates), 14) // 15 if midnight has passed since
+	require.Len(t, noError[*report.Report](t)(reporter.Stored(t.Context(), "demo-fraud", dates[13])).Daily.Days, 14)
 }

@@ -2,6 +2,7 @@
 package reporting
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -35,6 +36,9 @@ type Scope struct {
 	AsOf time.Time
 	// Phase is 0 for the latest phase that had begun by AsOf.
 	Phase int
+	// Shipped is how far live nodes must have shipped first; zero means up to now.
+	// It is not AsOf, because events about an earlier time may have come in a moment ago.
+	Shipped time.Time
 }
 
 // ParseAsOf reads a time, or a date, which means the end of that day in the experiment's zone.
@@ -80,7 +84,7 @@ func (r *Reporter) Analyse(ctx context.Context, e experiments.Experiment, s Scop
 	case s.Phase < 1 || s.Phase > e.Phase:
 		return nil, &experiments.Error{Field: "phase", Message: fmt.Sprintf("%s has phases 1 to %d", e.Key, e.Phase)}
 	}
-	lost, err := r.settle(ctx, e, s)
+	lost, err := r.missing(ctx, e, s)
 	if err != nil {
 		return nil, err
 	}
@@ -93,17 +97,22 @@ func (r *Reporter) Analyse(ctx context.Context, e experiments.Experiment, s Scop
 	if err := r.Warehouse.Scan(ctx, joiner.Query(), joiner.Add); err != nil {
 		return nil, err
 	}
-	return joiner.Report(lost), nil
+	made := joiner.Report(lost)
+	return made, r.addDaily(ctx, made)
 }
 
-// settle gets spooled events into the warehouse, and says what is missing all the same.
-func (r *Reporter) settle(ctx context.Context, e experiments.Experiment, s Scope) (lost join.Lost, err error) {
-	// Events about an earlier time may have come in a moment ago, so live nodes get to catch up to now.
-	now := r.Now()
+// Settle ships this machine's spool, and gives live nodes a while to ship what they received before the given time.
+func (r *Reporter) Settle(ctx context.Context, through time.Time) error {
 	if err := r.Ship(ctx); err != nil {
-		return lost, fmt.Errorf("ship spooled events: %w", err)
+		return fmt.Errorf("ship spooled events: %w", err)
 	}
-	if _, err := ingest.Await(ctx, r.Store, now, patience); err != nil {
+	_, err := ingest.Await(ctx, r.Store, through, patience)
+	return err
+}
+
+// missing says what the warehouse lacks even after settling.
+func (r *Reporter) missing(ctx context.Context, e experiments.Experiment, s Scope) (lost join.Lost, err error) {
+	if err := r.Settle(ctx, cmp.Or(s.Shipped, r.Now())); err != nil {
 		return lost, err
 	}
 	if lost.Behind, err = ingest.Await(ctx, r.Store, s.AsOf, 0); err != nil {

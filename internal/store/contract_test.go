@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -94,6 +95,21 @@ func TestFirstClaimWins(t *testing.T) {
 		earlier, err = open().Claim(t.Context(), []store.Claim{claim("e/1", "u", "b"), claim("e/2", "u", ""), claim("e/1", "v", "")})
 		require.NoError(t, err)
 		require.Equal(t, []string{"a", "c", ""}, earlier)
+	})
+}
+
+func TestLease(t *testing.T) {
+	eachStore(t, func(t *testing.T, open opener) {
+		s := open()
+		for i, step := range []struct {
+			holder string
+			ttl    time.Duration
+			held   bool
+		}{{"a", time.Hour, true}, {"b", time.Hour, false}, {"b", 0, false}, {"a", time.Hour, true}, {"a", 0, true}, {"b", time.Hour, true}} {
+			held, err := s.Lease(t.Context(), "job", step.holder, step.ttl)
+			require.NoError(t, err)
+			require.Equal(t, step.held, held, "step %d", i)
+		}
 	})
 }
 

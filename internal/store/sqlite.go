@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/gofrs/flock"
 	_ "modernc.org/sqlite" // the driver
@@ -21,6 +22,7 @@ var sqliteMigrations = []string{`
 	CREATE TABLE history (revision INTEGER PRIMARY KEY, token TEXT NOT NULL UNIQUE, key TEXT NOT NULL, document BLOB NOT NULL);
 	CREATE INDEX history_by_key ON history (key, revision);
 	CREATE TABLE sticky (unit TEXT NOT NULL, scope TEXT NOT NULL, variant TEXT NOT NULL, PRIMARY KEY (unit, scope)) WITHOUT ROWID;
+	CREATE TABLE leases (name TEXT PRIMARY KEY, holder TEXT NOT NULL, expires INTEGER NOT NULL);
 	CREATE TABLE documents (shelf TEXT NOT NULL, name TEXT NOT NULL, document BLOB NOT NULL, PRIMARY KEY (shelf, name));
 `}
 
@@ -208,6 +210,14 @@ func (s *sqlite) Names(ctx context.Context, shelf string) ([]string, error) {
 func (s *sqlite) Delete(ctx context.Context, shelf, name string) error {
 	_, err := s.writer.ExecContext(ctx, "DELETE FROM documents WHERE shelf = ? AND name = ?", shelf, name)
 	return err
+}
+
+func (s *sqlite) Lease(ctx context.Context, name, holder string, ttl time.Duration) (bool, error) {
+	holders, err := queryColumn[string](ctx, s.writer, `
+		INSERT INTO leases VALUES (?1, ?2, ?3 + ?4)
+		ON CONFLICT DO UPDATE SET holder = ?2, expires = ?3 + ?4 WHERE holder = ?2 OR expires <= ?3
+		RETURNING holder`, name, holder, time.Now().UnixMilli(), ttl.Milliseconds())
+	return len(holders) > 0, err
 }
 
 func (s *sqlite) Close() error { return errors.Join(s.reader.Close(), s.writer.Close()) }

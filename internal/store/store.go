@@ -5,6 +5,7 @@ package store
 import (
 	"context"
 	"errors"
+	"time"
 )
 
 // Revision names a state of all experiments together. The Epoch changes when a
@@ -56,6 +57,9 @@ type Store interface {
 	Get(ctx context.Context, shelf, name string) ([]byte, error)
 	Names(ctx context.Context, shelf string) ([]string, error)
 	Delete(ctx context.Context, shelf, name string) error
+
+	// Lease takes or renews a named lease unless another holder has it. A time of 0 gives it up.
+	Lease(ctx context.Context, name, holder string, ttl time.Duration) (held bool, err error)
 
 	Close() error
 }

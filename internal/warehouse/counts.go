@@ -6,7 +6,22 @@ import (
 	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
+
+	"github.com/evenhand-ab/evenhand/internal/join"
 )
+
+// Count returns how many stored events a query could draw on, repeats included.
+func (w *Warehouse) Count(ctx context.Context, q join.Query) (total uint64, err error) {
+	if err := w.ready(ctx); err != nil {
+		return 0, err
+	}
+	err = w.conn.QueryRow(ctx, "SELECT count() FROM "+w.table("events")+" WHERE "+wanted+" AND "+early,
+		clickhouse.Named("experiment", q.Experiment), clickhouse.Named("outcomes", list(q.Outcomes)), clickhouse.Named("asOf", q.AsOf)).Scan(&total)
+	if err != nil {
+		return 0, fmt.Errorf("count the events of %s: %w", q.Experiment, err)
+	}
+	return total, nil
+}
 
 // Lost sums the losses that may touch an experiment between two times. A loss
 // began at its time and had ended when it was received.

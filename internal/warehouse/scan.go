@@ -20,7 +20,8 @@ var rowsPerSlice uint64 = 500_000
 // There is no lower bound on time: a repeat counts at its earliest, which may precede the phase.
 const (
 	wanted  = `((type IN ('exposure', 'prediction') AND name = @experiment) OR (type = 'outcome' AND name IN @outcomes))`
-	inSlice = `unit_hash BETWEEN @low AND @high AND time < fromUnixTimestamp64Nano(toInt64(@asOf), 'UTC')`
+	early   = `time < fromUnixTimestamp64Nano(toInt64(@asOf), 'UTC')`
+	inSlice = `unit_hash BETWEEN @low AND @high AND ` + early
 
 	scanSQL = `
 	SELECT unit_hash, unit_check,
@@ -50,13 +51,9 @@ type slice struct {
 // Scan joins exposures, predictions and outcomes on the unit, and calls each
 // with the rows of every exposed unit. It must not keep them.
 func (w *Warehouse) Scan(ctx context.Context, q join.Query, each func([]join.Row)) error {
-	if err := w.ready(ctx); err != nil {
+	total, err := w.Count(ctx, q)
+	if err != nil {
 		return err
-	}
-	var total uint64
-	if err := w.conn.QueryRow(ctx, "SELECT count() FROM "+w.table("events")+" WHERE "+wanted,
-		clickhouse.Named("experiment", q.Experiment), clickhouse.Named("outcomes", list(q.Outcomes))).Scan(&total); err != nil {
-		return fmt.Errorf("count the events of %s: %w", q.Experiment, err)
 	}
 	slices := total/rowsPerSlice + 1
 
