@@ -1,0 +1,189 @@
+"""The client's public calls."""
+
+from __future__ import annotations
+
+import ssl
+import threading
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from typing import Callable, SupportsFloat
+
+from . import _values
+from ._decisions import Decider, Decision
+from ._endpoint import Endpoint
+from ._process import PerProcess
+from ._queue import EventQueue, Stats
+from ._sender import Sender
+from ._transport import Transport
+from ._values import Id
+
+
+class _Parts:
+    """Everything that a forked child must not share with its parent."""
+
+    def __init__(self, endpoint: Endpoint, timeout: float, queue_size: int) -> None:
+        self.transport = Transport(endpoint)
+        self.decider = Decider(self.transport, timeout)
+        self.queue = EventQueue(queue_size)
+        self.sender = Sender(self.queue, self.transport)
+
+
+class Client:
+    """A client of the Evenhand service, safe across threads and fork.
+
+    Only the constructor raises, for a bad argument. It does not contact the service.
+    `timeout` is the seconds that one `assign` may take in all.
+    """
+
+    def __init__(
+        self,
+        url: str,
+        token: str | None = None,
+        timeout: float = 0.5,
+        *,
+        queue_size: int = 200_000,
+        ssl_context: ssl.SSLContext | None = None,
+    ) -> None:
+        if not 0 < timeout <= threading.TIMEOUT_MAX:
+            raise ValueError("timeout: must be a positive number of seconds")
+        if queue_size < 1:
+            raise ValueError("queue_size: must be at least 1")
+        endpoint = Endpoint(url, token, ssl_context)
+        self._url = endpoint.url
+        self._parts = PerProcess(lambda: _Parts(endpoint, timeout, queue_size))
+
+    def assign(
+        self,
+        experiment: str,
+        unit: Id,
+        attributes: Mapping[str, object] | None = None,
+        *,
+        fallback: str = "control",
+        log: bool = True,
+    ) -> Decision:
+        """Decides, and logs the exposure of an enrolled unit unless `log` is false.
+
+        On any failure it returns `fallback`, not enrolled, with the reason.
+        """
+        return self._parts.get().decider.decide(experiment, unit, attributes, fallback, log)
+
+    def predicted(
+        self,
+        decision: Decision,
+        request: Id | None,
+        score: SupportsFloat | None = None,
+        *,
+        class_: Id | None = None,
+        items: Iterable[Id] | None = None,
+        item: Id | None = None,
+        positive: bool | None = None,
+        shadow: str | None = None,
+        censored: bool = False,
+        time: datetime | None = None,
+    ) -> None:
+        """Queues a model's answer: a score, a class, or items in served order.
+
+        It does nothing for a unit that is not enrolled. `shadow` names the variant
+        whose model scored the request without serving it.
+        """
+        is_decision = isinstance(decision, Decision)
+        if is_decision and not decision.enrolled:
+            return
+
+        def prediction() -> dict[str, object]:
+            if not is_decision:
+                raise ValueError("decision: must be what assign returned")
+            if score is None and class_ is None and items is None:
+                raise ValueError("score: a prediction needs a score, a class or items")
+            shadow_variant = _values.optional_identifier("shadow", shadow)
+            return {
+                "type": "prediction",
+                "experiment": decision.experiment,
+                "phase": decision.phase or None,
+                "unit": decision.unit,
+                "variant": shadow_variant or decision.variant,
+                "request": _values.optional_identifier("request", request),
+                "item": _values.optional_identifier("item", item),
+                "score": None if score is None else _values.number("score", score),
+                "class": _values.optional_identifier("class_", class_),
+                "items": None if items is None else _values.ranking(items),
+                "positive": None if positive is None else _values.flag("positive", positive),
+                "shadow": True if shadow_variant else None,
+                "censored": _values.flag("censored", censored) or None,
+                "time": _values.timestamp(time),
+            }
+
+        self._enqueue(prediction, decision.experiment if is_decision else None)
+
+    def track(
+        self,
+        name: str,
+        unit: Id,
+        value: SupportsFloat = 1,
+        *,
+        request: Id | None = None,
+        item: Id | None = None,
+        class_: Id | None = None,
+        id: Id | None = None,
+        time: datetime | None = None,
+    ) -> None:
+        """Queues an outcome, such as a label or a purchase. It serves every experiment that the unit is in.
+
+        With an `id`, it counts once however often it is tracked.
+        """
+
+        def outcome() -> dict[str, object]:
+            return {
+                "type": "outcome",
+                "name": _values.identifier("name", name),
+                "unit": _values.identifier("unit", unit),
+                "value": _values.number("value", value),
+                "request": _values.optional_identifier("request", request),
+                "item": _values.optional_identifier("item", item),
+                "class": _values.optional_identifier("class_", class_),
+                "id": _values.optional_identifier("id", id),
+                "time": _values.timestamp(time),
+            }
+
+        self._enqueue(outcome, None)
+
+    def flush(self, timeout: float = 10.0) -> bool:
+        """Delivers what is queued, retrying for up to `timeout` seconds.
+
+        Returns False if any of it is undelivered, or if an event was dropped since the last flush.
+        """
+        parts = self._parts.get()
+        delivered = parts.sender.flush(timeout)
+        return parts.queue.take_drops() == 0 and delivered
+
+    def close(self, timeout: float = 10.0) -> bool:
+        """Flushes, and ends this process's use of the client. Returns what `flush` does."""
+        parts = self._parts.get()
+        parts.decider.close()
+        parts.queue.close()
+        parts.sender.stop()
+        try:
+            return self.flush(timeout)
+        finally:
+            parts.transport.close()
+
+    def stats(self) -> Stats:
+        """Counts the events that this process has queued, sent and dropped."""
+        return self._parts.get().queue.stats()
+
+    def __enter__(self) -> Client:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"evenhand.Client({self._url!r})"
+
+    def _enqueue(self, build: Callable[[], dict[str, object]], experiment: str | None) -> None:
+        parts = self._parts.get()
+        try:
+            parts.queue.push(build(), experiment)
+        except Exception as error:  # the caller's objects can raise anything
+            parts.queue.lose(experiment, error)
+        parts.sender.wake()

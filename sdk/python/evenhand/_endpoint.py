@@ -1,0 +1,44 @@
+"""Where the service is, and how to address it."""
+
+from __future__ import annotations
+
+import re
+import ssl
+from urllib.parse import quote, urlsplit
+
+
+class Endpoint:
+    def __init__(self, url: str, token: str | None, ssl_context: ssl.SSLContext | None) -> None:
+        # These errors quote neither the URL nor the token, since either may hold a secret.
+        parts = urlsplit(url)
+        if parts.scheme not in ("http", "https") or not parts.hostname or " " in parts.netloc:
+            raise ValueError("url: must look like http://HOST:PORT or https://HOST")
+        if parts.username is not None or parts.query or parts.fragment:
+            raise ValueError("url: cannot hold credentials, a query or a fragment")
+        secure = parts.scheme == "https"
+        if ssl_context is not None and not secure:
+            raise ValueError("ssl_context: needs an https URL")
+        self._token = (token or "").strip()
+        if not re.fullmatch(r"[ -~]*", self._token):
+            raise ValueError("token: must be printable ASCII")
+
+        self.host = parts.hostname.encode("idna").decode()
+        self.port = parts.port or (443 if secure else 80)
+        self.tls = (ssl_context or ssl.create_default_context()) if secure else None
+        name = f"[{self.host}]" if ":" in self.host else self.host
+        self._authority = f"{name}:{parts.port}" if parts.port else name
+        self._prefix = quote(parts.path.rstrip("/"), safe="/%")
+        self.url = f"{parts.scheme}://{self._authority}{self._prefix}"
+
+    def request(self, path: str, content_type: str, body: bytes) -> bytes:
+        """Returns a whole POST, so that it can leave in one write."""
+        authorization = f"Authorization: Bearer {self._token}\r\n" if self._token else ""
+        head = (
+            f"POST {self._prefix}{path} HTTP/1.1\r\nHost: {self._authority}\r\nUser-Agent: evenhand-python\r\n"
+            f"{authorization}Content-Type: {content_type}\r\nContent-Length: {len(body)}\r\n\r\n"
+        )
+        return head.encode() + body
+
+    def redact(self, text: str) -> str:
+        """Makes the other side's words fit for a log: a proxy may echo the request."""
+        return (text.replace(self._token, "[token]") if self._token else text)[:500]

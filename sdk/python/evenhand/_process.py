@@ -1,0 +1,80 @@
+"""What happens when the process forks or exits."""
+
+from __future__ import annotations
+
+import atexit
+import contextlib
+import multiprocessing.util
+import os
+import socket
+import weakref
+from typing import Callable, Generic, Protocol, TypeVar
+
+T = TypeVar("T")
+
+
+class Finisher(Protocol):
+    def finish(self) -> None: ...
+
+
+_sockets: weakref.WeakValueDictionary[int, socket.socket] = weakref.WeakValueDictionary()
+_finishers: weakref.WeakValueDictionary[int, Finisher] = weakref.WeakValueDictionary()
+_exiting_pid = 0
+
+
+class PerProcess(Generic[T]):
+    """A value that a forked child makes anew.
+
+    It goes by the process id, since servers that fork from C may run no fork hooks.
+    """
+
+    def __init__(self, make: Callable[[], T]) -> None:
+        self._make = make
+        self._by_pid = {os.getpid(): make()}
+
+    def get(self) -> T:
+        pid, by_pid = os.getpid(), self._by_pid
+        if pid not in by_pid:
+            # setdefault picks one winner among threads without a lock, which the parent might have held.
+            self._by_pid = {pid: by_pid.setdefault(pid, self._make())}
+        return by_pid[pid]
+
+
+def close_in_children(sock: socket.socket) -> None:
+    _sockets[id(sock)] = sock
+
+
+def finish_at_exit(finisher: Finisher) -> None:
+    _finishers[id(finisher)] = finisher
+
+
+def exiting() -> bool:
+    return _exiting_pid == os.getpid()
+
+
+def _finish_all() -> None:
+    global _exiting_pid
+    _exiting_pid = os.getpid()
+    for reference in _finishers.valuerefs():
+        if finisher := reference():
+            finisher.finish()
+
+
+def _close_inherited_sockets() -> None:
+    # Closing a copy sends nothing, so the parent's connection goes on.
+    for reference in _sockets.valuerefs():
+        if sock := reference():
+            with contextlib.suppress(OSError):
+                sock.close()
+
+
+def _finish_with_worker(_: object = None) -> None:
+    """Workers of multiprocessing skip atexit, and forget their parent's finalizers."""
+    multiprocessing.util.Finalize(None, _finish_all, exitpriority=-100)
+
+
+atexit.register(_finish_all)
+_finish_with_worker()
+multiprocessing.util.register_after_fork(_finish_with_worker, _finish_with_worker)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_close_inherited_sockets)

@@ -1,0 +1,141 @@
+"""Delivers queued events, in the background and on demand."""
+
+from __future__ import annotations
+
+import os
+import random
+import threading
+import time
+from collections.abc import Iterator
+
+from . import _process
+from ._log import Throttled, logger
+from ._queue import EventQueue
+from ._transport import Refused, Transport, Unavailable
+
+_SEND_INTERVAL = 0.5
+_REQUEST_TIMEOUT = 10.0
+_EXIT_TIMEOUT = 5.0
+_BATCH_EVENTS = 5000
+_BATCH_EVENTS_AFTER_REFUSAL = 16
+
+# Leaves the application's seeded generator alone, and differs between forked workers.
+_jitter = random.SystemRandom()
+
+
+def _backoff(longest: float) -> Iterator[float]:
+    pause = 0.05
+    while True:
+        yield pause * _jitter.uniform(0.5, 1)
+        pause = min(2 * pause, longest)
+
+
+class Sender:
+    """Its thread runs only while there is something to send, so an abandoned client can be collected."""
+
+    def __init__(self, queue: EventQueue, transport: Transport) -> None:
+        self._queue, self._transport = queue, transport
+        self._pid = os.getpid()
+        self._log = Throttled()
+        self._running = threading.Lock()
+        self._sending = threading.Lock()
+        self._batch_ready = threading.Event()
+        self._stopped = False
+        _process.finish_at_exit(self)
+
+    def wake(self) -> None:
+        """Sees to it that what was just queued, or lost, gets sent."""
+        if _process.exiting():
+            self.finish()  # no later hook will
+        elif not self._stopped and self._running.acquire(blocking=False):
+            try:
+                threading.Thread(target=self._run, name="evenhand-sender", daemon=True).start()
+            except RuntimeError:  # the next event, flush or exit tries again
+                self._running.release()
+        if self._queue.has_batch() and not self._batch_ready.is_set():
+            self._batch_ready.set()
+
+    def flush(self, timeout: float) -> bool:
+        """Returns whether everything queued so far was settled in time."""
+        deadline, pauses = time.monotonic() + timeout, _backoff(longest=1)
+        while not self._queue.is_idle():
+            try:
+                self._send(deadline)
+                break
+            except (Refused, Unavailable) as error:
+                pause = next(pauses)
+                if time.monotonic() + pause >= deadline:
+                    logger.warning("evenhand: %d events are not delivered: %s", self._queue.stats().queued, str(error))
+                    return False
+                time.sleep(pause)
+        return True
+
+    def finish(self) -> None:
+        """Flushes at exit. A failure is final, so that the wait is paid once."""
+        if self._pid == os.getpid() and not self._stopped and not self.flush(_EXIT_TIMEOUT):
+            self.stop()
+
+    def stop(self) -> None:
+        self._stopped = True
+        self._batch_ready.set()
+
+    def _run(self) -> None:
+        while True:
+            try:
+                self._batch_ready.wait(_SEND_INTERVAL)
+                self._batch_ready.clear()
+                self._send_until_delivered()
+            finally:
+                self._running.release()
+            # Looking after the release means that a concurrent push is seen here or starts a thread itself.
+            if self._stopped or self._queue.is_idle() or not self._running.acquire(blocking=False):
+                return
+
+    def _send_until_delivered(self) -> None:
+        pauses = _backoff(longest=5)
+        while not self._stopped:
+            try:
+                self._send(deadline=float("inf"))
+                return
+            except (Refused, Unavailable) as error:
+                self._log.warn("cannot send events; they wait in the queue", error)
+                time.sleep(next(pauses))
+
+    def _send(self, deadline: float) -> None:
+        if not self._sending.acquire(timeout=min(max(0, deadline - time.monotonic()), threading.TIMEOUT_MAX)):
+            raise Unavailable("an earlier batch is still unanswered")
+        try:
+            self._send_queued(deadline)
+            # Notices come second, so that they do not pile up while the service is away.
+            if self._queue.queue_loss_notices():
+                self._send_queued(deadline)
+        finally:
+            self._sending.release()
+
+    def _send_queued(self, deadline: float) -> None:
+        """Settles what is queued now, or raises an error that is worth a retry."""
+        most, last_serial = _BATCH_EVENTS, self._queue.last_serial()
+        while batch := self._queue.oldest(most, last_serial):
+            body = b"".join(entry.line for entry in batch)
+            attempt_deadline = min(deadline, time.monotonic() + _REQUEST_TIMEOUT)
+            try:
+                reply = self._transport.post("/v1/events", "application/x-ndjson", body, attempt_deadline)
+            except Refused as refusal:
+                most = self._recover(refusal, len(batch))
+                continue
+            if reply.get("accepted") != len(batch):
+                raise Unavailable(f"the reply does not acknowledge the {len(batch)} events sent")
+            self._queue.acknowledge(len(batch))
+            most = min(2 * most, _BATCH_EVENTS)
+
+    def _recover(self, refusal: Refused, batch_size: int) -> int:
+        """Drops the event at fault, if there is one, and returns the size of the next batch."""
+        if isinstance(refusal.index, int) and 0 <= refusal.index < batch_size:
+            self._queue.reject(refusal.index, refusal)
+            # Going on in small steps keeps many bad events from costing a whole batch each.
+            return _BATCH_EVENTS_AFTER_REFUSAL
+        if refusal.status != 413:
+            raise refusal
+        if batch_size == 1:
+            self._queue.reject(0, refusal)
+        return max(1, batch_size // 2)  # a proxy's limit

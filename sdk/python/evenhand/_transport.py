@@ -1,0 +1,122 @@
+"""HTTP over kept-alive connections, with one deadline for a whole exchange."""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import json
+import socket
+import ssl
+from http.client import HTTPException, HTTPResponse
+from typing import Any, NamedTuple, cast
+
+from . import _process
+from ._dial import Dialer, remaining
+from ._endpoint import Endpoint
+
+_MAX_IDLE = 32
+_MAX_REPLY_BYTES = 1 << 20
+_HUNG_UP = (ConnectionError, ssl.SSLEOFError, ssl.SSLZeroReturnError)
+
+
+class Unavailable(Exception):
+    """The service gave no usable answer."""
+
+
+class Refused(Exception):
+    """The answer had a status other than 200."""
+
+    def __init__(self, message: str, status: int, field: object, index: object) -> None:
+        super().__init__(f"HTTP {status}: {message}")
+        self.status, self.field, self.index = status, field, index
+
+
+class _Reply(NamedTuple):
+    status: int
+    body: bytes
+
+
+class _DeadlineReader(io.RawIOBase):
+    """Stands in for the socket, whose own timeout starts again with every byte of a trickle."""
+
+    def __init__(self, sock: socket.socket, deadline: float) -> None:
+        self._sock, self._deadline = sock, deadline
+
+    def makefile(self, mode: str) -> io.BufferedIOBase:
+        return io.BufferedReader(self)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        self._sock.settimeout(remaining(self._deadline))
+        return self._sock.recv_into(buffer)
+
+
+class Transport:
+    """Each request in flight has a connection to itself, so threads never wait for each other."""
+
+    def __init__(self, endpoint: Endpoint) -> None:
+        self._endpoint = endpoint
+        self._dialer = Dialer(endpoint.host, endpoint.port, endpoint.tls)
+        self._idle: list[socket.socket] = []
+        self._closed = False
+
+    def post(self, path: str, content_type: str, body: bytes, deadline: float) -> dict[str, Any]:
+        """Returns the JSON object of a 200, or raises Refused or Unavailable. The request may arrive twice."""
+        try:
+            reply = self._round_trip(self._endpoint.request(path, content_type, body), deadline)
+        except (OSError, HTTPException, ValueError) as error:
+            raise Unavailable(self._endpoint.redact(f"{type(error).__name__}: {error}")) from None
+        document = _json_object(reply.body)
+        if reply.status == 200:
+            return document
+        detail = document["error"] if isinstance(document.get("error"), dict) else {}
+        message = self._endpoint.redact(str(detail.get("message", "no explanation")))
+        raise Refused(message, reply.status, detail.get("field"), detail.get("index"))
+
+    def close(self) -> None:
+        self._closed = True
+        while sock := self._take_idle():
+            sock.close()
+
+    def _take_idle(self) -> socket.socket | None:
+        try:
+            return self._idle.pop()
+        except IndexError:
+            return None
+
+    def _round_trip(self, request: bytes, deadline: float) -> _Reply:
+        if kept := self._take_idle():
+            with contextlib.suppress(*_HUNG_UP):  # it may have been closed while idle
+                return self._exchange(kept, request, deadline)
+        fresh = self._dialer.dial(deadline)
+        _process.close_in_children(fresh)
+        return self._exchange(fresh, request, deadline)
+
+    def _exchange(self, sock: socket.socket, request: bytes, deadline: float) -> _Reply:
+        reusable = False
+        try:
+            unsent = memoryview(request)
+            while unsent:
+                sock.settimeout(remaining(deadline))
+                unsent = unsent[sock.send(unsent) :]
+            with HTTPResponse(cast(socket.socket, _DeadlineReader(sock, deadline)), method="POST") as response:
+                response.begin()
+                body = response.read(_MAX_REPLY_BYTES)
+                reusable = response.isclosed() and not response.will_close
+                return _Reply(response.status, body)
+        finally:
+            if reusable and not self._closed and len(self._idle) < _MAX_IDLE:
+                self._idle.append(sock)
+            else:
+                sock.close()
+
+
+def _json_object(body: bytes) -> dict[str, Any]:
+    """Returns an empty object for anything else, such as a proxy's HTML."""
+    try:
+        document = json.loads(body)
+    except (ValueError, RecursionError):
+        return {}
+    return document if isinstance(document, dict) else {}

@@ -1,0 +1,125 @@
+"""Turns the values that applications hold into what the service reads."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Iterable, Mapping, Set
+from datetime import date, datetime, timezone
+from decimal import Decimal
+from itertools import islice
+from typing import Any, SupportsFloat, SupportsIndex, Union
+from uuid import UUID
+
+Id = Union[str, SupportsIndex, UUID, Decimal]
+
+_MAX_TEXT_BYTES = 256
+_MAX_ITEMS = 1000
+_MAX_MAGNITUDE = 1e100
+
+_encoder = json.JSONEncoder(separators=(",", ":"), allow_nan=False)
+
+
+def to_json(document: Mapping[str, object]) -> bytes:
+    """Encodes an object, leaving out the members that are None."""
+    return _encoder.encode({name: value for name, value in document.items() if value is not None}).encode()
+
+
+def _native(value: Any) -> Any:
+    """Unwraps the scalars and arrays of NumPy and its kin, without importing them."""
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def _scalar(value: object) -> Any:
+    """Also unwraps an array of one, which is how a model answers for one row."""
+    native = _native(value)
+    while isinstance(native, list) and len(native) == 1:
+        native = native[0]
+    return native
+
+
+def _wrong_type(field: str, wanted: str, value: object) -> ValueError:
+    return ValueError(f"{field}: must be {wanted}, not {type(value).__name__}")
+
+
+def _is_whole(value: Decimal) -> bool:
+    return value.is_finite() and value.adjusted() < _MAX_TEXT_BYTES and value == value.to_integral_value()
+
+
+def identifier(field: str, value: object) -> str:
+    """Refuses a float, which may already have lost digits of the id."""
+    native = _scalar(value)
+    if isinstance(native, str):
+        text = str.__str__(native)  # of an enum, its value
+    elif isinstance(native, UUID):
+        text = str(native)
+    elif isinstance(native, Decimal) and _is_whole(native):
+        text = str(int(native))
+    elif hasattr(native, "__index__") and not isinstance(native, bool):
+        text = str(int(native))
+    else:
+        raise _wrong_type(field, "text, an integer or a UUID", native)
+    if not 0 < len(text.encode()) <= _MAX_TEXT_BYTES:
+        raise ValueError(f"{field}: must be 1 to {_MAX_TEXT_BYTES} bytes long")
+    return text
+
+
+def optional_identifier(field: str, value: object) -> str | None:
+    return None if value is None or (isinstance(value, str) and not value) else identifier(field, value)
+
+
+def ranking(value: object) -> list[str]:
+    native = _native(value)
+    if not isinstance(native, Iterable) or isinstance(native, (str, bytes, Set)):
+        raise _wrong_type("items", "ids in served order", native)
+    items = [identifier("items", item) for item in islice(native, _MAX_ITEMS + 1)]
+    if len(items) > _MAX_ITEMS:
+        raise ValueError(f"items: has more than {_MAX_ITEMS} entries")
+    return items
+
+
+def number(field: str, value: object) -> float:
+    native = _scalar(value)
+    if not hasattr(native, "__float__"):
+        raise _wrong_type(field, "a number", native)
+    result = float(native)
+    if not abs(result) <= _MAX_MAGNITUDE:
+        raise ValueError(f"{field}: must be a number no larger than {_MAX_MAGNITUDE} in size, not {result}")
+    return result
+
+
+def flag(field: str, value: object) -> bool:
+    native = _scalar(value)
+    if native not in (True, False):
+        raise _wrong_type(field, "true or false", native)
+    return bool(native)
+
+
+def timestamp(value: datetime | None) -> str:
+    if value is None:
+        return datetime.now(timezone.utc).isoformat()
+    if not isinstance(value, datetime):
+        raise _wrong_type("time", "a datetime", value)
+    if value.utcoffset() is None:
+        raise ValueError("time: has no time zone; give the datetime a tzinfo")
+    return value.astimezone(timezone.utc).isoformat()
+
+
+def attribute(name: str, value: object) -> object:
+    native = _native(value)
+    if native is None or isinstance(native, (str, int)):
+        return native
+    if isinstance(native, Mapping):
+        return {_native(key): attribute(f"{name}.{key}", member) for key, member in native.items()}
+    if isinstance(native, (list, tuple, Set)):
+        return [attribute(name, entry) for entry in native]
+    if isinstance(native, UUID):
+        return str(native)
+    if isinstance(native, date):
+        return native.isoformat()
+    if isinstance(native, Decimal) and _is_whole(native):
+        return int(native)
+    if isinstance(native, SupportsFloat):
+        # NaN is how data frames say "missing", and rules take null as that.
+        return float(native) if math.isfinite(native) else None
+    raise _wrong_type(name, "text, a number, a bool, a list or a mapping", native)

@@ -1,0 +1,120 @@
+import re
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+from evenhand import Stats
+
+from .mock_service import MockService, dead_url
+from .service import PATIENCE, REPOSITORY, Case, Report, call, service_url
+
+
+class RealService(Case):
+    def test_example_in_the_docs(self):
+        key = self.start("fraud-v2", metrics=[{"name": "revenue", "kind": "sum", "outcome": "purchase"}])
+        example = re.search(r"```python\n(.*?)```", (REPOSITORY / "docs/python.md").read_text("utf-8"), re.S)[1]
+        self.run_python(example.replace("http://127.0.0.1:8080", service_url()))
+        report = Report(key)
+        self.assertEqual([report.total(field) for field in ("units", "predictions", "labelled")], [1, 1, 1])
+        self.assertEqual(report.value("revenue", "treatment"), 12.5)  # user-42's bucket is 645,720
+
+    def test_threads(self):
+        key, client = self.start(), self.client()
+
+        def serve(unit):
+            client.predicted(client.assign(key, unit), f"r{unit}", 0.5)
+            client.track("chargeback", unit, unit % 2, request=f"r{unit}")
+            return unit % 50 != 0 or client.flush(PATIENCE)
+
+        with ThreadPoolExecutor(8) as pool:
+            self.assertTrue(all(pool.map(serve, range(400))))
+        self.assertTrue(client.close(PATIENCE))
+        self.assertEqual(client.stats(), Stats(queued=0, sent=800, dropped=0))
+        report = Report(key)
+        self.assertEqual([report.total(field) for field in ("units", "predictions", "labelled")], [400] * 3)
+
+    def test_lost_reply_counts_once(self):
+        key, proxy = self.start(), MockService(self)
+        decision = self.client().assign(key, "u")
+
+        def forward(request):
+            reply = call("POST", request.path, request.body)
+            request.hang_up() if len(proxy.seen) <= 2 else request.reply(reply)
+
+        proxy.answer = forward
+        client = self.client(proxy.url)
+        client.track(key, "u", 5)
+        client.track(key, "u", 5)
+        self.assertTrue(client.flush(PATIENCE))
+        self.assertGreaterEqual(len(proxy.seen), 3)
+        self.assertEqual(Report(key).value("spent", decision.variant), 10)
+
+    def test_refused_event_is_dropped_alone_and_reported(self):
+        key, client = self.start(), self.client()
+        decision = client.assign(key, "u")
+        for request in range(60):
+            client.predicted(decision, request, 0.5, shadow="no-such-variant" if request in (0, 30, 59) else None)
+        self.assertFalse(client.flush(PATIENCE))
+        self.assertEqual(client.stats(), Stats(queued=0, sent=57, dropped=3))
+        report = Report(key)
+        self.assertEqual((report.total("predictions"), report.lost()), (57, 3))
+
+    def test_service_accepts_every_field(self):
+        key, client = self.start(), self.client()
+        decision = client.assign(key, "u")
+        client.predicted(decision, "a", 0.5, item=1, positive=True, shadow="treatment", censored=True)
+        client.predicted(decision, "b", class_="cat")
+        client.predicted(decision, None, items=[1, "é"])
+        client.track("label", "u", True, request="b", item=1, class_="cat", id=1)
+        self.assertTrue(client.flush(PATIENCE))
+
+
+class Faults(Case):
+    def setUp(self):
+        self.server = MockService(self)
+
+    def test_sends_without_a_flush(self):
+        arrived = threading.Semaphore(0)
+        self.server.answer = lambda request: (self.server.behave(request), arrived.release())
+        client = self.client(self.server.url)
+        for _ in range(2):
+            client.track("click", "u")
+            self.assertTrue(arrived.acquire(timeout=PATIENCE))
+
+    def test_close_says_when_events_are_undelivered(self):
+        self.server.answer = self.server.stall
+        for url in (dead_url(self), self.server.url):
+            client = self.client(url)
+            client.track("click", "u")
+            self.assertFalse(client.close(0.1))
+            client.track("click", "u")
+            self.assertEqual(client.stats(), Stats(queued=1, sent=0, dropped=1))
+
+    def test_only_a_matching_acknowledgement_delivers(self):
+        for body, status in [(b"<html>", 200), ({"accepted": 0}, 200), ({"error": {"index": 5}}, 400), ({}, 401)]:
+            self.server.answer = lambda request, body=body, status=status: request.reply(body, status)
+            client = self.client(self.server.url)
+            client.track("click", "u")
+            self.assertFalse(client.flush(0.1))
+            self.server.answer = self.server.behave
+            self.assertTrue(client.close(PATIENCE))
+            self.assertEqual(client.stats(), Stats(queued=0, sent=1, dropped=0))
+
+    def test_full_queue_keeps_the_oldest_and_reports_the_rest(self):
+        self.server.answer = lambda request: request.reply({}, 503)
+        client = self.client(self.server.url, queue_size=10)
+        for unit in range(25):
+            client.track("click", unit)
+        self.server.answer = self.server.behave
+        self.assertFalse(client.flush(PATIENCE))
+        self.assertEqual(client.stats(), Stats(queued=0, sent=10, dropped=15))
+        *kept, loss = self.server.events
+        self.assertEqual([event["unit"] for event in kept], [str(unit) for unit in range(10)])
+        self.assertEqual((loss["type"], loss["value"]), ("loss", 15))
+
+    def test_batch_too_large_for_a_proxy_is_split(self):
+        self.server.answer = lambda r: r.reply(b"", 413) if len(r.body) > 350 else self.server.behave(r)
+        client = self.client(self.server.url)
+        for unit in [*range(10), "x" * 256, *range(10)]:
+            client.track("click", unit)
+        self.assertFalse(client.flush(PATIENCE))
+        self.assertEqual(client.stats(), Stats(queued=0, sent=20, dropped=1))
