@@ -1,6 +1,9 @@
 package main
 
 import (
+	"errors"
+
+	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
@@ -16,6 +19,14 @@ func serviceFlags(flags *pflag.FlagSet, c *app.ServiceConfig) {
 	flags.StringArrayVar(&c.SDKTokens, "sdk-token", nil, "a `token` that reaches decisions, events and the snapshot; likewise")
 	flags.StringVar(&c.TLSCert, "tls-cert", "", "serve HTTPS with the certificate in this `file`")
 	flags.StringVar(&c.TLSKey, "tls-key", "", "the `file` of that certificate's key")
+	flags.BoolVar(&c.NoDaily, "no-daily", false, "leave the daily job to analyzer daily, as --redis does")
+	flags.Func("spool-limit", "the most unshipped events to keep on disk, as a `size` (default 8GiB)", func(text string) error {
+		size, err := humanize.ParseBytes(text)
+		if c.SpoolLimit = int64(size); err != nil || c.SpoolLimit <= 0 {
+			return errors.New("give a size such as 500MB or 8GiB")
+		}
+		return nil
+	})
 	flags.DurationVar(&c.StickyTimeout, "sticky-timeout", app.DefaultStickyTimeout, "how long a sticky decision waits for the store")
 }
 

@@ -39,6 +39,7 @@ func newMeters(c Config) *meters {
 	counter("events_shipped_total", "Events inserted into ClickHouse.", c.Node.Shipped.Load)
 	counter("events_lost_total", "Exposures that the spool could not take, and damaged stretches of it.", c.Node.Lost.Load)
 	counter("ship_failures_total", "Attempts to ship that failed.", c.Node.Failures.Load)
+	counter("store_failures_total", "Polls that could not reach the store.", c.Catalog.Failures.Load)
 	counter("sticky_fallbacks_total", "Sticky decisions that went by the hash because the store was slow or away.", c.Sticky.Fallbacks.Load)
 	gauge("spool_bytes", "Bytes waiting to be shipped.", c.Node.Backlog)
 	gauge("config_revision", "The revision that this node decides from.", func() int64 { return c.Catalog.View().Revision.Number })

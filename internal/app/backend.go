@@ -29,9 +29,16 @@ type Storage struct {
 	Data string
 	// ClickHouse is a DSN, or empty for the embedded engine.
 	ClickHouse string
+	// Cluster names the ClickHouse cluster to shard over, if any.
+	Cluster string
+	// Redis is a URL, or empty for SQLite.
+	Redis string
 	// Now and Log default to the system's.
 	Now func() time.Time
 	Log *slog.Logger
+
+	// serving keeps a snapshot on disk, to start from while Redis is away.
+	serving bool
 }
 
 // Backend is the store and the warehouse, opened.
@@ -52,7 +59,7 @@ func (s Storage) spoolDir() string  { return filepath.Join(s.Data, "spool") }
 
 // OpenExisting is Open for commands that would find nothing in a new folder.
 func OpenExisting(ctx context.Context, s Storage) (*Backend, error) {
-	if _, err := os.Stat(s.storePath()); err != nil {
+	if _, err := os.Stat(s.storePath()); err != nil && s.Redis == "" {
 		return nil, fmt.Errorf("no Evenhand data in %s; give --data the folder that assign serve uses: %w", s.Data, err)
 	}
 	return Open(ctx, s)
@@ -60,6 +67,9 @@ func OpenExisting(ctx context.Context, s Storage) (*Backend, error) {
 
 // Open opens the storage, creating it if need be. It does not wait for ClickHouse.
 func Open(ctx context.Context, s Storage) (*Backend, error) {
+	if s.Cluster != "" && s.ClickHouse == "" {
+		return nil, errors.New("--clickhouse-cluster needs --clickhouse, the DSN of one of its servers")
+	}
 	if s.Now == nil {
 		s.Now = time.Now
 	}
@@ -77,14 +87,22 @@ func Open(ctx context.Context, s Storage) (*Backend, error) {
 }
 
 func (b *Backend) openStore(ctx context.Context) (err error) {
-	if err := os.MkdirAll(b.Data, 0o700); err != nil {
-		return fmt.Errorf("create the data folder: %w", err)
+	if b.serving || b.Redis == "" {
+		if err := os.MkdirAll(b.Data, 0o700); err != nil {
+			return fmt.Errorf("create the data folder: %w", err)
+		}
 	}
-	if b.Store, err = store.OpenSQLite(ctx, b.storePath()); err != nil {
+	config := catalog.Config{Now: b.Now, Log: b.Log}
+	if b.Redis == "" {
+		b.Store, err = store.OpenSQLite(ctx, b.storePath())
+	} else if b.Store, err = store.OpenRedis(b.Redis); b.serving {
+		config.SavePath = filepath.Join(b.Data, "snapshot.json")
+	}
+	if err != nil {
 		return err
 	}
-	b.closers = append(b.closers, b.Store.Close)
-	b.Catalog, err = catalog.Open(ctx, b.Store, b.Now)
+	b.closers, config.Store = append(b.closers, b.Store.Close), b.Store
+	b.Catalog, err = catalog.Open(ctx, config)
 	return err
 }
 
@@ -93,7 +111,7 @@ func (b *Backend) openWarehouse(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if b.Warehouse, err = warehouse.Open(options); err != nil {
+	if b.Warehouse, err = warehouse.Open(options, b.Cluster); err != nil {
 		return err
 	}
 	b.closers = append(b.closers, b.Warehouse.Close)
@@ -122,7 +140,7 @@ func (b *Backend) clickHouseOptions(ctx context.Context) (*clickhouse.Options, e
 }
 
 func (b *Backend) openNode(ctx context.Context, maxBytes int64) (*ingest.Node, error) {
-	return ingest.Open(ctx, ingest.Config{Dir: b.spoolDir(), MaxBytes: maxBytes, Warehouse: b.Warehouse, Store: b.Store, Now: b.Now, Log: b.Log})
+	return ingest.Open(ctx, ingest.Config{Dir: b.spoolDir(), MaxBytes: maxBytes, Warehouse: b.Warehouse, Embedded: b.Engine != nil, Store: b.Store, Now: b.Now, Log: b.Log})
 }
 
 // ShipIdleSpool ships the data folder's spool if no service holds it. One that does ships it itself.

@@ -37,6 +37,9 @@ type ServiceConfig struct {
 	AdminTokens, SDKTokens []string
 	TLSCert, TLSKey        string
 	Webhook                daily.Webhook
+	NoDaily                bool
+	// SpoolLimit is in bytes; 0 for the default.
+	SpoolLimit int64
 	// StickyTimeout is how long a decision waits for the store; 0 for the default.
 	StickyTimeout time.Duration
 }
@@ -66,10 +69,11 @@ func Start(ctx context.Context, c ServiceConfig) (*Service, error) {
 		return nil, err
 	}
 	s := &Service{URL: url, failed: make(chan error, 1)}
+	c.serving = true
 	if s.Backend, err = Open(ctx, c.Storage); err != nil {
 		return nil, errors.Join(err, listener.Close())
 	}
-	if s.Node, err = s.claimSpool(ctx); err != nil {
+	if s.Node, err = s.claimSpool(ctx, c.SpoolLimit); err != nil {
 		return nil, errors.Join(err, listener.Close(), s.Backend.Close())
 	}
 	s.Reporter.Ship = s.Node.Ship
@@ -86,15 +90,17 @@ func Start(ctx context.Context, c ServiceConfig) (*Service, error) {
 		MaxHeaderBytes: 64 << 10, ErrorLog: slog.NewLogLogger(s.Log.Handler(), slog.LevelWarn),
 	}
 	s.workers.Go(func() { s.Node.Run(running) })
-	s.workers.Go(func() { s.Catalog.Follow(running, s.Log) })
-	s.workers.Go(func() { s.Daily(c.Webhook).Run(running) })
+	s.workers.Go(func() { s.Catalog.Follow(running) })
+	if c.Redis == "" && !c.NoDaily {
+		s.workers.Go(func() { s.Daily(c.Webhook).Run(running) })
+	}
 	s.workers.Go(func() { s.failed <- s.server.Serve(listener) })
 	return s, nil
 }
 
-func (s *Service) claimSpool(ctx context.Context) (*ingest.Node, error) {
+func (s *Service) claimSpool(ctx context.Context, limit int64) (*ingest.Node, error) {
 	node, err := backoff.Retry(ctx, func() (*ingest.Node, error) {
-		node, err := s.openNode(ctx, 0)
+		node, err := s.openNode(ctx, limit)
 		if err != nil && !errors.Is(err, spool.ErrLocked) {
 			return nil, backoff.Permanent(err)
 		}

@@ -75,7 +75,7 @@ func (c *Catalog) commit(ctx context.Context, r Request, propose proposal) (expe
 		if err != nil {
 			return experiments.Experiment{}, err
 		}
-		old, now, version := view.Find(r.Key), c.now(), 0
+		old, now, version := view.Find(r.Key), c.Now(), 0
 		if old != nil {
 			version = old.Version
 		}
@@ -96,7 +96,7 @@ func (c *Catalog) commit(ctx context.Context, r Request, propose proposal) (expe
 		if w.History, err = json.Marshal(Entry{Version: next.Version, Time: now.UTC(), Author: r.Author, Action: action, Experiment: w.Experiment}); err != nil {
 			return next, err
 		}
-		if err := c.store.Commit(ctx, view.Revision, w); errors.Is(err, store.ErrStale) {
+		if err := c.Store.Commit(ctx, view.Revision, w); errors.Is(err, store.ErrStale) {
 			continue
 		} else if err != nil {
 			return next, fmt.Errorf("save %s: %w", r.Key, err)

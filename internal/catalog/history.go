@@ -42,7 +42,7 @@ func (c Change) String() string {
 
 // History returns every version of an experiment, oldest first.
 func (c *Catalog) History(ctx context.Context, key string) ([]Entry, error) {
-	documents, err := c.store.History(ctx, key)
+	documents, err := c.Store.History(ctx, key)
 	if err != nil {
 		return nil, fmt.Errorf("read the history of %s: %w", key, err)
 	}

@@ -67,6 +67,8 @@ func Needs(names ...string) cobra.PositionalArgs {
 func StorageFlags(flags *pflag.FlagSet, s *app.Storage) {
 	flags.StringVar(&s.Data, "data", "evenhand-data", "`folder` for the store, the spool and the embedded ClickHouse")
 	flags.StringVar(&s.ClickHouse, "clickhouse", "", "`DSN` of a ClickHouse server to use instead of the embedded one")
+	flags.StringVar(&s.Cluster, "clickhouse-cluster", "", "`name` of the ClickHouse cluster to shard events over")
+	flags.StringVar(&s.Redis, "redis", "", "`URL` of a Redis to use as the store instead of SQLite")
 }
 
 // WebhookFlags adds the flags of the daily job.

@@ -47,16 +47,19 @@ func (n *Node) collectLosses() {
 
 // shipLosses goes around the spool, which may be what is full.
 func (n *Node) shipLosses(ctx context.Context) error {
-	var events []event.Event
-	for _, l := range n.progress.Losses {
-		events = append(events, event.Event{
-			Type: event.Loss, Flags: event.HasValue, Name: l.Experiment, ID: l.ID, Value: float64(l.Events),
-			Time: max(l.Since.Unix(), 0) * int64(time.Second), Received: n.Now().UnixNano(),
-		})
-	}
-	if err := n.insert(ctx, events); err != nil {
+	if err := n.insert(ctx, lossEvents(n.progress.Losses, n.Now())); err != nil {
 		return err
 	}
 	n.progress.Losses = nil
 	return nil
+}
+
+func lossEvents(losses []loss, until time.Time) (events []event.Event) {
+	for _, l := range losses {
+		events = append(events, event.Event{
+			Type: event.Loss, Flags: event.HasValue, Name: l.Experiment, ID: l.ID, Value: float64(l.Events),
+			Time: max(l.Since.Unix(), 0) * int64(time.Second), Received: until.UnixNano(),
+		})
+	}
+	return events
 }

@@ -29,6 +29,7 @@ type Config struct {
 	Dir       string
 	MaxBytes  int64
 	Warehouse *warehouse.Warehouse
+	Embedded  bool
 	Store     store.Store
 	Now       func() time.Time
 	Log       *slog.Logger
@@ -131,7 +132,7 @@ func (n *Node) Backlog() int64 { return n.spool.Size() }
 func (n *Node) Close(ctx context.Context) error {
 	err := n.Ship(ctx)
 	if err == nil {
-		err = n.Store.Delete(ctx, nodesShelf, n.name)
+		err = n.Store.Delete(ctx, NodesShelf, n.name)
 	}
 	if err != nil {
 		n.Log.Warn("events may remain in the spool; they ship at the next start", "bytes", n.Backlog(), "error", err)

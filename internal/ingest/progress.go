@@ -1,17 +1,21 @@
 package ingest
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/evenhand-ab/evenhand/internal/store"
+	"github.com/evenhand-ab/evenhand/internal/warehouse"
 )
 
 const (
-	nodesShelf   = "nodes"
+	// NodesShelf holds the progress of each node.
+	NodesShelf   = "nodes"
 	storeTimeout = time.Second
 	// silence is how long a node goes unheard before reports stop waiting for it.
 	silence = 3 * longestPause
@@ -22,8 +26,10 @@ type progress struct {
 	// Through is a time before which everything that the node received has been shipped.
 	Through time.Time `json:"through"`
 	// Seen is the wall-clock time of publishing.
-	Seen   time.Time `json:"seen"`
-	Losses []loss    `json:"losses,omitempty"`
+	Seen time.Time `json:"seen"`
+	// Embedded is set when the node ships to a ClickHouse of its own, which no other node can read.
+	Embedded bool   `json:"embedded,omitempty"`
+	Losses   []loss `json:"losses,omitempty"`
 }
 
 // resume takes up the record of an earlier process, and announces the node before it takes any event.
@@ -41,10 +47,10 @@ func (n *Node) resume(ctx context.Context) {
 func (n *Node) publish(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeTimeout)
 	defer cancel()
-	n.progress.Seen = time.Now()
+	n.progress.Seen, n.progress.Embedded = time.Now(), n.Embedded
 	document, err := json.Marshal(n.progress)
 	if err == nil {
-		err = n.Store.Put(ctx, nodesShelf, n.name, document)
+		err = n.Store.Put(ctx, NodesShelf, n.name, document)
 	}
 	if err != nil {
 		n.Log.Debug("cannot publish progress", "error", err)
@@ -52,7 +58,7 @@ func (n *Node) publish(ctx context.Context) {
 }
 
 func readProgress(ctx context.Context, s store.Store, node string) (p progress, err error) {
-	document, err := s.Get(ctx, nodesShelf, node)
+	document, err := s.Get(ctx, NodesShelf, node)
 	if err != nil {
 		return p, err
 	}
@@ -80,7 +86,7 @@ func Await(ctx context.Context, s store.Store, through time.Time, patience time.
 }
 
 func nodesBehind(ctx context.Context, s store.Store, through time.Time) (behind []string, anyAlive bool, err error) {
-	nodes, err := s.Names(ctx, nodesShelf)
+	nodes, err := s.Names(ctx, NodesShelf)
 	if err != nil {
 		return nil, false, err
 	}
@@ -90,9 +96,33 @@ func nodesBehind(ctx context.Context, s store.Store, through time.Time) (behind 
 		case errors.Is(err, store.ErrNotFound): // it has just left, with an empty spool
 		case err != nil:
 			return nil, false, err
+		case p.Embedded && len(nodes) > 1:
+			behind = append(behind, node+" (its ClickHouse is embedded; nodes must share one, with --clickhouse)")
 		case p.Through.Before(through):
 			behind, anyAlive = append(behind, node), anyAlive || time.Since(p.Seen) < silence
 		}
 	}
 	return behind, anyAlive, nil
+}
+
+// Forget removes a dead node's record. What it had not shipped counts as a loss, so reports on that time still warn.
+func Forget(ctx context.Context, s store.Store, w *warehouse.Warehouse, node string, now time.Time) error {
+	p, err := readProgress(ctx, s, node)
+	if errors.Is(err, store.ErrNotFound) {
+		nodes, err := s.Names(ctx, NodesShelf)
+		return cmp.Or(err, fmt.Errorf("there is no node %q; the nodes are: %s", node, strings.Join(nodes, ", ")))
+	}
+	if err != nil {
+		return err
+	}
+	// It cannot have taken events long after it was last heard, unless it was cut off from the store too.
+	until := p.Seen.Add(silence)
+	if until.After(now) {
+		until = now
+	}
+	losses := append(p.Losses, loss{ID: "forgotten-" + node, Since: p.Through, Events: 1})
+	if err := w.Insert(ctx, lossEvents(losses, until)); err != nil {
+		return err
+	}
+	return s.Delete(ctx, NodesShelf, node)
 }

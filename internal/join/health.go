@@ -28,6 +28,8 @@ type Lost struct {
 	Events int
 	// Behind names the nodes that have not shipped up to the report's time.
 	Behind []string
+	// Expired is set when retention has reached into the phase.
+	Expired bool
 }
 
 func (j *Joiner) countLate(since int64) {
@@ -72,10 +74,13 @@ func (j *Joiner) checks(lost Lost) []report.Check {
 func lostEvents(lost Lost) report.Check {
 	var parts []string
 	if lost.Events > 0 {
-		parts = append(parts, report.Count(lost.Events)+" events were reported lost, to a full queue or spool or a damaged disk. Check the logs of the SDKs and nodes, and whether the loss fell on one arm.")
+		parts = append(parts, "At least "+report.Count(lost.Events)+" events were reported lost, to a full queue or spool or a damaged disk. Check the logs of the SDKs and nodes, and whether the loss fell on one arm.")
 	}
 	if len(lost.Behind) > 0 {
-		parts = append(parts, "Not all events up to this report's time have been shipped by "+strings.Join(lost.Behind, ", ")+". Bring the node or its link to ClickHouse back, then run the report again.")
+		parts = append(parts, "Not all events up to this report's time have been shipped by "+strings.Join(lost.Behind, ", ")+". Bring the node or its link to ClickHouse back, then run the report again; if its disk is gone, use analyzer forget-node.")
+	}
+	if lost.Expired {
+		parts = append(parts, "Retention has deleted events that this report needs. Read the stored reports instead.")
 	}
 	c := report.Counted("lost_events", len(parts), 0, "No event is known to be missing.", strings.Join(parts, " "))
 	c.Count = lost.Events

@@ -118,6 +118,15 @@ func (r *Reporter) missing(ctx context.Context, e experiments.Experiment, s Scop
 	if lost.Behind, err = ingest.Await(ctx, r.Store, s.AsOf, 0); err != nil {
 		return lost, err
 	}
-	lost.Events, err = r.Warehouse.Lost(ctx, e.Key, e.Phases[s.Phase-1].Start, s.AsOf)
+	start, history := e.Phases[s.Phase-1].Start, experiments.Duration(0)
+	for _, m := range e.Metrics {
+		history = max(history, m.CUPED)
+	}
+	expired, err := r.expiredBefore(ctx)
+	if err != nil {
+		return lost, err
+	}
+	lost.Expired = start.Add(-time.Duration(history)).Before(expired)
+	lost.Events, err = r.Warehouse.Lost(ctx, e.Key, start, s.AsOf)
 	return lost, err
 }

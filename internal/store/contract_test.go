@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/evenhand-ab/evenhand/internal/store"
+	"github.com/evenhand-ab/evenhand/internal/testkit"
 )
 
 // opener opens one store again and again, as several processes would.
@@ -27,10 +28,20 @@ func closedLater(t *testing.T) func(store.Store, error) store.Store {
 }
 
 func eachStore(t *testing.T, test func(*testing.T, opener)) {
+	t.Parallel()
 	t.Run("sqlite", func(t *testing.T) {
 		path := filepath.Join(t.TempDir(), "a store?#%.db")
 		test(t, func() store.Store { return closedLater(t)(store.OpenSQLite(t.Context(), path)) })
 	})
+	for kind, start := range map[string]func(testing.TB) string{
+		"redis": func(t testing.TB) string { return testkit.StartRedis(t).URL }, "cluster": testkit.RedisCluster, "sentinel": testkit.RedisSentinel,
+	} {
+		t.Run(kind, func(t *testing.T) {
+			t.Parallel()
+			address := start(t)
+			test(t, func() store.Store { return closedLater(t)(store.OpenRedis(address)) })
+		})
+	}
 }
 
 func write(token, key, document string) store.Write {
@@ -43,21 +54,28 @@ func TestCommit(t *testing.T) {
 		empty, err := s.Revision(ctx)
 		require.NoError(t, err)
 		require.NotEmpty(t, empty.Epoch)
-		first := store.Revision{Epoch: empty.Epoch, Number: 1}
+		first := store.Revision{Epoch: empty.Epoch, Number: 1, Token: "t1"}
 
 		require.NoError(t, s.Commit(ctx, empty, write("t1", "a", "1")))
 		require.ErrorIs(t, s.Commit(ctx, empty, write("t2", "b", "2")), store.ErrStale)
-		require.ErrorIs(t, s.Commit(ctx, store.Revision{Epoch: "other", Number: 1}, write("t3", "b", "2")), store.ErrStale)
+		require.ErrorIs(t, s.Commit(ctx, store.Revision{Epoch: "other", Number: 1, Token: "t1"}, write("t3", "b", "2")), store.ErrStale)
 		require.NoError(t, s.Commit(ctx, first, write("t4", "a", "3")))
 		require.NoError(t, s.Commit(ctx, empty, write("t1", "a", "1")), "a repeat succeeds and changes nothing")
 
 		revision, experiments, err := open().Load(ctx)
 		require.NoError(t, err)
-		require.Equal(t, store.Revision{Epoch: empty.Epoch, Number: 2}, revision)
+		require.Equal(t, store.Revision{Epoch: empty.Epoch, Number: 2, Token: "t4"}, revision)
 		require.Equal(t, map[string][]byte{"a": []byte("3")}, experiments)
 		history, err := s.History(ctx, "a")
 		require.NoError(t, err)
 		require.Equal(t, [][]byte{[]byte("set 1"), []byte("set 3")}, history)
+
+		require.NoError(t, s.EndEpoch(ctx, "another"))
+		require.NoError(t, s.Commit(ctx, revision, write("t5", "a", "4")))
+		require.NoError(t, s.EndEpoch(ctx, revision.Epoch))
+		renewed, err := s.Revision(ctx)
+		require.NoError(t, err)
+		require.NotEqual(t, revision.Epoch, renewed.Epoch)
 	})
 }
 
@@ -95,6 +113,10 @@ func TestFirstClaimWins(t *testing.T) {
 		earlier, err = open().Claim(t.Context(), []store.Claim{claim("e/1", "u", "b"), claim("e/2", "u", ""), claim("e/1", "v", "")})
 		require.NoError(t, err)
 		require.Equal(t, []string{"a", "c", ""}, earlier)
+		require.NoError(t, open().Forget(t.Context(), "u"))
+		earlier, err = open().Claim(t.Context(), []store.Claim{claim("e/1", "u", ""), claim("e/2", "u", "")})
+		require.NoError(t, err)
+		require.Equal(t, []string{"", ""}, earlier)
 	})
 }
 

@@ -35,7 +35,7 @@ func OpenSQLite(ctx context.Context, path string) (Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	source := (&url.URL{Scheme: "file", Path: path}).String() + "?_pragma=busy_timeout(10000)&_pragma=journal_mode(wal)&_pragma=synchronous(full)"
+	source := (&url.URL{Scheme: "file", Path: path}).String() + "?_pragma=busy_timeout(10000)&_pragma=journal_mode(wal)&_pragma=synchronous(full)&_pragma=secure_delete(on)"
 	s := new(sqlite)
 	if s.reader, err = sql.Open("sqlite", source); err != nil {
 		return nil, err
@@ -111,7 +111,7 @@ func queryColumn[T any](ctx context.Context, q querier, query string, args ...an
 }
 
 func readRevision(ctx context.Context, q querier) (r Revision, err error) {
-	err = q.QueryRowContext(ctx, "SELECT epoch, number FROM revision").Scan(&r.Epoch, &r.Number)
+	err = q.QueryRowContext(ctx, "SELECT epoch, number, coalesce(token, '') FROM revision LEFT JOIN history ON history.revision = number").Scan(&r.Epoch, &r.Number, &r.Token)
 	return r, err
 }
 
@@ -153,6 +153,19 @@ func (s *sqlite) Commit(ctx context.Context, base Revision, w Write) error {
 			INSERT INTO history VALUES (?1, ?4, ?2, ?5)`, base.Number+1, w.Key, w.Experiment, w.Token, w.History)
 		return err
 	})
+}
+
+func (s *sqlite) EndEpoch(ctx context.Context, epoch string) error {
+	_, err := s.writer.ExecContext(ctx, "UPDATE revision SET epoch = ? WHERE epoch = ?", newEpoch(), epoch)
+	return err
+}
+
+// Watch hears nothing: polling a local file is cheap enough.
+func (s *sqlite) Watch(context.Context, func()) {}
+
+func (s *sqlite) Forget(ctx context.Context, unit string) error {
+	_, err := s.writer.ExecContext(ctx, "DELETE FROM sticky WHERE unit = ?", unit)
+	return err
 }
 
 func (s *sqlite) History(ctx context.Context, key string) ([][]byte, error) {

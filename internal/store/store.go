@@ -9,10 +9,12 @@ import (
 )
 
 // Revision names a state of all experiments together. The Epoch changes when a
-// store starts again from nothing, so Numbers are comparable only within one.
+// store starts again from nothing or has lost writes, so Numbers are comparable only within one.
 type Revision struct {
-	Epoch  string
-	Number int64
+	Epoch  string `json:"epoch"`
+	Number int64  `json:"number"`
+	// Token is that of the last write. It tells apart two writes that got one number.
+	Token string `json:"token"`
 }
 
 // Write replaces one experiment and adds to its history.
@@ -46,11 +48,17 @@ type Store interface {
 	Load(ctx context.Context) (Revision, map[string][]byte, error)
 	// Commit applies w if the store is still at base, and otherwise returns ErrStale.
 	Commit(ctx context.Context, base Revision, w Write) error
+	// EndEpoch starts a new epoch, if the store is still in the given one.
+	EndEpoch(ctx context.Context, epoch string) error
+	// Watch calls changed after other processes' commits, until ctx ends. It may miss any, or all.
+	Watch(ctx context.Context, changed func())
 	// History returns an experiment's entries, oldest first.
 	History(ctx context.Context, key string) ([][]byte, error)
 
 	// Claim returns, for each claim in turn, the variant that its unit had, or "". The first write wins.
 	Claim(ctx context.Context, claims []Claim) ([]string, error)
+	// Forget deletes a unit's variants.
+	Forget(ctx context.Context, unit string) error
 
 	// Put, Get, Names and Delete keep documents by name on a shelf. Names are sorted.
 	Put(ctx context.Context, shelf, name string, document []byte) error

@@ -36,7 +36,7 @@ type Service struct {
 // Start starts a service, by default on a new folder and a free port.
 func Start(t testing.TB, c app.ServiceConfig) *Service {
 	t.Helper()
-	c.Listen = cmp.Or(c.Listen, "127.0.0.1:0")
+	c.Listen, c.NoDaily = cmp.Or(c.Listen, "127.0.0.1:0"), true // a test runs the job when it chooses
 	if c.Data == "" {
 		c.Data = t.TempDir()
 	}

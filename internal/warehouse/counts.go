@@ -15,6 +15,9 @@ func (w *Warehouse) Count(ctx context.Context, q join.Query) (total uint64, err 
 	if err := w.ready(ctx); err != nil {
 		return 0, err
 	}
+	if err := w.syncReplicas(ctx); err != nil {
+		return 0, err
+	}
 	err = w.conn.QueryRow(ctx, "SELECT count() FROM "+w.table("events")+" WHERE "+wanted+" AND "+early,
 		clickhouse.Named("experiment", q.Experiment), clickhouse.Named("outcomes", list(q.Outcomes)), clickhouse.Named("asOf", q.AsOf)).Scan(&total)
 	if err != nil {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 
 	"github.com/evenhand-ab/evenhand/internal/event"
@@ -24,7 +23,7 @@ func (w *Warehouse) Insert(ctx context.Context, events []event.Event) error {
 }
 
 func (w *Warehouse) insert(ctx context.Context, events []event.Event) error {
-	batch, err := w.conn.PrepareBatch(withSettings(ctx, clickhouse.Settings{"async_insert": 0}), "INSERT INTO "+w.table("events")+
+	batch, err := w.conn.PrepareBatch(ctx, "INSERT INTO "+w.table("events")+
 		" (type, name, unit, variant, phase, request, item, id, time, received, flags, value, class, items, attributes)")
 	if err != nil {
 		return err

@@ -4,7 +4,9 @@ package warehouse
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"maps"
 	"regexp"
 	"sync/atomic"
 
@@ -17,21 +19,30 @@ import (
 type Warehouse struct {
 	conn     driver.Conn
 	database string
-	migrated atomic.Bool
+	cluster  string
+	options  clickhouse.Options
+	// placed is set once the schema is up to date.
+	placed atomic.Pointer[topology]
 }
 
 var identifier = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_-]*$`)
 
-// Open uses the database that the options name, or "evenhand".
-func Open(options *clickhouse.Options) (*Warehouse, error) {
-	w := &Warehouse{database: cmp.Or(options.Auth.Database, "evenhand")}
-	if !identifier.MatchString(w.database) {
-		return nil, fmt.Errorf("the ClickHouse database name %q may hold only letters, digits, _ and -", w.database)
+// Open uses the database that the options name, or "evenhand". cluster is empty for one server.
+func Open(options *clickhouse.Options, cluster string) (*Warehouse, error) {
+	w := &Warehouse{database: cmp.Or(options.Auth.Database, "evenhand"), cluster: cluster, options: *options}
+	if !identifier.MatchString(w.database + cluster) {
+		return nil, errors.New("the names of the ClickHouse database and cluster may hold only letters, digits, _ and -")
 	}
-	server := *options
-	server.Auth.Database = "" // it may not exist yet
+	w.options.Auth.Database = "" // it may not exist yet
+	// A server's own profile must not turn a missing shard or a passed limit into a smaller answer, or an insert into a promise.
+	w.options.Settings = clickhouse.Settings{}
+	maps.Copy(w.options.Settings, options.Settings)
+	maps.Copy(w.options.Settings, clickhouse.Settings{
+		"skip_unavailable_shards": 0, "distributed_product_mode": "local", "distributed_foreground_insert": 1, "async_insert": 0,
+		"read_overflow_mode": "throw", "result_overflow_mode": "throw", "timeout_overflow_mode": "throw", "set_overflow_mode": "throw", "sort_overflow_mode": "throw",
+	})
 	var err error
-	if w.conn, err = clickhouse.Open(&server); err != nil {
+	if w.conn, err = clickhouse.Open(new(w.options)); err != nil {
 		return nil, fmt.Errorf("open ClickHouse: %w", err)
 	}
 	return w, nil

@@ -21,7 +21,7 @@ func open(t *testing.T) *Warehouse {
 	// A server far from UTC must give the same answers.
 	e, err := engine.Open(t.Context(), engine.Config{Dir: t.TempDir(), ExtraXML: "<timezone>Asia/Shanghai</timezone>"})
 	require.NoError(t, err)
-	w, err := Open(e.Options())
+	w, err := Open(e.Options(), "")
 	require.NoError(t, err)
 	t.Cleanup(func() {
 		require.NoError(t, w.Close())
@@ -66,7 +66,7 @@ func TestScanGivesEachExposedUnitOnceInAnyNumberOfSlices(t *testing.T) {
 func TestTablesOfALaterReleaseAreRefused(t *testing.T) {
 	w := open(t)
 	require.NoError(t, w.ready(t.Context()))
-	require.NoError(t, w.migrate(t.Context()), "migrating again changes nothing")
-	require.NoError(t, w.conn.Exec(t.Context(), "INSERT INTO "+w.table("migrations")+" SELECT 99, now()"))
-	require.ErrorContains(t, w.migrate(t.Context()), "schema version 99")
+	require.NoError(t, w.migrate(t.Context(), *w.placed.Load()), "migrating again changes nothing")
+	require.NoError(t, w.conn.Exec(t.Context(), "INSERT INTO "+w.table("migrations")+" SELECT 99, '', now()"))
+	require.ErrorContains(t, w.migrate(t.Context(), *w.placed.Load()), "schema version 99")
 }

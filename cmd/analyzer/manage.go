@@ -1,0 +1,91 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/evenhand-ab/evenhand/experiments"
+	"github.com/evenhand-ab/evenhand/internal/app"
+	"github.com/evenhand-ab/evenhand/internal/cli"
+	"github.com/evenhand-ab/evenhand/internal/event"
+	"github.com/evenhand-ab/evenhand/internal/ingest"
+	"github.com/evenhand-ab/evenhand/internal/report"
+)
+
+// storageCommand is a command of one argument that changes what is stored, and says what it did.
+func storageCommand(name, argument, short string, work func(*cobra.Command, *app.Backend, string) (string, error)) *cobra.Command {
+	var storage app.Storage
+	cmd := &cobra.Command{
+		Use: name + " " + argument, Short: short, Args: cli.Needs(argument),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return withBackend(cmd.Context(), storage, func(b *app.Backend) error {
+				done, err := work(cmd, b, args[0])
+				if err == nil {
+					fmt.Fprintln(cmd.OutOrStdout(), done)
+				}
+				return err
+			})
+		},
+	}
+	cli.StorageFlags(cmd.Flags(), &storage)
+	return cmd
+}
+
+func eraseCommand() *cobra.Command {
+	return storageCommand("erase", "UNIT", "Delete one unit's events and sticky variants", func(cmd *cobra.Command, b *app.Backend, unit string) (string, error) {
+		if err := event.CheckText("the unit", unit, true); err != nil {
+			return "", err
+		}
+		rows, err := b.Erase(cmd.Context(), unit)
+		return "Erased " + report.Count(int(rows)) + " rows.", err
+	})
+}
+
+func retainCommand() *cobra.Command {
+	return storageCommand("retain", "AGE", "Delete events once they are AGE old, such as 400d; off keeps them", func(cmd *cobra.Command, b *app.Backend, text string) (string, error) {
+		if text == "off" {
+			return "Events are kept for good.", b.Reporter.Retain(cmd.Context(), 0)
+		}
+		var age experiments.Duration
+		if err := age.UnmarshalJSON([]byte(strconv.Quote(text))); err != nil {
+			return "", err
+		}
+		if time.Duration(age) < 24*time.Hour {
+			return "", fmt.Errorf("%s is under a day; give days, such as 400d, or off", text) // 6m is minutes, not months
+		}
+		return "Events are deleted once they are " + age.String() + " old.", b.Reporter.Retain(cmd.Context(), time.Duration(age))
+	})
+}
+
+func forgetNodeCommand() *cobra.Command {
+	return storageCommand("forget-node", "NAME", "Stop waiting for a node whose spool is gone for good", func(cmd *cobra.Command, b *app.Backend, name string) (string, error) {
+		return "Reports no longer wait for " + name + ".", ingest.Forget(cmd.Context(), b.Store, b.Warehouse, name, b.Now())
+	})
+}
+
+func moveCommand() *cobra.Command {
+	var storage app.Storage
+	cmd := &cobra.Command{
+		Use: "move", Short: "Copy the experiments, reports and events in --data to --redis and --clickhouse", Args: cli.Needs(),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if storage.Redis == "" || storage.ClickHouse == "" {
+				return errors.New("give the destination with --redis and --clickhouse")
+			}
+			return withBackend(cmd.Context(), app.Storage{Data: storage.Data}, func(from *app.Backend) error {
+				return withBackend(cmd.Context(), storage, func(to *app.Backend) error {
+					events, err := from.MoveTo(cmd.Context(), to)
+					if err == nil {
+						fmt.Fprintf(cmd.OutOrStdout(), "Copied %d experiments and %s events. %s still holds them too.\n", len(from.Catalog.View().All), report.Count(events), storage.Data)
+					}
+					return err
+				})
+			})
+		},
+	}
+	cli.StorageFlags(cmd.Flags(), &storage)
+	return cmd
+}

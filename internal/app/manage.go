@@ -1,0 +1,58 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/evenhand-ab/evenhand/internal/ingest"
+	"github.com/evenhand-ab/evenhand/internal/spool"
+	"github.com/evenhand-ab/evenhand/internal/store"
+)
+
+// Erase deletes a unit's events and sticky variants, and returns how many rows that was.
+func (b *Backend) Erase(ctx context.Context, unit string) (uint64, error) {
+	now := b.Now()
+	if err := b.Reporter.Settle(ctx, now); err != nil {
+		return 0, err
+	}
+	rows, err := b.Warehouse.Erase(ctx, unit)
+	if err = errors.Join(err, b.Store.Forget(ctx, unit)); err != nil {
+		return 0, err
+	}
+	behind, err := ingest.Await(ctx, b.Store, now, 0)
+	if len(behind) > 0 {
+		err = fmt.Errorf("erased %d rows, but more may wait in the spool of %s; run this again once that has shipped", rows, strings.Join(behind, ", "))
+	}
+	return rows, err
+}
+
+// MoveTo copies a single machine's experiments, reports and events to a cluster, and returns how many events.
+func (b *Backend) MoveTo(ctx context.Context, to *Backend) (events int, err error) {
+	node, err := b.openNode(ctx, 0)
+	if errors.Is(err, spool.ErrLocked) {
+		return 0, fmt.Errorf("a service is still using %s; stop it first, so that no event is left behind", b.Data)
+	}
+	if err != nil {
+		return 0, err
+	}
+	defer func() { err = errors.Join(err, node.Close(ctx)) }()
+	if err := node.Ship(ctx); err != nil {
+		return 0, err
+	}
+	all := slices.Concat(b.Catalog.View().All, to.Catalog.View().All)
+	for _, e := range b.Catalog.View().All {
+		if err := e.FitsWith(all); err != nil {
+			return 0, fmt.Errorf("%s: %w", e.Key, err)
+		}
+	}
+	// Events go before the definitions, so that no report is made on a part of them.
+	copyEvents := func() (err error) {
+		events, err = b.Warehouse.CopyTo(ctx, to.Warehouse)
+		return err
+	}
+	err = store.Copy(ctx, b.Store, to.Store, ingest.NodesShelf, copyEvents)
+	return events, err
+}

@@ -1,0 +1,83 @@
+package testkit
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/alicebob/miniredis/v2"
+	"github.com/redis/go-redis/v9"
+	"github.com/stretchr/testify/require"
+)
+
+// Redis is a redis-server or, on a machine without one, miniredis.
+type Redis struct {
+	URL    string
+	Client *redis.Client
+	// Kill ends it without warning. Revive starts it again, with its data.
+	Kill, Revive func()
+}
+
+func hasRedis(t testing.TB) bool {
+	_, err := exec.LookPath("redis-server")
+	require.True(t, err == nil || os.Getenv("CI") == "", "CI must test against a real redis-server")
+	return err == nil
+}
+
+// StartRedis runs a Redis until the test ends.
+func StartRedis(t testing.TB) *Redis {
+	if hasRedis(t) {
+		return redisServer(t, "appendonly yes\nappendfsync always")
+	}
+	mini := miniredis.RunT(t)
+	r := newRedis(t, mini.Addr())
+	r.Kill, r.Revive = mini.Close, func() { require.NoError(t, mini.Restart()) }
+	return r
+}
+
+func newRedis(t testing.TB, address string) *Redis {
+	r := &Redis{URL: "redis://" + address, Client: redis.NewClient(&redis.Options{Addr: address})}
+	t.Cleanup(func() { _ = r.Client.Close() })
+	return r
+}
+
+func port(address string) string {
+	_, number, _ := net.SplitHostPort(address)
+	return number
+}
+
+func redisServer(t testing.TB, config string, args ...string) *Redis {
+	if !hasRedis(t) {
+		t.Skip("this test needs redis-server")
+	}
+	address := FreeAddress(t)
+	r := newRedis(t, address)
+	path := File(t, "redis.conf", fmt.Sprintf("bind 127.0.0.1\nport %s\ndir %q\n%s\n", port(address), t.TempDir(), config))
+	r.Revive = func() {
+		server := exec.Command("redis-server", append([]string{path}, args...)...)
+		require.NoError(t, server.Start())
+		r.Kill = func() { _, _ = server.Process.Kill(), server.Wait() }
+		Eventually(t, func() bool { return r.Client.Ping(t.Context()).Err() == nil })
+	}
+	r.Revive()
+	t.Cleanup(func() { r.Kill() })
+	return r
+}
+
+// RedisCluster runs a Redis Cluster of one node, which still refuses scripts that cross hash slots, and returns its URL.
+func RedisCluster(t testing.TB) string {
+	r := redisServer(t, "cluster-enabled yes\ncluster-announce-ip 127.0.0.1\ncluster-port "+port(FreeAddress(t)))
+	require.NoError(t, r.Client.ClusterAddSlotsRange(t.Context(), 0, 16383).Err())
+	Eventually(t, func() bool { return strings.Contains(r.Client.ClusterInfo(t.Context()).Val(), "cluster_state:ok") })
+	return strings.Replace(r.URL, "redis", "redis+cluster", 1)
+}
+
+// RedisSentinel runs a master behind a Sentinel, and returns the Sentinel's URL.
+func RedisSentinel(t testing.TB) string {
+	master := redisServer(t, "")
+	sentinel := redisServer(t, "sentinel monitor main 127.0.0.1 "+port(master.Client.Options().Addr)+" 1", "--sentinel")
+	return strings.Replace(sentinel.URL, "redis", "redis+sentinel", 1) + "?master_name=main"
+}

@@ -1,0 +1,120 @@
+package warehouse
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"strconv"
+	"strings"
+
+	"github.com/ClickHouse/clickhouse-go/v2"
+	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
+)
+
+// host is one ClickHouse server. Statements go to each in turn, because ON CLUSTER needs a Keeper.
+type host struct {
+	// address is empty for the server of the DSN, when there is no cluster.
+	address       string
+	shard, weight uint32
+}
+
+// topology is where the tables live.
+type topology struct {
+	hosts      []host
+	replicated bool
+	// layout lists the shards' weights, which decide where a unit's events go.
+	layout string
+}
+
+func (w *Warehouse) topology(ctx context.Context) (t topology, err error) {
+	if w.cluster == "" {
+		return topology{hosts: []host{{}}}, nil
+	}
+	rows, err := w.conn.Query(ctx, "SELECT host_name, port, shard_num, shard_weight FROM system.clusters WHERE cluster = @cluster ORDER BY shard_num, replica_num",
+		clickhouse.Named("cluster", w.cluster))
+	if err != nil {
+		return t, err
+	}
+	defer rows.Close()
+	var weights []string
+	for rows.Next() {
+		var h host
+		var name string
+		var port uint16
+		if err := rows.Scan(&name, &port, &h.shard, &h.weight); err != nil {
+			return t, err
+		}
+		if int(h.shard) > len(weights) {
+			weights = append(weights, fmt.Sprint(h.weight))
+		}
+		h.address = net.JoinHostPort(name, strconv.Itoa(int(port)))
+		t.hosts = append(t.hosts, h)
+	}
+	if err := rows.Err(); err != nil || len(t.hosts) == 0 {
+		return t, cmp.Or(err, fmt.Errorf("the server knows no cluster %q; see its remote_servers", w.cluster))
+	}
+	t.replicated, t.layout = len(t.hosts) > len(weights), strings.Join(weights, ",")
+	return t, nil
+}
+
+// on runs work with a connection to one host, under the credentials of the DSN.
+func (w *Warehouse) on(h host, work func(driver.Conn) error) error {
+	if h.address == "" {
+		return work(w.conn)
+	}
+	options := w.options
+	options.Addr, options.Protocol = []string{h.address}, clickhouse.Native
+	conn, err := clickhouse.Open(&options)
+	if err == nil {
+		err = errors.Join(work(conn), conn.Close())
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", h.address, err)
+	}
+	return nil
+}
+
+// everywhere runs a statement on every host's own table, which it calls {local}.
+func (w *Warehouse) everywhere(ctx context.Context, statement string, args ...any) error {
+	if err := w.ready(ctx); err != nil {
+		return err
+	}
+	for _, h := range w.placed.Load().hosts {
+		err := w.on(h, func(conn driver.Conn) error {
+			return conn.Exec(ctx, strings.ReplaceAll(statement, "{local}", w.localTable()), args...)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *Warehouse) localTable() string {
+	if w.cluster == "" {
+		return w.table("events")
+	}
+	return w.table("events_local")
+}
+
+// syncReplicas makes every replica that could answer a query fetch what the others have. One that is down answers none.
+func (w *Warehouse) syncReplicas(ctx context.Context) error {
+	t := w.placed.Load()
+	if !t.replicated {
+		return nil
+	}
+	for _, h := range t.hosts {
+		err := w.on(h, func(conn driver.Conn) error {
+			if conn.Ping(ctx) == nil {
+				return conn.Exec(withSettings(ctx, clickhouse.Settings{"receive_timeout": 60}), "SYSTEM SYNC REPLICA "+w.localTable()+" LIGHTWEIGHT")
+			}
+			return nil
+		})
+		if err != nil {
+			return fmt.Errorf("bring a replica up to date: %w", err)
+		}
+	}
+	return nil
+}
