@@ -24,6 +24,7 @@ var formats = []Format{
 	{Name: "json", ContentType: "application/json; charset=utf-8"},
 	{Name: "markdown", ContentType: "text/markdown; charset=utf-8", sections: writeMarkdown},
 	{Name: "csv", ContentType: "text/csv; charset=utf-8", sections: writeTablesCSV, report: writeCSV},
+	{Name: "html", ContentType: "text/html; charset=utf-8", sections: writeSectionsHTML, report: writeHTML},
 }
 
 // Write writes a report.
