@@ -35,7 +35,8 @@ type Definition struct {
 	Metrics      []Metric `json:"metrics,omitempty"`
 	Decision     Policy   `json:"decision,omitzero"`
 	// AutoPause lets the daily job pause the experiment on a rollback verdict.
-	AutoPause bool `json:"auto_pause,omitempty"`
+	AutoPause bool    `json:"auto_pause,omitempty"`
+	Tuning    *Tuning `json:"tuning,omitempty"`
 }
 
 // Variant is one arm of an experiment.
@@ -176,6 +177,9 @@ func (d Definition) withDefaults() Definition {
 	}
 	if d.Model != nil {
 		d.Model = d.Model.withDefaults()
+	}
+	if d.Tuning != nil {
+		d.Tuning = d.Tuning.withDefaults()
 	}
 	d.Metrics = slices.Clone(d.Metrics)
 	for i := range d.Metrics {

@@ -188,6 +188,9 @@ func (e Experiment) define(d Definition) (Experiment, error) {
 	if e.Key != "" && d.Key != e.Key {
 		return e, invalid("key", "cannot change from %q", e.Key)
 	}
+	if err := e.keepsItsSearch(d); err != nil {
+		return e, err
+	}
 	e.Definition = d.withDefaults()
 	return e, e.validate()
 }

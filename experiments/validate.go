@@ -61,6 +61,9 @@ func (d Definition) validate() error {
 	_, err := time.LoadLocation(d.Timezone)
 	c.require(err == nil && d.Timezone != "Local", "timezone", "%q is not an IANA zone such as UTC or Europe/Paris", d.Timezone)
 	c.analysis(d)
+	if d.Tuning != nil {
+		c.tuning(d.Tuning, d.Decision)
+	}
 	return c.err
 }
 

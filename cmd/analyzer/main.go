@@ -13,7 +13,7 @@ import (
 
 func main() {
 	root := &cobra.Command{Use: "analyzer", Short: "Compare models and variants, with honest intervals"}
-	root.AddCommand(reportCommand(), dailyCommand(), compareCommand(), importCommand(), detectCommand(), splitCommand(), powerCommand())
+	root.AddCommand(reportCommand(), dailyCommand(), compareCommand(), importCommand(), detectCommand(), splitCommand(), powerCommand(), tuneCommand())
 	root.AddCommand(eraseCommand(), retainCommand(), moveCommand(), forgetNodeCommand())
 	cli.Main(root)
 }

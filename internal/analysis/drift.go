@@ -1,9 +1,7 @@
 package analysis
 
 import (
-	"math"
 	"slices"
-	"sort"
 	"time"
 
 	"gonum.org/v1/gonum/floats"
@@ -17,67 +15,97 @@ import (
 const (
 	driftBins     = 10
 	histogramBins = 40
-	// edgeSample is how many scores are enough to place the bins.
-	edgeSample = 100_000
+	// binSample is how many predictions place the bins. Units come in the order
+	// of their hashes, so the first are a random sample, and no more need be kept.
+	binSample = 200_000
 	// maxDriftClasses bounds the bins of a classifier; further classes share the last.
 	maxDriftClasses = 1000
 )
 
-// served holds every served prediction, labelled or not, in six bytes. Single
-// precision is enough for binning, once the first score is taken off a regression's.
+// served counts every served prediction, labelled or not, in bins.
 type served struct {
-	task    experiments.Task
-	origin  float64
+	byClass bool
 	classes dictionary.Dictionary
-	scores  [][]float32
-	days    [][]uint16
+	// held waits for the bins to be placed.
+	held   []prediction
+	placed bool
+	// edges are the upper ends of all bins but the last. low and width are the histogram's.
+	edges      []float64
+	low, width float64
+	// byDay is indexed by arm, day and bin; histograms by arm and bin.
+	byDay      [][][]int
+	histograms [][histogramBins]float64
+}
+
+type prediction struct {
+	score    float64
+	arm, day int
 }
 
 func newServed(plan *Plan) *served {
 	if plan.Task != experiments.Binary && plan.Task != experiments.Regression && plan.Task != experiments.Multiclass {
 		return nil
 	}
-	return &served{task: plan.Task, origin: math.NaN(), scores: make([][]float32, len(plan.Variants)), days: make([][]uint16, len(plan.Variants))}
+	arms := len(plan.Variants)
+	return &served{byClass: plan.Task == experiments.Multiclass, byDay: make([][][]int, arms), histograms: make([][histogramBins]float64, arms)}
 }
 
 func (s *served) add(arm int, r *Request) {
-	score := r.Outputs[0].Score
-	if math.IsNaN(s.origin) {
-		if s.origin = 0; s.task == experiments.Regression && math.Abs(score) > 1e6 {
-			s.origin = score
+	p := prediction{r.Outputs[0].Score, arm, r.Day}
+	switch {
+	case s.byClass:
+		class, _ := s.classes.Code(r.Outputs[0].Class)
+		s.countIn(p, int(min(class, maxDriftClasses)))
+	case s.placed:
+		s.count(p)
+	default:
+		if s.held = append(s.held, p); len(s.held) == binSample {
+			s.place()
 		}
 	}
-	if s.task == experiments.Multiclass {
-		class, _ := s.classes.Code(r.Outputs[0].Class)
-		score = float64(min(class, maxDriftClasses))
-	}
-	s.scores[arm] = append(s.scores[arm], float32(max(-1e38, min(score-s.origin, 1e38))))
-	s.days[arm] = append(s.days[arm], uint16(min(r.Day, math.MaxUint16)))
 }
 
-// sample returns evenly spaced scores of all arms, sorted.
-func (s *served) sample() (sample []float32) {
-	total := 0
-	for _, scores := range s.scores {
-		total += len(scores)
-	}
-	for _, scores := range s.scores {
-		for i := 0; i < len(scores); i += total/edgeSample + 1 {
-			sample = append(sample, scores[i])
-		}
+func (s *served) place() {
+	sample := make([]float64, len(s.held))
+	for i, p := range s.held {
+		sample[i] = p.score
 	}
 	slices.Sort(sample)
-	return sample
+	// The histogram spans all but the outer thousandths, which fall in its end bins.
+	s.edges, s.low, s.placed = deciles(sample), sample[len(sample)/1000], true
+	s.width = (sample[len(sample)-1-len(sample)/1000] - s.low) / histogramBins
+	for _, p := range s.held {
+		s.count(p)
+	}
+	s.held = nil
 }
 
-// edges returns the upper ends of all bins but the last: pooled deciles, or one bin a class.
-func (s *served) edges(sample []float32) (edges []float32) {
-	if s.task == experiments.Multiclass {
-		for class := range min(len(s.classes.Texts)-1, maxDriftClasses) {
-			edges = append(edges, float32(class))
+func (s *served) count(p prediction) {
+	bin := 0
+	for _, edge := range s.edges {
+		if p.score > edge {
+			bin++
 		}
-		return edges
 	}
+	if s.countIn(p, bin); s.width > 0 {
+		s.histograms[p.arm][int(max(0, min((p.score-s.low)/s.width, histogramBins-1)))]++
+	}
+}
+
+func (s *served) countIn(p prediction, bin int) {
+	if p.day >= len(s.byDay[p.arm]) {
+		s.byDay[p.arm] = padded(s.byDay[p.arm], p.day+1)
+	}
+	counts := &s.byDay[p.arm][p.day]
+	if bin >= len(*counts) {
+		*counts = padded(*counts, bin+1)
+	}
+	(*counts)[bin]++
+}
+
+func padded[T any](list []T, length int) []T { return append(list, make([]T, length-len(list))...) }
+
+func deciles(sample []float64) (edges []float64) {
 	for i := 1; i < driftBins; i++ {
 		edge := sample[(len(sample)-1)*i/driftBins]
 		// A value that fills a decile gets a bin of its own, or it would hide the values under it.
@@ -93,15 +121,24 @@ func (s *served) edges(sample []float32) (edges []float32) {
 }
 
 func (s *served) drift(plan *Plan) *report.Drift {
-	sample := s.sample()
-	if len(sample) == 0 {
+	if len(s.held) > 0 {
+		s.place()
+	}
+	if !s.placed && len(s.classes.Texts) == 0 {
 		return nil
 	}
-	d := &report.Drift{Variants: map[string]report.Divergence{}, Days: map[string][]report.DayDrift{}}
-	edges := s.edges(sample)
+	d := &report.Drift{Variants: map[string]report.Divergence{}, Days: map[string][]report.DayDrift{}, Histograms: map[string][]float64{}}
 	var control []int
 	for arm, v := range plan.Variants {
-		whole, byDay := s.count(arm, edges)
+		byDay, whole := s.byDay[arm], make([]int, max(len(s.edges)+1, min(len(s.classes.Texts), maxDriftClasses+1)))
+		for day, counts := range byDay {
+			for bin, n := range counts {
+				whole[bin] += n
+			}
+			if counts != nil {
+				byDay[day] = padded(counts, len(whole))
+			}
+		}
 		switch {
 		case byDay == nil:
 			continue
@@ -113,27 +150,14 @@ func (s *served) drift(plan *Plan) *report.Drift {
 		if plan.Schedule != nil {
 			d.Days[v.Key] = dayDrift(byDay, plan.Schedule.FirstDay)
 		}
+		if counts := s.histograms[arm][:]; s.width > 0 {
+			d.Histograms[v.Key] = floats.ScaleTo(make([]float64, histogramBins), 1/floats.Sum(counts), counts)
+		}
 	}
-	if s.task != experiments.Multiclass {
-		s.histograms(d, plan, sample)
+	if s.width > 0 {
+		d.Edges = floats.Span(make([]float64, histogramBins+1), s.low, s.low+s.width*histogramBins)
 	}
 	return d
-}
-
-func (s *served) count(arm int, edges []float32) (whole []int, byDay [][]int) {
-	whole = make([]int, len(edges)+1)
-	for i, score := range s.scores[arm] {
-		bin, day := sort.Search(len(edges), func(e int) bool { return score <= edges[e] }), int(s.days[arm][i])
-		if day >= len(byDay) {
-			byDay = append(byDay, make([][]int, day+1-len(byDay))...)
-		}
-		if byDay[day] == nil {
-			byDay[day] = make([]int, len(whole))
-		}
-		whole[bin]++
-		byDay[day][bin]++
-	}
-	return whole, byDay
 }
 
 func dayDrift(byDay [][]int, firstDay time.Time) []report.DayDrift {
@@ -157,27 +181,4 @@ func dayDrift(byDay [][]int, firstDay time.Time) []report.DayDrift {
 
 func divergence(counts, reference []int) report.Divergence {
 	return report.Divergence{KL: metrics.KL(counts, reference), KLReverse: metrics.KL(reference, counts), PSI: metrics.PSI(counts, reference)}
-}
-
-// histograms spans all but the outer thousandths, which fall in the end bins.
-func (s *served) histograms(d *report.Drift, plan *Plan, sample []float32) {
-	low, high := float64(sample[len(sample)/1000]), float64(sample[len(sample)-1-len(sample)/1000])
-	if low == high {
-		return
-	}
-	width := (high - low) / histogramBins
-	for i := range histogramBins + 1 {
-		d.Edges = append(d.Edges, s.origin+low+width*float64(i))
-	}
-	d.Histograms = map[string][]float64{}
-	for arm, scores := range s.scores {
-		shares := make([]float64, histogramBins)
-		for _, score := range scores {
-			shares[int(max(0, min((float64(score)-low)/width, histogramBins-1)))]++
-		}
-		if len(scores) > 0 {
-			floats.Scale(1/float64(len(scores)), shares)
-			d.Histograms[plan.Variants[arm].Key] = shares
-		}
-	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"strconv"
 	"sync"
 
 	"github.com/dustin/go-humanize"
@@ -90,7 +91,10 @@ func readDocument(c *gin.Context) ([]byte, error) {
 var jsonContentType = []string{"application/json; charset=utf-8"}
 
 func replyJSON(c *gin.Context, body []byte) error {
-	c.Writer.Header()["Content-Type"] = jsonContentType
+	header := c.Writer.Header()
+	if header["Content-Type"] = jsonContentType; len(body) > 2048 { // net/http would send it in chunks
+		header.Set("Content-Length", strconv.Itoa(len(body)))
+	}
 	_, _ = c.Writer.Write(body) // a client that has gone needs no error
 	return nil
 }

@@ -136,3 +136,9 @@ func (s *server) act(action string, parse func([]byte) (catalog.Step, error)) fu
 		return replyExperiment(c, http.StatusOK, e)
 	}
 }
+
+func (s *server) advance(c *gin.Context) error {
+	return s.act("advance", func(body []byte) (catalog.Step, error) {
+		return s.Reporter.Advance(c.Request.Context()), strict.Decode(body, &struct{}{})
+	})(c)
+}

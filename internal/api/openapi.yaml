@@ -111,6 +111,9 @@ paths:
   /v1/experiments/{key}/archive:
     parameters: *changing
     post: {operationId: archive, responses: *experiment}
+  /v1/experiments/{key}/advance:
+    parameters: *changing
+    post: {operationId: advance, summary: Open the tuning round that the latest report proposes, responses: *experiment}
   /v1/experiments/{key}/history:
     parameters: &keyed [{$ref: "#/components/parameters/Key"}]
     get:
@@ -359,13 +362,32 @@ components:
               start: {$ref: "#/components/schemas/Time"}
     Experiment:
       type: object
-      description: The server adds status, version, phase, phases and winner, and ignores them in a PUT
-      required: [variants]
+      description: The server adds status, version, phase, phases and winner, and ignores them in a PUT. Only tuning can do without variants
       properties:
         <<: *deciding
         description: {type: string}
         timezone: {type: string}
         auto_pause: {type: boolean}
+        tuning:
+          type: object
+          required: [space]
+          properties:
+            space:
+              type: object
+              additionalProperties:
+                type: object
+                properties:
+                  min: {type: number}
+                  max: {type: number}
+                  log: {type: boolean}
+                  integer: {type: boolean}
+                  choices: {type: array, items: {$ref: "#/components/schemas/Any"}}
+            method: {type: string, enum: [grid, random, bayes]}
+            arms: {type: integer}
+            days: {type: integer}
+            rounds: {type: integer}
+            seed: {type: integer}
+            auto: {type: boolean}
         outcome_delay: {$ref: "#/components/schemas/Duration"}
         model:
           type: object
@@ -487,6 +509,25 @@ components:
               sample_ratio: {$ref: "#/components/schemas/Check"}
               metrics: {type: array, items: {$ref: "#/components/schemas/Metric"}}
         models: {type: object, additionalProperties: {$ref: "#/components/schemas/Model"}}
+        tuning:
+          type: object
+          properties:
+            metric: {type: string}
+            rounds: {type: integer}
+            last: {type: boolean}
+            next:
+              type: array
+              items: {type: object, properties: &candidate {variant: {type: string}, params: {$ref: "#/components/schemas/Attributes"}}}
+            trials:
+              type: array
+              items:
+                type: object
+                properties:
+                  <<: *candidate
+                  round: {type: integer}
+                  diff: {$ref: "#/components/schemas/Number"}
+                  se: {$ref: "#/components/schemas/Number"}
+                  broken: {$ref: "#/components/schemas/Texts"}
         daily:
           type: object
           description: The primary's difference in each of the phase's stored reports

@@ -70,6 +70,7 @@ func New(c Config) *gin.Engine {
 	for action, parse := range actions {
 		admin.POST("/v1/experiments/:key/"+action, s.handle(s.act(action, parse)))
 	}
+	admin.POST("/v1/experiments/:key/advance", s.handle(s.advance))
 	admin.GET("/v1/experiments/:key/history", s.handle(s.history))
 	admin.POST("/v1/experiments/:key/explain", s.handle(s.explain))
 	admin.POST("/v1/experiments/:key/reports", s.handle(s.makeReport))

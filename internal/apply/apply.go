@@ -69,10 +69,10 @@ func plan(sources []source, present []experiments.Experiment, start bool) (steps
 		at := slices.IndexFunc(present, func(e experiments.Experiment) bool { return e.Key == src.definition.Key })
 		if at < 0 {
 			at, present = len(present), append(present, experiments.Experiment{})
-			s.next, err = experiments.New(src.definition)
+			s.next, err = catalog.Define(nil, src.definition, time.Now())
 		} else {
 			s.old = present[at]
-			s.next, err = s.old.Edit(src.definition, time.Now())
+			s.next, err = catalog.Define(&s.old, src.definition, time.Now())
 		}
 		if err == nil && start && s.next.Status == experiments.Draft {
 			s.next, err = s.next.Start(time.Time{}, time.Now())

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/evenhand-ab/evenhand/experiments"
+	"github.com/evenhand-ab/evenhand/internal/rounds"
 	"github.com/evenhand-ab/evenhand/internal/store"
 )
 
@@ -44,14 +45,25 @@ func (c *Catalog) Put(ctx context.Context, r Request, d experiments.Definition) 
 		return e, false, &experiments.Error{Field: "key", Message: fmt.Sprintf("is %.200q, but the address names %.200q", d.Key, r.Key)}
 	}
 	e, err = c.commit(ctx, r, func(old *experiments.Experiment, now time.Time) (experiments.Experiment, string, error) {
+		next, err := Define(old, d, now)
 		if created = old == nil; created {
-			next, err := experiments.New(d)
 			return next, "create", err
 		}
-		next, err := old.Edit(d, now)
 		return next, "edit", err
 	})
 	return e, created, err
+}
+
+// Define returns what saving a definition makes of an experiment, or of none.
+func Define(old *experiments.Experiment, d experiments.Definition, now time.Time) (experiments.Experiment, error) {
+	d, err := rounds.Define(old, d)
+	switch {
+	case err != nil:
+		return experiments.Experiment{}, err
+	case old == nil:
+		return experiments.New(d)
+	}
+	return old.Edit(d, now)
 }
 
 // Change applies a step to an existing experiment, and records it in history as action.

@@ -13,6 +13,7 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/join"
 	"github.com/evenhand-ab/evenhand/internal/report"
 	"github.com/evenhand-ab/evenhand/internal/reporting"
+	"github.com/evenhand-ab/evenhand/internal/rounds"
 )
 
 const (
@@ -159,13 +160,21 @@ func (j *Job) followUp(ctx context.Context, key string, m *mark) error {
 
 // act does what the experiment has opted in to, and says what that was.
 func (j *Job) act(ctx context.Context, r *report.Report) (done string, err error) {
-	_, err = j.Catalog.Change(ctx, catalog.Request{Key: r.Experiment, Author: author}, "auto_pause",
-		func(e experiments.Experiment, now time.Time) (experiments.Experiment, error) {
-			if done = ""; !e.AutoPause || r.Verdict.Decision != report.Rollback || e.Status != experiments.Running || e.Phase != r.Phase {
-				return e, nil
-			}
-			done = "The experiment was paused automatically."
-			return e.Pause(now)
+	e, err := j.Catalog.View().Get(r.Experiment)
+	if err != nil || e.Status != experiments.Running || e.Phase != r.Phase {
+		return "", err
+	}
+	// If someone changes it meanwhile, the next minute looks again.
+	request := catalog.Request{Key: e.Key, Author: author, Expect: func(version int) bool { return version == e.Version }}
+	switch {
+	case e.AutoPause && r.Verdict.Decision == report.Rollback:
+		_, err = j.Catalog.Change(ctx, request, "auto_pause", experiments.Experiment.Pause)
+		return "The experiment was paused automatically.", err
+	case e.Tuning != nil && e.Tuning.Auto && r.Tuning != nil && len(r.Tuning.Next) > 0:
+		_, err = j.Catalog.Change(ctx, request, "advance", func(e experiments.Experiment, now time.Time) (experiments.Experiment, error) {
+			return rounds.Advance(e, r, now)
 		})
-	return done, err
+		return "The next round was opened automatically.", err
+	}
+	return "", nil
 }

@@ -95,6 +95,11 @@ func TestOpenAPIDescribesRealTraffic(t *testing.T) {
 		call(200, "POST "+path, `{"context":{"targetingKey":"u","age":3}}`)
 		call(400, "POST "+path, `{}`)
 	}
+	const tuned = "/v1/experiments/ranker-blend"
+	call(201, "PUT "+tuned, string(noError[[][]byte](t)(strict.Documents([]byte(block(t, "docs/tuning.md", "On live traffic", "yaml"))))[0]))
+	call(200, "POST "+tuned+"/start", "")
+	call(200, "POST "+tuned+"/reports", "")
+	call(409, "POST "+tuned+"/advance", "")
 	call(200, "POST "+e+"/pause", "")
 	call(409, "POST "+e+"/pause", "")
 	call(200, "POST "+e+"/restart", `{"traffic":1}`)
@@ -110,6 +115,9 @@ func TestOpenAPIDescribesRealTraffic(t *testing.T) {
 	}
 	require.Len(t, exercised, described)
 	for _, route := range s.Router.Routes() {
+		if strings.Contains(route.Handler, "/internal/console.") {
+			continue // pages are no part of the API
+		}
 		require.Contains(t, exercised, route.Method+" "+regexp.MustCompile(`:(\w+)`).ReplaceAllString(route.Path, "{$1}"))
 	}
 }

@@ -28,6 +28,8 @@ type Series struct {
 	Points [][2]float64
 	// Band holds x, low and high of an interval around the line.
 	Band [][3]float64
+	// Scatter draws the marks without a line.
+	Scatter bool
 	// Tips, if set, describe each point, and give each a mark.
 	Tips []string
 }
@@ -99,9 +101,13 @@ func (c Chart) Drawing() any {
 		d.YTicks[i].At = rounded(100 - d.YTicks[i].At)
 	}
 	for _, s := range c.Series {
+		line := s.Points
+		if s.Scatter {
+			line = nil
+		}
 		d.Lines = append(d.Lines, drawnSeries{
 			Name: s.Name, Class: s.Style % lineStyles, Shape: shapes[s.Style%len(shapes)],
-			Points: p.path(s.Points), Band: p.path(outlineOf(s.Band)), Marks: p.marks(s),
+			Points: p.path(line), Band: p.path(outlineOf(s.Band)), Marks: p.marks(s),
 		})
 	}
 	return d

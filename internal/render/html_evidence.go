@@ -18,7 +18,7 @@ func evidence(r *report.Report) []block {
 	}
 	deciding, business, model := metricBlocks(r)
 	blocks := []block{
-		deciding, dailyBlock(r), business, model, plain(otherViewsSection(r)),
+		searchBlock(r), deciding, dailyBlock(r), business, model, plain(otherViewsSection(r)),
 		{Section: Section{Title: "Curves and distributions"}, Charts: modelCharts(r)},
 		confusionBlock(r), plain(classesSection(r)), plain(cocoSection(r)), plain(thresholdsSection(r)),
 		segmentsBlock(r), plain(offlineSection(r)), driftBlock(r), plain(variantsSection(r)),

@@ -54,7 +54,7 @@ func outline(r *report.Report) []Section {
 	if len(r.Variants) == 1 {
 		sections = append(sections, valuesSection(r))
 	}
-	sections = slices.Concat(sections, []Section{otherViewsSection(r), offlineSection(r)}, modelSections(r), []Section{segmentsSection(r)})
+	sections = slices.Concat(sections, []Section{searchSection(r), otherViewsSection(r), offlineSection(r)}, modelSections(r), []Section{segmentsSection(r)})
 	top := Section{Title: heading(r), Lines: []string{r.Description}}
 	return append([]Section{top}, slices.DeleteFunc(sections, func(s Section) bool { return len(s.Lines) == 0 && len(s.Table) < 2 })...)
 }

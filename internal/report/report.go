@@ -40,6 +40,7 @@ type Report struct {
 	Models map[string]*Model `json:"models,omitempty"`
 	Drift  *Drift            `json:"drift,omitempty"`
 	Daily  *Daily            `json:"daily,omitempty"`
+	Tuning *Tuning           `json:"tuning,omitempty"`
 }
 
 // Variant counts what an arm holds. The control comes first.

@@ -12,6 +12,7 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/ingest"
 	"github.com/evenhand-ab/evenhand/internal/join"
 	"github.com/evenhand-ab/evenhand/internal/report"
+	"github.com/evenhand-ab/evenhand/internal/rounds"
 	"github.com/evenhand-ab/evenhand/internal/store"
 	"github.com/evenhand-ab/evenhand/internal/warehouse"
 )
@@ -88,17 +89,37 @@ func (r *Reporter) Analyse(ctx context.Context, e experiments.Experiment, s Scop
 	if err != nil {
 		return nil, err
 	}
+	made, err := r.phase(ctx, e, s.Phase, s.AsOf, lost)
+	if err != nil {
+		return nil, err
+	}
+	if e.Tuning != nil {
+		// Earlier rounds are analysed afresh, so the search has their late outcomes too.
+		reports := append(make([]*report.Report, s.Phase-1), made)
+		for i := 0; i < s.Phase-1 && err == nil; i++ {
+			reports[i], err = r.phase(ctx, e, i+1, s.AsOf, join.Lost{})
+		}
+		if err == nil {
+			err = rounds.Review(e, reports)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return made, r.addDaily(ctx, made)
+}
+
+func (r *Reporter) phase(ctx context.Context, e experiments.Experiment, phase int, asOf time.Time, lost join.Lost) (*report.Report, error) {
 	r.analysing.Lock()
 	defer r.analysing.Unlock()
-	joiner, err := join.New(e, s.Phase, s.AsOf)
+	joiner, err := join.New(e, phase, asOf)
 	if err != nil {
 		return nil, err
 	}
 	if err := r.Warehouse.Scan(ctx, joiner.Query(), joiner.Add); err != nil {
 		return nil, err
 	}
-	made := joiner.Report(lost)
-	return made, r.addDaily(ctx, made)
+	return joiner.Report(lost), nil
 }
 
 // Settle ships this machine's spool, and gives live nodes a while to ship what they received before the given time.

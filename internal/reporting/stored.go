@@ -10,6 +10,7 @@ import (
 
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/report"
+	"github.com/evenhand-ab/evenhand/internal/rounds"
 	"github.com/evenhand-ab/evenhand/internal/store"
 )
 
@@ -121,4 +122,15 @@ func (r *Reporter) addDaily(ctx context.Context, made *report.Report) error {
 	}
 	made.Daily.Days = append(made.Daily.Days, today)
 	return nil
+}
+
+// Advance returns the step that opens the tuning round that the latest report proposes.
+func (r *Reporter) Advance(ctx context.Context) func(experiments.Experiment, time.Time) (experiments.Experiment, error) {
+	return func(e experiments.Experiment, now time.Time) (experiments.Experiment, error) {
+		latest, err := r.Stored(ctx, e.Key, Latest)
+		if err != nil && !errors.Is(err, store.ErrNotFound) {
+			return e, err
+		}
+		return rounds.Advance(e, latest, now)
+	}
 }

@@ -1,0 +1,80 @@
+package e2e_test
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/evenhand-ab/evenhand/experiments"
+	"github.com/evenhand-ab/evenhand/internal/app"
+	"github.com/evenhand-ab/evenhand/internal/catalog"
+	"github.com/evenhand-ab/evenhand/internal/report"
+	"github.com/evenhand-ab/evenhand/internal/testkit"
+)
+
+var writeFixture = flag.String("write-fixture", "", "write today's formats as testdata/data-NAME.tar.gz")
+
+// Each release that changes a format adds a fixture. None is ever removed or written again.
+func TestDataFoldersOfEveryReleaseOpenWhole(t *testing.T) {
+	if *writeFixture != "" {
+		makeFixture(t, noError[string](t)(filepath.Abs("testdata/data-"+*writeFixture+".tar.gz")))
+	}
+	fixtures := noError[[]string](t)(filepath.Glob("testdata/data-*.tar.gz"))
+	require.NotEmpty(t, fixtures)
+	for _, fixture := range fixtures {
+		data := t.TempDir()
+		shell(t, fmt.Sprintf("tar -xzf %q -C %q", noError[string](t)(filepath.Abs(fixture)), data))
+		s := testkit.Start(t, app.ServiceConfig{Storage: app.Storage{Data: data}, StickyTimeout: time.Minute})
+
+		// By hand, from makeFixture: unit 1 was in ClickHouse, and unit 2 still in the spool.
+		r := s.Report("e1")
+		requireCounts(t, r, report.Variant{Units: 2, Predictions: 2, Labelled: 2})
+		requireValues(t, r, "control", map[string]float64{"brier": 0.025, "accuracy": 0.5, "revenue": 15})
+		require.Equal(t, []string{"DE", "US"}, []string{r.Segments[0].Value, r.Segments[1].Value})
+		requireValues(t, s.Report("e2"), "control", map[string]float64{"mrr": 0.5})
+
+		stored := parseReport(t, s.Do("GET", "/v1/experiments/e1/reports/2025-03-01", nil).Body)
+		require.Equal(t, []any{1, 10.0}, []any{stored.Units(), value(stored, "revenue", "control")})
+		s.OK("GET", "/v1/experiments/e1/reports/2025-03-01?format=html", nil, nil)
+		require.Len(t, noError[[]catalog.Entry](t)(s.Catalog.History(t.Context(), "fraud-v2")), 3)
+		d := s.Assign("fraud-v2", "user-42", nil)
+		require.Equal(t, []any{"treatment", experiments.Sticky}, []any{d.Variant, d.Reason})
+	}
+}
+
+func makeFixture(t *testing.T, archive string) {
+	s, data := new(stage), t.TempDir()
+	require.NoError(t, os.Mkdir(filepath.Join(data, "spool"), 0o700))
+	require.NoError(t, os.WriteFile(filepath.Join(data, "spool", "node"), []byte("fixture"), 0o600))
+	config := app.ServiceConfig{Storage: app.Storage{Data: data, Now: s.now}, StickyTimeout: time.Minute}
+	s.Service = testkit.Start(t, config)
+	binary, ranking := s.scene(trafficAnalysis+`,"decision":{"primary":"auc"}`), s.scene(`"model":{"task":"ranking","label":{"outcome":"label"}}`)
+	s.Launch("fraud-v2", `"sticky":true`)
+	s.Assign("fraud-v2", "user-42", nil)
+	s.Put("fraud-v2", `"sticky":true,"traffic":0`)
+	binary.expose(1, 0, M{"attributes": M{"country": "US"}})
+	binary.predict(1, 0, "r", 0.9)
+	binary.outcome("label", 1, 0, "r", 1)
+	binary.outcome("purchase", 1, 0, nil, 10)
+	require.NoError(t, binary.runDaily(day, newInbox(t)))
+	s.Stop()
+
+	config.ClickHouse = "clickhouse://" + testkit.FreeAddress(t)
+	s.Service = testkit.Start(t, config)
+	binary.expose(2, day, M{"attributes": M{"country": "DE"}})
+	binary.predict(2, day, "r", 0.2, M{"positive": true})
+	binary.outcome("label", 2, day, "r", 0)
+	binary.outcome("purchase", 2, day, nil, 20)
+	ranking.expose(1, day)
+	ranking.predict(1, day, "r", 0, M{"items": []string{"a", "b"}})
+	ranking.outcome("label", 1, day, "r", 1, M{"item": "b"})
+	s.Send(append(binary.events, ranking.events...)...)
+	s.Stop()
+	// The engine's configuration and logs are made anew at each start, and name this machine's folders.
+	shell(t, fmt.Sprintf("cd %q && tar --numeric-owner --exclude preprocessed_configs --exclude status -czf %q store.db spool clickhouse/db", data, archive))
+}

@@ -1,0 +1,131 @@
+package e2e_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/evenhand-ab/evenhand/experiments"
+	"github.com/evenhand-ab/evenhand/internal/report"
+	"github.com/evenhand-ab/evenhand/internal/reporting"
+	"github.com/evenhand-ab/evenhand/internal/testkit"
+	"github.com/evenhand-ab/evenhand/internal/tune"
+)
+
+// Revenue peaks at freshness 0.6 and diversity 0.5, and diversity over 0.8 brings complaints.
+func TestTuningThroughAllItsRounds(t *testing.T) {
+	s, in := newStage(t), newInbox(t)
+	definition := strings.NewReplacer("days: 7 ", "days: 1 ", "auto: false", "auto: true").Replace(block(t, "docs/tuning.md", "On live traffic", "yaml"))
+	apply := []string{"apply", testkit.File(t, "e.yaml", definition), "--url", s.URL, "--start"}
+	testkit.MustRun(t, "assign", apply...)
+	c, random := &scene{stage: s, key: "ranker-blend"}, rand.New(rand.NewPCG(1, 1))
+	type blend struct{ Freshness, Diversity float64 }
+	gain := func(p blend) float64 {
+		return 5 * math.Exp(-(math.Pow(p.Freshness-0.6, 2)+math.Pow(p.Diversity-0.5, 2))/0.2)
+	}
+
+	var r *report.Report
+	for today := range 12 {
+		var requests []M
+		for unit := range 2000 {
+			requests = append(requests, M{"experiment": c.key, "unit": fmt.Sprint(c.key, "-", today, "-", unit)})
+		}
+		var reply struct{ Decisions []experiments.Decision }
+		s.OK("POST", "/v1/assignments", M{"requests": requests}, &reply)
+		for unit, d := range reply.Decisions {
+			var p blend
+			require.NoError(t, json.Unmarshal(d.Payload, &p))
+			require.Contains(t, string(d.Payload), "ranker-3")
+			id, at := fmt.Sprint(today, "-", unit), time.Duration(today)*day+time.Hour
+			c.outcome("purchase", id, at, nil, 20+gain(p)+3*random.NormFloat64())
+			if random.Float64() < map[bool]float64{false: 0.1, true: 0.5}[p.Diversity > 0.8] {
+				c.outcome("complaint", id, at, nil, 1)
+			}
+		}
+		require.NoError(t, c.runDaily(time.Duration(today+1)*day, in))
+		r = noError[*report.Report](t)(s.Reporter.Stored(t.Context(), c.key, reporting.Latest))
+		require.Equal(t, min(today+1, 6), r.Phase)
+		require.True(t, r.Verdict.Decision != report.Ship || today == 11, r.Verdict.Reason)
+	}
+	require.Equal(t, []any{report.Ship, "best"}, []any{r.Verdict.Decision, r.Verdict.Variant}, r.Verdict.Reason)
+	require.Len(t, r.Tuning.Trials, 21)
+	require.Contains(t, asJSON(t, r.Tuning), `"broken":["complained"]`)
+	params := r.Tuning.Trials[20].Params
+	found := gain(blend{params["freshness"].(float64), params["diversity"].(float64)})
+	require.Greater(t, found, 4.5)
+	truth, interval := found-gain(blend{0.2, 0.1}), r.Metric("revenue").Comparisons["best"].Sequential.CI
+	require.True(t, interval[0] < truth && truth < interval[1], "%v is outside %v", truth, interval)
+	require.Contains(t, testkit.MustRun(t, "assign", apply...), "unchanged", "the file still matches, though the treatments have changed")
+	require.Contains(t, s.Do("GET", "/v1/experiments/"+c.key+"/reports/latest?format=html", nil).Body, "The search")
+}
+
+func TestAdvanceByHand(t *testing.T) {
+	c := newStage(t).scene(decidesOnRevenue + `,"variants":[{"key":"control"}],"tuning":{"space":{"n":{"choices":[1,2]}},"days":1}`)
+	for unit := range 30 {
+		c.expose(unit, 0, M{"variant": []string{"control", "r1-1", "r1-2"}[unit%3]})
+		c.outcome("purchase", unit, 0, nil, float64(unit%3*10+unit%2))
+	}
+	advance := "/v1/experiments/" + c.key + "/advance"
+	c.reportAt(time.Hour)
+	require.Contains(t, c.Do("POST", advance, nil).Error.Message, "0.0 of its 1 days")
+	c.reportAt(day)
+	winner := c.Catalog.View().Find(c.key).Variants[2]
+	e := c.Act(c.key, "advance", nil)
+	require.Equal(t, []any{"best", winner.Payload}, []any{e.Variants[1].Key, e.Variants[1].Payload}, "the space is used up")
+	require.Equal(t, 409, c.Do("POST", advance, nil).Status)
+	require.Equal(t, "tuning", c.Do("POST", "/v1/experiments/"+c.key+"/restart", M{"tuning": M{"space": M{"m": M{"choices": []int{1}}}}}).Error.Field)
+}
+
+func tuneJSON(t *testing.T, args ...string) (result tune.Result) {
+	require.NoError(t, json.Unmarshal([]byte(testkit.MustRun(t, "analyzer", append([]string{"tune", "--format", "json"}, args...)...)), &result))
+	return result
+}
+
+func TestDocumentedOfflineTuning(t *testing.T) {
+	require.Regexp(t, `Best: (0\.00|0,|[\d.]+e-)`, shell(t, "cd "+t.TempDir()+"\n"+block(t, "docs/tuning.md", "Offline", "sh")))
+}
+
+func TestTuneResumesAndSurvivesFailures(t *testing.T) {
+	space, journal := testkit.File(t, "space.json", `{"n": {"min": 1, "max": 9, "integer": true}}`), filepath.Join(t.TempDir(), "journal")
+	script := `n=$(tr -dc 0-9); case $n in 2) echo boom >&2; exit 3;; 3) echo done;; *) printf 'epoch 1\r%s\n\n' $n;; esac`
+	run := func(trials string, more ...string) tune.Result {
+		return tuneJSON(t, append(more, "--space", space, "--method", "random", "--trials", trials, "--", "sh", "-c", script)...)
+	}
+	run("4", "--journal", journal)
+	require.NoError(t, os.WriteFile(journal, []byte(testkit.Read(t, journal)+`{"trial":5,"par`), 0o600))
+	resumed, straight := run("20", "--journal", journal), run("20")
+	require.Len(t, resumed.Trials, 9)
+	for i, trial := range resumed.Trials {
+		require.Equal(t, straight.Trials[i].Params, trial.Params)
+	}
+	require.EqualValues(t, 9, resumed.Best.Value)
+	require.Regexp(t, `exit status 3.*boom`, asJSON(t, resumed))
+	require.Len(t, run("20", "--parallel", "3").Trials, 9)
+
+	for says, args := range map[string][]string{
+		`must be a finite number, and was "done"`: {"--space", space, "--", "echo", "done"},
+		"past the timeout":                        {"--space", space, "--timeout", "10ms", "--", "sh", "-c", "sleep 600; echo 1"},
+		"not found":                               {"--space", space, "--", "no-such-program"},
+		"name a new file":                         {"--space", space, "--journal", journal, "--", "true"},
+		"n.mx: is not a known field":              {"--space", testkit.File(t, "bad.yaml", "n: {min: 1, mx: 2}"), "--", "true"},
+	} {
+		result := testkit.Run(t, "analyzer", append([]string{"tune", "--trials", "1"}, args...)...)
+		require.True(t, result.Failed)
+		require.Contains(t, result.Err, says)
+	}
+}
+
+func TestTuneScoresTheMeanOverSplits(t *testing.T) {
+	space, rows := testkit.File(t, "space.yaml", "n: {choices: [1]}"), testkit.File(t, "rows.csv", "user\na\na\na\nb\nc\nc\n")
+	result := tuneJSON(t, "--space", space, "--rows", rows, "--validate", "loo", "--unit", "user", "--",
+		"sh", "-c", `test "$0" = "$EVENHAND_TRAIN" && tail -n +2 "$1" | wc -l`, "{train}", "{validation}")
+	require.Equal(t, []any{[]float64{3, 1, 2}, report.Number(2)}, []any{result.Best.Splits, result.Best.Value})
+}
