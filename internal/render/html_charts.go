@@ -97,8 +97,13 @@ func dailyBlock(r *report.Report) block {
 	for i, treatment := range r.Treatments() {
 		series = append(series, dailySeries(r, treatment, i+1))
 	}
-	y := dailyAxis(series)
-	x := Axis{Dates: true, Min: dayNumber(r.Daily.Days[0].Date), Max: dayNumber(r.Daily.Days[len(r.Daily.Days)-1].Date)}
+	var days []float64
+	for _, s := range series {
+		for _, p := range s.Points {
+			days = append(days, p[0])
+		}
+	}
+	x, y := Axis{Dates: true}.fitted(days), dailyAxis(series)
 	for _, s := range series {
 		charts = append(charts, Chart{Wide: len(series) == 1, X: x, Y: y, Series: []Series{s}, Guide: [][2]float64{{x.Min, 0}, {x.Max, 0}}})
 	}

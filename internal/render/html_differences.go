@@ -92,8 +92,8 @@ func metricBlocks(r *report.Report) (deciding, business, model block) {
 		}
 	}
 	deciding = metricsBlock(r, "What decides", decide,
-		"The primary must be better, and a guardrail no worse than its margin. A bar is the interval of the difference from "+
-			r.Control+", on that metric's own scale; the upright line is no change.")
+		"The primary must be better, and a guardrail no worse than its margin. Bars are intervals of the difference from "+
+			r.Control+", each on its own scale; the line is zero.")
 	deciding.Folded = false
 	const decidesNothing = "These inform, and decide nothing. Each bar is on its metric's own scale."
 	return deciding, metricsBlock(r, "Business metrics", others, decidesNothing), metricsBlock(r, "Model metrics", models, decidesNothing)

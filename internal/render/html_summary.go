@@ -64,7 +64,8 @@ func summarise(r *report.Report) summary {
 	if r.Phase > 0 {
 		s.Facts = append(s.Facts, fact{"Days", strings.TrimSuffix(fmt.Sprintf("%.1f", r.Days), ".0"), "with closed windows"})
 	}
-	if len(r.Health) > 0 {
+	// With no units the checks pass for want of anything to check.
+	if len(s.Faults) > 0 || len(s.Passed) > 0 && r.Units() > 0 {
 		s.Facts = append(s.Facts, healthFact(s))
 	}
 	return s
