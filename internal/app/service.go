@@ -15,6 +15,7 @@ import (
 
 	"github.com/evenhand-ab/evenhand/internal/access"
 	"github.com/evenhand-ab/evenhand/internal/api"
+	"github.com/evenhand-ab/evenhand/internal/console"
 	"github.com/evenhand-ab/evenhand/internal/daily"
 	"github.com/evenhand-ab/evenhand/internal/ingest"
 	"github.com/evenhand-ab/evenhand/internal/spool"
@@ -83,6 +84,9 @@ func Start(ctx context.Context, c ServiceConfig) (*Service, error) {
 	s.Router = api.New(api.Config{
 		Catalog: s.Catalog, Node: s.Node, Reporter: s.Reporter, Tokens: tokens, Now: s.Now, Log: s.Log, Stopping: running.Done(),
 		Sticky: &sticky.Keeper{Store: s.Store, Timeout: cmp.Or(c.StickyTimeout, DefaultStickyTimeout)},
+	})
+	console.Mount(s.Router, console.Config{
+		Catalog: s.Catalog, Reporter: s.Reporter, Store: s.Store, Warehouse: s.Warehouse, Tokens: tokens, Now: s.Now, Log: s.Log,
 	})
 	s.server = &http.Server{
 		Handler:           s.Router,

@@ -1,0 +1,152 @@
+package console
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+)
+
+// input is a labelled control: a select if it has Options, a text area if it has Lines.
+type input struct {
+	// ID is Name unless it is set.
+	ID, Name, Label, Hint, Placeholder, Type string
+	Options                                  []string
+	Lines                                    int
+	Code, ReadOnly                           bool
+	Value, Error                             string
+}
+
+// field is an input whose Name is a path in the definition.
+type field struct {
+	input
+	notation notation
+}
+
+// notation converts between a JSON value and what is typed for it. Neither is empty.
+type notation struct {
+	write func(any) string
+	read  func(string) (any, error)
+}
+
+// fieldset is a part of the form. With List, its fields are the columns of that list's entries.
+type fieldset struct {
+	Title, Hint string
+	List, Entry string
+	fields      []field
+}
+
+var (
+	asText   = notation{func(v any) string { return fmt.Sprint(v) }, func(text string) (any, error) { return text, nil }}
+	asNumber = notation{jsonText, func(text string) (any, error) {
+		x, err := strconv.ParseFloat(text, 64)
+		if err != nil || math.IsNaN(x) || math.IsInf(x, 0) {
+			return nil, invalid("", "must be a number")
+		}
+		return x, nil
+	}}
+	asPercent = notation{func(v any) string {
+		share, _ := v.(json.Number).Float64()
+		return percentText(share)
+	}, func(text string) (any, error) {
+		share, err := parsePercent(text)
+		if err != nil || share < 0 || share > 1 {
+			return nil, invalid("", needsPercent)
+		}
+		return share, nil
+	}}
+	asJSON = notation{jsonText, func(text string) (any, error) {
+		if !json.Valid([]byte(text)) {
+			return nil, invalid("", `must be JSON, such as {"model": "gbdt-1"}`)
+		}
+		return json.RawMessage(text), nil
+	}}
+	asList = notation{func(v any) string {
+		var names []string
+		for _, name := range v.([]any) {
+			names = append(names, fmt.Sprint(name))
+		}
+		return strings.Join(names, ", ")
+	}, func(text string) (any, error) {
+		var names []string
+		for name := range strings.SplitSeq(text, ",") {
+			if name = strings.TrimSpace(name); name != "" {
+				names = append(names, name)
+			}
+		}
+		return names, nil
+	}}
+)
+
+const taskField = "model.task"
+
+var fieldsets = []fieldset{{
+	Title: "Experiment", fields: []field{
+		{input{Name: "key", Label: "Key", Placeholder: "fraud-v2", Hint: "What your code asks for: lower-case letters, digits and _ . -"}, asText},
+		{input{Name: "description", Label: "Description", Lines: 2}, asText},
+	},
+}, {
+	Title: "Variants", Hint: "The first is the control. Empty a key to remove its variant.", List: "variants", Entry: "variant", fields: []field{
+		{input{Name: "key", Label: "Key"}, asText},
+		{input{Name: "weight", Label: "Weight", Placeholder: "1"}, asNumber},
+		{input{Name: "payload", Label: "Payload, as JSON", Code: true}, asJSON},
+	},
+}, {
+	Title: "Audience", fields: []field{
+		{input{Name: "traffic", Label: "Traffic, %", Placeholder: "100", Hint: "The share of eligible units to enrol."}, asPercent},
+		{input{Name: "segments", Label: "Segments", Hint: "Attributes to break the report down by, with commas."}, asList},
+		{input{Name: "eligibility", Label: "Eligibility rule", Lines: 2, Code: true, Hint: `Such as country in ["US", "CA"] and age >= 18. Empty means everyone.`}, asText},
+	},
+}, {
+	Title: "Model", Hint: "With a task, reports score predictions against their labels.", fields: []field{
+		{input{Name: taskField, Label: "Task", Placeholder: "no model", Options: []string{"", "binary", "multiclass", "regression", "ranking"}}, asText},
+		{input{Name: "model.label.outcome", Label: "Label outcome", Hint: "The outcome that holds the truth."}, asText},
+		{input{Name: "model.label.window", Label: "Label window", Hint: "Such as 12h or 7d."}, asText},
+		{input{Name: "model.threshold", Label: "Threshold", Placeholder: "0.5", Hint: "For a binary task."}, asNumber},
+	},
+}, {
+	Title: "Business metrics", Hint: "Empty a name to remove its metric. The rest of a ratio or quantile is set in YAML.", List: "metrics", Entry: "metric", fields: []field{
+		{input{Name: "name", Label: "Name"}, asText},
+		{input{Name: "kind", Label: "Kind", Options: []string{"", "conversion", "sum", "count", "ratio", "quantile"}}, asText},
+		{input{Name: "outcome", Label: "Outcome"}, asText},
+		{input{Name: "window", Label: "Window"}, asText},
+		{input{Name: "better", Label: "Better", Options: []string{"", "higher", "lower"}}, asText},
+	},
+}, {
+	Title: "Decision", fields: []field{
+		{input{Name: "decision.primary", Label: "Primary metric", Hint: "A business metric, or a model's, such as auc."}, asText},
+		{input{Name: "decision.min_days", Label: "Days at least", Placeholder: "7"}, asNumber},
+		{input{Name: "decision.max_days", Label: "Days at most", Placeholder: "28"}, asNumber},
+	},
+}, {
+	Title: "Guardrails", Hint: "Metrics that may get worse by no more than a margin.", List: "decision.guardrails", Entry: "guardrail", fields: []field{
+		{input{Name: "metric", Label: "Metric"}, asText},
+		{input{Name: "margin", Label: "Margin, % of the control"}, asPercent},
+		{input{Name: "absolute_margin", Label: "Or an absolute margin"}, asNumber},
+	},
+}}
+
+// shown is the text that a field has for a value in o, as a browser sends it back.
+func (f field) shown(o object) string {
+	value := valueAt(o, f.Name)
+	if value == nil {
+		return ""
+	}
+	return typed(f.notation.write(value))
+}
+
+// apply leaves o alone where the text is as it was shown, so that what a notation cannot say survives.
+func (f field) apply(o object, text string) (err error) {
+	if text == f.shown(o) {
+		return nil
+	}
+	var value any
+	if text = strings.TrimSpace(text); text != "" {
+		if value, err = f.notation.read(text); err != nil {
+			return err
+		}
+	}
+	setAt(o, f.Name, value)
+	return nil
+}
