@@ -45,8 +45,9 @@ type Node struct {
 	spool *spool.Spool
 	ids   *event.IDs
 
-	shipping chan struct{} // held while shipping; it guards progress
+	shipping chan struct{} // held while shipping; it guards progress and recalled
 	progress progress
+	recalled bool
 
 	mu     sync.Mutex
 	losses map[string]*loss // by experiment; not yet in progress
@@ -131,7 +132,7 @@ func (n *Node) Backlog() int64 { return n.spool.Size() }
 // Close ships what it can within ctx. Anything left stays in the spool, and reports warn of it.
 func (n *Node) Close(ctx context.Context) error {
 	err := n.Ship(ctx)
-	if err == nil {
+	if err == nil && n.recalled {
 		err = n.Store.Delete(ctx, NodesShelf, n.name)
 	}
 	if err != nil {

@@ -34,17 +34,38 @@ type progress struct {
 
 // resume takes up the record of an earlier process, and announces the node before it takes any event.
 func (n *Node) resume(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
-	defer cancel()
-	n.progress, _ = readProgress(ctx, n.Store, n.name) // without a record, claim nothing
-	if n.Backlog() == 0 && len(n.progress.Losses) == 0 {
+	if n.Backlog() == 0 {
 		n.progress.Through = n.Now()
 	}
+	n.recall(ctx)
 	n.publish(ctx)
+}
+
+// recall reads the earlier process's record, once. Until it has, that record
+// must be neither replaced nor deleted: it may hold the only count of a loss.
+func (n *Node) recall(ctx context.Context) {
+	if n.recalled {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
+	defer cancel()
+	document, err := n.Store.Get(ctx, NodesShelf, n.name)
+	n.recalled = err == nil || errors.Is(err, store.ErrNotFound)
+	var earlier progress
+	if err != nil || json.Unmarshal(document, &earlier) != nil {
+		return
+	}
+	if n.progress.Through.IsZero() || len(earlier.Losses) > 0 {
+		n.progress.Through = earlier.Through
+	}
+	n.progress.Losses = append(n.progress.Losses, earlier.Losses...)
 }
 
 // publish may fail: the record then stays behind, which reports show.
 func (n *Node) publish(ctx context.Context) {
+	if !n.recalled {
+		return
+	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeTimeout)
 	defer cancel()
 	n.progress.Seen, n.progress.Embedded = time.Now(), n.Embedded
@@ -120,8 +141,8 @@ func Forget(ctx context.Context, s store.Store, w *warehouse.Warehouse, node str
 	if until.After(now) {
 		until = now
 	}
-	losses := append(p.Losses, loss{ID: "forgotten-" + node, Since: p.Through, Events: 1})
-	if err := w.Insert(ctx, lossEvents(losses, until)); err != nil {
+	p.Losses = append(p.Losses, loss{ID: "forgotten-" + node, Since: p.Through, Events: 1})
+	if err := w.Insert(ctx, lossEvents(p.Losses, until)); err != nil {
 		return err
 	}
 	return s.Delete(ctx, NodesShelf, node)

@@ -50,6 +50,7 @@ func (n *Node) Ship(ctx context.Context) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
+	n.recall(ctx)
 	began := n.Now()
 	damaged, err := n.spool.Drain(ctx, n.shipRecords)
 	if damaged > 0 {

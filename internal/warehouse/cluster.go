@@ -28,6 +28,17 @@ type topology struct {
 	layout string
 }
 
+// layoutOf is what a host records with its tables. Were two shards to change places, joins would miss a unit's earlier events.
+func (t topology) layoutOf(h host) string {
+	switch {
+	case t.layout == "":
+		return ""
+	case t.replicated:
+		return fmt.Sprintf("%s, as a replica of shard %d", t.layout, h.shard)
+	}
+	return fmt.Sprintf("%s, as shard %d", t.layout, h.shard)
+}
+
 func (w *Warehouse) topology(ctx context.Context) (t topology, err error) {
 	if w.cluster == "" {
 		return topology{hosts: []host{{}}}, nil
@@ -97,6 +108,20 @@ func (w *Warehouse) localTable() string {
 		return w.table("events")
 	}
 	return w.table("events_local")
+}
+
+// inUse reports whether any shard holds events. They go in only once every shard has its tables.
+func (w *Warehouse) inUse(ctx context.Context, t topology) (used bool, err error) {
+	for _, h := range t.hosts {
+		err = w.on(h, func(conn driver.Conn) error {
+			return conn.QueryRow(ctx, "SELECT toBool(count()) FROM system.tables WHERE database = @database AND name = 'events_local' AND total_rows > 0",
+				clickhouse.Named("database", w.database)).Scan(&used)
+		})
+		if used || err != nil {
+			break
+		}
+	}
+	return used, err
 }
 
 // syncReplicas makes every replica that could answer a query fetch what the others have. One that is down answers none.

@@ -46,6 +46,9 @@ var migrations = [][]string{{`
 // In a cluster, events is this table over each host's own. All of a unit's events go to one shard, so joins stay there.
 const distributedTable = `CREATE TABLE IF NOT EXISTS {database}.events AS {local} ENGINE = Distributed('{cluster}', {database}, events_local, xxHash64(unit))`
 
+// emptiedShard is a loss of unknown size, for any experiment and all time until now.
+const emptiedShard = `INSERT INTO {local} (type, id, received, value) SELECT 'loss', 'emptied-shard-%d', now64(9), 1`
+
 // ready brings the schema up to date, once.
 func (w *Warehouse) ready(ctx context.Context) error {
 	if w.placed.Load() != nil {
@@ -63,7 +66,15 @@ func (w *Warehouse) ready(ctx context.Context) error {
 }
 
 // migrate needs one replica of every shard. Another that is down gets its turn at the next start.
-func (w *Warehouse) migrate(ctx context.Context, t topology) error {
+func (w *Warehouse) migrate(ctx context.Context, t topology) (err error) {
+	// Asked before any version is read, so that a race to make the first tables cannot look
+	// like a loss. An emptied replica needs no such care: it fetches from the others.
+	inUse := false
+	if len(t.hosts) > 1 && !t.replicated {
+		if inUse, err = w.inUse(ctx, t); err != nil {
+			return err
+		}
+	}
 	reached, unreachable := map[uint32]bool{}, map[uint32]error{}
 	for _, h := range t.hosts {
 		answered := false
@@ -72,7 +83,7 @@ func (w *Warehouse) migrate(ctx context.Context, t topology) error {
 				return err
 			}
 			answered, reached[h.shard] = true, true
-			return w.migrateHost(ctx, conn, t, h)
+			return w.migrateHost(ctx, conn, t, h, inUse)
 		})
 		if answered && err != nil {
 			return err
@@ -87,7 +98,7 @@ func (w *Warehouse) migrate(ctx context.Context, t topology) error {
 	return nil
 }
 
-func (w *Warehouse) migrateHost(ctx context.Context, conn driver.Conn, t topology, h host) error {
+func (w *Warehouse) migrateHost(ctx context.Context, conn driver.Conn, t topology, h host, inUse bool) error {
 	engine := "MergeTree"
 	if t.replicated {
 		engine = fmt.Sprintf("ReplicatedMergeTree('/evenhand/%s/%s/%d/events', '%s')", w.cluster, w.database, h.shard, h.address)
@@ -95,7 +106,7 @@ func (w *Warehouse) migrateHost(ctx context.Context, conn driver.Conn, t topolog
 	fill := strings.NewReplacer("{database}", "`"+w.database+"`", "{local}", w.localTable(), "{engine}", engine, "{cluster}", w.cluster)
 	run := func(statement string) error { return conn.Exec(ctx, fill.Replace(statement)) }
 	version, layout, err := w.schemaVersion(ctx, conn, run)
-	wanted := t.layout + map[bool]string{true: " replicated"}[t.replicated]
+	wanted := t.layoutOf(h)
 	switch {
 	case err != nil:
 		return err
@@ -109,6 +120,9 @@ func (w *Warehouse) migrateHost(ctx context.Context, conn driver.Conn, t topolog
 		statements := slices.Clone(migrations[version])
 		if w.cluster != "" {
 			statements = append(statements, distributedTable)
+		}
+		if version == 0 && inUse {
+			statements = append(statements, fmt.Sprintf(emptiedShard, h.shard))
 		}
 		for _, statement := range append(statements, fmt.Sprintf("INSERT INTO {database}.migrations SELECT %d, '%s', now()", version+1, wanted)) {
 			if err := run(statement); err != nil {
