@@ -1,0 +1,104 @@
+package faults_test
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"net/url"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/evenhand-ab/evenhand/internal/store"
+	"github.com/evenhand-ab/evenhand/internal/testkit"
+)
+
+// cluster is two nodes, Redis and two shards. Each node reaches its own shard through the dropper.
+type cluster struct {
+	nodes   [2]node
+	shards  []*testkit.Shard
+	store   store.Store
+	dropper replyDropper
+	parts   []part
+}
+
+// part is a process that can be killed, and started again on its data.
+type part struct {
+	kind         string
+	kill, revive func()
+}
+
+// node is a data folder, served by one process after another.
+type node struct {
+	t       *testing.T
+	args    []string
+	current atomic.Pointer[process]
+}
+
+type process struct {
+	*testkit.Process
+	// killed is set before the signal, so a request that failed without it failed on a live node.
+	killed   atomic.Bool
+	requests atomic.Int64
+}
+
+func startCluster(t *testing.T) *cluster {
+	redis := testkit.StartRedis(t)
+	progress, err := store.OpenRedis(redis.URL)
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = progress.Close() })
+	c := &cluster{shards: testkit.StartShards(t, 2), store: progress}
+	c.parts = []part{{"Redis", func() { redis.Kill() }, redis.Revive}}
+	for i, shard := range c.shards {
+		dsn, err := url.Parse(shard.DSN)
+		require.NoError(t, err)
+		dsn.Host = c.dropper.listen(t, dsn.Host)
+		n := &c.nodes[i]
+		n.t, n.args = t, []string{"--data", t.TempDir(), "--redis", redis.URL, "--clickhouse", dsn.String(), "--clickhouse-cluster", testkit.Cluster}
+		n.start()
+		if i == 0 { // before the second node starts, so that both have them in their saved snapshots
+			n.current.Load().Launch(eventsKey, eventsAnalysis)
+			n.current.Load().Launch(plainKey, ``)
+			n.current.Load().Launch(stickyKey, `"sticky":true`)
+		}
+		c.parts = append(c.parts, part{"node", n.kill, n.start}, part{"ClickHouse", shard.Kill, shard.Revive})
+	}
+	return c
+}
+
+func (n *node) start() { n.current.Store(&process{Process: testkit.Serve(n.t, n.args...)}) }
+
+// kill waits briefly for a request to be under way, which is when a kill can do harm.
+func (n *node) kill() {
+	p := n.current.Load()
+	for deadline := time.Now().Add(time.Second); p.requests.Load() == 0 && time.Now().Before(deadline); {
+		time.Sleep(100 * time.Microsecond)
+	}
+	p.killed.Store(true)
+	require.EqualError(n.t, p.Signal(syscall.SIGKILL), fmt.Sprint("signal: ", syscall.SIGKILL), "the node had ended by itself")
+}
+
+// killInTurn kills every part that many times, one or two at once, and returns the number of kills by kind.
+func (c *cluster) killInTurn(ctx context.Context, random *rand.Rand, times int) map[string]int {
+	pause := func() { time.Sleep(time.Duration(100+random.IntN(1200)) * time.Millisecond) }
+	kills := map[string]int{}
+	for range times {
+		for waiting := random.Perm(len(c.parts)); len(waiting) > 0 && ctx.Err() == nil; {
+			victims := waiting[:min(1+random.IntN(2), len(waiting))]
+			waiting = waiting[len(victims):]
+			pause()
+			for _, i := range victims {
+				c.parts[i].kill()
+				kills[c.parts[i].kind]++
+			}
+			pause()
+			for _, i := range victims {
+				c.parts[i].revive()
+			}
+		}
+	}
+	return kills
+}
