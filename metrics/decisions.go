@@ -31,22 +31,16 @@ const (
 	noNegatives = "no label is negative"
 )
 
-func (d Decisions) cell(row int) (cell int) {
-	if d.Labels[row] {
-		cell = fn
-	}
-	if d.Predicted[row] {
-		cell++
-	}
-	return cell
-}
+func (d *Decisions) cell(row int) int { return fn*bit(d.Labels[row]) + fp*bit(d.Predicted[row]) }
 
-func (d Decisions) counts() (counts cells) {
+func (d *Decisions) counts() cells {
 	requireSameLength(len(d.Labels), len(d.Predicted))
-	for row := range d.Labels {
-		counts[d.cell(row)]++
+	positives, predicted, both := 0, 0, 0
+	for row, label := range d.Labels {
+		l, p := bit(label), bit(d.Predicted[row])
+		positives, predicted, both = positives+l, predicted+p, both+l&p
 	}
-	return counts
+	return cells{tn: float64(len(d.Labels) - positives - predicted + both), fp: float64(predicted - both), fn: float64(positives - both), tp: float64(both)}
 }
 
 // Confusion counts rows by label and then by answer, negative first.

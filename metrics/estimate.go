@@ -153,9 +153,12 @@ func requireSameLength(lengths ...int) {
 	}
 }
 
-func indicator(b bool) float64 {
+// bit compiles without a branch, which on labels would be mispredicted half the time.
+func bit(b bool) (n int) {
 	if b {
-		return 1
+		n = 1
 	}
-	return 0
+	return n
 }
+
+func indicator(b bool) float64 { return float64(bit(b)) }

@@ -20,9 +20,13 @@ func (w *Sweep) InterpolatedAP() (elevenPoint, area Estimate) {
 	if w.positives == 0 {
 		return undefined(w.units, noPositives), undefined(w.units, noPositives)
 	}
-	curve := make([]reach, 0, w.positives)
+	var curve []reach
 	for s := range w.steps() {
 		if s.positives > 0 {
+			// A point with less recall and no more precision lies under the envelope.
+			for len(curve) > 0 && curve[len(curve)-1].tp*s.fp <= s.tp*curve[len(curve)-1].fp {
+				curve = curve[:len(curve)-1]
+			}
 			curve = append(curve, reach{s.tp, s.fp})
 		}
 	}

@@ -18,10 +18,7 @@ const epsilon = 0x1p-52
 // LogLoss is the mean of -ln(probability given to the true label).
 func (s Scores) LogLoss() Estimate {
 	return s.meanLoss(func(label bool, p float64) float64 {
-		if p = min(max(p, epsilon), 1-epsilon); !label {
-			p = 1 - p
-		}
-		return -math.Log(p)
+		return -math.Log(math.Abs(indicator(!label) - min(max(p, epsilon), 1-epsilon)))
 	})
 }
 
@@ -50,9 +47,7 @@ func (s Scores) meanLoss(loss func(label bool, p float64) float64) Estimate {
 
 func countTrue(flags []bool) (n int) {
 	for _, flag := range flags {
-		if flag {
-			n++
-		}
+		n += bit(flag)
 	}
 	return n
 }

@@ -45,9 +45,7 @@ func (w *Sweep) steps() iter.Seq[step] {
 		for from := 0; from < len(w.rows); {
 			to, before := from, truePositives
 			for ; to < len(w.rows) && (to == from || w.rows[to].score == w.rows[from].score); to++ {
-				if w.rows[to].label {
-					truePositives++
-				}
+				truePositives += bit(w.rows[to].label)
 			}
 			if !yield(step{w.rows[from:to], float64(truePositives - before), float64(truePositives), float64(to - truePositives)}) {
 				return
@@ -57,15 +55,31 @@ func (w *Sweep) steps() iter.Seq[step] {
 	}
 }
 
-// credit adds the influence of a step's rows to their units.
-func (s step) credit(sums []float64, positive, negative float64) {
-	for _, row := range s.rows {
-		if row.label {
-			sums[row.unit] += positive
-		} else {
-			sums[row.unit] += negative
+// unitSums adds up influence by unit. Rows come in order of score, so each
+// addition misses the cache; making them in blocks lets the misses overlap.
+type unitSums struct {
+	sums    []float64
+	waiting int
+	units   [256]int32
+	amounts [256]float64
+}
+
+func (u *unitSums) credit(rows []sweepRow, positive, negative float64) {
+	byLabel := [2]float64{negative, positive}
+	for _, row := range rows {
+		u.units[u.waiting], u.amounts[u.waiting] = row.unit, byLabel[bit(row.label)]
+		if u.waiting++; u.waiting == len(u.units) {
+			u.settled()
 		}
 	}
+}
+
+func (u *unitSums) settled() []float64 {
+	for i, unit := range u.units[:u.waiting] {
+		u.sums[unit] += u.amounts[i]
+	}
+	u.waiting = 0
+	return u.sums
 }
 
 func (w *Sweep) rarer() int { return min(w.positives, w.negatives) }
@@ -85,12 +99,12 @@ func (w *Sweep) AUC() Estimate {
 		wins += s.negatives() * (s.tp - s.positives/2)
 	}
 	auc := wins / (p * n)
-	sums := make([]float64, w.units)
+	sums := unitSums{sums: make([]float64, w.units)}
 	for s := range w.steps() {
 		negativesBelow, positivesAbove := n-s.fp+s.negatives()/2, s.tp-s.positives/2
-		s.credit(sums, (negativesBelow/n-auc)/p, (positivesAbove/p-auc)/n)
+		sums.credit(s.rows, (negativesBelow/n-auc)/p, (positivesAbove/p-auc)/n)
 	}
-	e := fromUnitSums(auc, w.rarer(), sums)
+	e := fromUnitSums(auc, w.rarer(), sums.settled())
 	if auc < 0.5 {
 		e.Note = "under 0.5: the score looks inverted"
 	}
@@ -113,11 +127,11 @@ func (w *Sweep) AveragePrecision() Estimate {
 	}
 	p := float64(w.positives)
 	ap := total / p
-	sums := make([]float64, w.units)
+	sums := unitSums{sums: make([]float64, w.units)}
 	for s := range w.steps() {
-		s.credit(sums, (s.precision()-ap+gain-loss)/p, -loss/p)
+		sums.credit(s.rows, (s.precision()-ap+gain-loss)/p, -loss/p)
 		gain -= s.positives / (s.tp + s.fp)
 		loss -= s.positives * s.precision() / (s.tp + s.fp)
 	}
-	return fromUnitSums(ap, w.rarer(), sums)
+	return fromUnitSums(ap, w.rarer(), sums.settled())
 }

@@ -37,22 +37,25 @@ type Decision struct {
 // Assign decides, and logs the exposure of an enrolled unit. Call it at the
 // point where the variant takes effect. ctx matters only in a sticky experiment.
 func (c *Client) Assign(ctx context.Context, experiment, unit string, attrs ...Attribute) Decision {
+	// The cache is read first, so that its memory arrives while the decision is made.
+	visit := visitKey(experiment, unit)
+	likely := c.exposed.set(visit)[0].Load()
 	decider := c.decider.Load()
 	d := Decision{decider.Decide(experiment, unit, attrs, ""), unit}
 	if d.NeedsSticky() {
 		d.Decision = decider.Decide(experiment, unit, attrs, c.earlier(ctx, &d.Decision, unit, attrs))
 	}
-	if d.Enrolled {
-		c.expose(&d.Decision, unit, attrs)
+	if d.Enrolled && likely != exposureKey(visit, d.Phase) {
+		c.expose(&d.Decision, visit, unit, attrs)
 	}
 	if holdout := d.Holdout(); holdout != nil {
-		c.expose(holdout, unit, attrs)
+		c.expose(holdout, visitKey(holdout.Experiment, unit), unit, attrs)
 	}
 	return d
 }
 
-func (c *Client) expose(d *experiments.Decision, unit string, attrs []Attribute) {
-	if key := exposureKey(d, unit); !c.exposed.has(key) {
+func (c *Client) expose(d *experiments.Decision, visit uint64, unit string, attrs []Attribute) {
+	if key := exposureKey(visit, d.Phase); !c.exposed.has(key) {
 		exposure := event.Exposed(d, unit, attrs)
 		if c.enqueue(&exposure) {
 			c.exposed.add(key)

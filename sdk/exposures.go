@@ -6,8 +6,6 @@ import (
 	"math/rand/v2"
 	"sync/atomic"
 	"time"
-
-	"github.com/evenhand-ab/evenhand/experiments"
 )
 
 const (
@@ -24,14 +22,17 @@ type exposureCache struct {
 
 var cacheSeed = maphash.MakeSeed()
 
-// exposureKey leaves out the variant, which a phase fixes. It is never 0, the empty slot.
-func exposureKey(d *experiments.Decision, unit string) uint64 {
-	scope := maphash.String(cacheSeed, d.Experiment) + uint64(d.Phase)*0x9e3779b97f4a7c15
-	return maphash.String(cacheSeed, unit) ^ bits.RotateLeft64(scope, 31) | 1<<63
+func visitKey(experiment, unit string) uint64 {
+	return maphash.String(cacheSeed, unit) ^ bits.RotateLeft64(maphash.String(cacheSeed, experiment), 31)
 }
 
+// exposureKey leaves out the variant, which a phase fixes. It falls in its visit's set, and is never 0, the empty slot.
+func exposureKey(visit uint64, phase int) uint64 { return (visit + uint64(phase)*cacheSets) | 1<<63 }
+
+func (c *exposureCache) set(key uint64) *[cacheWays]atomic.Uint64 { return &c.sets[key%cacheSets] }
+
 func (c *exposureCache) has(key uint64) bool {
-	set := &c.sets[key%cacheSets]
+	set := c.set(key)
 	for i := range set {
 		if set[i].Load() == key {
 			return true
@@ -41,7 +42,7 @@ func (c *exposureCache) has(key uint64) bool {
 }
 
 func (c *exposureCache) add(key uint64) {
-	set := &c.sets[key%cacheSets]
+	set := c.set(key)
 	for i := range set {
 		if set[i].Load() == 0 && set[i].CompareAndSwap(0, key) {
 			return

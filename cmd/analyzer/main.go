@@ -4,6 +4,8 @@ package main
 import (
 	"context"
 	"errors"
+	"os"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -12,6 +14,10 @@ import (
 )
 
 func main() {
+	if os.Getenv("GOGC") == "" {
+		// A large report's heap is long columns without pointers, so collecting often costs little and halves its peak.
+		debug.SetGCPercent(20)
+	}
 	root := &cobra.Command{Use: "analyzer", Short: "Compare models and variants, with honest intervals"}
 	root.AddCommand(reportCommand(), dailyCommand(), compareCommand(), importCommand(), detectCommand(), splitCommand(), powerCommand(), tuneCommand())
 	root.AddCommand(eraseCommand(), retainCommand(), moveCommand(), forgetNodeCommand())

@@ -6,8 +6,6 @@ import (
 	"runtime"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/report"
 	"github.com/evenhand-ab/evenhand/metrics"
@@ -18,6 +16,8 @@ const (
 	minUnits  = 100
 	minEvents = 25
 )
+
+const largeArm = 1 << 20
 
 // finding is a metric as the report shows it, and what the verdict needs of it.
 type finding struct {
@@ -37,20 +37,17 @@ func (p *Plan) measureArms(arms []*arm, full, keepTerms bool) []*measurement {
 	for _, a := range arms {
 		shared.arms = append(shared.arms, a.sample)
 	}
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
+	// One arm at a time, so that only one holds a sorted copy of its rows.
 	for i, a := range arms {
-		group.Go(func() error {
-			m := &measurement{
-				plan: p, units: rowUnits(len(a.tallies), a.labelled), tallies: a.tallies,
-				pool: shared, full: full, keepTerms: keepTerms,
-			}
-			a.sample.measure(m)
-			m.units, measured[i] = nil, m
-			return nil
-		})
+		m := &measurement{plan: p, units: rowUnits(len(a.tallies), a.labelled), tallies: a.tallies, pool: shared, full: full, keepTerms: keepTerms}
+		m.work.SetLimit(runtime.GOMAXPROCS(0))
+		a.sample.measure(m)
+		_ = m.work.Wait() // measuring cannot fail
+		large := len(m.units) > largeArm
+		if m.units, measured[i] = nil, m; large {
+			runtime.GC() // lets the next arm reuse that memory
+		}
 	}
-	_ = group.Wait() // measuring cannot fail
 	return measured
 }
 

@@ -4,6 +4,8 @@ import (
 	"math"
 	"sync"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/dictionary"
 	"github.com/evenhand-ab/evenhand/internal/report"
@@ -38,7 +40,8 @@ type measurement struct {
 	full bool
 	// keepTerms keeps the per-unit detail that a paired comparison needs.
 	keepTerms bool
-	results   []result
+	results   []*result
+	work      errgroup.Group
 	model     *report.Model
 }
 
@@ -72,16 +75,39 @@ const (
 )
 
 func (m *measurement) record(name string, t traits, e metrics.Estimate) {
-	if len(m.units) == 0 && t&labelFree == 0 {
+	m.settle(m.reserve(name, t), e)
+}
+
+func (m *measurement) reserve(name string, t traits) *result {
+	r := &result{name: name, traits: t}
+	m.results = append(m.results, r)
+	return r
+}
+
+func (m *measurement) settle(r *result, e metrics.Estimate) {
+	if len(m.units) == 0 && r.traits&labelFree == 0 {
 		e.Note = "no prediction has a label yet"
 	}
-	if t&descriptive != 0 {
+	if r.traits&descriptive != 0 {
 		e.SE = math.NaN()
 	}
-	if !m.keepTerms || t&descriptive != 0 {
-		e = e.Summary()
+	if r.Estimate = e; !m.keepTerms || r.traits&descriptive != 0 {
+		r.Estimate = e.Summary()
 	}
-	m.results = append(m.results, result{name, t, e})
+}
+
+// start records a metric that is worked out on another core.
+func (m *measurement) start(name string, t traits, estimate func() metrics.Estimate) {
+	r := m.reserve(name, t)
+	m.beside(func() { m.settle(r, estimate()) })
+}
+
+// beside runs work on another core, or waits for one. The measurement ends only after it.
+func (m *measurement) beside(work func()) {
+	m.work.Go(func() error {
+		work()
+		return nil
+	})
 }
 
 func pick[T any](column []T, rows []int32) []T {

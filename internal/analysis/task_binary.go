@@ -1,6 +1,8 @@
 package analysis
 
 import (
+	"sync"
+
 	"github.com/evenhand-ab/evenhand/internal/report"
 	"github.com/evenhand-ab/evenhand/metrics"
 )
@@ -22,45 +24,51 @@ func (s *binarySample) pick(rows []int32) sample {
 
 func (s *binarySample) measure(m *measurement) {
 	decisions := metrics.Decisions{Units: m.units, Labels: s.labels, Predicted: s.predicted}
-	m.record("accuracy", higher, decisions.Accuracy())
-	m.record("balanced_accuracy", higher, decisions.BalancedAccuracy())
-	m.record("precision", higher, decisions.Precision())
-	m.record("recall", higher, decisions.Recall())
-	m.record("f1", higher, decisions.F1())
-	m.record("fpr", lower, decisions.FPR())
+	scores := metrics.Scores{Units: m.units, Labels: s.labels, Scores: s.scores}
+	sweep := sync.OnceValue(scores.Sweep)
+	m.beside(func() { sweep() })
+	m.start("accuracy", higher, decisions.Accuracy)
+	m.start("balanced_accuracy", higher, decisions.BalancedAccuracy)
+	m.start("precision", higher, decisions.Precision)
+	m.start("recall", higher, decisions.Recall)
+	m.start("f1", higher, decisions.F1)
+	m.start("fpr", lower, decisions.FPR)
 	// Over unlabelled predictions too: a blocked payment is a positive that never gets a label.
 	m.record("positive_rate", neutral|labelFree, shareOfCounted(m.tallies, func(t tally) int32 { return t.positive }))
-
-	scores := metrics.Scores{Units: m.units, Labels: s.labels, Scores: s.scores}
-	sweep := scores.Sweep()
-	m.record("auc", higher, sweep.AUC())
-	m.record("average_precision", higher, sweep.AveragePrecision())
+	m.start("auc", higher, func() metrics.Estimate { return sweep().AUC() })
+	m.start("average_precision", higher, func() metrics.Estimate { return sweep().AveragePrecision() })
 	if m.full {
-		elevenPoint, area := sweep.InterpolatedAP()
-		m.record("ap_11point", higher, elevenPoint)
-		m.record("ap_interpolated", higher, area)
+		elevenPoint, area := m.reserve("ap_11point", higher), m.reserve("ap_interpolated", higher)
+		m.beside(func() {
+			first, second := sweep().InterpolatedAP()
+			m.settle(elevenPoint, first)
+			m.settle(area, second)
+		})
 	}
-	m.record("log_loss", lower, scores.LogLoss())
-	m.record("brier", lower, scores.Brier())
+	m.start("log_loss", lower, scores.LogLoss)
+	m.start("brier", lower, scores.Brier)
 	if !m.full {
 		return
 	}
-	m.record("ece", lower|descriptive, scores.ECE())
-	if len(s.labels) == 0 {
-		return
+	m.start("ece", lower|descriptive, scores.ECE)
+	if len(s.labels) > 0 {
+		describeBinary(m, decisions, scores, sweep())
 	}
+}
+
+func describeBinary(m *measurement, decisions metrics.Decisions, scores metrics.Scores, sweep *metrics.Sweep) {
 	confusion := decisions.Confusion()
-	m.model = &report.Model{
-		ROC: sweep.ROC(curvePoints), PrecisionRecall: sweep.PrecisionRecall(curvePoints),
-		Confusion: &report.Confusion{Classes: []string{"0", "1"}, Counts: [][]int{confusion[0][:], confusion[1][:]}},
+	m.model = &report.Model{Confusion: &report.Confusion{Classes: []string{"0", "1"}, Counts: [][]int{confusion[0][:], confusion[1][:]}}}
+	if confusion[0] != [2]int{} && confusion[1] != [2]int{} {
+		m.model.Thresholds = make([]report.Threshold, 2)
+		m.beside(func() { m.model.Thresholds[0] = threshold(report.BestF1, 0, sweep.BestF1()) })
+		m.beside(func() {
+			m.model.Thresholds[1] = threshold(report.RecallAtFPR, m.plan.MaxFPR, sweep.BestRecall(m.plan.MaxFPR))
+		})
 	}
+	m.model.ROC, m.model.PrecisionRecall = sweep.ROC(curvePoints), sweep.PrecisionRecall(curvePoints)
 	for _, bin := range scores.Calibration() {
 		m.model.Calibration = append(m.model.Calibration, report.CalibrationBin{Score: bin.MeanScore, Positive: bin.PositiveShare, Predictions: bin.Rows})
-	}
-	if m.model.ROC != nil {
-		m.model.Thresholds = []report.Threshold{
-			threshold(report.BestF1, 0, sweep.BestF1()), threshold(report.RecallAtFPR, m.plan.MaxFPR, sweep.BestRecall(m.plan.MaxFPR)),
-		}
 	}
 }
 

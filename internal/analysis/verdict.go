@@ -17,6 +17,10 @@ func (p *Plan) conclude(r *report.Report, findings []*finding, blocked blocks) {
 	if r.Sequential = p.Schedule != nil; r.Sequential {
 		r.Days = math.Floor(p.Schedule.Days*100) / 100
 	}
+	if treatments := len(p.Variants) - 1; treatments > 1 {
+		shownAlso := map[bool]string{true: ", and so are the sequential intervals"}[r.Sequential]
+		r.Notes = append(r.Notes, fmt.Sprintf("With %d treatments, the verdict and the words better and worse are at alpha/%[1]d%s.", treatments, shownAlso))
+	}
 	r.Metrics = shown(findings)
 	secondary := slices.DeleteFunc(slices.Clone(r.Metrics), func(m report.Metric) bool { return m.Role != "" })
 	adjustP(secondary)

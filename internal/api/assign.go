@@ -42,7 +42,7 @@ func (s *server) assignments(c *gin.Context) error {
 	if err != nil {
 		return err
 	}
-	questions, err := decodeQuestions(body, &w.attrs)
+	questions, err := decodeQuestions(body, w)
 	if err != nil {
 		return err
 	}

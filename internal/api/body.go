@@ -25,11 +25,12 @@ const (
 
 // scratch is the memory that one request reuses from an earlier one.
 type scratch struct {
-	body    bytes.Buffer
-	limited io.LimitedReader
-	reply   []byte
-	attrs   []eligibility.Attribute
-	batch   ingest.Batch
+	body      bytes.Buffer
+	limited   io.LimitedReader
+	reply     []byte
+	attrs     []eligibility.Attribute
+	questions []question
+	batch     ingest.Batch
 }
 
 var scratches = sync.Pool{New: func() any { return new(scratch) }}
@@ -37,7 +38,7 @@ var scratches = sync.Pool{New: func() any { return new(scratch) }}
 func borrow() *scratch { return scratches.Get().(*scratch) }
 
 func (w *scratch) release() {
-	if w.body.Cap() <= maxPooledBytes && cap(w.reply) <= maxPooledBytes {
+	if w.body.Cap() <= maxPooledBytes && cap(w.reply) <= maxPooledBytes && cap(w.questions) <= 1000 {
 		w.body.Reset()
 		w.batch.Reset()
 		w.reply, w.attrs, w.limited.R = w.reply[:0], w.attrs[:0], nil

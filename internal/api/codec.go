@@ -39,14 +39,15 @@ func decodeQuestion(body []byte, pool *[]eligibility.Attribute, experiment strin
 	return q, nil
 }
 
-func decodeQuestions(body []byte, pool *[]eligibility.Attribute) (questions []question, err error) {
+func decodeQuestions(body []byte, w *scratch) (questions []question, err error) {
 	var refused *refusal
+	listed := false
 	one := func(d *jx.Decoder) error {
 		if len(questions) == maxDecisions {
 			refused = refuse(http.StatusRequestEntityTooLarge, "requests", "requests: has more than %d entries", maxDecisions)
 			return refused
 		}
-		q, err := readQuestion(d, pool, "")
+		q, err := readQuestion(d, &w.attrs, "")
 		if err != nil {
 			cause, i := event.AsError(err), len(questions)
 			refused = refuse(http.StatusBadRequest, strings.TrimSuffix(fmt.Sprintf("requests[%d].%s", i, cause.Field), "."), "request %d: %v", i, cause)
@@ -64,7 +65,7 @@ func decodeQuestions(body []byte, pool *[]eligibility.Attribute) (questions []qu
 		case d.Next() != jx.Array:
 			return needsList
 		}
-		questions = []question{}
+		questions, listed = w.questions[:0], true
 		return d.Arr(one)
 	})
 	if err == nil {
@@ -75,9 +76,10 @@ func decodeQuestions(body []byte, pool *[]eligibility.Attribute) (questions []qu
 		return nil, refused
 	case err != nil:
 		return nil, event.AsError(err)
-	case questions == nil:
+	case !listed:
 		return nil, needsList
 	}
+	w.questions = questions
 	return questions, nil
 }
 

@@ -102,6 +102,16 @@ func (b *Backend) openStore(ctx context.Context) (err error) {
 		return err
 	}
 	b.closers, config.Store = append(b.closers, b.Store.Close), b.Store
+	if b.serving && b.Redis == "" {
+		// The file may have been restored from a backup, and SDKs ignore an older revision of the epoch that they know.
+		revision, err := b.Store.Revision(ctx)
+		if err == nil {
+			err = b.Store.EndEpoch(ctx, revision.Epoch)
+		}
+		if err != nil {
+			return err
+		}
+	}
 	b.Catalog, err = catalog.Open(ctx, config)
 	return err
 }

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"context"
 	"net/url"
 	"slices"
 	"strconv"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/catalog"
+	"github.com/evenhand-ab/evenhand/internal/reporting"
 )
 
 // action is a button in an experiment's heading, which asks before it acts.
@@ -21,6 +23,8 @@ type action struct {
 	// ask, if set, returns the one input that the step reads.
 	ask  func(experiments.Experiment) input
 	step func(e experiments.Experiment, now time.Time, form url.Values) (experiments.Experiment, error)
+	// fromReports takes the place of step where the change rests on a stored report.
+	fromReports func(*reporting.Reporter, context.Context) func(experiments.Experiment, time.Time) (experiments.Experiment, error)
 }
 
 func while(allowed ...experiments.Status) func(experiments.Experiment, time.Time) bool {
@@ -46,6 +50,12 @@ var actions = []action{{
 		return input{Name: "traffic", Label: "Traffic, % of eligible units", Value: percentText(*e.Traffic)}
 	},
 	step: ramp,
+}, {
+	Name: "advance", Label: "Next round", done: "The next round has begun.", Effect: "This round ends, and the one that the latest report proposes begins.",
+	offered: func(e experiments.Experiment, now time.Time) bool {
+		return e.Tuning != nil && while(experiments.Running, experiments.Paused)(e, now)
+	},
+	fromReports: (*reporting.Reporter).Advance,
 }, {
 	Name: "pause", Label: "Pause", done: "Paused.", Effect: "Everyone gets the control until you resume.",
 	offered: while(experiments.Running),
@@ -153,6 +163,9 @@ func (s *console) act(a action) func(*gin.Context, experiments.Experiment) error
 		form := c.Request.PostForm
 		_, err := s.Catalog.Change(c.Request.Context(), changeRequest(c, e.Key), a.Name,
 			func(e experiments.Experiment, now time.Time) (experiments.Experiment, error) {
+				if a.fromReports != nil {
+					return a.fromReports(s.Reporter, c.Request.Context())(e, now)
+				}
 				return a.step(e, now, form)
 			})
 		if err == nil {

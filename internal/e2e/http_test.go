@@ -36,7 +36,7 @@ func TestBadInputNamesTheFieldAndChangesNothing(t *testing.T) {
 		{"PUT /v1/experiments/e", `{` + variants + `,"trafic":1}`, 400, "trafic", "not a known field"},
 		{"PUT /v1/experiments/e", `{"variants":[{"key":"a"},{"key":"b","wieght":1}]}`, 400, "variants[1].wieght", "not a known field"},
 		{"PUT /v1/experiments/e", `{` + variants + `,"traffic":"20%"}`, 400, "traffic", "must be a number"},
-		{"PUT /v1/experiments/e", `{` + variants + `,"traffic":1,"traffic":0}`, 400, "traffic", "twice"},
+		{"PUT /v1/experiments/e", `{"traffic":1,"traffic":0}`, 400, "traffic", "twice"},
 		{"PUT /v1/experiments/e", `{` + variants + `,"model":{"label":{"window":"7 days"}}}`, 400, "model.label.window", "like 30m"},
 		{"PUT /v1/experiments/e", `{` + variants + `,"eligibility":"age >= 18 and and x"}`, 400, "eligibility", "column 15"},
 		{"PUT /v1/experiments/e", `{` + variants + `,"key":"other"}`, 400, "key", "other"},

@@ -184,7 +184,7 @@ func TestDefinitionsAndReportsAgreeOnMetricNames(t *testing.T) {
 			require.Equal(t, m.Name == "ece" || m.Name == "rmse_trimmed", reply.Status == 400, reply.Body)
 		}
 		refusal := s.Do("PUT", "/v1/experiments/"+task, testkit.Definition(t, model+`,"decision":{"primary":"?"}`)).Error.Message
-		require.Len(t, strings.Split(refusal[strings.Index(refusal, "has: "):], ", "), count)
+		require.Len(t, strings.Split(refusal, ", "), count+1, refusal)
 	}
 }
 

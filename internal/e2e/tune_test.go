@@ -29,7 +29,7 @@ func TestTuningThroughAllItsRounds(t *testing.T) {
 	c, random := &scene{stage: s, key: "ranker-blend"}, rand.New(rand.NewPCG(1, 1))
 	type blend struct{ Freshness, Diversity float64 }
 	gain := func(p blend) float64 {
-		return 5 * math.Exp(-(math.Pow(p.Freshness-0.6, 2)+math.Pow(p.Diversity-0.5, 2))/0.2)
+		return 5 * math.Exp(-((p.Freshness-0.6)*(p.Freshness-0.6)+(p.Diversity-0.5)*(p.Diversity-0.5))/0.2)
 	}
 
 	var r *report.Report
@@ -78,7 +78,8 @@ func TestAdvanceByHand(t *testing.T) {
 	require.Contains(t, c.Do("POST", advance, nil).Error.Message, "0.0 of its 1 days")
 	c.reportAt(day)
 	winner := c.Catalog.View().Find(c.key).Variants[2]
-	e := c.Act(c.key, "advance", nil)
+	c.OK("POST", "/experiments/"+c.key+"/advance", "version=2", nil, "Content-Type", "application/x-www-form-urlencoded") // the console's button
+	e := c.Catalog.View().Find(c.key)
 	require.Equal(t, []any{"best", winner.Payload}, []any{e.Variants[1].Key, e.Variants[1].Payload}, "the space is used up")
 	require.Equal(t, 409, c.Do("POST", advance, nil).Status)
 	require.Equal(t, "tuning", c.Do("POST", "/v1/experiments/"+c.key+"/restart", M{"tuning": M{"space": M{"m": M{"choices": []int{1}}}}}).Error.Field)

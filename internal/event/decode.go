@@ -31,7 +31,7 @@ type BatchError struct {
 func (e *BatchError) Error() string { return fmt.Sprintf("event %d: %v", e.Index, e.Cause) }
 
 // DecodeBatch reads one event, a JSON array or NDJSON, and calls each for every
-// event. The event is reused between calls. Any error is a *BatchError.
+// event. The event is reused between calls, and its texts point into body. Any error is a *BatchError.
 func DecodeBatch(body []byte, now time.Time, each func(*Received) error) error {
 	var r Received
 	one := func(d *jx.Decoder) error {

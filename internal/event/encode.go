@@ -60,9 +60,14 @@ func (e *Event) AppendJSON(dst []byte, ids *IDs) []byte {
 
 // AppendString appends text as a JSON string.
 func AppendString(dst []byte, text string) []byte {
-	w := jx.Writer{Buf: dst}
-	w.Str(text)
-	return w.Buf
+	for i := range len(text) {
+		if c := text[i]; c < ' ' || c == '"' || c == '\\' {
+			var escaped jx.Writer
+			escaped.Str(text)
+			return append(dst, escaped.Buf...)
+		}
+	}
+	return append(append(append(dst, '"'), text...), '"')
 }
 
 func appendField(dst []byte, name string) []byte {

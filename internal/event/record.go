@@ -42,7 +42,7 @@ func appendText(dst []byte, text string) []byte {
 
 var errBadRecord = errors.New("malformed event record")
 
-// ParseRecord is the inverse of AppendRecord.
+// ParseRecord is the inverse of AppendRecord. The event's texts point into record.
 func ParseRecord(record []byte) (Event, error) {
 	if len(record) < fixedBytes || Type(record[0]) < Exposure || Type(record[0]) > Loss {
 		return Event{}, errBadRecord
@@ -52,7 +52,7 @@ func ParseRecord(record []byte) (Event, error) {
 		Time: int64(le.Uint64(record[6:])), Received: int64(le.Uint64(record[14:])),
 		Value: math.Float64frombits(le.Uint64(record[22:])),
 	}
-	r := recordReader{rest: string(record[fixedBytes:])} // one copy, which every text shares
+	r := recordReader{rest: view(record[fixedBytes:])}
 	e.Name, e.Unit, e.Variant, e.Request, e.Item, e.ID, e.Class = r.text(), r.text(), r.text(), r.text(), r.text(), r.text(), r.text()
 	for n := r.count(); n > 0 && !r.short; n-- {
 		e.Items = append(e.Items, r.text())

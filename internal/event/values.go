@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"strconv"
+	"unsafe"
 
 	"github.com/go-faster/jx"
 
@@ -16,6 +17,10 @@ const (
 	maxListEntries = 1000
 	maxNesting     = 16
 )
+
+// view makes text of a body's bytes without copying them. What these readers
+// return is therefore valid only while the body is unchanged; clone it to keep it.
+func view(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 
 // InField gives an error from one of the readers its field's name.
 func InField(key []byte, err error) error {
@@ -55,7 +60,7 @@ func ReadID(d *jx.Decoder, id *string) error {
 	if len(text) > MaxTextBytes {
 		return fault("", "is longer than %d bytes", MaxTextBytes)
 	}
-	*id = string(text)
+	*id = view(text)
 	return err
 }
 
@@ -82,7 +87,7 @@ func readFloat(d *jx.Decoder, x *float64) error {
 	if err != nil {
 		return err
 	}
-	if *x, err = strconv.ParseFloat(string(text), 64); err != nil {
+	if *x, err = strconv.ParseFloat(view(text), 64); err != nil {
 		return fault("", "is too large")
 	}
 	return nil
@@ -104,16 +109,26 @@ func readMembers(d *jx.Decoder, attrs *[]eligibility.Attribute, limit int, prefi
 		if len(prefix)+len(key) > MaxTextBytes {
 			return fault("", "has a name longer than %d bytes", MaxTextBytes)
 		}
-		name := prefix + string(key)
+		name := prefix + view(key)
 		switch d.Next() {
 		case jx.Object:
 			return readMembers(d, attrs, limit, name+".", depth+1)
 		case jx.String:
-			text, err := d.Str()
+			text, err := d.StrBytes()
 			if err != nil {
 				return err
 			}
-			*attrs = append(*attrs, eligibility.String(name, text))
+			*attrs = append(*attrs, eligibility.String(name, view(text)))
+		case jx.Number:
+			text, err := readNumber(d)
+			if err != nil {
+				return err
+			}
+			if whole, err := strconv.Atoi(view(text)); err == nil {
+				*attrs = append(*attrs, eligibility.Int(name, whole))
+			} else {
+				*attrs = eligibility.AppendValue(*attrs, name, json.Number(text))
+			}
 		default:
 			value, err := readAny(d, true)
 			if err != nil {

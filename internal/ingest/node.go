@@ -47,6 +47,7 @@ type Node struct {
 
 	shipping chan struct{} // held while shipping; it guards progress and recalled
 	progress progress
+	parsed   []event.Event // reused from batch to batch
 	recalled bool
 
 	mu     sync.Mutex

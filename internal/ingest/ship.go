@@ -2,6 +2,7 @@ package ingest
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -11,7 +12,9 @@ import (
 
 const (
 	// shipInterval keeps inserts few and large, as ClickHouse wants them.
-	shipInterval  = time.Second
+	shipInterval = time.Second
+	// fullBatch is a backlog, in bytes, that need not wait for the interval.
+	fullBatch     = 4 << 20
 	longestPause  = 10 * time.Second
 	insertTimeout = 2 * time.Minute
 )
@@ -33,10 +36,12 @@ func (n *Node) Run(ctx context.Context) {
 			n.Log.Info("shipping events again")
 		}
 		failing = err != nil
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(pause):
+		for end := time.Now().Add(pause); time.Now().Before(end) && (failing || n.Backlog() < fullBatch); {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(shipInterval / 20):
+			}
 		}
 	}
 }
@@ -70,7 +75,11 @@ func (n *Node) Ship(ctx context.Context) error {
 }
 
 func (n *Node) shipRecords(ctx context.Context, records [][]byte) error {
-	events := make([]event.Event, 0, len(records))
+	events := slices.Grow(n.parsed[:0], len(records))
+	defer func() {
+		clear(events) // lets go of the records
+		n.parsed = events
+	}()
 	for _, record := range records {
 		e, err := event.ParseRecord(record)
 		if err != nil {

@@ -4,6 +4,7 @@ package sticky
 import (
 	"context"
 	"fmt"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -32,7 +33,7 @@ type Keeper struct {
 
 // Claim asks for a unit's earlier variant. With record, an enrolled unit that has none keeps this one.
 func Claim(d *experiments.Decision, unit string, record bool) store.Claim {
-	claim := store.Claim{Scope: fmt.Sprintf("%s/%d", d.Experiment, d.Phase), Unit: unit}
+	claim := store.Claim{Scope: fmt.Sprintf("%s/%d", d.Experiment, d.Phase), Unit: strings.Clone(unit)} // a late write outlives its request
 	if record && d.Enrolled {
 		claim.Variant = d.Variant
 	}

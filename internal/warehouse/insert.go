@@ -3,9 +3,10 @@ package warehouse
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
+	"strings"
 	"time"
-
-	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 
 	"github.com/evenhand-ab/evenhand/internal/event"
 )
@@ -23,43 +24,61 @@ func (w *Warehouse) Insert(ctx context.Context, events []event.Event) error {
 }
 
 func (w *Warehouse) insert(ctx context.Context, events []event.Event) error {
-	batch, err := w.conn.PrepareBatch(ctx, "INSERT INTO "+w.table("events")+
-		" (type, name, unit, variant, phase, request, item, id, time, received, flags, value, class, items, attributes)")
+	// A column that no event of the batch uses is left to its default, which spares the driver its slowest types.
+	used := func(uses func(*event.Event) bool) bool {
+		for i := range events {
+			if uses(&events[i]) {
+				return true
+			}
+		}
+		return false
+	}
+	columns := map[string]func() any{
+		"type":     column(events, func(e *event.Event) int8 { return int8(e.Type) }),
+		"name":     column(events, func(e *event.Event) string { return e.Name }),
+		"unit":     column(events, func(e *event.Event) string { return e.Unit }),
+		"phase":    column(events, func(e *event.Event) uint32 { return e.Phase }),
+		"id":       column(events, func(e *event.Event) string { return e.ID }),
+		"time":     column(events, func(e *event.Event) time.Time { return time.Unix(0, e.Time) }),
+		"received": column(events, func(e *event.Event) time.Time { return time.Unix(0, e.Received) }),
+		"flags":    column(events, func(e *event.Event) uint8 { return uint8(e.Flags) }),
+		"value":    column(events, func(e *event.Event) float64 { return e.Value }),
+	}
+	for name, text := range map[string]func(*event.Event) string{
+		"variant": func(e *event.Event) string { return e.Variant }, "request": func(e *event.Event) string { return e.Request },
+		"item": func(e *event.Event) string { return e.Item }, "class": func(e *event.Event) string { return e.Class },
+	} {
+		if used(func(e *event.Event) bool { return text(e) != "" }) {
+			columns[name] = column(events, text)
+		}
+	}
+	if used(func(e *event.Event) bool { return len(e.Items) > 0 }) {
+		columns["items"] = column(events, func(e *event.Event) []string { return e.Items })
+	}
+	if used(func(e *event.Event) bool { return len(e.Attributes) > 0 }) {
+		columns["attributes"] = column(events, attributeMap)
+	}
+	names := slices.Sorted(maps.Keys(columns))
+	batch, err := w.conn.PrepareBatch(ctx, "INSERT INTO "+w.table("events")+" ("+strings.Join(names, ", ")+")")
 	if err != nil {
 		return err
 	}
 	defer batch.Close()
-	for i, column := range []func(driver.BatchColumn, []event.Event) error{
-		column(func(e *event.Event) int8 { return int8(e.Type) }),
-		column(func(e *event.Event) string { return e.Name }),
-		column(func(e *event.Event) string { return e.Unit }),
-		column(func(e *event.Event) string { return e.Variant }),
-		column(func(e *event.Event) uint32 { return e.Phase }),
-		column(func(e *event.Event) string { return e.Request }),
-		column(func(e *event.Event) string { return e.Item }),
-		column(func(e *event.Event) string { return e.ID }),
-		column(func(e *event.Event) time.Time { return time.Unix(0, e.Time) }),
-		column(func(e *event.Event) time.Time { return time.Unix(0, e.Received) }),
-		column(func(e *event.Event) uint8 { return uint8(e.Flags) }),
-		column(func(e *event.Event) float64 { return e.Value }),
-		column(func(e *event.Event) string { return e.Class }),
-		column(func(e *event.Event) []string { return e.Items }),
-		column(attributeMap),
-	} {
-		if err := column(batch.Column(i), events); err != nil {
+	for i, name := range names {
+		if err := batch.Column(i).Append(columns[name]()); err != nil {
 			return err
 		}
 	}
 	return batch.Send()
 }
 
-func column[T any](field func(*event.Event) T) func(driver.BatchColumn, []event.Event) error {
-	return func(c driver.BatchColumn, events []event.Event) error {
+func column[T any](events []event.Event, field func(*event.Event) T) func() any {
+	return func() any {
 		values := make([]T, len(events))
 		for i := range events {
 			values[i] = field(&events[i])
 		}
-		return c.Append(values)
+		return values
 	}
 }
 

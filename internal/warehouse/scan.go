@@ -15,7 +15,7 @@ import (
 
 // rowsPerSlice bounds the memory of a report, in ClickHouse and here: the range
 // of unit hashes is read in slices of about this many rows.
-var rowsPerSlice uint64 = 500_000
+var rowsPerSlice uint64 = 700_000
 
 // There is no lower bound on time: a repeat counts at its earliest, which may precede the phase.
 const (
@@ -31,8 +31,7 @@ const (
 	FROM %[1]s
 	WHERE ` + wanted + ` AND ` + inSlice + ` AND (unit_hash, unit_check) IN (
 		SELECT unit_hash, unit_check FROM %[1]s
-		WHERE type = 'exposure' AND name = @experiment AND ` + inSlice + ` %[3]s)
-	ORDER BY unit_hash, unit_check`
+		WHERE type = 'exposure' AND name = @experiment AND ` + inSlice + ` %[3]s)`
 )
 
 var scanSettings = clickhouse.Settings{
@@ -42,14 +41,8 @@ var scanSettings = clickhouse.Settings{
 	"max_query_size": 16 << 20,
 }
 
-// slice holds the rows of some units. Unit i ends before rows[ends[i]].
-type slice struct {
-	rows []join.Row
-	ends []int
-}
-
 // Scan joins exposures, predictions and outcomes on the unit, and calls each
-// with the rows of every exposed unit. It must not keep them.
+// with the rows of every exposed unit, in the order of their hashes. It must not keep them.
 func (w *Warehouse) Scan(ctx context.Context, q join.Query, each func([]join.Row)) error {
 	total, err := w.Count(ctx, q)
 	if err != nil {
@@ -77,11 +70,7 @@ func (w *Warehouse) Scan(ctx context.Context, q join.Query, each func([]join.Row
 				case <-ctx.Done():
 					return ctx.Err()
 				}
-				start := 0
-				for _, end := range s.ends {
-					each(s.rows[start:end])
-					start = end
-				}
+				s.eachUnit(each)
 				turns[(reader+1)%readers] <- struct{}{}
 			}
 			return nil
@@ -111,12 +100,12 @@ func (w *Warehouse) readSlice(ctx context.Context, q join.Query, n, slices uint6
 	var (
 		row                   join.Row
 		extra                 join.Extra
-		unit, previous        [2]uint64
+		unit                  identity
 		flags                 uint8
 		extraSQL, excludedSQL string
 	)
 	targets := []any{
-		&unit[0], &unit[1], &row.Stream, &flags, &row.Variant, &row.Phase,
+		&unit.hash, &unit.check, &row.Stream, &flags, &row.Variant, &row.Phase,
 		&row.Key, &row.Request, &row.Item, &row.Time, &row.Received, &row.Value,
 	}
 	if q.Classes {
@@ -145,25 +134,20 @@ func (w *Warehouse) readSlice(ctx context.Context, q join.Query, n, slices uint6
 		return err
 	}
 	defer rows.Close()
-	s.rows, s.ends = s.rows[:0], s.ends[:0]
+	s.rows, s.units = s.rows[:0], s.units[:0]
 	for rows.Next() {
 		extra = join.Extra{}
 		if err := rows.Scan(targets...); err != nil {
 			return err
 		}
-		if unit != previous && len(s.rows) > 0 {
-			s.ends = append(s.ends, len(s.rows))
-		}
-		previous, row.Flags, row.Extra = unit, event.Flags(flags), nil
+		row.Flags, row.Extra = event.Flags(flags), nil
 		if row.Stream == join.Exposures && len(segments) > 0 {
 			row.Extra = &join.Extra{Segments: append([]string(nil), segments...)}
 		} else if q.Classes || q.Items && row.Stream == join.Predictions {
 			row.Extra = new(extra)
 		}
-		s.rows = append(s.rows, row)
+		s.rows, s.units = append(s.rows, row), append(s.units, unit)
 	}
-	if len(s.rows) > 0 {
-		s.ends = append(s.ends, len(s.rows))
-	}
+	s.group(low, high)
 	return rows.Err()
 }

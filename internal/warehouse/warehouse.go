@@ -39,7 +39,8 @@ func Open(options *clickhouse.Options, cluster string) (*Warehouse, error) {
 	maps.Copy(w.options.Settings, options.Settings)
 	maps.Copy(w.options.Settings, clickhouse.Settings{
 		"skip_unavailable_shards": 0, "distributed_product_mode": "local", "distributed_foreground_insert": 1, "async_insert": 0,
-		"read_overflow_mode": "throw", "result_overflow_mode": "throw", "timeout_overflow_mode": "throw", "set_overflow_mode": "throw", "sort_overflow_mode": "throw",
+		"read_overflow_mode": "throw", "result_overflow_mode": "throw", "timeout_overflow_mode": "throw", "set_overflow_mode": "throw", "group_by_overflow_mode": "throw",
+		"distinct_overflow_mode": "throw", "use_query_cache": 0,
 	})
 	var err error
 	if w.conn, err = clickhouse.Open(new(w.options)); err != nil {

@@ -1,0 +1,139 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"math"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"time"
+
+	"github.com/evenhand-ab/evenhand/internal/report"
+)
+
+const fraudDefinition = `{"variants":[{"key":"control"},{"key":"treatment"}],"model":{"label":{"outcome":"label"}},"decision":{"primary":"auc"},
+	"metrics":[{"name":"revenue","kind":"sum","outcome":"purchase"},{"name":"bought","kind":"conversion","outcome":"purchase"}]}`
+
+// The floor joins on hashes, which is the fastest form, and neither drops repeats nor asks who was exposed.
+const aucQuery = `
+	SELECT variant, arrayAUC(groupArray(p.value), groupArray(toUInt8(l.value)))
+	FROM (SELECT unit_hash, request_hash, variant, value FROM evenhand.events WHERE type = 'prediction' AND name = 'fraud') AS p
+	JOIN (SELECT unit_hash, request_hash, value FROM evenhand.events WHERE type = 'outcome' AND name = 'label') AS l USING (unit_hash, request_hash)
+	GROUP BY variant SETTINGS join_algorithm = 'full_sorting_merge'`
+
+// loaded is a service whose engine holds an experiment of that many units.
+type loaded struct {
+	*server
+	*warehouse
+	analyzer string
+	units    int
+}
+
+func (b *bench) load(units int) loaded {
+	l := loaded{server: b.serve(fmt.Sprint("report-", units)), analyzer: filepath.Join(b.dir, "analyzer"), units: units}
+	l.call(http.MethodPut, "/v1/experiments/fraud", fraudDefinition)
+	l.call(http.MethodPost, "/v1/experiments/fraud/start", fmt.Sprintf(`{"at":%q}`, time.Now().Add(-time.Minute).Format(time.RFC3339)))
+	l.warehouse = attach(l.data)
+	const score = "cityHash64(number, 1) / 2e19"
+	for _, stream := range []struct {
+		kind, name, value string
+		perUnit           float64
+	}{
+		{"exposure", "fraud", "0", 1}, {"prediction", "fraud", score, 5},
+		{"outcome", "label", "cityHash64(number, 2) / 2e19 < pow(" + score + ", 3)", 5}, {"outcome", "purchase", "number % 97 + 1", 0.3},
+	} {
+		l.exec(`INSERT INTO evenhand.events (type, name, unit, variant, request, id, time, received, flags, value)
+			SELECT '%s', '%s', concat('user-', toString(number %% %[3]d)), if('%[1]s' = 'outcome', '', ['control', 'treatment'][number %% %[3]d %% 2 + 1]),
+				if('%[1]s' = 'exposure', '', toString(number)), toString(number), addNanoseconds(now64(9), number), now64(9), 1, %[4]s
+			FROM numbers(%[5]d) SETTINGS max_insert_threads = 2, min_insert_block_size_rows = 4000000, min_insert_block_size_bytes = 500000000`,
+			stream.kind, stream.name, units, stream.value, int(stream.perUnit*float64(units)))
+	}
+	l.awaitMerges()
+	return l
+}
+
+func (l loaded) close() {
+	l.stop()
+	l.warehouse.close()
+}
+
+// fresh starts the engine anew, so that the memory which loading or the floor took is not counted against a report.
+func (l *loaded) fresh() {
+	l.close()
+	l.warehouse = attach(l.data)
+	l.awaitMerges()
+}
+
+// analyse runs analyzer report, and returns its seconds and the peak memory of it and the engine together.
+func (l loaded) analyse() (r *report.Report, seconds, peakMiB float64) {
+	var out bytes.Buffer
+	cmd, began, done := exec.Command(l.analyzer, "report", "fraud", "--data", l.data, "--format", "json"), time.Now(), make(chan error)
+	cmd.Stdout, cmd.Stderr = &out, os.Stderr
+	do(cmd.Start())
+	go func() { done <- cmd.Wait() }()
+	for {
+		select {
+		case err := <-done:
+			do(err)
+			seconds, r = time.Since(began).Seconds(), must(report.Parse(out.Bytes()))
+			check(r.Units() == l.units && r.Variants[0].Labelled+r.Variants[1].Labelled == 5*l.units, "the report must count every unit and label")
+			return r, seconds, peakMiB
+		case <-time.After(20 * time.Millisecond):
+			peakMiB = max(peakMiB, residentMiB(cmd.Process.Pid)+residentMiB(l.pid))
+		}
+	}
+}
+
+func (b *bench) report() {
+	l := b.load(*units)
+	defer func() { l.close() }()
+	finished, answered := make(chan *report.Report), 0
+	go func() {
+		finished <- must(report.Parse([]byte(l.call(http.MethodPost, "/v1/experiments/fraud/reports", ""))))
+	}()
+	var r *report.Report
+	for r == nil {
+		answered += len(atRate(l.server, 1000, time.Second))
+		select {
+		case r = <-finished:
+		default:
+		}
+	}
+	peak := 0.0
+	seconds := interleave(min(*rounds, 3), func() float64 {
+		l.fresh()
+		_, seconds, memory := l.analyse()
+		peak = max(peak, memory)
+		return seconds
+	}, func() float64 {
+		began := time.Now()
+		rows := must(l.conn.Query(context.Background(), aucQuery))
+		defer rows.Close()
+		for rows.Next() {
+			var variant string
+			var auc float64
+			do(rows.Scan(&variant, &auc))
+			check(math.Abs(auc-float64(r.Metric("auc").Values[variant].Value)) < 1e-9, "the AUCs of %s differ", variant)
+		}
+		do(rows.Err())
+		return time.Since(began).Seconds()
+	})
+	row("one query: join and arrayAUC", "%5.1f s", seconds[1])
+	row(fmt.Sprintf("the whole report, %d predictions", 5**units), "%5.1f s  %.2f× the query  %.0f MiB with the engine", seconds[0], seconds[0]/seconds[1], peak)
+	row("a report inside the service", "%d decisions meanwhile, none failed", answered)
+}
+
+func (b *bench) scale() {
+	var seconds [2]float64
+	for i, size := range []int{*units, 10 * *units} {
+		l := b.load(size)
+		l.fresh()
+		_, took, peak := l.analyse()
+		l.close()
+		seconds[i] = took
+		row(fmt.Sprintf("the whole report, %d predictions", 5*size), "%5.1f s  %.1f× the first  %.0f MiB with the engine", took, took/seconds[0], peak)
+	}
+}
