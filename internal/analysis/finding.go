@@ -42,7 +42,9 @@ func (p *Plan) measureArms(arms []*arm, full, keepTerms bool) []*measurement {
 		m := &measurement{plan: p, units: rowUnits(len(a.tallies), a.labelled), tallies: a.tallies, pool: shared, full: full, keepTerms: keepTerms}
 		m.work.SetLimit(runtime.GOMAXPROCS(0))
 		a.sample.measure(m)
-		_ = m.work.Wait() // measuring cannot fail
+		if err := m.work.Wait(); err != nil {
+			panic(err) // in the caller's goroutine, where it can be recovered
+		}
 		large := len(m.units) > largeArm
 		if m.units, measured[i] = nil, m; large {
 			runtime.GC() // lets the next arm reuse that memory

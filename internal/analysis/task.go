@@ -8,6 +8,7 @@ import (
 
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/dictionary"
+	"github.com/evenhand-ab/evenhand/internal/guard"
 	"github.com/evenhand-ab/evenhand/internal/report"
 	"github.com/evenhand-ab/evenhand/metrics"
 )
@@ -105,8 +106,7 @@ func (m *measurement) start(name string, t traits, estimate func() metrics.Estim
 // beside runs work on another core, or waits for one. The measurement ends only after it.
 func (m *measurement) beside(work func()) {
 	m.work.Go(func() error {
-		work()
-		return nil
+		return guard.Run(func() error { work(); return nil })
 	})
 }
 

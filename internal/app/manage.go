@@ -14,15 +14,14 @@ import (
 
 // Erase deletes a unit's events and sticky variants, and returns how many rows that was.
 func (b *Backend) Erase(ctx context.Context, unit string) (uint64, error) {
-	now := b.Now()
-	if err := b.Reporter.Settle(ctx, now); err != nil {
+	behind, err := b.Reporter.Settle(ctx, b.Now())
+	if err != nil {
 		return 0, err
 	}
 	rows, err := b.Warehouse.Erase(ctx, unit)
 	if err = errors.Join(err, b.Store.Forget(ctx, unit)); err != nil {
 		return 0, err
 	}
-	behind, err := ingest.Await(ctx, b.Store, now, 0)
 	if len(behind) > 0 {
 		err = fmt.Errorf("erased %d rows, but more may wait in the spool of %s; run this again once that has shipped", rows, strings.Join(behind, ", "))
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/catalog"
+	"github.com/evenhand-ab/evenhand/internal/guard"
 	"github.com/evenhand-ab/evenhand/internal/join"
 	"github.com/evenhand-ab/evenhand/internal/report"
 	"github.com/evenhand-ab/evenhand/internal/reporting"
@@ -55,19 +56,14 @@ func (j *Job) Once(ctx context.Context) error {
 		if e.Phase == 0 || e.Status == experiments.Archived || ctx.Err() != nil {
 			continue
 		}
-		if err := j.experiment(ctx, e, began); err != nil {
+		if err := guard.Run(func() error { return j.experiment(ctx, e, began) }); err != nil {
 			failures = append(failures, fmt.Errorf("%s: %w", e.Key, err))
 		}
 	}
 	return errors.Join(append(failures, ctx.Err())...)
 }
 
-func (j *Job) experiment(ctx context.Context, e experiments.Experiment, now time.Time) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("the analysis panicked: %v", cause)
-		}
-	}()
+func (j *Job) experiment(ctx context.Context, e experiments.Experiment, now time.Time) error {
 	// Most minutes there is nothing to do, and that should take no lease.
 	if m, err := j.readMark(ctx, e.Key); err != nil || m.idle(e, now) {
 		return err
@@ -123,6 +119,9 @@ func (j *Job) catchUp(ctx context.Context, e experiments.Experiment, m *mark, no
 			return err
 		}
 		j.Log.Debug("stored a report", "experiment", e.Key, "date", r.Date, "verdict", r.Verdict.Decision)
+		if r.Date == m.ActedOn && r.Verdict.Decision != m.Decision { // a backfill has changed its verdict
+			m.ActedOn, m.Announced = "", ""
+		}
 		m.Reported, m.Latest = end, r.Date
 		if err := j.writeMark(ctx, e.Key, m); err != nil {
 			return err
@@ -144,7 +143,7 @@ func (j *Job) followUp(ctx context.Context, key string, m *mark) error {
 		if m.Action, err = j.act(ctx, r); err != nil {
 			return err
 		}
-		m.ActedOn = m.Latest
+		m.ActedOn, m.Decision = m.Latest, r.Verdict.Decision
 		if err := j.writeMark(ctx, key, m); err != nil {
 			return err
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/catalog"
 	"github.com/evenhand-ab/evenhand/internal/join"
+	"github.com/evenhand-ab/evenhand/internal/report"
 	"github.com/evenhand-ab/evenhand/internal/store"
 )
 
@@ -24,11 +25,12 @@ type mark struct {
 	// Reported is the end of the last day with a stored report, and Latest is its date.
 	Reported time.Time `json:"reported,omitzero"`
 	Latest   string    `json:"latest,omitempty"`
-	// ActedOn and Announced are the dates of the last reports that led to Action, and to a notice.
-	ActedOn   string    `json:"acted_on,omitempty"`
-	Action    string    `json:"action,omitempty"`
-	Announced string    `json:"announced,omitempty"`
-	Backfill  *backfill `json:"backfill,omitempty"`
+	// ActedOn and Announced are the dates of the last reports whose Decision led to Action, and to a notice.
+	ActedOn   string          `json:"acted_on,omitempty"`
+	Decision  report.Decision `json:"decision,omitempty"`
+	Action    string          `json:"action,omitempty"`
+	Announced string          `json:"announced,omitempty"`
+	Backfill  *backfill       `json:"backfill,omitempty"`
 }
 
 // backfill watches a backdated experiment, whose past events may still be loading when its first reports are made.
@@ -80,7 +82,7 @@ func (j *Job) watchBackfill(ctx context.Context, e experiments.Experiment, m *ma
 	if err != nil {
 		return err
 	}
-	if err := j.Settle(ctx, now); err != nil {
+	if _, err := j.Settle(ctx, now); err != nil {
 		return err
 	}
 	events, err := j.Warehouse.Count(ctx, joiner.Query())

@@ -128,6 +128,7 @@ func TestHealthChecks(t *testing.T) {
 	require.Equal(t, statuses{"lost_events": "warn"}, amiss(dropped.playAndReport(clean)))
 
 	behind := s.scene(healthAnalysis)
-	require.NoError(t, s.Store.Put(t.Context(), "nodes", "dead-node", []byte(`{"through":"2025-03-01T00:00:00Z"}`)))
-	require.Contains(t, behind.playAndReport(clean).Check("lost_events").Message, "dead-node")
+	require.NoError(t, s.Store.Put(t.Context(), "nodes", "dead-node", []byte(`{"through":"2025-03-02T12:00:00Z"}`)))
+	// What it has taken in since may be about any earlier time.
+	require.Contains(t, behind.reportAt(3*day, "2025-03-01").Check("lost_events").Message, "dead-node")
 }

@@ -184,6 +184,8 @@ func (e *Event) Validate(now time.Time) error {
 		return fault(e.Type.valueField(), "must be a number no larger than %g in size", MaxMagnitude)
 	case e.Type == Prediction && !e.Flags.Has(HasValue|HasItems) && e.Class == "":
 		return fault("score", "a prediction needs a score, a class or items")
+	case e.Type == Loss && e.Value < 0:
+		return fault("value", "a count of lost events cannot be negative")
 	case len(e.Items) > MaxItems:
 		return fault("items", "has more than %d entries", MaxItems)
 	}

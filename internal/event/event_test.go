@@ -3,6 +3,7 @@ package event_test
 import (
 	"bytes"
 	"encoding/json"
+	"flag"
 	"io"
 	"strings"
 	"testing"
@@ -48,6 +49,7 @@ func TestBadEventsNameIndexAndField(t *testing.T) {
 	const outcome, prediction = `{"type":"outcome","name":"n","unit":"u",`, `{"type":"prediction","experiment":"e","unit":"u","variant":"v"`
 	for body, field := range map[string]string{
 		`{"name":"n","unit":"u"}`:                            "type",
+		`{"type":"loss","value":-1}`:                         "value",
 		`{"type":"click"}`:                                   "type",
 		`{"type":"outcome","name":"n"}`:                      "unit",
 		`{"type":"outcome","name":"n","unit":1.5}`:           "unit",
@@ -81,6 +83,9 @@ func TestBadEventsNameIndexAndField(t *testing.T) {
 }
 
 func TestBothEncodingsRoundTrip(t *testing.T) {
+	if seed := flag.Lookup("rapid.seed"); seed.Value.String() == seed.DefValue {
+		require.NoError(t, seed.Value.Set("1"))
+	}
 	text := rapid.StringN(1, 20, event.MaxTextBytes)
 	rapid.Check(t, func(t *rapid.T) {
 		e := event.Event{

@@ -77,7 +77,7 @@ func lostEvents(lost Lost) report.Check {
 		parts = append(parts, "At least "+report.Count(lost.Events)+" events were reported lost, to a full queue or spool or a damaged disk. Check the logs of the SDKs and nodes, and whether the loss fell on one arm.")
 	}
 	if len(lost.Behind) > 0 {
-		parts = append(parts, "Not all events up to this report's time have been shipped by "+strings.Join(lost.Behind, ", ")+". Bring the node or its link to ClickHouse back, then run the report again; if its disk is gone, use analyzer forget-node.")
+		parts = append(parts, "Events that may belong in this report have not been shipped by "+strings.Join(lost.Behind, ", ")+". Bring the node or its link to ClickHouse back, then run the report again; if its disk is gone, use analyzer forget-node.")
 	}
 	if lost.Expired {
 		parts = append(parts, "Retention has deleted events that this report needs. Read the stored reports instead.")

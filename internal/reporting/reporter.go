@@ -122,21 +122,18 @@ func (r *Reporter) phase(ctx context.Context, e experiments.Experiment, phase in
 	return joiner.Report(lost), nil
 }
 
-// Settle ships this machine's spool, and gives live nodes a while to ship what they received before the given time.
-func (r *Reporter) Settle(ctx context.Context, through time.Time) error {
+// Settle ships this machine's spool, gives live nodes a while to ship what they
+// received before the given time, and returns the nodes that have not.
+func (r *Reporter) Settle(ctx context.Context, through time.Time) (behind []string, err error) {
 	if err := r.Ship(ctx); err != nil {
-		return fmt.Errorf("ship spooled events: %w", err)
+		return nil, fmt.Errorf("ship spooled events: %w", err)
 	}
-	_, err := ingest.Await(ctx, r.Store, through, patience)
-	return err
+	return ingest.Await(ctx, r.Store, through, patience)
 }
 
 // missing says what the warehouse lacks even after settling.
 func (r *Reporter) missing(ctx context.Context, e experiments.Experiment, s Scope) (lost join.Lost, err error) {
-	if err := r.Settle(ctx, cmp.Or(s.Shipped, r.Now())); err != nil {
-		return lost, err
-	}
-	if lost.Behind, err = ingest.Await(ctx, r.Store, s.AsOf, 0); err != nil {
+	if lost.Behind, err = r.Settle(ctx, cmp.Or(s.Shipped, r.Now())); err != nil {
 		return lost, err
 	}
 	start, history := e.Phases[s.Phase-1].Start, experiments.Duration(0)

@@ -44,5 +44,5 @@ func (w *Warehouse) Lost(ctx context.Context, experiment string, from, until tim
 	if err != nil {
 		return 0, fmt.Errorf("count lost events: %w", err)
 	}
-	return int(min(max(lost, 0), 1e15)), nil
+	return int(min(lost, 1e15)), nil
 }

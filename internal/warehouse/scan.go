@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/evenhand-ab/evenhand/internal/event"
+	"github.com/evenhand-ab/evenhand/internal/guard"
 	"github.com/evenhand-ab/evenhand/internal/join"
 )
 
@@ -70,7 +71,9 @@ func (w *Warehouse) Scan(ctx context.Context, q join.Query, each func([]join.Row
 				case <-ctx.Done():
 					return ctx.Err()
 				}
-				s.eachUnit(each)
+				if err := guard.Run(func() error { s.eachUnit(each); return nil }); err != nil {
+					return err
+				}
 				turns[(reader+1)%readers] <- struct{}{}
 			}
 			return nil

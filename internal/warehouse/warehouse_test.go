@@ -60,6 +60,7 @@ func TestScanGivesEachExposedUnitOnceInAnyNumberOfSlices(t *testing.T) {
 			seen[rows[0].Value]++
 		}))
 		require.Len(t, seen, 199)
+		require.ErrorContains(t, w.Scan(t.Context(), query, func([]join.Row) { panic("a fault") }), "a fault")
 	}
 }
 
