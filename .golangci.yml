@@ -13,6 +13,10 @@ linters:
     - unparam
     - usestdlibvars
     - wastedassign
+  settings:
+    staticcheck:
+      # The defaults, less the advice to write a squared expression out twice.
+      checks: [all, -ST1000, -ST1003, -ST1016, -ST1020, -ST1021, -ST1022, -QF1005]
   exclusions:
     presets:
       - std-error-handling

@@ -15,9 +15,9 @@ const (
 	exploreEvery = 7
 	// So does any proposal whose expected improvement is under this share of the values' spread.
 	negligible = 1e-5
-	candidates   = 600
-	climbs       = 4
-	climbSteps   = 80
+	candidates = 600
+	climbs     = 4
+	climbSteps = 80
 )
 
 type scored struct {

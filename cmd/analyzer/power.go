@@ -82,11 +82,12 @@ func (p *powerFlags) solve(cmd *cobra.Command, args []string) (answers []power.A
 		return nil, errors.New("--weights needs a positive number for the control and for each treatment, such as 90,10")
 	}
 	baselines := make([]power.Baseline, 1)
-	if len(args) == 0 {
+	switch {
+	case len(args) == 0:
 		baselines[0], err = p.numbers.Baseline()
-	} else if p.numbers != (power.Numbers{PerUnit: 1}) {
+	case p.numbers != (power.Numbers{PerUnit: 1}):
 		err = errors.New("give either an experiment's KEY or numbers such as --rate, not both")
-	} else {
+	default:
 		err = withBackend(cmd.Context(), p.storage, func(b *app.Backend) (err error) {
 			baselines, err = p.observe(cmd.Context(), b, args[0], cmd.Flags().Changed)
 			return err

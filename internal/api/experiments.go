@@ -1,6 +1,7 @@
 package api
 
 import (
+	"encoding/json"
 	"net/http"
 	"slices"
 	"strconv"
@@ -111,7 +112,7 @@ var actions = map[string]func(body []byte) (catalog.Step, error){
 				return e, err
 			}
 			return e.Restart(definition, now)
-		}, nil
+		}, strict.Decode(body, new(map[string]json.RawMessage))
 	},
 	"archive": func(body []byte) (catalog.Step, error) {
 		return func(e experiments.Experiment, _ time.Time) (experiments.Experiment, error) { return e.Archive() },

@@ -5,6 +5,7 @@ import (
 	"compress/gzip"
 	"encoding/json"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -33,7 +34,7 @@ func TestBadInputNamesTheFieldAndChangesNothing(t *testing.T) {
 		status      int
 		field, says string
 	}{
-		{"PUT /v1/experiments/e", `{` + variants + `,"trafic":1}`, 400, "trafic", "not a known field"},
+		{"PUT /v1/experiments/e", `{` + variants + `,"ramp":1}`, 400, "ramp", "not a known field"},
 		{"PUT /v1/experiments/e", `{"variants":[{"key":"a"},{"key":"b","wieght":1}]}`, 400, "variants[1].wieght", "not a known field"},
 		{"PUT /v1/experiments/e", `{` + variants + `,"traffic":"20%"}`, 400, "traffic", "must be a number"},
 		{"PUT /v1/experiments/e", `{"traffic":1,"traffic":0}`, 400, "traffic", "twice"},
@@ -111,7 +112,12 @@ func TestSnapshotWaitsForAChange(t *testing.T) {
 	first := s.Do("GET", "/v1/snapshot", nil)
 	require.NotContains(t, first.Body, "revenue")
 	require.Equal(t, 304, s.Do("GET", "/v1/snapshot?wait=10ms", nil, "If-None-Match", first.Header.Get("ETag")).Status)
-	time.AfterFunc(50*time.Millisecond, func() { s.Act("e", "start", nil) })
+	var starting sync.WaitGroup
+	defer starting.Wait()
+	starting.Go(func() {
+		time.Sleep(50 * time.Millisecond)
+		s.Act("e", "start", nil)
+	})
 	var snapshot experiments.Snapshot
 	s.OK("GET", "/v1/snapshot?wait=1m", nil, &snapshot, "If-None-Match", first.Header.Get("ETag"))
 	require.Equal(t, experiments.Running, snapshot.Experiments[0].Status)

@@ -116,15 +116,15 @@ func Run(ctx context.Context, o Options, progress io.Writer) (*Result, error) {
 	if err := s.run(ctx); err != nil {
 		return nil, err
 	}
-	if s.Best.Trial == 0 {
-		return nil, fmt.Errorf("all %d trials failed; the last: %s", len(s.Result.Trials), s.Result.Trials[len(s.Result.Trials)-1].Error)
+	if s.result.Best.Trial == 0 {
+		return nil, fmt.Errorf("all %d trials failed; the last: %s", len(s.result.Trials), s.result.Trials[len(s.result.Trials)-1].Error)
 	}
-	return &s.Result, nil
+	return &s.result, nil
 }
 
 type search struct {
 	Options
-	Result
+	result   Result
 	searcher *tuning.Searcher
 	journal  *journal
 	splits   []files
@@ -136,7 +136,7 @@ func (s *search) run(ctx context.Context) (err error) {
 	defer cancel()
 	done := make(chan Trial)
 	for running := 0; ; running-- {
-		for ctx.Err() == nil && running < s.Parallel && len(s.Result.Trials)+running < s.Options.Trials {
+		for ctx.Err() == nil && running < s.Parallel && len(s.result.Trials)+running < s.Trials {
 			point, more := s.searcher.Ask()
 			if !more {
 				break
@@ -157,23 +157,23 @@ func (s *search) run(ctx context.Context) (err error) {
 }
 
 func (s *search) finish(t Trial) error {
-	t.Trial = len(s.Result.Trials) + 1
+	t.Trial = len(s.result.Trials) + 1
 	if err := s.record(t); err != nil {
 		return err
 	}
-	outcome := fmt.Sprintf("%.6g (best %.6g)", t.Value, s.Best.Value)
+	outcome := fmt.Sprintf("%.6g (best %.6g)", t.Value, s.result.Best.Value)
 	if t.Error != "" {
 		outcome = "failed: " + t.Error
 	}
 	params, _ := json.Marshal(t.Params) // the command was given the same
-	fmt.Fprintf(s.progress, "Trial %d of %d, %s: %s\n", t.Trial, s.Options.Trials, params, outcome)
+	fmt.Fprintf(s.progress, "Trial %d of %d, %s: %s\n", t.Trial, s.Trials, params, outcome)
 	return s.journal.append(t)
 }
 
 func (s *search) record(t Trial) error {
-	s.Result.Trials = append(s.Result.Trials, t)
-	if better := s.Minimize && t.Value < s.Best.Value || !s.Minimize && t.Value > s.Best.Value; better || s.Best.Trial == 0 && !math.IsNaN(float64(t.Value)) {
-		s.Best = t
+	s.result.Trials = append(s.result.Trials, t)
+	if better := s.Minimize && t.Value < s.result.Best.Value || !s.Minimize && t.Value > s.result.Best.Value; better || s.result.Best.Trial == 0 && !math.IsNaN(float64(t.Value)) {
+		s.result.Best = t
 	}
 	return s.searcher.Tell(tuning.Observation{Point: t.Params, Value: float64(t.Value)})
 }

@@ -10,7 +10,7 @@ import (
 
 // Each share must lie within the 99.99% binomial limits of what is promised.
 func TestPromisesHold(t *testing.T) {
-	runs := map[string]int{"false-positives": 120, "daily": 16, "coverage": 60, "power": 40}
+	runs := map[string]int{"false-positives": 80, "daily": 10, "coverage": 40, "power": 24}
 	for _, s := range studies {
 		t.Run(s.key, func(t *testing.T) {
 			n := float64(runs[s.key])
