@@ -235,7 +235,8 @@ def write(path: str, values: Json) -> None:
 def main() -> None:
     random = np.random.default_rng(1)
     cases = [binary_case(random, 40, 6), binary_case(random, 60, 1)]
-    values = {"binary": cases} | inference(random)
+    values: Json = {"binary": cases}
+    values |= inference(random)
     values["multiclass"] = [
         multiclass_case(random, [0, 1, 2], [0, 1, 2]),
         multiclass_case(random, [0, 1, 4], [1, 3, 4]),
