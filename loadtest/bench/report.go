@@ -68,7 +68,7 @@ func (l *loaded) fresh() {
 }
 
 // analyse runs analyzer report, and returns its seconds and the peak memory of it and the engine together.
-func (l loaded) analyse() (r *report.Report, seconds, peakMiB float64) {
+func (l loaded) analyse() (seconds, peakMiB float64) {
 	var out bytes.Buffer
 	cmd, began, done := exec.Command(l.analyzer, "report", "fraud", "--data", l.data, "--format", "json"), time.Now(), make(chan error)
 	cmd.Stdout, cmd.Stderr = &out, os.Stderr
@@ -78,9 +78,10 @@ func (l loaded) analyse() (r *report.Report, seconds, peakMiB float64) {
 		select {
 		case err := <-done:
 			do(err)
-			seconds, r = time.Since(began).Seconds(), must(report.Parse(out.Bytes()))
+			seconds = time.Since(began).Seconds()
+			r := must(report.Parse(out.Bytes()))
 			check(r.Units() == l.units && r.Variants[0].Labelled+r.Variants[1].Labelled == 5*l.units, "the report must count every unit and label")
-			return r, seconds, peakMiB
+			return seconds, peakMiB
 		case <-time.After(20 * time.Millisecond):
 			peakMiB = max(peakMiB, residentMiB(cmd.Process.Pid)+residentMiB(l.pid))
 		}
@@ -105,7 +106,7 @@ func (b *bench) report() {
 	peak := 0.0
 	seconds := interleave(min(*rounds, 3), func() float64 {
 		l.fresh()
-		_, seconds, memory := l.analyse()
+		seconds, memory := l.analyse()
 		peak = max(peak, memory)
 		return seconds
 	}, func() float64 {
@@ -131,7 +132,7 @@ func (b *bench) scale() {
 	for i, size := range []int{*units, 10 * *units} {
 		l := b.load(size)
 		l.fresh()
-		_, took, peak := l.analyse()
+		took, peak := l.analyse()
 		l.close()
 		seconds[i] = took
 		row(fmt.Sprintf("the whole report, %d predictions", 5*size), "%5.1f s  %.1f× the first  %.0f MiB with the engine", took, took/seconds[0], peak)
