@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"strconv"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/gin-gonic/gin"
@@ -91,8 +93,26 @@ func readDocument(c *gin.Context) ([]byte, error) {
 
 var jsonContentType = []string{"application/json; charset=utf-8"}
 
+// date is the Date header of one second. net/http would format it for every reply.
+type date struct {
+	second int64
+	header []string
+}
+
+var lastDate atomic.Pointer[date]
+
+func dateHeader(now time.Time) []string {
+	d := lastDate.Load()
+	if d == nil || d.second != now.Unix() {
+		d = &date{now.Unix(), []string{now.UTC().Format(http.TimeFormat)}}
+		lastDate.Store(d)
+	}
+	return d.header
+}
+
 func replyJSON(c *gin.Context, body []byte) error {
 	header := c.Writer.Header()
+	header["Date"] = dateHeader(time.Now())
 	if header["Content-Type"] = jsonContentType; len(body) > 2048 { // net/http would send it in chunks
 		header.Set("Content-Length", strconv.Itoa(len(body)))
 	}

@@ -6,6 +6,8 @@
         </boot>
         <evenhand>
             <distributed_foreground_insert>1</distributed_foreground_insert>
+            <!-- Handing each read to another thread only costs time on a local disk. -->
+            <local_filesystem_read_method>pread</local_filesystem_read_method>
             <!-- Large queries spill to disk instead of meeting the memory limit. -->
             <max_bytes_before_external_group_by>{spill_bytes}</max_bytes_before_external_group_by>
             <max_bytes_before_external_sort>{spill_bytes}</max_bytes_before_external_sort>

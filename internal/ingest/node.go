@@ -120,7 +120,7 @@ func (n *Node) WriteExposures(b *Batch) {
 	if len(b.records) == 0 {
 		return
 	}
-	if err := n.spool.Append(b.records); err != nil {
+	if err := n.spool.Buffer(b.records); err != nil {
 		for _, experiment := range b.exposed {
 			n.lose(experiment, 1, n.Now(), err)
 		}

@@ -69,6 +69,7 @@ func (d *drain) run(ctx context.Context) error {
 		return err
 	}
 	s.mu.Lock()
+	d.problems = append(d.problems, s.spill())
 	if s.active != nil && s.active.recordBytes() > 0 {
 		s.sealActive()
 	}

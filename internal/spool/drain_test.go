@@ -146,9 +146,9 @@ func TestConcurrentUseShipsEachRecordOnce(t *testing.T) {
 	workers.SetLimit(8)
 	for i := range 400 {
 		payload := fmt.Sprint(i)
-		want = append(want, payload)
+		want = append(want, payload, "buffered "+payload)
 		workers.Go(func() error {
-			err := errors.Join(s.Append(frame(payload)), s.Sync())
+			err := errors.Join(s.Append(frame(payload)), s.Buffer(frame("buffered "+payload)), s.Sync())
 			if err == nil && i%7 == 0 {
 				_, err = s.Drain(t.Context(), got.ship)
 			}

@@ -12,8 +12,6 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
-	"syscall"
-	"time"
 
 	"github.com/gofrs/flock"
 )
@@ -59,6 +57,7 @@ type Spool struct {
 	pending   batch
 
 	mu     sync.Mutex // never held across an fsync
+	buffer *buffer
 	active *segment   // nil until something is appended
 	sealed []*segment // oldest first
 	lastID int64
@@ -96,6 +95,11 @@ func openOn(d disk, dir string, opts Options) (*Spool, error) {
 		return nil, errors.Join(fmt.Errorf("list spool segments: %w", err), lock.Unlock())
 	}
 
+	buffer, err := openBuffer(filepath.Join(dir, bufferName))
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("open spool buffer: %w", err), lock.Unlock())
+	}
+
 	s := &Spool{
 		dir:          dir,
 		maxBytes:     cmp.Or(opts.MaxBytes, defaultMaxBytes),
@@ -105,7 +109,9 @@ func openOn(d disk, dir string, opts Options) (*Spool, error) {
 		lock:         lock,
 		stopSyncer:   make(chan struct{}),
 		drainTurn:    make(chan struct{}, 1),
+		buffer:       buffer,
 		sealed:       sealed,
+		size:         int64(len(buffer.records())),
 	}
 	s.commit.finished.L = &s.mu
 	for _, g := range sealed {
@@ -131,71 +137,6 @@ func makeDir(d disk, dir string) error {
 	return d.syncDir(parent)
 }
 
-// Append queues records framed by AppendRecord, all of them or none. They have
-// reached the operating system on return, and the disk within a second.
-func (s *Spool) Append(framed []byte) error {
-	size := int64(len(framed))
-
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	switch {
-	case s.closed:
-		return ErrClosed
-	case size == 0:
-		return nil
-	case s.size+size > s.maxBytes:
-		return ErrFull
-	}
-
-	if s.active != nil && s.active.recordBytes() > 0 && s.active.recordBytes()+size > s.segmentBytes {
-		s.sealActive()
-	}
-	if s.active == nil {
-		if err := s.startSegment(); err != nil {
-			return appendError("create spool segment", err)
-		}
-	}
-	g := s.active
-	if _, err := s.disk.writeAt(g.file, framed, g.size); err != nil {
-		if truncateErr := g.file.Truncate(g.size); truncateErr != nil {
-			s.sealActive()
-			err = errors.Join(err, truncateErr)
-		}
-		return appendError("write spool segment", err)
-	}
-	g.size += size
-	s.size += size
-	s.commit.changes++
-	return nil
-}
-
-func appendError(step string, err error) error {
-	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
-		return fmt.Errorf("%w: %s: %w", ErrFull, step, err)
-	}
-	return fmt.Errorf("%s: %w", step, err)
-}
-
-// startSegment needs mu. Ids follow the clock, so that an emptied spool does
-// not reuse a name kept among the damaged files.
-func (s *Spool) startSegment() error {
-	s.lastID = max(s.lastID+1, time.Now().UnixNano())
-	g, err := createSegment(s.disk, s.dir, s.lastID)
-	if err != nil {
-		return err
-	}
-	s.active = g
-	s.commit.open = append(s.commit.open, g)
-	return nil
-}
-
-// sealActive needs mu. It leaves the file for the next flush to sync and close.
-func (s *Spool) sealActive() {
-	s.sealed = append(s.sealed, s.active)
-	s.active = nil
-	s.commit.changes++
-}
-
 // Size returns the bytes of framed records that have not shipped.
 func (s *Spool) Size() int64 {
 	s.mu.Lock()
@@ -211,6 +152,7 @@ func (s *Spool) Close() error {
 		return nil
 	}
 	s.closed = true
+	spillErr := s.spill()
 	if s.active != nil {
 		s.sealActive()
 	}
@@ -223,8 +165,8 @@ func (s *Spool) Close() error {
 	s.drainTurn <- struct{}{}
 	defer func() { <-s.drainTurn }()
 	s.pending = batch{}
-	if err := s.lock.Unlock(); err != nil {
-		return errors.Join(syncErr, fmt.Errorf("unlock spool: %w", err))
+	if err := errors.Join(spillErr, syncErr, s.buffer.close(), s.lock.Unlock()); err != nil {
+		return fmt.Errorf("close spool: %w", err)
 	}
-	return syncErr
+	return nil
 }

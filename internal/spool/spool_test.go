@@ -2,6 +2,7 @@ package spool
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -136,7 +137,8 @@ func TestFramingAndAppendingAllocateNothing(t *testing.T) {
 	buffer, payload := make([]byte, 0, 64), "event"
 	var err error
 	require.Zero(t, testing.AllocsPerRun(1000, func() {
-		err = s.Append(AppendRecord(buffer, func(dst []byte) []byte { return append(dst, payload...) }))
+		framed := AppendRecord(buffer, func(dst []byte) []byte { return append(dst, payload...) })
+		err = errors.Join(s.Append(framed), s.Buffer(framed))
 	}))
 	require.NoError(t, err)
 }

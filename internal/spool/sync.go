@@ -26,7 +26,7 @@ type syncFailure struct {
 	err     error
 }
 
-// Sync returns once everything appended before the call is on disk.
+// Sync returns once every earlier Append is on disk.
 //
 // An fsync that failed cannot be retried, since the kernel may have dropped the
 // pages, and whoever appended to that segment may be yet to call Sync. So Sync
@@ -49,7 +49,10 @@ func (s *Spool) syncPeriodically() {
 		case <-s.stopSyncer:
 			return
 		case <-ticker.C:
-			_ = s.Sync() // A failure is logged, and kept for the next caller.
+			s.mu.Lock()
+			_ = s.spill() // If it fails they stay in the buffer, and Drain reports it.
+			s.awaitFlush()
+			s.mu.Unlock()
 		}
 	}
 }

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ClickHouse/clickhouse-go/v2"
+
 	"github.com/evenhand-ab/evenhand/internal/event"
 )
 
@@ -23,63 +25,74 @@ func (w *Warehouse) Insert(ctx context.Context, events []event.Event) error {
 	return nil
 }
 
+// rowsPerPass keeps a run of events in the processor's cache while each column is taken from it.
+const rowsPerPass = 512
+
+// The server builds a LowCardinality column from plain texts several times as fast as the driver.
+var insertSettings = clickhouse.Settings{"low_cardinality_allow_in_native_format": 0}
+
 func (w *Warehouse) insert(ctx context.Context, events []event.Event) error {
-	// A column that no event of the batch uses is left to its default, which spares the driver its slowest types.
-	used := func(uses func(*event.Event) bool) bool {
-		for i := range events {
-			if uses(&events[i]) {
-				return true
-			}
-		}
-		return false
-	}
-	columns := map[string]func() any{
-		"type":     column(events, func(e *event.Event) int8 { return int8(e.Type) }),
-		"name":     column(events, func(e *event.Event) string { return e.Name }),
-		"unit":     column(events, func(e *event.Event) string { return e.Unit }),
-		"phase":    column(events, func(e *event.Event) uint32 { return e.Phase }),
-		"id":       column(events, func(e *event.Event) string { return e.ID }),
-		"time":     column(events, func(e *event.Event) time.Time { return time.Unix(0, e.Time) }),
-		"received": column(events, func(e *event.Event) time.Time { return time.Unix(0, e.Received) }),
-		"flags":    column(events, func(e *event.Event) uint8 { return uint8(e.Flags) }),
-		"value":    column(events, func(e *event.Event) float64 { return e.Value }),
-	}
-	for name, text := range map[string]func(*event.Event) string{
-		"variant": func(e *event.Event) string { return e.Variant }, "request": func(e *event.Event) string { return e.Request },
-		"item": func(e *event.Event) string { return e.Item }, "class": func(e *event.Event) string { return e.Class },
-	} {
-		if used(func(e *event.Event) bool { return text(e) != "" }) {
-			columns[name] = column(events, text)
-		}
-	}
-	if used(func(e *event.Event) bool { return len(e.Items) > 0 }) {
-		columns["items"] = column(events, func(e *event.Event) []string { return e.Items })
-	}
-	if used(func(e *event.Event) bool { return len(e.Attributes) > 0 }) {
-		columns["attributes"] = column(events, attributeMap)
-	}
+	columns := columnsOf(events)
 	names := slices.Sorted(maps.Keys(columns))
-	batch, err := w.conn.PrepareBatch(ctx, "INSERT INTO "+w.table("events")+" ("+strings.Join(names, ", ")+")")
+	batch, err := w.conn.PrepareBatch(withSettings(ctx, insertSettings), "INSERT INTO "+w.table("events")+" ("+strings.Join(names, ", ")+")")
 	if err != nil {
 		return err
 	}
 	defer batch.Close()
-	for i, name := range names {
-		if err := batch.Column(i).Append(columns[name]()); err != nil {
-			return err
+	for run := range slices.Chunk(events, rowsPerPass) {
+		for i, name := range names {
+			if err := batch.Column(i).Append(columns[name](run)); err != nil {
+				return err
+			}
 		}
 	}
 	return batch.Send()
 }
 
-func column[T any](events []event.Event, field func(*event.Event) T) func() any {
-	return func() any {
-		values := make([]T, len(events))
+// A column returns one field of some events, as a slice that its next call reuses.
+type column func([]event.Event) any
+
+func columnOf[T any](field func(*event.Event) T) column {
+	var values []T
+	return func(events []event.Event) any {
+		values = values[:0]
 		for i := range events {
-			values[i] = field(&events[i])
+			values = append(values, field(&events[i]))
 		}
 		return values
 	}
+}
+
+// columnsOf leaves a column that no event uses to its default, which spares the driver its slowest types.
+func columnsOf(events []event.Event) map[string]column {
+	columns := map[string]column{
+		"type":     columnOf(func(e *event.Event) int8 { return int8(e.Type) }),
+		"name":     columnOf(func(e *event.Event) string { return e.Name }),
+		"unit":     columnOf(func(e *event.Event) string { return e.Unit }),
+		"variant":  columnOf(func(e *event.Event) string { return e.Variant }),
+		"phase":    columnOf(func(e *event.Event) uint32 { return e.Phase }),
+		"id":       columnOf(func(e *event.Event) string { return e.ID }),
+		"time":     columnOf(func(e *event.Event) time.Time { return time.Unix(0, e.Time) }),
+		"received": columnOf(func(e *event.Event) time.Time { return time.Unix(0, e.Received) }),
+		"flags":    columnOf(func(e *event.Event) uint8 { return uint8(e.Flags) }),
+		"value":    columnOf(func(e *event.Event) float64 { return e.Value }),
+	}
+	var request, item, class, items, attributes int
+	for i := range events {
+		e := &events[i]
+		request, item, class, items, attributes = request|len(e.Request), item|len(e.Item), class|len(e.Class), items|len(e.Items), attributes|len(e.Attributes)
+	}
+	optional := func(name string, used int, c column) {
+		if used != 0 {
+			columns[name] = c
+		}
+	}
+	optional("request", request, columnOf(func(e *event.Event) string { return e.Request }))
+	optional("item", item, columnOf(func(e *event.Event) string { return e.Item }))
+	optional("class", class, columnOf(func(e *event.Event) string { return e.Class }))
+	optional("items", items, columnOf(func(e *event.Event) []string { return e.Items }))
+	optional("attributes", attributes, columnOf(attributeMap))
+	return columns
 }
 
 func attributeMap(e *event.Event) map[string]string {

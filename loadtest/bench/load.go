@@ -86,31 +86,28 @@ func saturate(s *server, unitsACall int, length time.Duration) float64 {
 // atRate is an open loop: requests fall due on a fixed schedule, and each one's
 // latency, in milliseconds, runs from when it was due.
 func atRate(s *server, perSecond float64, length time.Duration) (latencies []float64) {
-	total := int(perSecond * length.Seconds())
-	due := make(chan time.Time, total)
+	latencies = make([]float64, int(perSecond*length.Seconds()))
+	began := time.Now().Add(50 * time.Millisecond)
+	dueAt := func(request int) time.Time {
+		return began.Add(time.Duration(float64(request) / perSecond * float64(time.Second)))
+	}
+	due := make(chan int, len(latencies))
 	go func() {
 		runtime.LockOSThread() // Go's own timers round a sleep up to a millisecond
 		defer runtime.UnlockOSThread()
-		began := time.Now().Add(50 * time.Millisecond)
-		for i := range total {
-			at := began.Add(time.Duration(float64(i) / perSecond * float64(time.Second)))
-			for wait := time.Until(at); wait > 0; wait = time.Until(at) {
+		for request := range latencies {
+			for wait := time.Until(dueAt(request)); wait > 0; wait = time.Until(dueAt(request)) {
 				_ = syscall.Nanosleep(new(syscall.NsecToTimespec(int64(wait))), nil)
 			}
-			due <- at
+			due <- request
 		}
 		close(due)
 	}()
-	var mu sync.Mutex
 	eachConnection(s, 4*connections, func(c *caller) {
-		var own []float64
-		for at := range due {
+		for request := range due {
 			c.ask(1)
-			own = append(own, time.Since(at).Seconds()*1000)
+			latencies[request] = time.Since(dueAt(request)).Seconds() * 1000
 		}
-		mu.Lock()
-		defer mu.Unlock()
-		latencies = append(latencies, own...)
 	})
 	return latencies
 }

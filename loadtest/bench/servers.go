@@ -87,7 +87,7 @@ func (s *server) units() int {
 func (s *server) awaitShipped() {
 	const emptySegment = 16
 	await(func() bool {
-		return s.data == "" || !slices.ContainsFunc(must(filepath.Glob(filepath.Join(s.data, "spool", "*.seg"))), func(path string) bool {
+		return s.data == "" || must(os.ReadFile(filepath.Join(s.data, "spool", "buffer")))[emptySegment] == 0 && !slices.ContainsFunc(must(filepath.Glob(filepath.Join(s.data, "spool", "*.seg"))), func(path string) bool {
 			info, err := os.Stat(path)
 			return err == nil && info.Size() > emptySegment
 		})
