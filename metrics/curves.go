@@ -11,7 +11,7 @@ func (w *Sweep) ROC(points int) []Point {
 	if w.rarer() == 0 {
 		return nil
 	}
-	return w.thin([]Point{{0, 0}}, points, func(s step) Point { return Point{s.fp / float64(w.negatives), s.tp / float64(w.positives)} })
+	return w.thin([]Point{{0, 0}}, points, func(s step) Point { return Point{s.fp() / float64(w.negatives), s.tp() / float64(w.positives)} })
 }
 
 // PrecisionRecall returns (recall, precision) in the same way; nil without a positive.
@@ -19,14 +19,14 @@ func (w *Sweep) PrecisionRecall(points int) []Point {
 	if w.positives == 0 {
 		return nil
 	}
-	return w.thin(nil, points, func(s step) Point { return Point{s.tp / float64(w.positives), s.precision()} })
+	return w.thin(nil, points, func(s step) Point { return Point{s.tp() / float64(w.positives), s.precision()} })
 }
 
 // thin keeps both ends, and a step whenever the ROC curve has moved far enough.
 func (w *Sweep) thin(curve []Point, points int, at func(step) Point) []Point {
 	perPositive, perNegative, next := 1/float64(w.positives), 1/float64(max(1, w.negatives)), 0.0
 	for s := range w.steps() {
-		if moved := s.tp*perPositive + s.fp*perNegative; moved >= next || int(s.tp+s.fp) == len(w.rows) {
+		if moved := s.tp()*perPositive + s.fp()*perNegative; moved >= next || s.to == len(w.rows) {
 			curve, next = append(curve, at(s)), moved+2/float64(points)
 		}
 	}

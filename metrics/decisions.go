@@ -83,7 +83,11 @@ func (d Decisions) meanOf(rates ...rate) Estimate {
 		}
 		events = min(events, int(hits), int(misses))
 	}
-	return d.Units.estimate(rows, value, events, func(row int) float64 { return influence[d.cell(row)] })
+	sums := make([]float64, d.Units.count(rows))
+	for row := range rows {
+		sums[d.Units.of(row)] += influence[d.cell(row)]
+	}
+	return fromUnitSums(value, events, sums)
 }
 
 // Accuracy is the share of answers that are right.

@@ -22,12 +22,12 @@ func (w *Sweep) InterpolatedAP() (elevenPoint, area Estimate) {
 	}
 	var curve []reach
 	for s := range w.steps() {
-		if s.positives > 0 {
+		if s.positives() > 0 {
 			// A point with less recall and no more precision lies under the envelope.
-			for len(curve) > 0 && curve[len(curve)-1].tp*s.fp <= s.tp*curve[len(curve)-1].fp {
+			for len(curve) > 0 && curve[len(curve)-1].tp*s.fp() <= s.tp()*curve[len(curve)-1].fp {
 				curve = curve[:len(curve)-1]
 			}
-			curve = append(curve, reach{s.tp, s.fp})
+			curve = append(curve, reach{s.tp(), s.fp()})
 		}
 	}
 	elevenValue, areaValue := envelope(curve)
@@ -77,7 +77,7 @@ func (w *Sweep) resampledCurves() []reaches {
 	var running reaches
 	curves, next := make([]reaches, 0, min(w.positives, maxThresholds)+1), 0.0
 	for s := range w.steps() {
-		for _, row := range s.rows {
+		for _, row := range w.rowsOf(s) {
 			group := row.unit % maxGroups
 			if pending[group] == (reach{}) {
 				touched = append(touched, group)
@@ -85,7 +85,7 @@ func (w *Sweep) resampledCurves() []reaches {
 			pending[group].tp += indicator(row.label)
 			pending[group].fp += indicator(!row.label)
 		}
-		if s.positives == 0 || s.tp < next {
+		if s.positives() == 0 || s.tp() < next {
 			continue
 		}
 		for _, group := range touched {
@@ -94,7 +94,7 @@ func (w *Sweep) resampledCurves() []reaches {
 			pending[group] = reach{}
 		}
 		touched, curves = touched[:0], append(curves, running)
-		next = min(s.tp+float64(w.positives)/maxThresholds, float64(w.positives))
+		next = min(s.tp()+float64(w.positives)/maxThresholds, float64(w.positives))
 	}
 	return curves
 }

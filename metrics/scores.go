@@ -34,15 +34,28 @@ func (s Scores) areProbabilities() bool {
 	return !slices.ContainsFunc(s.Scores, func(p float64) bool { return p < 0 || p > 1 })
 }
 
+// meanLoss works out each loss once. It sums their distances from the first, so equal losses show no spread.
 func (s Scores) meanLoss(loss func(label bool, p float64) float64) Estimate {
 	rows := len(s.Scores)
-	if !s.areProbabilities() {
-		return undefined(s.Units.count(rows), notProbabilities)
+	units := s.Units.count(rows)
+	switch {
+	case !s.areProbabilities():
+		return undefined(units, notProbabilities)
+	case rows == 0:
+		return undefined(units, noRows)
 	}
-	e := s.Units.mean(rows, func(i int) float64 { return loss(s.Labels[i], s.Scores[i]) })
+	first, sums, sizes := loss(s.Labels[0], s.Scores[0]), make([]float64, units), make([]int32, units)
+	for row, p := range s.Scores {
+		unit := s.Units.of(row)
+		sums[unit] += loss(s.Labels[row], p) - first
+		sizes[unit]++
+	}
+	offset := sum(units, func(unit int) float64 { return sums[unit] }) / float64(rows)
+	for unit, size := range sizes {
+		sums[unit] = (sums[unit] - offset*float64(size)) / float64(rows)
+	}
 	positives := countTrue(s.Labels)
-	e.Events = min(positives, rows-positives)
-	return e
+	return fromUnitSums(first+offset, min(positives, rows-positives), sums)
 }
 
 func countTrue(flags []bool) (n int) {

@@ -28,29 +28,35 @@ func (s Scores) Sweep() *Sweep {
 	return w
 }
 
-// step is the rows that share one score.
+// step is the rows that share one score. At four words, the compiler keeps it in registers.
 type step struct {
-	rows []sweepRow
-	// positives are counted within the step; tp and fp at or above its score.
-	positives, tp, fp float64
+	from, to int
+	// The positives among the rows before from, and before to.
+	positivesBefore, positivesThrough int
 }
 
-func (s step) negatives() float64 { return float64(len(s.rows)) - s.positives }
-func (s step) precision() float64 { return s.tp / (s.tp + s.fp) }
+// tp and fp count rows at or above the step's score; positives and negatives, those within it.
+func (s step) tp() float64        { return float64(s.positivesThrough) }
+func (s step) fp() float64        { return float64(s.to - s.positivesThrough) }
+func (s step) positives() float64 { return float64(s.positivesThrough - s.positivesBefore) }
+func (s step) negatives() float64 { return float64(s.to-s.from) - s.positives() }
+func (s step) precision() float64 { return s.tp() / float64(s.to) }
+
+func (w *Sweep) rowsOf(s step) []sweepRow { return w.rows[s.from:s.to] }
 
 // steps goes from the highest score to the lowest.
 func (w *Sweep) steps() iter.Seq[step] {
 	return func(yield func(step) bool) {
-		truePositives := 0
-		for from := 0; from < len(w.rows); {
-			to, before := from, truePositives
-			for ; to < len(w.rows) && (to == from || w.rows[to].score == w.rows[from].score); to++ {
-				truePositives += bit(w.rows[to].label)
+		var s step
+		for i, row := range w.rows {
+			s.positivesThrough += bit(row.label)
+			if s.to = i + 1; s.to < len(w.rows) && w.rows[s.to].score == row.score {
+				continue
 			}
-			if !yield(step{w.rows[from:to], float64(truePositives - before), float64(truePositives), float64(to - truePositives)}) {
+			if !yield(s) {
 				return
 			}
-			from = to
+			s.from, s.positivesBefore = s.to, s.positivesThrough
 		}
 	}
 }
@@ -96,13 +102,13 @@ func (w *Sweep) AUC() Estimate {
 	p, n := float64(w.positives), float64(w.negatives)
 	wins := 0.0 // a sum of halves, so exact
 	for s := range w.steps() {
-		wins += s.negatives() * (s.tp - s.positives/2)
+		wins += s.negatives() * (s.tp() - s.positives()/2)
 	}
 	auc := wins / (p * n)
 	sums := unitSums{sums: make([]float64, w.units)}
 	for s := range w.steps() {
-		negativesBelow, positivesAbove := n-s.fp+s.negatives()/2, s.tp-s.positives/2
-		sums.credit(s.rows, (negativesBelow/n-auc)/p, (positivesAbove/p-auc)/n)
+		negativesBelow, positivesAbove := n-s.fp()+s.negatives()/2, s.tp()-s.positives()/2
+		sums.credit(w.rowsOf(s), (negativesBelow/n-auc)/p, (positivesAbove/p-auc)/n)
 	}
 	e := fromUnitSums(auc, w.rarer(), sums.settled())
 	if auc < 0.5 {
@@ -121,17 +127,16 @@ func (w *Sweep) AveragePrecision() Estimate {
 	// gain and loss sum 1/rank and precision/rank over those positives.
 	var total, gain, loss float64
 	for s := range w.steps() {
-		total += s.positives * s.precision()
-		gain += s.positives / (s.tp + s.fp)
-		loss += s.positives * s.precision() / (s.tp + s.fp)
+		share := s.positives() / float64(s.to)
+		total, gain, loss = total+s.positives()*s.precision(), gain+share, loss+share*s.precision()
 	}
 	p := float64(w.positives)
 	ap := total / p
 	sums := unitSums{sums: make([]float64, w.units)}
 	for s := range w.steps() {
-		sums.credit(s.rows, (s.precision()-ap+gain-loss)/p, -loss/p)
-		gain -= s.positives / (s.tp + s.fp)
-		loss -= s.positives * s.precision() / (s.tp + s.fp)
+		sums.credit(w.rowsOf(s), (s.precision()-ap+gain-loss)/p, -loss/p)
+		share := s.positives() / float64(s.to)
+		gain, loss = gain-share, loss-share*s.precision()
 	}
 	return fromUnitSums(ap, w.rarer(), sums.settled())
 }

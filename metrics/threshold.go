@@ -47,14 +47,14 @@ func (w *Sweep) advise(merit func(at, all reach) float64) Advice {
 	all, advice := reach{float64(w.positives), float64(w.negatives)}, Advice{Threshold: math.NaN()}
 	var fitted, heldOut reach
 	for s := range w.steps() {
-		if count(&running, s.rows); s.positives == 0 {
+		if count(&running, w.rowsOf(s)); s.positives() == 0 {
 			continue
 		}
 		for fold := range running {
-			if m := merit(reach{s.tp, s.fp}.minus(running[fold]), all.minus(sizes[fold])); m > best[fold] {
+			if m := merit(reach{s.tp(), s.fp()}.minus(running[fold]), all.minus(sizes[fold])); m > best[fold] {
 				best[fold], chosen[fold] = m, running[fold]
 				if fold == adviceFolds {
-					advice.Threshold, fitted = s.rows[0].score, reach{s.tp, s.fp}
+					advice.Threshold, fitted = w.rows[s.from].score, reach{s.tp(), s.fp()}
 				}
 			}
 		}

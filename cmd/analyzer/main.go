@@ -4,8 +4,6 @@ package main
 import (
 	"context"
 	"errors"
-	"os"
-	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -14,10 +12,7 @@ import (
 )
 
 func main() {
-	if os.Getenv("GOGC") == "" {
-		// A large report's heap is long columns without pointers, so collecting often costs little and halves its peak.
-		debug.SetGCPercent(20)
-	}
+	cli.PaceCollector(128 << 20)
 	root := &cobra.Command{Use: "analyzer", Short: "Compare models and variants, with honest intervals"}
 	root.AddCommand(reportCommand(), dailyCommand(), compareCommand(), importCommand(), detectCommand(), splitCommand(), powerCommand(), tuneCommand())
 	root.AddCommand(eraseCommand(), retainCommand(), moveCommand(), forgetNodeCommand())

@@ -8,6 +8,7 @@ import (
 )
 
 func main() {
+	cli.PaceCollector(32 << 20)
 	root := &cobra.Command{Use: "assign", Short: "Put units in experiments and log what happens to them"}
 	root.AddCommand(serveCommand(), applyCommand(), demoCommand())
 	cli.Main(root)

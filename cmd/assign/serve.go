@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"runtime"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
@@ -11,10 +10,6 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/app"
 	"github.com/evenhand-ab/evenhand/internal/cli"
 )
-
-// heapFloor is never touched, so it takes no memory itself. It makes a small heap
-// collect every few seconds, not several times a second, and barely changes a report's large one.
-const heapFloor = 32 << 20
 
 func serviceFlags(flags *pflag.FlagSet, c *app.ServiceConfig) {
 	cli.StorageFlags(flags, &c.Storage)
@@ -46,7 +41,6 @@ func serveCommand() *cobra.Command {
 				return err
 			}
 			service.Log.Info("serving", "url", service.URL, "data", config.Data)
-			defer runtime.KeepAlive(make([]byte, heapFloor))
 			return service.Wait(cmd.Context())
 		},
 	}

@@ -35,7 +35,7 @@ func New(plan Plan) *Analyzer {
 // Add takes in one unit.
 func (a *Analyzer) Add(u *Unit) {
 	arm := a.arms[u.Arm]
-	arm.tallies = append(arm.tallies, tally{})
+	arm.tallies = push(arm.tallies, tally{})
 	for i := range u.Requests {
 		if r := &u.Requests[i]; r.Served {
 			arm.count(&r.Outputs[0], r)

@@ -62,9 +62,9 @@ func (c *column) add(m *Metric, v *Value) {
 	case !v.Counts:
 		y = math.NaN()
 	}
-	c.y = append(c.y, y)
+	c.y = push(c.y, y)
 	if m.CUPED || m.Kind == experiments.Ratio {
-		c.x = append(c.x, v.X)
+		c.x = push(c.x, v.X)
 	}
 }
 
@@ -136,4 +136,12 @@ func shareOfCounted(tallies []tally, part func(tally) int32) metrics.Estimate {
 		e.Note = "no prediction counts yet"
 	}
 	return e
+}
+
+// push is append for a column of millions. It doubles, and leaves the new room untouched, so that room takes no memory yet.
+func push[T any](column []T, value T) []T {
+	if len(column) == cap(column) {
+		column = append(make([]T, 0, 2*len(column)+8), column...)
+	}
+	return append(column, value)
 }

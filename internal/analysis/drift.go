@@ -83,9 +83,11 @@ func (s *served) place() {
 func (s *served) count(p prediction) {
 	bin := 0
 	for _, edge := range s.edges {
+		above := 0 // set apart from the sum, so that it compiles without a branch
 		if p.score > edge {
-			bin++
+			above = 1
 		}
+		bin += above
 	}
 	if s.countIn(p, bin); s.width > 0 {
 		s.histograms[p.arm][int(max(0, min((p.score-s.low)/s.width, histogramBins-1)))]++

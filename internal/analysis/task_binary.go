@@ -15,7 +15,7 @@ type binarySample struct {
 }
 
 func (s *binarySample) add(o *Output, t *Truth) {
-	s.scores, s.predicted, s.labels = append(s.scores, o.Score), append(s.predicted, o.Positive), append(s.labels, t.Value == 1)
+	s.scores, s.predicted, s.labels = push(s.scores, o.Score), push(s.predicted, o.Positive), push(s.labels, t.Value == 1)
 }
 
 func (s *binarySample) pick(rows []int32) sample {
@@ -35,21 +35,24 @@ func (s *binarySample) measure(m *measurement) {
 	m.start("fpr", lower, decisions.FPR)
 	// Over unlabelled predictions too: a blocked payment is a positive that never gets a label.
 	m.record("positive_rate", neutral|labelFree, shareOfCounted(m.tallies, func(t tally) int32 { return t.positive }))
-	m.start("auc", higher, func() metrics.Estimate { return sweep().AUC() })
-	m.start("average_precision", higher, func() metrics.Estimate { return sweep().AveragePrecision() })
+	// These four are listed here and started last, so that no core waits for the sort.
+	auc, ap := m.reserve("auc", higher), m.reserve("average_precision", higher)
+	var elevenPoint, area *result
 	if m.full {
-		elevenPoint, area := m.reserve("ap_11point", higher), m.reserve("ap_interpolated", higher)
-		m.beside(func() {
-			first, second := sweep().InterpolatedAP()
-			m.settle(elevenPoint, first)
-			m.settle(area, second)
-		})
+		elevenPoint, area = m.reserve("ap_11point", higher), m.reserve("ap_interpolated", higher)
 	}
 	m.start("log_loss", lower, scores.LogLoss)
 	m.start("brier", lower, scores.Brier)
+	m.beside(func() { m.settle(auc, sweep().AUC()) })
+	m.beside(func() { m.settle(ap, sweep().AveragePrecision()) })
 	if !m.full {
 		return
 	}
+	m.beside(func() {
+		first, second := sweep().InterpolatedAP()
+		m.settle(elevenPoint, first)
+		m.settle(area, second)
+	})
 	m.start("ece", lower|descriptive, scores.ECE)
 	if len(s.labels) > 0 {
 		describeBinary(m, decisions, scores, sweep())

@@ -20,7 +20,7 @@ type multiclassSample struct {
 func (s *multiclassSample) add(o *Output, t *Truth) {
 	label, _ := s.names.Code(t.Class)
 	predicted, _ := s.names.Code(o.Class)
-	s.labels, s.predicted = append(s.labels, int(label)), append(s.predicted, int(predicted))
+	s.labels, s.predicted = push(s.labels, int(label)), push(s.predicted, int(predicted))
 }
 
 func (s *multiclassSample) pick(rows []int32) sample {

@@ -7,7 +7,7 @@ const trimmedShare = 0.01
 type regressionSample struct{ truth, predicted []float64 }
 
 func (s *regressionSample) add(o *Output, t *Truth) {
-	s.truth, s.predicted = append(s.truth, t.Value), append(s.predicted, o.Score)
+	s.truth, s.predicted = push(s.truth, t.Value), push(s.predicted, o.Score)
 }
 
 func (s *regressionSample) pick(rows []int32) sample {

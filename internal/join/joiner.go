@@ -32,6 +32,7 @@ type Joiner struct {
 	faults   faults
 
 	// The rest is scratch space for the unit at hand.
+	extras  []Extra
 	streams [][]*Row
 	seen    index
 	unit    analysis.Unit
@@ -83,7 +84,8 @@ func (j *Joiner) stream(outcome string, window experiments.Duration) int {
 func (j *Joiner) Query() Query { return j.query }
 
 // Add takes all the rows of one unit, in any order and with any repeats.
-func (j *Joiner) Add(rows []Row) {
+func (j *Joiner) Add(rows []Row, extras []Extra) {
+	j.extras = extras
 	j.split(rows)
 	first := j.enrol()
 	if first == nil {
@@ -91,7 +93,7 @@ func (j *Joiner) Add(rows []Row) {
 	}
 	j.unit.Arm = int(first.Variant) - 1
 	if len(j.query.Segments) > 0 {
-		j.unit.Segments = first.Extra.Segments
+		j.unit.Segments = extras[first.Extra].Segments
 	}
 	j.gatherRequests(first)
 	if j.model != nil {

@@ -39,22 +39,22 @@ func (j *Joiner) newModelRules(m *experiments.Model) *modelRules {
 	return rules
 }
 
-func (m *modelRules) predictionFits(r *Row) bool {
-	switch m.task {
+func (j *Joiner) predictionFits(r *Row) bool {
+	switch j.model.task {
 	case experiments.Multiclass:
-		return r.Extra.Class != ""
+		return j.extras[r.Extra].Class != ""
 	case experiments.Ranking:
 		return r.Flags.Has(event.HasItems)
 	}
 	return r.Flags.Has(event.HasValue)
 }
 
-func (m *modelRules) labelFits(r *Row) bool {
-	switch m.task {
+func (j *Joiner) labelFits(r *Row) bool {
+	switch j.model.task {
 	case experiments.Binary:
 		return r.Flags.Has(event.HasValue) && (r.Value == 0 || r.Value == 1)
 	case experiments.Multiclass:
-		return r.Extra.Class != ""
+		return j.extras[r.Extra].Class != ""
 	case experiments.Ranking:
 		return r.Item != 0 && r.Value >= 0
 	}
@@ -71,7 +71,7 @@ func (m *modelRules) subject(r *Row) uint64 {
 
 // addOutput files a prediction under its request. A variant's first one wins.
 func (j *Joiner) addOutput(r *Row, served bool) {
-	if !j.model.predictionFits(r) {
+	if !j.predictionFits(r) {
 		j.faults.unfitPredictions++
 		return
 	}
@@ -83,23 +83,19 @@ func (j *Joiner) addOutput(r *Row, served bool) {
 		// Growing in place keeps the slices of the requests of earlier units for reuse.
 		j.leads, j.unit.Requests = append(j.leads, r), slices.Grow(j.unit.Requests, 1)[:at+1]
 		request := &j.unit.Requests[at]
-		*request = analysis.Request{
-			Outputs: request.Outputs[:0], Truth: analysis.Truth{Gains: request.Truth.Gains[:0]},
-			Served: served, Censored: r.Flags.Has(event.Censored), Day: j.timeline.day(r.Time),
-		}
+		request.Outputs, request.Served, request.Censored, request.Day = request.Outputs[:0], served, r.Flags.Has(event.Censored), j.timeline.day(r.Time)
+		request.State, request.Truth.Value, request.Truth.Class, request.Truth.Gains = analysis.Unlabelled, 0, "", request.Truth.Gains[:0]
 	}
 	request, variant := &j.unit.Requests[at], int(r.Variant)-1
 	if slices.ContainsFunc(request.Outputs, func(o analysis.Output) bool { return o.Variant == variant }) {
 		return
 	}
-	output := analysis.Output{Variant: variant, Score: r.Value, Positive: r.Value >= j.model.thresholds[variant]}
-	if r.Flags.Has(event.HasPositive) {
+	request.Outputs = append(request.Outputs, analysis.Output{})
+	output, extra := &request.Outputs[len(request.Outputs)-1], &j.extras[r.Extra]
+	output.Variant, output.Score, output.Class, output.Items = variant, r.Value, extra.Class, extra.Items
+	if output.Positive = r.Value >= j.model.thresholds[variant]; r.Flags.Has(event.HasPositive) {
 		output.Positive = r.Flags.Has(event.Positive)
 	}
-	if r.Extra != nil {
-		output.Class, output.Items = r.Extra.Class, r.Extra.Items
-	}
-	request.Outputs = append(request.Outputs, output)
 }
 
 // label gives each request its state and truth.
@@ -121,8 +117,8 @@ func (j *Joiner) label() {
 		m.items.reset()
 		unfit := false
 		consider := func(label *Row) {
-			if m.labelFits(label) {
-				m.apply(label, request)
+			if j.labelFits(label) {
+				j.apply(label, request)
 			} else {
 				unfit = true
 			}
@@ -171,13 +167,11 @@ func (m *modelRules) chain(labels []*Row) {
 }
 
 // apply takes labels in time order. By request the latest wins; by unit, the earliest.
-func (m *modelRules) apply(label *Row, request *analysis.Request) {
+func (j *Joiner) apply(label *Row, request *analysis.Request) {
 	request.State = analysis.Labelled
-	truth := &request.Truth
+	m, truth := j.model, &request.Truth
 	if m.task != experiments.Ranking {
-		if truth.Value = label.Value; label.Extra != nil {
-			truth.Class = label.Extra.Class
-		}
+		truth.Value, truth.Class = label.Value, j.extras[label.Extra].Class
 		return
 	}
 	if at, judged := m.items.getOrAdd(label.Item, len(truth.Gains)); !judged {

@@ -30,7 +30,8 @@ type Query struct {
 	Classes, Items bool
 }
 
-// Row is one stored event. Texts that are only compared come as hashes, 0 for none.
+// Row is one stored event. Texts that are only compared come as hashes, 0 for
+// none. It holds no pointer, so the garbage collector never reads the millions of them.
 type Row struct {
 	Stream uint8
 	Flags  event.Flags
@@ -42,8 +43,8 @@ type Row struct {
 	Request, Item  uint64
 	Time, Received int64
 	Value          float64
-	// Extra is nil unless the query asks for segments, classes or items.
-	Extra *Extra
+	// Extra is a place in the list of extras that comes with the rows. The first there is empty.
+	Extra int
 }
 
 // Extra holds the parts of a row that most reports do without.
@@ -90,42 +91,4 @@ func between(stream []*Row, from, through int64) []*Row {
 	}
 	start := firstAt(from)
 	return stream[start:max(start, firstAt(through+1))]
-}
-
-// index maps hashes to positions. Most units have a few rows, and scanning those beats hashing.
-type index struct {
-	keys   []uint64
-	values []int
-	many   map[uint64]int
-}
-
-const fewKeys = 32
-
-func (x *index) reset() { x.keys, x.values, x.many = x.keys[:0], x.values[:0], nil }
-
-func (x *index) get(key uint64) (int, bool) {
-	if i := slices.Index(x.keys, key); i >= 0 {
-		return x.values[i], true
-	}
-	if x.many == nil {
-		return 0, false
-	}
-	value, found := x.many[key]
-	return value, found
-}
-
-// getOrAdd returns the key's value, storing the given one if it has none.
-func (x *index) getOrAdd(key uint64, value int) (int, bool) {
-	if earlier, found := x.get(key); found {
-		return earlier, true
-	}
-	if len(x.keys) < fewKeys {
-		x.keys, x.values = append(x.keys, key), append(x.values, value)
-		return value, false
-	}
-	if x.many == nil {
-		x.many = map[uint64]int{}
-	}
-	x.many[key] = value
-	return value, false
 }

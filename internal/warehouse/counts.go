@@ -11,14 +11,18 @@ import (
 )
 
 // Count returns how many stored events a query could draw on, repeats included.
-func (w *Warehouse) Count(ctx context.Context, q join.Query) (total uint64, err error) {
+func (w *Warehouse) Count(ctx context.Context, q join.Query) (uint64, error) {
+	return w.count(ctx, q, wanted+" AND "+early)
+}
+
+func (w *Warehouse) count(ctx context.Context, q join.Query, condition string) (total uint64, err error) {
 	if err := w.ready(ctx); err != nil {
 		return 0, err
 	}
 	if err := w.syncReplicas(ctx); err != nil {
 		return 0, err
 	}
-	err = w.conn.QueryRow(ctx, "SELECT count() FROM "+w.table("events")+" WHERE "+wanted+" AND "+early,
+	err = w.conn.QueryRow(ctx, "SELECT count() FROM "+w.table("events")+" WHERE "+condition,
 		clickhouse.Named("experiment", q.Experiment), clickhouse.Named("outcomes", list(q.Outcomes)), clickhouse.Named("asOf", q.AsOf)).Scan(&total)
 	if err != nil {
 		return 0, fmt.Errorf("count the events of %s: %w", q.Experiment, err)

@@ -24,28 +24,34 @@ const (
 	early   = `time < fromUnixTimestamp64Nano(toInt64(@asOf), 'UTC')`
 	inSlice = `unit_hash BETWEEN @low AND @high AND ` + early
 
+	// The driver's cost goes by columns, so the four small ones travel as one.
+	// transform works on a LowCardinality column's dictionary; indexOf would read every row.
 	scanSQL = `
-	SELECT unit_hash, unit_check,
-		toUInt8(if(type = 'outcome', 1 + indexOf(@outcomes, name), toInt8(type) - 1)),
-		flags, toUInt8(indexOf(@variants, variant)), phase, event_key, request_hash, item_hash,
-		toUnixTimestamp64Nano(time), toUnixTimestamp64Nano(received), value %[2]s
+	SELECT unit_hash, unit_check, event_key, request_hash, item_hash,
+		toUnixTimestamp64Nano(time), toUnixTimestamp64Nano(received), value,
+		toUInt64(bitShiftLeft(toUInt64(phase), 24) + flags * 65536
+			+ transform(variant, @variants, arrayEnumerate(@variants), 0) * 256
+			+ if(type = 'outcome', 1 + transform(name, @outcomes, arrayEnumerate(@outcomes), 0), toUInt8(toInt8(type) - 1))) %[2]s
 	FROM %[1]s
-	WHERE ` + wanted + ` AND ` + inSlice + ` AND (unit_hash, unit_check) IN (
-		SELECT unit_hash, unit_check FROM %[1]s
-		WHERE type = 'exposure' AND name = @experiment AND ` + inSlice + ` %[3]s)`
+	WHERE ` + wanted + ` AND ` + inSlice + ` %[3]s AND unit_hash IN (
+		SELECT unit_hash FROM %[1]s WHERE type = 'exposure' AND name = @experiment AND ` + inSlice + `)`
+
+	notExcluded = `AND (unit_hash, unit_check) NOT IN (SELECT xxHash64(arrayJoin(@excluded) AS excluded), cityHash64(excluded))`
 )
 
 var scanSettings = clickhouse.Settings{
 	// The slice's bounds already narrow the index; probing it with every exposed unit is slow.
 	"use_index_for_in_with_subqueries": 0,
+	// Slices are read side by side, so more threads for one would only add their hand-overs.
+	"max_threads": 1,
 	// Room for the longest list of overrides.
 	"max_query_size": 16 << 20,
 }
 
 // Scan joins exposures, predictions and outcomes on the unit, and calls each
 // with the rows of every exposed unit, in the order of their hashes. It must not keep them.
-func (w *Warehouse) Scan(ctx context.Context, q join.Query, each func([]join.Row)) error {
-	total, err := w.Count(ctx, q)
+func (w *Warehouse) Scan(ctx context.Context, q join.Query, each func([]join.Row, []join.Extra)) error {
+	total, err := w.count(ctx, q, wanted)
 	if err != nil {
 		return err
 	}
@@ -104,13 +110,10 @@ func (w *Warehouse) readSlice(ctx context.Context, q join.Query, n, slices uint6
 		row                   join.Row
 		extra                 join.Extra
 		unit                  identity
-		flags                 uint8
+		small                 uint64
 		extraSQL, excludedSQL string
 	)
-	targets := []any{
-		&unit.hash, &unit.check, &row.Stream, &flags, &row.Variant, &row.Phase,
-		&row.Key, &row.Request, &row.Item, &row.Time, &row.Received, &row.Value,
-	}
+	targets := []any{&unit.hash, &unit.check, &row.Key, &row.Request, &row.Item, &row.Time, &row.Received, &row.Value, &small}
 	if q.Classes {
 		extraSQL, targets = extraSQL+", class", append(targets, &extra.Class)
 	}
@@ -130,26 +133,25 @@ func (w *Warehouse) readSlice(ctx context.Context, q join.Query, n, slices uint6
 		args = append(args, clickhouse.Named(parameter, name))
 	}
 	if len(q.Excluded) > 0 {
-		excludedSQL = "AND unit NOT IN @excluded"
+		excludedSQL = notExcluded
 	}
 	rows, err := w.conn.Query(withSettings(ctx, scanSettings), fmt.Sprintf(scanSQL, w.table("events"), extraSQL, excludedSQL), args...)
 	if err != nil {
 		return err
 	}
 	defer rows.Close()
-	s.rows, s.units = s.rows[:0], s.units[:0]
+	s.reset()
 	for rows.Next() {
-		extra = join.Extra{}
 		if err := rows.Scan(targets...); err != nil {
 			return err
 		}
-		row.Flags, row.Extra = event.Flags(flags), nil
+		row.Stream, row.Variant, row.Flags, row.Phase, row.Extra = uint8(small), uint8(small>>8), event.Flags(small>>16), uint32(small>>24), 0
 		if row.Stream == join.Exposures && len(segments) > 0 {
-			row.Extra = &join.Extra{Segments: append([]string(nil), segments...)}
+			row.Extra = s.keep(join.Extra{Segments: append([]string(nil), segments...)})
 		} else if q.Classes || q.Items && row.Stream == join.Predictions {
-			row.Extra = new(extra)
+			row.Extra, extra = s.keep(extra), join.Extra{}
 		}
-		s.rows, s.units = append(s.rows, row), append(s.units, unit)
+		s.add(unit, &row)
 	}
 	s.group(low, high)
 	return rows.Err()

@@ -51,7 +51,7 @@ func TestScanGivesEachExposedUnitOnceInAnyNumberOfSlices(t *testing.T) {
 	for _, rowsPerSlice = range []uint64{1_000_000, 400, 60} {
 		seen := map[float64]int{}
 		query := join.Query{Experiment: "e", Variants: []string{"a", "b"}, Outcomes: []string{"view", "click"}, Excluded: []string{"1"}, AsOf: asOf}
-		require.NoError(t, w.Scan(t.Context(), query, func(rows []join.Row) {
+		require.NoError(t, w.Scan(t.Context(), query, func(rows []join.Row, _ []join.Extra) {
 			var got [][3]int64
 			for _, r := range rows {
 				got = append(got, [3]int64{int64(r.Stream), int64(r.Variant), asOf - r.Time})
@@ -60,7 +60,7 @@ func TestScanGivesEachExposedUnitOnceInAnyNumberOfSlices(t *testing.T) {
 			seen[rows[0].Value]++
 		}))
 		require.Len(t, seen, 199)
-		require.ErrorContains(t, w.Scan(t.Context(), query, func([]join.Row) { panic("a fault") }), "a fault")
+		require.ErrorContains(t, w.Scan(t.Context(), query, func([]join.Row, []join.Extra) { panic("a fault") }), "a fault")
 	}
 }
 

@@ -27,7 +27,7 @@ func (b *bench) http() {
 			return 1e6 * (cpuSeconds(s.cmd.Process.Pid) - before) / decisions
 		}
 	}
-	cpu := interleave(*rounds, cost(floor, 1, *turn), cost(service, 1, *turn), cost(service, 100, *turn/2))
+	cpu := interleave(3**rounds, cost(floor, 1, *turn/2), cost(service, 1, *turn/2), cost(service, 100, *turn/4))
 	capacity := quantile(rates, 0.5)
 	row("bare gin handler", "%5.1f µs of CPU", cpu[0])
 	row("POST /v1/assign, new units", "%5.1f µs of CPU  %.2f× the bare handler  %.0f a second", cpu[1], cpu[1]/cpu[0], capacity)
@@ -35,17 +35,23 @@ func (b *bench) http() {
 	row("POST /v1/assignments, 100 a call", "%5.1f µs of CPU a decision  %.1f× the decisions of single calls", cpu[2], cpu[1]/cpu[2])
 
 	warehouse.awaitMerges()
+	// A virtual machine can stand still for 100 ms, which sets the p99 of all requests on either side. So the median round's is shown too.
 	latencies := map[*server][]float64{}
-	for range *rounds {
-		for _, s := range []*server{floor, service} {
-			latencies[s] = append(latencies[s], atRate(s, capacity/2, *turn)...)
+	tail := func(s *server) func() float64 {
+		return func() float64 {
+			round := atRate(s, capacity/2, *turn)
 			s.awaitShipped()
+			latencies[s] = append(latencies[s], round...)
+			return quantile(round, 0.99)
 		}
 	}
-	for _, q := range []float64{0.5, 0.99} {
-		ours, theirs := quantile(latencies[service], q), quantile(latencies[floor], q)
-		row(fmt.Sprintf("p%.0f at %.0f a second, open loop", 100*q, capacity/2), "%.2f ms against %.2f ms  %.2f×", ours, theirs, ours/theirs)
+	p99 := interleave(3**rounds, tail(floor), tail(service))
+	against := func(name string, ours, theirs float64) {
+		row(name, "%.2f ms against %.2f ms  %.2f×", ours, theirs, ours/theirs)
 	}
+	against(fmt.Sprintf("p50 at %.0f a second, open loop", capacity/2), quantile(latencies[service], 0.5), quantile(latencies[floor], 0.5))
+	against("p99 of the median round", p99[1], p99[0])
+	against("p99 of all requests", quantile(latencies[service], 0.99), quantile(latencies[floor], 0.99))
 	check(service.units() == int(logged)+len(latencies[service]), "the report must count every unit")
 }
 

@@ -17,6 +17,7 @@ var (
 	rounds = flag.Int("rounds", 5, "how often the sides of a comparison take turns")
 	turn   = flag.Duration("turn", 2*time.Second, "how long one side is under HTTP load in a round")
 	units  = flag.Int("units", 2_000_000, "units in the report, each with five predictions and labels")
+	python = flag.String("python", "python3", "the Python that runs the pandas report")
 	soak   = flag.Duration("soak", 10*time.Minute, "how long the memory run lasts")
 )
 

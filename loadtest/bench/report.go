@@ -104,7 +104,7 @@ func (b *bench) report() {
 		}
 	}
 	peak := 0.0
-	seconds := interleave(min(*rounds, 3), func() float64 {
+	seconds := interleave(*rounds, func() float64 {
 		l.fresh()
 		seconds, memory := l.analyse()
 		peak = max(peak, memory)
@@ -125,6 +125,7 @@ func (b *bench) report() {
 	row("one query: join and arrayAUC", "%5.1f s", seconds[1])
 	row(fmt.Sprintf("the whole report, %d predictions", 5**units), "%5.1f s  %.2f× the query  %.0f MiB with the engine", seconds[0], seconds[0]/seconds[1], peak)
 	row("a report inside the service", "%d decisions meanwhile, none failed", answered)
+	l.pandas(r, seconds[0])
 }
 
 func (b *bench) scale() {

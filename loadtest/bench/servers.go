@@ -57,7 +57,7 @@ func launch(command func(address string) *exec.Cmd) *server {
 }
 
 func await(condition func() bool) {
-	for deadline := time.Now().Add(5 * time.Minute); !condition(); time.Sleep(5 * time.Millisecond) {
+	for deadline := time.Now().Add(30 * time.Minute); !condition(); time.Sleep(5 * time.Millisecond) {
 		check(time.Now().Before(deadline), "gave up waiting")
 	}
 }

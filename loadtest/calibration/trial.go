@@ -74,7 +74,7 @@ func look(e experiments.Experiment, units [][]join.Row, days int) *report.Report
 	asOf := start.Add(time.Duration(days) * day)
 	joiner := must(join.New(e, 1, asOf))
 	for _, rows := range units {
-		joiner.Add(rows[:sort.Search(len(rows), func(i int) bool { return rows[i].Time >= asOf.UnixNano() })])
+		joiner.Add(rows[:sort.Search(len(rows), func(i int) bool { return rows[i].Time >= asOf.UnixNano() })], extras)
 	}
 	return joiner.Report(join.Lost{})
 }

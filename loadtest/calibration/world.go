@@ -22,6 +22,14 @@ const (
 	latencies
 )
 
+// extras holds the one ranking and the four classes that rows refer to.
+var extras = []join.Extra{servedItems: {Items: []uint64{1, 2, 3, 4, 5, 6, 7, 8}}, firstClass: {Class: "a"}, {Class: "b"}, {Class: "c"}, {Class: "d"}}
+
+const (
+	servedItems = 1 + iota
+	firstClass
+)
+
 func row(stream uint8, value float64) join.Row {
 	return join.Row{Stream: stream, Flags: event.HasValue, Value: value}
 }
@@ -109,7 +117,7 @@ func classifying(random *rand.Rand, _ float64) [][]join.Row {
 		if random.Float64() >= p {
 			usual = random.IntN(4)
 		}
-		return join.Row{Stream: stream, Extra: &join.Extra{Class: "abcd"[usual : usual+1]}}, usual
+		return join.Row{Stream: stream, Extra: firstClass + usual}, usual
 	}
 	return requests(random, func() []join.Row {
 		label, truth := class(labels, favourite, 0.5)
@@ -126,14 +134,12 @@ func forecasting(random *rand.Rand, _ float64) [][]join.Row {
 	})
 }
 
-var servedItems = &join.Extra{Items: []uint64{1, 2, 3, 4, 5, 6, 7, 8}}
-
 // searching logs only clicks, and has a readiness to click for each unit.
 func searching(random *rand.Rand, _ float64) [][]join.Row {
 	readiness := random.NormFloat64()
 	return requests(random, func() []join.Row {
 		rows := []join.Row{{Stream: join.Predictions, Flags: event.HasItems, Extra: servedItems}}
-		for rank, item := range servedItems.Items {
+		for rank, item := range extras[servedItems].Items {
 			if random.Float64() < sigmoid(-1.2+readiness-0.4*float64(rank)) {
 				rows = append(rows, join.Row{Stream: labels, Item: item, Value: 1})
 			}
