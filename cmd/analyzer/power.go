@@ -15,8 +15,6 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/cli"
 	"github.com/evenhand-ab/evenhand/internal/join"
 	"github.com/evenhand-ab/evenhand/internal/power"
-	"github.com/evenhand-ab/evenhand/internal/render"
-	"github.com/evenhand-ab/evenhand/internal/report"
 )
 
 type powerFlags struct {
@@ -41,7 +39,7 @@ func powerCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return output.Result(cmd, map[string]any{"metrics": answers}, powerSection(answers, p.setting))
+			return output.Result(cmd, map[string]any{"metrics": answers}, power.Section(answers, p.setting))
 		},
 	}
 	f := cmd.Flags()
@@ -156,32 +154,4 @@ func (p *powerFlags) adopt(e experiments.Experiment, given func(flag string) boo
 	if p.question == (power.Question{}) && p.margin+p.absoluteMargin == 0 {
 		p.question.Days = float64(*e.Decision.MaxDays)
 	}
-}
-
-func powerSection(answers []power.Answer, setting power.Setting) render.Section {
-	s := render.Section{
-		Title: "Power", Table: [][]string{{"metric", "baseline", "read", "effect", "lift", "units", "days", "power"}},
-		Notes: []string{"Units count all arms. Days leave out the wait for windows to close. The verdict reads daily."},
-	}
-	whole := func(n report.Number) string {
-		if !n.Defined() {
-			return "n/a"
-		}
-		return report.Count(int(n))
-	}
-	for _, a := range answers {
-		if a.Guardrail {
-			s.Notes = append(s.Notes, "For the guardrail "+a.Metric+", the effect is the harm to rule out when there is none.")
-		}
-		for i, plan := range []power.Plan{a.Fixed, a.Sequential} {
-			s.Table = append(s.Table, []string{
-				a.Metric, report.Figure(a.Baseline), []string{"once", "daily"}[i], report.Signed(float64(plan.Effect)),
-				report.SignedPercent(float64(plan.Lift)), whole(plan.Units), whole(plan.Days), report.Percent(float64(plan.Power)),
-			})
-		}
-	}
-	if setting.PlannedUnits == 0 {
-		s.Notes = append(s.Notes, "The daily figures assume that decision.planned_units is set to the units of the control and one treatment.")
-	}
-	return s
 }

@@ -145,3 +145,11 @@ func push[T any](column []T, value T) []T {
 	}
 	return append(column, value)
 }
+
+func pick[T any](column []T, rows []int32) []T {
+	picked := make([]T, len(rows))
+	for i, row := range rows {
+		picked[i] = column[row]
+	}
+	return picked
+}

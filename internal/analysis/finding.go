@@ -3,7 +3,6 @@ package analysis
 import (
 	"cmp"
 	"math"
-	"runtime"
 	"slices"
 
 	"github.com/evenhand-ab/evenhand/experiments"
@@ -17,8 +16,6 @@ const (
 	minEvents = 25
 )
 
-const largeArm = 1 << 20
-
 // finding is a metric as the report shows it, and what the verdict needs of it.
 type finding struct {
 	report.Metric
@@ -27,30 +24,6 @@ type finding struct {
 	// verdict reads, signed so that more is better.
 	estimates []metrics.Estimate
 	gains     []metrics.Interval
-}
-
-func (p *Plan) measureArms(arms []*arm, full, keepTerms bool) []*measurement {
-	if p.Task == "" {
-		return nil
-	}
-	shared, measured := new(pool), make([]*measurement, len(arms))
-	for _, a := range arms {
-		shared.arms = append(shared.arms, a.sample)
-	}
-	// One arm at a time, so that only one holds a sorted copy of its rows.
-	for i, a := range arms {
-		m := &measurement{plan: p, units: rowUnits(len(a.tallies), a.labelled), tallies: a.tallies, pool: shared, full: full, keepTerms: keepTerms}
-		m.work.SetLimit(runtime.GOMAXPROCS(0))
-		a.sample.measure(m)
-		if err := m.work.Wait(); err != nil {
-			panic(err) // in the caller's goroutine, where it can be recovered
-		}
-		large := len(m.units) > largeArm
-		if m.units, measured[i] = nil, m; large {
-			runtime.GC() // lets the next arm reuse that memory
-		}
-	}
-	return measured
 }
 
 func (p *Plan) modelFindings(measured []*measurement) (findings []*finding) {

@@ -5,10 +5,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
-	"strconv"
 	"sync"
-	"sync/atomic"
-	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/gin-gonic/gin"
@@ -89,33 +86,4 @@ func readDocument(c *gin.Context) ([]byte, error) {
 		return []byte("{}"), nil
 	}
 	return body, err
-}
-
-var jsonContentType = []string{"application/json; charset=utf-8"}
-
-// date is the Date header of one second. net/http would format it for every reply.
-type date struct {
-	second int64
-	header []string
-}
-
-var lastDate atomic.Pointer[date]
-
-func dateHeader(now time.Time) []string {
-	d := lastDate.Load()
-	if d == nil || d.second != now.Unix() {
-		d = &date{now.Unix(), []string{now.UTC().Format(http.TimeFormat)}}
-		lastDate.Store(d)
-	}
-	return d.header
-}
-
-func replyJSON(c *gin.Context, body []byte) error {
-	header := c.Writer.Header()
-	header["Date"] = dateHeader(time.Now())
-	if header["Content-Type"] = jsonContentType; len(body) > 2048 { // net/http would send it in chunks
-		header.Set("Content-Length", strconv.Itoa(len(body)))
-	}
-	_, _ = c.Writer.Write(body) // a client that has gone needs no error
-	return nil
 }

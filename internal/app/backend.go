@@ -82,7 +82,7 @@ func Open(ctx context.Context, s Storage) (*Backend, error) {
 			return nil, errors.Join(err, b.Close())
 		}
 	}
-	b.Reporter = &reporting.Reporter{Warehouse: b.Warehouse, Store: b.Store, Now: s.Now, Ship: b.ShipIdleSpool}
+	b.Reporter = &reporting.Reporter{Warehouse: b.Warehouse, Store: b.Store, Now: s.Now, Ship: b.shipIdleSpool}
 	return b, nil
 }
 
@@ -153,8 +153,8 @@ func (b *Backend) openNode(ctx context.Context, maxBytes int64) (*ingest.Node, e
 	return ingest.Open(ctx, ingest.Config{Dir: b.spoolDir(), MaxBytes: maxBytes, Warehouse: b.Warehouse, Embedded: b.Engine != nil, Store: b.Store, Now: b.Now, Log: b.Log})
 }
 
-// ShipIdleSpool ships the data folder's spool if no service holds it. One that does ships it itself.
-func (b *Backend) ShipIdleSpool(ctx context.Context) error {
+// shipIdleSpool ships the data folder's spool if no service holds it. One that does ships it itself.
+func (b *Backend) shipIdleSpool(ctx context.Context) error {
 	if _, err := os.Stat(b.spoolDir()); errors.Is(err, os.ErrNotExist) {
 		return nil
 	}

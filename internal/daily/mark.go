@@ -2,7 +2,6 @@ package daily
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -44,11 +43,8 @@ func (m *mark) idle(e experiments.Experiment, now time.Time) bool {
 	return len(dueAfter(e, m.Reported, now)) == 0 && m.Announced == m.Latest && m.Backfill == nil
 }
 
-func (j *Job) readMark(ctx context.Context, key string) (m mark, err error) {
-	document, err := j.Store.Get(ctx, marksShelf, key)
-	if err == nil {
-		err = json.Unmarshal(document, &m)
-	}
+func (j *Job) readMark(ctx context.Context, key string) (mark, error) {
+	m, err := store.GetJSON[mark](ctx, j.Store, marksShelf, key)
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return m, fmt.Errorf("read the job's progress: %w", err)
 	}
@@ -56,11 +52,7 @@ func (j *Job) readMark(ctx context.Context, key string) (m mark, err error) {
 }
 
 func (j *Job) writeMark(ctx context.Context, key string, m *mark) error {
-	document, err := json.Marshal(m)
-	if err != nil {
-		return err
-	}
-	return j.Store.Put(ctx, marksShelf, key, document)
+	return store.PutJSON(ctx, j.Store, marksShelf, key, m)
 }
 
 // watchBackfill has the reports made again whenever the past has grown by over 1%,

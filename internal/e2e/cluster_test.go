@@ -14,6 +14,7 @@ import (
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/app"
 	"github.com/evenhand-ab/evenhand/internal/report"
+	"github.com/evenhand-ab/evenhand/internal/reporting"
 	"github.com/evenhand-ab/evenhand/internal/testkit"
 	"github.com/evenhand-ab/evenhand/sdk"
 )
@@ -150,6 +151,20 @@ func TestRetention(t *testing.T) {
 	}
 	s.Send(M{"type": "exposure", "experiment": "e", "unit": "kept", "variant": "control", "time": time.Now().Add(-20 * day)})
 	require.Equal(t, 2, s.Report("e").Units())
+}
+
+func TestRetentionThatFailsToLengthenStillWarns(t *testing.T) {
+	s := start(t)
+	s.Launch("e", ``, time.Now().Add(-30*day))
+	require.NoError(t, s.Reporter.Retain(t.Context(), 40*day))
+	away := noError[*app.Backend](t)(app.Open(t.Context(), app.Storage{Data: s.Data, ClickHouse: "clickhouse://" + testkit.FreeAddress(t)}))
+	defer away.Close()
+	require.Error(t, away.Reporter.Retain(t.Context(), 400*day))
+
+	// In 20 days the table, which still keeps 40, has lost the experiment's first 10.
+	later := &reporting.Reporter{Warehouse: s.Warehouse, Store: s.Store, Ship: s.Node.Ship, Now: func() time.Time { return time.Now().Add(20 * day) }}
+	r := noError[*report.Report](t)(later.Analyse(t.Context(), *s.Catalog.View().Find("e"), reporting.Scope{Shipped: time.Now()}))
+	require.Contains(t, r.Check("lost_events").Message, "Retention")
 }
 
 func TestFullSpoolRefusesEventsAndCountsExposures(t *testing.T) {

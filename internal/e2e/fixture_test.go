@@ -13,7 +13,9 @@ import (
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/app"
 	"github.com/evenhand-ab/evenhand/internal/catalog"
+	"github.com/evenhand-ab/evenhand/internal/event"
 	"github.com/evenhand-ab/evenhand/internal/report"
+	"github.com/evenhand-ab/evenhand/internal/spool"
 	"github.com/evenhand-ab/evenhand/internal/testkit"
 )
 
@@ -44,6 +46,7 @@ func TestDataFoldersOfEveryReleaseOpenWhole(t *testing.T) {
 		require.Len(t, noError[[]catalog.Entry](t)(s.Catalog.History(t.Context(), "fraud-v2")), 3)
 		d := s.Assign("fraud-v2", "user-42", nil)
 		require.Equal(t, []any{"treatment", experiments.Sticky}, []any{d.Variant, d.Reason})
+		require.Equal(t, 2, s.Report("fraud-v2").Units(), "user-42, and the unit in the spool's buffer")
 	}
 }
 
@@ -75,6 +78,16 @@ func makeFixture(t *testing.T, archive string) {
 	ranking.outcome("label", 1, day, "r", 1, M{"item": "b"})
 	s.Send(append(binary.events, ranking.events...)...)
 	s.Stop()
+	leaveInBuffer(t, data, event.Event{Type: event.Exposure, Name: "fraud-v2", Unit: "buffered", Variant: "control", Phase: 1, Time: s.now().UnixNano(), Received: s.now().UnixNano()})
 	// The engine's configuration and logs are made anew at each start, and name this machine's folders.
 	shell(t, fmt.Sprintf("cd %q && tar --numeric-owner --exclude preprocessed_configs --exclude status -czf %q store.db spool clickhouse/db", data, archive))
+}
+
+// leaveInBuffer gives a data folder the buffer that a killed service would leave.
+func leaveInBuffer(t *testing.T, data string, e event.Event) {
+	dir := t.TempDir()
+	held := noError[*spool.Spool](t)(spool.Open(dir, spool.Options{}))
+	defer held.Close()
+	require.NoError(t, held.Buffer(spool.AppendRecord(nil, e.AppendRecord)))
+	require.NoError(t, os.WriteFile(filepath.Join(data, "spool", "buffer"), []byte(testkit.Read(t, filepath.Join(dir, "buffer"))), 0o600))
 }

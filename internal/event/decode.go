@@ -193,8 +193,8 @@ func readItems(r *Received, d *jx.Decoder) error {
 	}
 	r.Flags |= HasItems
 	return d.Arr(func(d *jx.Decoder) error {
-		if len(r.Items) == MaxItems {
-			return fault("", "has more than %d entries", MaxItems)
+		if len(r.Items) == maxItems {
+			return fault("", "has more than %d entries", maxItems)
 		}
 		r.Items = append(r.Items, "")
 		return ReadID(d, &r.Items[len(r.Items)-1])

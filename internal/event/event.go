@@ -16,8 +16,8 @@ import (
 // Limits on what one event or request may hold.
 const (
 	MaxTextBytes  = 256
-	MaxAttributes = 200
-	MaxItems      = 1000
+	maxAttributes = 200
+	maxItems      = 1000
 	MaxBatchBytes = 32 << 20
 	maxAhead      = 24 * time.Hour
 	// MaxMagnitude leaves room to square and add any number of values.
@@ -186,8 +186,8 @@ func (e *Event) Validate(now time.Time) error {
 		return fault("score", "a prediction needs a score, a class or items")
 	case e.Type == Loss && e.Value < 0:
 		return fault("value", "a count of lost events cannot be negative")
-	case len(e.Items) > MaxItems:
-		return fault("items", "has more than %d entries", MaxItems)
+	case len(e.Items) > maxItems:
+		return fault("items", "has more than %d entries", maxItems)
 	}
 	for _, item := range e.Items {
 		if err := CheckText("items", item, true); err != nil {

@@ -98,7 +98,7 @@ func ReadAttributes(d *jx.Decoder, attrs *[]eligibility.Attribute) error {
 	if d.Next() != jx.Object {
 		return fault("", "must be an object")
 	}
-	return readMembers(d, attrs, len(*attrs)+MaxAttributes, "", 0)
+	return readMembers(d, attrs, len(*attrs)+maxAttributes, "", 0)
 }
 
 func readMembers(d *jx.Decoder, attrs *[]eligibility.Attribute, limit int, prefix string, depth int) error {
@@ -137,7 +137,7 @@ func readMembers(d *jx.Decoder, attrs *[]eligibility.Attribute, limit int, prefi
 			*attrs = eligibility.AppendValue(*attrs, name, value)
 		}
 		if len(*attrs) > limit {
-			return fault("", "has more than %d entries", MaxAttributes)
+			return fault("", "has more than %d entries", maxAttributes)
 		}
 		return nil
 	})

@@ -69,22 +69,9 @@ func (n *Node) publish(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeTimeout)
 	defer cancel()
 	n.progress.Seen, n.progress.Embedded = time.Now(), n.Embedded
-	document, err := json.Marshal(n.progress)
-	if err == nil {
-		err = n.Store.Put(ctx, NodesShelf, n.name, document)
-	}
-	if err != nil {
+	if err := store.PutJSON(ctx, n.Store, NodesShelf, n.name, n.progress); err != nil {
 		n.Log.Debug("cannot publish progress", "error", err)
 	}
-}
-
-func readProgress(ctx context.Context, s store.Store, node string) (p progress, err error) {
-	document, err := s.Get(ctx, NodesShelf, node)
-	if err != nil {
-		return p, err
-	}
-	err = json.Unmarshal(document, &p)
-	return p, err
 }
 
 // Await waits up to patience for every live node to ship what it received
@@ -112,7 +99,7 @@ func nodesBehind(ctx context.Context, s store.Store, through time.Time) (behind 
 		return nil, false, err
 	}
 	for _, node := range nodes {
-		p, err := readProgress(ctx, s, node)
+		p, err := store.GetJSON[progress](ctx, s, NodesShelf, node)
 		switch {
 		case errors.Is(err, store.ErrNotFound): // it has just left, with an empty spool
 		case err != nil:
@@ -128,7 +115,7 @@ func nodesBehind(ctx context.Context, s store.Store, through time.Time) (behind 
 
 // Forget removes a dead node's record. What it had not shipped counts as a loss, so reports on that time still warn.
 func Forget(ctx context.Context, s store.Store, w *warehouse.Warehouse, node string, now time.Time) error {
-	p, err := readProgress(ctx, s, node)
+	p, err := store.GetJSON[progress](ctx, s, NodesShelf, node)
 	if errors.Is(err, store.ErrNotFound) {
 		nodes, err := s.Names(ctx, NodesShelf)
 		return cmp.Or(err, fmt.Errorf("there is no node %q; the nodes are: %s", node, strings.Join(nodes, ", ")))

@@ -8,7 +8,6 @@ import (
 
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/analysis"
-	"github.com/evenhand-ab/evenhand/internal/event"
 	"github.com/evenhand-ab/evenhand/internal/report"
 )
 
@@ -144,36 +143,6 @@ func within(outcome, prediction *Row, window int64) bool {
 		return false
 	}
 	return window == 0 || max(outcome.Time-prediction.Time, prediction.Time-outcome.Time) <= window
-}
-
-// gatherRequests groups the predictions that count by request, the served one first.
-func (j *Joiner) gatherRequests(exposure *Row) {
-	j.unit.Requests, j.leads, j.served = j.unit.Requests[:0], j.leads[:0], j.served[:0]
-	j.seen.reset()
-	j.requests.reset()
-	for _, shadow := range [...]bool{false, true} {
-		for _, r := range j.streams[Predictions] {
-			if r.Flags.Has(event.Shadow) != shadow || !j.timeline.holdsPrediction(r) {
-				continue
-			}
-			if r.Time < exposure.Time-skew {
-				j.faults.earlyPredictions++
-				continue
-			}
-			if !shadow {
-				if j.faults.served++; r.Variant != exposure.Variant {
-					j.faults.wrongModel++
-					continue
-				}
-				if _, repeat := j.requests.getOrAdd(r.Request, len(j.served)); !repeat || r.Request == 0 {
-					j.served = append(j.served, r)
-				}
-			}
-			if j.model != nil && r.Variant != 0 {
-				j.addOutput(r, !shadow)
-			}
-		}
-	}
 }
 
 // Report finishes the report. lost describes events that may be missing from it.

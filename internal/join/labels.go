@@ -3,7 +3,6 @@ package join
 import (
 	"cmp"
 	"math/bits"
-	"slices"
 	"strconv"
 
 	"github.com/evenhand-ab/evenhand/experiments"
@@ -39,16 +38,6 @@ func (j *Joiner) newModelRules(m *experiments.Model) *modelRules {
 	return rules
 }
 
-func (j *Joiner) predictionFits(r *Row) bool {
-	switch j.model.task {
-	case experiments.Multiclass:
-		return j.extras[r.Extra].Class != ""
-	case experiments.Ranking:
-		return r.Flags.Has(event.HasItems)
-	}
-	return r.Flags.Has(event.HasValue)
-}
-
 func (j *Joiner) labelFits(r *Row) bool {
 	switch j.model.task {
 	case experiments.Binary:
@@ -67,35 +56,6 @@ func (m *modelRules) subject(r *Row) uint64 {
 		return r.Request
 	}
 	return r.Request ^ bits.RotateLeft64(r.Item, 29)
-}
-
-// addOutput files a prediction under its request. A variant's first one wins.
-func (j *Joiner) addOutput(r *Row, served bool) {
-	if !j.predictionFits(r) {
-		j.faults.unfitPredictions++
-		return
-	}
-	at, known := len(j.leads), false
-	if r.Request != 0 {
-		at, known = j.seen.getOrAdd(j.model.subject(r), at)
-	}
-	if !known {
-		// Growing in place keeps the slices of the requests of earlier units for reuse.
-		j.leads, j.unit.Requests = append(j.leads, r), slices.Grow(j.unit.Requests, 1)[:at+1]
-		request := &j.unit.Requests[at]
-		request.Outputs, request.Served, request.Censored, request.Day = request.Outputs[:0], served, r.Flags.Has(event.Censored), j.timeline.day(r.Time)
-		request.State, request.Truth.Value, request.Truth.Class, request.Truth.Gains = analysis.Unlabelled, 0, "", request.Truth.Gains[:0]
-	}
-	request, variant := &j.unit.Requests[at], int(r.Variant)-1
-	if slices.ContainsFunc(request.Outputs, func(o analysis.Output) bool { return o.Variant == variant }) {
-		return
-	}
-	request.Outputs = append(request.Outputs, analysis.Output{})
-	output, extra := &request.Outputs[len(request.Outputs)-1], &j.extras[r.Extra]
-	output.Variant, output.Score, output.Class, output.Items = variant, r.Value, extra.Class, extra.Items
-	if output.Positive = r.Value >= j.model.thresholds[variant]; r.Flags.Has(event.HasPositive) {
-		output.Positive = r.Flags.Has(event.Positive)
-	}
 }
 
 // label gives each request its state and truth.

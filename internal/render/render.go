@@ -38,7 +38,7 @@ func (f Format) Write(w io.Writer, r *report.Report) error {
 // WriteResult writes value in JSON, and its sections in any other format.
 func (f Format) WriteResult(w io.Writer, value any, sections []Section) error {
 	if f.sections == nil {
-		return JSON(w, value)
+		return writeJSON(w, value)
 	}
 	return f.sections(w, sections)
 }
@@ -62,8 +62,8 @@ func ByName(name string) (Format, error) {
 	return Format{}, fmt.Errorf("%.40q is not one of %s", name, Names())
 }
 
-// JSON writes any value, indented.
-func JSON(w io.Writer, value any) error {
+// writeJSON writes any value, indented.
+func writeJSON(w io.Writer, value any) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)

@@ -1,10 +1,9 @@
-// Package report defines the comparison report and writes it for people and programs.
+// Package report defines the comparison report and its JSON.
 package report
 
 import (
 	"encoding/json"
 	"fmt"
-	"math"
 	"time"
 )
 
@@ -54,128 +53,6 @@ type Variant struct {
 	Censored    int `json:"censored"`
 }
 
-// Status is the result of a health check.
-type Status string
-
-// The statuses.
-const (
-	OK   Status = "ok"
-	Warn Status = "warn"
-	Fail Status = "fail"
-)
-
-// Check is one test of whether the numbers can be trusted.
-type Check struct {
-	Check   string   `json:"check"`
-	Status  Status   `json:"status"`
-	P       *float64 `json:"p,omitempty"`
-	Count   int      `json:"count,omitempty"`
-	Message string   `json:"message"`
-}
-
-// Counted is a check that warns on any fault, and fails when faults pass 1% of a whole that is given.
-func Counted(name string, faults, whole int, fine, amiss string) Check {
-	c := Check{Check: name, Status: OK, Count: faults, Message: fine}
-	if faults > 0 {
-		c.Status, c.Message = Warn, amiss
-	}
-	if whole > 0 && faults*100 > whole {
-		c.Status = Fail
-	}
-	return c
-}
-
-// The roles that a metric can have in the verdict.
-const (
-	Primary   = "primary"
-	Guardrail = "guardrail"
-)
-
-// Metric holds one metric's values by variant, and its comparisons by treatment.
-type Metric struct {
-	Name   string `json:"name"`
-	Better string `json:"better"`
-	// Kind is "model", or the kind of a business metric.
-	Kind string `json:"kind"`
-	Role string `json:"role,omitempty"`
-	// Neutral marks a metric with no better direction of its own.
-	Neutral     bool                   `json:"neutral,omitempty"`
-	Cap         *float64               `json:"cap,omitempty"`
-	Values      map[string]Value       `json:"values"`
-	Comparisons map[string]*Comparison `json:"comparisons"`
-}
-
-// ModelKind is the Kind of every model metric.
-const ModelKind = "model"
-
-// Value is a metric in one arm.
-type Value struct {
-	Value   Number   `json:"value"`
-	SE      Number   `json:"se"`
-	Units   int      `json:"units"`
-	Offline *float64 `json:"offline,omitempty"`
-	Note    string   `json:"note,omitempty"`
-}
-
-// Difference is a treatment minus the control, with its fixed-horizon interval.
-type Difference struct {
-	Diff       Number      `json:"diff"`
-	SE         Number      `json:"se"`
-	CI         Interval    `json:"ci"`
-	P          Number      `json:"p"`
-	Lift       Number      `json:"lift"`
-	LiftCI     Interval    `json:"lift_ci"`
-	Sequential *Sequential `json:"sequential"`
-	Note       string      `json:"note,omitempty"`
-}
-
-// Sequential is an interval and p-value that may be read every day.
-type Sequential struct {
-	CI Interval `json:"ci"`
-	P  Number   `json:"p"`
-}
-
-// Comparison is the difference that counts, and other views of it.
-type Comparison struct {
-	Difference
-	PAdjusted *float64 `json:"p_adjusted,omitempty"`
-	// Signal is "better" or "worse" when the interval that the verdict would read lies to one side of zero.
-	Signal string `json:"signal,omitempty"`
-	// Paired is measured on the requests that both models scored.
-	Paired *Difference `json:"paired,omitempty"`
-	// Uncapped is the difference without the cap, and Unadjusted without CUPED.
-	Uncapped   *Difference `json:"uncapped,omitempty"`
-	Unadjusted *Difference `json:"unadjusted,omitempty"`
-}
-
-// The signals.
-const (
-	Better = "better"
-	Worse  = "worse"
-)
-
-// Decision is what a report recommends.
-type Decision string
-
-// The decisions.
-const (
-	Invalid      Decision = "invalid"
-	None         Decision = "none"
-	Rollback     Decision = "rollback"
-	Ship         Decision = "ship"
-	Inconclusive Decision = "inconclusive"
-	Continue     Decision = "continue"
-)
-
-// Verdict is the recommendation and its reason.
-type Verdict struct {
-	Decision Decision `json:"decision"`
-	Variant  string   `json:"variant,omitempty"`
-	Reason   string   `json:"reason"`
-	// Broken lists, by treatment, the guardrails that are worse by more than their margin.
-	Broken map[string][]string `json:"broken,omitempty"`
-}
-
 // Segment compares the units that share one value of an attribute.
 type Segment struct {
 	Attribute string `json:"attribute"`
@@ -198,46 +75,6 @@ type Daily struct {
 type Day struct {
 	Date        string                `json:"date"`
 	Comparisons map[string]Difference `json:"comparisons"`
-}
-
-// Number is NaN, and null in JSON, where a value is undefined.
-type Number float64
-
-// Defined reports whether n is a finite number.
-func (n Number) Defined() bool { return !math.IsNaN(float64(n)) && !math.IsInf(float64(n), 0) }
-
-// MarshalJSON implements json.Marshaler.
-func (n Number) MarshalJSON() ([]byte, error) {
-	if !n.Defined() {
-		return []byte("null"), nil
-	}
-	return json.Marshal(float64(n))
-}
-
-// UnmarshalJSON implements json.Unmarshaler.
-func (n *Number) UnmarshalJSON(data []byte) error {
-	*n = Number(math.NaN()) // null leaves it so
-	return json.Unmarshal(data, (*float64)(n))
-}
-
-// Interval is a pair of numbers, or null in JSON.
-type Interval [2]float64
-
-// Defined reports whether both ends are finite.
-func (i Interval) Defined() bool { return Number(i[0]).Defined() && Number(i[1]).Defined() }
-
-// MarshalJSON implements json.Marshaler.
-func (i Interval) MarshalJSON() ([]byte, error) {
-	if !i.Defined() {
-		return []byte("null"), nil
-	}
-	return json.Marshal([2]float64(i))
-}
-
-// UnmarshalJSON implements json.Unmarshaler.
-func (i *Interval) UnmarshalJSON(data []byte) error {
-	*i = Interval{math.NaN(), math.NaN()}
-	return json.Unmarshal(data, (*[2]float64)(i))
 }
 
 // Parse reads a stored report.

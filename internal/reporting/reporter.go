@@ -140,11 +140,11 @@ func (r *Reporter) missing(ctx context.Context, e experiments.Experiment, s Scop
 	for _, m := range e.Metrics {
 		history = max(history, m.CUPED)
 	}
-	expired, err := r.expiredBefore(ctx)
+	kept, err := r.retention(ctx)
 	if err != nil {
 		return lost, err
 	}
-	lost.Expired = start.Add(-time.Duration(history)).Before(expired)
+	lost.Expired = start.Add(-time.Duration(history)).Before(kept.expiredBefore(r.Now()))
 	lost.Events, err = r.Warehouse.Lost(ctx, e.Key, start, s.AsOf)
 	return lost, err
 }

@@ -1,10 +1,9 @@
 package reporting
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/evenhand-ab/evenhand/internal/store"
@@ -21,37 +20,35 @@ type retention struct {
 
 // Retain sets how long events are kept; 0 keeps them for good.
 func (r *Reporter) Retain(ctx context.Context, age time.Duration) error {
-	expired, err := r.expiredBefore(ctx)
+	old, err := r.retention(ctx)
 	if err != nil {
 		return err
 	}
-	document, err := json.Marshal(retention{age, expired})
-	if err != nil {
+	record := func(age time.Duration) error {
+		return store.PutJSON(ctx, r.Store, settingsShelf, retentionName, retention{age, old.expiredBefore(r.Now())})
+	}
+	// Until the table has changed, the record names the shorter age, so a failure leaves reports warning.
+	if err := record(min(cmp.Or(age, old.Age), cmp.Or(old.Age, age))); err != nil {
 		return err
 	}
-	// A failure in between must leave reports warning, never silently smaller.
-	steps := []func() error{func() error { return r.Store.Put(ctx, settingsShelf, retentionName, document) }, func() error { return r.Warehouse.Retain(ctx, age) }}
-	if age == 0 {
-		slices.Reverse(steps)
-	}
-	if err := steps[0](); err != nil {
+	if err := r.Warehouse.Retain(ctx, age); err != nil {
 		return err
 	}
-	return steps[1]()
+	return record(age)
+}
+
+func (r *Reporter) retention(ctx context.Context) (retention, error) {
+	setting, err := store.GetJSON[retention](ctx, r.Store, settingsShelf, retentionName)
+	if errors.Is(err, store.ErrNotFound) {
+		err = nil
+	}
+	return setting, err
 }
 
 // expiredBefore returns the time before which events may have been deleted, or zero.
-func (r *Reporter) expiredBefore(ctx context.Context) (time.Time, error) {
-	var setting retention
-	document, err := r.Store.Get(ctx, settingsShelf, retentionName)
-	if errors.Is(err, store.ErrNotFound) {
-		return time.Time{}, nil
+func (s retention) expiredBefore(now time.Time) time.Time {
+	if cutoff := now.Add(-s.Age); s.Age > 0 && cutoff.After(s.Expired) {
+		return cutoff
 	}
-	if err == nil {
-		err = json.Unmarshal(document, &setting)
-	}
-	if cutoff := r.Now().Add(-setting.Age); setting.Age > 0 && cutoff.After(setting.Expired) {
-		return cutoff, err
-	}
-	return setting.Expired, err
+	return s.Expired
 }

@@ -2,7 +2,6 @@ package reporting
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -33,11 +32,7 @@ func (r *Reporter) Publish(ctx context.Context, e experiments.Experiment, s Scop
 	if made.Phase != PhaseAt(e, made.AsOf) || stored != nil && stored.AsOf.After(made.AsOf) {
 		return made, nil
 	}
-	document, err := json.Marshal(made)
-	if err == nil {
-		err = r.Store.Put(ctx, shelf(e.Key), made.Date, document)
-	}
-	if err != nil {
+	if err := store.PutJSON(ctx, r.Store, shelf(e.Key), made.Date, made); err != nil {
 		return nil, fmt.Errorf("store the report: %w", err)
 	}
 	return made, nil

@@ -105,8 +105,8 @@ func (o *jsonObject) readMembers(prefix, depth int) error {
 		}
 		index, known := o.file.indexOf[string(o.name)]
 		if !known {
-			if index = len(o.file.names); index == MaxColumns || len(o.name) > maxNameBytes {
-				return fmt.Errorf("the limit is %d member names of up to %d bytes", MaxColumns, maxNameBytes)
+			if index = len(o.file.names); index == maxColumns || len(o.name) > maxNameBytes {
+				return fmt.Errorf("the limit is %d member names of up to %d bytes", maxColumns, maxNameBytes)
 			}
 			o.file.indexOf[string(o.name)], o.file.names = index, append(o.file.names, string(o.name))
 			o.grow()

@@ -18,7 +18,7 @@ import (
 // Limits on what a file may hold.
 const (
 	MaxRowBytes  = 1 << 20
-	MaxColumns   = 10_000
+	maxColumns   = 10_000
 	maxNameBytes = 1024
 )
 
@@ -67,8 +67,8 @@ func Open(path string, o Options) (*Table, error) {
 	for _, name := range t.format.headers() {
 		t.names = append(t.names, trim(name))
 	}
-	if len(t.names) > MaxColumns {
-		return nil, errors.Join(fmt.Errorf("%s has more than the limit of %d columns", t.name, MaxColumns), t.Close())
+	if len(t.names) > maxColumns {
+		return nil, errors.Join(fmt.Errorf("%s has more than the limit of %d columns", t.name, maxColumns), t.Close())
 	}
 	return t, nil
 }

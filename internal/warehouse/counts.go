@@ -12,22 +12,30 @@ import (
 
 // Count returns how many stored events a query could draw on, repeats included.
 func (w *Warehouse) Count(ctx context.Context, q join.Query) (uint64, error) {
-	return w.count(ctx, q, wanted+" AND "+early)
+	s, err := w.survey(ctx, q, wanted+" AND "+early)
+	return s.rows, err
 }
 
-func (w *Warehouse) count(ctx context.Context, q join.Query, condition string) (total uint64, err error) {
+// survey is what a scan learns of its rows beforehand.
+type survey struct {
+	rows uint64
+	// anyItem is false for most experiments, and a scan then spares that column.
+	anyItem bool
+}
+
+func (w *Warehouse) survey(ctx context.Context, q join.Query, condition string) (s survey, err error) {
 	if err := w.ready(ctx); err != nil {
-		return 0, err
+		return s, err
 	}
 	if err := w.syncReplicas(ctx); err != nil {
-		return 0, err
+		return s, err
 	}
-	err = w.conn.QueryRow(ctx, "SELECT count() FROM "+w.table("events")+" WHERE "+condition,
-		clickhouse.Named("experiment", q.Experiment), clickhouse.Named("outcomes", list(q.Outcomes)), clickhouse.Named("asOf", q.AsOf)).Scan(&total)
+	err = w.conn.QueryRow(ctx, "SELECT count(), toBool(max(item_hash) > 0) FROM "+w.table("events")+" WHERE "+condition,
+		clickhouse.Named("experiment", q.Experiment), clickhouse.Named("outcomes", list(q.Outcomes)), clickhouse.Named("asOf", q.AsOf)).Scan(&s.rows, &s.anyItem)
 	if err != nil {
-		return 0, fmt.Errorf("count the events of %s: %w", q.Experiment, err)
+		return s, fmt.Errorf("count the events of %s: %w", q.Experiment, err)
 	}
-	return total, nil
+	return s, nil
 }
 
 // Lost sums the losses that may touch an experiment between two times. A loss

@@ -1,6 +1,10 @@
 package warehouse
 
 import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
 	"strconv"
 	"testing"
 	"time"
@@ -61,6 +65,63 @@ func TestScanGivesEachExposedUnitOnceInAnyNumberOfSlices(t *testing.T) {
 		}))
 		require.Len(t, seen, 199)
 		require.ErrorContains(t, w.Scan(t.Context(), query, func([]join.Row, []join.Extra) { panic("a fault") }), "a fault")
+	}
+}
+
+func TestScanCarriesEveryFieldAtItsLimits(t *testing.T) {
+	w := open(t)
+	// As many variants and outcomes as a definition may have, with names that SQL must not read.
+	query := join.Query{Experiment: "e", AsOf: math.MaxInt64}
+	for i := range 101 {
+		name := fmt.Sprintf(`'@%d\用?`, i)
+		query.Variants, query.Outcomes = append(query.Variants, name), append(query.Outcomes, name)
+	}
+	query.Variants = query.Variants[:100]
+	scan := func(query join.Query, anyItem bool) (got []join.Row) {
+		var s slice
+		require.NoError(t, w.readSlice(t.Context(), query, anyItem, 0, math.MaxUint64, &s))
+		s.eachUnit(func(rows []join.Row, _ []join.Extra) {
+			for _, r := range rows {
+				r.Key, r.Request, r.Item = 0, min(r.Request, 1), min(r.Item, 1)
+				got = append(got, r)
+			}
+		})
+		return got
+	}
+	require.NoError(t, w.Insert(t.Context(), []event.Event{
+		{Type: event.Exposure, Name: "e", Unit: "u", Variant: query.Variants[99], Phase: math.MaxUint32, Time: 1, Received: 2},
+		{Type: event.Prediction, Name: "e", Unit: "u", Variant: "unknown", Request: "r", Flags: math.MaxUint8, Time: 3, Received: 4, Value: -1e100},
+		{Type: event.Outcome, Name: query.Outcomes[100], Unit: "u", Item: "i", Time: 5, Received: 6, Value: 5e-324},
+	}))
+	want := []join.Row{
+		{Stream: join.Exposures, Variant: 100, Phase: math.MaxUint32, Time: 1, Received: 2},
+		{Stream: join.Predictions, Request: 1, Flags: math.MaxUint8, Time: 3, Received: 4, Value: -1e100},
+		{Stream: join.FirstOutcome + 100, Item: 1, Time: 5, Received: 6, Value: 5e-324},
+	}
+	surveyed, err := w.survey(t.Context(), query, wanted)
+	require.NoError(t, err)
+	require.Equal(t, survey{rows: 3, anyItem: true}, surveyed)
+	require.ElementsMatch(t, want, scan(query, true))
+	require.ElementsMatch(t, want[:2], scan(query, false), "an event is never read without its item")
+}
+
+func TestUnitsThatShareOneHashStayApart(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for _, rows := range []int{0, 1, 50, 10_000} {
+		var s slice
+		s.reset()
+		want, got := map[identity]int{}, map[identity]int{}
+		for range rows {
+			unit := identity{random.Uint64N(40) << 58, random.Uint64N(3)}
+			s.add(unit, &join.Row{Request: unit.hash, Item: unit.check})
+			want[unit]++
+		}
+		s.group(0, math.MaxUint64)
+		s.eachUnit(func(rows []join.Row, _ []join.Extra) {
+			require.Len(t, slices.Compact(slices.Clone(rows)), 1)
+			got[identity{rows[0].Request, rows[0].Item}] = len(rows)
+		})
+		require.Equal(t, want, got)
 	}
 }
 

@@ -1,0 +1,119 @@
+package analysis
+
+import (
+	"math"
+	"runtime"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/evenhand-ab/evenhand/internal/guard"
+	"github.com/evenhand-ab/evenhand/internal/report"
+	"github.com/evenhand-ab/evenhand/metrics"
+)
+
+// measurement is what a sample is measured with, and what comes of it.
+type measurement struct {
+	plan  *Plan
+	units metrics.Units
+	// tallies covers the arm's units, also those with no labelled row.
+	tallies []tally
+	pool    *pool
+	// full asks for the costly metrics and the model's details too, which segments go without.
+	full bool
+	// keepTerms keeps the per-unit detail that a paired comparison needs.
+	keepTerms bool
+	results   []*result
+	work      errgroup.Group
+	model     *report.Model
+}
+
+// pool is shared by the arms, for a metric that needs a figure from them all.
+type pool struct {
+	arms  []sample
+	once  sync.Once
+	value float64
+}
+
+func (p *pool) figure(compute func([]sample) float64) float64 {
+	p.once.Do(func() { p.value = compute(p.arms) })
+	return p.value
+}
+
+type result struct {
+	name string
+	traits
+	metrics.Estimate
+}
+
+// traits are what the verdict must know of a metric.
+type traits uint8
+
+const (
+	higher traits = 0
+	lower  traits = 1 << iota
+	neutral
+	descriptive
+	labelFree
+)
+
+func (m *measurement) record(name string, t traits, e metrics.Estimate) {
+	m.settle(m.reserve(name, t), e)
+}
+
+func (m *measurement) reserve(name string, t traits) *result {
+	r := &result{name: name, traits: t}
+	m.results = append(m.results, r)
+	return r
+}
+
+func (m *measurement) settle(r *result, e metrics.Estimate) {
+	if len(m.units) == 0 && r.traits&labelFree == 0 {
+		e.Note = "no prediction has a label yet"
+	}
+	if r.traits&descriptive != 0 {
+		e.SE = math.NaN()
+	}
+	if r.Estimate = e; !m.keepTerms || r.traits&descriptive != 0 {
+		r.Estimate = e.Summary()
+	}
+}
+
+// start records a metric that is worked out on another core.
+func (m *measurement) start(name string, t traits, estimate func() metrics.Estimate) {
+	r := m.reserve(name, t)
+	m.beside(func() { m.settle(r, estimate()) })
+}
+
+// beside runs work on another core, or waits for one. The measurement ends only after it.
+func (m *measurement) beside(work func()) {
+	m.work.Go(func() error {
+		return guard.Run(func() error { work(); return nil })
+	})
+}
+
+const largeArm = 1 << 20
+
+func (p *Plan) measureArms(arms []*arm, full, keepTerms bool) []*measurement {
+	if p.Task == "" {
+		return nil
+	}
+	shared, measured := new(pool), make([]*measurement, len(arms))
+	for _, a := range arms {
+		shared.arms = append(shared.arms, a.sample)
+	}
+	// One arm at a time, so that only one holds a sorted copy of its rows.
+	for i, a := range arms {
+		m := &measurement{plan: p, units: rowUnits(len(a.tallies), a.labelled), tallies: a.tallies, pool: shared, full: full, keepTerms: keepTerms}
+		m.work.SetLimit(runtime.GOMAXPROCS(0))
+		a.sample.measure(m)
+		if err := m.work.Wait(); err != nil {
+			panic(err) // in the caller's goroutine, where it can be recovered
+		}
+		large := len(m.units) > largeArm
+		if m.units, measured[i] = nil, m; large {
+			runtime.GC() // lets the next arm reuse that memory
+		}
+	}
+	return measured
+}

@@ -1,0 +1,70 @@
+package report
+
+// The roles that a metric can have in the verdict.
+const (
+	Primary   = "primary"
+	Guardrail = "guardrail"
+)
+
+// Metric holds one metric's values by variant, and its comparisons by treatment.
+type Metric struct {
+	Name   string `json:"name"`
+	Better string `json:"better"`
+	// Kind is "model", or the kind of a business metric.
+	Kind string `json:"kind"`
+	Role string `json:"role,omitempty"`
+	// Neutral marks a metric with no better direction of its own.
+	Neutral     bool                   `json:"neutral,omitempty"`
+	Cap         *float64               `json:"cap,omitempty"`
+	Values      map[string]Value       `json:"values"`
+	Comparisons map[string]*Comparison `json:"comparisons"`
+}
+
+// ModelKind is the Kind of every model metric.
+const ModelKind = "model"
+
+// Value is a metric in one arm.
+type Value struct {
+	Value   Number   `json:"value"`
+	SE      Number   `json:"se"`
+	Units   int      `json:"units"`
+	Offline *float64 `json:"offline,omitempty"`
+	Note    string   `json:"note,omitempty"`
+}
+
+// Difference is a treatment minus the control, with its fixed-horizon interval.
+type Difference struct {
+	Diff       Number      `json:"diff"`
+	SE         Number      `json:"se"`
+	CI         Interval    `json:"ci"`
+	P          Number      `json:"p"`
+	Lift       Number      `json:"lift"`
+	LiftCI     Interval    `json:"lift_ci"`
+	Sequential *Sequential `json:"sequential"`
+	Note       string      `json:"note,omitempty"`
+}
+
+// Sequential is an interval and p-value that may be read every day.
+type Sequential struct {
+	CI Interval `json:"ci"`
+	P  Number   `json:"p"`
+}
+
+// Comparison is the difference that counts, and other views of it.
+type Comparison struct {
+	Difference
+	PAdjusted *float64 `json:"p_adjusted,omitempty"`
+	// Signal is "better" or "worse" when the interval that the verdict would read lies to one side of zero.
+	Signal string `json:"signal,omitempty"`
+	// Paired is measured on the requests that both models scored.
+	Paired *Difference `json:"paired,omitempty"`
+	// Uncapped is the difference without the cap, and Unadjusted without CUPED.
+	Uncapped   *Difference `json:"uncapped,omitempty"`
+	Unadjusted *Difference `json:"unadjusted,omitempty"`
+}
+
+// The signals.
+const (
+	Better = "better"
+	Worse  = "worse"
+)
