@@ -152,7 +152,7 @@ func (c *compiler) comparison(r relation, left, right term) (*node, error) {
 		case r.orders() && t.literal.kind == kindBool:
 			return nil, c.errorAt(t.position, "true and false have no order: use == or !=")
 		case r.orders() && looksLikeVersion(t.literal.scalar):
-			return nil, c.errorAt(t.position, `as text, "1.10.0" sorts before "1.9.0": write semver(x) to compare versions`)
+			return nil, c.errorAt(t.position, `as text, "1.10" sorts before "1.9": write semver(x) to compare versions, or leave out the quotes to compare numbers`)
 		}
 	}
 	return clause, nil
@@ -160,7 +160,7 @@ func (c *compiler) comparison(r relation, left, right term) (*node, error) {
 
 func looksLikeVersion(s scalar) bool {
 	_, ok := new(versionBuffer).read(s)
-	return ok && strings.Count(s.text, ".") >= 2
+	return ok && strings.Contains(s.text, ".")
 }
 
 func (c *compiler) membership(member, list term) (*node, error) {

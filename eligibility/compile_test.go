@@ -74,6 +74,7 @@ var mistakes = []struct {
 	{`semver(app) >= 2.1.0`, 19, "version in quotes"},
 	{`semver(app) contains "2"`, 8, "goes with"},
 	{`app >= "2.1.0"`, 8, "semver(x)"},
+	{`app >= "2.9"`, 8, "semver(x)"},
 	{`id == 99999999999999999999`, 26, "in quotes"},
 	{`age >=`, 7, "ends too early"},
 	{`// only a comment`, 18, "ends too early"},

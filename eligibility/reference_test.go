@@ -133,8 +133,8 @@ func drawRule(t *rapid.T, values map[string]any, depth int) (string, int) {
 		return "has(" + name + ")", kleene(x != nil)
 	case 4:
 		return name, referenceCompare("==", x, true)
-	case 5:
-		y = scalars.Filter(func(v any) bool { return v != true && v != false }).Draw(t, "literal")
+	case 5: // Compile refuses to order booleans, and text that looks like a version.
+		y = scalars.Filter(func(v any) bool { return v != true && v != false && v != "1.0" }).Draw(t, "literal")
 		other = asJSON(t, y)
 	}
 	op := rapid.SampledFrom([]string{"==", "!=", "<", "<=", ">", ">="}).Draw(t, "op")

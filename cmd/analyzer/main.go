@@ -9,10 +9,11 @@ import (
 
 	"github.com/evenhand-ab/evenhand/internal/app"
 	"github.com/evenhand-ab/evenhand/internal/cli"
+	"github.com/evenhand-ab/evenhand/internal/heap"
 )
 
 func main() {
-	cli.PaceCollector(128 << 20)
+	heap.Pace(heap.AnalyzerHeadroom)
 	root := &cobra.Command{Use: "analyzer", Short: "Compare models and variants, with honest intervals"}
 	root.AddCommand(reportCommand(), dailyCommand(), compareCommand(), importCommand(), detectCommand(), splitCommand(), powerCommand(), tuneCommand())
 	root.AddCommand(eraseCommand(), retainCommand(), moveCommand(), forgetNodeCommand())

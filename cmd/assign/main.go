@@ -5,10 +5,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/evenhand-ab/evenhand/internal/cli"
+	"github.com/evenhand-ab/evenhand/internal/heap"
 )
 
 func main() {
-	cli.PaceCollector(32 << 20)
+	heap.Pace(heap.ServiceHeadroom)
 	root := &cobra.Command{Use: "assign", Short: "Put units in experiments and log what happens to them"}
 	root.AddCommand(serveCommand(), applyCommand(), demoCommand())
 	cli.Main(root)

@@ -138,9 +138,9 @@ func shareOfCounted(tallies []tally, part func(tally) int32) metrics.Estimate {
 	return e
 }
 
-// push is append for a column of millions. It doubles, and leaves the new room untouched, so that room takes no memory yet.
+// push is append that doubles for longer, which spares copies. Past a few million rows, spare room costs more than they do.
 func push[T any](column []T, value T) []T {
-	if len(column) == cap(column) {
+	if len(column) == cap(column) && len(column) < 1<<22 {
 		column = append(make([]T, 0, 2*len(column)+8), column...)
 	}
 	return append(column, value)

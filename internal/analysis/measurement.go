@@ -3,6 +3,7 @@ package analysis
 import (
 	"math"
 	"runtime"
+	"runtime/debug"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -88,11 +89,15 @@ func (m *measurement) start(name string, t traits, estimate func() metrics.Estim
 // beside runs work on another core, or waits for one. The measurement ends only after it.
 func (m *measurement) beside(work func()) {
 	m.work.Go(func() error {
+		if len(m.units) > largeArm {
+			defer runtime.GC() // lets the next metric reuse this one's sums
+		}
 		return guard.Run(func() error { work(); return nil })
 	})
 }
 
-const largeArm = 1 << 20
+// largeArm is the number of rows from which spare memory is worth a pause to give back.
+const largeArm = 1 << 24
 
 func (p *Plan) measureArms(arms []*arm, full, keepTerms bool) []*measurement {
 	if p.Task == "" {
@@ -105,15 +110,15 @@ func (p *Plan) measureArms(arms []*arm, full, keepTerms bool) []*measurement {
 	// One arm at a time, so that only one holds a sorted copy of its rows.
 	for i, a := range arms {
 		m := &measurement{plan: p, units: rowUnits(len(a.tallies), a.labelled), tallies: a.tallies, pool: shared, full: full, keepTerms: keepTerms}
+		if len(m.units) > largeArm {
+			debug.FreeOSMemory() // what growing the columns, or the previous arm, left behind
+		}
 		m.work.SetLimit(runtime.GOMAXPROCS(0))
 		a.sample.measure(m)
 		if err := m.work.Wait(); err != nil {
 			panic(err) // in the caller's goroutine, where it can be recovered
 		}
-		large := len(m.units) > largeArm
-		if m.units, measured[i] = nil, m; large {
-			runtime.GC() // lets the next arm reuse that memory
-		}
+		m.units, measured[i] = nil, m
 	}
 	return measured
 }

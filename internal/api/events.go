@@ -68,7 +68,7 @@ func (s *server) events(c *gin.Context) error {
 		return fmt.Errorf("keep the events: %w", err)
 	}
 	s.meters.accepted.Add(float64(accepted))
-	c.JSON(http.StatusOK, struct {
+	c.PureJSON(http.StatusOK, struct {
 		Accepted  int `json:"accepted"`
 		Discarded int `json:"discarded,omitempty"`
 	}{accepted, discarded})

@@ -16,7 +16,7 @@ import (
 )
 
 func (s *server) listExperiments(c *gin.Context) error {
-	c.JSON(http.StatusOK, gin.H{"experiments": s.Catalog.View().All})
+	c.PureJSON(http.StatusOK, gin.H{"experiments": s.Catalog.View().All})
 	return nil
 }
 

@@ -55,12 +55,17 @@ type Backend struct {
 }
 
 func (s Storage) storePath() string { return filepath.Join(s.Data, "store.db") }
+func (s Storage) engineDir() string { return filepath.Join(s.Data, "clickhouse") }
 func (s Storage) spoolDir() string  { return filepath.Join(s.Data, "spool") }
 
 // OpenExisting is Open for commands that would find nothing in a new folder.
 func OpenExisting(ctx context.Context, s Storage) (*Backend, error) {
 	if _, err := os.Stat(s.storePath()); err != nil && s.Redis == "" {
 		return nil, fmt.Errorf("no Evenhand data in %s; give --data the folder that assign serve uses: %w", s.Data, err)
+	}
+	// A new embedded ClickHouse would make every experiment in Redis look empty.
+	if _, err := os.Stat(s.engineDir()); err != nil && s.Redis != "" && s.ClickHouse == "" {
+		return nil, fmt.Errorf("no events in %s; with --redis, give --clickhouse too, or --data the folder that assign serve uses: %w", s.Data, err)
 	}
 	return Open(ctx, s)
 }
@@ -142,7 +147,7 @@ func (b *Backend) clickHouseOptions(ctx context.Context) (*clickhouse.Options, e
 		return nil, err
 	}
 	var err error
-	if b.Engine, err = engine.Open(ctx, engine.Config{Dir: filepath.Join(b.Data, "clickhouse"), Log: b.Log}); err != nil {
+	if b.Engine, err = engine.Open(ctx, engine.Config{Dir: b.engineDir(), Log: b.Log}); err != nil {
 		return nil, err
 	}
 	b.closers = append(b.closers, b.Engine.Close)

@@ -134,6 +134,13 @@ func TestMove(t *testing.T) {
 	require.Equal(t, experiments.Sticky, node.Assign("sticky", "u", nil).Reason)
 }
 
+func TestAnalyzerWithRedisButNoEventsIsRefused(t *testing.T) {
+	data := filepath.Join(t.TempDir(), "new")
+	result := testkit.Run(t, "analyzer", "report", "e", "--data", data, "--redis", "redis://"+testkit.FreeAddress(t))
+	require.Contains(t, result.Err, "give --clickhouse too")
+	require.NoDirExists(t, data)
+}
+
 func TestRetention(t *testing.T) {
 	s := start(t)
 	s.Launch("e", ``, time.Now().Add(-30*day))

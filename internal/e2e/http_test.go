@@ -49,6 +49,7 @@ func TestBadInputNamesTheFieldAndChangesNothing(t *testing.T) {
 		{"POST /v1/experiments/e/stop", `{"variant":"other"}`, 400, "variant", "other"},
 		{"POST /v1/experiments/nope/stop", ``, 404, "", "nope"},
 		{"POST /v1/experiments/e/reports", `{"as_of":"March"}`, 400, "as_of", "2026-03-15"},
+		{"POST /v1/experiments/e/reports", `{"as_of":"2020-03-15"}`, 400, "as_of", "before the start"},
 		{"GET /v1/experiments/e/reports/2020-01-01", ``, 404, "", "2020-01-01"},
 		{"POST /v1/assign", `{"experiment":"e"}`, 400, "unit", "required"},
 		{"POST /v1/assign", `{"experiment":"e","unit":"u","attrs":{}}`, 400, "attrs", "not a known field"},

@@ -123,7 +123,7 @@ func (f *file) earlyAdvice() string {
 	if f.Type == event.Outcome {
 		return "Reports use such outcomes only for CUPED."
 	}
-	return `Reports leave such rows out; to analyse past data, start the experiment with an earlier "at".`
+	return `Reports leave such rows out; to analyse past data, give the first start an earlier "at", under a new key if this experiment has started.`
 }
 
 // String writes the summary for a person.

@@ -56,7 +56,7 @@ func (j *Joiner) checks(lost Lost) []report.Check {
 			"%s of %s served predictions came from another variant's model and are left out. Probably a fallback or a cache serves the wrong model. Mend it, or mark unserved scores with shadow: true.",
 			report.Count(f.wrongModel), report.Count(f.served))),
 		report.Counted("stray_events", f.earlyUnits+f.unknownVariants+f.earlyPredictions, 0, "Exposures and predictions fall within the experiment.", fmt.Sprintf(
-			"Left out: %s units exposed only before the start, %s exposures to a variant that this phase lacks, and %s predictions made before their unit's exposure. To analyse past events, start the experiment with an earlier at. Log the exposure before the prediction, and keep clocks within 5 seconds.",
+			"Left out: %s units exposed only before the start, %s exposures to a variant that this phase lacks, and %s predictions made before their unit's exposure. To analyse past events, start a new experiment with an earlier at. Log the exposure before the prediction, and keep clocks within 5 seconds.",
 			report.Count(f.earlyUnits), report.Count(f.unknownVariants), report.Count(f.earlyPredictions))),
 	}
 	if j.model != nil {

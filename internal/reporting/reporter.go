@@ -58,6 +58,9 @@ func ParseAsOf(text string, e experiments.Experiment) (time.Time, error) {
 	if err != nil || asOf.Year() < 1970 {
 		return asOf, &experiments.Error{Field: "as_of", Message: fmt.Sprintf("%.60q is not a date such as 2026-03-15 or a time such as 2026-03-15T09:30:00Z", text)}
 	}
+	if len(e.Phases) > 0 && asOf.Before(e.Phases[0].Start) {
+		return asOf, &experiments.Error{Field: "as_of", Message: fmt.Sprintf("%s is before the start of %s, %s", text, e.Key, e.Phases[0].Start.In(zone).Format(time.RFC3339))}
+	}
 	return asOf, nil
 }
 

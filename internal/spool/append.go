@@ -36,24 +36,11 @@ func (s *Spool) queue(framed []byte, put func([]byte) error) error {
 
 // hold needs mu.
 func (s *Spool) hold(framed []byte) error {
-	if s.buffer.add(framed) {
+	if s.buffer != nil && s.buffer.add(framed) {
 		return nil
 	}
 	_ = s.spill() // If it fails they stay in the buffer, and Drain reports it.
 	return s.write(framed)
-}
-
-// spill moves the buffer's records to a segment, or leaves them where they are. It needs mu.
-func (s *Spool) spill() error {
-	records := s.buffer.records()
-	if len(records) == 0 {
-		return nil
-	}
-	if err := s.write(records); err != nil {
-		return err
-	}
-	s.buffer.empty()
-	return nil
 }
 
 // write needs mu.
@@ -87,11 +74,16 @@ func appendError(step string, err error) error {
 	return fmt.Errorf("%s: %w", step, err)
 }
 
-// startSegment needs mu. Ids follow the clock, so that an emptied spool does
-// not reuse a name kept among the damaged files.
-func (s *Spool) startSegment() error {
+// nextID needs mu. Ids follow the clock, so that an emptied spool does not
+// reuse a name kept among the damaged files.
+func (s *Spool) nextID() int64 {
 	s.lastID = max(s.lastID+1, time.Now().UnixNano())
-	g, err := createSegment(s.disk, s.dir, s.lastID)
+	return s.lastID
+}
+
+// startSegment needs mu.
+func (s *Spool) startSegment() error {
+	g, err := createSegment(s.disk, s.dir, s.nextID())
 	if err != nil {
 		return err
 	}

@@ -70,6 +70,7 @@ func (d *drain) run(ctx context.Context) error {
 	}
 	s.mu.Lock()
 	d.problems = append(d.problems, s.spill())
+	s.provideBuffer()
 	if s.active != nil && s.active.recordBytes() > 0 {
 		s.sealActive()
 	}

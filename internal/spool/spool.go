@@ -57,7 +57,7 @@ type Spool struct {
 	pending   batch
 
 	mu     sync.Mutex // never held across an fsync
-	buffer *buffer
+	buffer *buffer    // nil while the disk refuses one
 	active *segment   // nil until something is appended
 	sealed []*segment // oldest first
 	lastID int64
@@ -95,11 +95,6 @@ func openOn(d disk, dir string, opts Options) (*Spool, error) {
 		return nil, errors.Join(fmt.Errorf("list spool segments: %w", err), lock.Unlock())
 	}
 
-	buffer, err := openBuffer(filepath.Join(dir, bufferName))
-	if err != nil {
-		return nil, errors.Join(fmt.Errorf("open spool buffer: %w", err), lock.Unlock())
-	}
-
 	s := &Spool{
 		dir:          dir,
 		maxBytes:     cmp.Or(opts.MaxBytes, defaultMaxBytes),
@@ -109,15 +104,17 @@ func openOn(d disk, dir string, opts Options) (*Spool, error) {
 		lock:         lock,
 		stopSyncer:   make(chan struct{}),
 		drainTurn:    make(chan struct{}, 1),
-		buffer:       buffer,
 		sealed:       sealed,
-		size:         int64(len(buffer.records())),
 	}
 	s.commit.finished.L = &s.mu
 	for _, g := range sealed {
 		s.size += g.recordBytes()
 		s.lastID = g.id
 	}
+	if err := s.recoverBuffer(); err != nil {
+		return nil, errors.Join(fmt.Errorf("recover the spool's buffer: %w", err), lock.Unlock())
+	}
+	s.provideBuffer()
 	s.syncer.Go(s.syncPeriodically)
 	return s, nil
 }
@@ -152,7 +149,10 @@ func (s *Spool) Close() error {
 		return nil
 	}
 	s.closed = true
-	spillErr := s.spill()
+	bufferErr := s.spill()
+	if bufferErr == nil {
+		bufferErr = s.dropBuffer()
+	}
 	if s.active != nil {
 		s.sealActive()
 	}
@@ -165,7 +165,7 @@ func (s *Spool) Close() error {
 	s.drainTurn <- struct{}{}
 	defer func() { <-s.drainTurn }()
 	s.pending = batch{}
-	if err := errors.Join(spillErr, syncErr, s.buffer.close(), s.lock.Unlock()); err != nil {
+	if err := errors.Join(bufferErr, syncErr, s.lock.Unlock()); err != nil {
 		return fmt.Errorf("close spool: %w", err)
 	}
 	return nil

@@ -18,6 +18,7 @@ const (
 
 	// The driver's cost goes by columns, so the four small ones travel as one.
 	// transform works on a LowCardinality column's dictionary; indexOf would read every row.
+	// Slices are read side by side, so more threads for one would only add their hand-overs.
 	scanSQL = `
 	SELECT unit_hash, unit_check, event_key, request_hash,
 		toUnixTimestamp64Nano(time), toUnixTimestamp64Nano(received), value,
@@ -26,7 +27,8 @@ const (
 			+ if(type = 'outcome', 1 + transform(name, @outcomes, arrayEnumerate(@outcomes), 0), toUInt8(toInt8(type) - 1))) %[2]s
 	FROM %[1]s
 	WHERE ` + wanted + ` AND ` + inSlice + ` %[3]s AND unit_hash IN (
-		SELECT unit_hash FROM %[1]s WHERE type = 'exposure' AND name = @experiment AND ` + inSlice + `)`
+		SELECT unit_hash FROM %[1]s WHERE type = 'exposure' AND name = @experiment AND ` + inSlice + `)
+	SETTINGS max_threads = 1`
 
 	notExcluded = ` AND (unit_hash, unit_check) NOT IN (SELECT xxHash64(arrayJoin(@excluded) AS excluded), cityHash64(excluded))`
 )
@@ -34,8 +36,6 @@ const (
 var scanSettings = clickhouse.Settings{
 	// The slice's bounds already narrow the index; probing it with every exposed unit is slow.
 	"use_index_for_in_with_subqueries": 0,
-	// Slices are read side by side, so more threads for one would only add their hand-overs.
-	"max_threads": 1,
 	// Room for the longest list of overrides.
 	"max_query_size": 16 << 20,
 }

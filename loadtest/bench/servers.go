@@ -17,6 +17,7 @@ import (
 
 	"github.com/gin-gonic/gin"
 
+	"github.com/evenhand-ab/evenhand/internal/heap"
 	"github.com/evenhand-ab/evenhand/internal/remote"
 	"github.com/evenhand-ab/evenhand/internal/report"
 )
@@ -115,6 +116,7 @@ func serveBareIfChild() {
 	if address == "" {
 		return
 	}
+	heap.Pace(heap.ServiceHeadroom) // as the service does
 	gin.SetMode(gin.ReleaseMode)
 	router, answer := gin.New(), []byte(`{"experiment":"e","phase":1,"variant":"control","payload":null,"enrolled":true,"reason":"assigned"}`)
 	router.GET("/readyz", func(*gin.Context) {})
