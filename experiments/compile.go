@@ -45,6 +45,9 @@ func newSpan(scope string, from, to float64) span {
 }
 
 func (s span) holds(u bucketing.Unit) bool {
+	if s.to-s.from == bucketing.Buckets {
+		return true
+	}
 	bucket := s.scope.Bucket(u)
 	return s.from <= bucket && bucket < s.to
 }

@@ -66,13 +66,16 @@ func (d *Decision) NeedsSticky() bool {
 
 // Decide returns the unit's variant in experiment key. sticky is the variant it
 // was given earlier in this phase, or empty. Decide allocates nothing and takes no lock.
-func (d *Decider) Decide(key, unit string, attrs []eligibility.Attribute, sticky string) Decision {
+func (d *Decider) Decide(key, unit string, attrs []eligibility.Attribute, sticky string) (decision Decision) {
 	c := d.experiments[key]
 	if c == nil {
 		return Decision{Experiment: key, Reason: UnknownExperiment}
 	}
 	variant, reason, holdout := c.decide(unit, attrs, sticky, c.holdout)
-	decision := c.assigned[variant]
+	if reason == Assigned && holdout == nil {
+		return c.assigned[variant] // copying it on just after changing a field would stall
+	}
+	decision = c.assigned[variant]
 	decision.Reason, decision.Enrolled, decision.holdout = reason, reason == Assigned || reason == Sticky, holdout
 	return decision
 }

@@ -36,16 +36,15 @@ type Decision struct {
 
 // Assign decides, and logs the exposure of an enrolled unit. Call it at the
 // point where the variant takes effect. ctx matters only in a sticky experiment.
-func (c *Client) Assign(ctx context.Context, experiment, unit string, attrs ...Attribute) Decision {
-	// The cache is read first, so that its memory arrives while the decision is made.
+func (c *Client) Assign(ctx context.Context, experiment, unit string, attrs ...Attribute) (d Decision) {
 	visit := visitKey(experiment, unit)
-	likely := c.exposed.set(visit)[0].Load()
+	prefetch(c.exposed.set(visit)) // it arrives while the decision is made
 	decider := c.decider.Load()
-	d := Decision{decider.Decide(experiment, unit, attrs, ""), unit}
+	d.Decision, d.Unit = decider.Decide(experiment, unit, attrs, ""), unit
 	if d.NeedsSticky() {
 		d.Decision = decider.Decide(experiment, unit, attrs, c.earlier(ctx, &d.Decision, unit, attrs))
 	}
-	if d.Enrolled && likely != exposureKey(visit, d.Phase) {
+	if d.Enrolled {
 		c.expose(&d.Decision, visit, unit, attrs)
 	}
 	if holdout := d.Holdout(); holdout != nil {

@@ -13,10 +13,12 @@ const (
 	cacheWays = 4
 )
 
+type cacheSet [cacheWays]atomic.Uint64
+
 // exposureCache remembers recent exposures in a fixed 4 MiB, with no lock.
 // Forgetting one costs only a repeat, which reports ignore.
 type exposureCache struct {
-	sets [cacheSets][cacheWays]atomic.Uint64
+	sets [cacheSets]cacheSet
 	hour atomic.Int64
 }
 
@@ -29,7 +31,7 @@ func visitKey(experiment, unit string) uint64 {
 // exposureKey leaves out the variant, which a phase fixes. It falls in its visit's set, and is never 0, the empty slot.
 func exposureKey(visit uint64, phase int) uint64 { return (visit + uint64(phase)*cacheSets) | 1<<63 }
 
-func (c *exposureCache) set(key uint64) *[cacheWays]atomic.Uint64 { return &c.sets[key%cacheSets] }
+func (c *exposureCache) set(key uint64) *cacheSet { return &c.sets[key%cacheSets] }
 
 func (c *exposureCache) has(key uint64) bool {
 	set := c.set(key)
