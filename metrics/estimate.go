@@ -12,6 +12,8 @@ package metrics
 import (
 	"math"
 	"slices"
+
+	"gonum.org/v1/gonum/floats"
 )
 
 // Units gives each row's unit, numbered from 0 without gaps. With nil Units,
@@ -107,9 +109,7 @@ func fromTerms(value float64, units, events int, terms []float64, scale float64)
 	if units < 2 {
 		return Estimate{Value: value, SE: math.NaN(), Units: units, Events: events, Note: "a standard error needs two units"}
 	}
-	for i := range terms {
-		terms[i] *= scale
-	}
+	floats.Scale(scale, terms)
 	e := Estimate{Value: value, Units: units, Events: events, terms: terms}
 	e.SE = standardError(len(terms), units, value, func(i int) float64 { return terms[i] })
 	return e

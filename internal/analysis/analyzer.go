@@ -112,9 +112,11 @@ func (a *Analyzer) Report(r *report.Report) {
 	} else {
 		a.addPaired(findings)
 	}
-	findings = append(findings, a.plan.measureBusiness(a.arms, caps)...)
 	r.Segments = a.measureSegments(caps)
+	var business crew
+	business.beside(func() { findings = append(findings, a.plan.measureBusiness(a.arms, caps)...) })
 	checks, blocked := a.checks(r)
+	business.wait()
 	r.Health = append(checks, r.Health...)
 	a.plan.conclude(r, findings, blocked)
 }

@@ -6,9 +6,6 @@ import (
 	"runtime/debug"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
-	"github.com/evenhand-ab/evenhand/internal/guard"
 	"github.com/evenhand-ab/evenhand/internal/report"
 	"github.com/evenhand-ab/evenhand/metrics"
 )
@@ -25,7 +22,7 @@ type measurement struct {
 	// keepTerms keeps the per-unit detail that a paired comparison needs.
 	keepTerms bool
 	results   []*result
-	work      errgroup.Group
+	crew      crew
 	model     *report.Model
 }
 
@@ -88,11 +85,10 @@ func (m *measurement) start(name string, t traits, estimate func() metrics.Estim
 
 // beside runs work on another core, or waits for one. The measurement ends only after it.
 func (m *measurement) beside(work func()) {
-	m.work.Go(func() error {
-		if len(m.units) > largeArm {
-			defer runtime.GC() // lets the next metric reuse this one's sums
+	m.crew.beside(func() {
+		if work(); len(m.units) > largeArm {
+			runtime.GC() // lets the next metric reuse this one's sums
 		}
-		return guard.Run(func() error { work(); return nil })
 	})
 }
 
@@ -113,11 +109,9 @@ func (p *Plan) measureArms(arms []*arm, full, keepTerms bool) []*measurement {
 		if len(m.units) > largeArm {
 			debug.FreeOSMemory() // what growing the columns, or the previous arm, left behind
 		}
-		m.work.SetLimit(runtime.GOMAXPROCS(0))
+		m.crew.SetLimit(runtime.GOMAXPROCS(0))
 		a.sample.measure(m)
-		if err := m.work.Wait(); err != nil {
-			panic(err) // in the caller's goroutine, where it can be recovered
-		}
+		m.crew.wait()
 		m.units, measured[i] = nil, m
 	}
 	return measured

@@ -35,10 +35,10 @@ func (w *Warehouse) Scan(ctx context.Context, q join.Query, each func([]join.Row
 	turns[0] <- struct{}{}
 	for reader := range uint64(readers) {
 		group.Go(func() error {
-			var s slice
+			s := newSlice(surveyed.rows / slices)
 			for n := reader; n < slices; n += readers {
 				low, high := sliceBounds(n, slices)
-				if err := w.readSlice(ctx, q, surveyed.anyItem, low, high, &s); err != nil {
+				if err := w.readSlice(ctx, q, surveyed.anyItem, low, high, s); err != nil {
 					return fmt.Errorf("read the events of %s: %w", q.Experiment, err)
 				}
 				select {

@@ -36,6 +36,11 @@ type slice struct {
 	ends     []int
 }
 
+// newSlice has room for a little more than the expected rows, since growing it would copy them several times.
+func newSlice(rows uint64) *slice {
+	return &slice{rows: make([]join.Row, 0, rows+rows/16)}
+}
+
 func (s *slice) reset() {
 	s.rows, s.runs, s.extras = s.rows[:0], s.runs[:0], append(s.extras[:0], join.Extra{})
 }
