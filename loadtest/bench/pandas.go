@@ -13,7 +13,7 @@ import (
 )
 
 // pandas times pandas_report.py on the same rows, from Parquet files, and holds r's values to its own.
-func (l loaded) pandas(r *report.Report, ourSeconds float64) {
+func (l *loaded) pandas(r *report.Report, ourSeconds float64) {
 	const name = "pandas merge and scikit-learn"
 	if exec.Command(*python, "-c", "import pandas, pyarrow, sklearn").Run() != nil {
 		row(name, "not run: give -python one that has pandas, pyarrow and scikit-learn")

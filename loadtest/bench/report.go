@@ -30,10 +30,12 @@ type loaded struct {
 	*warehouse
 	analyzer string
 	units    int
+	// peakMiB is the most memory that any report has taken, with its engine.
+	peakMiB float64
 }
 
-func (b *bench) load(units int) loaded {
-	l := loaded{server: b.serve(fmt.Sprint("report-", units)), analyzer: filepath.Join(b.dir, "analyzer"), units: units}
+func (b *bench) load(units int) *loaded {
+	l := &loaded{server: b.serve(fmt.Sprint("report-", units)), analyzer: filepath.Join(b.dir, "analyzer"), units: units}
 	l.call(http.MethodPut, "/v1/experiments/fraud", fraudDefinition)
 	l.call(http.MethodPost, "/v1/experiments/fraud/start", fmt.Sprintf(`{"at":%q}`, time.Now().Add(-time.Minute).Format(time.RFC3339)))
 	l.warehouse = attach(l.data)
@@ -55,7 +57,7 @@ func (b *bench) load(units int) loaded {
 	return l
 }
 
-func (l loaded) close() {
+func (l *loaded) close() {
 	l.stop()
 	l.warehouse.close()
 }
@@ -67,8 +69,9 @@ func (l *loaded) fresh() {
 	l.awaitMerges()
 }
 
-// analyse runs analyzer report, and returns its seconds and the peak memory of it and the engine together.
-func (l loaded) analyse() (seconds, peakMiB float64) {
+// timeReport runs analyzer report, and returns its seconds.
+func (l *loaded) timeReport() float64 {
+	l.fresh()
 	var out bytes.Buffer
 	cmd, began, done := exec.Command(l.analyzer, "report", "fraud", "--data", l.data, "--format", "json"), time.Now(), make(chan error)
 	cmd.Stdout, cmd.Stderr = &out, os.Stderr
@@ -78,19 +81,19 @@ func (l loaded) analyse() (seconds, peakMiB float64) {
 		select {
 		case err := <-done:
 			do(err)
-			seconds = time.Since(began).Seconds()
+			seconds := time.Since(began).Seconds()
 			r := must(report.Parse(out.Bytes()))
 			check(r.Units() == l.units && r.Variants[0].Labelled+r.Variants[1].Labelled == 5*l.units, "the report must count every unit and label")
-			return seconds, peakMiB
+			return seconds
 		case <-time.After(20 * time.Millisecond):
-			peakMiB = max(peakMiB, residentMiB(cmd.Process.Pid)+residentMiB(l.pid))
+			l.peakMiB = max(l.peakMiB, residentMiB(cmd.Process.Pid)+residentMiB(l.pid))
 		}
 	}
 }
 
 func (b *bench) report() {
 	l := b.load(*units)
-	defer func() { l.close() }()
+	defer l.close()
 	finished, answered := make(chan *report.Report), 0
 	go func() {
 		finished <- must(report.Parse([]byte(l.call(http.MethodPost, "/v1/experiments/fraud/reports", ""))))
@@ -103,13 +106,7 @@ func (b *bench) report() {
 		default:
 		}
 	}
-	peak := 0.0
-	seconds := interleave(*rounds, func() float64 {
-		l.fresh()
-		seconds, memory := l.analyse()
-		peak = max(peak, memory)
-		return seconds
-	}, func() float64 {
+	seconds := interleave(*rounds, l.timeReport, func() float64 {
 		began := time.Now()
 		rows := must(l.conn.Query(context.Background(), aucQuery))
 		defer rows.Close()
@@ -123,19 +120,17 @@ func (b *bench) report() {
 		return time.Since(began).Seconds()
 	})
 	row("one query: join and arrayAUC", "%5.1f s", seconds[1])
-	row(fmt.Sprintf("the whole report, %d predictions", 5**units), "%5.1f s  %.2f× the query  %.0f MiB with the engine", seconds[0], seconds[0]/seconds[1], peak)
+	row(fmt.Sprintf("the whole report, %d predictions", 5**units), "%5.1f s  %.2f× the query  %.0f MiB with the engine", seconds[0], seconds[0]/seconds[1], l.peakMiB)
 	row("a report inside the service", "%d decisions meanwhile, none failed", answered)
 	l.pandas(r, seconds[0])
 }
 
 func (b *bench) scale() {
-	var seconds [2]float64
-	for i, size := range []int{*units, 10 * *units} {
-		l := b.load(size)
-		l.fresh()
-		took, peak := l.analyse()
-		l.close()
-		seconds[i] = took
-		row(fmt.Sprintf("the whole report, %d predictions", 5*size), "%5.1f s  %.1f× the first  %.0f MiB with the engine", took, took/seconds[0], peak)
+	small, large := b.load(*units), b.load(10**units)
+	defer small.close()
+	defer large.close()
+	seconds := interleave(min(*rounds, 3), small.timeReport, large.timeReport)
+	for i, l := range []*loaded{small, large} {
+		row(fmt.Sprintf("the whole report, %d predictions", 5*l.units), "%5.1f s  %.1f× the first  %.0f MiB with the engine", seconds[i], seconds[i]/seconds[0], l.peakMiB)
 	}
 }
