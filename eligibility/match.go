@@ -161,7 +161,6 @@ func (n *node) testText(left, right string) bool {
 		return strings.HasPrefix(left, right)
 	case opEndsWith:
 		return strings.HasSuffix(left, right)
-	default:
-		return matchPattern(n.pattern, left)
 	}
+	return n.op == opMatches && matchPattern(n.pattern, left)
 }

@@ -54,17 +54,20 @@ type Backend struct {
 	closers []func() error
 }
 
+// shared reports whether the store is one that other nodes may use too.
+func (s Storage) shared() bool { return s.Redis != "" }
+
 func (s Storage) storePath() string { return filepath.Join(s.Data, "store.db") }
 func (s Storage) engineDir() string { return filepath.Join(s.Data, "clickhouse") }
 func (s Storage) spoolDir() string  { return filepath.Join(s.Data, "spool") }
 
 // OpenExisting is Open for commands that would find nothing in a new folder.
 func OpenExisting(ctx context.Context, s Storage) (*Backend, error) {
-	if _, err := os.Stat(s.storePath()); err != nil && s.Redis == "" {
+	if _, err := os.Stat(s.storePath()); err != nil && !s.shared() {
 		return nil, fmt.Errorf("no Evenhand data in %s; give --data the folder that assign serve uses: %w", s.Data, err)
 	}
 	// A new embedded ClickHouse would make every experiment in Redis look empty.
-	if _, err := os.Stat(s.engineDir()); err != nil && s.Redis != "" && s.ClickHouse == "" {
+	if _, err := os.Stat(s.engineDir()); err != nil && s.shared() && s.ClickHouse == "" {
 		return nil, fmt.Errorf("no events in %s; with --redis, give --clickhouse too, or --data the folder that assign serve uses: %w", s.Data, err)
 	}
 	return Open(ctx, s)
@@ -92,7 +95,7 @@ func Open(ctx context.Context, s Storage) (*Backend, error) {
 }
 
 func (b *Backend) openStore(ctx context.Context) (err error) {
-	if b.serving || b.Redis == "" {
+	if b.serving || !b.shared() {
 		if err := os.MkdirAll(b.Data, 0o700); err != nil {
 			return fmt.Errorf("create the data folder: %w", err)
 		}
@@ -107,7 +110,7 @@ func (b *Backend) openStore(ctx context.Context) (err error) {
 		return err
 	}
 	b.closers, config.Store = append(b.closers, b.Store.Close), b.Store
-	if b.serving && b.Redis == "" {
+	if b.serving && !b.shared() {
 		// The file may have been restored from a backup, and SDKs ignore an older revision of the epoch that they know.
 		revision, err := b.Store.Revision(ctx)
 		if err == nil {

@@ -95,7 +95,7 @@ func Start(ctx context.Context, c ServiceConfig) (*Service, error) {
 	}
 	s.workers.Go(func() { s.Node.Run(running) })
 	s.workers.Go(func() { s.Catalog.Follow(running) })
-	if c.Redis == "" && !c.NoDaily {
+	if !c.shared() && !c.NoDaily {
 		s.workers.Go(func() { s.Daily(c.Webhook).Run(running) })
 	}
 	s.workers.Go(func() { s.failed <- s.server.Serve(listener) })
