@@ -19,13 +19,13 @@ func enrolledVariant(d *experiments.Decision) string {
 	return d.Variant
 }
 
-// evenhand decides among that many running experiments, asking each in turn.
-func evenhand(count int) decider {
+// evenhand has that many experiments running, and asks the first few in turn.
+func evenhand(running, asked int) decider {
 	var snapshot experiments.Snapshot
 	keys := make([]string, 1024)
 	for i := range keys {
-		if keys[i] = fmt.Sprint("experiment-", i%count); i < count {
-			e := must(experiments.New(experiments.Definition{Key: keys[i], Eligibility: rule, Variants: []experiments.Variant{{Key: "control"}, {Key: "treatment"}}}))
+		if keys[i] = fmt.Sprint("experiment-", i%asked); i < running {
+			e := must(experiments.New(experiments.Definition{Key: fmt.Sprint("experiment-", i), Eligibility: rule, Variants: []experiments.Variant{{Key: "control"}, {Key: "treatment"}}}))
 			snapshot.Experiments = append(snapshot.Experiments, must(e.Start(time.Time{}, time.Now())).Entry())
 		}
 	}
@@ -79,8 +79,8 @@ func (b *bench) decision() {
 		return enrolledVariant(&d.Decision)
 	}
 	everyone := people(0)
-	names := []string{"LaunchDarkly", "GrowthBook", "plain Go and xxhash", "Evenhand, the decision", "  among 1,000 experiments, each in turn", "Evenhand SDK, a returning unit"}
-	deciders := []decider{launchDarkly(), growthBook(), plainGo, evenhand(1), evenhand(1000), assign}
+	names := []string{"LaunchDarkly", "GrowthBook", "plain Go and xxhash", "Evenhand, the decision", "  with 1,000 experiments running", "  asking each of those in turn", "Evenhand SDK, a returning unit"}
+	deciders := []decider{launchDarkly(), growthBook(), plainGo, evenhand(1, 1), evenhand(1000, 1), evenhand(1000, 1000), assign}
 	var sides []func() float64
 	for _, decide := range deciders {
 		for _, outsider := range []person{{"a", "FR", "pro", 30}, {"b", "US", "pro", 17}, {"c", "US", "free", 30}} {
@@ -110,8 +110,8 @@ func (b *bench) decision() {
 	for i, name := range names {
 		row(name, "%6.0f ns  %5.1f× the fastest peer  %4.1f allocations", nanos[i], peer/nanos[i], allocations(deciders[i], everyone))
 	}
-	row("1,000 experiments against one", "%.2f× the time", nanos[4]/nanos[3])
-	row("Evenhand SDK on two cores", "%.2f× the rate of one", nanos[5]/nanos[6])
+	row("1,000 experiments against one", "%.2f× the time, or %.2f× asking each in turn", nanos[4]/nanos[3], nanos[5]/nanos[3])
+	row("Evenhand SDK on two cores", "%.2f× the rate of one", nanos[6]/nanos[7])
 
 	seen := 1
 	fresh := interleave(*rounds, func() float64 {
