@@ -43,6 +43,11 @@ func (r relation) orders() bool { return r != equal && r != less|greater }
 func (r relation) between(a, b *scalar) truth {
 	switch {
 	case a.kind == kindText && b.kind == kindText:
+		if mayBeInstant(a.text) {
+			if order, ok := compareInstants(a.text, b.text); ok {
+				return r.admits(order)
+			}
+		}
 		if !r.orders() {
 			return truthOf((a.text == b.text) == (r == equal))
 		}

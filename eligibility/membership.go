@@ -33,8 +33,10 @@ type literalSet struct {
 	// numericTexts are the texts that read as numbers. They equal a number, but
 	// not other text: "1.0" is 1 and is not "1".
 	numericTexts set[numberKey]
-	bools        set[bool]
-	empty        bool
+	// instants are the texts that read as times, which equal the same time in any zone.
+	instants set[instant]
+	bools    set[bool]
+	empty    bool
 }
 
 type numberKey struct {
@@ -73,6 +75,9 @@ func newLiteralSet(items []scalar) *literalSet {
 			if number := parseNumber(item.text); number.isNumber() {
 				s.numericTexts.add(keyOf(number))
 			}
+			if at, ok := parseInstant(item.text); ok {
+				s.instants.add(at)
+			}
 		case kindBool:
 			s.bools.add(item.bool())
 		default:
@@ -88,6 +93,11 @@ func (s *literalSet) includes(x *scalar) truth {
 	case kindText:
 		if packed, short := packShort(x.text); (short && s.shortTexts.has(packed)) || (!short && s.longTexts.has(x.text)) {
 			return isTrue
+		}
+		if s.instants.used() {
+			if at, ok := parseInstant(x.text); ok {
+				return truthOf(s.instants.has(at))
+			}
 		}
 		if s.numbers.used() {
 			if number := parseNumber(x.text); number.isNumber() {

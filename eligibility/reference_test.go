@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"maps"
 	"math/big"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
@@ -42,6 +44,9 @@ func referenceOrder(a, b any, boolsAllowed bool) (int, bool) {
 	textA, textB := fmt.Sprint(a), fmt.Sprint(b)
 	switch fmt.Sprintf("%T %T", a, b) {
 	case "string string":
+		if x, y := referenceTime(textA), referenceTime(textB); !x.IsZero() && !y.IsZero() {
+			return x.Compare(y), true
+		}
 		return cmp.Compare(textA, textB), true
 	case "bool bool":
 		return cmp.Compare(textA, textB), boolsAllowed
@@ -53,6 +58,15 @@ func referenceOrder(a, b any, boolsAllowed bool) (int, bool) {
 		}
 	}
 	return 0, false
+}
+
+// referenceTime is the standard library's reading of a time or a date, and zero for other text.
+func referenceTime(text string) time.Time {
+	if at, err := time.Parse(time.RFC3339, text); err == nil {
+		return at
+	}
+	at, _ := time.Parse(time.DateOnly, text)
+	return at
 }
 
 func referenceIn(x, list any) int {
@@ -93,6 +107,7 @@ var (
 	names   = rapid.SampledFrom([]string{"a", "b", "c.d"})
 	scalars = rapid.SampledFrom([]any{
 		"", "a", "ab", "abababa", "abababab", "b", "1", "1.0", "-2.5", "10", "9007199254740993", true, false,
+		"2026-03-01", "2026-03-01T00:00:00Z", "2026-02-28T19:00:00-05:00", "2026-02-28T23:59:59.5Z", "2026-03-01T00:00:00", "2026-02-29",
 		json.Number("0"), json.Number("-0.0"), json.Number("1"), json.Number("1.0"), json.Number("-2.5"), json.Number("10"),
 		json.Number("9007199254740993"), json.Number("9007199254740992"), json.Number("9007199254740992.0"), json.Number("1e19"),
 	})
@@ -160,4 +175,22 @@ type referenceCase struct {
 	rule   string
 	values map[string]any
 	result int
+}
+
+// Times hours apart, in any zone, and some with one byte spoilt, are ordered as the reference orders them.
+func TestTimesAgreeWithReference(t *testing.T) {
+	random, rule := rand.New(rand.NewPCG(1, 1)), mustCompile(t, "a < b")
+	draw := func(near int64) string {
+		at := time.Unix(near+random.Int64N(100_000), random.Int64N(2)*random.Int64N(1e9)).In(time.FixedZone("", 900*(random.IntN(97)-48)))
+		text := []byte(at.Format([]string{time.RFC3339Nano, time.RFC3339Nano, time.DateOnly}[random.IntN(3)]))
+		if random.IntN(4) == 0 {
+			text[random.IntN(min(len(text), len(time.DateTime)))] = "039x"[random.IntN(4)]
+		}
+		return string(text)
+	}
+	for range 20_000 {
+		near := random.Int64N(1e10) - 5e9
+		a, b := draw(near), draw(near)
+		require.Equal(t, referenceCompare("<", a, b) == yes, rule.Match("u", []eligibility.Attribute{eligibility.String("a", a), eligibility.String("b", b)}), "%s < %s", a, b)
+	}
 }

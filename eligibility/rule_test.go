@@ -57,6 +57,11 @@ var truthCases = []struct{ rule, attrs, want string }{
 	{`not (country in ["US"])`, `{"country": null}`, "unknown"},
 	{`semver(app) > "1.9.0"`, `{"app": "1.10.0"}`, "true"},
 	{`semver(app) < "1.0.0"`, `{"app": "1.0.0-rc.2"}`, "true"},
+	{`joined < "2026-03-01T00:00:00Z"`, `{"joined": "2026-02-28T20:00:00-05:00"}`, "false"},
+	{`joined >= "2026-03-01"`, `{"joined": "2026-03-01T00:30:00+05:30"}`, "false"},
+	{`joined > "2026-03-01"`, `{"joined": "2026-03-01t00:00:00z"}`, "false"},
+	{`joined > "2026-03-01T00:00:00Z"`, `{"joined": "2026-03-01 00:00:00.0000000019+00:00"}`, "true"},
+	{`joined in ["2026-03-01", "x"]`, `{"joined": "2026-02-28T19:00:00.000-05:00"}`, "true"},
 
 	{`age >= 18`, `{"age": "18"}`, "true"},
 	{`age == "18"`, `{"age": 18.0}`, "true"},
