@@ -3,6 +3,7 @@
 package experiments
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 )
@@ -153,6 +154,28 @@ type Policy struct {
 	MinDays      *int     `json:"min_days,omitempty"`
 	MaxDays      *int     `json:"max_days,omitempty"`
 	PlannedUnits *int     `json:"planned_units,omitempty"`
+	// Method is the one default that is not written out: each Phase records its own.
+	// Left empty, it is Hybrid for a phase that opens, and Sequential under Tuning.
+	Method Method `json:"method,omitempty"`
+}
+
+// Method says how a verdict spends Alpha.
+type Method string
+
+// The methods.
+const (
+	// Hybrid spends a fifth on an interval that may be read at any time, and the rest on one look after MaxDays.
+	Hybrid Method = "hybrid"
+	// Sequential spends all on an interval that may be read at any time.
+	Sequential Method = "sequential"
+)
+
+// openingMethod is the method of a phase that opens under d.
+func (d Definition) openingMethod() Method {
+	if d.Tuning != nil {
+		return Sequential
+	}
+	return cmp.Or(d.Decision.Method, Hybrid)
 }
 
 // Guardrail is a metric that may get worse by no more than a margin.

@@ -20,46 +20,62 @@ func firstFrozenChange(old, edited Definition) string {
 	return ""
 }
 
-// readingChanges names the edits that a report must own up to.
-func readingChanges(old, edited Definition) []string {
-	var fields []string
-	note := func(field string, a, b any) {
-		if !same(a, b) && !slices.Contains(fields, field) {
-			fields = append(fields, field)
-		}
+// changedFields lists fields, each once.
+type changedFields []string
+
+func (fields *changedFields) note(field string, before, after any) {
+	if !same(before, after) && !slices.Contains(*fields, field) {
+		*fields = append(*fields, field)
 	}
+}
+
+// readingChanges names the edits that a report must own up to.
+func readingChanges(old, edited Definition) (fields changedFields) {
 	for i, v := range old.Variants {
-		note("payload", v.Payload, edited.Variants[i].Payload)
-		note("threshold", v.Threshold, edited.Variants[i].Threshold)
+		fields.note("payload", v.Payload, edited.Variants[i].Payload)
+		fields.note("threshold", v.Threshold, edited.Variants[i].Threshold)
 	}
 	before, after := old.Model, edited.Model
 	fill(&before, Model{}.withDefaults())
 	fill(&after, Model{}.withDefaults())
-	note("threshold", before.Threshold, after.Threshold)
-	note("label", before.Label, after.Label)
-	note("decision", old.Decision, edited.Decision)
-	note("decision", decidingMetrics(old), decidingMetrics(edited))
+	fields.note("threshold", before.Threshold, after.Threshold)
+	fields.note("label", before.Label, after.Label)
+	fields.note("eligibility", old.Eligibility, edited.Eligibility)
+	was, is := old.Decision, edited.Decision
+	if *was.MinDays != *is.MinDays || *was.PlannedUnits != *is.PlannedUnits || len(planChanges(old, edited)) > 0 {
+		fields = append(fields, "decision")
+	}
 	return fields
 }
 
-// decidingMetrics returns the business metrics that a verdict rests on, with the operands of ratios.
-func decidingMetrics(d Definition) map[string]Metric {
-	names := []string{d.Decision.Primary}
+// planChanges names the edits after which a final look is no longer the one that was planned.
+func planChanges(old, edited Definition) (fields changedFields) {
+	was, is := old.Decision, edited.Decision
+	fields.note("primary", old.meaningOf(was.Primary), edited.meaningOf(is.Primary))
+	fields.note("guardrails", old.guardrails(), edited.guardrails())
+	fields.note("alpha", was.Alpha, is.Alpha)
+	fields.note("max_days", was.MaxDays, is.MaxDays)
+	return fields
+}
+
+// meaningOf returns all that defines a metric: with a ratio's operands, or a model metric's label.
+func (d Definition) meaningOf(name string) []any {
+	if i := slices.IndexFunc(d.Metrics, func(m Metric) bool { return m.Name == name }); i >= 0 {
+		return []any{d.Metrics[i], d.meaningOf(d.Metrics[i].Numerator), d.meaningOf(d.Metrics[i].Denominator)}
+	}
+	if d.Model != nil && slices.Contains(d.Model.metricNames(), name) {
+		return []any{name, d.Model.Task, d.Model.Label}
+	}
+	return []any{name}
+}
+
+// guardrails returns them by metric, since their order means nothing.
+func (d Definition) guardrails() map[string][]any {
+	meanings := map[string][]any{}
 	for _, g := range d.Decision.Guardrails {
-		names = append(names, g.Metric)
+		meanings[g.Metric] = append(meanings[g.Metric], g, d.meaningOf(g.Metric))
 	}
-	for _, m := range d.Metrics {
-		if slices.Contains(names, m.Name) {
-			names = append(names, m.Numerator, m.Denominator)
-		}
-	}
-	deciding := map[string]Metric{}
-	for _, m := range d.Metrics {
-		if slices.Contains(names, m.Name) {
-			deciding[m.Name] = m
-		}
-	}
-	return deciding
+	return meanings
 }
 
 // same compares values as JSON documents, so that spacing and key order in a payload do not count.

@@ -1,6 +1,7 @@
 package experiments
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
@@ -37,8 +38,16 @@ type Phase struct {
 	End      time.Time `json:"end,omitzero"`
 	Variants []Variant `json:"variants"`
 	Pauses   []Pause   `json:"pauses,omitempty"`
+	// Method is empty in a phase that the first release opened, which is Sequential.
+	Method Method `json:"method,omitempty"`
+	// Ramps holds the traffic that the phase opened with, and each change of it.
+	// It too is empty in a phase that the first release opened.
+	Ramps []Ramp `json:"ramps,omitempty"`
 	// Changes lists edits since the start that bear on how results are read.
 	Changes []Change `json:"changes,omitempty"`
+	// PlanChanges lists those of them that changed what a final look tests, or when. Their
+	// fields are primary, guardrails, alpha and max_days; the first two cover their metrics' definitions.
+	PlanChanges []Change `json:"plan_changes,omitempty"`
 	// Definition and Version are set when the next phase opens, so that later
 	// edits do not change how this one is analysed.
 	Definition *Definition `json:"definition,omitempty"`
@@ -51,7 +60,14 @@ type Pause struct {
 	End   time.Time `json:"end,omitzero"`
 }
 
-// Change records that a payload, threshold, label or decision was edited.
+// Ramp is who was served from Time on. The first of a phase holds from its start.
+type Ramp struct {
+	Time    time.Time `json:"time"`
+	Traffic float64   `json:"traffic"`
+	Sticky  bool      `json:"sticky,omitempty"`
+}
+
+// Change records that a payload, threshold, label, eligibility or decision was edited.
 type Change struct {
 	Time  time.Time `json:"time"`
 	Field string    `json:"field"`
@@ -81,13 +97,26 @@ func (e Experiment) Edit(d Definition, now time.Time) (Experiment, error) {
 	}
 	phase := edited.current()
 	phase.Variants = edited.Variants
-	if !now.Before(phase.Start) {
-		for _, field := range readingChanges(e.Definition, edited.Definition) {
-			phase.Changes = append(phase.Changes, Change{Time: now.UTC(), Field: field})
-		}
+	if ramp := edited.ramp(now); len(phase.Ramps) > 0 && ramp != e.ramp(now) {
+		phase.Ramps = append(phase.Ramps, ramp)
+	}
+	if now.Before(phase.Start) {
+		phase.Method = edited.openingMethod()
+		return edited, nil
+	}
+	if method := cmp.Or(phase.Method, Sequential); cmp.Or(edited.Decision.Method, method) != method {
+		return e, conflict("decision.method", "this phase is %s, and has been read so; use restart, which opens a new phase", method)
+	}
+	for _, field := range readingChanges(e.Definition, edited.Definition) {
+		phase.Changes = append(phase.Changes, Change{Time: now.UTC(), Field: field})
+	}
+	for _, field := range planChanges(e.Definition, edited.Definition) {
+		phase.PlanChanges = append(phase.PlanChanges, Change{Time: now.UTC(), Field: field})
 	}
 	return edited, nil
 }
+
+func (d Definition) ramp(at time.Time) Ramp { return Ramp{at.UTC(), *d.Traffic, d.Sticky} }
 
 // Start starts a draft, moves a start that is still ahead, or resumes after a
 // pause. A zero at means now; a past one lets older events be loaded.
@@ -179,7 +208,8 @@ func (e Experiment) next() Experiment {
 	e.Phases = slices.Clone(e.Phases)
 	if e.Phase > 0 {
 		phase := e.current()
-		phase.Pauses, phase.Changes = slices.Clone(phase.Pauses), slices.Clone(phase.Changes)
+		phase.Pauses, phase.Ramps = slices.Clone(phase.Pauses), slices.Clone(phase.Ramps)
+		phase.Changes, phase.PlanChanges = slices.Clone(phase.Changes), slices.Clone(phase.PlanChanges)
 	}
 	return e
 }
@@ -199,7 +229,7 @@ func (e Experiment) current() *Phase { return &e.Phases[len(e.Phases)-1] }
 
 func (e *Experiment) openPhase(at time.Time) {
 	e.Phase++
-	e.Phases = append(e.Phases, Phase{Phase: e.Phase, Start: at.UTC(), Variants: e.Variants})
+	e.Phases = append(e.Phases, Phase{Phase: e.Phase, Start: at.UTC(), Variants: e.Variants, Method: e.openingMethod(), Ramps: []Ramp{e.ramp(at)}})
 	e.Status, e.Winner = Running, ""
 }
 

@@ -2,6 +2,7 @@ package experiments_test
 
 import (
 	"encoding/json"
+	"strings"
 	"testing"
 	"time"
 
@@ -120,4 +121,52 @@ func TestTransitions(t *testing.T) {
 			require.Equal(t, []any{c.to[i], from.Version + 1}, []any{next.Status, next.Version})
 		}
 	}
+}
+
+func TestAPhaseKeepsTheMethodThatItOpenedWith(t *testing.T) {
+	const sequential, hybrid = `"decision":{"method":"sequential"}`, `"decision":{"method":"hybrid"}`
+	method := func(e experiments.Experiment) experiments.Method { return e.Phases[e.Phase-1].Method }
+	e := running(t, ``)
+	require.Equal(t, []experiments.Method{"", experiments.Hybrid}, []experiments.Method{e.Decision.Method, method(e)})
+	require.Empty(t, must(e.Edit(define(t, hybrid), noon)).Phases[0].Changes)
+	_, err := e.Edit(define(t, sequential), noon)
+	requireRefusal(t, err, "decision.method", true)
+	require.Equal(t, experiments.Sequential, method(must(e.Edit(define(t, sequential), e.Phases[0].Start.Add(-1)))), "before the start it is free")
+	require.Equal(t, experiments.Sequential, method(must(must(e.Restart(define(t, sequential), noon)).Edit(define(t, ``), noon))))
+
+	e.Phases[0].Method, e.Phases[0].Ramps = "", nil // as the first release stored it
+	require.Equal(t, e, must(e.Edit(define(t, ``), noon)))
+	require.Empty(t, must(e.Edit(define(t, `"traffic":0.5`), noon)).Phases[0].Ramps, "half a record would hide what came before")
+	_, err = e.Edit(define(t, hybrid), noon)
+	requireRefusal(t, err, "decision.method", true)
+	require.Equal(t, experiments.Hybrid, method(must(e.Restart(e.Definition, noon))))
+
+	const tuned = `"model":{},"tuning":{"space":{}},"decision":{"primary":"auc"`
+	require.Equal(t, experiments.Sequential, method(running(t, tuned+`}`)))
+	_, err = experiments.New(define(t, tuned+`,"method":"hybrid"}`))
+	requireRefusal(t, err, "decision.method", false)
+}
+
+func TestAPhaseRecordsRampsAndChangesOfPlan(t *testing.T) {
+	const plan = `"model":{"label":{"outcome":"l"}},"metrics":[{"name":"a","kind":"sum","outcome":"x"},{"name":"b","kind":"sum","outcome":"y"},
+		{"name":"r","kind":"ratio","numerator":"a","denominator":"requests"}],"traffic":1,
+		"decision":{"primary":"auc","guardrails":[{"metric":"r","margin":0.1},{"metric":"f1","margin":0.2}],"min_days":7}`
+	e := running(t, plan)
+	edit := func(from, to string) experiments.Phase {
+		require.Contains(t, plan, from)
+		return must(e.Edit(define(t, strings.Replace(plan, from, to, 1)), noon)).Phases[0]
+	}
+	for _, c := range []struct{ from, to, want string }{
+		{`"auc"`, `"b"`, "primary"}, {`"l"`, `"l","window":"1d"`, "primary guardrails"}, {`"x"`, `"z"`, "guardrails"}, {`0.1`, `0.3`, "guardrails"},
+		{`"min_days":7`, `"alpha":0.1,"max_days":9`, "alpha max_days"}, {`"min_days":7`, `"min_days":1`, ""}, {`"y"`, `"z"`, ""},
+		{`{"metric":"r","margin":0.1},{"metric":"f1","margin":0.2}`, `{"metric":"f1","margin":0.2},{"metric":"r","margin":0.1}`, ""},
+	} {
+		var fields []string
+		for _, change := range edit(c.from, c.to).PlanChanges {
+			fields = append(fields, change.Field)
+		}
+		require.Equal(t, c.want, strings.Join(fields, " "), c.to)
+	}
+	require.Len(t, edit(`"y"`, `"z"`).Ramps, 1)
+	require.Equal(t, []experiments.Ramp{{Time: e.Phases[0].Start, Traffic: 1}, {Time: noon, Traffic: 0.1}}, edit(`"traffic":1`, `"traffic":0.1`).Ramps)
 }

@@ -166,6 +166,7 @@ func (c *checker) policy(p Policy, names []string) {
 		c.require(g.Margin == nil || *g.Margin >= 0, at+"margin", "must not be negative")
 		c.require(g.AbsoluteMargin == nil || *g.AbsoluteMargin >= 0, at+"absolute_margin", "must not be negative")
 	}
+	c.require(p.Method == "" || p.Method == Hybrid || p.Method == Sequential, "decision.method", "%q is not hybrid or sequential", p.Method)
 	c.share("decision.alpha", p.Alpha)
 	c.require(*p.MinDays >= 0, "decision.min_days", "must not be negative")
 	c.require(*p.MaxDays >= max(1, *p.MinDays), "decision.max_days", "must be at least 1 and at least min_days (%d)", *p.MinDays)

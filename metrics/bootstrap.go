@@ -27,16 +27,21 @@ func bootstrapWeights(units int) [][replicates]float64 {
 	return weights
 }
 
-// fromReplicates takes the error terms from the spread of a metric over the
-// replicates. One in which the metric is undefined, and so NaN, adds nothing.
-func fromReplicates(value float64, units, events int, values [replicates]float64) Estimate {
-	defined := slices.DeleteFunc(slices.Clone(values[:]), math.IsNaN)
-	mean, groups := stat.Mean(defined, nil), float64(min(units, maxGroups))
-	terms := make([]float64, replicates)
+// withBootstrap takes the error terms from the spread of a metric over the replicates.
+func (e Estimate) withBootstrap(values [replicates]float64) Estimate {
+	terms, defined := deviations(values[:])
+	groups := float64(min(e.Units, maxGroups))
+	return e.withTerms(terms, math.Sqrt(groups/(groups-1)/float64(defined-1)))
+}
+
+// deviations returns each value's distance from the mean. One that is undefined, and so NaN, adds nothing.
+func deviations(values []float64) (terms []float64, defined int) {
+	numbers := slices.DeleteFunc(slices.Clone(values), math.IsNaN)
+	mean, terms := stat.Mean(numbers, nil), make([]float64, len(values))
 	for i, v := range values {
 		if !math.IsNaN(v) {
 			terms[i] = v - mean
 		}
 	}
-	return fromTerms(value, units, events, terms, math.Sqrt(groups/(groups-1)/float64(len(defined)-1)))
+	return terms, len(numbers)
 }

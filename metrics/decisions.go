@@ -63,9 +63,12 @@ var (
 // meanOf returns the mean of the rates. Rows in one cell have one influence.
 func (d Decisions) meanOf(rates ...rate) Estimate {
 	counts, rows := d.counts(), len(d.Labels)
-	var value float64
-	var influence cells
-	events := rows
+	var (
+		value        float64
+		influence    cells
+		kinds        []eventKind
+		denominators []func(unit int) float64
+	)
 	for _, r := range rates {
 		var above, below, hits, misses float64
 		for cell, n := range counts {
@@ -81,13 +84,16 @@ func (d Decisions) meanOf(rates ...rate) Estimate {
 		for cell := range influence {
 			influence[cell] += share * (r.above[cell] - above/below*r.below[cell]) / below
 		}
-		events = min(events, int(hits), int(misses))
+		sizes := d.unitSums(r.below)
+		kinds, denominators = append(kinds, hitsAndMisses(hits, misses, below)...), append(denominators, func(unit int) float64 { return sizes[unit] })
 	}
-	sums := make([]float64, d.Units.count(rows))
-	for row := range rows {
-		sums[d.Units.of(row)] += influence[d.cell(row)]
-	}
-	return fromUnitSums(value, events, sums)
+	sums := d.unitSums(influence)
+	return fromUnitSums(value, sums, sharesOf(len(sums), denominators...)).withEvents(kinds...)
+}
+
+// unitSums adds up the number of each row's cell within units.
+func (d *Decisions) unitSums(byCell cells) []float64 {
+	return d.Units.sums(len(d.Labels), func(row int) float64 { return byCell[d.cell(row)] })
 }
 
 // Accuracy is the share of answers that are right.

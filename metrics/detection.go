@@ -3,6 +3,7 @@ package metrics
 import (
 	"cmp"
 	"maps"
+	"math"
 	"slices"
 )
 
@@ -103,7 +104,7 @@ func (c *objectCategory) wanted(counts func(Object) bool) (images []int) {
 
 func byFallingScore(a, b Detection) int { return cmp.Compare(b.Score, a.Score) }
 
-// estimate takes a metric's value under each of imageWeights' columns.
+// estimate takes a metric's value under each of leavingEachOut's columns, which make a jackknife.
 func (d Detections) estimate(values []float64) Estimate {
 	objects := 0
 	for _, o := range d.Truth {
@@ -114,5 +115,8 @@ func (d Detections) estimate(values []float64) Estimate {
 	if objects == 0 {
 		return undefined(d.Images, noObjects)
 	}
-	return fromReplicates(values[0], d.Images, objects, [replicates]float64(values[1:]))
+	groups := min(d.Images, maxImageGroups)
+	e := Estimate{Value: values[0], Units: d.Images, Events: objects, concentration: concentration{effective: float64(groups)}}
+	terms, _ := deviations(values[1:][:groups])
+	return e.withTerms(terms, math.Sqrt(float64(groups-1)/float64(groups)))
 }

@@ -50,7 +50,7 @@ func (r areaRange) wants(o Object) bool     { return !o.Crowd && r.holds(o.Area)
 // COCO averages interpolated precision over 101 recalls, and then over the
 // categories that have objects. Only the 100 best detections of a category in
 // an image count. Tied scores go by image number, and then by their order in Found.
-func (d Detections) COCO() COCO { return d.coco(withReplicates(d.Images)) }
+func (d Detections) COCO() COCO { return d.coco(leavingEachOut(d.Images)) }
 
 func (d Detections) coco(weights imageWeights) COCO {
 	var (

@@ -2,23 +2,28 @@ package metrics
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 )
 
 // imageWeights says how often each image counts, by group and then by column.
-// A match depends only on its own image, so a resample needs no new matching.
+// A match depends only on its own image, so another column needs no new matching.
 type imageWeights [][]float64
 
 // asObserved has one column, in which every image counts once.
 var asObserved = imageWeights{{1}}
 
-// withReplicates has the observed column and then the bootstrap's.
-func withReplicates(images int) imageWeights {
-	drawn := bootstrapWeights(max(1, images))
-	weights := make(imageWeights, len(drawn))
-	for group := range drawn {
-		weights[group] = append([]float64{1}, drawn[group][:]...)
+// maxImageGroups bounds the cost of leaving images out. Beyond it, image i joins group i % maxImageGroups.
+const maxImageGroups = 200
+
+// leavingEachOut has the observed column, and then one without each group of images.
+// Unlike a bootstrap, that does not understate the error of a category with a few objects.
+func leavingEachOut(images int) imageWeights {
+	weights := make(imageWeights, max(1, min(images, maxImageGroups)))
+	for group := range weights {
+		weights[group] = slices.Repeat([]float64{1}, 1+len(weights))
+		weights[group][1+group] = 0
 	}
 	return weights
 }
@@ -120,7 +125,7 @@ func (e *precisionEnvelope) mean(recalls int) float64 {
 }
 
 // columnMeans averages each column over the rows in which it is defined.
-type columnMeans struct{ sums, counts [1 + replicates]float64 }
+type columnMeans struct{ sums, counts [1 + maxImageGroups]float64 }
 
 func (m *columnMeans) add(row ...float64) {
 	for column, value := range row {

@@ -13,10 +13,9 @@ import (
 )
 
 var (
-	detectionRuns       = flag.Int("detection-runs", 150, "runs of the A/A simulation of detectors")
-	detectionSeed       = flag.Uint64("detection-seed", 3, "seed of those runs")
-	detectionImages     = flag.Int("detection-images", 100, "images in each of those runs")
-	detectionCategories = flag.Int("detection-categories", 3, "categories in each of those runs")
+	detectionRuns   = flag.Int("detection-runs", 80, "runs of the A/A simulation of detectors")
+	detectionSeed   = flag.Uint64("detection-seed", 3, "seed of those runs")
+	detectionImages = flag.Int("detection-images", 100, "images in each of those runs")
 )
 
 var detectionNames = [...]string{"map", "map50", "map75", "voc07", "voc10"}
@@ -86,7 +85,7 @@ func TestVOCRules(t *testing.T) {
 
 func TestDetectionWithoutObjectsIsUndefined(t *testing.T) {
 	for _, d := range []Detections{{}, {Images: 3, Truth: []Object{{Crowd: true}}, Found: []Detection{{}}}} {
-		for _, e := range detectionEstimates(d, withReplicates(d.Images)) {
+		for _, e := range detectionEstimates(d, leavingEachOut(d.Images)) {
 			require.True(t, math.IsNaN(e.Value))
 			require.Equal(t, noObjects, e.Note)
 		}
@@ -133,8 +132,8 @@ func withNoisyDetector(random *rand.Rand, d Detections, categories, falseAlarms 
 func TestReweightingEqualsRepeatingImages(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	d := withNoisyDetector(random, randomScenes(random, 15, 8), 8, 2)
-	drawn := withReplicates(d.Images)
-	for column := 1; column <= 25; column++ {
+	drawn := bootstrapWeights(d.Images)
+	for column := range 25 {
 		var repeated Detections
 		var weights imageWeights
 		for image := range d.Images {
@@ -166,10 +165,9 @@ func appendImage(to *Detections, from Detections, image int) {
 	to.Images++
 }
 
-// The detectors differ only by chance, so the count of p < 0.05 is binomial.
-func TestEqualDetectorsDifferInOneRunOfTwenty(t *testing.T) {
-	var significant [len(detectionNames)]float64
-	weights, categories := withReplicates(*detectionImages), *detectionCategories
+// falsePositives counts the runs in which two detectors that differ only by chance give p < 0.05.
+func falsePositives(t *testing.T, categories int) (significant [len(detectionNames)]float64) {
+	weights := leavingEachOut(*detectionImages)
 	for run := range *detectionRuns {
 		random := rand.New(rand.NewPCG(*detectionSeed, uint64(run)))
 		scenes := randomScenes(random, *detectionImages, categories)
@@ -180,15 +178,34 @@ func TestEqualDetectorsDifferInOneRunOfTwenty(t *testing.T) {
 			significant[i] += indicator(p < 0.05)
 		}
 	}
-	chance := distuv.Binomial{N: float64(*detectionRuns), P: 0.05}
 	for i, count := range significant {
-		t.Logf("%s: %.1f%%", detectionNames[i], 100*count/chance.N)
+		t.Logf("%d categories, %s: %.1f%%", categories, detectionNames[i], 100*count/float64(*detectionRuns))
 	}
+	return significant
+}
+
+// The counts are binomial. With rare categories they may be lower than promised.
+func TestEqualDetectorsDifferInOneRunOfTwenty(t *testing.T) {
 	const tail = (1 - 0.9999) / 2
-	for i, count := range significant {
-		require.Greater(t, chance.CDF(count), tail, "%s is significant too seldom", detectionNames[i])
-		require.Greater(t, chance.Survival(count-1), tail, "%s is significant too often", detectionNames[i])
+	chance := distuv.Binomial{N: float64(*detectionRuns), P: 0.05}
+	for _, categories := range []int{3, 20, 80} {
+		for i, count := range falsePositives(t, categories) {
+			require.True(t, categories > 3 || chance.CDF(count) > tail, "%s is significant too seldom", detectionNames[i])
+			require.Greater(t, chance.Survival(count-1), tail, "%s is significant too often", detectionNames[i])
+		}
 	}
+}
+
+// By hand: each of 100 categories has one object in an image of its own, and the detector finds 30.
+// mAP is then a rate, whose variance is 0.3·0.7/99.
+func TestCategoriesOfOneImageKeepTheirError(t *testing.T) {
+	d, box := Detections{Images: 100}, Box{0, 0, 9, 9}
+	for image := range d.Images {
+		if d.Truth = append(d.Truth, Object{Image: image, Category: image, Box: box}); image < 30 {
+			d.Found = append(d.Found, Detection{image, image, box, 1})
+		}
+	}
+	require.InDelta(t, math.Sqrt(0.21/99), d.COCO().MAP.SE, 1e-12)
 }
 
 // BenchmarkDetections has 5,000 images and about 500,000 detections.

@@ -10,7 +10,7 @@ var vocRecalls = []float64{0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1}
 // with pixels counted inclusively: a box covers (Width+1)·(Height+1). Crowds are
 // treated as VOC's difficult objects. Tied scores keep their order in Found.
 func (d Detections) VOC(iou float64) (voc07, voc10 Estimate) {
-	return d.voc(iou, withReplicates(d.Images))
+	return d.voc(iou, leavingEachOut(d.Images))
 }
 
 func (d Detections) voc(iou float64, weights imageWeights) (voc07, voc10 Estimate) {

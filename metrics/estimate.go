@@ -2,9 +2,13 @@
 // for many correlated rows from one unit. It does no I/O.
 //
 // Every metric yields a value and each row's influence ψ on it. Influence is
-// summed within each of the G units, and the variance is
+// summed within each of the G units. With ℓ a unit's largest share of one of
+// the metric's denominators, the variance is
 //
-//	G/(G-1) * Σ (unit sum)²
+//	(G-1)/G * Σ (unit sum / (1-ℓ))²
+//
+// Each term is about what leaving that unit out would change, so a unit with
+// many of the rows cannot hide its pull on the value.
 //
 // Slices that describe the same rows must have the same length, and numbers must be finite.
 package metrics
@@ -53,6 +57,19 @@ func (u Units) count(rows int) int {
 	return int(slices.Max(u)) + 1
 }
 
+// rowsByUnit lists each unit's rows.
+func (u Units) rowsByUnit(rows int) [][]int32 {
+	sizes, room := u.sums(rows, func(int) float64 { return 1 }), make([]int32, rows)
+	byUnit := make([][]int32, len(sizes))
+	for unit, size := range sizes {
+		byUnit[unit], room = room[:0], room[int(size):]
+	}
+	for row := range rows {
+		byUnit[u.of(row)] = append(byUnit[u.of(row)], int32(row))
+	}
+	return byUnit
+}
+
 // Estimate is a metric's value in one arm.
 type Estimate struct {
 	// Value is NaN where the metric is undefined. Note then says why.
@@ -68,6 +85,8 @@ type Estimate struct {
 
 	// terms are the independent parts of the error: SE² is the sum of their squares.
 	terms []float64
+	kinds []eventKind
+	concentration
 }
 
 // Summary returns e without the per-unit detail that only Paired needs.
@@ -87,31 +106,37 @@ func descriptive(value float64, units int) Estimate {
 	return Estimate{Value: value, SE: math.NaN(), Units: units}
 }
 
-// estimate sums influence within units.
-func (u Units) estimate(rows int, value float64, events int, influence func(row int) float64) Estimate {
+// sums adds up something of each row within units.
+func (u Units) sums(rows int, x func(row int) float64) []float64 {
 	sums := make([]float64, u.count(rows))
 	for row := range rows {
-		sums[u.of(row)] += influence(row)
+		sums[u.of(row)] += x(row)
 	}
-	return fromUnitSums(value, events, sums)
+	return sums
 }
 
-// fromUnitSums takes ownership of sums.
-func fromUnitSums(value float64, events int, sums []float64) Estimate {
-	units := float64(len(sums))
-	return fromTerms(value, len(sums), events, sums, math.Sqrt(units/(units-1)))
+// fromUnitSums takes ownership of the units' sums of influence.
+func fromUnitSums(value float64, sums []float64, s shares) Estimate {
+	e := Estimate{Value: value, Units: len(sums)}
+	e.concentration = s.concentration(len(sums), func(unit int, share float64) {
+		// A unit with all of a denominator leaves no degree of freedom, and so no interval.
+		if share < 1 {
+			sums[unit] /= 1 - share
+		}
+	})
+	return e.withTerms(sums, math.Sqrt(float64(e.Units-1)/float64(e.Units)))
 }
 
-func fromTerms(value float64, units, events int, terms []float64, scale float64) Estimate {
-	if math.IsInf(value, 0) || math.IsNaN(value) {
-		return undefined(units, "the numbers are too large to add up")
-	}
-	if units < 2 {
-		return Estimate{Value: value, SE: math.NaN(), Units: units, Events: events, Note: "a standard error needs two units"}
+func (e Estimate) withTerms(terms []float64, scale float64) Estimate {
+	switch {
+	case math.IsInf(e.Value, 0) || math.IsNaN(e.Value):
+		return undefined(e.Units, "the numbers are too large to add up")
+	case e.Units < 2:
+		e.SE, e.Note = math.NaN(), "a standard error needs two units"
+		return e
 	}
 	floats.Scale(scale, terms)
-	e := Estimate{Value: value, Units: units, Events: events, terms: terms}
-	e.SE = standardError(len(terms), units, value, func(i int) float64 { return terms[i] })
+	e.terms, e.SE = terms, standardError(len(terms), e.Units, e.Value, func(i int) float64 { return terms[i] })
 	return e
 }
 
@@ -130,7 +155,8 @@ func (e Estimate) transformed(value, slope float64) Estimate {
 	if math.IsNaN(e.Value) {
 		return e
 	}
-	return fromTerms(value, e.Units, e.Events, e.terms, slope)
+	e.Value = value
+	return e.withTerms(e.terms, slope)
 }
 
 // sum adds in blocks, so rounding error grows with the logarithm of n.

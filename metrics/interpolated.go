@@ -40,7 +40,10 @@ func (w *Sweep) InterpolatedAP() (elevenPoint, area Estimate) {
 		}
 		elevenValues[r], areaValues[r] = envelope(curve)
 	}
-	return fromReplicates(elevenValue, w.units, w.rarer(), elevenValues), fromReplicates(areaValue, w.units, w.rarer(), areaValues)
+	elevenPoint = Estimate{Units: w.units, Events: w.rarer(), concentration: w.shares().concentration(w.units, nil)}
+	area = elevenPoint
+	elevenPoint.Value, area.Value = elevenValue, areaValue
+	return elevenPoint.withBootstrap(elevenValues), area.withBootstrap(areaValues)
 }
 
 func envelope(curve []reach) (elevenPoint, area float64) {

@@ -26,18 +26,15 @@ func (u Units) ratio(rows int, whyEmpty string, a, b func(int) float64) Estimate
 	}
 	r := sum(rows, a) / total
 	// The rarer kind is the rows that are not zero or, in a rate of whole counts, perhaps the misses.
-	nonZero, misses, isRate := 0, 0.0, true
-	e := u.estimate(rows, r, 0, func(i int) float64 {
+	nonZero, misses, size, sizes := 0.0, 0.0, 0.0, make([]float64, u.count(rows))
+	sums := u.sums(rows, func(i int) float64 {
 		above, below := a(i), b(i)
-		if above != 0 {
-			nonZero++
+		nonZero, misses, size = nonZero+indicator(above != 0), misses+below-above, size+math.Abs(below)
+		if above < 0 || above > below || above != math.Trunc(above) {
+			misses = math.Inf(1)
 		}
-		misses += below - above
-		isRate = isRate && 0 <= above && above <= below && above == math.Trunc(above)
+		sizes[u.of(i)] += math.Abs(below)
 		return (above - r*below) / total
 	})
-	if e.Events = nonZero; isRate {
-		e.Events = int(min(float64(nonZero), misses))
-	}
-	return e
+	return fromUnitSums(r, sums, sharesOf(len(sizes), func(unit int) float64 { return sizes[unit] })).withEvents(hitsAndMisses(nonZero, misses, size)...)
 }

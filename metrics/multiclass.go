@@ -74,12 +74,12 @@ func (c Classes) macro(perLabel, perAnswer float64, emptyCounts bool) Estimate {
 	if counts == nil {
 		return undefined(0, noRows)
 	}
-	rates, weights := make([]float64, len(counts)), make([]float64, len(counts))
+	rates, weights, sizes := make([]float64, len(counts)), make([]float64, len(counts)), make([]float64, len(counts))
 	total, classes, right, rarest := 0.0, 0.0, 0, len(c.Labels)
 	for class, n := range counts {
 		below := perLabel*float64(n.Labelled) + perAnswer*float64(n.Predicted)
 		if below > 0 {
-			rates[class], weights[class] = float64(n.Right)/below, 1/below
+			rates[class], weights[class], sizes[class] = float64(n.Right)/below, 1/below, below
 		}
 		total, right = total+rates[class], right+n.Right
 		if below > 0 || emptyCounts && n != (ClassCount{}) {
@@ -87,8 +87,32 @@ func (c Classes) macro(perLabel, perAnswer float64, emptyCounts bool) Estimate {
 			classes, rarest = classes+1, min(rarest, n.Labelled)
 		}
 	}
-	return c.Units.estimate(len(c.Labels), total/classes, min(rarest, right, len(c.Labels)-right), func(i int) float64 {
+	rows := len(c.Labels)
+	sums := c.Units.sums(rows, func(i int) float64 {
 		label, answer := c.Labels[i], c.Predicted[i]
 		return ((indicator(label == answer)-perLabel*rates[label])*weights[label] - perAnswer*rates[answer]*weights[answer]) / classes
 	})
+	return fromUnitSums(total/classes, sums, c.shares(perLabel, perAnswer, sizes)).
+		withEvents(append(hitsAndMisses(float64(right), float64(rows-right), float64(rows)), eventKind{count: float64(rarest)})...)
+}
+
+// shares are of the classes' denominators, whose sizes are given.
+func (c Classes) shares(perLabel, perAnswer float64, sizes []float64) shares {
+	byUnit := c.Units.rowsByUnit(len(c.Labels))
+	largest, parts, squares := make([]float64, len(byUnit)), make([]float64, len(sizes)), make([]float64, len(sizes))
+	for unit, rows := range byUnit {
+		for _, row := range rows {
+			parts[c.Labels[row]] += perLabel
+			parts[c.Predicted[row]] += perAnswer
+		}
+		for _, row := range rows {
+			for _, class := range [2]int{c.Labels[row], c.Predicted[row]} {
+				if parts[class] > 0 {
+					share := parts[class] / sizes[class]
+					largest[unit], squares[class], parts[class] = max(largest[unit], share), squares[class]+share*share, 0
+				}
+			}
+		}
+	}
+	return shares{1 / slices.Max(squares), func(unit int) float64 { return largest[unit] }}
 }

@@ -42,12 +42,43 @@ func AUCVariance(auc, prevalence float64) func(effect float64) float64 {
 }
 
 // Power returns the chance that the interval comes to exclude zero on the side of the effect.
-func (d Design) Power(effect, units float64) float64 {
+func (d Design) Power(effect, units float64) float64 { return d.power(effect, units, d.Alpha, 0) }
+
+// Units returns how many units give that power, or +Inf if a trillion do not.
+func (d Design) Units(effect, power float64) float64 { return unitsFor(d.Power, effect, power) }
+
+// Detectable returns the smallest effect found with that power, or an infinity
+// if none is. It looks from 0 to furthest, whose sign gives the direction.
+func (d Design) Detectable(units, power, furthest float64) float64 {
+	return detectable(d.Power, units, power, furthest)
+}
+
+// Hybrid is a Design that spends its Alpha as HybridAlphas says, with the final look at the last of its Looks.
+type Hybrid Design
+
+// Power returns the chance that the sequence or the final look excludes zero on the side of the effect.
+func (h Hybrid) Power(effect, units float64) float64 {
+	sequence, finalLook := HybridAlphas(h.Alpha)
+	h.Looks = max(h.Looks, 1)
+	return Design(h).power(effect, units, sequence, finalLook)
+}
+
+// Units is as for a Design.
+func (h Hybrid) Units(effect, power float64) float64 { return unitsFor(h.Power, effect, power) }
+
+// Detectable is as for a Design.
+func (h Hybrid) Detectable(units, power, furthest float64) float64 {
+	return detectable(h.Power, units, power, furthest)
+}
+
+// power spends alpha on the Looks, and finalAlpha, which may be 0, on a fixed-horizon one beside the last.
+func (d Design) power(effect, units, alpha, finalAlpha float64) float64 {
+	normal := distuv.UnitNormal
 	control, treatment, share := d.Variance(0), d.Variance(effect), d.ControlShare
 	welch := control/share + treatment/(1-share)
 	drift := math.Abs(effect) * math.Sqrt(units/welch)
 	if d.Looks == 0 || math.IsNaN(drift) {
-		return distuv.UnitNormal.CDF(drift + distuv.UnitNormal.Quantile(d.Alpha/2))
+		return normal.CDF(drift + normal.Quantile(alpha/2))
 	}
 	caution := math.Sqrt(max(1, (control/(1-share)+treatment/share)/welch))
 	planned, looks := d.PlannedUnits, float64(d.Looks)
@@ -58,7 +89,11 @@ func (d Design) Power(effect, units float64) float64 {
 	bars := make([]float64, d.Looks)
 	for i := range bars {
 		look := float64(i + 1)
-		bars[i] = caution*SequentialMultiplier(int(units*look/looks)+1, planned, d.Alpha)*math.Sqrt(look) - drift*look/math.Sqrt(looks)
+		multiplier := SequentialMultiplier(int(units*look/looks)+1, planned, alpha)
+		if look == looks {
+			multiplier = min(multiplier, -normal.Quantile(finalAlpha/2))
+		}
+		bars[i] = caution*multiplier*math.Sqrt(look) - drift*look/math.Sqrt(looks)
 	}
 	const walks = 20_000
 	random, wins := rand.New(rand.NewPCG(1, 1)), 0.0
@@ -73,17 +108,14 @@ func (d Design) Power(effect, units float64) float64 {
 	return wins / walks
 }
 
-// Units returns how many units give that power, or +Inf if a trillion do not.
-func (d Design) Units(effect, power float64) float64 {
-	return math.Ceil(least(2, 1e12, func(units float64) bool { return d.Power(effect, units) >= power }))
+func unitsFor(powerAt func(effect, units float64) float64, effect, power float64) float64 {
+	return math.Ceil(least(2, 1e12, func(units float64) bool { return powerAt(effect, units) >= power }))
 }
 
-// Detectable returns the smallest effect found with that power, or an infinity
-// if none is. It looks from 0 to furthest, whose sign gives the direction.
-func (d Design) Detectable(units, power, furthest float64) float64 {
+func detectable(powerAt func(effect, units float64) float64, units, power, furthest float64) float64 {
 	size := math.Abs(furthest)
 	return math.Copysign(least(size*1e-12, size, func(effect float64) bool {
-		return d.Power(math.Copysign(effect, furthest), units) >= power
+		return powerAt(math.Copysign(effect, furthest), units) >= power
 	}), furthest)
 }
 

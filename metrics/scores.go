@@ -55,7 +55,8 @@ func (s Scores) meanLoss(loss func(label bool, p float64) float64) Estimate {
 		sums[unit] = (sums[unit] - offset*float64(size)) / float64(rows)
 	}
 	positives := countTrue(s.Labels)
-	return fromUnitSums(first+offset, min(positives, rows-positives), sums)
+	return fromUnitSums(first+offset, sums, sharesOf(units, func(unit int) float64 { return float64(sizes[unit]) })).
+		withEvents(hitsAndMisses(float64(positives), float64(rows-positives), float64(rows))...)
 }
 
 func countTrue(flags []bool) (n int) {

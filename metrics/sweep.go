@@ -8,6 +8,8 @@ type Sweep struct {
 	rows                 []sweepRow
 	units                int
 	positives, negatives int
+	// labels counts each unit's negatives and positives.
+	labels [][2]int32
 }
 
 type sweepRow struct {
@@ -20,9 +22,10 @@ type sweepRow struct {
 func (s Scores) Sweep() *Sweep {
 	requireSameLength(len(s.Labels), len(s.Scores))
 	w := &Sweep{rows: make([]sweepRow, len(s.Scores)), units: s.Units.count(len(s.Scores)), positives: countTrue(s.Labels)}
-	w.negatives = len(w.rows) - w.positives
+	w.negatives, w.labels = len(w.rows)-w.positives, make([][2]int32, w.units)
 	for i, score := range s.Scores {
 		w.rows[i] = sweepRow{score, s.Units.of(i), s.Labels[i]}
+		w.labels[s.Units.of(i)][bit(s.Labels[i])]++
 	}
 	sortFalling(w.rows)
 	return w
@@ -90,6 +93,22 @@ func (u *unitSums) settled() []float64 {
 
 func (w *Sweep) rarer() int { return min(w.positives, w.negatives) }
 
+// shares are of the positives and of the negatives, where there are any.
+func (w *Sweep) shares() shares {
+	var classes []func(unit int) float64
+	for label, rows := range [2]int{w.negatives, w.positives} {
+		if rows > 0 {
+			classes = append(classes, func(unit int) float64 { return float64(w.labels[unit][label]) })
+		}
+	}
+	return sharesOf(w.units, classes...)
+}
+
+// estimate gives a curve its own events only: it needs enough of both labels in every arm.
+func (w *Sweep) estimate(value float64, sums []float64) Estimate {
+	return fromUnitSums(value, sums, w.shares()).withEvents(eventKind{count: float64(w.rarer())})
+}
+
 // AUC is the chance that a positive outscores a negative, a tie counting half.
 // With one row a unit, its variance is DeLong's up to small-sample factors.
 func (w *Sweep) AUC() Estimate {
@@ -110,7 +129,7 @@ func (w *Sweep) AUC() Estimate {
 		negativesBelow, positivesAbove := n-s.fp()+s.negatives()/2, s.tp()-s.positives()/2
 		sums.credit(w.rowsOf(s), (negativesBelow/n-auc)/p, (positivesAbove/p-auc)/n)
 	}
-	e := fromUnitSums(auc, w.rarer(), sums.settled())
+	e := w.estimate(auc, sums.settled())
 	if auc < 0.5 {
 		e.Note = "under 0.5: the score looks inverted"
 	}
@@ -138,5 +157,5 @@ func (w *Sweep) AveragePrecision() Estimate {
 		share := s.positives() / float64(s.to)
 		gain, loss = gain-share, loss-share*s.precision()
 	}
-	return fromUnitSums(ap, w.rarer(), sums.settled())
+	return w.estimate(ap, sums.settled())
 }

@@ -14,6 +14,7 @@ import scipy
 import sklearn
 import xxhash
 from scipy import stats
+from scipy.optimize import brentq
 from scipy.spatial import distance
 from sklearn import metrics as sk
 from sklearn.calibration import calibration_curve
@@ -52,13 +53,40 @@ def unit_slopes(measure: Any, units: Array) -> dict[str, Array]:
     return {name: np.array([(up[name] - down[name]) / (2 * step) for up, down in pairs]) for name in pairs[0][0]}
 
 
-def clustered_se(slopes: Array) -> float:
-    return float(np.sqrt(len(slopes) / (len(slopes) - 1) * np.sum(slopes**2)))
+def largest_shares(denominators: list[Array], units: Array) -> Array:
+    """Each unit's largest share of the denominators, which are given by row."""
+    sizes = [np.bincount(units, weights=rows * 1.0) for rows in denominators]
+    return np.max([size / size.sum() for size in sizes if size.any()], axis=0)
 
 
-def measured(measure: Any, units: Array) -> Json:
-    slopes = unit_slopes(measure, units)
-    return {name: {"value": value, "se": clustered_se(slopes[name])} for name, value in measure(None).items()}
+def error_terms(measure: Any, units: Array, denominators: dict[str, list[Array]]) -> dict[str, Array]:
+    """A metric that is not among the denominators is a mean over all rows."""
+    return {
+        name: slopes / (1 - largest_shares(denominators.get(name, [np.ones(len(units))]), units))
+        for name, slopes in unit_slopes(measure, units).items()
+    }
+
+
+def clustered_se(terms: Array) -> float:
+    return float(np.sqrt((len(terms) - 1) / len(terms) * np.sum(terms**2)))
+
+
+def measured(measure: Any, units: Array, denominators: dict[str, list[Array]]) -> Json:
+    terms = error_terms(measure, units, denominators)
+    return {name: {"value": value, "se": clustered_se(terms[name])} for name, value in measure(None).items()}
+
+
+def binary_denominators(labels: Array, scores: Array) -> dict[str, list[Array]]:
+    flagged, both = scores >= 0.5, [labels, 1 - labels]
+    return {
+        "precision": [flagged],
+        "recall": [labels],
+        "f1": [labels + flagged],
+        "fpr": [1 - labels],
+        "balanced_accuracy": both,
+        "auc": both,
+        "average_precision": both,
+    }
 
 
 def clustered_units(random: np.random.Generator, count: int) -> Array:
@@ -70,15 +98,17 @@ def binary_case(random: np.random.Generator, count: int, decimals: int) -> Json:
     risk = random.normal(size=count)[units] + random.normal(size=len(units))
     labels = (random.random(len(units)) < stats.logistic.cdf(risk - 0.5)).astype(int)
     a, b = (np.round(stats.logistic.cdf(2 * risk + random.normal(size=len(units))), decimals) for _ in range(2))
-    slopes_a, slopes_b = (unit_slopes(lambda w, s=s: binary(labels, s, w), units) for s in (a, b))
+    terms_a, terms_b = (
+        error_terms(lambda w, s=s: binary(labels, s, w), units, binary_denominators(labels, s)) for s in (a, b)
+    )
     return {
         "units": units,
         "labels": labels.astype(bool),
         "scores": a,
         "other": b,
         "curves": curves(labels, a),
-        "metrics": measured(lambda w: binary(labels, a, w), units),
-        "paired_se": {name: clustered_se(slopes_b[name] - slopes_a[name]) for name in slopes_a},
+        "metrics": measured(lambda w: binary(labels, a, w), units, binary_denominators(labels, a)),
+        "paired_se": {name: clustered_se(terms_b[name] - terms_a[name]) for name in terms_a},
     }
 
 
@@ -114,11 +144,18 @@ def multiclass_case(random: np.random.Generator, truths: list[int], answers: lis
             "balanced_accuracy": sk.balanced_accuracy_score(labels, predicted, sample_weight=weights),
         }
 
+    by_label, by_answer = ([(rows == c) * 1 for c in {*truths, *answers}] for rows in (labels, predicted))
+    denominators = {
+        "balanced_accuracy": by_label,
+        "macro_recall": by_label,
+        "macro_precision": by_answer,
+        "macro_f1": [a + b for a, b in zip(by_label, by_answer)],
+    }
     return {
         "units": units,
         "labels": labels,
         "predicted": predicted,
-        "metrics": measured(measure, units),
+        "metrics": measured(measure, units, denominators),
         "confusion": sk.confusion_matrix(labels, predicted, labels=range(max(truths + answers) + 1)),
     }
 
@@ -142,7 +179,7 @@ def regression_case(random: np.random.Generator) -> Json:
         "units": units,
         "truth": truth,
         "predicted": predicted,
-        "metrics": measured(measure, units),
+        "metrics": measured(measure, units, {"mape": [truth != 0]}),
         "trimmed": trimmed,
     }
 
@@ -168,7 +205,8 @@ def ranking_case(random: np.random.Generator) -> Json:
             )
         }
 
-    return {"units": units, "gains": gains, "metrics": measured(measure, units)}
+    denominators = {name: [judged] for name in ("ndcg", "map", "recall", "f1")}
+    return {"units": units, "gains": gains, "metrics": measured(measure, units, denominators)}
 
 
 def distances(random: np.random.Generator) -> Json:
@@ -207,6 +245,53 @@ def inference(random: np.random.Generator) -> Json:
     }
 
 
+def deciding(random: np.random.Generator) -> Json:
+    """What the verdict adds to Welch's test."""
+    a, b = np.round(random.lognormal(size=90), 3), np.round(random.lognormal(size=10) / 2, 3)
+    before = np.round(random.normal(size=(2, 60)), 3)
+    after = np.round(4 + before + [[0], [2]] + 0.3 * random.normal(size=(2, 60)), 3)
+    theta = np.polyfit(before.ravel(), after.ravel(), 1)[0]
+
+    def lift(weights: Array) -> Json:
+        x, y = (np.average(v, axis=1, weights=weights.reshape(2, 60)) for v in (before, after))
+        return {"lift": (y[1] - y[0] - theta * (x[1] - x[0])) / y[0]}
+
+    slopes = unit_slopes(lift, np.arange(120))["lift"]
+    return {
+        "pooled": {"control": a, "treatment": b, "se": np.sqrt(np.var([*a, *b], ddof=1) * (1 / 90 + 1 / 10))},
+        "cuped": {"x": before, "y": after, "lift_se": np.sqrt(60 / 59 * np.sum(slopes**2))} | lift(np.ones(120)),
+        "deep_tails": [
+            {"units": n, "normal": m, "student": stats.t.isf(stats.norm.sf(m), 2 * n - 2)}
+            for n in (2, 16, 5000, 50_000_000)
+            for m in (0.5, 3.0, 8.0, 12.0)
+        ],
+        "rate_bounds": [
+            {"k": k, "n": n, "bound": brentq(lambda p, k=k, n=n: (n + 1) * stats.binom.pmf(k, n, p) - 0.05, k / n, 1)}
+            for k, n in ((5, 6275), (0, 6000), (0, 1), (24, 100), (3, 10_000_000))
+        ],
+    }
+
+
+def ratings(path: Path) -> Json:
+    """Even students are the control. Nudging 2,972 of them in turn takes a minute or two."""
+    rows = pd.read_csv(path, float_precision="round_trip")
+    arms = {}
+    for parity, name in enumerate(("control", "treatment")):
+        arm = rows[rows.unit_id % 2 == parity]
+        labels, scores, units = arm.label.values, arm["score_" + name].values, pd.factorize(arm.unit_id)[0]
+
+        def measure(weights: Array, labels: Array = labels, scores: Array = scores) -> Json:
+            flagged = scores >= 0.5
+            return {
+                "auc": sk.roc_auc_score(labels, scores, sample_weight=weights),
+                "accuracy": np.average(labels == flagged, weights=weights),
+                "precision": sk.precision_score(labels, flagged, sample_weight=weights),
+            }
+
+        arms[name] = measured(measure, units, binary_denominators(labels, scores))
+    return arms
+
+
 def bucket(unit: str, scope: str) -> int:
     mask = 2**64 - 1
     z: int = xxhash.xxh64_intdigest(unit) ^ xxhash.xxh64_intdigest(scope)
@@ -242,10 +327,12 @@ def main() -> None:
         multiclass_case(random, [0, 1, 4], [1, 3, 4]),
     ]
     values |= {"regression": regression_case(random), "ranking": ranking_case(random), "distances": distances(random)}
+    values |= deciding(random)
     write("metrics/testdata/reference.json", values)
     census = Path("../shared/data/adult.csv")
     if census.exists():
         write("internal/e2e/testdata/adult.json", adult(census))
+        write("internal/e2e/testdata/insteval.json", ratings(census.with_name("insteval.csv")))
 
 
 if __name__ == "__main__":

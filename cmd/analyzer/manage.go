@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -16,7 +17,7 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/report"
 )
 
-// storageCommand is a command of one argument that changes what is stored, and says what it did.
+// storageCommand is a command of one argument that works on what is stored, and says what came of it.
 func storageCommand(name, argument, short string, work func(*cobra.Command, *app.Backend, string) (string, error)) *cobra.Command {
 	var storage app.Storage
 	cmd := &cobra.Command{
@@ -42,6 +43,20 @@ func eraseCommand() *cobra.Command {
 		}
 		rows, err := b.Erase(cmd.Context(), unit)
 		return "Erased " + report.Count(int(rows)) + " rows.", err
+	})
+}
+
+func findUnitCommand() *cobra.Command {
+	return storageCommand("find-unit", "HASH", "Print the id of a unit that a report names by its hash", func(cmd *cobra.Command, b *app.Backend, text string) (string, error) {
+		hash, err := strconv.ParseUint(strings.TrimSuffix(text, "."), 16, 64)
+		if err != nil {
+			return "", fmt.Errorf("%.40q is not the 16 hexadecimal digits that dominant_unit gives", text)
+		}
+		units, err := b.Warehouse.UnitsWithHash(cmd.Context(), hash)
+		if err == nil && len(units) == 0 {
+			err = fmt.Errorf("no exposed unit has the hash %016x; it may have been erased", hash)
+		}
+		return strings.Join(units, "\n"), err
 	})
 }
 

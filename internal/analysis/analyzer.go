@@ -10,9 +10,12 @@ import (
 
 // Analyzer gathers units and then reports on them.
 type Analyzer struct {
-	plan     *Plan
-	arms     []*arm
-	censored []int
+	plan *Plan
+	arms []*arm
+	// censored and emptyRankings count served predictions by arm.
+	censored, emptyRankings []int
+	// entries counts units by day of entry and then by arm. A day with none is nil.
+	entries [][]float64
 	// served is nil for a task whose outputs have no distribution to compare.
 	served *served
 	// shadows holds, for each treatment, the control's and its own answers to the requests that both scored.
@@ -22,7 +25,13 @@ type Analyzer struct {
 
 // New returns an Analyzer with no units.
 func New(plan Plan) *Analyzer {
-	a := &Analyzer{plan: &plan, served: newServed(&plan), censored: make([]int, len(plan.Variants)), shadows: map[int][]*arm{}}
+	if plan.DecidingOnly {
+		plan.Segments = nil
+	}
+	a := &Analyzer{
+		plan: &plan, served: newServed(&plan), shadows: map[int][]*arm{},
+		censored: make([]int, len(plan.Variants)), emptyRankings: make([]int, len(plan.Variants)),
+	}
 	for range plan.Variants {
 		a.arms = append(a.arms, newArm(a.plan, len(plan.Metrics)))
 	}
@@ -35,7 +44,8 @@ func New(plan Plan) *Analyzer {
 // Add takes in one unit.
 func (a *Analyzer) Add(u *Unit) {
 	arm := a.arms[u.Arm]
-	arm.tallies = push(arm.tallies, tally{})
+	arm.tallies, arm.ids, arm.entryWeeks = push(arm.tallies, tally{}), push(arm.ids, u.ID), push(arm.entryWeeks, weekOf(u.Day))
+	a.countEntry(u)
 	for i := range u.Requests {
 		if r := &u.Requests[i]; r.Served {
 			arm.count(&r.Outputs[0], r)
@@ -45,15 +55,30 @@ func (a *Analyzer) Add(u *Unit) {
 			if r.Censored {
 				a.censored[u.Arm]++
 			}
+			if len(r.Outputs[0].Items) == 0 && a.plan.Task == experiments.Ranking {
+				a.emptyRankings[u.Arm]++
+			}
 		}
 	}
-	a.addShadows(u)
+	if !a.plan.DecidingOnly {
+		a.addShadows(u)
+	}
 	for i := range arm.columns {
 		arm.columns[i].add(&a.plan.Metrics[i], &u.Values[i])
 	}
 	for i, s := range a.segments {
 		s.add(u.Arm, u.Segments[i])
 	}
+}
+
+func (a *Analyzer) countEntry(u *Unit) {
+	if u.Day >= len(a.entries) {
+		a.entries = padded(a.entries, u.Day+1)
+	}
+	if a.entries[u.Day] == nil {
+		a.entries[u.Day] = make([]float64, len(a.arms))
+	}
+	a.entries[u.Day][u.Arm]++
 }
 
 func (a *Analyzer) addShadows(u *Unit) {
@@ -85,7 +110,26 @@ func (a *Analyzer) addShadows(u *Unit) {
 
 // Report fills in r, whose heading the caller has set. Checks already in
 // r.Health, about where the units came from, count towards the verdict.
-func (a *Analyzer) Report(r *report.Report) {
+func (a *Analyzer) Report(r *report.Report) { a.ReportAfter(nil, r) }
+
+// ReportAfter is Report for an experiment whose final look has been taken.
+func (a *Analyzer) ReportAfter(look *Look, r *report.Report) { a.measure(r).conclude(r, look) }
+
+// Look takes the final look, under a plan from ForFinalLook. health is about where the units came from.
+func (a *Analyzer) Look(health []report.Check) *Look {
+	r := &report.Report{Health: health}
+	j := a.measure(r)
+	look := &Look{metrics: shown(j.findings), views: r.Views}
+	if c, failed := firstFailure(r.Health); failed {
+		look.failed = c.Check
+	} else if j.hasPrimary() {
+		look.standings = j.standings()
+	}
+	return look
+}
+
+// measure fills in the evidence of r, and returns what is needed to judge it.
+func (a *Analyzer) measure(r *report.Report) judge {
 	for i, arm := range a.arms {
 		v := report.Variant{Key: a.plan.Variants[i].Key, Units: len(arm.tallies), Censored: a.censored[i]}
 		for _, t := range arm.tallies {
@@ -99,7 +143,32 @@ func (a *Analyzer) Report(r *report.Report) {
 	if a.served != nil {
 		r.Drift = a.served.drift(a.plan)
 	}
-	measured := a.plan.measureArms(a.arms, true, a.plan.Paired)
+	findings := a.describeModels(r)
+	r.Segments = a.measureSegments(caps)
+	var business crew
+	business.beside(func() { findings = append(findings, a.plan.measureBusiness(a.arms, caps, AllTime)...) })
+	checks, blocked := a.checks(r)
+	business.wait()
+	r.Views = append(a.addServedTime(findings, caps), a.addFirstPredictions(findings)...)
+	checks = append(checks, a.dominantUnit(findings))
+	if primary := findingNamed(findings, a.plan.Primary); primary != nil && a.plan.dated() {
+		var weeks []*finding
+		if decisive := slices.ContainsFunc(primary.contrasts, func(c contrast) bool { return c.signal != "" }); decisive || !a.plan.DecidingOnly {
+			r.Weeks, weeks = a.byWeek(primary, caps)
+		}
+		checks = append(checks, a.plan.timeConsistency(primary, weeks))
+	}
+	r.Health = append(checks, r.Health...)
+	return judge{a.plan, findings, blocked}
+}
+
+// describeModels adds the models' details to r, and returns their metrics.
+func (a *Analyzer) describeModels(r *report.Report) []*finding {
+	d := withDetails
+	if a.plan.DecidingOnly {
+		d = allMetrics
+	}
+	measured := a.plan.measureArms(a.arms, d, a.plan.Paired)
 	r.Models = map[string]*report.Model{}
 	for arm, m := range measured {
 		if m.model != nil {
@@ -112,23 +181,17 @@ func (a *Analyzer) Report(r *report.Report) {
 	} else {
 		a.addPaired(findings)
 	}
-	r.Segments = a.measureSegments(caps)
-	var business crew
-	business.beside(func() { findings = append(findings, a.plan.measureBusiness(a.arms, caps)...) })
-	checks, blocked := a.checks(r)
-	business.wait()
-	r.Health = append(checks, r.Health...)
-	a.plan.conclude(r, findings, blocked)
+	return findings
 }
 
 // addPaired adds the comparison on shared requests to each model metric.
 func (a *Analyzer) addPaired(findings []*finding) {
 	for treatment, pair := range a.shadows {
-		measured := a.plan.measureArms(pair, true, true)
+		measured := a.plan.measureArms(pair, allMetrics, true)
 		for i, f := range findings {
 			control, other := measured[0].results[i], measured[1].results[i]
 			if f.traits&descriptive == 0 {
-				f.Comparisons[a.plan.Variants[treatment].Key].Paired = new(a.plan.describe(control.Estimate, other.Estimate, true))
+				f.Comparisons[a.plan.Variants[treatment].Key].Paired = new(a.plan.describe(metrics.Paired(control.Estimate, other.Estimate), control.Estimate, other.Estimate))
 			}
 		}
 	}
@@ -137,7 +200,7 @@ func (a *Analyzer) addPaired(findings []*finding) {
 // Deciding lists the metrics that can be a primary or a guardrail under this plan.
 func (p Plan) Deciding() (names []string) {
 	p.Variants = []Variant{{}}
-	for _, f := range p.modelFindings(p.measureArms([]*arm{newArm(&p, 0)}, true, false)) {
+	for _, f := range p.measureModel([]*arm{newArm(&p, 0)}, allMetrics) {
 		if f.traits&descriptive == 0 {
 			names = append(names, f.Name)
 		}
@@ -158,7 +221,7 @@ type Measured struct {
 func (p Plan) Conclude(r *report.Report, measured []Measured) {
 	var findings []*finding
 	for _, m := range measured {
-		findings = append(findings, p.newFinding(m.Name, report.ModelKind, higher, m.Estimates, m.Estimates))
+		findings = append(findings, p.newFinding(m.Name, report.ModelKind, higher, m.Estimates, p.differences(m.Estimates)))
 	}
-	p.conclude(r, findings, blocks{})
+	judge{&p, findings, blocks{}}.conclude(r, nil)
 }

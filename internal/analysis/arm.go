@@ -14,15 +14,24 @@ type arm struct {
 	// sample is nil without a model.
 	sample  sample
 	columns []column
+	// ids and entryWeeks have an entry for each unit, and rowWeeks for each row of sample. A part of an arm has none.
+	ids                  []uint64
+	entryWeeks, rowWeeks []uint16
 }
 
 // tally counts one unit's served predictions. counted leaves out the pending ones,
 // and relevant counts the rankings that had something to find.
-type tally struct{ served, counted, labelled, positive, relevant int32 }
+type tally struct {
+	served, counted, labelled, positive, relevant int32
+	// firstState and firstPositive are of its first prediction.
+	firstState    State
+	firstPositive bool
+}
 
 // column is one business metric. y and x have an entry for each unit, and y is
 // NaN where the unit does not count. For a quantile, y counts the unit's rows.
-type column struct{ y, x, rows []float64 }
+// Only a view over served time has daysServed.
+type column struct{ y, x, daysServed, rows []float64 }
 
 func newArm(plan *Plan, businessMetrics int) *arm {
 	a := &arm{columns: make([]column, businessMetrics)}
@@ -35,7 +44,9 @@ func newArm(plan *Plan, businessMetrics int) *arm {
 // count adds one prediction to the tally of the arm's last unit.
 func (a *arm) count(o *Output, r *Request) {
 	t := &a.tallies[len(a.tallies)-1]
-	t.served++
+	if t.served++; t.served == 1 {
+		t.firstState, t.firstPositive = r.State, o.Positive
+	}
 	if r.State == Pending {
 		return
 	}
@@ -49,6 +60,7 @@ func (a *arm) count(o *Output, r *Request) {
 			t.relevant++
 		}
 		a.sample.add(o, &r.Truth)
+		a.rowWeeks = push(a.rowWeeks, weekOf(r.Day))
 	}
 }
 
@@ -65,6 +77,9 @@ func (c *column) add(m *Metric, v *Value) {
 	c.y = push(c.y, y)
 	if m.CUPED || m.Kind == experiments.Ratio {
 		c.x = push(c.x, v.X)
+	}
+	if m.Span != AllTime {
+		c.daysServed = push(c.daysServed, v.DaysServed)
 	}
 }
 

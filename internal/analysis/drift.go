@@ -43,7 +43,7 @@ type prediction struct {
 }
 
 func newServed(plan *Plan) *served {
-	if plan.Task != experiments.Binary && plan.Task != experiments.Regression && plan.Task != experiments.Multiclass {
+	if plan.DecidingOnly || plan.Task != experiments.Binary && plan.Task != experiments.Regression && plan.Task != experiments.Multiclass {
 		return nil
 	}
 	arms := len(plan.Variants)
@@ -149,8 +149,8 @@ func (s *served) drift(plan *Plan) *report.Drift {
 		case control != nil:
 			d.Variants[v.Key] = divergence(whole, control)
 		}
-		if plan.Schedule != nil {
-			d.Days[v.Key] = dayDrift(byDay, plan.Schedule.FirstDay)
+		if plan.dated() {
+			d.Days[v.Key] = dayDrift(byDay, plan.FirstDay)
 		}
 		if counts := s.histograms[arm][:]; s.width > 0 {
 			d.Histograms[v.Key] = floats.ScaleTo(make([]float64, histogramBins), 1/floats.Sum(counts), counts)

@@ -10,20 +10,44 @@ import (
 	"github.com/evenhand-ab/evenhand/metrics"
 )
 
-// Below these counts in either arm the normal approximation is not trusted to decide.
-const (
-	minUnits  = 100
-	minEvents = 25
-)
-
 // finding is a metric as the report shows it, and what the verdict needs of it.
 type finding struct {
 	report.Metric
 	traits traits
-	// estimates and gains are indexed by arm. A gain is the interval that the
-	// verdict reads, signed so that more is better.
+	span   Span
+	// estimates and contrasts are indexed by arm. The control's contrast is empty.
 	estimates []metrics.Estimate
-	gains     []metrics.Interval
+	contrasts []contrast
+	// counts tells which of an arm's units the estimates number.
+	counts func(a *arm, unit int) bool
+	// served and first are its other views, where it has them.
+	served, first *finding
+}
+
+// contrast is one treatment against the control.
+type contrast struct {
+	metrics.Difference
+	// gain is the deciding interval, signed so that more is better.
+	gain metrics.Interval
+	// signal is Better or Worse where that interval lies to one side of zero and can decide.
+	signal string
+	// undecided says why it decides nothing, or is empty.
+	undecided string
+	// requestsDiffer is set where the treatment seems to change which rows the metric is taken over.
+	requestsDiffer bool
+	// weeksDisagree is set where each week says the opposite of signal.
+	weeksDisagree bool
+}
+
+func findingNamed(findings []*finding, name string) *finding {
+	if i := slices.IndexFunc(findings, func(f *finding) bool { return f.Name == name }); i >= 0 {
+		return findings[i]
+	}
+	return nil
+}
+
+func (p *Plan) measureModel(arms []*arm, d depth) []*finding {
+	return p.modelFindings(p.measureArms(arms, d, p.Paired))
 }
 
 func (p *Plan) modelFindings(measured []*measurement) (findings []*finding) {
@@ -35,17 +59,34 @@ func (p *Plan) modelFindings(measured []*measurement) (findings []*finding) {
 		for arm, m := range measured {
 			estimates[arm] = m.results[i].Estimate
 		}
-		findings = append(findings, p.newFinding(first.name, report.ModelKind, first.traits, estimates, estimates))
+		f := p.newFinding(first.name, report.ModelKind, first.traits, estimates, p.differences(estimates))
+		f.counts = func(a *arm, unit int) bool {
+			t := a.tallies[unit]
+			return t.labelled > 0 || f.traits&labelFree != 0 && t.counted > 0
+		}
+		findings = append(findings, f)
 	}
 	return findings
 }
 
-// newFinding shows each arm's measured estimate, and compares the adjusted ones.
-func (p *Plan) newFinding(name, kind string, t traits, measured, adjusted []metrics.Estimate) *finding {
+// differences sets each arm against the first.
+func (p *Plan) differences(estimates []metrics.Estimate) []metrics.Difference {
+	differences, between := make([]metrics.Difference, len(estimates)), metrics.Independent
+	if p.Paired {
+		between = metrics.Paired
+	}
+	for arm := 1; arm < len(estimates); arm++ {
+		differences[arm] = between(estimates[0], estimates[arm])
+	}
+	return differences
+}
+
+// newFinding takes each arm's estimate, and its difference from the control.
+func (p *Plan) newFinding(name, kind string, t traits, measured []metrics.Estimate, differences []metrics.Difference) *finding {
 	if slices.Contains(p.LowerIsBetter, name) {
 		t = t&^neutral | lower
 	}
-	f := &finding{traits: t, gains: make([]metrics.Interval, len(measured)), Metric: report.Metric{
+	f := &finding{traits: t, contrasts: make([]contrast, len(measured)), Metric: report.Metric{
 		Name: name, Kind: kind, Better: string(experiments.Higher), Role: p.role(name),
 		Values: map[string]report.Value{}, Comparisons: map[string]*report.Comparison{},
 	}}
@@ -64,7 +105,7 @@ func (p *Plan) newFinding(name, kind string, t traits, measured, adjusted []metr
 		f.Values[variant.Key] = value
 		f.estimates = append(f.estimates, e.Summary())
 		if arm > 0 {
-			f.Comparisons[variant.Key] = p.compare(f, arm, adjusted[0], adjusted[arm])
+			f.Comparisons[variant.Key] = p.compare(f, arm, differences[arm])
 		}
 	}
 	return f
@@ -72,51 +113,65 @@ func (p *Plan) newFinding(name, kind string, t traits, measured, adjusted []metr
 
 const isDescriptive = "descriptive: it has no interval and decides nothing"
 
-func (p *Plan) compare(f *finding, arm int, control, treatment metrics.Estimate) *report.Comparison {
-	c := &report.Comparison{Difference: p.describe(control, treatment, p.Paired)}
-	if f.traits&descriptive != 0 && c.Diff.Defined() {
-		c.Note = isDescriptive
+func (p *Plan) compare(f *finding, arm int, d metrics.Difference) *report.Comparison {
+	shown := &report.Comparison{Difference: p.describe(d, f.estimates[0], f.estimates[arm])}
+	if f.traits&descriptive != 0 && shown.Diff.Defined() {
+		shown.Note = isDescriptive
 	} else if p.Paired {
-		c.Paired = new(c.Difference)
+		shown.Paired = new(shown.Difference)
 	}
-	gain := difference(control, treatment, p.Paired).Interval(p.alphaPerTreatment())
-	if p.Schedule != nil && c.Sequential != nil {
-		gain = metrics.Interval(c.Sequential.CI)
+	deciding := cmp.Or(shown.Deciding, &report.Reading{CI: noInterval})
+	c := &f.contrasts[arm]
+	c.Difference, c.gain = d, f.signed(deciding.CI)
+	// The interval of a quantile may end at 0 although its test rejects, so p has the last word.
+	switch c.undecided = p.whyUndecided(f, arm); {
+	case c.undecided != "" || float64(deciding.P) >= p.decidingAlpha():
+	case c.gain[0] >= 0 && c.gain[1] > 0:
+		c.signal = report.Better
+	case c.gain[1] <= 0 && c.gain[0] < 0:
+		c.signal = report.Worse
 	}
+	if !f.Neutral {
+		shown.Signal = c.signal
+	}
+	return shown
+}
+
+// signed turns an interval of treatment minus control into one of the gain, and back.
+func (f *finding) signed(i [2]float64) [2]float64 {
 	if f.traits&lower != 0 {
-		gain = metrics.Interval{-gain[1], -gain[0]}
+		return [2]float64{-i[1], -i[0]}
 	}
-	f.gains[arm] = gain
-	switch {
-	case f.Neutral || f.tooThin(arm):
-	case gain[0] > 0:
-		c.Signal = report.Better
-	case gain[1] < 0:
-		c.Signal = report.Worse
-	}
-	return c
+	return i
 }
 
-func (f *finding) tooThin(arm int) bool {
-	control, treatment := f.estimates[0], f.estimates[arm]
-	return min(control.Units, treatment.Units) < minUnits || min(control.Events, treatment.Events) < minEvents
-}
+var noInterval = report.Interval{math.NaN(), math.NaN()}
 
-func difference(control, treatment metrics.Estimate, paired bool) metrics.Difference {
-	if paired {
-		return metrics.Paired(control, treatment)
+// deciding returns the interval that the verdict goes by.
+func (p *Plan) deciding(d metrics.Difference) report.Reading {
+	if p.Schedule != nil {
+		return p.sequence(d)
 	}
-	return metrics.Independent(control, treatment)
+	d = d.Cautious()
+	return report.Reading{CI: report.Interval(d.Interval(p.decidingAlpha())), P: report.Number(d.P())}
 }
 
-func (p *Plan) describe(control, treatment metrics.Estimate, paired bool) report.Difference {
-	d := difference(control, treatment, paired)
+func (p *Plan) sequence(d metrics.Difference) report.Reading {
+	interval, pValue := d.Sequential(p.decidingAlpha(), p.PlannedUnits)
+	return report.Reading{CI: report.Interval(interval), P: report.Number(pValue)}
+}
+
+func (p *Plan) describe(d metrics.Difference, control, treatment metrics.Estimate) report.Difference {
 	described := report.Difference{
 		Diff: report.Number(d.Value), SE: report.Number(d.SE), CI: report.Interval(d.Interval(p.Alpha)), P: report.Number(d.P()),
 		Lift: report.Number(d.Lift), LiftCI: report.Interval(d.LiftInterval(p.Alpha)),
 	}
-	if interval, pValue := d.Sequential(p.alphaPerTreatment(), p.PlannedUnits); !math.IsNaN(pValue) {
-		described.Sequential = &report.Sequential{CI: report.Interval(interval), P: report.Number(pValue)}
+	if deciding := p.deciding(d); deciding.P.Defined() {
+		if described.Deciding = &deciding; p.Schedule != nil {
+			described.Sequential = &deciding
+		} else if !p.isFinalLook {
+			described.Sequential = new(p.sequence(d))
+		}
 	}
 	switch {
 	case math.IsNaN(control.Value):
@@ -125,24 +180,16 @@ func (p *Plan) describe(control, treatment metrics.Estimate, paired bool) report
 		described.Note = "undefined in the treatment: " + treatment.Note
 	case math.IsNaN(d.SE):
 		described.Note = "no interval: each arm needs at least two units"
-	case d.SE == 0:
+	case described.Deciding == nil && d.Cautious().SE > 0 && !(d.DegreesOfFreedom() > 0):
+		described.Note = "no interval: one unit holds all of something that it is taken over"
+	case described.Deciding == nil:
 		described.Note = "no interval: the values do not vary between units"
+	case !described.P.Defined():
+		described.Note = "the values do not vary within an arm, so only the deciding interval, which pools the arms, is given"
 	case math.IsNaN(d.Lift):
 		described.Note = "no lift: the control's value is 0"
 	}
 	return described
-}
-
-func (p *Plan) alphaPerTreatment() float64 { return p.Alpha / float64(max(1, len(p.Variants)-1)) }
-
-func (p *Plan) role(name string) string {
-	switch {
-	case name == p.Primary:
-		return report.Primary
-	case slices.ContainsFunc(p.Guardrails, func(g experiments.Guardrail) bool { return g.Metric == name }):
-		return report.Guardrail
-	}
-	return ""
 }
 
 // adjustP treats the comparisons of all the given metrics as one family of tests.

@@ -3,6 +3,7 @@ package analysis
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/evenhand-ab/evenhand/experiments"
@@ -26,6 +27,9 @@ func (a *Analyzer) checks(r *report.Report) (checks []report.Check, blocked bloc
 		return []report.Check{}, blocked
 	}
 	checks = append(checks, a.plan.sampleRatio(a.arms))
+	if a.plan.dated() {
+		checks = append(checks, a.splitByDay())
+	}
 	if len(r.Segments) > 0 {
 		checks = append(checks, segmentSampleRatio(r.Segments))
 	}
@@ -112,24 +116,29 @@ type imbalance struct {
 }
 
 func (a *Analyzer) imbalance(what string, format func(float64) string, estimate func(arm int) metrics.Estimate) imbalance {
-	worst, control := imbalance{p: math.NaN()}, estimate(0).Summary()
+	worst := imbalance{p: math.NaN()}
+	for _, i := range a.imbalances(what, format, estimate) {
+		worst = worst.orWorse(i)
+	}
+	return worst
+}
+
+// imbalances is indexed by arm. p is NaN for the control, and where there are too few units.
+func (a *Analyzer) imbalances(what string, format func(float64) string, estimate func(arm int) metrics.Estimate) []imbalance {
+	all, control := slices.Repeat([]imbalance{{p: math.NaN()}}, len(a.arms)), estimate(0).Summary()
 	for arm := 1; arm < len(a.arms); arm++ {
 		treatment := estimate(arm)
 		if min(control.Units, treatment.Units) < minUnitsForBalance {
 			continue
 		}
-		d := metrics.Independent(control, treatment)
-		p := d.P()
-		if d.SE == 0 { // all against none is as unequal as arms get
+		p := metrics.Independent(control, treatment).Cautious().P()
+		if math.IsNaN(p) { // nothing varies
 			p = 1
-			if math.Abs(d.Value) > 1e-12*math.Abs(control.Value) {
-				p = 0
-			}
 		}
-		worst = worst.orWorse(imbalance{p, fmt.Sprintf("%s is %s in %s and %s in %s.", what,
-			format(control.Value), a.plan.Variants[0].Key, format(treatment.Value), a.plan.Variants[arm].Key)})
+		all[arm] = imbalance{p, fmt.Sprintf("%s is %s in %s and %s in %s.", what,
+			format(control.Value), a.plan.Variants[0].Key, format(treatment.Value), a.plan.Variants[arm].Key)}
 	}
-	return worst
+	return all
 }
 
 func (i imbalance) orWorse(other imbalance) imbalance {
@@ -150,19 +159,25 @@ func (i imbalance) check(name, fine, advice string) report.Check {
 	return c
 }
 
-func (a *Analyzer) predictionCoverage() (c report.Check, unitsDiffer bool) {
-	meanOf := func(value func(tally) int32) func(int) metrics.Estimate {
-		return func(arm int) metrics.Estimate {
-			values := make([]float64, len(a.arms[arm].tallies))
-			for i, t := range a.arms[arm].tallies {
-				values[i] = float64(value(t))
-			}
-			return metrics.Mean(values, nil)
+// meanOf returns the mean over each arm's units of a number from their tallies.
+func (a *Analyzer) meanOf(value func(tally) int32) func(arm int) metrics.Estimate {
+	return func(arm int) metrics.Estimate {
+		values := make([]float64, len(a.arms[arm].tallies))
+		for i, t := range a.arms[arm].tallies {
+			values[i] = float64(value(t))
 		}
+		return metrics.Mean(values, nil)
 	}
-	worst := a.imbalance("The share of units with a prediction", report.Percent, meanOf(func(t tally) int32 { return min(t.served, 1) }))
+}
+
+const predictionsAUnit = "The number of predictions a unit"
+
+func (t tally) predictions() int32 { return t.served }
+
+func (a *Analyzer) predictionCoverage() (c report.Check, unitsDiffer bool) {
+	worst := a.imbalance("The share of units with a prediction", report.Percent, a.meanOf(func(t tally) int32 { return min(t.served, 1) }))
 	if unitsDiffer = worst.p < imbalanceP; !unitsDiffer {
-		worst = worst.orWorse(a.imbalance("The number of predictions a unit", report.Figure, meanOf(func(t tally) int32 { return t.served })))
+		worst = worst.orWorse(a.imbalance(predictionsAUnit, report.Figure, a.meanOf(tally.predictions)))
 	}
 	return worst.check("prediction_coverage", "The arms log predictions alike.",
 		"One model may time out or fail on hard cases, which flatters it. Log a prediction for every request, fallbacks included."), unitsDiffer
@@ -198,8 +213,8 @@ func censoring(variants []report.Variant) report.Check {
 func (a *Analyzer) prePeriodBalance() (c report.Check, applies bool) {
 	worst := imbalance{p: math.NaN()}
 	for i, m := range a.plan.Metrics {
-		if m.CUPED {
-			_, x := counting(a.arms, i)
+		if m.CUPED && m.Span == AllTime {
+			_, x, _ := counting(a.arms, i)
 			applies = true
 			worst = worst.orWorse(a.imbalance("Before exposure, "+m.Name, report.Figure,
 				func(arm int) metrics.Estimate { return metrics.Mean(x[arm], nil) }))

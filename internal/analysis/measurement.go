@@ -17,14 +17,24 @@ type measurement struct {
 	// tallies covers the arm's units, also those with no labelled row.
 	tallies []tally
 	pool    *pool
-	// full asks for the costly metrics and the model's details too, which segments go without.
-	full bool
+	depth   depth
 	// keepTerms keeps the per-unit detail that a paired comparison needs.
 	keepTerms bool
 	results   []*result
 	crew      crew
 	model     *report.Model
 }
+
+// depth says how much of a sample is measured.
+type depth uint8
+
+const (
+	// cheapMetrics leaves out those that need a bootstrap or are descriptive.
+	cheapMetrics depth = iota
+	allMetrics
+	// withDetails adds curves, confusion matrices and advice.
+	withDetails
+)
 
 // pool is shared by the arms, for a metric that needs a figure from them all.
 type pool struct {
@@ -59,9 +69,12 @@ func (m *measurement) record(name string, t traits, e metrics.Estimate) {
 	m.settle(m.reserve(name, t), e)
 }
 
+// reserve gives a metric its place among the results, if the plan wants it.
 func (m *measurement) reserve(name string, t traits) *result {
 	r := &result{name: name, traits: t}
-	m.results = append(m.results, r)
+	if m.plan.wants(name) {
+		m.results = append(m.results, r)
+	}
 	return r
 }
 
@@ -79,8 +92,13 @@ func (m *measurement) settle(r *result, e metrics.Estimate) {
 
 // start records a metric that is worked out on another core.
 func (m *measurement) start(name string, t traits, estimate func() metrics.Estimate) {
-	r := m.reserve(name, t)
-	m.beside(func() { m.settle(r, estimate()) })
+	m.settleBeside(m.reserve(name, t), estimate)
+}
+
+func (m *measurement) settleBeside(r *result, estimate func() metrics.Estimate) {
+	if m.plan.wants(r.name) {
+		m.beside(func() { m.settle(r, estimate()) })
+	}
 }
 
 // beside runs work on another core, or waits for one. The measurement ends only after it.
@@ -95,7 +113,7 @@ func (m *measurement) beside(work func()) {
 // largeArm is the number of rows from which spare memory is worth a pause to give back.
 const largeArm = 1 << 24
 
-func (p *Plan) measureArms(arms []*arm, full, keepTerms bool) []*measurement {
+func (p *Plan) measureArms(arms []*arm, d depth, keepTerms bool) []*measurement {
 	if p.Task == "" {
 		return nil
 	}
@@ -105,7 +123,7 @@ func (p *Plan) measureArms(arms []*arm, full, keepTerms bool) []*measurement {
 	}
 	// One arm at a time, so that only one holds a sorted copy of its rows.
 	for i, a := range arms {
-		m := &measurement{plan: p, units: rowUnits(len(a.tallies), a.labelled), tallies: a.tallies, pool: shared, full: full, keepTerms: keepTerms}
+		m := &measurement{plan: p, units: rowUnits(len(a.tallies), a.labelled), tallies: a.tallies, pool: shared, depth: d, keepTerms: keepTerms}
 		if len(m.units) > largeArm {
 			debug.FreeOSMemory() // what growing the columns, or the previous arm, left behind
 		}

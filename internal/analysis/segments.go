@@ -79,7 +79,7 @@ func (a *Analyzer) measureSegments(caps []float64) (all []report.Segment) {
 			if !a.plan.Paired {
 				segment.SampleRatio = new(a.plan.sampleRatio(arms))
 			}
-			segment.Metrics = shown(append(a.plan.modelFindings(a.plan.measureArms(arms, false, a.plan.Paired)), a.plan.measureBusiness(arms, caps)...))
+			segment.Metrics = shown(append(a.plan.measureModel(arms, cheapMetrics), a.plan.measureBusiness(arms, caps, AllTime)...))
 			all, family = append(all, segment), append(family, segment.Metrics...)
 		}
 	}

@@ -22,11 +22,15 @@ func (s *binarySample) pick(rows []int32) sample {
 	return &binarySample{pick(s.scores, rows), pick(s.labels, rows), pick(s.predicted, rows)}
 }
 
+func (s *binarySample) label(row int) float64 { return float64(oneIf(s.labels[row])) }
+
 func (s *binarySample) measure(m *measurement) {
 	decisions := metrics.Decisions{Units: m.units, Labels: s.labels, Predicted: s.predicted}
 	scores := metrics.Scores{Units: m.units, Labels: s.labels, Scores: s.scores}
 	sweep := sync.OnceValue(scores.Sweep)
-	m.beside(func() { sweep() })
+	if !m.plan.DecidingOnly {
+		m.beside(func() { sweep() })
+	}
 	m.start("accuracy", higher, decisions.Accuracy)
 	m.start("balanced_accuracy", higher, decisions.BalancedAccuracy)
 	m.start("precision", higher, decisions.Precision)
@@ -38,23 +42,25 @@ func (s *binarySample) measure(m *measurement) {
 	// These four are listed here and started last, so that no core waits for the sort.
 	auc, ap := m.reserve("auc", higher), m.reserve("average_precision", higher)
 	var elevenPoint, area *result
-	if m.full {
+	if m.depth >= allMetrics {
 		elevenPoint, area = m.reserve("ap_11point", higher), m.reserve("ap_interpolated", higher)
 	}
 	m.start("log_loss", lower, scores.LogLoss)
 	m.start("brier", lower, scores.Brier)
-	m.beside(func() { m.settle(auc, sweep().AUC()) })
-	m.beside(func() { m.settle(ap, sweep().AveragePrecision()) })
-	if !m.full {
+	m.settleBeside(auc, func() metrics.Estimate { return sweep().AUC() })
+	m.settleBeside(ap, func() metrics.Estimate { return sweep().AveragePrecision() })
+	if m.depth < allMetrics {
 		return
 	}
-	m.beside(func() {
-		first, second := sweep().InterpolatedAP()
-		m.settle(elevenPoint, first)
-		m.settle(area, second)
-	})
+	if m.plan.wants(elevenPoint.name) || m.plan.wants(area.name) {
+		m.beside(func() {
+			first, second := sweep().InterpolatedAP()
+			m.settle(elevenPoint, first)
+			m.settle(area, second)
+		})
+	}
 	m.start("ece", lower|descriptive, scores.ECE)
-	if len(s.labels) > 0 {
+	if m.depth == withDetails && len(s.labels) > 0 {
 		describeBinary(m, decisions, scores, sweep())
 	}
 }

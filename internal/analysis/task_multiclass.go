@@ -27,6 +27,9 @@ func (s *multiclassSample) pick(rows []int32) sample {
 	return &multiclassSample{s.names, pick(s.labels, rows), pick(s.predicted, rows)}
 }
 
+// label is never 0, since no class stands for "nothing happened".
+func (s *multiclassSample) label(row int) float64 { return float64(1 + s.labels[row]) }
+
 func (s *multiclassSample) measure(m *measurement) {
 	classes := metrics.Classes{Units: m.units, Labels: s.labels, Predicted: s.predicted}
 	m.record("accuracy", higher, classes.Accuracy())
@@ -34,7 +37,7 @@ func (s *multiclassSample) measure(m *measurement) {
 	m.record("macro_precision", higher, classes.MacroPrecision())
 	m.record("macro_recall", higher, classes.MacroRecall())
 	m.record("macro_f1", higher, classes.MacroF1())
-	if m.full && len(s.labels) > 0 {
+	if m.depth == withDetails && len(s.labels) > 0 {
 		m.model = s.describe(classes.PerClass())
 	}
 }

@@ -42,7 +42,7 @@ func (s *rankingSample) measure(m *measurement) {
 	}
 	m.record("map", higher, rankings.MAP())
 	m.record("mrr", higher, rankings.MRR())
-	if m.full && len(s.lists) > 0 {
+	if m.depth == withDetails && len(s.lists) > 0 {
 		m.model = &report.Model{PrecisionRecall: rankings.PrecisionRecall(longestRankingCurve)}
 	}
 }

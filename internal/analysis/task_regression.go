@@ -18,12 +18,14 @@ func (s *regressionSample) rows(units metrics.Units) metrics.Regression {
 	return metrics.Regression{Units: units, Truth: s.truth, Predicted: s.predicted}
 }
 
+func (s *regressionSample) label(row int) float64 { return s.truth[row] }
+
 func (s *regressionSample) measure(m *measurement) {
 	rows := s.rows(m.units)
 	m.record("rmse", lower, rows.RMSE())
 	m.record("mae", lower, rows.MAE())
 	m.record("mape", lower, rows.MAPE())
-	if !m.full {
+	if m.depth < allMetrics || m.plan.DecidingOnly {
 		return
 	}
 	limit := m.pool.figure(func(arms []sample) float64 {

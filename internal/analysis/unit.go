@@ -2,76 +2,17 @@
 // both become that stream, so each metric, check and verdict is written once.
 package analysis
 
-import (
-	"time"
-
-	"github.com/evenhand-ab/evenhand/experiments"
-)
-
-// Plan says what to measure and how to decide.
-type Plan struct {
-	// Variants lists the arms, control first.
-	Variants []Variant
-	// WeightsAssumed is set when nobody stated the split, so a mismatch can only warn.
-	WeightsAssumed bool
-	// Paired is set when every unit is added once to each arm, with the same rows in the same order.
-	Paired bool
-	// Task is empty without a model.
-	Task experiments.Task
-	K    []int
-	// MaxFPR is the false positive rate at which a threshold is advised.
-	MaxFPR   float64
-	Metrics  []Metric
-	Segments []string
-	// EmptyRankingsCount scores a request with nothing relevant as 0 instead of leaving it out.
-	EmptyRankingsCount bool
-	// LowerIsBetter turns model metrics around, by name.
-	LowerIsBetter []string
-
-	Primary      string
-	Guardrails   []experiments.Guardrail
-	Alpha        float64
-	PlannedUnits int
-	// Schedule is nil for data that is read once.
-	Schedule *Schedule
-}
-
-// Variant is one arm.
-type Variant struct {
-	Key     string
-	Weight  float64
-	Offline map[string]float64
-}
-
-// Metric is a business metric. Any kind but Ratio and Quantile is a mean over units.
-type Metric struct {
-	Name   string
-	Kind   experiments.Kind
-	Better experiments.Direction
-	CUPED  bool
-	// Cap and Quantile are 0 where they do not apply.
-	Cap, Quantile float64
-}
-
-// Schedule places a report in the life of a running experiment.
-type Schedule struct {
-	// Days counts running days whose windows have closed.
-	Days             float64
-	MinDays, MaxDays int
-	// FirstDay is the date that Request.Day counts from.
-	FirstDay time.Time
-	// DaysToFirstClose is how long until a window closes, while none has.
-	DaysToFirstClose float64
-	// Ended is set when no more units will arrive.
-	Ended bool
-}
-
 // Unit is all that counts of one unit. Analyzer.Add keeps no reference to it.
 type Unit struct {
+	// ID is what Plan.FindUnit takes.
+	ID  uint64
 	Arm int
+	// Day is that of the first exposure, counted from Plan.FirstDay.
+	Day int
 	// Segments and Values follow Plan.Segments and Plan.Metrics.
 	Segments []string
 	Values   []Value
+	// Requests has the served ones in the order in which they were made.
 	Requests []Request
 }
 
@@ -81,6 +22,8 @@ type Value struct {
 	Counts bool
 	// Y is the value or the numerator. X is the covariate or the denominator.
 	Y, X float64
+	// DaysServed is set for a Span other than AllTime.
+	DaysServed float64
 	// Rows holds the single values behind a quantile.
 	Rows []float64
 }
@@ -103,7 +46,7 @@ type Request struct {
 	Censored bool
 	State    State
 	Truth    Truth
-	// Day counts from the first day of the phase.
+	// Day counts from Plan.FirstDay.
 	Day int
 }
 

@@ -81,12 +81,13 @@ func TestVerdicts(t *testing.T) {
 }
 
 func TestRareEventsDecideNothing(t *testing.T) {
-	for failures, want := range map[int]report.Decision{24: report.Inconclusive, 25: report.Ship} {
+	// The arms are of one size, so each counts half of the failures of both.
+	for failures, want := range map[int]report.Decision{3: report.Inconclusive, 4: report.Ship} {
 		a := analysis.New(analysis.Plan{
 			Variants: []analysis.Variant{{Key: "a", Weight: 1}, {Key: "b", Weight: 1}}, Primary: "success", Alpha: 0.05, PlannedUnits: 1,
 			Metrics: []analysis.Metric{{Name: "success", Kind: experiments.Ratio}},
 		})
-		for arm, failing := range []int{200, failures} {
+		for arm, failing := range []int{46, failures} {
 			for unit := range 1000 {
 				v := analysis.Value{Counts: true, Y: 3, X: 3}
 				if unit < failing {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/catalog"
+	"github.com/evenhand-ab/evenhand/internal/join"
 	"github.com/evenhand-ab/evenhand/internal/strict"
 )
 
@@ -29,7 +30,7 @@ func (s *server) getExperiment(c *gin.Context) error {
 	if err != nil {
 		return err
 	}
-	return replyExperiment(c, http.StatusOK, e)
+	return replyExperiment(c, http.StatusOK, e, "")
 }
 
 func (s *server) history(c *gin.Context) error {
@@ -45,9 +46,13 @@ func (s *server) history(c *gin.Context) error {
 	return nil
 }
 
-func replyExperiment(c *gin.Context, status int, e experiments.Experiment) error {
+// replyExperiment adds a warning, unless that is empty.
+func replyExperiment(c *gin.Context, status int, e experiments.Experiment, warning string) error {
 	c.Header("ETag", `"`+strconv.Itoa(e.Version)+`"`)
-	c.PureJSON(status, e)
+	c.PureJSON(status, struct {
+		experiments.Experiment
+		Warning string `json:"warning,omitempty"`
+	}{e, warning})
 	return nil
 }
 
@@ -72,14 +77,15 @@ func (s *server) putExperiment(c *gin.Context) error {
 	if err != nil {
 		return err
 	}
+	before, _ := s.experiment(c) // there is none before it is created
 	e, created, err := s.Catalog.Put(c.Request.Context(), s.changeRequest(c), definition)
 	switch {
 	case err != nil:
 		return err
 	case created:
-		return replyExperiment(c, http.StatusCreated, e)
+		return replyExperiment(c, http.StatusCreated, e, "")
 	}
-	return replyExperiment(c, http.StatusOK, e)
+	return replyExperiment(c, http.StatusOK, e, join.Forfeit(before, e, s.Catalog.Now()))
 }
 
 // actions reads the body of each lifecycle route into the step that it asks for.
@@ -130,11 +136,12 @@ func (s *server) act(action string, parse func([]byte) (catalog.Step, error)) fu
 		if err != nil {
 			return err
 		}
+		before, _ := s.experiment(c) // Change refuses an unknown one
 		e, err := s.Catalog.Change(c.Request.Context(), s.changeRequest(c), action, step)
 		if err != nil {
 			return err
 		}
-		return replyExperiment(c, http.StatusOK, e)
+		return replyExperiment(c, http.StatusOK, e, join.Forfeit(before, e, s.Catalog.Now()))
 	}
 }
 

@@ -98,7 +98,7 @@ paths:
     parameters: *changing
     post:
       operationId: stop
-      summary: End the phase, and roll out a variant if one is named
+      summary: End the phase, and roll out a variant if one is named. Before the final look, the reply has a warning
       requestBody: {content: {application/json: {schema: {type: object, properties: {variant: {type: string}}}}}}
       responses: *experiment
   /v1/experiments/{key}/restart:
@@ -362,7 +362,7 @@ components:
               start: {$ref: "#/components/schemas/Time"}
     Experiment:
       type: object
-      description: The server adds status, version, phase, phases and winner, and ignores them in a PUT. Only tuning can do without variants
+      description: The server adds status, version, phase, phases, winner and warning, and ignores them in a PUT. Only tuning can do without variants
       properties:
         <<: *deciding
         description: {type: string}
@@ -432,7 +432,9 @@ components:
             min_days: {type: integer}
             max_days: {type: integer}
             planned_units: {type: integer}
+            method: {type: string, enum: [hybrid, sequential], description: "Left out, a phase that opens is hybrid, or sequential under tuning"}
         version: {type: integer}
+        warning: {type: string, description: "In the reply to a change that gives up the final look, such as a stop before it"}
         phases:
           type: array
           items:
@@ -443,7 +445,10 @@ components:
               end: {$ref: "#/components/schemas/Time"}
               variants: {$ref: "#/components/schemas/Variants"}
               pauses: {type: array, items: {type: object, properties: {start: {$ref: "#/components/schemas/Time"}, end: {$ref: "#/components/schemas/Time"}}}}
-              changes: {type: array, items: {type: object, properties: {time: {$ref: "#/components/schemas/Time"}, field: {type: string}}}}
+              method: {type: string, enum: [hybrid, sequential], description: "Absent, and so sequential, in a phase that the first release opened"}
+              ramps: {type: array, items: {type: object, properties: {time: {$ref: "#/components/schemas/Time"}, traffic: {type: number}, sticky: {type: boolean}}}}
+              changes: &changes {type: array, items: {type: object, properties: {time: {$ref: "#/components/schemas/Time"}, field: {type: string}}}}
+              plan_changes: *changes
               definition: {type: object, additionalProperties: true, description: The definition that an earlier phase ended with}
               version: {type: integer}
     Version:
@@ -479,7 +484,8 @@ components:
         control: {type: string}
         task: {type: string}
         alpha: {type: number}
-        sequential: {type: boolean, description: The verdict reads the sequential intervals}
+        method: {type: string, enum: [hybrid, sequential, single_look]}
+        sequential: {type: boolean, description: The intervals of metrics are read as a sequence}
         paired: {type: boolean, description: Every variant was measured on the same rows}
         days: {type: number, description: Running days whose windows have closed}
         notes: {$ref: "#/components/schemas/Texts"}
@@ -494,9 +500,25 @@ components:
               labelled: {type: integer}
               pending: {type: integer, description: Further predictions whose label window is still open}
               censored: {type: integer}
+              late: {type: integer, description: Predictions whose only labels lie outside the label window}
         health: {type: array, items: {$ref: "#/components/schemas/Check"}}
         metrics: {type: array, items: {$ref: "#/components/schemas/Metric"}}
         verdict: {$ref: "#/components/schemas/Verdict"}
+        final_look:
+          type: object
+          description: Under the hybrid method. Once it is taken, it holds the primary and the guardrails as of then
+          properties:
+            status: {type: string, enum: [ahead, taken, forfeited]}
+            date: {type: string}
+            as_of: {$ref: "#/components/schemas/Time"}
+            reason: {type: string, description: What forfeited it}
+            metrics: {type: array, items: {$ref: "#/components/schemas/Metric"}}
+            views: {$ref: "#/components/schemas/Views"}
+        views: {$ref: "#/components/schemas/Views"}
+        weeks:
+          type: array
+          description: The primary within each week
+          items: {type: object, properties: {start: {type: string}, metric: {$ref: "#/components/schemas/Metric"}}}
         segments:
           type: array
           items:
@@ -543,6 +565,16 @@ components:
             days: {type: object, additionalProperties: {type: array, items: {$ref: "#/components/schemas/Divergence"}}}
             edges: {type: array, items: {type: number}}
             histograms: {type: object, additionalProperties: {type: array, items: {type: number}}}
+    Views:
+      type: array
+      description: Metrics measured a second way, which the verdict reads too
+      items:
+        type: object
+        properties:
+          name: {type: string, enum: [served_time, first_predictions]}
+          partial: {type: boolean}
+          note: {type: string}
+          metrics: {type: array, items: {$ref: "#/components/schemas/Metric"}}
     Check:
       type: object
       required: [check, status, message]
@@ -554,6 +586,11 @@ components:
         decision: {type: string, enum: [invalid, none, rollback, ship, inconclusive, continue]}
         variant: {type: string}
         reason: {type: string}
+        decided_by: {type: string, enum: [sequence, final_look, single_look]}
+        arms:
+          type: object
+          description: By treatment, unless the decision is invalid or none
+          additionalProperties: {type: object, properties: {decision: {type: string, enum: [ship, continue, drop, inconclusive]}, reason: {type: string}}}
         broken: {type: object, description: Broken guardrails by treatment, additionalProperties: {$ref: "#/components/schemas/Texts"}}
     Metric:
       type: object
@@ -587,7 +624,8 @@ components:
                 p: {$ref: "#/components/schemas/Number"}
                 lift: {$ref: "#/components/schemas/Number"}
                 lift_ci: {$ref: "#/components/schemas/Interval"}
-                sequential: {type: object, nullable: true, properties: {ci: {$ref: "#/components/schemas/Interval"}, p: {$ref: "#/components/schemas/Number"}}}
+                sequential: {type: object, nullable: true, properties: &reading {ci: {$ref: "#/components/schemas/Interval"}, p: {$ref: "#/components/schemas/Number"}}}
+                deciding: {type: object, description: The interval that the verdict goes by, properties: *reading}
                 note: {type: string}
               p_adjusted: {type: number}
               signal: {type: string, enum: [better, worse]}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/catalog"
+	"github.com/evenhand-ab/evenhand/internal/join"
 	"github.com/evenhand-ab/evenhand/internal/remote"
 )
 
@@ -115,7 +116,11 @@ func (s step) summary() string {
 	case s.next.Version:
 		verb = "unchanged"
 	}
-	return fmt.Sprintf("%s: %s (version %d, %s)", s.next.Key, verb, s.next.Version, s.next.Status)
+	summary := fmt.Sprintf("%s: %s (version %d, %s)", s.next.Key, verb, s.next.Version, s.next.Status)
+	if forfeit := join.Forfeit(s.old, s.next, time.Now()); forfeit != "" {
+		summary += "\n  " + forfeit
+	}
+	return summary
 }
 
 func (s step) preview() string {

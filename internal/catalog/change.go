@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/evenhand-ab/evenhand/experiments"
@@ -101,7 +102,7 @@ func (c *Catalog) commit(ctx context.Context, r Request, propose proposal) (expe
 		if err := next.FitsWith(view.All); err != nil {
 			return next, err
 		}
-		w := store.Write{Token: rand.Text(), Key: r.Key}
+		w := store.Write{Token: rand.Text(), Key: r.Key, Format: formatOf(next)}
 		if w.Experiment, err = json.Marshal(next); err != nil {
 			return next, err
 		}
@@ -116,4 +117,12 @@ func (c *Catalog) commit(ctx context.Context, r Request, propose proposal) (expe
 		_, _ = c.Refresh(ctx) // the write stands, and Follow catches up if this fails
 		return next, nil
 	}
+}
+
+// formatOf is the oldest format whose readers lose nothing of e that its history cannot give back.
+func formatOf(e experiments.Experiment) int {
+	if e.Decision.Method != "" || slices.ContainsFunc(e.Phases, func(p experiments.Phase) bool { return p.Method == experiments.Hybrid }) {
+		return store.HybridFormat
+	}
+	return store.FirstFormat
 }

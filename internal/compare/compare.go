@@ -2,6 +2,7 @@ package compare
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"path/filepath"
@@ -32,7 +33,7 @@ func Run(ctx context.Context, path string, o Options) (*report.Report, error) {
 		return nil, err
 	}
 	if plan.Task != "" {
-		f.model = &model{columns: &f.columns, taskReader: readers[plan.Task](&o), grouped: plan.Task == experiments.Ranking, fallback: o.DefaultLabel}
+		f.model = &model{columns: &f.columns, taskReader: readers[plan.Task](&o), grouped: plan.Task == experiments.Ranking, fallback: o.DefaultLabel, dates: &f.dates}
 	}
 	if err := t.Each(ctx, f.add); err != nil {
 		return nil, err
@@ -43,8 +44,14 @@ func Run(ctx context.Context, path string, o Options) (*report.Report, error) {
 	if plan.Variants, err = o.variants(f.variants.Texts); err != nil {
 		return nil, err
 	}
+	if plan.FirstDay = f.dates.firstDay(); f.unit != nil {
+		plan.FindUnit = func(unit uint64) string { return fmt.Sprintf("Its id is %q.", f.unitIDs.Texts[unit]) }
+	}
 	s := stream{file: f, options: &o, specs: specs, variants: plan.Variants, analyzer: analysis.New(plan), withoutValue: make([]int, len(specs))}
 	s.run()
+	if mismatch := s.analyzer.ClassMismatch(); mismatch != "" {
+		return nil, errors.New(mismatch + " With --task multiclass, --score is the predicted class, spelled as in --label; probabilities of a 0 or 1 label need --task binary")
+	}
 	r := &report.Report{
 		Experiment: filepath.Base(path), AsOf: time.Now().UTC().Truncate(time.Second),
 		Notes: slices.Concat(t.Notes(), s.notes()), Health: s.checks(),
@@ -71,6 +78,7 @@ func (s *stream) run() {
 	u := analysis.Unit{Segments: make([]string, len(s.columns.segments)), Values: make([]analysis.Value, len(s.specs))}
 	for _, unit := range s.unitOrder() {
 		rows := allRows[starts[unit]:starts[unit+1]]
+		u.ID, u.Day = uint64(unit), s.dates.day(slices.MinFunc(rows, s.dates.compare))
 		for i := range u.Segments {
 			u.Segments[i] = s.segmentValues.Texts[s.segments[unit*len(u.Segments)+i]]
 		}
@@ -178,9 +186,11 @@ func (s *stream) checks() (checks []report.Check) {
 	if s.model != nil {
 		gap(s.model.withoutScore, "Predictions left out for a missing score")
 	}
+	empty, sentences := s.analyzer.EmptyRankings()
+	total, gaps = total+empty, append(gaps, sentences...)
 	for i, spec := range s.specs {
 		gap(s.withoutValue[i], "Units left out of "+spec.column+" for having no value (if an empty cell means 0, give --missing-is-zero)")
 	}
-	return append(checks, report.Counted("missing_values", total, 0, "Nothing is left out for a missing value.",
+	return append(checks, report.Counted("missing_values", total, 0, "No value is missing.",
 		strings.Join(gaps, " ")+" If values are missing for a reason that the variant affects, the comparison is biased."))
 }

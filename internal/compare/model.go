@@ -38,6 +38,7 @@ type model struct {
 	grouped bool
 	// fallback labels a row that has no label.
 	fallback *float64
+	dates    *dates
 
 	requestIDs, itemIDs dictionary.Dictionary
 	// By row. cells has the label and then each score.
@@ -110,7 +111,7 @@ func idCode(d *dictionary.Dictionary, row *table.Row, column *table.Column) (int
 	return code, err
 }
 
-// group returns the rows of each of a unit's predictions. As in live events, the
+// group returns the rows of each of a unit's predictions, earliest first. As in live events, the
 // first row for a request and item wins.
 func (m *model) group(rows []int32) (groups [][]int32) {
 	if !m.grouped {
@@ -133,6 +134,9 @@ func (m *model) group(rows []int32) (groups [][]int32) {
 			m.withoutScore++
 		}
 	}
+	slices.SortFunc(groups, func(a, b []int32) int {
+		return m.dates.compare(slices.MinFunc(a, m.dates.compare), slices.MinFunc(b, m.dates.compare))
+	})
 	return groups
 }
 
@@ -142,7 +146,7 @@ func (m *model) requestsOf(rows []int32) []analysis.Request {
 	requests, outputs := make([]analysis.Request, len(groups)), make([]analysis.Output, len(groups)*len(m.scores))
 	for i, group := range groups {
 		r := &requests[i]
-		r.Served, r.Outputs = true, outputs[i*len(m.scores):][:len(m.scores)]
+		r.Served, r.Day, r.Outputs = true, m.dates.day(group[0]), outputs[i*len(m.scores):][:len(m.scores)]
 		if slices.ContainsFunc(group, func(row int32) bool { return !math.IsNaN(m.labelAt(row)) }) {
 			r.State = analysis.Labelled
 		}

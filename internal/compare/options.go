@@ -25,10 +25,11 @@ const (
 type Options struct {
 	Table                     table.Options
 	Variant, Control, Weights string
-	Unit, Covariate           string
+	Unit, Covariate, Date     string
 	Metrics, Segments         []string
 	Primary                   string
 	Guardrails, LowerIsBetter []string
+	AbsoluteGuardrails        []string
 	Alpha                     float64
 	MissingIsZero             bool
 	Task                      string
@@ -134,19 +135,26 @@ func (o *Options) plan() (plan analysis.Plan, specs []metricSpec, err error) {
 		}
 		plan.Metrics = append(plan.Metrics, m)
 	}
-	if plan.Guardrails, err = parseGuardrails(o.Guardrails); err != nil {
+	if plan.Guardrails, err = o.guardrails(); err != nil {
 		return plan, nil, err
 	}
 	return plan, specs, checkNames(plan)
 }
 
-func parseGuardrails(texts []string) (guardrails []experiments.Guardrail, err error) {
-	for _, text := range texts {
+func (o *Options) guardrails() (guardrails []experiments.Guardrail, err error) {
+	for _, text := range o.Guardrails {
 		name, margin, ok := cutNumber(text)
 		if !ok || margin < 0 {
 			return nil, fmt.Errorf("--guardrail %q is not a metric and the share of harm allowed, such as bought=0.05", text)
 		}
 		guardrails = append(guardrails, experiments.Guardrail{Metric: name, Margin: &margin})
+	}
+	for _, text := range o.AbsoluteGuardrails {
+		name, margin, ok := cutNumber(text)
+		if !ok || margin < 0 {
+			return nil, fmt.Errorf("--absolute-guardrail %q is not a metric and the amount of harm allowed, such as timed_out=0.01", text)
+		}
+		guardrails = append(guardrails, experiments.Guardrail{Metric: name, AbsoluteMargin: &margin})
 	}
 	return guardrails, nil
 }
@@ -176,7 +184,7 @@ func checkNames(plan analysis.Plan) error {
 
 // headers lists the columns that the flags name.
 func (o *Options) headers(specs []metricSpec) []string {
-	names := slices.Concat([]string{o.Variant, o.Unit, o.Covariate, o.Label, o.Request, o.Item}, o.Scores, o.Segments)
+	names := slices.Concat([]string{o.Variant, o.Unit, o.Covariate, o.Date, o.Label, o.Request, o.Item}, o.Scores, o.Segments)
 	for _, spec := range specs {
 		names = append(names, spec.column)
 	}

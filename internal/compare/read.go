@@ -14,8 +14,8 @@ import (
 
 // columns are the file's columns by role; nil where a role is not used.
 type columns struct {
-	variant, unit, covariate, label, request, item *table.Column
-	scores, segments, metrics                      []*table.Column
+	variant, unit, covariate, date, label, request, item *table.Column
+	scores, segments, metrics                            []*table.Column
 }
 
 func (o *Options) columns(t *table.Table, specs []metricSpec) (c columns, err error) {
@@ -25,7 +25,7 @@ func (o *Options) columns(t *table.Table, specs []metricSpec) (c columns, err er
 		}
 		return column
 	}
-	c.variant, c.unit, c.covariate = find(o.Variant), find(o.Unit), find(o.Covariate)
+	c.variant, c.unit, c.covariate, c.date = find(o.Variant), find(o.Unit), find(o.Covariate), find(o.Date)
 	c.label, c.request, c.item = find(o.Label), find(o.Request), find(o.Item)
 	if c.unit == nil && o.Task == string(experiments.Ranking) {
 		c.unit = c.request // the rows of one list cannot be units apart
@@ -57,6 +57,7 @@ type file struct {
 	// By row. values has one entry for each metric column, NaN where a cell is missing.
 	units  []int32
 	values []float64
+	dates  dates
 
 	unplaced, wrongModel int
 }
@@ -78,6 +79,11 @@ func (f *file) add(row *table.Row) error {
 		return err
 	}
 	f.units = append(f.units, unit)
+	if f.date != nil {
+		if err := f.dates.add(row, f.date); err != nil {
+			return err
+		}
+	}
 	for _, column := range f.metrics {
 		value, err := number(row, column)
 		if err != nil {

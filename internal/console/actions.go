@@ -11,6 +11,7 @@ import (
 
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/catalog"
+	"github.com/evenhand-ab/evenhand/internal/join"
 	"github.com/evenhand-ab/evenhand/internal/reporting"
 )
 
@@ -135,6 +136,23 @@ func rollOut(e experiments.Experiment, now time.Time, form url.Values) (experime
 type offer struct {
 	action
 	Input *input
+	// Warning says what it would give up.
+	Warning string
+}
+
+// warning tries the action out: a stop stands for all that end the phase, and a ramp to 0 for any lower one.
+func (a action) warning(e experiments.Experiment, now time.Time) string {
+	switch a.Name {
+	case "stop", "rollout", "restart":
+		if stopped, err := e.Stop("", now); err == nil {
+			return join.Forfeit(e, stopped, now)
+		}
+	case "ramp":
+		if lowered, err := ramp(e, now, url.Values{"traffic": {"0"}}); err == nil && join.Forfeit(e, lowered, now) != "" {
+			return "Lowering it gives up the final look of " + join.FinalLook(e, e.Phase, now).Date + "."
+		}
+	}
+	return ""
 }
 
 func offers(e experiments.Experiment, now time.Time) (list []offer) {
@@ -142,7 +160,7 @@ func offers(e experiments.Experiment, now time.Time) (list []offer) {
 		if !a.offered(e, now) {
 			continue
 		}
-		o := offer{action: a}
+		o := offer{action: a, Warning: a.warning(e, now)}
 		if a.ask != nil {
 			o.Input = new(a.ask(e))
 			o.Input.ID = a.Name + "-" + o.Input.Name

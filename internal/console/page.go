@@ -13,6 +13,7 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/evenhand-ab/evenhand/experiments"
+	"github.com/evenhand-ab/evenhand/internal/join"
 	"github.com/evenhand-ab/evenhand/internal/render"
 	"github.com/evenhand-ab/evenhand/internal/report"
 )
@@ -54,6 +55,8 @@ type frame struct {
 	State   state
 	Tab     string
 	Actions []offer
+	// FinalLook is nil where the phase has none to plan for.
+	FinalLook *report.FinalLook
 }
 
 // state is a status in words, which tell a scheduled start and a rollout apart from the rest.
@@ -75,7 +78,7 @@ func scheduled(e experiments.Experiment, now time.Time) bool {
 
 func (s *console) pageOf(e experiments.Experiment, tab string, data any) page {
 	now := s.Now()
-	return page{Title: e.Key + " · " + tab, Data: data, Frame: &frame{e, stateOf(e, now), tab, offers(e, now)}}
+	return page{Title: e.Key + " · " + tab, Data: data, Frame: &frame{e, stateOf(e, now), tab, offers(e, now), join.FinalLook(e, e.Phase, now)}}
 }
 
 // Tabs lists the names and paths of an experiment's pages.

@@ -78,10 +78,11 @@ func (w Webhook) post(ctx context.Context, body []byte) error {
 var slackEscaper = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "\n", " ")
 
 func (w Webhook) digest(r *report.Report, action string) string {
-	lines := []string{
-		strings.TrimSpace(fmt.Sprintf("%s, %s: %s %s", r.Experiment, r.Date, r.Verdict.Decision, r.Verdict.Variant)),
-		r.Description, r.Verdict.Reason, action,
+	verdict := strings.TrimSpace(string(r.Verdict.Decision) + " " + r.Verdict.Variant)
+	if harmful := r.Harmful(); len(harmful) > 0 && r.Verdict.Decision != report.Rollback {
+		verdict = "drop " + strings.Join(harmful, ", ") + "; " + verdict
 	}
+	lines := []string{fmt.Sprintf("%s, %s: %s", r.Experiment, r.Date, verdict), r.Verdict.Reason, action, r.Description}
 	var amiss []string
 	for _, c := range r.Health {
 		if c.Status != report.OK {

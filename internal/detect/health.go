@@ -50,7 +50,7 @@ func (h *health) checks(t *truth) []report.Check {
 	return checks
 }
 
-// rareBelow is the number of images under which resampling understates a category's error.
+// rareBelow is the number of images under which a category's precision says little.
 const rareBelow = 10
 
 // rareCategories warns when more than a tenth of the categories are rare.
@@ -72,7 +72,7 @@ func rareCategories(t *truth) report.Check {
 		"%s of %s categories occur in fewer than %d images.", report.Count(rare), report.Count(len(images)), rareBelow)}
 	if rare*10 > len(images) {
 		c.Status = report.Warn
-		c.Message += " The intervals are then too narrow, so do not trust a borderline result."
+		c.Message += " Each weighs as much in the mean as a common one, so the intervals are wide. More images would narrow them."
 	}
 	return c
 }

@@ -155,8 +155,8 @@ func TestNoticeIsRetriedAndRollbackPauses(t *testing.T) {
 
 	require.NoError(t, c.runDaily(day+time.Minute, in))
 	require.Len(t, in.received(), 2)
-	require.Contains(t, in.received()[1], "rollback\n&lt;!channel&gt; @\u200bhere &amp; &lt;https://x|y&gt;\n")
-	require.Contains(t, in.received()[1], "paused automatically")
+	require.Contains(t, in.received()[1], "\n&lt;!channel&gt; @\u200bhere &amp; &lt;https://x|y&gt;\n")
+	require.Regexp(t, `: rollback\ntreatment is worse.*\n.*paused automatically`, in.received()[1])
 }
 
 func TestBackfilledDaysAreReportedAgain(t *testing.T) {

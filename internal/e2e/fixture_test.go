@@ -14,6 +14,7 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/app"
 	"github.com/evenhand-ab/evenhand/internal/catalog"
 	"github.com/evenhand-ab/evenhand/internal/event"
+	"github.com/evenhand-ab/evenhand/internal/render"
 	"github.com/evenhand-ab/evenhand/internal/report"
 	"github.com/evenhand-ab/evenhand/internal/spool"
 	"github.com/evenhand-ab/evenhand/internal/testkit"
@@ -29,9 +30,7 @@ func TestDataFoldersOfEveryReleaseOpenWhole(t *testing.T) {
 	fixtures := noError[[]string](t)(filepath.Glob("testdata/data-*.tar.gz"))
 	require.NotEmpty(t, fixtures)
 	for _, fixture := range fixtures {
-		data := t.TempDir()
-		shell(t, fmt.Sprintf("tar -xzf %q -C %q", noError[string](t)(filepath.Abs(fixture)), data))
-		s := testkit.Start(t, app.ServiceConfig{Storage: app.Storage{Data: data}, StickyTimeout: time.Minute})
+		s := testkit.Start(t, app.ServiceConfig{Storage: app.Storage{Data: unpack(t, fixture)}, StickyTimeout: time.Minute})
 
 		// By hand, from makeFixture: unit 1 was in ClickHouse, and unit 2 still in the spool.
 		r := s.Report("e1")
@@ -42,12 +41,30 @@ func TestDataFoldersOfEveryReleaseOpenWhole(t *testing.T) {
 
 		stored := parseReport(t, s.Do("GET", "/v1/experiments/e1/reports/2025-03-01", nil).Body)
 		require.Equal(t, []any{1, 10.0}, []any{stored.Units(), value(stored, "revenue", "control")})
-		s.OK("GET", "/v1/experiments/e1/reports/2025-03-01?format=html", nil, nil)
+		for _, format := range render.Formats() {
+			require.Contains(t, s.Do("GET", "/v1/experiments/e1/reports/2025-03-01?format="+format.Name, nil).Body, "revenue", format.Name)
+		}
+		// A phase keeps its method, also when its definition is saved again.
+		method := map[bool]string{true: "sequential", false: "hybrid"}[filepath.Base(fixture) == "data-1.tar.gz"]
+		s.Put("e1", trafficAnalysis+`,"decision":{"primary":"auc"}`)
+		require.Equal(t, []any{method, 2}, []any{s.Report("e1").Method, s.Catalog.View().Find("e1").Version})
 		require.Len(t, noError[[]catalog.Entry](t)(s.Catalog.History(t.Context(), "fraud-v2")), 3)
 		d := s.Assign("fraud-v2", "user-42", nil)
 		require.Equal(t, []any{"treatment", experiments.Sticky}, []any{d.Variant, d.Reason})
 		require.Equal(t, 2, s.Report("fraud-v2").Units(), "user-42, and the unit in the spool's buffer")
 	}
+}
+
+func unpack(t *testing.T, fixture string) (data string) {
+	data = t.TempDir()
+	shell(t, fmt.Sprintf("tar -xzf %q -C %q", noError[string](t)(filepath.Abs(fixture)), data))
+	return data
+}
+
+func stageOnFixture(t *testing.T, fixture string) *stage {
+	s := new(stage)
+	s.Service = testkit.Start(t, app.ServiceConfig{Storage: app.Storage{Data: unpack(t, fixture), Now: s.now}})
+	return s
 }
 
 func makeFixture(t *testing.T, archive string) {

@@ -151,7 +151,7 @@ func TestJoinRules(t *testing.T) {
 		c.predict(1, 1, "labelled but open", 0.9)
 		c.outcome("label", 1, hour, "labelled but open", 1)
 		r := c.reportAt(3 * day)
-		requireCounts(t, r, report.Variant{Units: 1, Predictions: 3, Labelled: 2, Pending: 1, Censored: 1})
+		requireCounts(t, r, report.Variant{Units: 1, Predictions: 3, Labelled: 2, Pending: 1, Censored: 1, Late: 1})
 		require.InDelta(t, (0.01+0.09)/2, value(r, "brier", "control"), 1e-12)
 		require.InDelta(t, 2.0/3, value(r, "positive_rate", "control"), 1e-12)
 	})

@@ -30,7 +30,9 @@ func TestPowerFromNumbers(t *testing.T) {
 	} {
 		answer := plan(t, flags)[0]
 		require.InDelta(t, units, float64(answer.Fixed.Units), 2, flags)
-		require.Greater(t, answer.Sequential.Units, answer.Fixed.Units)
+		require.Greater(t, answer.Sequential.Units, 1.6*answer.Fixed.Units)
+		// The final look alone takes ((2.05375 + 0.84162)/(1.95996 + 0.84162))² times the units.
+		require.InDelta(t, 1.068, float64(answer.Hybrid.Units/answer.Fixed.Units), 0.02, flags)
 	}
 	require.InDelta(t, 1, float64(plan(t, "--mean 50 --sd 20 --days 2 --units-per-day 6279")[0].Fixed.Effect), 1e-4)
 	require.Contains(t, testkit.Run(t, "analyzer", "power", "--rate", "10", "--lift", "0.1").Err, "0.1 for 10%")

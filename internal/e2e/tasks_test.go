@@ -34,7 +34,7 @@ func TestRatingsMatchTheReferenceAsRegressionAndRanking(t *testing.T) {
 		for _, arm := range []string{"control", "treatment"} {
 			require.InDelta(t, want("regression", arm, name), value(regression, name, "pred_"+arm), 1e-9)
 		}
-		require.InEpsilon(t, want("clustered_by_user", "paired_diff", name, "se"), float64(regression.Metric(name).Comparisons["pred_treatment"].SE), 1e-4)
+		require.InEpsilon(t, want("clustered_by_user", "paired_diff", name, "se"), float64(regression.Metric(name).Comparisons["pred_treatment"].SE), withoutLeverage)
 	}
 	for label, names := range map[string]map[string]string{
 		"label":  {"precision@5": "precision_at_5", "recall@5": "recall_at_5", "ndcg@5": "ndcg_at_5"},
@@ -65,7 +65,7 @@ func TestShadowScoresGiveThePairedReference(t *testing.T) {
 	auc := s.Report("e").Metric("auc").Comparisons["treatment"]
 	require.InDelta(t, want("ab_split", "clustered_by_user", "diff", "roc_auc", "diff"), float64(auc.Diff), 1e-9)
 	require.InDelta(t, want("clustered_by_user", "paired_diff", "roc_auc", "diff"), float64(auc.Paired.Diff), 1e-9)
-	require.InEpsilon(t, want("clustered_by_user", "paired_diff", "roc_auc", "se"), float64(auc.Paired.SE), 1e-6)
+	require.InEpsilon(t, want("clustered_by_user", "paired_diff", "roc_auc", "se"), float64(auc.Paired.SE), withoutLeverage)
 }
 
 func requireValues(t *testing.T, r *report.Report, variant string, want map[string]float64) {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/report"
 )
 
@@ -20,7 +21,12 @@ type faults struct {
 	unfitPredictions, unfitLabels     int
 	lateOutcomes                      int
 	longestDelay                      int64
+	// labels is indexed by arm.
+	labels []labelCounts
 }
+
+// labelCounts counts the served predictions that got a label in their window, and those that got one only outside it.
+type labelCounts struct{ inWindow, late int }
 
 // Lost describes events that a report may be missing.
 type Lost struct {
@@ -60,15 +66,52 @@ func (j *Joiner) checks(lost Lost) []report.Check {
 			report.Count(f.earlyUnits), report.Count(f.unknownVariants), report.Count(f.earlyPredictions))),
 	}
 	if j.model != nil {
-		checks = append(checks, report.Counted("task_mismatch", f.unfitLabels+f.unfitPredictions, 0, "Predictions and labels fit the task.", fmt.Sprintf(
-			"%s labels and %s predictions do not fit a %s task and are left out. Check model.task and model.label.outcome against what is logged.",
-			report.Count(f.unfitLabels), report.Count(f.unfitPredictions), j.model.task)))
+		checks = append(checks, j.modelChecks()...)
 	}
 	return append(checks,
 		report.Counted("late_outcomes", f.lateOutcomes, 0, "No outcome came later than outcome_delay allows.", fmt.Sprintf(
 			"%s outcomes were received later than outcome_delay (%s) allows, by up to %s days in all, so windows may close before their outcomes are in. Raise outcome_delay. After a backfill this is expected.",
 			report.Count(f.lateOutcomes), j.experiment.OutcomeDelay, report.Figure(inDays(f.longestDelay)))),
 		lostEvents(lost), j.configChanged())
+}
+
+func (j *Joiner) modelChecks() []report.Check {
+	f := j.faults
+	fit := report.Counted("task_mismatch", f.unfitLabels+f.unfitPredictions, 0, "Predictions and labels fit the task.", fmt.Sprintf(
+		"%s labels and %s predictions do not fit a %s task and are left out. Check model.task and model.label.outcome against what is logged.",
+		report.Count(f.unfitLabels), report.Count(f.unfitPredictions), j.model.task))
+	if mismatch := j.analyzer.ClassMismatch(); mismatch != "" {
+		fit.Status, fit.Message = report.Fail, mismatch+" Log each class as the labels spell it."
+	}
+	checks := []report.Check{fit}
+	if j.model.window > 0 {
+		checks = append(checks, j.labelsOutsideWindow())
+	}
+	if j.model.task == experiments.Ranking {
+		empty, sentences := j.analyzer.EmptyRankings()
+		checks = append(checks, report.Counted("missing_values", empty, 0, "Every ranking has an item.", strings.Join(sentences, " ")+" Check that the model did not fail on them."))
+	}
+	return checks
+}
+
+// labelsOutsideWindow warns when over 1% of an arm's labels are late.
+func (j *Joiner) labelsOutsideWindow() report.Check {
+	c := report.Check{Check: "labels_outside_window", Status: report.OK, Message: "At most 1% of an arm's labels lie outside the label window."}
+	var arms []string
+	for arm, labels := range j.faults.labels {
+		all := labels.inWindow + labels.late
+		if c.Count += labels.late; labels.late > 0 {
+			arms = append(arms, fmt.Sprintf("%s of %s in %s", report.Count(labels.late), report.Count(all), j.query.Variants[arm]))
+		}
+		if 100*labels.late > all {
+			c.Status = report.Warn
+		}
+	}
+	if c.Status == report.Warn {
+		c.Message = fmt.Sprintf("Some labels lie outside model.label.window (%s) and are not used: %s. Slow labels are often the worst cases, so leaving them out can flatter a model. Lengthen the window.",
+			experiments.Duration(j.model.window), strings.Join(arms, ", "))
+	}
+	return c
 }
 
 func lostEvents(lost Lost) report.Check {
@@ -90,13 +133,13 @@ func lostEvents(lost Lost) report.Check {
 func (j *Joiner) configChanged() report.Check {
 	var changes []string
 	note := func(what string, at time.Time) {
-		if text := what + " on " + at.In(j.timeline.zone).Format(time.DateOnly); !slices.Contains(changes, text) {
+		if text := what + " on " + j.timeline.date(at); !slices.Contains(changes, text) {
 			changes = append(changes, text)
 		}
 	}
 	for _, c := range j.timeline.Changes {
-		// The report reads today's settings whatever its as-of, but a payload acts only from its change on.
-		if c.Field != "payload" || c.Time.Before(j.timeline.asOf) {
+		// The report reads today's settings whatever its as-of, but a payload or a rule acts only from its change on.
+		if c.Field != "payload" && c.Field != "eligibility" || c.Time.Before(j.timeline.asOf) {
 			note(c.Field+" changed", c.Time)
 		}
 	}
@@ -105,6 +148,11 @@ func (j *Joiner) configChanged() report.Check {
 			note("paused", pause.Start)
 		}
 	}
-	return report.Counted("config_changed", len(changes), 0, "No payload, threshold, label or decision changed after the start, and there was no pause.",
+	for _, r := range j.audience.dropOuts(min(j.query.AsOf, j.timeline.end)) {
+		if r.lowered {
+			note("traffic lowered", time.Unix(0, r.from))
+		}
+	}
+	return report.Counted("config_changed", len(changes), 0, "No payload, threshold, label, rule or decision changed after the start, and no unit lost its variant to a pause or a lower traffic.",
 		"After the start: "+strings.Join(changes, "; ")+". The results mix what came before and after, and settings chosen with the data in view flatter it. For a clean answer, restart.")
 }

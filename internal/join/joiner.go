@@ -21,6 +21,7 @@ const (
 type Joiner struct {
 	experiment experiments.Experiment
 	timeline   timeline
+	audience   audience
 	query      Query
 	delay      int64
 	model      *modelRules
@@ -29,6 +30,9 @@ type Joiner struct {
 	windowed []bool
 	analyzer *analysis.Analyzer
 	faults   faults
+	// look takes the same units as of the final look, once that has come. Working it out
+	// for each report keeps it true to the events when some are erased or loaded late.
+	look *Joiner
 
 	// The rest is scratch space for the unit at hand.
 	extras  []Extra
@@ -39,10 +43,40 @@ type Joiner struct {
 	served  []*Row // the first served prediction of each request
 	// requests finds a request's place in served.
 	requests index
+	// outside holds when the unit's bucket lay outside the traffic.
+	outside     spans
+	servedUntil int64
 }
 
 // New prepares a report on a phase of e, which must exist, from the events before asOf.
 func New(e experiments.Experiment, phase int, asOf time.Time) (*Joiner, error) {
+	return newJoiner(e, phase, asOf, false)
+}
+
+// NewDeciding is New for a report that holds only what its verdict reads.
+func NewDeciding(e experiments.Experiment, phase int, asOf time.Time) (*Joiner, error) {
+	return newJoiner(e, phase, asOf, true)
+}
+
+func newJoiner(e experiments.Experiment, phase int, asOf time.Time, decidingOnly bool) (*Joiner, error) {
+	j, err := prepare(e, phase, asOf)
+	if err != nil {
+		return nil, err
+	}
+	plan := j.plan()
+	plan.DecidingOnly = decidingOnly
+	j.analyzer = analysis.New(plan)
+	if look := plan.Schedule.FinalLook; look != nil && look.Status == report.Taken && plan.Primary != "" {
+		if j.look, err = prepare(e, phase, look.AsOf); err != nil {
+			return nil, err
+		}
+		j.look.analyzer = analysis.New(j.look.plan().ForFinalLook())
+	}
+	return j, nil
+}
+
+// prepare returns a Joiner that lacks only its analyzer.
+func prepare(e experiments.Experiment, phase int, asOf time.Time) (*Joiner, error) {
 	if p := e.Phases[phase-1]; p.Definition != nil {
 		e.Definition, e.Version = *p.Definition, p.Version
 	}
@@ -51,7 +85,7 @@ func New(e experiments.Experiment, phase int, asOf time.Time) (*Joiner, error) {
 		return nil, err
 	}
 	j := &Joiner{
-		experiment: e, timeline: timeline, delay: int64(e.OutcomeDelay), windowed: make([]bool, FirstOutcome),
+		experiment: e, timeline: timeline, audience: newAudience(e.Key, timeline.Phase), delay: int64(e.OutcomeDelay), windowed: make([]bool, FirstOutcome),
 		query: Query{Experiment: e.Key, Segments: e.Segments, Excluded: slices.Sorted(maps.Keys(e.Overrides)), AsOf: asOf.UnixNano()},
 	}
 	for _, v := range timeline.Variants {
@@ -63,9 +97,14 @@ func New(e experiments.Experiment, phase int, asOf time.Time) (*Joiner, error) {
 	for _, m := range e.Metrics {
 		j.metrics = append(j.metrics, j.newMetricRules(m))
 	}
+	for _, m := range j.metrics[:len(e.Metrics)] {
+		if m.span = j.secondSpan(m); m.span != analysis.AllTime {
+			j.metrics = append(j.metrics, m)
+		}
+	}
+	j.faults.labels = make([]labelCounts, len(timeline.Variants))
 	j.streams = make([][]*Row, FirstOutcome+len(j.query.Outcomes))
 	j.unit.Values = make([]analysis.Value, len(j.metrics))
-	j.analyzer = analysis.New(j.plan())
 	return j, nil
 }
 
@@ -82,15 +121,19 @@ func (j *Joiner) stream(outcome string, window experiments.Duration) int {
 // Query says which rows Add needs.
 func (j *Joiner) Query() Query { return j.query }
 
-// Add takes all the rows of one unit, in any order and with any repeats.
-func (j *Joiner) Add(rows []Row, extras []Extra) {
+// Add takes a unit's hash, which is the one that bucketing uses, and all its rows, in any order and with any repeats.
+func (j *Joiner) Add(unit uint64, rows []Row, extras []Extra) {
+	if j.look != nil {
+		j.look.Add(unit, rows, extras)
+	}
 	j.extras = extras
 	j.split(rows)
 	first := j.enrol()
 	if first == nil {
 		return
 	}
-	j.unit.Arm = int(first.Variant) - 1
+	j.unit.ID, j.unit.Arm, j.unit.Day = unit, int(first.Variant)-1, j.timeline.day(first.Time)
+	j.outside, j.servedUntil = j.audience.outsideTraffic(j.outside[:0], unit, first.Time), j.surelyServedUntil(first.Time)
 	if len(j.query.Segments) > 0 {
 		j.unit.Segments = extras[first.Extra].Segments
 	}
@@ -150,8 +193,15 @@ func (j *Joiner) Report(lost Lost) *report.Report {
 	e, asOf := j.experiment, j.timeline.asOf
 	r := &report.Report{
 		Experiment: e.Key, Description: e.Description, Version: e.Version, Phase: j.timeline.Phase.Phase,
-		AsOf: asOf.UTC(), Date: asOf.Add(-1).In(j.timeline.zone).Format(time.DateOnly), Health: j.checks(lost),
+		AsOf: asOf.UTC(), Date: j.timeline.date(asOf.Add(-1)), Health: j.checks(lost),
 	}
-	j.analyzer.Report(r)
+	var look *analysis.Look
+	if j.look != nil {
+		look = j.look.analyzer.Look(j.look.checks(Lost{}))
+	}
+	j.analyzer.ReportAfter(look, r)
+	for arm, labels := range j.faults.labels {
+		r.Variants[arm].Late = labels.late
+	}
 	return r
 }

@@ -83,7 +83,11 @@ func (j *Joiner) label() {
 				unfit = true
 			}
 		}
+		late := false
 		if m.byUnit {
+			if after := between(labels, windowEnd(lead.Time, m.window, forever-1)+1, forever); len(after) > 0 {
+				late = j.cameLate(after[0], i)
+			}
 			for _, label := range between(labels, lead.Time, windowEnd(lead.Time, m.window, forever)) {
 				if consider(label); request.State == analysis.Labelled && m.task != experiments.Ranking {
 					break
@@ -93,8 +97,15 @@ func (j *Joiner) label() {
 			for ; at >= 0; at = m.next[at] {
 				if within(labels[at], lead, m.window) {
 					consider(labels[at])
+				} else {
+					late = late || j.cameLate(labels[at], i)
 				}
 			}
+		}
+		if counts := &j.faults.labels[j.unit.Arm]; request.Served && request.State == analysis.Labelled {
+			counts.inWindow++
+		} else if request.Served && late {
+			counts.late++
 		}
 		if unfit {
 			j.faults.unfitLabels++
@@ -105,6 +116,20 @@ func (j *Joiner) label() {
 			}
 		}
 	}
+}
+
+// cameLate reports whether a label outside a prediction's window is nonetheless that prediction's. One that is
+// not joined by its request must come before the unit's next prediction, and must not be a mere later event:
+// with a default, the window is part of what the label means.
+func (j *Joiner) cameLate(label *Row, prediction int) bool {
+	if !j.labelFits(label) {
+		return false
+	}
+	if !j.model.byUnit && label.Request != 0 {
+		return true
+	}
+	last := prediction+1 == len(j.leads) || !j.unit.Requests[prediction+1].Served
+	return j.model.fallback == nil && label.Time > j.leads[prediction].Time && (last || label.Time < j.leads[prediction+1].Time)
 }
 
 func windowEnd(opened, window, otherwise int64) int64 {

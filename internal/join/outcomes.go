@@ -9,7 +9,9 @@ import (
 
 // metricRules say how one business metric is read from a unit's events.
 type metricRules struct {
-	y source
+	definition experiments.Metric
+	span       analysis.Span
+	y          source
 	// x is a ratio's denominator.
 	x *source
 	// history is the length of the CUPED period.
@@ -26,7 +28,7 @@ type source struct {
 
 func (j *Joiner) newMetricRules(m experiments.Metric) metricRules {
 	if m.Kind != experiments.Ratio {
-		return metricRules{y: j.source(m), history: int64(m.CUPED)}
+		return metricRules{definition: m, y: j.source(m), history: int64(m.CUPED)}
 	}
 	operand := func(name string) (s source) {
 		if i := slices.IndexFunc(j.experiment.Metrics, func(o experiments.Metric) bool { return o.Name == name }); i >= 0 {
@@ -42,7 +44,7 @@ func (j *Joiner) newMetricRules(m experiments.Metric) metricRules {
 	if m.Denominator == experiments.Requests {
 		x = source{stream: Predictions, window: y.window, byRequest: y.byRequest}
 	}
-	return metricRules{y: y, x: &x}
+	return metricRules{definition: m, y: y, x: &x}
 }
 
 func (j *Joiner) source(m experiments.Metric) source {
@@ -56,14 +58,27 @@ func (m *metricRules) longestWindow() int64 {
 	return m.y.window
 }
 
+// windowByUnit returns the longest window of the outcomes that are taken by unit, and whether any are.
+func (m *metricRules) windowByUnit() (window int64, byUnit bool) {
+	for _, s := range []*source{&m.y, m.x} {
+		if s != nil && !s.byRequest && s.stream != Predictions {
+			window, byUnit = max(window, s.window), true
+		}
+	}
+	return window, byUnit
+}
+
 func (j *Joiner) measure(m *metricRules, exposed int64, v *analysis.Value) {
 	*v = analysis.Value{Counts: j.closed(exposed, m.longestWindow()), Rows: v.Rows[:0]}
 	if !v.Counts {
 		return
 	}
-	v.Y = j.total(&m.y, exposed, v)
+	v.Y = j.total(&m.y, m.span, exposed, v)
 	if m.x != nil {
-		v.X = j.total(m.x, exposed, v)
+		v.X = j.total(m.x, m.span, exposed, v)
+	}
+	if m.span != analysis.AllTime {
+		v.DaysServed = j.daysServed(span{exposed, min(windowEnd(exposed, m.y.window, forever), j.query.AsOf, j.servedUntil)})
 	}
 	if m.history > 0 {
 		for _, r := range between(j.streams[m.y.stream], exposed-skew-m.history, exposed-skew-1) {
@@ -72,14 +87,16 @@ func (j *Joiner) measure(m *metricRules, exposed int64, v *analysis.Value) {
 	}
 }
 
-func (j *Joiner) total(s *source, exposed int64, v *analysis.Value) (total float64) {
+func (j *Joiner) total(s *source, over analysis.Span, exposed int64, v *analysis.Value) (total float64) {
 	rows := j.streams[s.stream]
 	if s.stream == Predictions {
 		rows = j.served
 	}
 	if !s.byRequest {
 		for _, r := range between(rows, exposed-skew, windowEnd(exposed, s.window, j.timeline.end-1)) {
-			total = s.add(total, r, v)
+			if over == analysis.AllTime || j.wasServed(r.Time) {
+				total = s.add(total, r, v)
+			}
 		}
 		return total
 	}

@@ -15,7 +15,7 @@ func (j *Joiner) gatherRequests(exposure *Row) {
 	j.requests.reset()
 	for _, shadow := range [...]bool{false, true} {
 		for _, r := range j.streams[Predictions] {
-			if r.Flags.Has(event.Shadow) != shadow || !j.timeline.holdsPrediction(r) {
+			if r.Flags.Has(event.Shadow) != shadow || !j.timeline.holdsPrediction(r) || j.outside.hold(r.Time) {
 				continue
 			}
 			if r.Time < exposure.Time-skew {

@@ -54,13 +54,15 @@ type Extra struct {
 	Segments []string
 }
 
-// split drops repeats, keeping each event's earliest, and returns each stream in time order.
+// split puts the rows before AsOf into streams, in time order. Of an event's repeats it keeps the earliest.
 func (j *Joiner) split(rows []Row) {
 	for i := range j.streams {
 		j.streams[i] = j.streams[i][:0]
 	}
 	for i := range rows {
-		j.streams[rows[i].Stream] = append(j.streams[rows[i].Stream], &rows[i])
+		if r := &rows[i]; r.Time < j.query.AsOf {
+			j.streams[r.Stream] = append(j.streams[r.Stream], r)
+		}
 	}
 	for i, stream := range j.streams {
 		if len(stream) < 2 {

@@ -15,7 +15,7 @@ type timeline struct {
 	asOf time.Time
 	// start, end and pauses are in Unix nanoseconds; what has not ended ends forever.
 	start, end int64
-	pauses     [][2]int64
+	pauses     spans
 	// midnights holds the end of each of the phase's days up to asOf.
 	midnights []int64
 }
@@ -28,7 +28,7 @@ func newTimeline(e experiments.Experiment, phase int, asOf time.Time) (timeline,
 	p := e.Phases[phase-1]
 	t := timeline{Phase: p, zone: zone, asOf: asOf, start: p.Start.UnixNano(), end: endNanos(p.End)}
 	for _, pause := range p.Pauses {
-		t.pauses = append(t.pauses, [2]int64{pause.Start.UnixNano(), endNanos(pause.End)})
+		t.pauses = append(t.pauses, span{pause.Start.UnixNano(), endNanos(pause.End)})
 	}
 	for midnight := EndOfDay(p.Start, zone); midnight.Before(asOf); midnight = EndOfDay(midnight, zone) {
 		t.midnights = append(t.midnights, midnight.UnixNano())
@@ -53,14 +53,7 @@ func endNanos(t time.Time) int64 {
 	return t.UnixNano()
 }
 
-func (t *timeline) paused(at int64) bool {
-	for _, pause := range t.pauses {
-		if pause[0] <= at && at < pause[1] {
-			return true
-		}
-	}
-	return false
-}
+func (t *timeline) date(at time.Time) string { return at.In(t.zone).Format(time.DateOnly) }
 
 // holdsExposure believes an exposure that names this phase, even from a sender
 // that has not yet heard of a pause: the unit did get the variant.
@@ -68,10 +61,10 @@ func (t *timeline) holdsExposure(r *Row) bool {
 	if r.Phase != 0 {
 		return int(r.Phase) == t.Phase.Phase && t.start-skew <= r.Time && r.Time < t.end
 	}
-	return t.start <= r.Time && r.Time < t.end && !t.paused(r.Time)
+	return t.start <= r.Time && r.Time < t.end && !t.pauses.hold(r.Time)
 }
 
-func (t *timeline) holdsPrediction(r *Row) bool { return t.holdsExposure(r) && !t.paused(r.Time) }
+func (t *timeline) holdsPrediction(r *Row) bool { return t.holdsExposure(r) && !t.pauses.hold(r.Time) }
 
 // comesTooEarly reports an exposure that can belong to no earlier phase.
 func (t *timeline) comesTooEarly(r *Row) bool {
@@ -102,7 +95,7 @@ func (t *timeline) daysRun(until int64) float64 {
 	}
 	run := overlap(t.start, t.end)
 	for _, pause := range t.pauses {
-		run -= overlap(pause[0], pause[1])
+		run -= overlap(pause.from, pause.to)
 	}
 	return inDays(max(0, run))
 }

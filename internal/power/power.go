@@ -48,6 +48,7 @@ type Answer struct {
 	Baseline   float64 `json:"baseline"`
 	Guardrail  bool    `json:"guardrail"`
 	Fixed      Plan    `json:"fixed_horizon"`
+	Hybrid     Plan    `json:"hybrid"`
 	Sequential Plan    `json:"sequential"`
 }
 
@@ -93,12 +94,27 @@ func Solve(b Baseline, s Setting, q Question) (Answer, error) {
 		Variance: b.Variance, ControlShare: s.Weights[0] / pair, Alpha: s.Alpha / float64(len(s.Weights)-1), PlannedUnits: s.PlannedUnits,
 	}
 	answer := Answer{Metric: b.Name, Baseline: b.Value, Guardrail: b.Margin > 0, Fixed: p.plan(design)}
-	design.Looks = defaultLooks
-	if answer.Sequential = p.plan(design); answer.Sequential.Days.Defined() {
-		design.Looks = int(min(float64(answer.Sequential.Days), 100))
-		answer.Sequential = p.plan(design)
-	}
+	answer.Hybrid = p.daily(design, func(d metrics.Design) method { return metrics.Hybrid(d) })
+	answer.Sequential = p.daily(design, func(d metrics.Design) method { return d })
 	return answer, nil
+}
+
+// method is a way of reading a comparison.
+type method interface {
+	Power(effect, units float64) float64
+	Units(effect, power float64) float64
+	Detectable(units, power, furthest float64) float64
+}
+
+// daily plans for one look a day, once a first plan has told how many days there are.
+func (p problem) daily(design metrics.Design, read func(metrics.Design) method) Plan {
+	design.Looks = defaultLooks
+	plan := p.plan(read(design))
+	if plan.Days.Defined() {
+		design.Looks = int(min(float64(plan.Days), 100))
+		plan = p.plan(read(design))
+	}
+	return plan
 }
 
 type problem struct {
@@ -108,7 +124,7 @@ type problem struct {
 	pairShare float64
 }
 
-func (p problem) plan(design metrics.Design) Plan {
+func (p problem) plan(design method) Plan {
 	switch {
 	case p.units == 0:
 		p.units = math.Ceil(design.Units(p.effect, p.power) / p.pairShare)

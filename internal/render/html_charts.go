@@ -3,6 +3,7 @@ package render
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/report"
@@ -103,17 +104,46 @@ func dailyBlock(r *report.Report) block {
 			days = append(days, p[0])
 		}
 	}
-	x, y := Axis{Dates: true}.fitted(days), dailyAxis(series)
-	for _, s := range series {
-		charts = append(charts, Chart{Wide: len(series) == 1, X: x, Y: y, Series: []Series{s}, Guide: [][2]float64{{x.Min, 0}, {x.Max, 0}}})
+	looks := finalLookSeries(r)
+	for _, look := range looks {
+		for _, edge := range look.Band {
+			days = append(days, edge[0])
+		}
+	}
+	x, y := Axis{Dates: true}.fitted(days), dailyAxis(slices.Concat(series, looks))
+	for i, s := range series {
+		charts = append(charts, Chart{Wide: len(series) == 1, X: x, Y: y, Series: []Series{s, looks[i]}, Guide: [][2]float64{{x.Min, 0}, {x.Max, 0}}})
 	}
 	good := "above"
 	if m := r.Metric(r.Daily.Metric); m != nil && m.Better == string(experiments.Lower) {
 		good = "below"
 	}
-	return block{Charts: drawable(charts...), Section: Section{Title: r.Daily.Metric + ", day by day", Notes: []string{fmt.Sprintf(
-		"Each point is what that day's report said, on all data until then. The band is its interval (%s): better means wholly %s zero.", intervalName(r), good,
-	)}}}
+	note := fmt.Sprintf("Each point is what that day's report said, on all data until then. The band is its interval (%s): better means wholly %s zero.", intervalName(r), good)
+	if look := r.FinalLook; look != nil && look.Status == report.Ahead {
+		note += " The final look, at the end of " + look.Date + ", will have a narrower one."
+	}
+	return block{Charts: drawable(charts...), Section: Section{Title: r.Daily.Metric + ", day by day", Notes: []string{note}}}
+}
+
+// finalLookSeries gives each treatment a bar for the final look's interval. They are empty until it is taken.
+func finalLookSeries(r *report.Report) []Series {
+	const halfWidth = 0.2 // in days
+	series, parts := make([]Series, len(r.Treatments())), lookParts(r)
+	for i, treatment := range r.Treatments() {
+		if parts == nil || parts[0].Metric(r.Daily.Metric) == nil {
+			break
+		}
+		look, x := parts[0], dayNumber(r.FinalLook.Date)
+		d := look.Metric(r.Daily.Metric).Comparisons[treatment].Difference
+		if interval := look.Interval(d); interval.Defined() {
+			series[i] = Series{
+				Name: intervalName(look.Report), Scatter: true, Points: [][2]float64{{x, float64(d.Diff)}},
+				Band: [][3]float64{{x - halfWidth, interval[0], interval[1]}, {x + halfWidth, interval[0], interval[1]}},
+				Tips: []string{fmt.Sprintf("Final look, %s: %s (%s)", r.FinalLook.Date, report.Signed(float64(d.Diff)), interval)},
+			}
+		}
+	}
+	return series
 }
 
 func dailySeries(r *report.Report, treatment string, style int) Series {

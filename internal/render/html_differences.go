@@ -91,7 +91,11 @@ func metricBlocks(r *report.Report) (deciding, business, model block) {
 			others = append(others, m)
 		}
 	}
-	deciding = metricsBlock(r, "What decides", decide,
+	title := "What decides"
+	if r.Verdict.DecidedBy == report.ByFinalLook {
+		title = "The sequential intervals, on all data so far"
+	}
+	deciding = metricsBlock(r, title, decide,
 		"The primary must be better, and a guardrail no worse than its margin. Bars are intervals of the difference from "+
 			r.Control+", each on its own scale; the line is zero.")
 	deciding.Folded = false
@@ -110,7 +114,7 @@ func metricsBlock(r *report.Report, title string, metrics []report.Metric, capti
 		}
 		var said []string
 		for i, row := range g.Rows {
-			g.Rows[i].Broken = slices.Contains(r.Verdict.Broken[row.Variant], m.Name)
+			g.Rows[i].Broken = row.Signal == report.Worse && slices.Contains(r.Verdict.Broken[row.Variant], m.Name)
 			if note := metricNote(r, m, row.Variant); !slices.Contains(said, note) {
 				said = append(said, note)
 				notes.add(note, m.Name)

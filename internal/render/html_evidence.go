@@ -17,16 +17,29 @@ func evidence(r *report.Report) []block {
 		}}}, plain(variantsSection(r))}
 	}
 	deciding, business, model := metricBlocks(r)
-	blocks := []block{
-		searchBlock(r), deciding, dailyBlock(r), business, model, plain(otherViewsSection(r)),
+	before, after := orderedParts(r)
+	blocks := slices.Concat([]block{plain(armsSection(r)), searchBlock(r)}, partBlocks(before), []block{deciding}, partBlocks(after), []block{
+		dailyBlock(r), plain(weeksSection(r)), business, model, plain(otherViewsSection(r)),
 		{Section: Section{Title: "Curves and distributions"}, Charts: modelCharts(r)},
 		confusionBlock(r), plain(classesSection(r)), plain(cocoSection(r)), plain(thresholdsSection(r)),
 		segmentsBlock(r), plain(offlineSection(r)), driftBlock(r), plain(variantsSection(r)),
-	}
+	})
 	if len(r.Variants) == 1 {
 		blocks = slices.Insert(blocks, 0, plain(valuesSection(r)))
 	}
 	return slices.DeleteFunc(blocks, block.empty)
+}
+
+// partBlocks shows the metrics of each part that decide or, if none does, all of them.
+func partBlocks(parts []part) (blocks []block) {
+	for _, p := range parts {
+		metrics := slices.DeleteFunc(slices.Clone(p.Metrics), func(m report.Metric) bool { return m.Role == "" })
+		if len(metrics) == 0 {
+			metrics = p.Metrics
+		}
+		blocks = append(blocks, metricsBlock(p.Report, p.title, metrics, p.note))
+	}
+	return blocks
 }
 
 func plain(s Section) block { return block{Section: s, Folded: len(s.Table) > longestOpenTable} }

@@ -64,6 +64,9 @@ func summarise(r *report.Report) summary {
 	if r.Phase > 0 {
 		s.Facts = append(s.Facts, fact{"Days", strings.TrimSuffix(fmt.Sprintf("%.1f", r.Days), ".0"), "with closed windows"})
 	}
+	if look, found := lookFact(r); found {
+		s.Facts = append(s.Facts, look)
+	}
 	// With no units the checks pass for want of anything to check.
 	if len(s.Faults) > 0 || len(s.Passed) > 0 && r.Units() > 0 {
 		s.Facts = append(s.Facts, healthFact(s))
@@ -73,6 +76,9 @@ func summarise(r *report.Report) summary {
 
 // leadFacts gives the primary of the treatment that the verdict is about, or the first metric of a lone variant.
 func leadFacts(r *report.Report) []fact {
+	if decided, _ := orderedParts(r); len(decided) > 0 {
+		r = decided[0].Report
+	}
 	m, found := headline(r.Metrics)
 	treatments, control := r.Treatments(), m.Values[r.Control].Value
 	if !found || !control.Defined() {

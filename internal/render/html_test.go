@@ -17,7 +17,8 @@ const everyPart = `{
 	"experiment": NAME, "description": NAME, "phase": 1, "control": "c", "task": "binary", "alpha": 0.05, "sequential": true, "notes": [NAME],
 	"variants": [{"key": "c", "units": 5}, {"key": NAME, "units": 5}],
 	"health": [{"check": "sample_ratio", "status": "warn", "message": NAME}],
-	"verdict": {"decision": "ship", "variant": NAME, "reason": NAME, "broken": {NAME: [NAME]}},
+	"verdict": {"decision": "ship", "variant": NAME, "reason": NAME, "broken": {NAME: [NAME]}, "arms": {NAME: {"decision": "drop", "reason": NAME}}},
+	"views": [{"name": "served_time", "note": NAME, "metrics": [METRIC]}], "weeks": [{"start": "2026-01-01", "metric": METRIC}],
 	"metrics": [METRIC], "segments": [{"attribute": NAME, "value": NAME, "metrics": [METRIC]}],
 	"models": {NAME: {
 		"roc": [[0, 0], [1, 1]], "precision_recall": [[1, 1]], "calibration": [{"score": 0.5, "positive": 0.5}],
@@ -27,7 +28,7 @@ const everyPart = `{
 
 const (
 	metric    = `{"name": NAME, "role": "guardrail", "values": {"c": {"value": 1, "offline": 2}, NAME: {"value": null}}, "comparisons": {NAME: DIFFERENCE}}`
-	measured  = `{"diff": 2, "ci": [1, 3], "sequential": {"ci": [-4, 8]}}`
+	measured  = `{"diff": 2, "signal": "worse", "ci": [1, 3], "sequential": {"ci": [-4, 8]}}`
 	undefined = `{"diff": null, "se": null, "ci": null, "p": null, "lift": null, "lift_ci": null, "sequential": null}`
 )
 
@@ -67,7 +68,7 @@ func TestHTMLShowsTheIntervalThatTheVerdictReads(t *testing.T) {
 }
 
 func TestHTMLHasEveryPartInOrder(t *testing.T) {
-	require.Regexp(t, `(?s)id="verdict".*Health.*What decides.*past margin.*day by day.*ROC.*Precision and recall.*Calibration.*Score distribution.*Confusion.*Segments.*Offline`,
+	require.Regexp(t, `(?s)id="verdict".*Health.*What decides.*past margin.*Served time.*day by day.*week by week.*ROC.*Precision and recall.*Calibration.*Score distribution.*Confusion.*Segments.*Offline`,
 		asHTML(t, reportWith(t, "t", measured)))
 }
 

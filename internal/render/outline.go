@@ -33,26 +33,22 @@ func verdictTitle(v report.Verdict) string {
 	return string(v.Decision)
 }
 
-func intervalName(r *report.Report) string {
-	level := strings.TrimSuffix(strings.TrimRight(fmt.Sprintf("%.2f", 100*(1-r.Alpha)), "0"), ".")
-	if r.Sequential {
-		return level + "% sequential"
-	}
-	return level + "% interval"
-}
-
 func outline(r *report.Report) []Section {
-	sections := []Section{
-		{Title: "Verdict: " + verdictTitle(r.Verdict), Lines: slices.Concat([]string{r.Verdict.Reason}, r.Notes)},
-		healthSection(r), variantsSection(r),
+	verdict := Section{Title: "Verdict: " + verdictTitle(r.Verdict), Lines: slices.Concat([]string{r.Verdict.Reason}, r.Notes)}
+	if look, found := lookFact(r); found {
+		verdict.Notes = []string{fmt.Sprintf("%s: %s (%s).", look.Label, look.Value, look.Detail)}
 	}
-	for _, treatment := range r.Treatments() {
-		sections = append(sections, comparisonSection(r, treatment))
+	sections := []Section{verdict, armsSection(r), healthSection(r), variantsSection(r)}
+	before, after := orderedParts(r)
+	for _, p := range slices.Concat(before, []part{{Report: r}}, after) {
+		for _, treatment := range r.Treatments() {
+			sections = append(sections, comparisonSection(p, treatment))
+		}
 	}
 	if len(r.Variants) == 1 {
 		sections = append(sections, valuesSection(r))
 	}
-	sections = slices.Concat(sections, []Section{searchSection(r), otherViewsSection(r), offlineSection(r)}, modelSections(r), []Section{segmentsSection(r)})
+	sections = slices.Concat(sections, []Section{searchSection(r), weeksSection(r), otherViewsSection(r), offlineSection(r)}, modelSections(r), []Section{segmentsSection(r)})
 	top := Section{Title: heading(r), Lines: []string{r.Description}}
 	return append([]Section{top}, slices.DeleteFunc(sections, func(s Section) bool { return len(s.Lines) == 0 && len(s.Table) < 2 })...)
 }
@@ -81,19 +77,24 @@ func checkP(c report.Check) string {
 }
 
 func variantsSection(r *report.Report) Section {
-	s := Section{Title: "Variants", Table: [][]string{{"variant", "units", "predictions", "labelled", "awaiting window"}}}
-	for _, v := range r.Variants {
-		s.Table = append(s.Table, []string{v.Key, report.Count(v.Units), report.Count(v.Predictions), report.Count(v.Labelled), report.Count(v.Pending)})
+	s := Section{Title: "Variants", Table: make([][]string, 1+len(r.Variants))}
+	column := func(name string, cell func(report.Variant) string) {
+		s.Table[0] = append(s.Table[0], name)
+		for i, v := range r.Variants {
+			s.Table[1+i] = append(s.Table[1+i], cell(v))
+		}
 	}
-	columns := 4
-	if r.Task == "" {
-		columns = 2
-	} else if slices.ContainsFunc(r.Variants, func(v report.Variant) bool { return v.Pending > 0 }) {
-		columns = 5
+	counts := func(name string, always bool, count func(report.Variant) int) {
+		if always || slices.ContainsFunc(r.Variants, func(v report.Variant) bool { return count(v) > 0 }) {
+			column(name, func(v report.Variant) string { return report.Count(count(v)) })
+		}
 	}
-	for i := range s.Table {
-		s.Table[i] = s.Table[i][:columns]
-	}
+	column("variant", func(v report.Variant) string { return v.Key })
+	counts("units", true, func(v report.Variant) int { return v.Units })
+	counts("predictions", r.Task != "", func(v report.Variant) int { return v.Predictions })
+	counts("labelled", r.Task != "", func(v report.Variant) int { return v.Labelled })
+	counts("labelled too late", false, func(v report.Variant) int { return v.Late })
+	counts("awaiting window", false, func(v report.Variant) int { return v.Pending })
 	return s
 }
 

@@ -11,10 +11,7 @@ import (
 
 // shownP is the p-value that goes with the interval shown.
 func shownP(r *report.Report, d report.Difference) string {
-	if r.Sequential && d.Sequential != nil {
-		return report.PValue(float64(d.Sequential.P))
-	}
-	return report.PValue(float64(d.P))
+	return report.PValue(float64(r.Reading(d).P))
 }
 
 func differenceCells(r *report.Report, d report.Difference) []string {
@@ -23,7 +20,8 @@ func differenceCells(r *report.Report, d report.Difference) []string {
 
 var roleMarks = map[string]string{report.Primary: " (P)", report.Guardrail: " (G)"}
 
-func comparisonSection(r *report.Report, treatment string) Section {
+func comparisonSection(p part, treatment string) Section {
+	r := p.Report
 	s := Section{
 		Title: treatment + " against " + r.Control,
 		Table: [][]string{{"metric", orIfLong(r.Control, "control"), orIfLong(treatment, "treatment"), "diff", intervalName(r), "lift", "p", ""}},
@@ -36,7 +34,9 @@ func comparisonSection(r *report.Report, treatment string) Section {
 			differenceCells(r, c.Difference), []string{c.Signal}))
 		notes.add(metricNote(r, m, treatment), m.Name)
 	}
-	if slices.ContainsFunc(r.Metrics, func(m report.Metric) bool { return m.Role != "" }) {
+	if p.title != "" {
+		s.Title, s.Notes = p.title+": "+s.Title, []string{p.note}
+	} else if slices.ContainsFunc(r.Metrics, func(m report.Metric) bool { return m.Role != "" }) {
 		s.Notes = append(s.Notes, "(P) primary, (G) guardrail. Other metrics decide nothing.")
 	}
 	s.Notes = append(s.Notes, notes.lines()...)

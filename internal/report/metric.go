@@ -32,20 +32,23 @@ type Value struct {
 	Note    string   `json:"note,omitempty"`
 }
 
-// Difference is a treatment minus the control, with its fixed-horizon interval.
+// Difference is a treatment minus the control. CI and P are Welch's, for one look.
 type Difference struct {
-	Diff       Number      `json:"diff"`
-	SE         Number      `json:"se"`
-	CI         Interval    `json:"ci"`
-	P          Number      `json:"p"`
-	Lift       Number      `json:"lift"`
-	LiftCI     Interval    `json:"lift_ci"`
-	Sequential *Sequential `json:"sequential"`
-	Note       string      `json:"note,omitempty"`
+	Diff   Number   `json:"diff"`
+	SE     Number   `json:"se"`
+	CI     Interval `json:"ci"`
+	P      Number   `json:"p"`
+	Lift   Number   `json:"lift"`
+	LiftCI Interval `json:"lift_ci"`
+	// Sequential may be read every day.
+	Sequential *Reading `json:"sequential"`
+	// Deciding is what the verdict goes by, at its share of alpha. The first release's reports lack it.
+	Deciding *Reading `json:"deciding,omitempty"`
+	Note     string   `json:"note,omitempty"`
 }
 
-// Sequential is an interval and p-value that may be read every day.
-type Sequential struct {
+// Reading is an interval and its p-value.
+type Reading struct {
 	CI Interval `json:"ci"`
 	P  Number   `json:"p"`
 }
@@ -68,3 +71,25 @@ const (
 	Better = "better"
 	Worse  = "worse"
 )
+
+// View holds metrics that are measured a second way, which the verdict reads too.
+type View struct {
+	Name string `json:"name"`
+	// Partial marks values that cover only a part of each unit's time.
+	Partial bool `json:"partial,omitempty"`
+	// Note says why the view is there, and how it is read.
+	Note    string   `json:"note"`
+	Metrics []Metric `json:"metrics"`
+}
+
+// The views.
+const (
+	ServedTime       = "served_time"
+	FirstPredictions = "first_predictions"
+)
+
+// Week is the primary metric within seven days of a phase.
+type Week struct {
+	Start  string `json:"start"`
+	Metric Metric `json:"metric"`
+}

@@ -23,7 +23,9 @@ type Report struct {
 	Control string  `json:"control"`
 	Task    string  `json:"task,omitempty"`
 	Alpha   float64 `json:"alpha"`
-	// Sequential says that the verdict reads the sequential intervals, not the fixed-horizon ones.
+	// Method is hybrid, sequential or, for a file, SingleLook. The first release's reports lack it.
+	Method string `json:"method,omitempty"`
+	// Sequential says that the intervals of Metrics are read as a sequence.
 	Sequential bool `json:"sequential"`
 	// Paired says that every variant was measured on the same rows.
 	Paired bool `json:"paired,omitempty"`
@@ -34,7 +36,11 @@ type Report struct {
 	Health   []Check   `json:"health"`
 	Metrics  []Metric  `json:"metrics"`
 	Verdict  Verdict   `json:"verdict"`
-	Segments []Segment `json:"segments,omitempty"`
+	// FinalLook is set under the hybrid method.
+	FinalLook *FinalLook `json:"final_look,omitempty"`
+	Views     []View     `json:"views,omitempty"`
+	Weeks     []Week     `json:"weeks,omitempty"`
+	Segments  []Segment  `json:"segments,omitempty"`
 	// Models is keyed by variant.
 	Models map[string]*Model `json:"models,omitempty"`
 	Drift  *Drift            `json:"drift,omitempty"`
@@ -51,6 +57,8 @@ type Variant struct {
 	Labelled    int `json:"labelled"`
 	Pending     int `json:"pending"`
 	Censored    int `json:"censored"`
+	// Late counts the Predictions whose only labels lie outside the label window.
+	Late int `json:"late"`
 }
 
 // Segment compares the units that share one value of an attribute.
@@ -118,13 +126,19 @@ func (r *Report) Treatments() []string {
 	return keys
 }
 
-// Interval returns the interval of d that suits how this report is read.
-func (r *Report) Interval(d Difference) Interval {
-	if r.Sequential && d.Sequential != nil {
-		return d.Sequential.CI
+// Reading returns the interval and p-value of d that this report's verdict goes by.
+func (r *Report) Reading(d Difference) Reading {
+	switch {
+	case d.Deciding != nil:
+		return *d.Deciding
+	case r.Sequential && d.Sequential != nil:
+		return *d.Sequential
 	}
-	return d.CI
+	return Reading{d.CI, d.P}
 }
+
+// Interval returns the interval of that Reading.
+func (r *Report) Interval(d Difference) Interval { return r.Reading(d).CI }
 
 // Label is a segment's value as people read it.
 func (s Segment) Label() string {

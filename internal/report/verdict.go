@@ -1,5 +1,7 @@
 package report
 
+import "time"
+
 // Status is the result of a health check.
 type Status string
 
@@ -42,6 +44,8 @@ const (
 	Ship         Decision = "ship"
 	Inconclusive Decision = "inconclusive"
 	Continue     Decision = "continue"
+	// Drop is the Rollback of one treatment.
+	Drop Decision = "drop"
 )
 
 // Verdict is the recommendation and its reason.
@@ -49,6 +53,57 @@ type Verdict struct {
 	Decision Decision `json:"decision"`
 	Variant  string   `json:"variant,omitempty"`
 	Reason   string   `json:"reason"`
+	// DecidedBy names the interval behind any decision but Continue, None and Invalid.
+	DecidedBy string `json:"decided_by,omitempty"`
+	// Arms has each treatment's own verdict, unless the decision is None or Invalid.
+	Arms map[string]ArmVerdict `json:"arms,omitempty"`
 	// Broken lists, by treatment, the guardrails that are worse by more than their margin.
 	Broken map[string][]string `json:"broken,omitempty"`
 }
+
+// The intervals that can decide.
+const (
+	BySequence  = "sequence"
+	ByFinalLook = "final_look"
+	// SingleLook is also the Method of a report on a file.
+	SingleLook = "single_look"
+)
+
+// ArmVerdict is Ship, Continue, Drop or Inconclusive for one treatment.
+type ArmVerdict struct {
+	Decision Decision `json:"decision"`
+	Reason   string   `json:"reason"`
+}
+
+// Harmful lists the treatments to drop, in the report's order.
+func (r *Report) Harmful() (keys []string) {
+	for _, key := range r.Treatments() {
+		if r.Verdict.Arms[key].Decision == Drop {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}
+
+// FinalLook is the one fixed-horizon look of the hybrid method.
+type FinalLook struct {
+	Status LookStatus `json:"status"`
+	// Date is the day at whose end, AsOf, it is taken. A pause puts it off.
+	Date string    `json:"date,omitempty"`
+	AsOf time.Time `json:"as_of,omitzero"`
+	// Reason says what forfeited it.
+	Reason string `json:"reason,omitempty"`
+	// Metrics and Views hold the primary and the guardrails as of the look, once it is taken.
+	Metrics []Metric `json:"metrics,omitempty"`
+	Views   []View   `json:"views,omitempty"`
+}
+
+// LookStatus is where a final look stands.
+type LookStatus string
+
+// The statuses of a final look.
+const (
+	Ahead     LookStatus = "ahead"
+	Taken     LookStatus = "taken"
+	Forfeited LookStatus = "forfeited"
+)

@@ -115,6 +115,10 @@ func (r *Reporter) Analyse(ctx context.Context, e experiments.Experiment, s Scop
 func (r *Reporter) phase(ctx context.Context, e experiments.Experiment, phase int, asOf time.Time, lost join.Lost) (*report.Report, error) {
 	r.analysing.Lock()
 	defer r.analysing.Unlock()
+	e, err := r.withRamps(ctx, e, phase)
+	if err != nil {
+		return nil, err
+	}
 	joiner, err := join.New(e, phase, asOf)
 	if err != nil {
 		return nil, err

@@ -55,9 +55,16 @@ func Review(e experiments.Experiment, reports []*report.Report) error {
 	}
 	// The best of many noisy arms looks better than it is, so a search round never ships.
 	if len(r.Verdict.Broken) < len(r.Treatments()) {
-		r.Verdict.Decision, r.Verdict.Variant, r.Verdict.Reason = report.Continue, "", ""
+		r.Verdict.Decision, r.Verdict.Variant, r.Verdict.DecidedBy, r.Verdict.Reason = report.Continue, "", "", ""
+		for _, key := range r.Treatments() {
+			if arm := r.Verdict.Arms[key]; arm.Decision == report.Drop {
+				r.Verdict.Reason += arm.Reason + " "
+			} else if r.Verdict.Arms != nil {
+				r.Verdict.Arms[key] = report.ArmVerdict{Decision: report.Continue, Reason: "It informs the search. Only the last round can ship."}
+			}
+		}
 	}
-	r.Verdict.Reason = strings.TrimSpace(fmt.Sprintf("%s Round %d of %d searches for the best parameters. %s", r.Verdict.Reason, r.Phase, r.Tuning.Rounds, outlook))
+	r.Verdict.Reason = strings.TrimSpace(fmt.Sprintf("%s Round %d of %d searches for the best parameters. %s", strings.TrimSpace(r.Verdict.Reason), r.Phase, r.Tuning.Rounds, outlook))
 	return nil
 }
 

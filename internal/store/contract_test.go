@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/redis/go-redis/v9"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -46,6 +47,30 @@ func eachStore(t *testing.T, test func(*testing.T, opener)) {
 
 func write(token, key, document string) store.Write {
 	return store.Write{Token: token, Key: key, Experiment: []byte(document), History: []byte("set " + document)}
+}
+
+// The first release refuses any format but 1, by these two marks.
+func TestTheFormatRisesAtTheFirstWriteThatNeedsIt(t *testing.T) {
+	path, server := filepath.Join(t.TempDir(), "store.db"), testkit.StartRedis(t)
+	db, err := sql.Open("sqlite", path)
+	require.NoError(t, err)
+	defer db.Close()
+	options, err := redis.ParseURL(server.URL)
+	require.NoError(t, err)
+	client := redis.NewClient(options)
+	defer client.Close()
+	for i, c := range [][2]int{{store.FirstFormat, 1}, {store.HybridFormat, 2}, {store.FirstFormat, 2}} {
+		for _, s := range []store.Store{closedLater(t)(store.OpenSQLite(t.Context(), path)), closedLater(t)(store.OpenRedis(server.URL))} {
+			base, err := s.Revision(t.Context())
+			require.NoError(t, err)
+			w := write(strconv.Itoa(i), "a", "1")
+			w.Format = c[0]
+			require.NoError(t, s.Commit(t.Context(), base, w))
+		}
+		var version int
+		require.NoError(t, db.QueryRowContext(t.Context(), "PRAGMA user_version").Scan(&version))
+		require.Equal(t, []any{c[1], strconv.Itoa(c[1])}, []any{version, client.HGet(t.Context(), "{evenhand}:revision", "format").Val()})
+	}
 }
 
 func TestCommit(t *testing.T) {

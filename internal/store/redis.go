@@ -19,7 +19,6 @@ import (
 // The keys that a commit touches share a hash tag, so that one script can reach
 // them in a Redis Cluster. The others spread over its nodes.
 const (
-	redisFormat    = 1
 	revisionKey    = "{evenhand}:revision"
 	experimentsKey = "{evenhand}:experiments"
 	historyPrefix  = "{evenhand}:history:"
@@ -100,12 +99,12 @@ var readScript = redis.NewScript(`
 	return reply`)
 
 func (s redisStore) read(ctx context.Context, what string) (Revision, map[string][]byte, error) {
-	reply, err := readScript.Run(ctx, s.client, []string{revisionKey, experimentsKey}, newEpoch(), redisFormat, what).StringSlice()
+	reply, err := readScript.Run(ctx, s.client, []string{revisionKey, experimentsKey}, newEpoch(), FirstFormat, what).StringSlice()
 	if err != nil {
 		return Revision{}, nil, err
 	}
-	if reply[0] != strconv.Itoa(redisFormat) {
-		return Revision{}, nil, fmt.Errorf("the keys in Redis have format %s, and this release knows up to %d; upgrade it", reply[0], redisFormat)
+	if format, err := strconv.Atoi(reply[0]); err != nil || format > latestFormat {
+		return Revision{}, nil, fmt.Errorf("the keys in Redis have format %s, and this release knows up to %d; upgrade it", reply[0], latestFormat)
 	}
 	number, err := strconv.ParseInt(reply[2], 10, 64)
 	experiments := map[string][]byte{}
@@ -128,18 +127,18 @@ func (s redisStore) Load(ctx context.Context) (Revision, map[string][]byte, erro
 
 var commitScript = redis.NewScript(`
 	if redis.call('EXISTS', KEYS[4]) == 1 then return 1 end
-	local at = redis.call('HMGET', KEYS[1], 'epoch', 'number', 'token')
+	local at = redis.call('HMGET', KEYS[1], 'epoch', 'number', 'token', 'format')
 	if at[1] ~= ARGV[1] or at[2] ~= ARGV[2] or at[3] ~= ARGV[3] then return 0 end
 	redis.call('HSET', KEYS[2], ARGV[5], ARGV[6])
 	redis.call('RPUSH', KEYS[3], ARGV[7])
 	redis.call('HINCRBY', KEYS[1], 'number', 1)
-	redis.call('HSET', KEYS[1], 'token', ARGV[4])
+	redis.call('HSET', KEYS[1], 'token', ARGV[4], 'format', math.max(tonumber(at[4]), tonumber(ARGV[8])))
 	redis.call('SET', KEYS[4], '', 'EX', 3600)
 	return 1`)
 
 func (s redisStore) Commit(ctx context.Context, base Revision, w Write) error {
 	applied, err := commitScript.Run(ctx, s.client, []string{revisionKey, experimentsKey, historyPrefix + w.Key, commitPrefix + w.Token},
-		base.Epoch, base.Number, base.Token, w.Token, w.Key, w.Experiment, w.History).Bool()
+		base.Epoch, base.Number, base.Token, w.Token, w.Key, w.Experiment, w.History, w.Format).Bool()
 	if err != nil {
 		return err
 	}

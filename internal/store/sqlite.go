@@ -14,7 +14,7 @@ import (
 	_ "modernc.org/sqlite" // the driver
 )
 
-// sqliteMigrations holds the script of each schema version, from 1. Never edit a released one.
+// sqliteMigrations holds the script of each format, from 1, up to the last that changed a table. Never edit a released one.
 var sqliteMigrations = []string{`
 	CREATE TABLE revision (epoch TEXT NOT NULL, number INTEGER NOT NULL);
 	INSERT INTO revision VALUES (lower(hex(randomblob(8))), 0);
@@ -60,12 +60,12 @@ func (s *sqlite) migrate(ctx context.Context, path string) error {
 	}
 	defer opening.Close()
 	return transact(ctx, s.writer, func(tx *sql.Tx) error {
-		var version int
-		if err := tx.QueryRowContext(ctx, "PRAGMA user_version").Scan(&version); err != nil {
+		version, err := sqliteFormat(ctx, tx)
+		if err != nil {
 			return err
 		}
-		if version > len(sqliteMigrations) {
-			return fmt.Errorf("it has schema version %d, and this release knows up to %d; upgrade it", version, len(sqliteMigrations))
+		if version > latestFormat {
+			return fmt.Errorf("it has schema version %d, and this release knows up to %d; upgrade it", version, latestFormat)
 		}
 		for ; version < len(sqliteMigrations); version++ {
 			if _, err := tx.ExecContext(ctx, fmt.Sprintf("%s PRAGMA user_version = %d", sqliteMigrations[version], version+1)); err != nil {
@@ -151,8 +151,20 @@ func (s *sqlite) Commit(ctx context.Context, base Revision, w Write) error {
 			UPDATE revision SET number = ?1;
 			INSERT OR REPLACE INTO experiments VALUES (?2, ?3);
 			INSERT INTO history VALUES (?1, ?4, ?2, ?5)`, base.Number+1, w.Key, w.Experiment, w.Token, w.History)
+		if err != nil {
+			return err
+		}
+		format, err := sqliteFormat(ctx, tx)
+		if err == nil && format < w.Format {
+			_, err = tx.ExecContext(ctx, fmt.Sprintf("PRAGMA user_version = %d", w.Format))
+		}
 		return err
 	})
+}
+
+func sqliteFormat(ctx context.Context, q querier) (format int, err error) {
+	err = q.QueryRowContext(ctx, "PRAGMA user_version").Scan(&format)
+	return format, err
 }
 
 func (s *sqlite) EndEpoch(ctx context.Context, epoch string) error {

@@ -24,7 +24,18 @@ type Write struct {
 	Key        string
 	Experiment []byte
 	History    []byte
+	// Format is the oldest that can hold the experiment. Commit raises the store to it,
+	// so that a release which would drop its new fields refuses the store.
+	Format int
 }
+
+// The formats of a store. It stays at the first until a write needs a later one.
+const (
+	FirstFormat = 1
+	// HybridFormat adds the hybrid method and decision.method.
+	HybridFormat = 2
+	latestFormat = HybridFormat
+)
 
 // Claim asks for a unit's variant in a sticky experiment.
 type Claim struct {

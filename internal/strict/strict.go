@@ -54,6 +54,7 @@ func Definition(document []byte) (experiments.Definition, error) {
 		Phase   jsontext.Value `json:"phase"`
 		Phases  jsontext.Value `json:"phases"`
 		Winner  jsontext.Value `json:"winner"`
+		Warning jsontext.Value `json:"warning"`
 	}
 	err := Decode(document, &d)
 	return d.Definition, err

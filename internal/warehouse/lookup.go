@@ -57,6 +57,19 @@ func (w *Warehouse) unitsOf(ctx context.Context, experiment string, requests []s
 	return errors.Join(rows.Err(), rows.Close())
 }
 
+// UnitsWithHash returns the exposed units whose ids have that hash: one, but for a collision.
+func (w *Warehouse) UnitsWithHash(ctx context.Context, hash uint64) (units []string, err error) {
+	if err := w.ready(ctx); err != nil {
+		return nil, err
+	}
+	err = w.conn.QueryRow(ctx, "SELECT groupUniqArray(unit) FROM "+w.table("events")+" WHERE type = 'exposure' AND unit_hash = @hash",
+		clickhouse.Named("hash", hash)).Scan(&units)
+	if err != nil {
+		return nil, fmt.Errorf("look up the unit: %w", err)
+	}
+	return units, nil
+}
+
 // Identity is equal for events of one type that count once.
 type Identity struct{ unit, rest uint64 }
 

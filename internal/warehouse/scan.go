@@ -17,8 +17,8 @@ import (
 var rowsPerSlice uint64 = 700_000
 
 // Scan joins exposures, predictions and outcomes on the unit, and calls each
-// with the rows of every exposed unit, in the order of their hashes. It must not keep them.
-func (w *Warehouse) Scan(ctx context.Context, q join.Query, each func([]join.Row, []join.Extra)) error {
+// with the hash and the rows of every exposed unit, in the order of their hashes. It must not keep them.
+func (w *Warehouse) Scan(ctx context.Context, q join.Query, each func(unit uint64, rows []join.Row, extras []join.Extra)) error {
 	surveyed, err := w.survey(ctx, q, wanted)
 	if err != nil {
 		return err

@@ -33,7 +33,13 @@ type slice struct {
 	sorted   []run
 	next     []uint32
 	gathered []join.Row
-	ends     []int
+	ends     []unitEnd
+}
+
+// unitEnd is where a unit's rows end among those gathered.
+type unitEnd struct {
+	hash uint64
+	at   int
 }
 
 // newSlice has room for a little more than the expected rows, since growing it would copy them several times.
@@ -86,7 +92,7 @@ func (s *slice) group(low, high uint64) {
 }
 
 // eachUnit gathers many units' rows before it hands any on, so that the waits for memory overlap.
-func (s *slice) eachUnit(each func([]join.Row, []join.Extra)) {
+func (s *slice) eachUnit(each func(uint64, []join.Row, []join.Extra)) {
 	const rowsAtOnce = 2048
 	for i, r := range s.sorted {
 		s.gathered = append(s.gathered, s.rows[r.from:r.to]...)
@@ -94,13 +100,13 @@ func (s *slice) eachUnit(each func([]join.Row, []join.Extra)) {
 		if !last && s.sorted[i+1].unit == r.unit {
 			continue
 		}
-		if s.ends = append(s.ends, len(s.gathered)); !last && len(s.gathered) < rowsAtOnce {
+		if s.ends = append(s.ends, unitEnd{r.unit.hash, len(s.gathered)}); !last && len(s.gathered) < rowsAtOnce {
 			continue
 		}
 		start := 0
 		for _, end := range s.ends {
-			each(s.gathered[start:end], s.extras)
-			start = end
+			each(end.hash, s.gathered[start:end.at], s.extras)
+			start = end.at
 		}
 		s.gathered, s.ends = s.gathered[:0], s.ends[:0]
 	}

@@ -55,7 +55,7 @@ func TestScanGivesEachExposedUnitOnceInAnyNumberOfSlices(t *testing.T) {
 	for _, rowsPerSlice = range []uint64{1_000_000, 400, 60} {
 		seen := map[float64]int{}
 		query := join.Query{Experiment: "e", Variants: []string{"a", "b"}, Outcomes: []string{"view", "click"}, Excluded: []string{"1"}, AsOf: asOf}
-		require.NoError(t, w.Scan(t.Context(), query, func(rows []join.Row, _ []join.Extra) {
+		require.NoError(t, w.Scan(t.Context(), query, func(_ uint64, rows []join.Row, _ []join.Extra) {
 			var got [][3]int64
 			for _, r := range rows {
 				got = append(got, [3]int64{int64(r.Stream), int64(r.Variant), asOf - r.Time})
@@ -64,7 +64,7 @@ func TestScanGivesEachExposedUnitOnceInAnyNumberOfSlices(t *testing.T) {
 			seen[rows[0].Value]++
 		}))
 		require.Len(t, seen, 199)
-		require.ErrorContains(t, w.Scan(t.Context(), query, func([]join.Row, []join.Extra) { panic("a fault") }), "a fault")
+		require.ErrorContains(t, w.Scan(t.Context(), query, func(uint64, []join.Row, []join.Extra) { panic("a fault") }), "a fault")
 	}
 }
 
@@ -80,7 +80,7 @@ func TestScanCarriesEveryFieldAtItsLimits(t *testing.T) {
 	scan := func(query join.Query, anyItem bool) (got []join.Row) {
 		var s slice
 		require.NoError(t, w.readSlice(t.Context(), query, anyItem, 0, math.MaxUint64, &s))
-		s.eachUnit(func(rows []join.Row, _ []join.Extra) {
+		s.eachUnit(func(_ uint64, rows []join.Row, _ []join.Extra) {
 			for _, r := range rows {
 				r.Key, r.Request, r.Item = 0, min(r.Request, 1), min(r.Item, 1)
 				got = append(got, r)
@@ -117,7 +117,7 @@ func TestUnitsThatShareOneHashStayApart(t *testing.T) {
 			want[unit]++
 		}
 		s.group(0, math.MaxUint64)
-		s.eachUnit(func(rows []join.Row, _ []join.Extra) {
+		s.eachUnit(func(_ uint64, rows []join.Row, _ []join.Extra) {
 			require.Len(t, slices.Compact(slices.Clone(rows)), 1)
 			got[identity{rows[0].Request, rows[0].Item}] = len(rows)
 		})

@@ -6,7 +6,6 @@ import (
 	"math/rand/v2"
 	"runtime"
 	"slices"
-	"sort"
 	"sync"
 	"time"
 
@@ -73,8 +72,8 @@ func (t trial) draw(seed uint64, rowsAsUnits bool) (units [][]join.Row) {
 func look(e experiments.Experiment, units [][]join.Row, days int) *report.Report {
 	asOf := start.Add(time.Duration(days) * day)
 	joiner := must(join.New(e, 1, asOf))
-	for _, rows := range units {
-		joiner.Add(rows[:sort.Search(len(rows), func(i int) bool { return rows[i].Time >= asOf.UnixNano() })], extras)
+	for unit, rows := range units {
+		joiner.Add(uint64(unit), rows, extras)
 	}
 	return joiner.Report(join.Lost{})
 }
