@@ -10,18 +10,24 @@ import (
 
 // Each share must lie within the 99.99% binomial limits of what is promised.
 func TestPromisesHold(t *testing.T) {
-	runs := map[string]int{"false-positives": 80, "daily": 10, "coverage": 40, "power": 24}
+	runs := map[string]int{
+		"false-positives": 80, "daily": 10, "coverage": 40, "power": 24, "hybrid": 16, "floor": 20, "rare-harm": 500,
+		"requests": 20, "quantiles": 30, "time": 20, "lives-none": 40, "lives-harm": 30, "lives-gain": 30,
+	}
+	require.Len(t, runs, len(studies))
 	for _, s := range studies {
 		t.Run(s.key, func(t *testing.T) {
 			n := float64(runs[s.key])
 			for _, r := range s.run(runs[s.key]) {
 				hits, binomial := math.Round(r.measured*n), distuv.Binomial{N: n, P: r.promised}
-				require.Greater(t, binomial.Survival(hits-1), 0.00005, "%+v", r)
-				if !r.atMost {
-					require.Greater(t, binomial.CDF(hits), 0.00005, "%+v", r)
+				if r.promised == 0 || r.promised == 1 {
+					require.Equal(t, r.promised, r.measured, r.name)
+				} else if !math.IsNaN(r.promised) {
+					require.True(t, r.bound == lower || binomial.Survival(hits-1) > 0.00005, "%+v", r)
+					require.True(t, r.bound == upper || binomial.CDF(hits) > 0.00005, "%+v", r)
 				}
 				if r.name == "p95_latency" && s.key == "false-positives" {
-					require.Less(t, binomial.Survival(r.naive*n), 0.00005, "the rows must be correlated enough to mislead")
+					require.Less(t, binomial.Survival(r.beside*n), 0.00005, "the rows must be correlated enough to mislead")
 				}
 			}
 		})

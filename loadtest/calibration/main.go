@@ -6,23 +6,31 @@ import (
 	"flag"
 	"fmt"
 	"math"
+	"os"
 	"slices"
 )
+
+var showFailures = flag.Bool("failures", false, "describe each life that counts against a promise, on standard error")
 
 func main() {
 	runs := flag.Int("runs", 2000, "simulated experiments for each row")
 	flag.Parse()
+	for _, key := range flag.Args() {
+		if !slices.ContainsFunc(studies, func(s study) bool { return s.key == key }) {
+			fmt.Fprintf(os.Stderr, "there is no study %q; docs/calibration.md names them\n", key)
+			os.Exit(2)
+		}
+	}
 	for _, s := range studies {
 		if flag.NArg() > 0 && !slices.Contains(flag.Args(), s.key) {
 			continue
 		}
-		fmt.Printf("\n%s (%d runs)\n\n| | measured | promised | %s |\n|---|---|---|---|\n", s.title, *runs, s.naive)
+		fmt.Printf("\n%s (%d runs)\n\n| | measured | promised | %s |\n|---|---|---|---|\n", s.title, *runs, s.beside)
 		for _, r := range s.run(*runs) {
-			promised := percent(r.promised)
-			if r.atMost {
-				promised = "at most " + promised
+			if r.runs > 0 {
+				r.name += fmt.Sprintf(" (%d)", r.runs)
 			}
-			fmt.Printf("| %s | %s | %s | %s |\n", r.name, percent(r.measured), promised, percent(r.naive))
+			fmt.Printf("| %s | %s | %s%s | %s |\n", r.name, percent(r.measured), r.bound, percent(r.promised), percent(r.beside))
 		}
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/evenhand-ab/evenhand/experiments"
+	"github.com/evenhand-ab/evenhand/internal/join"
 	"github.com/evenhand-ab/evenhand/internal/power"
 	"github.com/evenhand-ab/evenhand/internal/report"
 )
@@ -12,15 +14,25 @@ import (
 type result struct {
 	name               string
 	measured, promised float64
-	// atMost is set where the promise is an upper bound.
-	atMost bool
-	// naive is the same share by the usual shortcut, or NaN.
-	naive float64
+	bound              bound
+	// beside is the share in the study's last column, or NaN.
+	beside float64
+	// runs is set where the row covers only some of the study's.
+	runs int
 }
 
+// bound says how a promise is meant.
+type bound string
+
+const (
+	exact bound = ""
+	upper bound = "at most "
+	lower bound = "at least "
+)
+
 type study struct {
-	key, title, naive string
-	run               func(runs int) []result
+	key, title, beside string
+	run                func(runs int) []result
 }
 
 var studies = []study{
@@ -28,6 +40,15 @@ var studies = []study{
 	{"daily", "A/A: a ship or rollback verdict on any of 28 days", "p < 0.05 on any day", dailyLooks},
 	{"coverage", "Planted effect: the 95% interval covers it", "rows as units", coverage},
 	{"power", "Planted effect: it is found as often as analyzer power says", "", predictedPower},
+	{"hybrid", "Planted effect: the hybrid ships it, with 1.15 times the units of one look", "one look", hybridPower},
+	{"floor", "Hazards: skew and rare events", "", runHazards(floorHazards(), cupedHazard())},
+	{"rare-harm", "Hazards: a harm too rare for an interval", "", rareHarm},
+	{"requests", "Hazards: bots and retries", "", runHazards(requestHazards())},
+	{"quantiles", "Hazards: quantiles", "", runHazards(quantileHazards())},
+	{"time", "Hazards: pauses and changes of split", "", runHazards(pauseHazards(), splitHazards())},
+	{"lives-none", "Whole lives with no effect: they end in ship or rollback", "ever invalid", livesWithNoEffect},
+	{"lives-harm", "Whole lives with a guardrail harmed by twice its margin: they ship", "", livesWithHarm},
+	{"lives-gain", "Whole lives with a gain of five final standard errors: they do not ship it", "", livesWithGain},
 }
 
 // family is a world and the metrics to judge in it.
@@ -66,7 +87,7 @@ func (f family) judge(runs int, promised float64, holds func(metric string, c *r
 		}
 	})
 	for _, metric := range f.metrics {
-		results = append(results, result{name: metric, measured: shares[metric], promised: promised, naive: shares["naive "+metric]})
+		results = append(results, result{name: metric, measured: shares[metric], promised: promised, beside: shares["naive "+metric]})
 	}
 	return results
 }
@@ -99,7 +120,7 @@ func (t trial) daily(seed uint64, hit func(string, bool)) {
 	e, units := t.experiment(), t.draw(seed, false)
 	var shipped, rolledBack, significant bool
 	for days := 1; days <= t.days; days++ {
-		r := look(e, units, days)
+		r := look(join.NewDeciding, e, units, days)
 		shipped, rolledBack = shipped || r.Verdict.Decision == report.Ship, rolledBack || r.Verdict.Decision == report.Rollback
 		significant = significant || comparison(r, t.primary).P < 0.05
 	}
@@ -114,10 +135,11 @@ func dailyLooks(runs int) (results []result) {
 		trial
 	}{
 		{"auc", trial{world: payments, definition: paymentsDefinition, treated: 0.5, units: 1200, days: 28, primary: "auc"}},
+		{"auc, sequential", trial{world: payments, definition: paymentsDefinition, treated: 0.5, units: 1200, days: 28, primary: "auc", method: experiments.Sequential}},
 		{"skewed revenue, 90/10", trial{world: spending, definition: spendingDefinition, treated: 0.1, units: 10_000, days: 28, primary: "revenue"}},
 	} {
 		shares := tally(runs, c.daily)
-		results = append(results, result{name: c.name, measured: shares["verdict"], promised: 0.05, atMost: true, naive: shares["significant"]})
+		results = append(results, result{name: c.name, measured: shares["verdict"], promised: 0.05, bound: upper, beside: shares["significant"]})
 	}
 	return results
 }
@@ -129,7 +151,7 @@ func predictedPower(runs int) (results []result) {
 		return must(power.Solve(b, setting, power.Question{Effect: effect, Units: float64(t.units)}))
 	}
 	add := func(name string, measured float64, predicted report.Number) {
-		results = append(results, result{name: name, measured: measured, promised: float64(predicted), naive: math.NaN()})
+		results = append(results, result{name: name, measured: measured, promised: float64(predicted), beside: math.NaN()})
 	}
 	once := func(name string, t trial, b power.Baseline, effect float64) {
 		found := tally(runs, func(seed uint64, hit func(string, bool)) {
@@ -140,8 +162,10 @@ func predictedPower(runs int) (results []result) {
 	rate := must(power.Numbers{Rate: 0.1, PerUnit: 1}.Baseline())
 	buying := trial{world: spending, definition: spendingDefinition, treated: 0.5, units: 4000, days: 1, effect: 0.025, primary: "bought"}
 	once("a rate, from numbers", buying, rate, buying.effect)
-	buying.days, buying.effect = 28, 0.036
-	add("a rate, read daily", tally(runs, buying.daily)["ship"], predict(buying, rate, buying.effect).Sequential.Power)
+	buying.days = 28
+	add("a rate, hybrid", tally(runs, buying.daily)["ship"], predict(buying, rate, buying.effect).Hybrid.Power)
+	buying.effect, buying.method = 0.036, experiments.Sequential
+	add("a rate, sequential", tally(runs, buying.daily)["ship"], predict(buying, rate, buying.effect).Sequential.Power)
 
 	screened := trial{world: screening(0.75), definition: paymentsDefinition, treated: 0.5, units: 3000, days: 1, effect: 0.05, primary: "auc"}
 	once("an AUC, from numbers", screened, must(power.Numbers{AUC: 0.75, Prevalence: 0.2, PerUnit: 1}.Baseline()), screened.effect)

@@ -32,6 +32,7 @@ type trial struct {
 	units, days int
 	effect      float64
 	primary     string
+	method      experiments.Method
 }
 
 func must[T any](value T, err error) T {
@@ -45,6 +46,7 @@ func (t trial) experiment() experiments.Experiment {
 	definition := must(strict.Definition(fmt.Appendf(nil,
 		`{"key":"e","variants":[{"key":"control","weight":%g},{"key":"treatment","weight":%g}],%s,"decision":{"primary":%q,"min_days":0,"planned_units":%d}}`,
 		1-t.treated, t.treated, t.definition, t.primary, t.units)))
+	definition.Decision.Method = t.method
 	return must(must(experiments.New(definition)).Start(start, start))
 }
 
@@ -69,9 +71,9 @@ func (t trial) draw(seed uint64, rowsAsUnits bool) (units [][]join.Row) {
 }
 
 // look is the product's own report at the end of a day, counted from 1.
-func look(e experiments.Experiment, units [][]join.Row, days int) *report.Report {
+func look(newJoiner func(experiments.Experiment, int, time.Time) (*join.Joiner, error), e experiments.Experiment, units [][]join.Row, days int) *report.Report {
 	asOf := start.Add(time.Duration(days) * day)
-	joiner := must(join.New(e, 1, asOf))
+	joiner := must(newJoiner(e, 1, asOf))
 	for unit, rows := range units {
 		joiner.Add(uint64(unit), rows, extras)
 	}
@@ -79,7 +81,7 @@ func look(e experiments.Experiment, units [][]join.Row, days int) *report.Report
 }
 
 func (t trial) once(seed uint64, rowsAsUnits bool) *report.Report {
-	return look(t.experiment(), t.draw(seed, rowsAsUnits), t.days)
+	return look(join.New, t.experiment(), t.draw(seed, rowsAsUnits), t.days)
 }
 
 // tally calls run with seeds from 1, and returns the share of runs in which each name was hit.
