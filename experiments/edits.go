@@ -2,6 +2,7 @@ package experiments
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"reflect"
 	"slices"
@@ -55,18 +56,49 @@ func planChanges(old, edited Definition) (fields changedFields) {
 	fields.note("guardrails", old.guardrails(), edited.guardrails())
 	fields.note("alpha", was.Alpha, is.Alpha)
 	fields.note("max_days", was.MaxDays, is.MaxDays)
+	// The look waits for a guardrail's window and the delay, and a primary with no window grows meanwhile.
+	if !edited.hasWindow(is.Primary) && slices.ContainsFunc(is.Guardrails, func(g Guardrail) bool { return edited.hasWindow(g.Metric) }) {
+		fields.note("outcome_delay", old.OutcomeDelay, edited.OutcomeDelay)
+	}
 	return fields
 }
 
-// meaningOf returns all that defines a metric: with a ratio's operands, or a model metric's label.
+// atThreshold lists the metrics of a binary task that a threshold changes.
+var atThreshold = []string{"accuracy", "balanced_accuracy", "precision", "recall", "f1", "fpr", "positive_rate"}
+
+// meaningOf returns all that defines a metric: with a ratio's operands, or a model metric's label and thresholds.
 func (d Definition) meaningOf(name string) []any {
+	if m, found := d.metric(name); found {
+		return []any{m, d.meaningOf(m.Numerator), d.meaningOf(m.Denominator)}
+	}
+	if !d.isModelMetric(name) {
+		return []any{name}
+	}
+	meaning := []any{name, d.Model.Task, d.Model.Label}
+	for _, v := range d.Variants {
+		if d.Model.Task == Binary && slices.Contains(atThreshold, name) {
+			meaning = append(meaning, cmp.Or(v.Threshold, d.Model.Threshold))
+		}
+	}
+	return meaning
+}
+
+func (d Definition) hasWindow(name string) bool {
+	if m, found := d.metric(name); found {
+		return m.Window > 0 || d.hasWindow(m.Numerator) || d.hasWindow(m.Denominator)
+	}
+	return d.isModelMetric(name) && d.Model.Label.Window > 0
+}
+
+func (d Definition) metric(name string) (m Metric, found bool) {
 	if i := slices.IndexFunc(d.Metrics, func(m Metric) bool { return m.Name == name }); i >= 0 {
-		return []any{d.Metrics[i], d.meaningOf(d.Metrics[i].Numerator), d.meaningOf(d.Metrics[i].Denominator)}
+		return d.Metrics[i], true
 	}
-	if d.Model != nil && slices.Contains(d.Model.metricNames(), name) {
-		return []any{name, d.Model.Task, d.Model.Label}
-	}
-	return []any{name}
+	return m, false
+}
+
+func (d Definition) isModelMetric(name string) bool {
+	return d.Model != nil && slices.Contains(d.Model.metricNames(), name)
 }
 
 // guardrails returns them by metric, since their order means nothing.

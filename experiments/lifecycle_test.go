@@ -159,6 +159,8 @@ func TestAPhaseRecordsRampsAndChangesOfPlan(t *testing.T) {
 	for _, c := range []struct{ from, to, want string }{
 		{`"auc"`, `"b"`, "primary"}, {`"l"`, `"l","window":"1d"`, "primary guardrails"}, {`"x"`, `"z"`, "guardrails"}, {`0.1`, `0.3`, "guardrails"},
 		{`"min_days":7`, `"alpha":0.1,"max_days":9`, "alpha max_days"}, {`"min_days":7`, `"min_days":1`, ""}, {`"y"`, `"z"`, ""},
+		{`"model":{`, `"model":{"threshold":0.7,`, "guardrails"}, {`"traffic":1`, `"outcome_delay":"1d"`, ""},
+		{`"outcome":"x"},`, `"outcome":"x","window":"1d"},`, "guardrails"},
 		{`{"metric":"r","margin":0.1},{"metric":"f1","margin":0.2}`, `{"metric":"f1","margin":0.2},{"metric":"r","margin":0.1}`, ""},
 	} {
 		var fields []string
@@ -167,6 +169,9 @@ func TestAPhaseRecordsRampsAndChangesOfPlan(t *testing.T) {
 		}
 		require.Equal(t, c.want, strings.Join(fields, " "), c.to)
 	}
+	waiting := strings.Replace(plan, `"x"`, `"x","window":"1d"`, 1)
+	delayed := must(running(t, waiting).Edit(define(t, waiting+`,"outcome_delay":"1d"`), noon))
+	require.Equal(t, []experiments.Change{{Time: noon, Field: "outcome_delay"}}, delayed.Phases[0].PlanChanges)
 	require.Len(t, edit(`"y"`, `"z"`).Ramps, 1)
 	require.Equal(t, []experiments.Ramp{{Time: e.Phases[0].Start, Traffic: 1}, {Time: noon, Traffic: 0.1}}, edit(`"traffic":1`, `"traffic":0.1`).Ramps)
 }

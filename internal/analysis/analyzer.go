@@ -113,7 +113,12 @@ func (a *Analyzer) addShadows(u *Unit) {
 func (a *Analyzer) Report(r *report.Report) { a.ReportAfter(nil, r) }
 
 // ReportAfter is Report for an experiment whose final look has been taken.
-func (a *Analyzer) ReportAfter(look *Look, r *report.Report) { a.measure(r).conclude(r, look) }
+func (a *Analyzer) ReportAfter(look *Look, r *report.Report) {
+	if planned := a.plan.finalLook(); look != nil && look.failed != "" {
+		*planned, look = report.FinalLook{Status: report.Forfeited, Reason: "the " + look.failed + " check failed on its day, " + planned.Date}, nil
+	}
+	a.measure(r).conclude(r, look)
+}
 
 // Look takes the final look, under a plan from ForFinalLook. health is about where the units came from.
 func (a *Analyzer) Look(health []report.Check) *Look {

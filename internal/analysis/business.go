@@ -3,7 +3,6 @@ package analysis
 import (
 	"fmt"
 	"math"
-	"slices"
 
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/report"
@@ -41,10 +40,10 @@ func (a *Analyzer) caps() []float64 {
 	return caps
 }
 
-// measureBusiness measures the metrics of the given spans.
-func (p *Plan) measureBusiness(arms []*arm, caps []float64, spans ...Span) (findings []*finding) {
+// measureBusiness measures the metrics of one span.
+func (p *Plan) measureBusiness(arms []*arm, caps []float64, span Span) (findings []*finding) {
 	for i, m := range p.Metrics {
-		if !p.wants(m.Name) || !slices.Contains(spans, m.Span) {
+		if !p.wants(m.Name) || m.Span != span {
 			continue
 		}
 		var f *finding

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/report"
 )
 
@@ -52,7 +53,10 @@ func (a *Analyzer) dominantUnit(findings []*finding) report.Check {
 	if len(others) > 0 {
 		c.Message += " One unit also holds over a tenth in " + strings.Join(slices.Compact(others), ", ") + "."
 	}
-	c.Message += " It may be a bot or a shared id. The intervals allow for it, and so are wide."
+	c.Message += " Intervals allow for that, so they are wide or missing. It may be a bot or a shared id."
+	if a.plan.Task == experiments.Multiclass && worst.Kind == report.ModelKind {
+		c.Message += " Or the model may almost never answer some class: see the table of classes."
+	}
 	if a.plan.FindUnit != nil {
 		c.Message += " " + a.plan.FindUnit(worst.holder(a.arms[worst.arm]))
 	}

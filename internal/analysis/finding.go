@@ -21,7 +21,8 @@ type finding struct {
 	// counts tells which of an arm's units the estimates number.
 	counts func(a *arm, unit int) bool
 	// served and first are its other views, where it has them.
-	served, first *finding
+	served []*finding
+	first  *finding
 }
 
 // contrast is one treatment against the control.

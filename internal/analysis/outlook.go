@@ -12,7 +12,7 @@ import (
 )
 
 // outlook says what decided a treatment's verdict, or what is yet to come.
-func (j judge) outlook(s standing, decision report.Decision, look *Look) []string {
+func (j judge) outlook(s standing, decision report.Decision) []string {
 	var sentences []string
 	switch plan, decided := j.Schedule, decision == report.Ship || decision == report.Drop; {
 	case s.atFinalLook:
@@ -39,8 +39,6 @@ func (j judge) outlook(s standing, decision report.Decision, look *Look) []strin
 		sentences = append(sentences, "The final look comes at the end of "+j.finalLook().Date+".")
 	case j.lookIs(report.Forfeited):
 		sentences = append(sentences, "There is no final look, because "+j.finalLook().Reason+".")
-	case look != nil:
-		sentences = append(sentences, "The final look decided nothing, because the "+look.failed+" check failed on its day.")
 	}
 	return sentences
 }

@@ -40,24 +40,25 @@ type view struct {
 	contrast
 	// name is the metric's, with the view's where there are several.
 	name string
-	// rollsBack is false where harm may come from the choice of rows.
+	// rollsBack is false where the harm may come from the choice of rows, or from pooling weeks.
 	rollsBack bool
 	// againstHarmOnly is set where the view need not show a gain, and is passed over if it cannot decide.
 	againstHarmOnly bool
 }
 
 // views lists the ways in which a metric must meet its condition.
-func (f *finding) views(arm int) []view {
-	whole := view{finding: f, contrast: f.contrasts[arm], name: f.Name, rollsBack: true}
-	switch {
-	case f.served != nil:
-		whole.name += " over all time"
-		return []view{{f.served, f.served.contrasts[arm], f.Name + " over served time", true, f.served.span == SurelyServedTime}, whole}
-	case whole.requestsDiffer:
-		whole.name, whole.rollsBack = f.Name+" over all predictions", false
-		return []view{{f.first, f.first.contrasts[arm], f.Name + " over first predictions", true, false}, whole}
+func (j judge) views(f *finding, arm int) (views []view) {
+	whole := view{finding: f, contrast: f.contrasts[arm], name: f.Name, rollsBack: !f.contrasts[arm].weeksDisagree}
+	for _, served := range f.served {
+		whole.name = f.Name + " over all time"
+		views = append(views, view{served, served.contrasts[arm], f.Name + " " + spanViews[served.span].words, true, served.span == SurelyServedTime})
 	}
-	return []view{whole}
+	if whole.requestsDiffer {
+		// A file with no dates may be sorted by score, and then its first rows mislead too.
+		views = append(views, view{f.first, f.first.contrasts[arm], f.Name + " over first predictions", whole.rollsBack && (j.dated() || whole.signal == report.Worse), false})
+		whole.name, whole.rollsBack = f.Name+" over all predictions", false
+	}
+	return append(views, whole)
 }
 
 func (j judge) standings() (all []standing) {
@@ -67,14 +68,14 @@ func (j judge) standings() (all []standing) {
 		if c := primary.contrasts[arm]; c.undecided == "" {
 			s.bound = c.gain[0]
 		}
-		for _, v := range primary.views(arm) {
+		for _, v := range j.views(primary, arm) {
 			j.weighPrimary(&s, v)
 		}
 		j.noteBlocks(&s, primary)
 		for _, g := range j.Guardrails {
 			f := findingNamed(j.findings, g.Metric)
 			j.noteBlocks(&s, f)
-			for _, v := range f.views(arm) {
+			for _, v := range j.views(f, arm) {
 				j.weighGuardrail(&s, v, g)
 			}
 		}
@@ -139,27 +140,39 @@ const (
 	guardrailOpen  = "%s is still open: harm beyond %s is ruled out so far, and the margin is %s."
 )
 
-// weighUndecided can rule out a rare harm with no interval: it is at most the treatment's own rate of the bad event.
+// weighUndecided can rule out a rare harm with no interval. It is at most the treatment's
+// rate of the bad result, and at most the control's rate of the good one.
 func (j judge) weighUndecided(s *standing, v view, g experiments.Guardrail, subject string) {
-	treatment := v.estimates[s.arm]
 	switch {
-	case !tooRare(v.Difference) || min(v.estimates[0].Units, treatment.Units) < minUnits || math.IsNaN(v.Value):
+	case !tooRare(v.Difference) || min(v.estimates[0].Units, v.estimates[s.arm].Units) < minUnits || math.IsNaN(v.Value):
 		s.leaveOpen(subject + " " + v.undecided)
 	case v.Kind != string(experiments.Conversion) || g.AbsoluteMargin == nil:
 		s.leaveOpen(subject + " " + v.undecided + " A harm this rare can be ruled out as a conversion with an absolute margin.")
 	default:
-		bad := int(math.Round(treatment.Value * float64(treatment.Units)))
-		if v.traits&lower == 0 {
-			bad = treatment.Units - bad
+		side, result := s.arm, "bad"
+		k, n := v.bad(side), v.estimates[side].Units
+		if 2*k > n {
+			side, result, n = 0, "good", v.estimates[0].Units
+			k = n - v.bad(0)
 		}
-		bound, margin := metrics.RateBound(bad, treatment.Units, j.alphaPerTreatment()), report.Figure(*g.AbsoluteMargin)
-		count := fmt.Sprintf(" %s of %s units had the bad event, a rate of at most %s.", report.Count(bad), report.Count(treatment.Units), report.Figure(bound))
+		bound, margin := metrics.RateBound(k, n, j.alphaPerTreatment()), report.Figure(*g.AbsoluteMargin)
+		count := fmt.Sprintf(" In %s, %s of %s units had the %s result, a rate of at most %s.", j.Variants[side].Key, report.Count(k), report.Count(n), result, report.Figure(bound))
 		if bound < *g.AbsoluteMargin {
 			s.good = append(s.good, fmt.Sprintf(guardrailHolds, subject, margin)+count)
 		} else {
 			s.leaveOpen(fmt.Sprintf(guardrailOpen, subject, report.Figure(bound), margin) + count)
 		}
 	}
+}
+
+// bad counts an arm's units on the worse side of a conversion.
+func (f *finding) bad(arm int) int {
+	e := f.estimates[arm]
+	converted := int(math.Round(e.Value * float64(e.Units)))
+	if f.traits&lower != 0 {
+		return converted
+	}
+	return e.Units - converted
 }
 
 // noteBlocks leaves a metric open under a warning that could have flattered it.
@@ -172,7 +185,7 @@ func (j judge) noteBlocks(s *standing, f *finding) {
 		warning = cmp.Or(warning, j.blocked.labelled)
 	}
 	if f.contrasts[s.arm].weeksDisagree {
-		warning = cmp.Or(warning, "time_consistency")
+		s.leaveOpen(f.Name + " decides nothing under the time_consistency warning.")
 	}
 	if warning != "" {
 		s.leaveOpen(fmt.Sprintf("%s cannot decide to ship under the %s warning.", f.Name, warning))

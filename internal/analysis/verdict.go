@@ -72,9 +72,11 @@ func (j judge) verdict(health []report.Check, look *Look) report.Verdict {
 	v := report.Verdict{Arms: map[string]report.ArmVerdict{}}
 	var harmful, alive []standing
 	for i, s := range j.standings() {
-		// The look's result stands unless the sequence has one.
-		if look != nil && look.failed == "" && len(s.lost) == 0 && !s.won() {
-			s = look.standings[i]
+		// The look's result stands unless the sequence has one. Its bounds rank all arms: the sequence's are wider.
+		if look != nil {
+			if s.bound = look.standings[i].bound; len(s.lost) == 0 && !s.won() {
+				s = look.standings[i]
+			}
 		}
 		if len(s.broken) > 0 {
 			if v.Broken == nil {
@@ -82,7 +84,7 @@ func (j judge) verdict(health []report.Check, look *Look) report.Verdict {
 			}
 			v.Broken[s.key] = s.broken
 		}
-		if v.Arms[s.key] = j.armVerdict(s, look); len(s.lost) > 0 {
+		if v.Arms[s.key] = j.armVerdict(s); len(s.lost) > 0 {
 			harmful = append(harmful, s)
 		} else {
 			alive = append(alive, s)
@@ -120,12 +122,12 @@ func (j judge) decidedBy(deciding ...standing) string {
 	return report.BySequence
 }
 
-func (j judge) armVerdict(s standing, look *Look) report.ArmVerdict {
-	decision, sentences := j.decision(s), slices.Concat(s.good, s.open)
+func (j judge) armVerdict(s standing) report.ArmVerdict {
+	decision, sentences := j.decision(s), slices.Concat(s.open, s.good)
 	if decision == report.Drop {
 		sentences = s.lost
 	}
-	return report.ArmVerdict{Decision: decision, Reason: strings.Join(slices.Concat(sentences, j.outlook(s, decision, look)), " ")}
+	return report.ArmVerdict{Decision: decision, Reason: strings.Join(slices.Concat(sentences, j.outlook(s, decision)), " ")}
 }
 
 func (j judge) decision(s standing) report.Decision {

@@ -12,22 +12,29 @@ import (
 // requestsDifferP is lower than a health check's, because a false alarm costs only some power.
 const requestsDifferP = 0.01
 
-// addServedTime gives findings their view over served time, where the plan has one.
+// spanViews describes the views over a part of each unit's time.
+var spanViews = [...]struct{ name, words, note string }{
+	ServedTime: {report.ServedTime, "over served time",
+		"A pause or a lower traffic kept units from their variant for a while, which dilutes any effect. These values leave that time out. " +
+			"Harm here rolls back, and shipping needs its conditions here too."},
+	SurelyServedTime: {report.SurelyServedTime, "up to the stop or the new rule",
+		"Units may have gone on without their variant, after a stop or an edit of the rule, which dilutes any effect. These values end there. " +
+			"Harm here rolls back, and a guardrail with enough events must hold here too."},
+}
+
+// addServedTime gives findings their views over served time, where the plan has them.
 func (a *Analyzer) addServedTime(findings []*finding, caps []float64) (views []report.View) {
-	served := a.plan.measureBusiness(a.arms, caps, ServedTime, SurelyServedTime)
-	for _, view := range served {
-		findingNamed(findings, view.Name).served = view
+	for _, span := range []Span{ServedTime, SurelyServedTime} {
+		served := a.plan.measureBusiness(a.arms, caps, span)
+		for _, view := range served {
+			f := findingNamed(findings, view.Name)
+			f.served = append(f.served, view)
+		}
+		if v := spanViews[span]; len(served) > 0 {
+			views = append(views, report.View{Name: v.name, Partial: true, Note: v.note + " Differences of means allow for how long each unit was served.", Metrics: shown(served)})
+		}
 	}
-	if len(served) == 0 {
-		return nil
-	}
-	note := "Units may have gone on without their variant, after a stop or an edit of the rule, which dilutes any effect. These values end there. " +
-		"Harm in either view rolls back, and a guardrail must hold here too."
-	if slices.ContainsFunc(served, func(f *finding) bool { return f.span == ServedTime }) {
-		note = "A pause or a lower traffic kept units from their variant for a while, which dilutes any effect. These values leave that time out. " +
-			"Harm in either view rolls back, and shipping needs both."
-	}
-	return []report.View{{Name: report.ServedTime, Partial: true, Note: note + " Differences of means allow for how long each unit was served.", Metrics: shown(served)}}
+	return views
 }
 
 // addFirstPredictions gives model metrics their view on each unit's first prediction,
@@ -57,7 +64,12 @@ func (a *Analyzer) addFirstPredictions(findings []*finding) []report.View {
 		}
 	}
 	note := strings.Join(slices.DeleteFunc(signs, func(sign string) bool { return sign == "" }), " ") +
-		" A model that changes what its units ask, say by making them retry, is scored on other rows. For such a treatment, rollback reads this view, and shipping needs both."
+		" A model that changes what its units ask, say by making them retry, is scored on other rows. For such a treatment, shipping needs both views"
+	if a.plan.dated() {
+		note += ", and rollback reads this one."
+	} else {
+		note += ". So does rollback, because a unit's first row may not be its earliest: give --date."
+	}
 	return []report.View{{Name: report.FirstPredictions, Note: note, Metrics: shown(first)}}
 }
 

@@ -17,34 +17,32 @@ func weekOf(day int) uint16 { return uint16(min(day/daysAWeek, math.MaxUint16)) 
 func (a *Analyzer) byWeek(primary *finding, caps []float64) (weeks []report.Week, findings []*finding) {
 	alone := *a.plan
 	alone.DecidingOnly, alone.Guardrails = true, nil
-	ofModel := primary.Kind == report.ModelKind
+	weeksOf, part := func(a *arm) []uint16 { return a.entryWeeks }, (*arm).enteredIn
+	measure := func(arms []*arm) []*finding { return alone.measureBusiness(arms, caps, AllTime) }
+	if primary.Kind == report.ModelKind {
+		if primary.traits&labelFree != 0 {
+			return nil, nil // only labelled rows know their week
+		}
+		weeksOf, part = func(a *arm) []uint16 { return a.rowWeeks }, (*arm).predictedIn
+		measure = func(arms []*arm) []*finding { return alone.measureModel(arms, allMetrics) }
+	}
 	var held []uint16
 	for _, whole := range a.arms {
-		for _, week := range map[bool][]uint16{true: whole.rowWeeks, false: whole.entryWeeks}[ofModel] {
+		for _, week := range weeksOf(whole) {
 			if at, found := slices.BinarySearch(held, week); !found {
 				held = slices.Insert(held, at, week)
 			}
 		}
 	}
-	// Only labelled rows know their week.
-	if len(held) < 2 || ofModel && primary.traits&labelFree != 0 {
+	if len(held) < 2 {
 		return nil, nil
 	}
 	for _, week := range held {
 		arms := make([]*arm, len(a.arms))
 		for i, whole := range a.arms {
-			if ofModel {
-				arms[i] = whole.predictedIn(week)
-			} else {
-				arms[i] = whole.enteredIn(week)
-			}
+			arms[i] = part(whole, week)
 		}
-		var f *finding
-		if ofModel {
-			f = alone.measureModel(arms, allMetrics)[0]
-		} else {
-			f = alone.measureBusiness(arms, caps, AllTime)[0]
-		}
+		f := measure(arms)[0]
 		weeks, findings = append(weeks, report.Week{Start: a.plan.date(daysAWeek * int(week)), Metric: f.Metric}), append(findings, f)
 	}
 	return weeks, findings

@@ -571,7 +571,7 @@ components:
       items:
         type: object
         properties:
-          name: {type: string, enum: [served_time, first_predictions]}
+          name: {type: string, enum: [served_time, surely_served_time, first_predictions]}
           partial: {type: boolean}
           note: {type: string}
           metrics: {type: array, items: {$ref: "#/components/schemas/Metric"}}

@@ -140,12 +140,16 @@ type offer struct {
 	Warning string
 }
 
-// warning tries the action out: a stop stands for all that end the phase, and a ramp to 0 for any lower one.
+// warning tries the action out. A stop stands for all that end the phase, and a ramp to 0 for any lower one.
 func (a action) warning(e experiments.Experiment, now time.Time) string {
 	switch a.Name {
 	case "stop", "rollout", "restart":
 		if stopped, err := e.Stop("", now); err == nil {
 			return join.Forfeit(e, stopped, now)
+		}
+	case "pause":
+		if paused, err := e.Pause(now); err == nil {
+			return join.Forfeit(e, paused, now)
 		}
 	case "ramp":
 		if lowered, err := ramp(e, now, url.Values{"traffic": {"0"}}); err == nil && join.Forfeit(e, lowered, now) != "" {

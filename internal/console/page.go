@@ -78,7 +78,11 @@ func scheduled(e experiments.Experiment, now time.Time) bool {
 
 func (s *console) pageOf(e experiments.Experiment, tab string, data any) page {
 	now := s.Now()
-	return page{Title: e.Key + " · " + tab, Data: data, Frame: &frame{e, stateOf(e, now), tab, offers(e, now), join.FinalLook(e, e.Phase, now)}}
+	f := &frame{Experiment: e, State: stateOf(e, now), Tab: tab, Actions: offers(e, now)}
+	if e.Decision.Primary != "" {
+		f.FinalLook = join.FinalLook(e, e.Phase, now)
+	}
+	return page{Title: e.Key + " · " + tab, Data: data, Frame: f}
 }
 
 // Tabs lists the names and paths of an experiment's pages.

@@ -71,6 +71,37 @@ func TestTheFinalLookDecidesAndStands(t *testing.T) {
 	require.Nil(t, r.FinalLook)
 }
 
+// By hand, with 1,000 units an arm: 0.2 is 4.5 standard errors and passes the sequence, and 0.135 passes only the look.
+func TestWinnersAreRankedOnOneKindOfInterval(t *testing.T) {
+	c := newStage(t).scene(`"variants":[{"key":"control"},{"key":"small"},{"key":"big"}],` + fourDays(""))
+	for unit := range 3000 {
+		c.expose(unit, 0, M{"variant": []string{"control", "small", "big"}[unit%3]})
+		c.outcome("purchase", unit, time.Hour, nil, float64(9+unit/3%2*2)+[]float64{0, 0.135, 0.2}[unit%3])
+	}
+	v := c.reportAt(4 * day).Verdict
+	require.Equal(t, []any{"big", report.BySequence, report.Ship}, []any{v.Variant, v.DecidedBy, v.Arms["small"].Decision})
+}
+
+func TestALookOnWhoseDayHealthFailedDecidesNothing(t *testing.T) {
+	c := newStage(t).scene(fourDays(""))
+	c.spend(0, 4, twoAndAHalfErrors)
+	for unit := range 21 { // over 1% of the units by the look, and under 1% of them all
+		c.expose(unit, day, arm(unit+1))
+	}
+	c.spend(4, 5, twoAndAHalfErrors)
+	r := c.reportAt(5 * day)
+	requireVerdict(t, r, report.Inconclusive, "no final look, because the multiple_exposures check failed on its day")
+	require.Empty(t, r.FinalLook.Metrics)
+}
+
+func TestNamingThePrimaryLateWarns(t *testing.T) {
+	c := newStage(t).scene(revenue)
+	require.NotContains(t, c.Do("GET", "/experiments/"+c.key, nil).Body, "final look")
+	reply := c.Do("PUT", "/v1/experiments/"+c.key, testkit.Definition(t, decidesOnRevenue)).Body
+	require.Contains(t, reply, "gives up the final look of 2025-03-28, because primary changed")
+	c.OK("PUT", "/v1/experiments/"+c.key, reply, nil)
+}
+
 func TestErasingWorksTheFinalLookOutAgain(t *testing.T) {
 	c := newStage(t).scene(fourDays(""))
 	c.spend(0, 4, twoAndAHalfErrors)
@@ -93,7 +124,7 @@ func TestWhatForfeitsTheFinalLook(t *testing.T) {
 		{5 * day, "", fourDays("") + `,"traffic":0.4`, ""},
 		{day, "", fourDays("") + `,"traffic":1`, ""},
 		{day, "", fourDays(`,"planned_units":9000`) + `,"traffic":0.5`, ""},
-		{5 * day, "", fourDays(`,"alpha":0.06`) + `,"traffic":0.5`, "decision.alpha was changed on 2025-03-06"},
+		{5 * day, "", fourDays(`,"alpha":0.06`) + `,"traffic":0.5`, "alpha changed on 2025-03-06"},
 	} {
 		scene := s.scene(fourDays("") + `,"traffic":0.5`)
 		scene.spend(0, 4, twoAndAHalfErrors)
@@ -126,15 +157,16 @@ func TestTheFinalLookWaitsForPausesAndWindows(t *testing.T) {
 	const definition = `"timezone":"America/New_York","outcome_delay":"6h","metrics":[{"name":"a","kind":"sum","outcome":"o","window":"1d"},{"name":"b","kind":"sum","outcome":"o"}],
 		"decision":{"primary":%q,"max_days":14,"guardrails":[{"metric":"a","margin":1}]}`
 	s := newStage(t)
-	// A primary with no window goes on growing while the guardrail's closes, so a stop then would choose its size.
-	for primary, afterStop := range map[string]report.LookStatus{"a": report.Taken, "b": report.Forfeited} {
+	// A primary with no window goes on growing while the guardrail's closes, so a stop or a pause then would choose its size.
+	for choice, then := range map[string]report.LookStatus{"a stop": report.Taken, "b stop": report.Forfeited, "a pause": report.Taken, "b pause": report.Forfeited} {
+		primary, action, _ := strings.Cut(choice, " ")
 		c := s.scene(fmt.Sprintf(definition, primary))
 		require.Equal(t, "2025-03-16", c.reportAt(day).FinalLook.Date)
 		c.Act(c.key, "pause", nil)
 		c.set(2 * day)
 		c.Act(c.key, "start", nil)
 		require.Equal(t, report.FinalLook{Status: report.Ahead, Date: "2025-03-17", AsOf: time.Date(2025, 3, 18, 4, 0, 0, 0, time.UTC)}, *c.reportAt(15 * day).FinalLook)
-		c.Act(c.key, "stop", nil)
-		require.Equal(t, afterStop, c.reportAt(18*day).FinalLook.Status)
+		c.Act(c.key, action, nil)
+		require.Equal(t, then, c.reportAt(18*day).FinalLook.Status, choice)
 	}
 }

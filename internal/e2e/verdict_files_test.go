@@ -1,8 +1,10 @@
 package e2e_test
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -39,6 +41,9 @@ func TestAFileCanRuleOutARareHarm(t *testing.T) {
 	const flags = "--variant arm --metric bought --metric timeout:any --primary bought --lower-is-better timeout "
 	requireVerdict(t, compareFile(t, file, flags+"--absolute-guardrail timeout=0.01"), report.Ship, "5 of 6,000")
 	requireVerdict(t, compareFile(t, file, flags+"--guardrail timeout=0.01"), report.Inconclusive, "absolute margin")
+	// Where more is better, a treatment can lose no more than the control has.
+	requireVerdict(t, compareFile(t, file, "--variant arm --metric bought --metric timeout:any --primary bought --absolute-guardrail timeout=0.01"),
+		report.Ship, "In control, 0 of 6,000 units had the good result")
 }
 
 // By hand: the adjusted difference is 5 and all but certain. The control's mean is 10.5 with an
@@ -121,4 +126,19 @@ func TestBotsAndRetriesInAFile(t *testing.T) {
 	requireVerdict(t, r, report.Inconclusive, "dominant_unit")
 	require.Contains(t, r.Check("dominant_unit").Message, `Its id is "777"`)
 	requireVerdict(t, withExtraRowsOf(func(i int) int { return 2*(i-4000) + 1 }), report.Inconclusive, "not shown to be better or worse on auc over first predictions")
+}
+
+func TestAFileSortedByScoreDoesNotRollBackAnEqualModel(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	var rows [][]any
+	for unit := range 6000 {
+		for range 2 + 6*(unit%2) {
+			label := coin(random, 0.3)
+			rows = append(rows, []any{armName(unit), unit, label + random.NormFloat64(), label})
+		}
+	}
+	slices.SortFunc(rows, func(a, b []any) int { return cmp.Compare(b[2].(float64), a[2].(float64)) })
+	r := compareFile(t, rowsFile(t, "arm,user,score,y", len(rows), func(i int) []any { return rows[i] }), "--variant arm --unit user --score score --label y --primary auc")
+	requireVerdict(t, r, report.Inconclusive, "worse than control on auc over first predictions")
+	require.Contains(t, r.Views[0].Note, "--date")
 }

@@ -73,16 +73,17 @@ func TestHarmIsNotDilutedByTimeWithoutTheVariant(t *testing.T) {
 				c.change(scene)
 			}
 		})
-		requireVerdict(t, r, report.Rollback, "breaks the guardrail revenue over served time")
+		requireVerdict(t, r, report.Rollback, "breaks the guardrail revenue")
+		require.Contains(t, r.Verdict.Reason, map[string]string{report.ServedTime: "over served time", report.SurelyServedTime: "up to the stop or the new rule"}[r.Views[0].Name])
 		served := r.Views[0].Metrics[len(r.Views[0].Metrics)-1]
 		require.True(t, r.Views[0].Partial, name)
 		require.InDelta(t, -0.1, float64(served.Comparisons["treatment"].Lift), 0.015, name)
 		require.Greater(t, float64(r.Metric("revenue").Comparisons["treatment"].Lift), -0.04, "%s dilutes it", name)
 		require.Equal(t, r.Metric("revenue").Values["control"].Units, served.Values["control"].Units, name)
 		for _, format := range []string{"text", "markdown", "html"} {
-			require.Contains(t, scene.text(format), "Served time only (partial)", name)
+			require.Contains(t, scene.text(format), " (partial)", name)
 		}
-		require.Contains(t, scene.text("csv"), "(view),served_time,revenue")
+		require.Contains(t, scene.text("csv"), "(view),"+r.Views[0].Name+",revenue")
 	}
 }
 
@@ -112,6 +113,22 @@ func TestRefundsDuringAPauseStillCount(t *testing.T) {
 		c.outcome("purchase", unit, 8*day, nil, -float64(unit%2))
 	}
 	requireVerdict(t, c.reportAt(9*day), report.Continue, "not shown to be better or worse on revenue over all time")
+}
+
+func TestAnEffectThatComesAfterTheStopStillShips(t *testing.T) {
+	c := newStage(t).scene(`"metrics":[{"name":"renewed","kind":"conversion","outcome":"renewal","window":"10d"}],"decision":{"primary":"renewed","min_days":1}`)
+	for i, action := range []string{"pause", "start", "stop"} {
+		c.set(5*day + time.Duration(i)*time.Minute)
+		c.Act(c.key, action, nil)
+	}
+	for unit := range 2000 {
+		if c.expose(unit, 0, arm(unit)); unit/2%10 < 3+2*(unit%2) {
+			c.outcome("renewal", unit, 8*day, nil, 1)
+		}
+	}
+	r := c.reportAt(16 * day)
+	requireVerdict(t, r, report.Ship, "better than control on renewed over served time")
+	require.Len(t, r.Views, 2)
 }
 
 const decidesOnAUC = binaryModel + `,"decision":{"primary":"auc","min_days":0}`
@@ -205,7 +222,7 @@ func TestARareHarmCanBeRuledOut(t *testing.T) {
 			c.outcome("timeout", unit, time.Hour, nil, 1)
 		}
 	}
-	requireVerdict(t, c.reportAt(day), report.Ship, "5 of 6,000 units had the bad event")
+	requireVerdict(t, c.reportAt(day), report.Ship, "In treatment, 5 of 6,000 units had the bad result")
 	c.Put(c.key, definition("conversion", 0.003))
 	requireVerdict(t, c.reportAt(day), report.Continue, "still open")
 	c.Put(c.key, definition("count", 0.01))
@@ -269,14 +286,21 @@ func TestTheHarmfulArmComesFirst(t *testing.T) {
 	require.Contains(t, c.text("text"), "ruinous: drop.")
 }
 
-func TestAPooledAUCThatEveryWeekContradictsDoesNotShip(t *testing.T) {
-	c, random := newStage(t).scene(decidesOnAUC), rand.New(rand.NewPCG(1, 1))
-	for unit := range 6000 {
-		week, drifts := float64(unit/3000), float64(unit%2)
-		at, label := time.Duration(week)*7*day, coin(random, 0.1+0.5*week)
-		c.expose(unit, at, arm(unit))
-		c.score(unit, at, "r", (0.8-0.4*drifts)*label+3*week*drifts+random.NormFloat64(), label)
+func TestAPooledAUCThatEveryWeekContradictsDecidesNothing(t *testing.T) {
+	s := newStage(t)
+	// The model that drifts is the worse one in each week, and the better one over both.
+	withDrift := func(drifting int) *scene {
+		c, random := s.scene(decidesOnAUC), rand.New(rand.NewPCG(1, 1))
+		for unit := range 6000 {
+			week, drifts := float64(unit/3000), float64((unit+drifting+1)%2)
+			at, label := time.Duration(week)*7*day, coin(random, 0.1+0.5*week)
+			c.expose(unit, at, arm(unit))
+			c.score(unit, at, "r", (0.8-0.4*drifts)*label+3*week*drifts+random.NormFloat64(), label)
+		}
+		return c
 	}
+	requireVerdict(t, withDrift(0).reportAt(14*day), report.Continue, "treatment is worse than control on auc")
+	c := withDrift(1)
 	r := c.reportAt(14 * day)
 	require.Equal(t, map[string]report.Status{"time_consistency": report.Warn}, amiss(r))
 	requireVerdict(t, r, report.Continue, "time_consistency")

@@ -9,23 +9,23 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/report"
 )
 
-// FinalLook says where the final look of a phase stands. It is nil for a phase
-// that does not exist, names no primary, or is not under the hybrid method.
+// FinalLook says where the final look of a phase stands. It is nil for a phase that does not exist or is not under the hybrid method.
 func FinalLook(e experiments.Experiment, phase int, now time.Time) *report.FinalLook {
 	if phase < 1 || phase > e.Phase {
 		return nil
 	}
 	j, err := prepare(e, phase, now)
-	if err != nil || j.experiment.Decision.Primary == "" {
+	if err != nil {
 		return nil // the report will say what is wrong
 	}
 	return j.finalLook()
 }
 
-// Forfeit says what a change to an experiment gives up, or is empty.
+// Forfeit says what a change to an experiment gives up, or is empty. Without a primary there is nothing to lose.
 func Forfeit(before, after experiments.Experiment, now time.Time) string {
 	was, is := FinalLook(before, before.Phase, now), FinalLook(after, before.Phase, now)
-	if was == nil || is == nil || was.Status == report.Forfeited || is.Status != report.Forfeited || now.Before(before.Phases[before.Phase-1].Start) {
+	if was == nil || is == nil || was.Status == report.Forfeited || is.Status != report.Forfeited ||
+		before.Decision.Primary+after.Decision.Primary == "" || now.Before(before.Phases[before.Phase-1].Start) {
 		return ""
 	}
 	return fmt.Sprintf("This gives up the final look of %s, because %s. Only the sequential interval, which needs about twice the units, can then decide this phase.", was.Date, is.Reason)
@@ -37,8 +37,9 @@ func (j *Joiner) finalLook() *report.FinalLook {
 		return nil
 	}
 	policy := j.experiment.Decision
-	counted := j.timeline.whenRun(*policy.MaxDays) + j.lag(policy.Primary, policy.Guardrails)
-	if reason := j.forfeit(counted - j.lag(policy.Primary, nil)); reason != "" {
+	run := j.timeline.whenRun(*policy.MaxDays)
+	counted := run + j.lag(policy.Primary, policy.Guardrails)
+	if reason := j.forfeit(run, counted-j.lag(policy.Primary, nil)); reason != "" {
 		return &report.FinalLook{Status: report.Forfeited, Reason: reason}
 	}
 	asOf := EndOfDay(time.Unix(0, counted-1), j.timeline.zone)
@@ -49,22 +50,31 @@ func (j *Joiner) finalLook() *report.FinalLook {
 	return look
 }
 
-// forfeit names anything by which the results could have chosen what the look
-// tests, or its size, which is settled once the last unit that counts for the primary is in.
-func (j *Joiner) forfeit(settled int64) string {
-	t := &j.timeline
+// forfeit names anything by which the results could have chosen what the look tests, or its size. That is
+// settled once max_days have run or, if the look waits for a guardrail's longer window, by that much later.
+func (j *Joiner) forfeit(run, settled int64) string {
+	t, known := &j.timeline, min(settled-1, j.query.AsOf)
 	if len(t.PlanChanges) > 0 {
-		return fmt.Sprintf("decision.%s was changed on %s", t.PlanChanges[0].Field, t.date(t.PlanChanges[0].Time))
+		return fmt.Sprintf("%s changed on %s", t.PlanChanges[0].Field, t.date(t.PlanChanges[0].Time))
 	}
 	for _, r := range j.audience.ramps {
-		if r.lowered && r.from < settled && r.from <= j.query.AsOf {
+		if r.lowered && r.from <= known {
 			return "traffic was lowered on " + t.date(time.Unix(0, r.from))
 		}
 	}
-	if t.end < settled && t.end <= j.query.AsOf {
-		return fmt.Sprintf("the phase ended on %s, before its %d days were counted", t.date(t.End), *j.experiment.Decision.MaxDays)
+	const waiting = "while the look waited for a guardrail's window"
+	for _, p := range t.pauses {
+		if run <= p.from && p.from <= known {
+			return fmt.Sprintf("it was paused on %s, %s", t.date(time.Unix(0, p.from)), waiting)
+		}
 	}
-	return ""
+	switch {
+	case t.end > known:
+		return ""
+	case t.end >= run:
+		return fmt.Sprintf("the phase ended on %s, %s", t.date(t.End), waiting)
+	}
+	return fmt.Sprintf("the phase ended on %s, before its %d days had run", t.date(t.End), *j.experiment.Decision.MaxDays)
 }
 
 // horizon is later than any phase, and early enough that a window after it does not overflow.

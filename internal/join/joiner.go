@@ -98,7 +98,7 @@ func prepare(e experiments.Experiment, phase int, asOf time.Time) (*Joiner, erro
 		j.metrics = append(j.metrics, j.newMetricRules(m))
 	}
 	for _, m := range j.metrics[:len(e.Metrics)] {
-		if m.span = j.secondSpan(m); m.span != analysis.AllTime {
+		for _, m.span = range j.secondSpans(m) {
 			j.metrics = append(j.metrics, m)
 		}
 	}

@@ -78,7 +78,7 @@ func (j *Joiner) measure(m *metricRules, exposed int64, v *analysis.Value) {
 		v.X = j.total(m.x, m.span, exposed, v)
 	}
 	if m.span != analysis.AllTime {
-		v.DaysServed = j.daysServed(span{exposed, min(windowEnd(exposed, m.y.window, forever), j.query.AsOf, j.servedUntil)})
+		v.DaysServed = j.daysServed(span{exposed, min(windowEnd(exposed, m.y.window, forever), j.query.AsOf, j.until(m.span))})
 	}
 	if m.history > 0 {
 		for _, r := range between(j.streams[m.y.stream], exposed-skew-m.history, exposed-skew-1) {
@@ -94,7 +94,7 @@ func (j *Joiner) total(s *source, over analysis.Span, exposed int64, v *analysis
 	}
 	if !s.byRequest {
 		for _, r := range between(rows, exposed-skew, windowEnd(exposed, s.window, j.timeline.end-1)) {
-			if over == analysis.AllTime || j.wasServed(r.Time) {
+			if over == analysis.AllTime || r.Time < j.until(over) && j.wasServed(r.Time) {
 				total = s.add(total, r, v)
 			}
 		}

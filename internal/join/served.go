@@ -106,12 +106,18 @@ func (j *Joiner) surelyServedUntil(exposed int64) int64 {
 	return j.timeline.end
 }
 
-// wasServed reports whether the unit at hand was getting its variant.
-func (j *Joiner) wasServed(at int64) bool {
-	return at < j.servedUntil && !j.timeline.pauses.hold(at) && !j.outside.hold(at)
+// until is when a span of the unit at hand ends at the latest.
+func (j *Joiner) until(over analysis.Span) int64 {
+	if over == analysis.SurelyServedTime {
+		return j.servedUntil
+	}
+	return forever
 }
 
-// daysServed is for how much of a span the unit at hand was neither paused nor outside the traffic.
+// wasServed reports whether the unit at hand was neither paused nor outside the traffic.
+func (j *Joiner) wasServed(at int64) bool { return !j.timeline.pauses.hold(at) && !j.outside.hold(at) }
+
+// daysServed is for how much of a span that was so.
 func (j *Joiner) daysServed(whole span) float64 {
 	served := j.timeline.pauses.lengthOutside(whole)
 	for _, out := range j.outside {
@@ -120,17 +126,20 @@ func (j *Joiner) daysServed(whole span) float64 {
 	return inDays(served)
 }
 
-// secondSpan is the span of a metric's second view, or AllTime if it needs none.
-func (j *Joiner) secondSpan(m metricRules) analysis.Span {
+// secondSpans lists the further views that a metric needs.
+func (j *Joiner) secondSpans(m metricRules) (over []analysis.Span) {
+	window, byUnit := m.windowByUnit()
+	if !byUnit {
+		return nil
+	}
 	until := min(j.query.AsOf, j.timeline.end)
 	paused := slices.ContainsFunc(j.timeline.pauses, func(p span) bool { return p.within(span{j.timeline.start, until}).length() > 0 })
-	edited := len(j.audience.ruleEdits) > 0 && j.audience.ruleEdits[0] < until
-	switch window, byUnit := m.windowByUnit(); {
-	case !byUnit:
-	case paused || len(j.audience.dropOuts(until)) > 0:
-		return analysis.ServedTime
-	case edited || window > 0 && j.timeline.end < j.query.AsOf:
-		return analysis.SurelyServedTime
+	if paused || len(j.audience.dropOuts(until)) > 0 {
+		over = append(over, analysis.ServedTime)
 	}
-	return analysis.AllTime
+	edited := len(j.audience.ruleEdits) > 0 && j.audience.ruleEdits[0] < until
+	if edited || window > 0 && j.timeline.end < j.query.AsOf {
+		over = append(over, analysis.SurelyServedTime)
+	}
+	return over
 }

@@ -16,7 +16,9 @@ type part struct {
 	key, title, note string
 }
 
-var viewTitles = map[string]string{report.ServedTime: "Served time only (partial)", report.FirstPredictions: "First predictions only"}
+var viewTitles = map[string]string{
+	report.ServedTime: "Served time only (partial)", report.SurelyServedTime: "Up to the stop or the new rule (partial)", report.FirstPredictions: "First predictions only",
+}
 
 func withMetrics(r *report.Report, metrics []report.Metric) *report.Report {
 	narrowed := *r

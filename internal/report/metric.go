@@ -85,6 +85,7 @@ type View struct {
 // The views.
 const (
 	ServedTime       = "served_time"
+	SurelyServedTime = "surely_served_time"
 	FirstPredictions = "first_predictions"
 )
 

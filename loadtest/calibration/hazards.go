@@ -152,7 +152,7 @@ func withBot(seed uint64) *report.Report {
 // asking has units of four rows on average. extra says how many positives with the same score follow a row.
 func asking(auc float64, extra func(random *rand.Rand, arm int, score, label float64) (rows int)) file {
 	separations := []float64{separation(controlAUC), separation(auc)}
-	return file{analysis.Plan{Task: experiments.Binary, Primary: "auc"}, 20_000, 0.5, func(random *rand.Rand, u *analysis.Unit) {
+	return file{analysis.Plan{Task: experiments.Binary, Primary: "auc", FirstDay: start}, 20_000, 0.5, func(random *rand.Rand, u *analysis.Unit) {
 		for bias, more := 0.5*random.NormFloat64(), true; more; more = random.Float64() < 0.75 {
 			label := chance(random, 0.03)
 			score := separations[u.Arm]*label + bias + math.Sqrt(0.75)*random.NormFloat64()
