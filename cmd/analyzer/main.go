@@ -16,7 +16,7 @@ func main() {
 	heap.Pace(heap.AnalyzerHeadroom)
 	root := &cobra.Command{Use: "analyzer", Short: "Compare models and variants, with honest intervals"}
 	root.AddCommand(reportCommand(), dailyCommand(), compareCommand(), importCommand(), detectCommand(), splitCommand(), powerCommand(), tuneCommand())
-	root.AddCommand(findUnitCommand(), eraseCommand(), retainCommand(), moveCommand(), forgetNodeCommand())
+	root.AddCommand(findUnitCommand(), acceptLossCommand(), adoptWarehouseCommand(), eraseCommand(), retainCommand(), moveCommand(), forgetNodeCommand())
 	cli.Main(root)
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/cli"
 	"github.com/evenhand-ab/evenhand/internal/event"
 	"github.com/evenhand-ab/evenhand/internal/ingest"
+	"github.com/evenhand-ab/evenhand/internal/render"
 	"github.com/evenhand-ab/evenhand/internal/report"
 )
 
@@ -78,8 +79,43 @@ func retainCommand() *cobra.Command {
 
 func forgetNodeCommand() *cobra.Command {
 	return storageCommand("forget-node", "NAME", "Stop waiting for a node whose spool is gone for good", func(cmd *cobra.Command, b *app.Backend, name string) (string, error) {
-		return "Reports no longer wait for " + name + ".", ingest.Forget(cmd.Context(), b.Store, b.Warehouse, name, b.Now())
+		return "Reports no longer wait for " + name + ".", ingest.Forget(cmd.Context(), b.Writer("analyzer forget-node"), name)
 	})
+}
+
+func acceptLossCommand() *cobra.Command {
+	var phase int
+	cmd := storageCommand("accept-loss", "KEY", "Let an experiment's verdict go on without the events that it has lost", func(cmd *cobra.Command, b *app.Backend, key string) (string, error) {
+		r, err := analyse(cmd.Context(), b, key, "", phase)
+		if err != nil || len(r.Losses) == 0 {
+			return key + " has lost no events, so there is nothing to accept.", err
+		}
+		lines := []string{fmt.Sprintf("Accepted, for phase %d of %s:", r.Phase, key)}
+		for _, l := range r.Losses {
+			lines = append(lines, "  "+render.Printable(l.Message))
+		}
+		return strings.Join(append(lines, "Reports go on warning of this, and a further loss holds the verdict back again."), "\n"), b.Reporter.Accept(cmd.Context(), r)
+	})
+	cmd.Flags().IntVar(&phase, "phase", 0, "the phase whose losses to accept (default: the latest)")
+	return cmd
+}
+
+func adoptWarehouseCommand() *cobra.Command {
+	storage := app.Storage{Adopting: true}
+	cmd := &cobra.Command{
+		Use: "adopt-warehouse", Short: "Go on with this ClickHouse, when the store's own is gone for good", Args: cli.Needs(),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return withBackend(cmd.Context(), storage, func(b *app.Backend) error {
+				err := b.Warehouse.Ready(cmd.Context())
+				if err == nil {
+					fmt.Fprintf(cmd.OutOrStdout(), "The store now uses %s. Reports warn of any events that it lacks.\n", b.Warehouse.Place())
+				}
+				return err
+			})
+		},
+	}
+	cli.StorageFlags(cmd.Flags(), &storage)
+	return cmd
 }
 
 func moveCommand() *cobra.Command {

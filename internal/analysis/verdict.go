@@ -44,7 +44,10 @@ func (j judge) conclude(r *report.Report, look *Look) {
 	secondary := slices.DeleteFunc(slices.Clone(r.Metrics), func(m report.Metric) bool { return m.Role != "" })
 	adjustP(secondary)
 	dropChanceSignals(secondary, j.Alpha)
-	r.Verdict = j.verdict(r.Health, look)
+	r.Verdict = j.verdict(r.Health, look, j.lossesCouldMatter(r.Losses))
+	if r.Verdict.Held {
+		r.Verdict.Reason += " Lost events could change this result, so nothing ships or is done automatically until they are back, or accepted with: analyzer accept-loss " + r.Experiment
+	}
 }
 
 func firstFailure(health []report.Check) (failed report.Check, found bool) {
@@ -58,7 +61,7 @@ func (j judge) hasPrimary() bool {
 	return findingNamed(j.findings, j.Primary) != nil && len(j.Variants) > 1
 }
 
-func (j judge) verdict(health []report.Check, look *Look) report.Verdict {
+func (j judge) verdict(health []report.Check, look *Look, held bool) report.Verdict {
 	if c, failed := firstFailure(health); failed {
 		return report.Verdict{Decision: report.Invalid, Reason: fmt.Sprintf("The %s check fails, so the comparison cannot be trusted. %s", c.Check, c.Message)}
 	}
@@ -69,7 +72,7 @@ func (j judge) verdict(health []report.Check, look *Look) report.Verdict {
 		}
 		return report.Verdict{Decision: report.None, Reason: "No primary metric is named, so there is no recommendation. Name one with " + how + "."}
 	}
-	v := report.Verdict{Arms: map[string]report.ArmVerdict{}}
+	v := report.Verdict{Arms: map[string]report.ArmVerdict{}, Held: held}
 	var harmful, alive []standing
 	for i, s := range j.standings() {
 		// The look's result stands unless the sequence has one. Its bounds rank all arms: the sequence's are wider.
@@ -84,7 +87,7 @@ func (j judge) verdict(health []report.Check, look *Look) report.Verdict {
 			}
 			v.Broken[s.key] = s.broken
 		}
-		if v.Arms[s.key] = j.armVerdict(s); len(s.lost) > 0 {
+		if v.Arms[s.key] = j.armVerdict(s, held); len(s.lost) > 0 {
 			harmful = append(harmful, s)
 		} else {
 			alive = append(alive, s)
@@ -122,12 +125,16 @@ func (j judge) decidedBy(deciding ...standing) string {
 	return report.BySequence
 }
 
-func (j judge) armVerdict(s standing) report.ArmVerdict {
+func (j judge) armVerdict(s standing, held bool) report.ArmVerdict {
 	decision, sentences := j.decision(s), slices.Concat(s.open, s.good)
 	if decision == report.Drop {
 		sentences = s.lost
 	}
-	return report.ArmVerdict{Decision: decision, Reason: strings.Join(slices.Concat(sentences, j.outlook(s, decision)), " ")}
+	reason := strings.Join(slices.Concat(sentences, j.outlook(s, decision)), " ")
+	if held && decision == report.Ship {
+		decision = report.Continue
+	}
+	return report.ArmVerdict{Decision: decision, Reason: reason}
 }
 
 func (j judge) decision(s standing) report.Decision {

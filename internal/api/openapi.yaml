@@ -502,6 +502,20 @@ components:
               censored: {type: integer}
               late: {type: integer, description: Predictions whose only labels lie outside the label window}
         health: {type: array, items: {$ref: "#/components/schemas/Check"}}
+        losses:
+          type: array
+          description: The details of lost_events
+          items:
+            type: object
+            properties:
+              id: {type: string}
+              events: {type: integer}
+              unknown_size: {type: boolean}
+              from: {$ref: "#/components/schemas/Time"}
+              until: {$ref: "#/components/schemas/Time"}
+              message: {type: string}
+              vanished: {type: boolean, description: They were once in ClickHouse}
+              accepted: {type: boolean}
         metrics: {type: array, items: {$ref: "#/components/schemas/Metric"}}
         verdict: {$ref: "#/components/schemas/Verdict"}
         final_look:
@@ -586,6 +600,7 @@ components:
         decision: {type: string, enum: [invalid, none, rollback, ship, inconclusive, continue]}
         variant: {type: string}
         reason: {type: string}
+        held: {type: boolean, description: "Lost events could change the result, so nothing ships or is done automatically"}
         decided_by: {type: string, enum: [sequence, final_look, single_look]}
         arms:
           type: object

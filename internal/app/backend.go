@@ -18,6 +18,7 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/daily"
 	"github.com/evenhand-ab/evenhand/internal/engine"
 	"github.com/evenhand-ab/evenhand/internal/ingest"
+	"github.com/evenhand-ab/evenhand/internal/ledger"
 	"github.com/evenhand-ab/evenhand/internal/reporting"
 	"github.com/evenhand-ab/evenhand/internal/spool"
 	"github.com/evenhand-ab/evenhand/internal/store"
@@ -39,6 +40,8 @@ type Storage struct {
 
 	// serving keeps a snapshot on disk, to start from while Redis is away.
 	serving bool
+	// Adopting makes the given warehouse the store's own, whichever it had.
+	Adopting bool
 }
 
 // Backend is the store and the warehouse, opened.
@@ -66,9 +69,9 @@ func OpenExisting(ctx context.Context, s Storage) (*Backend, error) {
 	if _, err := os.Stat(s.storePath()); err != nil && !s.shared() {
 		return nil, fmt.Errorf("no Evenhand data in %s; give --data the folder that assign serve uses: %w", s.Data, err)
 	}
-	// A new embedded ClickHouse would make every experiment in Redis look empty.
-	if _, err := os.Stat(s.engineDir()); err != nil && s.shared() && s.ClickHouse == "" {
-		return nil, fmt.Errorf("no events in %s; with --redis, give --clickhouse too, or --data the folder that assign serve uses: %w", s.Data, err)
+	// A new embedded ClickHouse would make every experiment look empty.
+	if _, err := os.Stat(s.engineDir()); err != nil && s.ClickHouse == "" && !s.Adopting {
+		return nil, fmt.Errorf("no events in %s; give the --clickhouse or the --data that assign serve uses. If its embedded ClickHouse is gone for good, run analyzer adopt-warehouse: %w", s.Data, err)
 	}
 	return Open(ctx, s)
 }
@@ -132,6 +135,10 @@ func (b *Backend) openWarehouse(ctx context.Context) error {
 	if b.Warehouse, err = warehouse.Open(options, b.Cluster); err != nil {
 		return err
 	}
+	b.Warehouse.Registry = ledger.Registry{Store: b.Store, Now: b.Now, Adopting: b.Adopting, MayCreate: func() bool {
+		// An analyzer that is given a mistyped database must not bind the store to it.
+		return b.serving || b.Engine != nil || len(b.Catalog.View().All) == 0
+	}}
 	b.closers = append(b.closers, b.Warehouse.Close)
 	return nil
 }
@@ -158,7 +165,7 @@ func (b *Backend) clickHouseOptions(ctx context.Context) (*clickhouse.Options, e
 }
 
 func (b *Backend) openNode(ctx context.Context, maxBytes int64) (*ingest.Node, error) {
-	return ingest.Open(ctx, ingest.Config{Dir: b.spoolDir(), MaxBytes: maxBytes, Warehouse: b.Warehouse, Embedded: b.Engine != nil, Store: b.Store, Now: b.Now, Log: b.Log})
+	return ingest.Open(ctx, ingest.Config{Dir: b.spoolDir(), MaxBytes: maxBytes, Warehouse: b.Warehouse, Embedded: b.Engine != nil, Shared: b.shared(), Store: b.Store, Now: b.Now, Log: b.Log})
 }
 
 // shipIdleSpool ships the data folder's spool if no service holds it. One that does ships it itself.
@@ -174,6 +181,11 @@ func (b *Backend) shipIdleSpool(ctx context.Context) error {
 		return err
 	}
 	return errors.Join(node.Ship(ctx), node.Close(ctx))
+}
+
+// Writer returns a way into the warehouse for a command that goes by no spool.
+func (b *Backend) Writer(command string) *ledger.Writer {
+	return &ledger.Writer{Store: b.Store, Warehouse: b.Warehouse, Name: command, Now: b.Now}
 }
 
 // Daily returns the daily job.

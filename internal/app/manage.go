@@ -5,9 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/evenhand-ab/evenhand/internal/ingest"
+	"github.com/evenhand-ab/evenhand/internal/ledger"
 	"github.com/evenhand-ab/evenhand/internal/spool"
 	"github.com/evenhand-ab/evenhand/internal/store"
 )
@@ -23,7 +23,7 @@ func (b *Backend) Erase(ctx context.Context, unit string) (uint64, error) {
 		return 0, err
 	}
 	if len(behind) > 0 {
-		err = fmt.Errorf("erased %d rows, but more may wait in the spool of %s; run this again once that has shipped", rows, strings.Join(behind, ", "))
+		err = fmt.Errorf("erased %d rows, but more may wait in the spool of %v; run this again once that has shipped", rows, behind)
 	}
 	return rows, err
 }
@@ -49,9 +49,17 @@ func (b *Backend) MoveTo(ctx context.Context, to *Backend) (events int, err erro
 	}
 	// Events go before the definitions, so that no report is made on a part of them.
 	copyEvents := func() (err error) {
-		events, err = b.Warehouse.CopyTo(ctx, to.Warehouse)
-		return err
+		// The destination's ledger counts what arrives, so what is missing here goes along as notices.
+		notices, err := b.Reporter.ShortfallNotices(ctx)
+		if err != nil {
+			return err
+		}
+		writer := to.Writer("analyzer move")
+		if events, err = b.Warehouse.Copy(ctx, writer.Write); err != nil {
+			return err
+		}
+		return writer.Write(ctx, notices)
 	}
-	err = store.Copy(ctx, b.Store, to.Store, ingest.NodesShelf, copyEvents)
+	err = store.Copy(ctx, b.Store, to.Store, []string{ingest.NodesShelf, ledger.Shelf}, copyEvents)
 	return events, err
 }

@@ -50,7 +50,7 @@ func (s *console) reportPage(c *gin.Context, e experiments.Experiment) page {
 }
 
 func (s *console) readReport(c *gin.Context, e experiments.Experiment) (view reportView, err error) {
-	view.Report, err = s.Reporter.Stored(c.Request.Context(), e.Key, cmp.Or(c.Param("date"), reporting.Latest))
+	view.Report, err = s.Reporter.Freshest(c.Request.Context(), e.Key, cmp.Or(c.Param("date"), reporting.Latest))
 	if errors.Is(err, store.ErrNotFound) && c.Param("date") == "" {
 		return view, nil
 	} else if err != nil {

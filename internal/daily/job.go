@@ -135,7 +135,7 @@ func (j *Job) followUp(ctx context.Context, key string, m *mark) error {
 	if m.Latest == m.Announced {
 		return nil
 	}
-	r, err := j.Stored(ctx, key, m.Latest)
+	r, err := j.Freshest(ctx, key, m.Latest)
 	if err != nil {
 		return err
 	}
@@ -160,7 +160,7 @@ func (j *Job) followUp(ctx context.Context, key string, m *mark) error {
 // act does what the experiment has opted in to, and says what that was.
 func (j *Job) act(ctx context.Context, r *report.Report) (done string, err error) {
 	e, err := j.Catalog.View().Get(r.Experiment)
-	if err != nil || e.Status != experiments.Running || e.Phase != r.Phase {
+	if err != nil || e.Status != experiments.Running || e.Phase != r.Phase || r.Verdict.Held {
 		return "", err
 	}
 	// If someone changes it meanwhile, the next minute looks again.

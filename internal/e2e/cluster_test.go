@@ -137,7 +137,7 @@ func TestMove(t *testing.T) {
 func TestAnalyzerWithRedisButNoEventsIsRefused(t *testing.T) {
 	data := filepath.Join(t.TempDir(), "new")
 	result := testkit.Run(t, "analyzer", "report", "e", "--data", data, "--redis", "redis://"+testkit.FreeAddress(t))
-	require.Contains(t, result.Err, "give --clickhouse too")
+	require.Contains(t, result.Err, "give the --clickhouse")
 	require.NoDirExists(t, data)
 }
 
@@ -164,7 +164,7 @@ func TestRetentionThatFailsToLengthenStillWarns(t *testing.T) {
 	s := start(t)
 	s.Launch("e", ``, time.Now().Add(-30*day))
 	require.NoError(t, s.Reporter.Retain(t.Context(), 40*day))
-	away := noError[*app.Backend](t)(app.Open(t.Context(), app.Storage{Data: s.Data, ClickHouse: "clickhouse://" + testkit.FreeAddress(t)}))
+	away := noError[*app.Backend](t)(app.Open(t.Context(), app.Storage{Data: s.Data, ClickHouse: unreachable(t)}))
 	defer away.Close()
 	require.Error(t, away.Reporter.Retain(t.Context(), 400*day))
 
@@ -176,7 +176,7 @@ func TestRetentionThatFailsToLengthenStillWarns(t *testing.T) {
 
 func TestFullSpoolRefusesEventsAndCountsExposures(t *testing.T) {
 	data := t.TempDir()
-	s := testkit.Start(t, app.ServiceConfig{Storage: app.Storage{Data: data, ClickHouse: "clickhouse://" + testkit.FreeAddress(t)}, SpoolLimit: 4000})
+	s := testkit.Start(t, app.ServiceConfig{Storage: app.Storage{Data: data, ClickHouse: unreachable(t)}, SpoolLimit: 4000})
 	s.Launch("e", ``)
 	for unit := range 100 {
 		require.True(t, s.Assign("e", unit, nil).Enrolled)
@@ -192,7 +192,7 @@ func TestFullSpoolRefusesEventsAndCountsExposures(t *testing.T) {
 
 func TestDamagedSegmentCostsOnlyItsDamagedRecord(t *testing.T) {
 	data := t.TempDir()
-	s := testkit.Start(t, app.ServiceConfig{Storage: app.Storage{Data: data, ClickHouse: "clickhouse://" + testkit.FreeAddress(t)}})
+	s := testkit.Start(t, app.ServiceConfig{Storage: app.Storage{Data: data, ClickHouse: unreachable(t)}})
 	s.Launch("e", ``)
 	for unit := range 20 {
 		s.Assign("e", fmt.Sprint("unit-", unit), nil)
@@ -208,11 +208,11 @@ func TestDamagedSegmentCostsOnlyItsDamagedRecord(t *testing.T) {
 
 func TestForgottenNodeStillCountsAsALoss(t *testing.T) {
 	s := start(t)
-	s.Launch("old", ``, longAgo)
-	s.Launch("new", ``)
+	s.Launch("old", ``) // long after the node was last heard, but it may only have been cut off from the store
 	require.NoError(t, s.Store.Put(t.Context(), "nodes", "gone", []byte(`{"through":"2025-03-02T00:00:00Z","seen":"2025-03-03T00:00:00Z"}`)))
 	require.Contains(t, testkit.Run(t, "analyzer", "forget-node", "typo", "--data", s.Data).Err, "gone")
 	testkit.MustRun(t, "analyzer", "forget-node", "gone", "--data", s.Data)
+	s.Launch("new", ``)
 	require.Equal(t, []report.Status{"warn", "ok"}, []report.Status{s.Report("old").Check("lost_events").Status, s.Report("new").Check("lost_events").Status})
 }
 

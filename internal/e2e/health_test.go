@@ -104,7 +104,7 @@ func TestHealthChecks(t *testing.T) {
 		r := s.scene(healthAnalysis).playAndReport(c.plant)
 		require.Equal(t, c.want, amiss(r), name)
 		require.Equal(t, c.decision, r.Verdict.Decision, "%s: %s", name, r.Verdict.Reason)
-		require.Len(t, r.Health, 17)
+		require.Len(t, r.Health, 19)
 	}
 
 	clean := func(*visit) {}

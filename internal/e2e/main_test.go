@@ -28,6 +28,9 @@ var longAgo = time.Date(2025, 3, 1, 0, 0, 0, 0, time.UTC)
 
 const binaryModel = `"model":{"label":{"outcome":"label"}}`
 
+// unreachable is the DSN of a ClickHouse that is down.
+func unreachable(t *testing.T) string { return "clickhouse://" + testkit.FreeAddress(t) }
+
 func readRows(t *testing.T, path string) (rows []map[string]string) {
 	records, err := csv.NewReader(strings.NewReader(testkit.Read(t, path))).ReadAll()
 	require.NoError(t, err)

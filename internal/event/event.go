@@ -27,7 +27,8 @@ const (
 // Type is the kind of an event. Its numbers are stored.
 type Type uint8
 
-// The types. A Loss says that Value events could not be kept.
+// The types. A Loss says that Value events could not be kept. Its Item is the
+// name of the outcomes, if they had one; its Class the cause; and its Request the sender.
 const (
 	Exposure Type = 1 + iota
 	Prediction
@@ -61,6 +62,8 @@ const (
 	Censored
 	// HasItems tells an empty ranking from none.
 	HasItems
+	// UnknownSize marks a Loss whose Value is only the least that it can be.
+	UnknownSize
 )
 
 // Has reports whether flag is set.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/evenhand-ab/evenhand/internal/app"
 	"github.com/evenhand-ab/evenhand/internal/event"
+	"github.com/evenhand-ab/evenhand/internal/ledger"
 	"github.com/evenhand-ab/evenhand/internal/table"
 	"github.com/evenhand-ab/evenhand/internal/warehouse"
 )
@@ -54,7 +55,7 @@ func Import(ctx context.Context, b *app.Backend, request Request) (*Summary, err
 		return nil, err
 	}
 	if summary.Imported > 0 {
-		if err := f.write(ctx, b.Warehouse, stored, b.Now()); err != nil {
+		if err := f.write(ctx, b.Writer("analyzer import"), stored, b.Now()); err != nil {
 			return nil, fmt.Errorf("%w; some rows may be stored, and importing the file again adds only the rest", err)
 		}
 	}
@@ -91,7 +92,7 @@ func (f *file) check(ctx context.Context, w *warehouse.Warehouse) (map[warehouse
 }
 
 // write stores rows that share an id too: readers keep the earliest.
-func (f *file) write(ctx context.Context, w *warehouse.Warehouse, stored map[warehouse.Identity]bool, now time.Time) error {
+func (f *file) write(ctx context.Context, w *ledger.Writer, stored map[warehouse.Identity]bool, now time.Time) error {
 	var (
 		batch    []event.Event
 		size     int
@@ -108,10 +109,10 @@ func (f *file) write(ctx context.Context, w *warehouse.Warehouse, stored map[war
 		}
 		full := batch
 		batch, size = batch[:0], 0
-		return w.Insert(ctx, full)
+		return w.Write(ctx, full)
 	})
 	if err != nil || len(batch) == 0 {
 		return err
 	}
-	return w.Insert(ctx, batch)
+	return w.Write(ctx, batch)
 }

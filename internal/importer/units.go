@@ -49,9 +49,9 @@ func (f *file) awaitPredictions(ctx context.Context, b *app.Backend) error {
 	if err := b.Reporter.Ship(ctx); err != nil {
 		return fmt.Errorf("ship spooled events: %w", err)
 	}
-	behind, err := ingest.Await(ctx, b.Store, now, patience)
+	behind, err := ingest.Await(ctx, b.Store, b.Warehouse, now, patience)
 	if len(behind) > 0 {
-		f.warn("Some nodes have not shipped their latest predictions (%s); import the file again once they have.", strings.Join(behind, ", "))
+		f.warn("Some nodes have not shipped their latest predictions: %v. Import the file again once they have.", behind)
 	}
 	return err
 }

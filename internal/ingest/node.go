@@ -4,20 +4,15 @@ package ingest
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
-	"path/filepath"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/google/renameio/v2"
-
 	"github.com/evenhand-ab/evenhand/internal/event"
+	"github.com/evenhand-ab/evenhand/internal/ledger"
 	"github.com/evenhand-ab/evenhand/internal/spool"
 	"github.com/evenhand-ab/evenhand/internal/store"
 	"github.com/evenhand-ab/evenhand/internal/warehouse"
@@ -30,9 +25,11 @@ type Config struct {
 	MaxBytes  int64
 	Warehouse *warehouse.Warehouse
 	Embedded  bool
-	Store     store.Store
-	Now       func() time.Time
-	Log       *slog.Logger
+	// Shared is set when the store lies outside the data folder, and so can be lost or copied apart from it.
+	Shared bool
+	Store  store.Store
+	Now    func() time.Time
+	Log    *slog.Logger
 }
 
 // Node owns one spool.
@@ -45,13 +42,16 @@ type Node struct {
 	spool *spool.Spool
 	ids   *event.IDs
 
-	shipping chan struct{} // held while shipping; it guards progress and recalled
+	shipping chan struct{} // held while shipping; it guards this group
 	progress progress
 	parsed   []event.Event // reused from batch to batch
 	recalled bool
+	signedOn bool
+	writer   ledger.Writer
 
 	mu     sync.Mutex
-	losses map[string]*loss // by experiment; not yet in progress
+	losses map[lossKind]*loss // not yet in progress
+	tally  *lossTally
 }
 
 // Open takes the spool in c.Dir, or returns spool.ErrLocked if another process holds it.
@@ -60,23 +60,14 @@ func Open(ctx context.Context, c Config) (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	n := &Node{Config: c, spool: s, ids: event.NewIDs(), shipping: make(chan struct{}, 1), losses: map[string]*loss{}}
-	if n.name, err = nodeName(filepath.Join(c.Dir, "node")); err != nil {
+	n := &Node{Config: c, spool: s, ids: event.NewIDs(), shipping: make(chan struct{}, 1), losses: map[lossKind]*loss{}}
+	if n.name, err = nodeName(c.Dir, c.Shared); err != nil {
 		return nil, errors.Join(fmt.Errorf("name this node: %w", err), s.Close())
 	}
+	n.writer = ledger.Writer{Store: c.Store, Warehouse: c.Warehouse, Name: "the node " + n.name, Now: c.Now}
+	n.openTally()
 	n.resume(ctx)
 	return n, nil
-}
-
-// nodeName belongs to the spool, not the process, so a restarted node takes up its own record.
-func nodeName(path string) (string, error) {
-	name, err := os.ReadFile(path)
-	if errors.Is(err, os.ErrNotExist) {
-		host, _ := os.Hostname() // only a hint for people
-		name = []byte(host + "-" + strings.ToLower(rand.Text()[:8]))
-		err = renameio.WriteFile(path, name, 0o600)
-	}
-	return string(name), err
 }
 
 // Batch gathers events to write together. The zero value is empty.
@@ -122,7 +113,7 @@ func (n *Node) WriteExposures(b *Batch) {
 	}
 	if err := n.spool.Buffer(b.records); err != nil {
 		for _, experiment := range b.exposed {
-			n.lose(experiment, 1, n.Now(), err)
+			n.lose(lossKind{Experiment: experiment, Cause: spoolRefused}, 1, n.Now(), err)
 		}
 	}
 }
@@ -133,11 +124,17 @@ func (n *Node) Backlog() int64 { return n.spool.Size() }
 // Close ships what it can within ctx. Anything left stays in the spool, and reports warn of it.
 func (n *Node) Close(ctx context.Context) error {
 	err := n.Ship(ctx)
+	if err == nil {
+		err = n.sign(ctx, false)
+	}
+	if err == nil {
+		err = n.writer.Publish(ctx)
+	}
 	if err == nil && n.recalled {
 		err = n.Store.Delete(ctx, NodesShelf, n.name)
 	}
 	if err != nil {
 		n.Log.Warn("events may remain in the spool; they ship at the next start", "bytes", n.Backlog(), "error", err)
 	}
-	return n.spool.Close()
+	return errors.Join(n.tally.close(), n.spool.Close())
 }

@@ -74,7 +74,32 @@ func TestLossesOutlastARestartWhileTheStoreIsAway(t *testing.T) {
 		late.back = backBeforeClose
 		require.NoError(t, node.Close(t.Context()))
 	}
-	lost, err := config.Warehouse.Lost(t.Context(), "e", began, time.Now())
+	require.Equal(t, 7, lost(t, config, began))
+}
+
+func lost(t *testing.T, config ingest.Config, since time.Time) (events int) {
+	notices, err := config.Warehouse.Notices(t.Context(), "e", nil, since, time.Now())
 	require.NoError(t, err)
-	require.Equal(t, 7, lost)
+	for _, n := range notices {
+		events += int(n.Events)
+	}
+	return events
+}
+
+func TestLossesOutlastAProcessThatCouldTellNobody(t *testing.T) {
+	began, config := time.Now(), configure(t, "clickhouse://"+testkit.FreeAddress(t))
+	away := &lateStore{Store: config.Store}
+	config.MaxBytes, config.Store = 1, away
+	node, err := ingest.Open(t.Context(), config)
+	require.NoError(t, err)
+	expose(node, 7)
+	require.NoError(t, node.Close(t.Context()))
+
+	away.back, config.Warehouse = true, openWarehouse(t, testkit.StartShards(t, 1)[0].DSN)
+	for range 2 {
+		node, err = ingest.Open(t.Context(), config)
+		require.NoError(t, err)
+		require.NoError(t, node.Close(t.Context()))
+		require.Equal(t, 7, lost(t, config, began))
+	}
 }

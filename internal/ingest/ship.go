@@ -2,12 +2,14 @@ package ingest
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
 
 	"github.com/evenhand-ab/evenhand/internal/event"
+	"github.com/evenhand-ab/evenhand/internal/warehouse"
 )
 
 const (
@@ -57,9 +59,12 @@ func (n *Node) Ship(ctx context.Context) error {
 	}
 	n.recall(ctx)
 	began := n.Now()
-	damaged, err := n.spool.Drain(ctx, n.shipRecords)
-	if damaged > 0 {
-		n.lose("", damaged, n.progress.Through, errDamaged)
+	err := n.sign(ctx, true)
+	if err == nil {
+		var damaged int
+		if damaged, err = n.spool.Drain(ctx, n.shipRecords); damaged > 0 {
+			n.lose(lossKind{Cause: spoolDamaged, UnknownSize: true}, damaged, n.progress.Through, errors.New(spoolDamaged))
+		}
 	}
 	n.collectLosses()
 	if err == nil {
@@ -70,7 +75,26 @@ func (n *Node) Ship(ctx context.Context) error {
 	} else {
 		n.Failures.Add(1)
 	}
-	n.publish(ctx)
+	if published := n.publish(ctx); published || len(n.progress.Losses) == 0 {
+		n.handedOver()
+	}
+	return err
+}
+
+// sign tells the warehouse, once, that the node has come or gone. Coming also binds a new installation to its warehouse.
+func (n *Node) sign(ctx context.Context, on bool) (err error) {
+	switch {
+	case n.signedOn == on:
+	case n.Shared:
+		err = n.insert(ctx, []event.Event{warehouse.Signature(n.name, on, n.Now())})
+	case on && !n.Embedded:
+		ctx, cancel := context.WithTimeout(ctx, insertTimeout)
+		defer cancel()
+		err = n.Warehouse.Ready(ctx)
+	}
+	if err == nil {
+		n.signedOn = on
+	}
 	return err
 }
 
@@ -95,10 +119,7 @@ func (n *Node) shipRecords(ctx context.Context, records [][]byte) error {
 }
 
 func (n *Node) insert(ctx context.Context, events []event.Event) error {
-	if len(events) == 0 {
-		return nil
-	}
 	ctx, cancel := context.WithTimeout(ctx, insertTimeout)
 	defer cancel()
-	return n.Warehouse.Insert(ctx, events)
+	return n.writer.Insert(ctx, events)
 }

@@ -19,7 +19,9 @@ type faults struct {
 	unknownVariants, earlyPredictions int
 	served, wrongModel                int
 	unfitPredictions, unfitLabels     int
-	lateOutcomes                      int
+	lateOutcomes, earlyOutcomes       int
+	differingRepeats, future          int
+	furthestAhead                     int64
 	longestDelay                      int64
 	// labels is indexed by arm.
 	labels []labelCounts
@@ -27,16 +29,6 @@ type faults struct {
 
 // labelCounts counts the served predictions that got a label in their window, and those that got one only outside it.
 type labelCounts struct{ inWindow, late int }
-
-// Lost describes events that a report may be missing.
-type Lost struct {
-	// Events counts those that an SDK or a node reported as dropped.
-	Events int
-	// Behind names the nodes that have not shipped up to the report's time.
-	Behind []string
-	// Expired is set when retention has reached into the phase.
-	Expired bool
-}
 
 func (j *Joiner) countLate(since int64) {
 	for stream, windowed := range j.windowed {
@@ -52,7 +44,18 @@ func (j *Joiner) countLate(since int64) {
 	}
 }
 
-func (j *Joiner) checks(lost Lost) []report.Check {
+// countEarly counts the outcomes that only a slow clock puts before the exposure: by the service's, they came soon after it.
+func (j *Joiner) countEarly(exposure *Row) {
+	for _, stream := range j.streams[FirstOutcome:] {
+		for _, r := range between(stream, exposure.Time-transit, exposure.Time-skew-1) {
+			if r.Received > exposure.Received && r.Received-exposure.Time < transit {
+				j.faults.earlyOutcomes++
+			}
+		}
+	}
+}
+
+func (j *Joiner) checks(lost []report.Loss) []report.Check {
 	f := j.faults
 	checks := []report.Check{
 		report.Counted("multiple_exposures", f.crossedUnits, f.units, "No unit saw two variants.", fmt.Sprintf(
@@ -72,6 +75,11 @@ func (j *Joiner) checks(lost Lost) []report.Check {
 		report.Counted("late_outcomes", f.lateOutcomes, 0, "No outcome came later than outcome_delay allows.", fmt.Sprintf(
 			"%s outcomes were received later than outcome_delay (%s) allows, by up to %s days in all, so windows may close before their outcomes are in. Raise outcome_delay. After a backfill this is expected.",
 			report.Count(f.lateOutcomes), j.experiment.OutcomeDelay, report.Figure(inDays(f.longestDelay)))),
+		report.Counted("wrong_clocks", f.future+f.earlyOutcomes, 0, "No event came in before its own time.", fmt.Sprintf(
+			"%s events came in before their own time, by up to %s, and count only from then. %s outcomes came in after their unit's exposure but are dated just before it, and are left out. Set the senders' clocks right.",
+			report.Count(f.future), time.Duration(f.furthestAhead).Round(time.Second), report.Count(f.earlyOutcomes))),
+		report.Counted("differing_repeats", f.differingRepeats, 0, "Every repeat of an event equals the first.", fmt.Sprintf(
+			"%s events have the id of an earlier one but other values, and are left out. A correction needs a new id, and another batch a new Idempotency-Key.", report.Count(f.differingRepeats))),
 		lostEvents(lost), j.configChanged())
 }
 
@@ -114,19 +122,23 @@ func (j *Joiner) labelsOutsideWindow() report.Check {
 	return c
 }
 
-func lostEvents(lost Lost) report.Check {
+func lostEvents(losses []report.Loss) report.Check {
+	const described = 5
 	var parts []string
-	if lost.Events > 0 {
-		parts = append(parts, "At least "+report.Count(lost.Events)+" events were reported lost, to a full queue or spool or a damaged disk. Check the logs of the SDKs and nodes, and whether the loss fell on one arm.")
+	events := 0
+	for i, l := range losses {
+		if l.Accepted {
+			l.Message += " (Accepted.)"
+		}
+		if events += l.Events; i < described {
+			parts = append(parts, l.Message)
+		}
 	}
-	if len(lost.Behind) > 0 {
-		parts = append(parts, "Events that may belong in this report have not been shipped by "+strings.Join(lost.Behind, ", ")+". Bring the node or its link to ClickHouse back, then run the report again; if its disk is gone, use analyzer forget-node.")
+	if more := len(losses) - described; more > 0 {
+		parts = append(parts, fmt.Sprintf("The JSON report lists %d more under losses.", more))
 	}
-	if lost.Expired {
-		parts = append(parts, "Retention has deleted events that this report needs. Read the stored reports instead.")
-	}
-	c := report.Counted("lost_events", len(parts), 0, "No event is known to be missing.", strings.Join(parts, " "))
-	c.Count = lost.Events
+	c := report.Counted("lost_events", len(losses), 0, "Every event that was acknowledged can be read, and no sender has reported a loss.", strings.Join(parts, " "))
+	c.Count = events
 	return c
 }
 

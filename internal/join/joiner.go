@@ -145,6 +145,7 @@ func (j *Joiner) Add(unit uint64, rows []Row, extras []Extra) {
 		j.measure(&j.metrics[i], first.Time, &j.unit.Values[i])
 	}
 	j.countLate(first.Time - skew)
+	j.countEarly(first)
 	j.analyzer.Add(&j.unit)
 }
 
@@ -189,15 +190,15 @@ func within(outcome, prediction *Row, window int64) bool {
 }
 
 // Report finishes the report. lost describes events that may be missing from it.
-func (j *Joiner) Report(lost Lost) *report.Report {
+func (j *Joiner) Report(lost []report.Loss) *report.Report {
 	e, asOf := j.experiment, j.timeline.asOf
 	r := &report.Report{
 		Experiment: e.Key, Description: e.Description, Version: e.Version, Phase: j.timeline.Phase.Phase,
-		AsOf: asOf.UTC(), Date: j.timeline.date(asOf.Add(-1)), Health: j.checks(lost),
+		AsOf: asOf.UTC(), Date: j.timeline.date(asOf.Add(-1)), Health: j.checks(lost), Losses: lost,
 	}
 	var look *analysis.Look
 	if j.look != nil {
-		look = j.look.analyzer.Look(j.look.checks(Lost{}))
+		look = j.look.analyzer.Look(j.look.checks(nil))
 	}
 	j.analyzer.ReportAfter(look, r)
 	for arm, labels := range j.faults.labels {

@@ -60,7 +60,11 @@ func (j *Joiner) split(rows []Row) {
 		j.streams[i] = j.streams[i][:0]
 	}
 	for i := range rows {
-		if r := &rows[i]; r.Time < j.query.AsOf {
+		r := &rows[i]
+		if ahead := r.Time - r.Received; ahead > transit {
+			j.faults.future, j.faults.furthestAhead = j.faults.future+1, max(j.faults.furthestAhead, ahead)
+		}
+		if r.Time < j.query.AsOf {
 			j.streams[r.Stream] = append(j.streams[r.Stream], r)
 		}
 	}
@@ -70,11 +74,22 @@ func (j *Joiner) split(rows []Row) {
 		}
 		slices.SortFunc(stream, inTimeOrder)
 		j.seen.reset()
-		j.streams[i] = slices.DeleteFunc(stream, func(r *Row) bool {
-			_, repeat := j.seen.getOrAdd(r.Key, 0)
-			return repeat
-		})
+		kept := stream[:0]
+		for _, r := range stream {
+			if first, repeat := j.seen.getOrAdd(r.Key, len(kept)); !repeat {
+				kept = append(kept, r)
+			} else if !j.sameValues(kept[first], r) {
+				j.faults.differingRepeats++
+			}
+		}
+		j.streams[i] = kept
 	}
+}
+
+// sameValues leaves time out: a repeat that has none gets another from the service.
+func (j *Joiner) sameValues(a, b *Row) bool {
+	x, y := &j.extras[a.Extra], &j.extras[b.Extra]
+	return a.Value == b.Value && a.Flags == b.Flags && x.Class == y.Class && slices.Equal(x.Items, y.Items)
 }
 
 // inTimeOrder breaks ties by arrival, so that a correction with the same time still wins.

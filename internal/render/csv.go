@@ -16,7 +16,7 @@ import (
 func inert(texts ...string) []string {
 	cells := make([]string, len(texts))
 	for i, text := range texts {
-		cells[i] = formulaStart.ReplaceAllString(printable(text), "$1'$2")
+		cells[i] = formulaStart.ReplaceAllString(Printable(text), "$1'$2")
 	}
 	return cells
 }

@@ -19,7 +19,7 @@ func markdownText(text string) string {
 	if isFigure(text) {
 		return strings.ReplaceAll(text, "<", "&lt;")
 	}
-	return NoMentions(markup.ReplaceAllStringFunc(strings.TrimSpace(printable(text)), func(match string) string {
+	return NoMentions(markup.ReplaceAllStringFunc(strings.TrimSpace(Printable(text)), func(match string) string {
 		return match[:len(match)-1] + `\` + match[len(match)-1:]
 	}))
 }

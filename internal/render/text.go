@@ -35,8 +35,8 @@ func writeText(w io.Writer, sections []Section) error {
 	return err
 }
 
-// printable keeps users' text from moving the cursor or starting a new line.
-func printable(text string) string {
+// Printable keeps users' text from moving the cursor or starting a new line.
+func Printable(text string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) {
 			return ' '
@@ -47,7 +47,7 @@ func printable(text string) string {
 
 func wrap(b *strings.Builder, text, indent string) {
 	room, used := terminalWidth-len(indent), 0
-	for word := range strings.FieldsSeq(printable(text)) {
+	for word := range strings.FieldsSeq(Printable(text)) {
 		word = runewidth.Truncate(word, room, "…")
 		width := runewidth.StringWidth(word)
 		switch {
@@ -91,7 +91,7 @@ func textTable(rows [][]string) string {
 			if figures[i] {
 				fill = runewidth.FillLeft
 			}
-			line.WriteString(strings.Repeat(" ", columnGap) + fill(runewidth.Truncate(printable(cell), widths[i], "…"), widths[i]))
+			line.WriteString(strings.Repeat(" ", columnGap) + fill(runewidth.Truncate(Printable(cell), widths[i], "…"), widths[i]))
 		}
 		b.WriteString(strings.TrimRight(line.String(), " ") + "\n")
 	}
@@ -104,9 +104,9 @@ func measureColumns(rows [][]string) (widths, least []int, figures []bool) {
 	for i, header := range rows[0] {
 		body := 0
 		for _, row := range rows[1:] {
-			body = max(body, runewidth.StringWidth(printable(row[i])))
+			body = max(body, runewidth.StringWidth(Printable(row[i])))
 		}
-		width := max(body, runewidth.StringWidth(printable(header)))
+		width := max(body, runewidth.StringWidth(Printable(header)))
 		holdsFigures := isFigureColumn(rows, i)
 		if !holdsFigures {
 			body = 0

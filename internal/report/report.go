@@ -34,8 +34,10 @@ type Report struct {
 	Notes    []string  `json:"notes,omitempty"`
 	Variants []Variant `json:"variants"`
 	Health   []Check   `json:"health"`
-	Metrics  []Metric  `json:"metrics"`
-	Verdict  Verdict   `json:"verdict"`
+	// Losses has the details of the lost_events check.
+	Losses  []Loss   `json:"losses,omitempty"`
+	Metrics []Metric `json:"metrics"`
+	Verdict Verdict  `json:"verdict"`
 	// FinalLook is set under the hybrid method.
 	FinalLook *FinalLook `json:"final_look,omitempty"`
 	Views     []View     `json:"views,omitempty"`

@@ -55,6 +55,8 @@ type Verdict struct {
 	Reason   string   `json:"reason"`
 	// DecidedBy names the interval behind any decision but Continue, None and Invalid.
 	DecidedBy string `json:"decided_by,omitempty"`
+	// Held is set while lost events could change the result. Nothing then ships, and the daily job does not act.
+	Held bool `json:"held,omitempty"`
 	// Arms has each treatment's own verdict, unless the decision is None or Invalid.
 	Arms map[string]ArmVerdict `json:"arms,omitempty"`
 	// Broken lists, by treatment, the guardrails that are worse by more than their margin.

@@ -88,11 +88,11 @@ func (r *Reporter) Analyse(ctx context.Context, e experiments.Experiment, s Scop
 	case s.Phase < 1 || s.Phase > e.Phase:
 		return nil, &experiments.Error{Field: "phase", Message: fmt.Sprintf("%s has phases 1 to %d", e.Key, e.Phase)}
 	}
-	lost, err := r.missing(ctx, e, s)
+	behind, err := r.Settle(ctx, cmp.Or(s.Shipped, r.Now()))
 	if err != nil {
 		return nil, err
 	}
-	made, err := r.phase(ctx, e, s.Phase, s.AsOf, lost)
+	made, err := r.phase(ctx, e, s.Phase, s.AsOf, behind)
 	if err != nil {
 		return nil, err
 	}
@@ -100,7 +100,7 @@ func (r *Reporter) Analyse(ctx context.Context, e experiments.Experiment, s Scop
 		// Earlier rounds are analysed afresh, so the search has their late outcomes too.
 		reports := append(make([]*report.Report, s.Phase-1), made)
 		for i := 0; i < s.Phase-1 && err == nil; i++ {
-			reports[i], err = r.phase(ctx, e, i+1, s.AsOf, join.Lost{})
+			reports[i], err = r.phase(ctx, e, i+1, s.AsOf, nil)
 		}
 		if err == nil {
 			err = rounds.Review(e, reports)
@@ -112,7 +112,7 @@ func (r *Reporter) Analyse(ctx context.Context, e experiments.Experiment, s Scop
 	return made, r.addDaily(ctx, made)
 }
 
-func (r *Reporter) phase(ctx context.Context, e experiments.Experiment, phase int, asOf time.Time, lost join.Lost) (*report.Report, error) {
+func (r *Reporter) phase(ctx context.Context, e experiments.Experiment, phase int, asOf time.Time, behind []ingest.Behind) (*report.Report, error) {
 	r.analysing.Lock()
 	defer r.analysing.Unlock()
 	e, err := r.withRamps(ctx, e, phase)
@@ -123,7 +123,15 @@ func (r *Reporter) phase(ctx context.Context, e experiments.Experiment, phase in
 	if err != nil {
 		return nil, err
 	}
+	audit, err := r.beginAudit(ctx, e, phase, joiner.Query(), behind)
+	if err != nil {
+		return nil, err
+	}
 	if err := r.Warehouse.Scan(ctx, joiner.Query(), joiner.Add); err != nil {
+		return nil, err
+	}
+	lost, err := r.losses(ctx, audit)
+	if err != nil {
 		return nil, err
 	}
 	return joiner.Report(lost), nil
@@ -131,27 +139,9 @@ func (r *Reporter) phase(ctx context.Context, e experiments.Experiment, phase in
 
 // Settle ships this machine's spool, gives live nodes a while to ship what they
 // received before the given time, and returns the nodes that have not.
-func (r *Reporter) Settle(ctx context.Context, through time.Time) (behind []string, err error) {
+func (r *Reporter) Settle(ctx context.Context, through time.Time) ([]ingest.Behind, error) {
 	if err := r.Ship(ctx); err != nil {
 		return nil, fmt.Errorf("ship spooled events: %w", err)
 	}
-	return ingest.Await(ctx, r.Store, through, patience)
-}
-
-// missing says what the warehouse lacks even after settling.
-func (r *Reporter) missing(ctx context.Context, e experiments.Experiment, s Scope) (lost join.Lost, err error) {
-	if lost.Behind, err = r.Settle(ctx, cmp.Or(s.Shipped, r.Now())); err != nil {
-		return lost, err
-	}
-	start, history := e.Phases[s.Phase-1].Start, experiments.Duration(0)
-	for _, m := range e.Metrics {
-		history = max(history, m.CUPED)
-	}
-	kept, err := r.retention(ctx)
-	if err != nil {
-		return lost, err
-	}
-	lost.Expired = start.Add(-time.Duration(history)).Before(kept.expiredBefore(r.Now()))
-	lost.Events, err = r.Warehouse.Lost(ctx, e.Key, start, s.AsOf)
-	return lost, err
+	return ingest.Await(ctx, r.Store, r.Warehouse, through, patience)
 }

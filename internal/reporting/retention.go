@@ -45,6 +45,16 @@ func (r *Reporter) retention(ctx context.Context) (retention, error) {
 	return setting, err
 }
 
+// expiredBefore also asks the table, in case the store is older than its retention.
+func (r *Reporter) expiredBefore(ctx context.Context) (time.Time, error) {
+	setting, err := r.retention(ctx)
+	if err != nil {
+		return time.Time{}, err
+	}
+	age, err := r.Warehouse.RetentionAge(ctx)
+	return retention{age, setting.expiredBefore(r.Now())}.expiredBefore(r.Now()), err
+}
+
 // expiredBefore returns the time before which events may have been deleted, or zero.
 func (s retention) expiredBefore(now time.Time) time.Time {
 	if cutoff := now.Add(-s.Age); s.Age > 0 && cutoff.After(s.Expired) {

@@ -18,8 +18,11 @@ const Latest = "latest"
 
 func shelf(key string) string { return "reports/" + key }
 
-// Publish makes a report and stores it under its date. It does not displace one
-// that reaches later into that day, and a look back at an earlier phase is not stored.
+// withheldShelf holds, by experiment, the latest report that was not stored because it had lost events.
+const withheldShelf = "withheld-reports"
+
+// Publish makes a report and stores it under its date. It does not displace one that reaches later
+// into that day or had events that have since vanished, and a look back at an earlier phase is not stored.
 func (r *Reporter) Publish(ctx context.Context, e experiments.Experiment, s Scope) (*report.Report, error) {
 	made, err := r.Analyse(ctx, e, s)
 	if err != nil {
@@ -32,10 +35,32 @@ func (r *Reporter) Publish(ctx context.Context, e experiments.Experiment, s Scop
 	if made.Phase != PhaseAt(e, made.AsOf) || stored != nil && stored.AsOf.After(made.AsOf) {
 		return made, nil
 	}
-	if err := store.PutJSON(ctx, r.Store, shelf(e.Key), made.Date, made); err != nil {
+	onShelf, name := shelf(e.Key), made.Date
+	if stored != nil && made.Vanished() > stored.Vanished() {
+		made.Notes = append(made.Notes, "This report is not stored: the one of "+made.Date+" that is has events that have since been lost.")
+		onShelf, name = withheldShelf, e.Key
+	}
+	if err := store.PutJSON(ctx, r.Store, onShelf, name, made); err != nil {
 		return nil, fmt.Errorf("store the report: %w", err)
 	}
 	return made, nil
+}
+
+// Freshest is Stored, but prefers a later report of that date which was withheld for its lost events. It is the one to act on.
+func (r *Reporter) Freshest(ctx context.Context, key, date string) (*report.Report, error) {
+	stored, err := r.Stored(ctx, key, date)
+	if err != nil {
+		return nil, err
+	}
+	withheld, err := store.GetJSON[report.Report](ctx, r.Store, withheldShelf, key)
+	switch {
+	case errors.Is(err, store.ErrNotFound):
+	case err != nil:
+		return nil, err
+	case withheld.Date == stored.Date && withheld.AsOf.After(stored.AsOf):
+		return &withheld, nil
+	}
+	return stored, nil
 }
 
 // Dates lists the dates of an experiment's stored reports, oldest first.

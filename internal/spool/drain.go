@@ -106,6 +106,7 @@ func (d *drain) load(g *segment) {
 	switch {
 	case errors.Is(err, os.ErrNotExist):
 		s.log.Warn("spool segment was removed before it shipped", "segment", g.path)
+		g.removeReceipt()
 		s.forget(g)
 		d.damaged++
 	case err != nil:
@@ -154,6 +155,7 @@ func countFitting(records [][]byte, limit int64) int {
 
 // discard deletes a shipped segment, or sets it aside if it is damaged.
 func (s *Spool) discard(g loadedSegment) error {
+	g.removeReceipt()
 	if g.damaged == 0 {
 		return os.Remove(g.path)
 	}

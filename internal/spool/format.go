@@ -100,6 +100,21 @@ func parseSegment(data []byte) (records [][]byte, damaged int) {
 	return records, damaged
 }
 
+// endsTorn reports whether data is whole records and then the start of one, as a write that was cut off leaves it.
+func endsTorn(data []byte) bool {
+	for hasHeader(data, recordMarker) {
+		end := headerSize + int64(binary.LittleEndian.Uint32(data[4:]))
+		if end > int64(len(data)) {
+			return true
+		}
+		if checksum(data[headerSize:end]) != binary.LittleEndian.Uint32(data[8:]) {
+			return false
+		}
+		data = data[end:]
+	}
+	return len(data) < headerSize
+}
+
 // nextMarker returns the first offset past 0 that holds a marker, or len(data).
 func nextMarker(data []byte) int {
 	if i := bytes.Index(data[1:], []byte(recordMarker)); i >= 0 {

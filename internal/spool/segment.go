@@ -20,6 +20,8 @@ type segment struct {
 
 	size       int64 // header included; guarded by Spool.mu until sealed
 	syncedSize int64 // touched only by the leader of a flush
+	// promised is how much of it an earlier process had synced; 0 where that is unknown.
+	promised int64
 }
 
 func (g *segment) recordBytes() int64 {
@@ -49,7 +51,7 @@ func listSegments(dir string) ([]*segment, error) {
 		}
 		segments = append(segments, &segment{id: id, path: filepath.Join(dir, entry.Name()), size: info.Size()})
 	}
-	return segments, nil
+	return withReceipts(dir, entries, segments)
 }
 
 func createSegment(d disk, dir string, id int64) (*segment, error) {
@@ -86,6 +88,9 @@ func (g *segment) read() (records [][]byte, damaged int, err error) {
 		return nil, 0, err
 	}
 	records, damaged = parseSegment(data)
+	if size := int64(len(data)); damaged > 0 && g.promised > 0 && size >= g.promised && endsTorn(data[g.promised:]) {
+		_, damaged = parseSegment(data[:g.promised])
+	}
 	if int64(len(data)) < g.size {
 		// A file cut between two records looks whole.
 		damaged = max(damaged, 1)

@@ -113,5 +113,6 @@ func (s *Spool) syncSegment(g *segment, size int64) error {
 		}
 	}
 	g.syncedSize = size
+	g.writeReceipt(size)
 	return nil
 }

@@ -11,9 +11,9 @@ import (
 )
 
 // Copy adds a SQLite store's experiments, history, sticky units and documents to
-// another store, leaving out one shelf. It calls first once it has found no
+// another store, leaving out some shelves. It calls first once it has found no
 // conflict, before it writes. It can be run again after a failure.
-func Copy(ctx context.Context, from, to Store, exceptShelf string, first func() error) error {
+func Copy(ctx context.Context, from, to Store, exceptShelves []string, first func() error) error {
 	source, ok := from.(*sqlite)
 	if !ok {
 		return errors.New("only a single machine's store can be copied")
@@ -39,7 +39,7 @@ func Copy(ctx context.Context, from, to Store, exceptShelf string, first func() 
 	if err := source.copyClaims(ctx, to); err != nil {
 		return fmt.Errorf("copy sticky units: %w", err)
 	}
-	if err := source.copyDocuments(ctx, to, exceptShelf); err != nil {
+	if err := source.copyDocuments(ctx, to, exceptShelves); err != nil {
 		return fmt.Errorf("copy reports: %w", err)
 	}
 	for _, key := range slices.Sorted(maps.Keys(missing)) {
@@ -98,8 +98,8 @@ func (s *sqlite) copyClaims(ctx context.Context, to Store) error {
 }
 
 // copyDocuments keeps what the destination already has, which can only be newer.
-func (s *sqlite) copyDocuments(ctx context.Context, to Store, exceptShelf string) error {
-	rows, err := s.reader.QueryContext(ctx, "SELECT shelf, name, document FROM documents WHERE shelf != ?", exceptShelf)
+func (s *sqlite) copyDocuments(ctx context.Context, to Store, exceptShelves []string) error {
+	rows, err := s.reader.QueryContext(ctx, "SELECT shelf, name, document FROM documents")
 	if err != nil {
 		return err
 	}
@@ -107,7 +107,7 @@ func (s *sqlite) copyDocuments(ctx context.Context, to Store, exceptShelf string
 	for rows.Next() {
 		var shelf, name string
 		var document []byte
-		if err = rows.Scan(&shelf, &name, &document); err == nil {
+		if err = rows.Scan(&shelf, &name, &document); err == nil && !slices.Contains(exceptShelves, shelf) {
 			_, err = to.Get(ctx, shelf, name)
 		}
 		if errors.Is(err, ErrNotFound) {

@@ -20,7 +20,7 @@ type Activity struct {
 // Activity counts an experiment's exposures and predictions by variant, and the
 // named outcomes of any unit, among the events received since a time.
 func (w *Warehouse) Activity(ctx context.Context, experiment string, outcomes []string, since time.Time) ([]Activity, error) {
-	if err := w.ready(ctx); err != nil {
+	if err := w.Ready(ctx); err != nil {
 		return nil, err
 	}
 	rows, err := w.conn.Query(ctx, `

@@ -87,12 +87,15 @@ func (w *Warehouse) on(h host, work func(driver.Conn) error) error {
 	return nil
 }
 
-// everywhere runs a statement on every host's own table, which it calls {local}.
+// everywhere runs a statement on every host's own table, which it calls {local}. It
+// first looks again at whose tables they are, since such a statement cannot be undone.
 func (w *Warehouse) everywhere(ctx context.Context, statement string, args ...any) error {
-	if err := w.ready(ctx); err != nil {
+	w.placed.Store(nil)
+	t, err := w.place(ctx)
+	if err != nil {
 		return err
 	}
-	for _, h := range w.placed.Load().hosts {
+	for _, h := range t.hosts {
 		err := w.on(h, func(conn driver.Conn) error {
 			return conn.Exec(ctx, strings.ReplaceAll(statement, "{local}", w.localTable()), args...)
 		})
@@ -126,9 +129,9 @@ func (w *Warehouse) inUse(ctx context.Context, t topology) (used bool, err error
 
 // syncReplicas makes every replica that could answer a query fetch what the others have. One that is down answers none.
 func (w *Warehouse) syncReplicas(ctx context.Context) error {
-	t := w.placed.Load()
-	if !t.replicated {
-		return nil
+	t, err := w.place(ctx)
+	if err != nil || !t.replicated {
+		return err
 	}
 	for _, h := range t.hosts {
 		err := w.on(h, func(conn driver.Conn) error {

@@ -23,17 +23,21 @@ func TestShardsThatAreNotAsTheyWere(t *testing.T) {
 		t.Cleanup(func() { require.NoError(t, w.Close()) })
 		return w
 	}
-	lostAtNextStart := func() (int, error) { return open().Lost(t.Context(), "e", began, time.Now()) }
+	lostAtNextStart := func() (int, error) {
+		notices, err := open().Notices(t.Context(), "e", nil, began, time.Now())
+		return len(notices), err
+	}
 	var events []event.Event
 	for unit := range 20 {
 		events = append(events, event.Event{Type: event.Exposure, Name: "e", Unit: strconv.Itoa(unit)})
 	}
-	require.NoError(t, open().Insert(t.Context(), events))
+	require.NoError(t, open().Insert(t.Context(), warehouse.Batch{}, events))
 	lost, err := lostAtNextStart()
 	require.NoError(t, err)
 	require.Zero(t, lost)
 
-	t.Run("one that comes back empty counts as a loss", func(t *testing.T) {
+	t.Run("one that came back empty before there was a ledger counts as a loss", func(t *testing.T) {
+		require.NoError(t, shards[0].Conn.Exec(t.Context(), "DROP TABLE evenhand.evenhand_site SYNC"))
 		require.NoError(t, shards[1].Conn.Exec(t.Context(), "DROP DATABASE evenhand SYNC"))
 		for range 2 {
 			lost, err := lostAtNextStart()

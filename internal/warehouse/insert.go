@@ -15,12 +15,12 @@ import (
 
 // Insert returns once the events are on ClickHouse's disk. After an error, some
 // may be there all the same: send them again, since readers drop repeats.
-func (w *Warehouse) Insert(ctx context.Context, events []event.Event) error {
-	if err := w.ready(ctx); err != nil {
+func (w *Warehouse) Insert(ctx context.Context, b Batch, events []event.Event) error {
+	if err := w.Ready(ctx); err != nil {
 		return err
 	}
-	if err := w.insert(ctx, events); err != nil {
-		return fmt.Errorf("insert %d events: %w", len(events), err)
+	if err := w.insert(ctx, b, events); err != nil {
+		return fmt.Errorf("insert %d events: %w", len(events), w.noticing(err))
 	}
 	return nil
 }
@@ -31,8 +31,9 @@ const rowsPerPass = 512
 // The server builds a LowCardinality column from plain texts several times as fast as the driver.
 var insertSettings = clickhouse.Settings{"low_cardinality_allow_in_native_format": 0}
 
-func (w *Warehouse) insert(ctx context.Context, events []event.Event) error {
+func (w *Warehouse) insert(ctx context.Context, b Batch, events []event.Event) error {
 	columns := columnsOf(events)
+	columns["batch"] = columnOf(func(*event.Event) uint64 { return b.stored() })
 	names := slices.Sorted(maps.Keys(columns))
 	batch, err := w.conn.PrepareBatch(withSettings(ctx, insertSettings), "INSERT INTO "+w.table("events")+" ("+strings.Join(names, ", ")+")")
 	if err != nil {

@@ -19,7 +19,7 @@ const requestsPerQuery = 1_000_000
 // UnitsOf calls each with every unit that has a prediction for one of the
 // requests, in the given experiment or, if that is empty, in any.
 func (w *Warehouse) UnitsOf(ctx context.Context, experiment string, requests []string, each func(request, unit string)) error {
-	if err := w.ready(ctx); err != nil {
+	if err := w.Ready(ctx); err != nil {
 		return err
 	}
 	for some := range slices.Chunk(requests, requestsPerQuery) {
@@ -59,7 +59,7 @@ func (w *Warehouse) unitsOf(ctx context.Context, experiment string, requests []s
 
 // UnitsWithHash returns the exposed units whose ids have that hash: one, but for a collision.
 func (w *Warehouse) UnitsWithHash(ctx context.Context, hash uint64) (units []string, err error) {
-	if err := w.ready(ctx); err != nil {
+	if err := w.Ready(ctx); err != nil {
 		return nil, err
 	}
 	err = w.conn.QueryRow(ctx, "SELECT groupUniqArray(unit) FROM "+w.table("events")+" WHERE type = 'exposure' AND unit_hash = @hash",
@@ -81,7 +81,7 @@ func IdentityOf(e *event.Event) Identity {
 
 // Identities calls each for every stored event of a type that has one of the names.
 func (w *Warehouse) Identities(ctx context.Context, t event.Type, names []string, each func(Identity)) error {
-	if err := w.ready(ctx); err != nil {
+	if err := w.Ready(ctx); err != nil {
 		return err
 	}
 	if err := w.identities(ctx, t, names, each); err != nil {

@@ -12,9 +12,10 @@ import (
 
 // There is no lower bound on time: a repeat counts at its earliest, which may precede the phase.
 const (
-	wanted  = `((type IN ('exposure', 'prediction') AND name = @experiment) OR (type = 'outcome' AND name IN @outcomes))`
-	early   = `time < fromUnixTimestamp64Nano(toInt64(@asOf), 'UTC')`
-	inSlice = `unit_hash BETWEEN @low AND @high AND ` + early
+	wanted = `((type IN ('exposure', 'prediction') AND name = @experiment) OR (type = 'outcome' AND name IN @outcomes))`
+	early  = `time < fromUnixTimestamp64Nano(toInt64(@asOf), 'UTC')`
+	// A row that came in before its own time is read too, for the join to count.
+	inSlice = `unit_hash BETWEEN @low AND @high AND least(time, received) < fromUnixTimestamp64Nano(toInt64(@asOf), 'UTC')`
 
 	// The driver's cost goes by columns, so the four small ones travel as one.
 	// transform works on a LowCardinality column's dictionary; indexOf would read every row.

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
+
+	"github.com/evenhand-ab/evenhand/internal/event"
 )
 
 // migrations holds the statements of each schema version, from 1. Never edit a
@@ -41,31 +43,40 @@ var migrations = [][]string{{`
 	PARTITION BY toYYYYMM(received)
 	ORDER BY (type, name, unit_hash)
 	SETTINGS fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1`,
+}, {
+	`ALTER TABLE {local} ADD COLUMN IF NOT EXISTS batch UInt64`,
+	`ALTER TABLE {database}.events ADD COLUMN IF NOT EXISTS batch UInt64`,
 }}
 
 // In a cluster, events is this table over each host's own. All of a unit's events go to one shard, so joins stay there.
 const distributedTable = `CREATE TABLE IF NOT EXISTS {database}.events AS {local} ENGINE = Distributed('{cluster}', {database}, events_local, xxHash64(unit))`
 
-// emptiedShard is a loss of unknown size, for any experiment and all time until now.
-const emptiedShard = `INSERT INTO {local} (type, id, received, value) SELECT 'loss', 'emptied-shard-%d', now64(9), 1`
+// emptiedShard is a loss of unknown size, for any experiment and all time until now. It is for
+// a shard that was emptied under the first release, whose rows no ledger had counted.
+const emptiedShard = `INSERT INTO {local} (type, id, received, value, flags, class) SELECT 'loss', 'emptied-shard-%d', now64(9), 1, %d, 'a shard came back empty'`
 
-// ready brings the schema up to date, once.
-func (w *Warehouse) ready(ctx context.Context) error {
-	if w.placed.Load() != nil {
-		return nil
+// Ready checks that this is the installation's warehouse, and brings its schema up to date. Every other method calls it.
+func (w *Warehouse) Ready(ctx context.Context) error {
+	_, err := w.place(ctx)
+	return err
+}
+
+func (w *Warehouse) place(ctx context.Context) (*topology, error) {
+	if t := w.placed.Load(); t != nil {
+		return t, nil
 	}
 	t, err := w.topology(ctx)
 	if err == nil {
 		err = w.migrate(ctx, t)
 	}
 	if err != nil {
-		return fmt.Errorf("prepare ClickHouse: %w", err)
+		return nil, fmt.Errorf("prepare ClickHouse: %w", err)
 	}
 	w.placed.Store(&t)
-	return nil
+	return &t, nil
 }
 
-// migrate needs one replica of every shard. Another that is down gets its turn at the next start.
+// migrate changes nothing until every host that answers has been inspected.
 func (w *Warehouse) migrate(ctx context.Context, t topology) (err error) {
 	// Asked before any version is read, so that a race to make the first tables cannot look
 	// like a loss. An emptied replica needs no such care: it fetches from the others.
@@ -75,38 +86,89 @@ func (w *Warehouse) migrate(ctx context.Context, t topology) (err error) {
 			return err
 		}
 	}
-	reached, unreachable := map[uint32]bool{}, map[uint32]error{}
+	reached, err := w.inspectAll(ctx, t)
+	if err != nil {
+		return err
+	}
+	id, unrecorded, err := w.admit(ctx, reached)
+	if err != nil {
+		return err
+	}
+	for _, h := range t.hosts {
+		held, answers := reached[h]
+		if !answers {
+			continue
+		}
+		err := w.on(h, func(conn driver.Conn) (err error) {
+			m := hostMigration{w, conn, t, h}
+			if err := m.run(ctx, held, inUse && unrecorded); err != nil || held.siteID != "" {
+				return err
+			}
+			if err = m.exec(ctx, fmt.Sprintf(createSite, id)); err == nil {
+				held, err = w.inspect(ctx, conn)
+			}
+			id = held.siteID // another node may have come first
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	if !unrecorded || w.Registry == nil {
+		return nil
+	}
+	unbatched, err := w.countUnbatched(ctx)
+	if err != nil {
+		return err
+	}
+	return w.Registry.Record(ctx, Site{id, w.Place()}, unbatched)
+}
+
+// inspectAll needs one replica of every shard. Another that is down gets its turn at the next start.
+func (w *Warehouse) inspectAll(ctx context.Context, t topology) (map[host]contents, error) {
+	reached, shards, unreachable := map[host]contents{}, map[uint32]bool{}, map[uint32]error{}
 	for _, h := range t.hosts {
 		answered := false
-		err := w.on(h, func(conn driver.Conn) error {
+		err := w.on(h, func(conn driver.Conn) (err error) {
 			if err := conn.Ping(ctx); err != nil {
 				return err
 			}
-			answered, reached[h.shard] = true, true
-			return w.migrateHost(ctx, conn, t, h, inUse)
+			answered, shards[h.shard] = true, true
+			reached[h], err = w.inspect(ctx, conn)
+			return err
 		})
 		if answered && err != nil {
-			return err
+			return nil, err
 		}
 		unreachable[h.shard] = cmp.Or(unreachable[h.shard], err)
 	}
 	for shard, err := range unreachable {
-		if !reached[shard] {
-			return err
+		if !shards[shard] {
+			return nil, err
 		}
 	}
-	return nil
+	return reached, nil
 }
 
-func (w *Warehouse) migrateHost(ctx context.Context, conn driver.Conn, t topology, h host, inUse bool) error {
+// hostMigration brings one host up to date.
+type hostMigration struct {
+	*Warehouse
+	conn   driver.Conn
+	layout topology
+	host   host
+}
+
+func (m hostMigration) exec(ctx context.Context, statement string) error {
 	engine := "MergeTree"
-	if t.replicated {
-		engine = fmt.Sprintf("ReplicatedMergeTree('/evenhand/%s/%s/%d/events', '%s')", w.cluster, w.database, h.shard, h.address)
+	if m.layout.replicated {
+		engine = fmt.Sprintf("ReplicatedMergeTree('/evenhand/%s/%s/%d/events', '%s')", m.cluster, m.database, m.host.shard, m.host.address)
 	}
-	fill := strings.NewReplacer("{database}", "`"+w.database+"`", "{local}", w.localTable(), "{engine}", engine, "{cluster}", w.cluster)
-	run := func(statement string) error { return conn.Exec(ctx, fill.Replace(statement)) }
-	version, layout, err := w.schemaVersion(ctx, conn, run)
-	wanted := t.layoutOf(h)
+	return m.conn.Exec(ctx, strings.NewReplacer("{database}", "`"+m.database+"`", "{local}", m.localTable(), "{engine}", engine, "{cluster}", m.cluster).Replace(statement))
+}
+
+func (m hostMigration) run(ctx context.Context, held contents, markIfEmpty bool) error {
+	version, layout, err := m.schemaVersion(ctx)
+	wanted := m.layout.layoutOf(m.host)
 	switch {
 	case err != nil:
 		return err
@@ -115,17 +177,19 @@ func (w *Warehouse) migrateHost(ctx context.Context, conn driver.Conn, t topolog
 	case version > 0 && layout != wanted:
 		return fmt.Errorf("the tables were made for %s, not for %s; check --clickhouse-cluster, and use a new database if the shards have changed",
 			describeLayout(layout), describeLayout(wanted))
+	case !slices.Contains(held.tables, "events") || m.cluster != "" && !slices.Contains(held.tables, "events_local"):
+		version = 0 // a dropped table is made again, and the ledger tells what it held
 	}
 	for ; version < len(migrations); version++ {
 		statements := slices.Clone(migrations[version])
-		if w.cluster != "" {
+		if version == 0 && m.cluster != "" {
 			statements = append(statements, distributedTable)
 		}
-		if version == 0 && inUse {
-			statements = append(statements, fmt.Sprintf(emptiedShard, h.shard))
+		if version == 0 && markIfEmpty {
+			statements = append(statements, fmt.Sprintf(emptiedShard, m.host.shard, event.UnknownSize))
 		}
 		for _, statement := range append(statements, fmt.Sprintf("INSERT INTO {database}.migrations SELECT %d, '%s', now()", version+1, wanted)) {
-			if err := run(statement); err != nil {
+			if err := m.exec(ctx, statement); err != nil {
 				return fmt.Errorf("migrate to version %d: %w", version+1, err)
 			}
 		}
@@ -141,21 +205,21 @@ func describeLayout(layout string) string {
 }
 
 // schemaVersion creates only what is missing, so a user who may only read can run reports.
-func (w *Warehouse) schemaVersion(ctx context.Context, conn driver.Conn, run func(string) error) (version int, layout string, err error) {
+func (m hostMigration) schemaVersion(ctx context.Context) (version int, layout string, err error) {
 	for _, needed := range []struct{ exists, create string }{
-		{"EXISTS DATABASE `" + w.database + "`", "CREATE DATABASE IF NOT EXISTS {database}"},
-		{"EXISTS TABLE " + w.table("migrations"), `CREATE TABLE IF NOT EXISTS {database}.migrations (version UInt32, layout String, applied DateTime('UTC'))
+		{"EXISTS DATABASE `" + m.database + "`", "CREATE DATABASE IF NOT EXISTS {database}"},
+		{"EXISTS TABLE " + m.table("migrations"), `CREATE TABLE IF NOT EXISTS {database}.migrations (version UInt32, layout String, applied DateTime('UTC'))
 			ENGINE = MergeTree ORDER BY version SETTINGS fsync_after_insert = 1, fsync_part_directory = 1`},
 	} {
 		var exists uint8
-		if err = conn.QueryRow(ctx, needed.exists).Scan(&exists); err == nil && exists == 0 {
-			err = run(needed.create)
+		if err = m.conn.QueryRow(ctx, needed.exists).Scan(&exists); err == nil && exists == 0 {
+			err = m.exec(ctx, needed.create)
 		}
 		if err != nil {
 			return 0, "", err
 		}
 	}
 	var latest uint32
-	err = conn.QueryRow(ctx, "SELECT max(version), argMax(layout, version) FROM "+w.table("migrations")).Scan(&latest, &layout)
+	err = m.conn.QueryRow(ctx, "SELECT max(version), argMax(layout, version) FROM "+m.table("migrations")).Scan(&latest, &layout)
 	return int(latest), layout, err
 }

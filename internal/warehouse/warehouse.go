@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"regexp"
+	"slices"
 	"sync/atomic"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
@@ -17,6 +18,9 @@ import (
 // Warehouse is a ClickHouse database of events. It connects, and migrates the
 // schema, on first use, so a service can start while ClickHouse is down.
 type Warehouse struct {
+	// Registry, if it is set before the first use, ties the warehouse to one installation.
+	Registry Registry
+
 	conn     driver.Conn
 	database string
 	cluster  string
@@ -40,7 +44,9 @@ func Open(options *clickhouse.Options, cluster string) (*Warehouse, error) {
 	maps.Copy(w.options.Settings, clickhouse.Settings{
 		"skip_unavailable_shards": 0, "distributed_product_mode": "local", "distributed_foreground_insert": 1, "async_insert": 0,
 		"read_overflow_mode": "throw", "result_overflow_mode": "throw", "timeout_overflow_mode": "throw", "set_overflow_mode": "throw", "group_by_overflow_mode": "throw",
-		"distinct_overflow_mode": "throw", "use_query_cache": 0,
+		"distinct_overflow_mode": "throw", "use_query_cache": 0, "read_overflow_mode_leaf": "throw", "timeout_overflow_mode_leaf": "throw",
+		"sort_overflow_mode": "throw", "join_overflow_mode": "throw", "transfer_overflow_mode": "throw", "limit": 0, "offset": 0,
+		"aggregate_functions_null_for_empty": 0, "join_use_nulls": 0, "select_sequential_consistency": 1,
 	})
 	var err error
 	if w.conn, err = clickhouse.Open(new(w.options)); err != nil {
@@ -53,6 +59,15 @@ func Open(options *clickhouse.Options, cluster string) (*Warehouse, error) {
 func (w *Warehouse) Close() error { return w.conn.Close() }
 
 func (w *Warehouse) table(name string) string { return "`" + w.database + "`." + name }
+
+// noticing passes an error on. If tables have gone, the next use looks at the database afresh, and says what became of it.
+func (w *Warehouse) noticing(err error) error {
+	const noSuchColumn, unknownIdentifier, unknownTable, unknownDatabase = 16, 47, 60, 81
+	if e, ok := errors.AsType[*clickhouse.Exception](err); ok && slices.Contains([]int32{noSuchColumn, unknownIdentifier, unknownTable, unknownDatabase}, e.Code) {
+		w.placed.Store(nil)
+	}
+	return err
+}
 
 func withSettings(ctx context.Context, settings clickhouse.Settings) context.Context {
 	return clickhouse.Context(ctx, clickhouse.WithSettings(settings))

@@ -49,8 +49,8 @@ func TestScanGivesEachExposedUnitOnceInAnyNumberOfSlices(t *testing.T) {
 		add(event.Outcome, "click", asOf)
 		add(event.Outcome, "e", asOf-1)
 	}
-	require.NoError(t, w.Insert(t.Context(), events[:700]))
-	require.NoError(t, w.Insert(t.Context(), events[700:]))
+	require.NoError(t, w.Insert(t.Context(), Batch{}, events[:700]))
+	require.NoError(t, w.Insert(t.Context(), Batch{}, events[700:]))
 	defer func(rows uint64) { rowsPerSlice = rows }(rowsPerSlice)
 	for _, rowsPerSlice = range []uint64{1_000_000, 400, 60} {
 		seen := map[float64]int{}
@@ -88,7 +88,7 @@ func TestScanCarriesEveryFieldAtItsLimits(t *testing.T) {
 		})
 		return got
 	}
-	require.NoError(t, w.Insert(t.Context(), []event.Event{
+	require.NoError(t, w.Insert(t.Context(), Batch{}, []event.Event{
 		{Type: event.Exposure, Name: "e", Unit: "u", Variant: query.Variants[99], Phase: math.MaxUint32, Time: 1, Received: 2},
 		{Type: event.Prediction, Name: "e", Unit: "u", Variant: "unknown", Request: "r", Flags: math.MaxUint8, Time: 3, Received: 4, Value: -1e100},
 		{Type: event.Outcome, Name: query.Outcomes[100], Unit: "u", Item: "i", Time: 5, Received: 6, Value: 5e-324},
@@ -127,7 +127,7 @@ func TestUnitsThatShareOneHashStayApart(t *testing.T) {
 
 func TestTablesOfALaterReleaseAreRefused(t *testing.T) {
 	w := open(t)
-	require.NoError(t, w.ready(t.Context()))
+	require.NoError(t, w.Ready(t.Context()))
 	require.NoError(t, w.migrate(t.Context(), *w.placed.Load()), "migrating again changes nothing")
 	require.NoError(t, w.conn.Exec(t.Context(), "INSERT INTO "+w.table("migrations")+" SELECT 99, '', now()"))
 	require.ErrorContains(t, w.migrate(t.Context(), *w.placed.Load()), "schema version 99")

@@ -83,7 +83,7 @@ func (c *crowd) live(e experiments.Experiment, today int) {
 		at, decision := morning.UnixNano()+c.random.Int64N(int64(day)), decider.Decide(e.Key, p.id, nil, p.variant)
 		arm := slices.IndexFunc(e.Variants, func(v experiments.Variant) bool { return v.Key == decision.Variant })
 		if decision.Enrolled && p.variant == "" {
-			p.variant, p.rows = decision.Variant, append(p.rows, join.Row{Variant: uint8(arm + 1), Phase: 1, Time: morning.UnixNano()})
+			p.variant, p.rows = decision.Variant, append(p.rows, join.Row{Variant: uint8(arm + 1), Phase: 1, Time: morning.UnixNano(), Received: morning.UnixNano()})
 		}
 		if p.variant != "" {
 			c.visit(p, visit{at, today, arm, decision.Enrolled})

@@ -42,7 +42,7 @@ func pausing(lift float64, refunded bool) func(seed uint64) *report.Report {
 			}
 			joiner.Add(unit, rows, extras)
 		}
-		return joiner.Report(join.Lost{})
+		return joiner.Report(nil)
 	}
 }
 

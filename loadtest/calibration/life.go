@@ -180,7 +180,7 @@ func (l life) run(readDaily bool) (end ending) {
 		over := joiner.Days(l.primary) >= float64(l.days)
 		if readDaily || over {
 			crowd.feed(joiner)
-			end.last = joiner.Report(join.Lost{})
+			end.last = joiner.Report(nil)
 			decision := end.last.Verdict.Decision
 			if end.everInvalid = end.everInvalid || decision == report.Invalid; over || decision == report.Ship || decision == report.Rollback {
 				return end

@@ -77,7 +77,7 @@ func look(newJoiner func(experiments.Experiment, int, time.Time) (*join.Joiner, 
 	for unit, rows := range units {
 		joiner.Add(uint64(unit), rows, extras)
 	}
-	return joiner.Report(join.Lost{})
+	return joiner.Report(nil)
 }
 
 func (t trial) once(seed uint64, rowsAsUnits bool) *report.Report {

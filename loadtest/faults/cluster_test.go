@@ -12,7 +12,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/evenhand-ab/evenhand/internal/store"
 	"github.com/evenhand-ab/evenhand/internal/testkit"
 )
 
@@ -20,7 +19,6 @@ import (
 type cluster struct {
 	nodes   [2]node
 	shards  []*testkit.Shard
-	store   store.Store
 	dropper replyDropper
 	parts   []part
 }
@@ -47,10 +45,7 @@ type process struct {
 
 func startCluster(t *testing.T) *cluster {
 	redis := testkit.StartRedis(t)
-	progress, err := store.OpenRedis(redis.URL)
-	require.NoError(t, err)
-	t.Cleanup(func() { _ = progress.Close() })
-	c := &cluster{shards: testkit.StartShards(t, 2), store: progress}
+	c := &cluster{shards: testkit.StartShards(t, 2)}
 	c.parts = []part{{"Redis", func() { redis.Kill() }, redis.Revive}}
 	for i, shard := range c.shards {
 		dsn, err := url.Parse(shard.DSN)

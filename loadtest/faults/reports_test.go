@@ -6,12 +6,12 @@ import (
 	"math"
 	"net/http"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/evenhand-ab/evenhand/internal/ingest"
 	"github.com/evenhand-ab/evenhand/internal/report"
 	"github.com/evenhand-ab/evenhand/internal/testkit"
 )
@@ -66,16 +66,15 @@ func reported(r *report.Report) (sums totals) {
 }
 
 func checkReports(t *testing.T, c *cluster, load *traffic) {
-	behind, err := ingest.Await(t.Context(), c.store, time.Now(), hangLimit)
-	require.NoError(t, err)
-	require.Empty(t, behind, "every node catches up by itself")
-
 	for i := range c.nodes {
-		r := settledReport(t, load.process(i), eventsKey)
+		// Every node catches up by itself, and a write that a kill tore was never acknowledged.
+		var r *report.Report
+		testkit.Eventually(t, func() bool {
+			r = settledReport(t, load.process(i), eventsKey)
+			return !slices.ContainsFunc(r.Losses, func(l report.Loss) bool { return strings.HasPrefix(l.ID, "node/") })
+		})
 		require.Equal(t, load.acknowledged(), reported(r))
-		// A kill can tear the last write to the spool. It was never acknowledged, but the node cannot know that.
-		t.Logf("node %d reports %+v; torn writes: %d", i, reported(r), r.Check(lostEvents).Count)
-		require.LessOrEqual(t, r.Check(lostEvents).Count, len(c.nodes)*load.size.killsOfEach)
+		require.Empty(t, r.Losses)
 	}
 	for key, decided := range load.decided {
 		want, got := map[string]int{}, map[string]int{}
