@@ -32,6 +32,8 @@ type Client struct {
 	ids     *event.IDs
 	sending chan struct{} // held while sending
 
+	leftovers leftovers
+
 	enrolled  *lru.Cache[stickyKey, string]
 	restUntil atomic.Int64
 
@@ -80,9 +82,13 @@ func WithOfflineStart() Option { return func(s *settings) { s.lazy = true } }
 func New(ctx context.Context, url string, options ...Option) (*Client, error) {
 	c := &Client{
 		settings: settings{log: slog.Default(), now: time.Now, queueSize: 200_000, stickyTimeout: 100 * time.Millisecond},
-		exposed:  new(exposureCache), ids: event.NewIDs(), sending: make(chan struct{}, 1),
+		exposed:  new(exposureCache), ids: event.NewIDs(), sending: make(chan struct{}, 1), leftovers: leftoversOf(url),
 	}
-	c.http = &http.Client{Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: 32, IdleConnTimeout: 90 * time.Second}}
+	c.http = &http.Client{Transport: &http.Transport{
+		Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: 32, IdleConnTimeout: 90 * time.Second,
+		// Without pings, every request after a timeout would go down the same silent connection.
+		HTTP2: &http.HTTP2Config{SendPingTimeout: 5 * time.Second, PingTimeout: 5 * time.Second},
+	}}
 	for _, option := range options {
 		option(&c.settings)
 	}
@@ -105,6 +111,11 @@ func New(ctx context.Context, url string, options ...Option) (*Client, error) {
 	running, c.stop = context.WithCancel(context.WithoutCancel(ctx))
 	c.workers.Go(func() { c.follow(running, held) })
 	c.workers.Go(func() { c.deliver(running) })
+	c.workers.Go(func() {
+		for !c.sendLeftovers(running) && running.Err() == nil {
+			sleep(running, requestTimeout, nil)
+		}
+	})
 	return c, nil
 }
 
@@ -119,11 +130,16 @@ type Stats struct {
 func (c *Client) Stats() Stats { return c.queue.snapshot() }
 
 // Close delivers what is queued, like Flush, and stops the client. It goes on
-// deciding from its last snapshot, but drops further events.
+// deciding from its last snapshot, but drops further events. It leaves a count of
+// undelivered ones on the disk, which the next client on this machine reports.
 func (c *Client) Close(ctx context.Context) error {
 	c.queue.close()
 	c.stop()
 	c.workers.Wait()
 	defer c.http.CloseIdleConnections()
-	return c.Flush(ctx)
+	err := c.Flush(ctx)
+	if c.Stats().Queued == 0 {
+		c.sendLeftovers(ctx) // a program may run for only a moment
+	}
+	return err
 }

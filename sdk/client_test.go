@@ -5,6 +5,7 @@ import (
 	"io"
 	"math"
 	"net/http"
+	"os"
 	"strconv"
 	"strings"
 	"sync"
@@ -28,7 +29,10 @@ const analysis = `"model":{"label":{"outcome":"label"}},"segments":["country"],"
 func connect(t *testing.T, url string, options ...sdk.Option) *sdk.Client {
 	client, err := sdk.New(t.Context(), url, options...)
 	require.NoError(t, err)
-	t.Cleanup(func() { _ = client.Close(t.Context()) })
+	t.Cleanup(func() {
+		_ = client.Close(t.Context())
+		require.NoError(t, os.RemoveAll(os.Getenv("EVENHAND_STATE_DIR"))) // a later test may get the same port
+	})
 	return client
 }
 

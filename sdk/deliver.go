@@ -12,6 +12,7 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 
+	"github.com/evenhand-ab/evenhand/internal/event"
 	"github.com/evenhand-ab/evenhand/internal/remote"
 )
 
@@ -51,7 +52,7 @@ func (c *Client) deliver(ctx context.Context) {
 			c.log.Warn("evenhand: cannot send events; they wait in the queue", "error", err)
 		}
 		if failing = err != nil; failing {
-			sleep(ctx, retry.NextBackOff(), nil)
+			sleep(ctx, remote.AskedWait(err)+retry.NextBackOff(), nil)
 		} else {
 			retry.Reset()
 		}
@@ -73,12 +74,26 @@ func (c *Client) Flush(ctx context.Context) error {
 		if lastFailure == nil || ctx.Err() == nil {
 			lastFailure = err
 		}
+		if wait := remote.AskedWait(err); wait > 0 {
+			err = &backoff.RetryAfterError{Duration: wait}
+		}
 		return struct{}{}, err
 	}, backoff.WithBackOff(newBackOff(time.Second)), backoff.WithMaxElapsedTime(patience))
 	if err != nil {
 		err = fmt.Errorf("evenhand: %d events are not delivered: %w", c.Stats().Queued, lastFailure)
 	}
-	return errors.Join(err, c.queue.takeDrops())
+	return errors.Join(err, c.queue.takeDrops(), c.leaveWord())
+}
+
+// leaveWord keeps, for the next client, a count of what a closed one has not delivered.
+func (c *Client) leaveWord() error {
+	if !c.queue.isClosed() {
+		return nil
+	}
+	if err := c.leftovers.keep(c.queue.abandoned(c.ids, c.now())); err != nil {
+		return fmt.Errorf("evenhand: no report will know of this loss: %w", err)
+	}
+	return nil
 }
 
 // send posts up to the given number of batches, oldest first. Every event has an id, so a repeat counts once.
@@ -137,12 +152,13 @@ func (c *Client) post(ctx context.Context, b batch) error {
 func (c *Client) dropLine(b batch, index int, cause error) batch {
 	before, _ := firstLines(b.lines, index)
 	through, _ := firstLines(b.lines, index+1)
-	if bytes.HasPrefix(through[len(before):], []byte(`{"type":"exposure"`)) {
-		c.exposed.forget()
-	}
 	if b.events > 0 {
 		b.events--
-		c.lose("", 1, cause)
+		eachQueued(through[len(before):], func(e *event.Event) {
+			if c.drop(e, cause); e.Type == event.Exposure {
+				c.exposed.forget()
+			}
+		})
 	}
 	b.lines = slices.Concat(before, b.lines[len(through):])
 	c.queue.settle(b, 0)

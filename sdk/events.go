@@ -84,7 +84,7 @@ func (c *Client) Track(o Outcome) {
 	case v.CanUint():
 		e.Value = float64(v.Uint())
 	default:
-		c.drop(&e, fmt.Errorf("value: a %s is not a number or a bool", v.Type()))
+		c.drop(&e, &event.Error{Field: "value", Message: fmt.Sprintf("a %s is not a number or a bool", v.Type())})
 		return
 	}
 	c.enqueueAt(&e, o.Time)
@@ -94,7 +94,7 @@ func (c *Client) enqueueAt(e *event.Event, at time.Time) {
 	if !at.IsZero() {
 		var err error
 		if e.Time, err = event.Nanos(at); err != nil {
-			c.drop(e, err)
+			c.drop(e, &event.Error{Field: "time", Message: event.AsError(err).Message})
 			return
 		}
 	}
@@ -115,18 +115,4 @@ func (c *Client) enqueue(e *event.Event) bool {
 		c.drop(e, err)
 	}
 	return err == nil
-}
-
-func (c *Client) drop(e *event.Event, cause error) {
-	experiment := e.Name
-	if e.Type == event.Outcome {
-		experiment = "" // it may serve any
-	}
-	c.lose(experiment, 1, cause)
-}
-
-func (c *Client) lose(experiment string, events int, cause error) {
-	if c.queue.lose(experiment, events, c.now(), cause) {
-		c.log.Warn("evenhand: dropping events", "cause", cause)
-	}
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/evenhand-ab/evenhand/experiments"
+	"github.com/evenhand-ab/evenhand/internal/remote"
 )
 
 const (
@@ -31,7 +32,7 @@ func (c *Client) follow(ctx context.Context, held snapshotMark) {
 			c.log.Warn("evenhand: cannot reach the service; deciding from the last snapshot", "error", err)
 		}
 		if failing = err != nil; failing {
-			sleep(ctx, retry.NextBackOff(), nil)
+			sleep(ctx, remote.AskedWait(err)+retry.NextBackOff(), nil)
 		} else {
 			retry.Reset()
 			sleep(ctx, pollGap, nil)

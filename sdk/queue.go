@@ -3,7 +3,6 @@ package sdk
 import (
 	"errors"
 	"fmt"
-	"strings"
 	"sync"
 	"time"
 
@@ -18,7 +17,7 @@ const (
 )
 
 var (
-	errFull   = errors.New("the queue is full")
+	errFull   = errors.New("the queue was full")
 	errClosed = errors.New("the client is closed")
 )
 
@@ -42,14 +41,14 @@ type queue struct {
 	closed bool
 	stats  Stats
 	// losses are not yet reported to the service, and unflushed not yet to the caller.
-	losses    map[string]*event.Event
+	losses    losses
 	unflushed int
 	lastCause error
 	warned    time.Time
 }
 
 func newQueue(limit int) *queue {
-	return &queue{limit: limit, full: make(chan struct{}, 1), losses: map[string]*event.Event{}}
+	return &queue{limit: limit, full: make(chan struct{}, 1), losses: losses{}}
 }
 
 func (q *queue) push(e *event.Event, ids *event.IDs) error {
@@ -77,17 +76,13 @@ func (q *queue) push(e *event.Event, ids *event.IDs) error {
 	return nil
 }
 
-// lose counts dropped events, and reports whether it is time to warn of them.
-func (q *queue) lose(experiment string, events int, now time.Time, cause error) (warn bool) {
+// lose counts a dropped event, and reports whether it is time to warn.
+func (q *queue) lose(e *event.Event, now time.Time, cause error) (warn bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if q.losses[experiment] == nil {
-		name := strings.Clone(experiment)
-		q.losses[name] = &event.Event{Type: event.Loss, Flags: event.HasValue, Name: name, Time: now.UnixNano()}
-	}
-	q.losses[experiment].Value += float64(events)
-	q.stats.Dropped += events
-	q.unflushed, q.lastCause = q.unflushed+events, cause
+	q.losses.add(e, now, causeOf(cause))
+	q.stats.Dropped++
+	q.unflushed, q.lastCause = q.unflushed+1, cause
 	if warn = now.Sub(q.warned) >= warnInterval; warn {
 		q.warned = now
 	}
@@ -101,11 +96,7 @@ func (q *queue) seal(ids *event.IDs) int {
 	if q.open.events > 0 {
 		q.sealed, q.open = append(q.sealed, q.open), batch{}
 	}
-	var notices batch
-	for _, loss := range q.losses {
-		notices.lines = loss.AppendJSON(notices.lines, ids)
-	}
-	if len(q.losses) > 0 {
+	if notices := (batch{lines: q.losses.appendNotices(nil, ids)}); len(notices.lines) > 0 {
 		q.sealed, q.bytes = append(q.sealed, notices), q.bytes+len(notices.lines)
 		clear(q.losses)
 	}
@@ -134,6 +125,24 @@ func (q *queue) settle(left batch, sent int) {
 	}
 }
 
+// abandoned returns the notices that would tell of everything still queued, were it never sent.
+func (q *queue) abandoned(ids *event.IDs, now time.Time) (notices []byte) {
+	q.seal(ids)
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	undelivered := losses{}
+	for _, b := range q.sealed {
+		if b.events == 0 {
+			notices = append(notices, b.lines...)
+			continue
+		}
+		eachQueued(b.lines, func(e *event.Event) {
+			undelivered.add(e, time.Unix(0, min(e.Time, now.UnixNano())), "it was closed while the service was away")
+		})
+	}
+	return undelivered.appendNotices(notices, ids)
+}
+
 // takeDrops returns an error for the events dropped since it was last called.
 func (q *queue) takeDrops() error {
 	q.mu.Lock()
@@ -150,6 +159,12 @@ func (q *queue) close() {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.closed = true
+}
+
+func (q *queue) isClosed() bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.closed
 }
 
 func (q *queue) snapshot() Stats {

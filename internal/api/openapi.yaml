@@ -323,6 +323,8 @@ components:
         shadow: {type: boolean}
         censored: {type: boolean}
         value: {oneOf: [{type: number}, {type: boolean}]}
+        outcome: {type: string, description: "In a loss, the name of the outcomes that were dropped"}
+        cause: {type: string, description: "In a loss, why"}
     Variants:
       type: array
       maxItems: 100

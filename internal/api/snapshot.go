@@ -3,6 +3,7 @@ package api
 import (
 	"fmt"
 	"net/http"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -46,7 +47,10 @@ func covers(tag string, revision store.Revision) bool {
 	return sameEpoch && err == nil && held >= revision.Number
 }
 
-// bareTag also takes a tag that a proxy has weakened or a person left unquoted.
+// encodingSuffix is what Apache, Caddy and others add to the tag of a reply that they compress.
+var encodingSuffix = regexp.MustCompile(`-(gzip|br|zstd|deflate)$`)
+
+// bareTag also takes a tag that a proxy has weakened or marked, or a person left unquoted.
 func bareTag(tag string) string {
-	return strings.Trim(strings.TrimPrefix(strings.TrimSpace(tag), "W/"), `"`)
+	return encodingSuffix.ReplaceAllString(strings.Trim(strings.TrimPrefix(strings.TrimSpace(tag), "W/"), `"`), "")
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 
+	"github.com/evenhand-ab/evenhand/internal/remote"
 	"github.com/evenhand-ab/evenhand/internal/render"
 	"github.com/evenhand-ab/evenhand/internal/report"
 )
@@ -70,10 +71,17 @@ func (w Webhook) post(ctx context.Context, body []byte) error {
 	case status < http.StatusMultipleChoices:
 		return nil
 	case status >= http.StatusInternalServerError, status == http.StatusTooManyRequests, status == http.StatusRequestTimeout:
-		return fmt.Errorf("the webhook answered %s", response.Status)
+		err = fmt.Errorf("the webhook answered %s", response.Status)
+		if wait := remote.RetryAfter(response.Header); wait > 0 {
+			err = fmt.Errorf("%w; %w", err, &backoff.RetryAfterError{Duration: wait})
+		}
+		return err
 	}
 	return backoff.Permanent(fmt.Errorf("%w: %s", errRefused, response.Status))
 }
+
+// longestLine keeps a digest, once escaped, under the 40,000 characters at which Slack cuts it.
+const longestLine = 3000
 
 var slackEscaper = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "\n", " ")
 
@@ -95,6 +103,9 @@ func (w Webhook) digest(r *report.Report, action string) string {
 	}
 	lines = slices.DeleteFunc(lines, func(line string) bool { return line == "" })
 	for i, line := range lines {
+		if len(line) > longestLine {
+			line = strings.ToValidUTF8(line[:longestLine], "") + "…"
+		}
 		lines[i] = slackEscaper.Replace(render.NoMentions(line))
 	}
 	return strings.Join(lines, "\n")

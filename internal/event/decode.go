@@ -101,6 +101,8 @@ var fieldRules = map[string]fieldRule{
 	"request":    {inAny &^ inLoss, func(r *Received, d *jx.Decoder) error { return ReadID(d, &r.Request) }},
 	"item":       {inPrediction | inOutcome, func(r *Received, d *jx.Decoder) error { return ReadID(d, &r.Item) }},
 	"class":      {inPrediction | inOutcome, func(r *Received, d *jx.Decoder) error { return ReadID(d, &r.Class) }},
+	"outcome":    {inLoss, func(r *Received, d *jx.Decoder) error { return ReadID(d, &r.Item) }},
+	"cause":      {inLoss, func(r *Received, d *jx.Decoder) error { return ReadID(d, &r.Class) }},
 	"phase":      {inExposure | inPrediction, readPhase},
 	"score":      {inPrediction, readValue},
 	"value":      {inOutcome | inLoss, readValue},
@@ -145,7 +147,10 @@ func (r *Received) decode(d *jx.Decoder, now time.Time) error {
 	case r.Discard:
 		return nil
 	case r.Type >= Outcome && !r.Flags.Has(HasValue):
-		r.Value, r.Flags = 1, r.Flags|HasValue.If(r.Class == "") // a class is no label for a numeric task
+		r.Value, r.Flags = 1, r.Flags|HasValue.If(r.Class == "" || r.Type == Loss) // a class is no label for a numeric task
+	}
+	if r.Type == Loss {
+		r.Time = min(r.Time, now.UnixNano()) // a fast clock may be the very cause
 	}
 	return r.Validate(now)
 }

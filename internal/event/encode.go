@@ -17,7 +17,7 @@ func (e *Event) AppendJSON(dst []byte, ids *IDs) []byte {
 	}
 	for _, f := range [...]struct{ name, text string }{
 		{e.Type.NameField(), e.Name}, {"unit", e.Unit}, {"variant", e.Variant},
-		{"request", e.Request}, {"item", e.Item}, {"class", e.Class},
+		{"request", e.Request}, {e.Type.itemField(), e.Item}, {e.Type.classField(), e.Class},
 	} {
 		if f.text != "" {
 			dst = AppendString(appendField(dst, f.name), f.text)

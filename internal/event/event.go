@@ -154,6 +154,20 @@ func (t Type) NameField() string {
 	return "experiment"
 }
 
+func (t Type) itemField() string {
+	if t == Loss {
+		return "outcome"
+	}
+	return "item"
+}
+
+func (t Type) classField() string {
+	if t == Loss {
+		return "cause"
+	}
+	return "class"
+}
+
 func (t Type) valueField() string {
 	if t == Prediction {
 		return "score"
@@ -172,9 +186,9 @@ func (e *Event) Validate(now time.Time) error {
 		{"unit", e.Unit, e.Type != Loss},
 		{"variant", e.Variant, inExperiment},
 		{"request", e.Request, false},
-		{"item", e.Item, false},
+		{e.Type.itemField(), e.Item, false},
 		{"id", e.ID, false},
-		{"class", e.Class, false},
+		{e.Type.classField(), e.Class, false},
 	} {
 		if err := CheckText(f.field, f.text, f.required); err != nil {
 			return err

@@ -5,11 +5,14 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
+	"time"
 )
 
 // Client calls one service.
@@ -24,7 +27,19 @@ func New(address, token string, client *http.Client) (*Client, error) {
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" {
 		return nil, fmt.Errorf("the service's address %q is not a URL such as http://localhost:8080", address)
 	}
-	return &Client{base: strings.TrimRight(address, "/"), token: token, http: client}, nil
+	own := *client
+	own.CheckRedirect = func(next *http.Request, via []*http.Request) error {
+		switch {
+		case next.Method != via[0].Method: // it would succeed, and do nothing
+			return fmt.Errorf("%s redirects there, which would turn %s into %s; give that address instead", u.Redacted(), via[0].Method, next.Method)
+		case client.CheckRedirect != nil:
+			return client.CheckRedirect(next, via)
+		case len(via) >= 10:
+			return errors.New("stopped after 10 redirects")
+		}
+		return nil
+	}
+	return &Client{base: strings.TrimRight(address, "/"), token: token, http: &own}, nil
 }
 
 // Error is the service's refusal.
@@ -34,9 +49,25 @@ type Error struct {
 	Field   string `json:"field"`
 	// Index is the entry that a batch was refused for, or nil.
 	Index *int `json:"index"`
+
+	retryAfter time.Duration
 }
 
 func (e *Error) Error() string { return e.Message }
+
+// AskedWait returns how long the service asked to be left alone, with an error of Do.
+func AskedWait(err error) time.Duration {
+	if refusal, ok := errors.AsType[*Error](err); ok {
+		return refusal.retryAfter
+	}
+	return 0
+}
+
+// RetryAfter reads that header, in seconds. It is capped, so that a proxy's page cannot silence a client for long.
+func RetryAfter(header http.Header) time.Duration {
+	seconds, _ := strconv.Atoi(header.Get("Retry-After"))
+	return time.Duration(min(max(seconds, 0), 30)) * time.Second
+}
 
 // Reply is an answer with a status under 400.
 type Reply struct {
@@ -67,7 +98,7 @@ func (c *Client) Do(ctx context.Context, method, path string, body []byte, heade
 	if reply.Body, err = io.ReadAll(response.Body); err != nil || reply.Status < http.StatusBadRequest {
 		return reply, err
 	}
-	refusal := &Error{Status: reply.Status, Message: "the service answered " + response.Status}
+	refusal := &Error{Status: reply.Status, Message: "the service answered " + response.Status, retryAfter: RetryAfter(response.Header)}
 	_ = json.Unmarshal(reply.Body, &struct{ Error *Error }{refusal}) // a proxy's page keeps the plain message
 	return reply, refusal
 }

@@ -127,6 +127,9 @@ func noticed(n warehouse.Notice) report.Loss {
 	if n.UnknownSize {
 		count = "an unknown number of"
 	}
+	if n.Sender == "" && n.Cause != "" {
+		n.Sender = "a client"
+	}
 	if n.Outcome != "" {
 		what = fmt.Sprintf("outcomes named %q", n.Outcome)
 	}

@@ -20,7 +20,12 @@ import (
 func Main(m *testing.M) {
 	engine.RunIfChild()
 	slog.SetDefault(slog.New(slog.DiscardHandler))
+	state, err := os.MkdirTemp("", "evenhand-state")
+	if err = cmp.Or(err, os.Setenv("EVENHAND_STATE_DIR", state)); err != nil {
+		panic(err)
+	}
 	code := m.Run()
+	_ = os.RemoveAll(state)
 	removeBinaries()
 	os.Exit(code)
 }

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import re
 import ssl
 import threading
 from collections.abc import Iterable, Mapping
@@ -11,11 +13,15 @@ from typing import Callable, SupportsFloat
 from . import _values
 from ._decisions import Decider, Decision
 from ._endpoint import Endpoint
+from ._losses import Leftovers, Subject
 from ._process import PerProcess
 from ._queue import EventQueue, Stats
 from ._sender import Sender
 from ._transport import Transport
 from ._values import Id
+
+# With these reasons, the service might have enrolled the unit.
+_UNANSWERED = ("unavailable", "unauthorized", "closed")
 
 
 class _Parts:
@@ -25,7 +31,7 @@ class _Parts:
         self.transport = Transport(endpoint)
         self.decider = Decider(self.transport, timeout)
         self.queue = EventQueue(queue_size)
-        self.sender = Sender(self.queue, self.transport)
+        self.sender = Sender(self.queue, self.transport, Leftovers(endpoint.url))
 
 
 class Client:
@@ -83,11 +89,16 @@ class Client:
     ) -> None:
         """Queues a model's answer: a score, a class, or items in served order.
 
-        It does nothing for a unit that is not enrolled. `shadow` names the variant
-        whose model scored the request without serving it.
+        It does nothing for a unit that is not enrolled, but counts a drop if that is for want of
+        an answer. `shadow` names the variant whose model scored the request without serving it.
         """
         is_decision = isinstance(decision, Decision)
+        subject = Subject(experiment=decision.experiment) if is_decision else Subject()
         if is_decision and not decision.enrolled:
+            if decision.reason in _UNANSWERED:
+                parts, cause = self._parts.get(), f"they were predictions with no decision ({decision.reason})"
+                parts.queue.lose(subject, cause, cause)
+                parts.sender.wake()
             return
 
         def prediction() -> dict[str, object]:
@@ -113,7 +124,7 @@ class Client:
                 "time": _values.timestamp(time),
             }
 
-        self._enqueue(prediction, decision.experiment if is_decision else None)
+        self._enqueue(prediction, subject)
 
     def track(
         self,
@@ -145,7 +156,10 @@ class Client:
                 "time": _values.timestamp(time),
             }
 
-        self._enqueue(outcome, None)
+        subject = None  # without a valid name, it would have been in no report
+        with contextlib.suppress(Exception):
+            subject = Subject(outcome=_values.identifier("name", name))
+        self._enqueue(outcome, subject)
 
     def flush(self, timeout: float = 10.0) -> bool:
         """Delivers what is queued, retrying for up to `timeout` seconds.
@@ -180,10 +194,11 @@ class Client:
     def __repr__(self) -> str:
         return f"evenhand.Client({self._url!r})"
 
-    def _enqueue(self, build: Callable[[], dict[str, object]], experiment: str | None) -> None:
+    def _enqueue(self, build: Callable[[], dict[str, object]], subject: Subject | None) -> None:
         parts = self._parts.get()
         try:
-            parts.queue.push(build(), experiment)
+            parts.queue.push(build(), subject or Subject())
         except Exception as error:  # the caller's objects can raise anything
-            parts.queue.lose(experiment, error)
+            field = re.match(r"([a-z]+)_?: ", str(error)) if type(error) is ValueError else None
+            parts.queue.lose(subject, f"they had an invalid {field[1]}" if field else "they were invalid", error)
         parts.sender.wake()

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import _thread
 import atexit
 import contextlib
 import multiprocessing.util
 import os
+import signal
 import socket
+import threading
 import weakref
 from typing import Callable, Generic, Protocol, TypeVar
 
@@ -60,6 +63,45 @@ def _finish_all() -> None:
             finisher.finish()
 
 
+def finish_when_terminated() -> None:
+    """A Pool ends its workers with SIGTERM. An application's own handling of that is left alone."""
+    in_worker = multiprocessing.current_process().daemon and threading.current_thread() is threading.main_thread()
+    if not in_worker or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
+        return
+    signal.signal(signal.SIGTERM, _on_termination)
+    # A handler must wait for the main thread, which may be stuck in native code.
+    woken, waker = socket.socketpair()
+    waker.setblocking(False)
+    if (earlier := signal.set_wakeup_fd(waker.fileno())) != -1:
+        signal.set_wakeup_fd(earlier)
+    else:
+        threading.Thread(target=_watch, args=(woken, waker), name="evenhand-watcher", daemon=True).start()
+
+
+def _on_termination(*_: object) -> None:
+    # Not in this thread, which may have been interrupted in the middle of a flush.
+    _thread.start_new_thread(_finish_and_die, ())
+
+
+def _watch(woken: socket.socket, _kept_open: socket.socket) -> None:
+    while signal.SIGTERM not in woken.recv(64) or signal.getsignal(signal.SIGTERM) is not _on_termination:
+        pass
+    _finish_and_die()
+
+
+def _finish_and_die() -> None:
+    try:
+        _finish_all()
+    finally:
+        os._exit(128 + signal.SIGTERM)
+
+
+def _forget_termination() -> None:
+    if signal.getsignal(signal.SIGTERM) is _on_termination:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        signal.set_wakeup_fd(-1)
+
+
 def _close_inherited_sockets() -> None:
     # Closing a copy sends nothing, so the parent's connection goes on.
     for reference in _sockets.valuerefs():
@@ -78,3 +120,4 @@ _finish_with_worker()
 multiprocessing.util.register_after_fork(_finish_with_worker, _finish_with_worker)
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_close_inherited_sockets)
+    os.register_at_fork(after_in_child=_forget_termination)

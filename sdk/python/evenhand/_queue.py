@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import secrets
 import threading
 from collections import deque
@@ -11,6 +12,7 @@ from typing import NamedTuple
 
 from . import _values
 from ._log import Throttled
+from ._losses import Losses, Subject
 
 BATCH_BYTES = 512 << 10
 # Bounds the queue's memory when events are large, as long rankings are.
@@ -29,9 +31,12 @@ class Stats:
 class Entry(NamedTuple):
     serial: int
     line: bytes
-    experiment: str | None
-    # A notice of loss is not itself counted, bounded or reported lost.
-    is_notice: bool
+    # None for a notice of loss, which is not itself counted, bounded or reported lost.
+    subject: Subject | None
+
+    @property
+    def is_notice(self) -> bool:
+        return self.subject is None
 
 
 class EventQueue:
@@ -45,31 +50,45 @@ class EventQueue:
         self._lock = threading.RLock()  # a signal handler may interrupt its holder
         self._entries: deque[Entry] = deque()
         self._serial = self._bytes = self._queued = self._sent = self._dropped = self._dropped_before = 0
-        self._losses: dict[str | None, tuple[int, str]] = {}  # by experiment: how many, since when
+        self._losses = Losses()
         self._closed = False
 
-    def push(self, event: dict[str, object], experiment: str | None) -> None:
+    def push(self, event: dict[str, object], subject: Subject) -> None:
         line = self._encode(event)
         with self._lock:
             if not self._closed and self._queued < self._limit and self._bytes < self._max_bytes:
-                self._append(line, experiment, is_notice=False)
+                self._append(line, subject)
                 self._queued += 1
                 return
-        self.lose(experiment, "the client is closed" if self._closed else "the queue is full")
+        cause = "the client is closed" if self._closed else "the queue was full"
+        self.lose(subject, cause, cause)
 
-    def lose(self, experiment: str | None, cause: object) -> None:
+    def lose(self, subject: Subject | None, cause: str, detail: object) -> None:
+        """`cause` goes into reports, so it holds none of the event's values. With no subject, no report is told."""
         with self._lock:
-            self._count_loss(experiment)
-        self._log.warn("dropping events", cause)
+            self._count_loss(subject, cause)
+        self._log.warn("dropping events", detail)
 
     def queue_loss_notices(self) -> bool:
         """Returns whether there were any."""
         with self._lock:
-            losses, self._losses = self._losses, {}
-            for experiment, (lost, since) in losses.items():
-                notice = self._encode({"type": "loss", "experiment": experiment, "value": lost, "time": since})
-                self._append(notice, experiment, is_notice=True)
+            losses, self._losses = self._losses, Losses()
+            for notice in losses.notices():
+                self._append(self._encode(notice), None)
             return bool(losses)
+
+    def abandoned(self) -> bytes:
+        """Returns the notices that would tell of everything still queued, were it never sent."""
+        with self._lock:
+            self.queue_loss_notices()
+            entries = list(self._entries)
+        undelivered = Losses()
+        since = next((json.loads(entry.line)["time"] for entry in entries if entry.subject is not None), "")
+        for entry in entries:
+            if entry.subject is not None:
+                undelivered.add(entry.subject, "it was closed while the service was away", since)
+        queued = [entry.line for entry in entries if entry.is_notice]
+        return b"".join([*queued, *map(self._encode, undelivered.notices())])
 
     def last_serial(self) -> int:
         with self._lock:
@@ -90,13 +109,13 @@ class EventQueue:
             for _ in range(entries):
                 self._sent += not self._remove(0).is_notice
 
-    def reject(self, index: int, cause: object) -> None:
+    def reject(self, index: int, cause: str, detail: object) -> None:
         with self._lock:
             entry = self._remove(index)
             if entry.is_notice:
                 return
-            self._count_loss(entry.experiment)  # in the same step, or a flush could miss it
-        self._log.warn("dropping events", cause)
+            self._count_loss(entry.subject, cause)  # in the same step, or a flush could miss it
+        self._log.warn("dropping events", detail)
 
     def take_drops(self) -> int:
         """Returns how many events were dropped since it was last called."""
@@ -119,19 +138,19 @@ class EventQueue:
         with self._lock:
             self._closed = True
 
-    def _count_loss(self, experiment: str | None) -> None:
+    def _count_loss(self, subject: Subject | None, cause: str) -> None:
         self._dropped += 1
-        lost, since = self._losses.get(experiment) or (0, _values.timestamp(None))
-        self._losses[experiment] = (lost + 1, since)
+        if subject is not None:
+            self._losses.add(subject, cause, _values.timestamp(None))
 
     def _encode(self, event: dict[str, object]) -> bytes:
         event["id"] = event.get("id") or f"{self._id_prefix}-{next(self._id_numbers):x}"
         return _values.to_json(event) + b"\n"
 
-    def _append(self, line: bytes, experiment: str | None, is_notice: bool) -> None:
+    def _append(self, line: bytes, subject: Subject | None) -> None:
         self._serial += 1
         self._bytes += len(line)
-        self._entries.append(Entry(self._serial, line, experiment, is_notice))
+        self._entries.append(Entry(self._serial, line, subject))
 
     def _remove(self, index: int) -> Entry:
         entry = self._entries[index]

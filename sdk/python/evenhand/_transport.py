@@ -16,24 +16,29 @@ from ._endpoint import Endpoint
 
 _MAX_IDLE = 32
 _MAX_REPLY_BYTES = 1 << 20
+# So that a proxy's page cannot silence a client for long.
+_LONGEST_WAIT = 30
 _HUNG_UP = (ConnectionError, ssl.SSLEOFError, ssl.SSLZeroReturnError)
 
 
 class Unavailable(Exception):
     """The service gave no usable answer."""
 
+    retry_after = 0
+
 
 class Refused(Exception):
     """The answer had a status other than 200."""
 
-    def __init__(self, message: str, status: int, field: object, index: object) -> None:
+    def __init__(self, message: str, status: int, field: object, index: object, retry_after: int) -> None:
         super().__init__(f"HTTP {status}: {message}")
-        self.status, self.field, self.index = status, field, index
+        self.status, self.field, self.index, self.retry_after = status, field, index, retry_after
 
 
 class _Reply(NamedTuple):
     status: int
     body: bytes
+    retry_after: str
 
 
 class _DeadlineReader(io.RawIOBase):
@@ -73,7 +78,8 @@ class Transport:
             return document
         detail = document["error"] if isinstance(document.get("error"), dict) else {}
         message = self._endpoint.redact(str(detail.get("message", "no explanation")))
-        raise Refused(message, reply.status, detail.get("field"), detail.get("index"))
+        wait = min(int(reply.retry_after[:9]), _LONGEST_WAIT) if reply.retry_after.isdecimal() else 0
+        raise Refused(message, reply.status, detail.get("field"), detail.get("index"), wait)
 
     def close(self) -> None:
         self._closed = True
@@ -105,7 +111,7 @@ class Transport:
                 response.begin()
                 body = response.read(_MAX_REPLY_BYTES)
                 reusable = response.isclosed() and not response.will_close
-                return _Reply(response.status, body)
+                return _Reply(response.status, body, response.getheader("Retry-After", ""))
         finally:
             if reusable and not self._closed and len(self._idle) < _MAX_IDLE:
                 self._idle.append(sock)

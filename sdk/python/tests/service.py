@@ -81,6 +81,10 @@ class Report:
 
 
 class Case(unittest.TestCase):
+    def run(self, result=None):
+        with tempfile.TemporaryDirectory() as os.environ["EVENHAND_STATE_DIR"]:
+            return super().run(result)
+
     def client(self, url=None, token=SDK_TOKEN, timeout=PATIENCE, **options):
         client = evenhand.Client(url or service_url(), token, timeout, **options)
         self.addCleanup(client.close, 0)

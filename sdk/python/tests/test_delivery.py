@@ -111,6 +111,39 @@ class Faults(Case):
         self.assertEqual([event["unit"] for event in kept], [str(unit) for unit in range(10)])
         self.assertEqual((loss["type"], loss["value"]), ("loss", 15))
 
+    def test_the_next_client_reports_what_one_closed_with(self):
+        self.server.answer = lambda request: request.reply({}, 503)
+        client = self.client(self.server.url)
+        client.track("click", "u")
+        client.track("click", "u", float("nan"))
+        client.predicted(client.assign("e", "u"), "r", 0.5)
+        self.assertFalse(client.close(0.1))
+        self.assertEqual(client.stats(), Stats(queued=1, sent=0, dropped=2))
+        self.server.answer = self.server.behave
+        for _ in range(2):
+            with self.client(self.server.url) as later:
+                later.track("buy", "u")
+        losses = [(e.get("experiment"), e.get("outcome"), e["cause"]) for e in self.server.events if "cause" in e]
+        expected = [
+            (None, "click", "they had an invalid value"),
+            ("e", None, "they were predictions with no decision (unavailable)"),
+            (None, "click", "it was closed while the service was away"),
+        ]
+        self.assertEqual(losses, expected)
+
+    def test_retry_after_is_obeyed(self):
+        def busy(request):
+            request.send_response(503)
+            request.send_header("Retry-After", "20")
+            request.send_header("Content-Length", "0")
+            request.end_headers()
+
+        self.server.answer = busy
+        client = self.client(self.server.url)
+        client.track("click", "u")
+        self.assertFalse(client.flush(10))
+        self.assertLessEqual(len(self.server.seen), 2)  # the flush, and perhaps the background thread
+
     def test_batch_too_large_for_a_proxy_is_split(self):
         self.server.answer = lambda r: r.reply(b"", 413) if len(r.body) > 350 else self.server.behave(r)
         client = self.client(self.server.url)

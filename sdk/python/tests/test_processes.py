@@ -51,6 +51,28 @@ class Processes(Case):
             with self.subTest(method):
                 self.assertEqual(self.spent(program, method), 21)
 
+    def test_a_pools_workers_flush_when_it_terminates_them(self):
+        program = """
+            import ctypes, time
+
+            def work(stuck):
+                client.track(key, "u", 10)
+                if stuck:
+                    open(stuck, "w").close()
+                    libc, mutex = ctypes.CDLL(None), ctypes.create_string_buffer(128)
+                    libc.pthread_mutex_lock(mutex), libc.pthread_mutex_lock(mutex)  # no signal interrupts this
+
+            if __name__ == "__main__":
+                with multiprocessing.get_context(options[0]).Pool(2) as pool:
+                    pool.map(work, [None] * 4)
+                    pool.apply_async(work, [flag := __file__ + ".stuck"])
+                    while not os.path.exists(flag):
+                        time.sleep(0.01)
+        """
+        for method in multiprocessing.get_all_start_methods():
+            with self.subTest(method):
+                self.assertEqual(self.spent(program, method), 50)
+
     @needs_fork
     def test_child_shares_nothing_with_its_parent(self):
         program = """
