@@ -10,7 +10,10 @@ groups:
           summary: "{{ $labels.instance }} cannot be scraped. If it is down, its unshipped events wait in its spool."
 
       - alert: EvenhandLosingEvents
-        expr: increase(evenhand_events_lost_total[10m]) > 0
+        # A loss that is found at start-up is in the first sample, so it never shows as an increase.
+        expr: |
+          increase(evenhand_events_lost_total[10m]) > 0
+            or (evenhand_events_lost_total > 0 and time() - process_start_time_seconds < 600)
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.instance }} has lost events: its spool is full, unwritable or damaged."
@@ -29,6 +32,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} cannot ship to ClickHouse. Events wait in its spool."
+
+      - alert: EvenhandEngineHung
+        expr: increase(evenhand_engine_hangs_total[10m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "The embedded ClickHouse of {{ $labels.instance }} stopped answering, and was replaced."
 
       - alert: EvenhandStoreUnreachable
         expr: increase(evenhand_store_failures_total[2m]) > 0

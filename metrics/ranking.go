@@ -11,8 +11,9 @@ import (
 type List struct {
 	length int
 	hits   []hit
-	// ideal holds the gains of all relevant items, highest first.
-	ideal []float64
+	// ideal holds the gains of the relevant items, highest first, or at least of the best of them.
+	ideal    []float64
+	relevant int
 }
 
 // hit is a relevant item in a list, at a rank from 1.
@@ -35,6 +36,14 @@ func NewList(served, unserved []float64) List {
 		}
 	}
 	slices.SortFunc(l.ideal, func(a, b float64) int { return cmp.Compare(b, a) })
+	l.relevant = len(l.ideal)
+	return l
+}
+
+// WithUnserved adds relevant items that were not served, without their gains.
+// NDCG(k) is right only if NewList was given the k highest.
+func (l List) WithUnserved(items int) List {
+	l.relevant += items
 	return l
 }
 
@@ -62,7 +71,7 @@ func (r Rankings) meanOfAll(score func(*List) float64) Estimate {
 
 // meanOfJudged is for scores that need something relevant.
 func (r Rankings) meanOfJudged(score func(*List) float64) Estimate {
-	counts := func(i int) float64 { return indicator(r.CountEmpty || len(r.Lists[i].ideal) > 0) }
+	counts := func(i int) float64 { return indicator(r.CountEmpty || r.Lists[i].relevant > 0) }
 	e := r.Units.ratio(len(r.Lists), "no request has a relevant item", func(i int) float64 {
 		if len(r.Lists[i].hits) == 0 {
 			return 0
@@ -87,12 +96,12 @@ func (r Rankings) HitRate(k int) Estimate {
 
 // Recall is the share of the relevant items that are in the top k.
 func (r Rankings) Recall(k int) Estimate {
-	return r.meanOfJudged(func(l *List) float64 { return float64(len(l.top(k))) / float64(len(l.ideal)) })
+	return r.meanOfJudged(func(l *List) float64 { return float64(len(l.top(k))) / float64(l.relevant) })
 }
 
 // F1 is the harmonic mean of each list's precision and recall at k.
 func (r Rankings) F1(k int) Estimate {
-	return r.meanOfJudged(func(l *List) float64 { return 2 * float64(len(l.top(k))) / (float64(k) + float64(len(l.ideal))) })
+	return r.meanOfJudged(func(l *List) float64 { return 2 * float64(len(l.top(k))) / (float64(k) + float64(l.relevant)) })
 }
 
 // NDCG is the sum of gain / log2(rank+1) over the top k, as a share of the best possible.
@@ -115,7 +124,7 @@ func (r Rankings) MAP() Estimate {
 		for i, h := range l.hits {
 			total += float64(i+1) / float64(h.rank)
 		}
-		return total / float64(len(l.ideal))
+		return total / float64(l.relevant)
 	})
 }
 
@@ -128,9 +137,9 @@ func (r Rankings) MRR() Estimate {
 func (r Rankings) PrecisionRecall(n int) (curve []Point) {
 	gained, longest, judged := make([]Point, n), 0, 0.0
 	for _, l := range r.Lists {
-		longest, judged = max(longest, l.length), judged+indicator(r.CountEmpty || len(l.ideal) > 0)
+		longest, judged = max(longest, l.length), judged+indicator(r.CountEmpty || l.relevant > 0)
 		for _, h := range l.top(n) {
-			gained[h.rank-1][0] += 1 / float64(len(l.ideal))
+			gained[h.rank-1][0] += 1 / float64(l.relevant)
 			gained[h.rank-1][1]++
 		}
 	}

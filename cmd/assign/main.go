@@ -11,6 +11,6 @@ import (
 func main() {
 	heap.Pace(heap.ServiceHeadroom)
 	root := &cobra.Command{Use: "assign", Short: "Put units in experiments and log what happens to them"}
-	root.AddCommand(serveCommand(), applyCommand(), demoCommand())
+	root.AddCommand(serveCommand(), applyCommand(), demoCommand(), doctorCommand())
 	cli.Main(root)
 }

@@ -10,6 +10,9 @@ import (
 
 // Analyzer gathers units and then reports on them.
 type Analyzer struct {
+	// Abandoned, once closed, makes the report skip its longest work.
+	Abandoned <-chan struct{}
+
 	plan *Plan
 	arms []*arm
 	// censored and emptyRankings count served predictions by arm.

@@ -56,7 +56,7 @@ func (a *arm) count(o *Output, r *Request) {
 	}
 	if r.State == Labelled {
 		t.labelled++
-		if slices.ContainsFunc(r.Truth.Gains, func(g Gain) bool { return g.Value > 0 }) {
+		if r.Truth.Unranked > 0 || slices.ContainsFunc(r.Truth.Gains, func(g Gain) bool { return g.Value > 0 }) {
 			t.relevant++
 		}
 		a.sample.add(o, &r.Truth)

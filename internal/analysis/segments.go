@@ -8,9 +8,6 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/report"
 )
 
-// maxSegmentValues bounds a report. Rarer values are gathered in one segment.
-const maxSegmentValues = 20
-
 // segmentation holds each unit's value of one attribute.
 type segmentation struct {
 	attribute string
@@ -45,11 +42,11 @@ func (s *segmentation) groups() ([]report.Segment, [][][]int32) {
 	var units [][][]int32
 	groupOf := make([]int, len(ranked))
 	for rank, code := range ranked {
-		groupOf[code] = min(rank, maxSegmentValues)
+		groupOf[code] = min(rank, report.MaxSegmentValues)
 		switch {
-		case rank < maxSegmentValues:
+		case rank < report.MaxSegmentValues:
 			segments = append(segments, report.Segment{Attribute: s.attribute, Value: texts[code]})
-		case rank == maxSegmentValues:
+		case rank == report.MaxSegmentValues:
 			segments = append(segments, report.Segment{Attribute: s.attribute, Other: true})
 		default:
 			continue
@@ -70,6 +67,11 @@ func (a *Analyzer) measureSegments(caps []float64) (all []report.Segment) {
 	for _, s := range a.segments {
 		segments, units := s.groups()
 		for i, segment := range segments {
+			select {
+			case <-a.Abandoned:
+				return nil
+			default:
+			}
 			arms := make([]*arm, len(a.arms))
 			segment.Units = map[string]int{}
 			for arm, whole := range a.arms {

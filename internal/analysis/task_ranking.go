@@ -25,7 +25,7 @@ func (s *rankingSample) add(o *Output, t *Truth) {
 		served[rank] = unserved[item]
 		delete(unserved, item) // an item that is served twice gains once
 	}
-	s.lists = append(s.lists, metrics.NewList(served, slices.Collect(maps.Values(unserved))))
+	s.lists = append(s.lists, metrics.NewList(served, slices.AppendSeq(slices.Clone(t.BestUnranked), maps.Values(unserved))).WithUnserved(t.Unranked-len(t.BestUnranked)))
 }
 
 func (s *rankingSample) pick(rows []int32) sample { return &rankingSample{pick(s.lists, rows)} }

@@ -65,6 +65,10 @@ type Truth struct {
 	Value float64
 	Class string
 	Gains []Gain
+	// Unranked counts the relevant items that Gains leaves out, which no output ranks.
+	// BestUnranked has the highest of their gains, as many as the largest k.
+	Unranked     int
+	BestUnranked []float64
 }
 
 // Gain is how relevant one item was.

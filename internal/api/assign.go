@@ -54,13 +54,26 @@ func (s *server) assignments(c *gin.Context) error {
 			return r
 		}
 	}
-	s.decide(c.Request.Context(), view, questions, w)
+	for rest := questions; len(rest) > 0; {
+		some := withAttributes(rest, w)
+		s.decide(c.Request.Context(), view, some, w)
+		for i := range some {
+			some[i].attrs = nil
+		}
+		rest = rest[len(some):]
+	}
 	w.reply = append(w.reply, `{"decisions":[`...)
 	for i := range questions {
 		if i > 0 {
 			w.reply = append(w.reply, ',')
 		}
-		w.reply = appendDecision(w.reply, &questions[i].answer)
+		// Payloads can make the reply many thousand times the request.
+		if w.reply = appendDecision(w.reply, &questions[i].answer); len(w.reply) > replyChunkBytes {
+			if c.Header("Content-Type", jsonContentType[0]); !sent(c, w.reply) {
+				return nil
+			}
+			w.reply = w.reply[:0]
+		}
 	}
 	w.reply = append(w.reply, "]}\n"...)
 	return replyJSON(c, w.reply)
@@ -97,6 +110,7 @@ func (s *server) decide(ctx context.Context, view *catalog.View, questions []que
 		}
 	}
 	s.Node.WriteExposures(&w.batch)
+	w.batch.Reset()
 }
 
 func (s *server) explain(c *gin.Context) error {
@@ -104,7 +118,8 @@ func (s *server) explain(c *gin.Context) error {
 	if err != nil {
 		return err
 	}
-	w := new(scratch)
+	w := borrow()
+	defer w.release()
 	body, err := w.read(c.Request, maxDecisionBytes)
 	if err != nil {
 		return err

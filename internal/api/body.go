@@ -26,6 +26,7 @@ const (
 type scratch struct {
 	body      bytes.Buffer
 	limited   io.LimitedReader
+	budgeted  budgetedReader
 	reply     []byte
 	attrs     []eligibility.Attribute
 	questions []question
@@ -37,6 +38,7 @@ var scratches = sync.Pool{New: func() any { return new(scratch) }}
 func borrow() *scratch { return scratches.Get().(*scratch) }
 
 func (w *scratch) release() {
+	w.budgeted.refund()
 	if w.body.Cap() <= maxPooledBytes && cap(w.reply) <= maxPooledBytes && cap(w.questions) <= 1000 {
 		w.body.Reset()
 		w.batch.Reset()
@@ -45,7 +47,7 @@ func (w *scratch) release() {
 	}
 }
 
-// read returns the request's body, decompressed, reading no further than the limit.
+// read returns the request's body, decompressed, reading no further than the limit. It counts against the budget until release.
 func (w *scratch) read(r *http.Request, limit int64) ([]byte, error) {
 	tooLarge := func() error {
 		return refuse(http.StatusRequestEntityTooLarge, "", "the body is larger than the limit of %s", humanize.IBytes(uint64(limit)))
@@ -57,16 +59,21 @@ func (w *scratch) read(r *http.Request, limit int64) ([]byte, error) {
 	var err error
 	switch encoding := r.Header.Get("Content-Encoding"); encoding {
 	case "", "identity":
-		w.body.Grow(int(min(max(r.ContentLength, 0), maxPooledBytes)) + bytes.MinRead)
+		w.body.Grow(int(min(max(r.ContentLength, 0), maxDecisionBytes)) + bytes.MinRead)
 	case "gzip":
 		w.limited.R, err = gzip.NewReader(io.LimitReader(r.Body, limit))
 	default:
 		return nil, refuse(http.StatusUnsupportedMediaType, "", "Content-Encoding %.40q is not supported; use gzip", encoding)
 	}
 	if err == nil {
-		_, err = w.body.ReadFrom(&w.limited)
+		w.budgeted.source = &w.limited
+		_, err = w.body.ReadFrom(&w.budgeted)
 	}
 	switch {
+	case errors.Is(err, errBusy):
+		w.body = bytes.Buffer{}
+		_, _ = io.CopyN(io.Discard, r.Body, limit) // a client that is still sending would see a reset, not the answer
+		return nil, err
 	case errors.Is(err, gzip.ErrHeader):
 		return nil, refuse(http.StatusBadRequest, "", "the body is not gzip, though Content-Encoding says so")
 	case err != nil:
@@ -79,11 +86,22 @@ func (w *scratch) read(r *http.Request, limit int64) ([]byte, error) {
 	return w.body.Bytes(), nil
 }
 
-// readDocument reads the body of a route that is not hot. An empty body is an empty object.
-func readDocument(c *gin.Context) ([]byte, error) {
-	body, err := new(scratch).read(c.Request, maxDefinitionBytes)
-	if err == nil && len(bytes.TrimSpace(body)) == 0 {
-		return []byte("{}"), nil
+// withDocument reads the body of a route that is not hot, and holds its share of the budget during use. An empty body is an empty object.
+func withDocument(c *gin.Context, use func(body []byte) error) error {
+	w := new(scratch)
+	defer w.budgeted.refund()
+	body, err := w.read(c.Request, maxDefinitionBytes)
+	if err != nil {
+		return err
 	}
-	return body, err
+	if len(bytes.TrimSpace(body)) == 0 {
+		body = []byte("{}")
+	}
+	if len(body) > freeBytes {
+		if err := largeDocuments.Acquire(c.Request.Context(), 1); err != nil {
+			return err
+		}
+		defer largeDocuments.Release(1)
+	}
+	return use(body)
 }

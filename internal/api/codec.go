@@ -24,6 +24,8 @@ type question struct {
 	attrs            []eligibility.Attribute
 	log              bool
 	answer           experiments.Decision
+	// source stands in for attrs in a large batch, since decoded they can be forty times the size.
+	source []byte
 }
 
 // decodeQuestion keeps the question's attributes at the end of pool. experiment is a default, if any.
@@ -41,13 +43,16 @@ func decodeQuestion(body []byte, pool *[]eligibility.Attribute, experiment strin
 
 func decodeQuestions(body []byte, w *scratch) (questions []question, err error) {
 	var refused *refusal
-	listed := false
+	listed, read := false, readQuestion
+	if len(body) > maxDecisionBytes {
+		read = checkQuestion
+	}
 	one := func(d *jx.Decoder) error {
 		if len(questions) == maxDecisions {
 			refused = refuse(http.StatusRequestEntityTooLarge, "requests", "requests: has more than %d entries", maxDecisions)
 			return refused
 		}
-		q, err := readQuestion(d, &w.attrs, "")
+		q, err := read(d, &w.attrs, "")
 		if err != nil {
 			cause, i := event.AsError(err), len(questions)
 			refused = refuse(http.StatusBadRequest, strings.TrimSuffix(fmt.Sprintf("requests[%d].%s", i, cause.Field), "."), "request %d: %v", i, cause)
@@ -81,6 +86,32 @@ func decodeQuestions(body []byte, w *scratch) (questions []question, err error) 
 	}
 	w.questions = questions
 	return questions, nil
+}
+
+// checkQuestion is readQuestion, but leaves the attributes for withAttributes.
+func checkQuestion(d *jx.Decoder, pool *[]eligibility.Attribute, experiment string) (question, error) {
+	source, err := d.Raw()
+	if err != nil {
+		return question{}, err
+	}
+	q, err := decodeQuestion(source, pool, experiment)
+	q.attrs, q.source, *pool = nil, source, (*pool)[:0]
+	return q, err
+}
+
+// withAttributes returns as many of the first questions as can have their attributes in memory together.
+func withAttributes(questions []question, w *scratch) []question {
+	if questions[0].source == nil {
+		return questions
+	}
+	w.attrs = w.attrs[:0]
+	count := 0
+	for size := 0; count < len(questions) && size < maxDecisionBytes; count++ {
+		q := &questions[count]
+		whole, _ := decodeQuestion(q.source, &w.attrs, "") // it has been checked
+		q.attrs, size = whole.attrs, size+len(q.source)
+	}
+	return questions[:count]
 }
 
 func readObject(d *jx.Decoder, member func(*jx.Decoder, []byte) error) error {

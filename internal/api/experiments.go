@@ -69,10 +69,10 @@ func (s *server) changeRequest(c *gin.Context) catalog.Request {
 }
 
 func (s *server) putExperiment(c *gin.Context) error {
-	body, err := readDocument(c)
-	if err != nil {
-		return err
-	}
+	return withDocument(c, func(body []byte) error { return s.put(c, body) })
+}
+
+func (s *server) put(c *gin.Context, body []byte) error {
 	definition, err := strict.Definition(body)
 	if err != nil {
 		return err
@@ -128,20 +128,18 @@ var actions = map[string]func(body []byte) (catalog.Step, error){
 
 func (s *server) act(action string, parse func([]byte) (catalog.Step, error)) func(*gin.Context) error {
 	return func(c *gin.Context) error {
-		body, err := readDocument(c)
-		if err != nil {
-			return err
-		}
-		step, err := parse(body)
-		if err != nil {
-			return err
-		}
-		before, _ := s.experiment(c) // Change refuses an unknown one
-		e, err := s.Catalog.Change(c.Request.Context(), s.changeRequest(c), action, step)
-		if err != nil {
-			return err
-		}
-		return replyExperiment(c, http.StatusOK, e, join.Forfeit(before, e, s.Catalog.Now()))
+		return withDocument(c, func(body []byte) error {
+			step, err := parse(body)
+			if err != nil {
+				return err
+			}
+			before, _ := s.experiment(c) // Change refuses an unknown one
+			e, err := s.Catalog.Change(c.Request.Context(), s.changeRequest(c), action, step)
+			if err != nil {
+				return err
+			}
+			return replyExperiment(c, http.StatusOK, e, join.Forfeit(before, e, s.Catalog.Now()))
+		})
 	}
 }
 

@@ -41,6 +41,9 @@ func newMeters(c Config) *meters {
 	counter("ship_failures_total", "Attempts to ship that failed.", c.Node.Failures.Load)
 	counter("store_failures_total", "Polls that could not reach the store.", c.Catalog.Failures.Load)
 	counter("sticky_fallbacks_total", "Sticky decisions that went by the hash because the store was slow or away.", c.Sticky.Fallbacks.Load)
+	if c.Engine != nil {
+		counter("engine_hangs_total", "Times that the embedded ClickHouse stopped answering and was replaced.", c.Engine.Hangs.Load)
+	}
 	gauge("spool_bytes", "Bytes waiting to be shipped.", c.Node.Backlog)
 	gauge("config_revision", "The revision that this node decides from.", func() int64 { return c.Catalog.View().Revision.Number })
 

@@ -1,10 +1,12 @@
 package api
 
 import (
+	"bufio"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"slices"
 
@@ -24,6 +26,15 @@ type ofrepFailure struct {
 	Details string `json:"errorDetails"`
 }
 
+func (f *ofrepFailure) reply(c *gin.Context) {
+	if f.Details == errBusy.Message {
+		c.Header("Retry-After", "1")
+		c.JSON(http.StatusServiceUnavailable, f)
+	} else {
+		c.JSON(http.StatusBadRequest, f)
+	}
+}
+
 func (s *server) evaluateFlag(c *gin.Context) {
 	w, key, view := borrow(), c.Param("key"), s.Catalog.View()
 	defer w.release()
@@ -33,7 +44,7 @@ func (s *server) evaluateFlag(c *gin.Context) {
 		c.JSON(http.StatusNotFound, ofrepFailure{key, "FLAG_NOT_FOUND", (&catalog.NotFoundError{Key: key}).Error()})
 	case failure != nil:
 		failure.Key = key
-		c.JSON(http.StatusBadRequest, failure)
+		failure.reply(c)
 	default:
 		q.experiment, q.log = key, true
 		questions := []question{q}
@@ -48,29 +59,47 @@ func (s *server) evaluateFlags(c *gin.Context) error {
 	defer w.release()
 	q, failure := readContext(c, w)
 	if failure != nil {
-		c.JSON(http.StatusBadRequest, failure)
+		failure.reply(c)
 		return nil
 	}
-	questions, flags := make([]question, len(view.All)), make([]feature.Flag, len(view.All))
+	questions := make([]question, len(view.All))
 	for i := range questions {
 		questions[i] = q
 		questions[i].experiment = view.All[i].Key
 	}
 	s.decide(c.Request.Context(), view, questions, w)
-	for i := range questions {
-		flags[i] = feature.Of(&questions[i].answer)
-	}
-	body, err := json.Marshal(gin.H{"flags": flags})
-	if err != nil {
+	// The answers can change with no new revision, at a scheduled start, so the tag covers them and the context.
+	digest := sha256.New()
+	digest.Write(w.body.Bytes())
+	if err := writeFlags(digest, questions); err != nil {
 		return err
 	}
-	// The answers can change with no new revision, at a scheduled start, so the tag covers them and the context.
-	tag := fmt.Sprintf("%.16x", sha256.Sum256(slices.Concat(w.body.Bytes(), body)))
+	tag := fmt.Sprintf("%.16x", digest.Sum(nil))
 	if c.Header("ETag", `"`+tag+`"`); bareTag(c.GetHeader("If-None-Match")) == tag {
 		c.Status(http.StatusNotModified)
 		return nil
 	}
-	return replyJSON(c, body)
+	c.Header("Content-Type", jsonContentType[0])
+	_ = writeFlags(c.Writer, questions) // only a client that has gone can fail it now
+	return nil
+}
+
+// writeFlags holds one flag at a time, since together their payloads can be large.
+func writeFlags(w io.Writer, questions []question) error {
+	out := bufio.NewWriter(w) // it keeps its first error for Flush
+	_, _ = out.WriteString(`{"flags":[`)
+	for i := range questions {
+		flag, err := json.Marshal(feature.Of(&questions[i].answer))
+		if err != nil {
+			return err
+		}
+		if i > 0 {
+			_ = out.WriteByte(',')
+		}
+		_, _ = out.Write(flag)
+	}
+	_, _ = out.WriteString("]}")
+	return out.Flush()
 }
 
 // readContext takes the targeting key as the unit, and the rest as attributes.

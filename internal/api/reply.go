@@ -34,6 +34,15 @@ func replyJSON(c *gin.Context, body []byte) error {
 	if header["Content-Type"] = jsonContentType; len(body) > 2048 { // net/http would send it in chunks
 		header.Set("Content-Length", strconv.Itoa(len(body)))
 	}
-	_, _ = c.Writer.Write(body) // a client that has gone needs no error
+	sent(c, body)
 	return nil
+}
+
+// replyChunkBytes is how much of a long reply is held at a time.
+const replyChunkBytes = 256 << 10
+
+// sent reports whether the client is still there. One that has gone needs no error.
+func sent(c *gin.Context, part []byte) bool {
+	_, err := c.Writer.Write(part)
+	return err == nil
 }

@@ -22,11 +22,7 @@ func (s *server) makeReport(c *gin.Context) error {
 	if err != nil {
 		return err
 	}
-	body, err := readDocument(c)
-	if err != nil {
-		return err
-	}
-	if err := strict.Decode(body, &in); err != nil {
+	if err := withDocument(c, func(body []byte) error { return strict.Decode(body, &in) }); err != nil {
 		return err
 	}
 	asOf, err := reporting.ParseAsOf(in.AsOf, e)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/evenhand-ab/evenhand/internal/access"
 	"github.com/evenhand-ab/evenhand/internal/catalog"
+	"github.com/evenhand-ab/evenhand/internal/engine"
 	"github.com/evenhand-ab/evenhand/internal/ingest"
 	"github.com/evenhand-ab/evenhand/internal/reporting"
 	"github.com/evenhand-ab/evenhand/internal/sticky"
@@ -23,8 +24,10 @@ type Config struct {
 	Reporter *reporting.Reporter
 	Sticky   *sticky.Keeper
 	Tokens   *access.Tokens
-	Now      func() time.Time
-	Log      *slog.Logger
+	// Engine is nil with a ClickHouse server.
+	Engine *engine.Engine
+	Now    func() time.Time
+	Log    *slog.Logger
 	// Stopping is closed when the service begins to shut down.
 	Stopping <-chan struct{}
 }

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 	_ "time/tzdata" // experiments name zones that a small container lacks
 
@@ -146,22 +147,24 @@ func (b *Backend) openWarehouse(ctx context.Context) error {
 func (b *Backend) clickHouseOptions(ctx context.Context) (*clickhouse.Options, error) {
 	if b.ClickHouse != "" {
 		options, err := clickhouse.ParseDSN(b.ClickHouse)
-		if err != nil {
+		if err != nil && strings.HasPrefix(b.ClickHouse, "https://") {
+			return nil, errors.New("--clickhouse takes ClickHouse's native protocol; for TLS, write clickhouse://user:password@host:9440/database?secure=true")
+		} else if err != nil {
 			// The parser's message would repeat the password.
 			return nil, errors.New("--clickhouse is not a DSN such as clickhouse://user:password@host:9000/database")
 		}
 		return options, nil
-	}
-	// Fetched now, so that a machine that cannot get it says so at once.
-	if _, err := engine.Library(ctx, b.Log); err != nil {
-		return nil, err
 	}
 	var err error
 	if b.Engine, err = engine.Open(ctx, engine.Config{Dir: b.engineDir(), Log: b.Log}); err != nil {
 		return nil, err
 	}
 	b.closers = append(b.closers, b.Engine.Close)
-	return b.Engine.Options(), nil
+	// Fetched now, so that a machine that cannot get it says so at once. Using another process's engine needs none.
+	if _, notRunning := b.Engine.PID(); notRunning != nil {
+		_, err = engine.Library(ctx, b.Log)
+	}
+	return b.Engine.Options(), err
 }
 
 func (b *Backend) openNode(ctx context.Context, maxBytes int64) (*ingest.Node, error) {

@@ -15,11 +15,13 @@ import (
 
 	"github.com/evenhand-ab/evenhand/internal/access"
 	"github.com/evenhand-ab/evenhand/internal/api"
+	"github.com/evenhand-ab/evenhand/internal/checkup"
 	"github.com/evenhand-ab/evenhand/internal/console"
 	"github.com/evenhand-ab/evenhand/internal/daily"
 	"github.com/evenhand-ab/evenhand/internal/ingest"
 	"github.com/evenhand-ab/evenhand/internal/spool"
 	"github.com/evenhand-ab/evenhand/internal/sticky"
+	"github.com/evenhand-ab/evenhand/internal/store"
 )
 
 const (
@@ -27,6 +29,8 @@ const (
 	spoolPatience   = 5 * time.Second
 	requestsTimeout = 10 * time.Second
 	lastShipTimeout = 15 * time.Second
+	// stopTimeout bounds the whole of a stop, since a driver may wait on a frozen server whatever its context says.
+	stopTimeout = 35 * time.Second
 	// DefaultStickyTimeout leaves room for one synced write.
 	DefaultStickyTimeout = 50 * time.Millisecond
 )
@@ -82,7 +86,7 @@ func Start(ctx context.Context, c ServiceConfig) (*Service, error) {
 	var running context.Context
 	running, s.stop = context.WithCancel(context.WithoutCancel(ctx))
 	s.Router = api.New(api.Config{
-		Catalog: s.Catalog, Node: s.Node, Reporter: s.Reporter, Tokens: tokens, Now: s.Now, Log: s.Log, Stopping: running.Done(),
+		Catalog: s.Catalog, Node: s.Node, Reporter: s.Reporter, Tokens: tokens, Now: s.Now, Log: s.Log, Stopping: running.Done(), Engine: s.Engine,
 		Sticky: &sticky.Keeper{Store: s.Store, Timeout: cmp.Or(c.StickyTimeout, DefaultStickyTimeout)},
 	})
 	console.Mount(s.Router, console.Config{
@@ -93,6 +97,13 @@ func Start(ctx context.Context, c ServiceConfig) (*Service, error) {
 		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, WriteTimeout: 2 * time.Minute, IdleTimeout: 2 * time.Minute,
 		MaxHeaderBytes: 64 << 10, ErrorLog: slog.NewLogLogger(s.Log.Handler(), slog.LevelWarn),
 	}
+	s.workers.Go(func() {
+		for _, f := range store.ExamineSettings(running, s.Store) {
+			if f.Level == checkup.Fault {
+				s.Log.Warn(f.Message, "subject", f.Subject)
+			}
+		}
+	})
 	s.workers.Go(func() { s.Node.Run(running) })
 	s.workers.Go(func() { s.Catalog.Follow(running) })
 	if !c.shared() && !c.NoDaily {
@@ -121,9 +132,21 @@ func (s *Service) Wait(ctx context.Context) error {
 	select {
 	case <-ctx.Done():
 		s.Log.Info("shutting down")
-		return s.Close()
+		return s.closeInTime()
 	case err := <-s.failed:
-		return errors.Join(fmt.Errorf("serve: %w", err), s.Close())
+		return errors.Join(fmt.Errorf("serve: %w", err), s.closeInTime())
+	}
+}
+
+// closeInTime may leave Close running, so the process must then exit. That is as safe as a kill.
+func (s *Service) closeInTime() error {
+	closed := make(chan error, 1)
+	go func() { closed <- s.Close() }()
+	select {
+	case err := <-closed:
+		return err
+	case <-time.After(stopTimeout):
+		return fmt.Errorf("ClickHouse or the store has not answered for %s; unshipped events stay in the spool", stopTimeout)
 	}
 }
 

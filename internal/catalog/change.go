@@ -102,6 +102,9 @@ func (c *Catalog) commit(ctx context.Context, r Request, propose proposal) (expe
 		if err := next.FitsWith(view.All); err != nil {
 			return next, err
 		}
+		if err := checkSize(old, next); err != nil && action != "advance" { // a search chooses its own variants
+			return next, err
+		}
 		w := store.Write{Token: rand.Text(), Key: r.Key, Format: formatOf(next)}
 		if w.Experiment, err = json.Marshal(next); err != nil {
 			return next, err

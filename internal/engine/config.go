@@ -14,7 +14,7 @@ import (
 
 const defaultMemoryLimit = 3 << 30
 
-// Config describes an engine. MemoryLimit, Port and ExtraXML take effect only
+// Config describes an engine. MemoryLimit, Port and the extra XML take effect only
 // when this process is the one that starts the child.
 type Config struct {
 	// Dir holds the data, and identifies the engine among processes.
@@ -29,6 +29,8 @@ type Config struct {
 	Password string
 	// ExtraXML is added inside the <clickhouse> element of the server's settings.
 	ExtraXML string
+	// These are added inside <profiles> and <users>.
+	ExtraProfilesXML, ExtraUsersXML string
 }
 
 var (
@@ -58,7 +60,7 @@ func (c Config) writeSettings(h home) error {
 		"{memory_limit}", strconv.FormatInt(c.MemoryLimit, 10),
 		"{spill_bytes}", strconv.FormatInt(c.MemoryLimit/4, 10),
 		"{password_sha256}", fmt.Sprintf("%x", sha256.Sum256([]byte(c.Password))),
-		"{extra}", c.ExtraXML,
+		"{extra}", c.ExtraXML, "{extra_profiles}", c.ExtraProfilesXML, "{extra_users}", c.ExtraUsersXML,
 	)
 	if err := h.write(usersFile, []byte(fill.Replace(usersTemplate))); err != nil {
 		return err

@@ -17,6 +17,7 @@ import (
 	"path/filepath"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/gofrs/flock"
@@ -33,6 +34,9 @@ var (
 // An Engine is one claim on the embedded ClickHouse of a directory. It is safe
 // for concurrent use.
 type Engine struct {
+	// Hangs counts the children that this Engine killed for not answering.
+	Hangs atomic.Int64
+
 	config  Config
 	home    home
 	clients *flock.Flock
@@ -44,6 +48,7 @@ type Engine struct {
 	starts   singleflight.Group
 	starting sync.Mutex                    // held by a start, for Close to wait on
 	reaped   atomic.Pointer[chan struct{}] // closed when the last child started here is reaped
+	answered atomic.Int64                  // the id of the last child that accepted a login
 }
 
 // Open claims the engine in config.Dir. It does not start the child: the first
@@ -79,6 +84,7 @@ func Open(ctx context.Context, config Config) (*Engine, error) {
 	e := &Engine{config: config, home: h, clients: clients}
 	e.lifetime, e.cancel = context.WithCancel(context.Background())
 	e.close = sync.OnceValue(e.leave)
+	go e.watch()
 	return e, nil
 }
 
@@ -170,7 +176,7 @@ func (e *Engine) leave() error {
 
 // awaitExitIfUnused needs the start lock.
 func (e *Engine) awaitExitIfUnused(ctx context.Context) error {
-	for {
+	for began := time.Now(); ; {
 		alive, err := e.home.childAlive()
 		if err != nil {
 			return err
@@ -183,6 +189,9 @@ func (e *Engine) awaitExitIfUnused(ctx context.Context) error {
 		}
 		if used, err := e.home.hasClients(); used || err != nil {
 			return err
+		}
+		if p, err := e.home.runningProcess(); err == nil && time.Since(began) > probeTimeout {
+			_ = e.kill(p) // it exits abruptly anyway, and the loop sees whether it has
 		}
 		if err := pause(ctx); err != nil {
 			return fmt.Errorf("wait for the child to exit: %w", err)

@@ -138,7 +138,7 @@ func (e *Engine) awaitLogin(ctx context.Context) (process, error) {
 	for {
 		p, err := e.home.runningProcess()
 		if err == nil {
-			err = e.login(ctx, p)
+			err = e.login(ctx, p, loginTimeout)
 		}
 		_, refused := errors.AsType[*clickhouse.Exception](err)
 		if err == nil || refused || errors.Is(err, errNotRunning) {
@@ -150,13 +150,16 @@ func (e *Engine) awaitLogin(ctx context.Context) (process, error) {
 	}
 }
 
-func (e *Engine) login(ctx context.Context, p process) error {
-	conn, err := clickhouse.Open(&clickhouse.Options{Addr: []string{p.address()}, Auth: e.auth(), DialTimeout: loginTimeout})
+func (e *Engine) login(ctx context.Context, p process, timeout time.Duration) error {
+	conn, err := clickhouse.Open(&clickhouse.Options{Addr: []string{p.address()}, Auth: e.auth(), DialTimeout: timeout})
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
-	return conn.Ping(ctx)
+	if err = conn.Ping(ctx); err == nil {
+		e.answered.Store(int64(p.PID))
+	}
+	return err
 }
 
 func pause(ctx context.Context) error {

@@ -12,6 +12,7 @@
             <max_bytes_before_external_group_by>{spill_bytes}</max_bytes_before_external_group_by>
             <max_bytes_before_external_sort>{spill_bytes}</max_bytes_before_external_sort>
         </evenhand>
+        {extra_profiles}
     </profiles>
     <users>
         <!-- The boot query logs in without a password. It holds this user's only
@@ -30,5 +31,6 @@
             <networks><ip>127.0.0.1</ip></networks>
             <profile>evenhand</profile>
         </evenhand>
+        {extra_users}
     </users>
 </clickhouse>

@@ -180,13 +180,29 @@ func (j *Joiner) closed(opened, window int64) bool {
 	return window == 0 || opened+window+j.delay <= j.query.AsOf
 }
 
-// within reports whether an outcome is close enough to its prediction. One that
-// names the request may come first, as when a label file gives only the day.
-func within(outcome, prediction *Row, window int64) bool {
-	if outcome.Request == 0 && outcome.Time < prediction.Time-skew {
-		return false
+// windowOf returns the first and last time at which an outcome is close enough to its prediction.
+// One that names the request may come first, as when a label file gives only the day.
+func windowOf(prediction *Row, window int64) (opens, closes int64) {
+	opens, closes = math.MinInt64, windowEnd(prediction.Time, window, forever)
+	if window != 0 {
+		opens = prediction.Time - window
 	}
-	return window == 0 || max(outcome.Time-prediction.Time, prediction.Time-outcome.Time) <= window
+	if prediction.Request == 0 {
+		opens = max(opens, prediction.Time-skew)
+	}
+	return opens, closes
+}
+
+func within(outcome, prediction *Row, window int64) bool {
+	opens, closes := windowOf(prediction, window)
+	return opens <= outcome.Time && outcome.Time <= closes
+}
+
+// AbandonOn makes Report cut its work short once done is closed. Its result is then worthless.
+func (j *Joiner) AbandonOn(done <-chan struct{}) {
+	if j.analyzer.Abandoned = done; j.look != nil {
+		j.look.AbandonOn(done)
+	}
 }
 
 // Report finishes the report. lost describes events that may be missing from it.

@@ -3,6 +3,7 @@ package join
 import (
 	"cmp"
 	"math/bits"
+	"slices"
 	"strconv"
 
 	"github.com/evenhand-ab/evenhand/experiments"
@@ -20,14 +21,21 @@ type modelRules struct {
 	fallback   *float64
 	thresholds []float64
 
-	// Scratch space: labels chained by request and item, in time order.
-	chains     index
-	next, tail []int
-	items      index
+	// depth is the largest k of a ranking.
+	depth int
+
+	// Scratch space. grouped holds the unit's labels by subject, those that fit before those
+	// that do not, each in time order. Those of subject s begin at starts[2s], and at starts[2s+1].
+	subjects       index
+	grouped        []*Row
+	groups, starts []int
+	// shared is for the rankings that have no labels of their own.
+	shared, own gainWindow
 }
 
 func (j *Joiner) newModelRules(m *experiments.Model) *modelRules {
 	rules := &modelRules{task: m.Task, window: int64(m.Label.Window), byUnit: m.Label.By == experiments.ByUnit, fallback: m.Label.Default}
+	rules.depth, rules.shared.earliest = slices.Max(append([]int{0}, m.K...)), rules.byUnit
 	if m.Label.Outcome != "" {
 		rules.stream = j.stream(m.Label.Outcome, m.Label.Window)
 	}
@@ -64,44 +72,14 @@ func (j *Joiner) label() {
 	if m.stream == 0 {
 		return
 	}
-	labels := j.streams[m.stream]
-	if !m.byUnit {
-		m.chain(labels)
-	}
+	j.groupLabels()
 	for i, lead := range j.leads {
 		request := &j.unit.Requests[i]
 		if !j.closed(lead.Time, m.window) {
 			request.State = analysis.Pending
 			continue
 		}
-		m.items.reset()
-		unfit := false
-		consider := func(label *Row) {
-			if j.labelFits(label) {
-				j.apply(label, request)
-			} else {
-				unfit = true
-			}
-		}
-		late := false
-		if m.byUnit {
-			if after := between(labels, windowEnd(lead.Time, m.window, forever-1)+1, forever); len(after) > 0 {
-				late = j.cameLate(after[0], i)
-			}
-			for _, label := range between(labels, lead.Time, windowEnd(lead.Time, m.window, forever)) {
-				if consider(label); request.State == analysis.Labelled && m.task != experiments.Ranking {
-					break
-				}
-			}
-		} else if at, found := m.chains.get(m.subject(lead)); found {
-			for ; at >= 0; at = m.next[at] {
-				if within(labels[at], lead, m.window) {
-					consider(labels[at])
-				} else {
-					late = late || j.cameLate(labels[at], i)
-				}
-			}
-		}
+		unfit, late := j.labelOne(i)
 		if counts := &j.faults.labels[j.unit.Arm]; request.Served && request.State == analysis.Labelled {
 			counts.inWindow++
 		} else if request.Served && late {
@@ -118,13 +96,53 @@ func (j *Joiner) label() {
 	}
 }
 
+// labelOne finds a prediction's labels by search, since a unit's predictions may all share the same many.
+// By request the latest label wins; by unit, the earliest.
+func (j *Joiner) labelOne(prediction int) (unfit, late bool) {
+	m, lead, request := j.model, j.leads[prediction], &j.unit.Requests[prediction]
+	subject, found := m.subjects.get(m.group(lead))
+	if !found {
+		return false, false
+	}
+	fitting, others := m.grouped[m.starts[2*subject]:m.starts[2*subject+1]], m.grouped[m.starts[2*subject+1]:m.starts[2*subject+2]]
+	opens, closes := windowOf(lead, m.window)
+	if m.byUnit {
+		opens = lead.Time
+	}
+	from, to := placesBetween(fitting, opens, closes)
+	others = between(others, opens, closes)
+	if to < len(fitting) {
+		late = j.cameLate(fitting[to], prediction)
+	} else if from > 0 {
+		late = j.cameLate(fitting[0], prediction)
+	}
+	if from == to {
+		return len(others) > 0, late
+	}
+	request.State = analysis.Labelled
+	label := fitting[to-1]
+	switch {
+	case m.task == experiments.Ranking:
+		window := &m.own
+		if m.byUnit || lead.Request == 0 {
+			window = &m.shared
+		}
+		window.moveTo(fitting, from, to)
+		window.judge(request, m.depth)
+		return len(others) > 0, late
+	case m.byUnit:
+		if label = fitting[from]; len(others) > 0 && inTimeOrder(label, others[0]) < 0 {
+			others = nil
+		}
+	}
+	request.Truth.Value, request.Truth.Class = label.Value, j.extras[label.Extra].Class
+	return len(others) > 0, late
+}
+
 // cameLate reports whether a label outside a prediction's window is nonetheless that prediction's. One that is
 // not joined by its request must come before the unit's next prediction, and must not be a mere later event:
 // with a default, the window is part of what the label means.
 func (j *Joiner) cameLate(label *Row, prediction int) bool {
-	if !j.labelFits(label) {
-		return false
-	}
 	if !j.model.byUnit && label.Request != 0 {
 		return true
 	}
@@ -139,29 +157,38 @@ func windowEnd(opened, window, otherwise int64) int64 {
 	return opened + window
 }
 
-// chain links the labels of each subject, so that finding them does not scan the unit's others.
-func (m *modelRules) chain(labels []*Row) {
-	m.chains.reset()
-	m.next, m.tail = m.next[:0], m.tail[:0]
-	for i, label := range labels {
-		m.next, m.tail = append(m.next, -1), append(m.tail, i)
-		if head, found := m.chains.getOrAdd(m.subject(label), i); found {
-			m.next[m.tail[head]], m.tail[head] = i, i
-		}
+// group is equal for a prediction and the labels that may be its own.
+func (m *modelRules) group(r *Row) uint64 {
+	if m.byUnit {
+		return 0
 	}
+	return m.subject(r)
 }
 
-// apply takes labels in time order. By request the latest wins; by unit, the earliest.
-func (j *Joiner) apply(label *Row, request *analysis.Request) {
-	request.State = analysis.Labelled
-	m, truth := j.model, &request.Truth
-	if m.task != experiments.Ranking {
-		truth.Value, truth.Class = label.Value, j.extras[label.Extra].Class
-		return
+// groupLabels is a counting sort, which keeps the time order.
+func (j *Joiner) groupLabels() {
+	m, labels := j.model, j.streams[j.model.stream]
+	m.subjects.reset()
+	m.groups, m.starts, m.shared.labels, m.own.labels = m.groups[:0], m.starts[:0], nil, nil
+	for _, label := range labels {
+		subject, known := m.subjects.getOrAdd(m.group(label), len(m.starts)/2)
+		if !known {
+			m.starts = append(m.starts, 0, 0)
+		}
+		group := 2 * subject
+		if !j.labelFits(label) {
+			group++
+		}
+		m.groups = append(m.groups, group)
+		m.starts[group]++
 	}
-	if at, judged := m.items.getOrAdd(label.Item, len(truth.Gains)); !judged {
-		truth.Gains = append(truth.Gains, analysis.Gain{Item: label.Item, Value: label.Value})
-	} else if !m.byUnit {
-		truth.Gains[at].Value = label.Value
+	m.starts = append(m.starts, 0)
+	for i := 1; i < len(m.starts); i++ {
+		m.starts[i] += m.starts[i-1]
+	}
+	m.grouped = slices.Grow(m.grouped[:0], len(labels))[:len(labels)]
+	for i, label := range slices.Backward(labels) {
+		m.starts[m.groups[i]]--
+		m.grouped[m.starts[m.groups[i]]] = label
 	}
 }

@@ -63,7 +63,7 @@ func (j *Joiner) addOutput(r *Row, served bool) {
 		j.leads, j.unit.Requests = append(j.leads, r), slices.Grow(j.unit.Requests, 1)[:at+1]
 		request := &j.unit.Requests[at]
 		request.Outputs, request.Served, request.Censored, request.Day = request.Outputs[:0], served, r.Flags.Has(event.Censored), j.timeline.day(r.Time)
-		request.State, request.Truth.Value, request.Truth.Class, request.Truth.Gains = analysis.Unlabelled, 0, "", request.Truth.Gains[:0]
+		request.State, request.Truth = analysis.Unlabelled, analysis.Truth{Gains: request.Truth.Gains[:0], BestUnranked: request.Truth.BestUnranked[:0]}
 	}
 	request, variant := &j.unit.Requests[at], int(r.Variant)-1
 	if slices.ContainsFunc(request.Outputs, func(o analysis.Output) bool { return o.Variant == variant }) {

@@ -5,6 +5,7 @@ package join
 import (
 	"cmp"
 	"slices"
+	"sort"
 
 	"github.com/evenhand-ab/evenhand/internal/event"
 )
@@ -102,10 +103,11 @@ func inTimeOrder(a, b *Row) int {
 
 // between returns the rows of a stream from one time up to and including another.
 func between(stream []*Row, from, through int64) []*Row {
-	firstAt := func(t int64) int {
-		i, _ := slices.BinarySearchFunc(stream, t, func(r *Row, t int64) int { return cmp.Compare(r.Time, t) })
-		return i
-	}
-	start := firstAt(from)
-	return stream[start:max(start, firstAt(through+1))]
+	start, end := placesBetween(stream, from, through)
+	return stream[start:end]
+}
+
+func placesBetween(stream []*Row, from, through int64) (start, end int) {
+	start = sort.Search(len(stream), func(i int) bool { return stream[i].Time >= from })
+	return start, max(start, sort.Search(len(stream), func(i int) bool { return stream[i].Time > through }))
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -40,7 +41,8 @@ func (r *Reporter) beginAudit(ctx context.Context, e experiments.Experiment, pha
 	// Notices of loss have the experiment's name, or none.
 	names := slices.Compact(slices.Sorted(slices.Values(append([]string{"", e.Key}, q.Outcomes...))))
 	a.rows = warehouse.Range{Names: names, From: max(0, warehouse.Day(a.from.UnixNano())), Through: warehouse.Day(q.AsOf - 1)}
-	a.runs, err = ledger.Read(ctx, r.Store, a.rows)
+	// Later days too, for the writers whose clocks are fast.
+	a.runs, err = ledger.Read(ctx, r.Store, warehouse.Range{Names: names, From: a.rows.From, Through: warehouse.Day(math.MaxInt64)})
 	return a, err
 }
 
@@ -67,6 +69,7 @@ func (r *Reporter) losses(ctx context.Context, a audit) (losses []report.Loss, e
 				capitalised(r.Warehouse.Place()), report.Count(s.Missing), report.Count(s.Of), s.Writer, between(s.From, s.Until)),
 		})
 	}
+	losses = append(losses, fastClocks(a, r.Now())...)
 	notices, err := r.Warehouse.Notices(ctx, a.experiment, a.outcomes, a.from, a.asOf)
 	if err != nil {
 		return nil, err
@@ -86,6 +89,19 @@ func (r *Reporter) losses(ctx context.Context, a audit) (losses []report.Loss, e
 		losses[i].Accepted = found && l.Events <= events
 	}
 	return losses, err
+}
+
+// fastClocks finds the writers that stamp events with a time still to come, which hides them from a report until then.
+func fastClocks(a audit, now time.Time) (losses []report.Loss) {
+	for _, run := range a.runs {
+		if ahead := run.Until.Sub(now); ahead > time.Minute {
+			losses = append(losses, report.Loss{
+				ID: fmt.Sprintf("clock/%x", run.ID), UnknownSize: true, From: run.From, Until: run.Until,
+				Message: fmt.Sprintf("The clock of %s is at least %s ahead of this one, so events that it dated count only later. Run NTP on every machine.", run.Writer, ahead.Round(time.Second)),
+			})
+		}
+	}
+	return losses
 }
 
 // unexpired leaves out the day that retention has reached too, since the ledger cannot tell what should be left of it.

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/evenhand-ab/evenhand/experiments"
@@ -20,15 +19,13 @@ import (
 // patience is how long a report waits for other nodes to ship.
 const patience = 15 * time.Second
 
-// Reporter analyses one experiment at a time, which bounds its memory.
+// Reporter is safe for concurrent use.
 type Reporter struct {
 	Warehouse *warehouse.Warehouse
 	Store     store.Store
 	Now       func() time.Time
 	// Ship moves this machine's spooled events to the warehouse.
 	Ship func(context.Context) error
-
-	analysing sync.Mutex
 }
 
 // Scope says what a report covers.
@@ -113,8 +110,6 @@ func (r *Reporter) Analyse(ctx context.Context, e experiments.Experiment, s Scop
 }
 
 func (r *Reporter) phase(ctx context.Context, e experiments.Experiment, phase int, asOf time.Time, behind []ingest.Behind) (*report.Report, error) {
-	r.analysing.Lock()
-	defer r.analysing.Unlock()
 	e, err := r.withRamps(ctx, e, phase)
 	if err != nil {
 		return nil, err
@@ -127,6 +122,11 @@ func (r *Reporter) phase(ctx context.Context, e experiments.Experiment, phase in
 	if err != nil {
 		return nil, err
 	}
+	leave, err := takeLane(ctx, audit)
+	if err != nil {
+		return nil, err
+	}
+	defer leave()
 	if err := r.Warehouse.Scan(ctx, joiner.Query(), joiner.Add); err != nil {
 		return nil, err
 	}
@@ -134,7 +134,11 @@ func (r *Reporter) phase(ctx context.Context, e experiments.Experiment, phase in
 	if err != nil {
 		return nil, err
 	}
-	return joiner.Report(lost), nil
+	joiner.AbandonOn(ctx.Done())
+	if made := joiner.Report(lost); ctx.Err() == nil {
+		return made, nil
+	}
+	return nil, ctx.Err()
 }
 
 // Settle ships this machine's spool, gives live nodes a while to ship what they

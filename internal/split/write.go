@@ -66,6 +66,7 @@ func (f *File) writeRows(ctx context.Context, path string, rows []int) error {
 	if err != nil {
 		return err
 	}
+	f.NeedAllCells()
 	w, at := csv.NewWriter(file), 0
 	if err = w.Write(f.Headers()); err == nil {
 		err = f.Each(ctx, func(row *table.Row) (err error) {

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -53,39 +52,9 @@ func OpenRedis(address string) (Store, error) {
 	return redisStore{client}, nil
 }
 
-// newRedisClient turns on context deadlines, which go-redis otherwise ignores.
-func newRedisClient(address string) (redis.UniversalClient, error) {
-	scheme, rest, _ := strings.Cut(address, "://")
-	scheme, kind, _ := strings.Cut(scheme, "+")
-	address = scheme + "://" + rest
-	switch kind {
-	case "sentinel":
-		o, err := redis.ParseFailoverURL(address)
-		if err != nil || o.MasterName == "" {
-			return nil, cmp.Or(err, errors.New("master_name is missing"))
-		}
-		o.ContextTimeoutEnabled = true
-		return redis.NewFailoverClient(o), nil
-	case "cluster":
-		o, err := redis.ParseClusterURL(address)
-		if err != nil {
-			return nil, err
-		}
-		o.ContextTimeoutEnabled = true
-		return redis.NewClusterClient(o), nil
-	case "":
-		if rest == "" {
-			return nil, errors.New("it is not a URL")
-		}
-		o, err := redis.ParseURL(address)
-		if err != nil {
-			return nil, err
-		}
-		o.ContextTimeoutEnabled = true
-		return redis.NewClient(o), nil
-	}
-	return nil, fmt.Errorf("unknown kind %q", kind)
-}
+// evicted is certain, because a write always leaves an experiment, none is ever deleted, and Redis evicts whole keys.
+const evicted = "Redis has lost the key " + experimentsKey + ". Set maxmemory-policy noeviction and restore it; or delete " + revisionKey +
+	" to start afresh, and each node keeps its last definitions aside"
 
 // readScript starts an empty Redis on the epoch ARGV[1], and returns the revision and, if asked, every experiment.
 var readScript = redis.NewScript(`
@@ -93,6 +62,7 @@ var readScript = redis.NewScript(`
 		redis.call('HSET', KEYS[1], 'format', ARGV[2], 'epoch', ARGV[1], 'number', '0', 'token', '')
 	end
 	local reply = redis.call('HMGET', KEYS[1], 'format', 'epoch', 'number', 'token')
+	if reply[3] ~= '0' and redis.call('EXISTS', KEYS[2]) == 0 then return redis.error_reply('EVICTED ` + evicted + `') end
 	if ARGV[3] == 'all' then
 		for _, part in ipairs(redis.call('HGETALL', KEYS[2])) do table.insert(reply, part) end
 	end
@@ -129,6 +99,7 @@ var commitScript = redis.NewScript(`
 	if redis.call('EXISTS', KEYS[4]) == 1 then return 1 end
 	local at = redis.call('HMGET', KEYS[1], 'epoch', 'number', 'token', 'format')
 	if at[1] ~= ARGV[1] or at[2] ~= ARGV[2] or at[3] ~= ARGV[3] then return 0 end
+	if at[2] ~= '0' and redis.call('EXISTS', KEYS[2]) == 0 then return 0 end
 	redis.call('HSET', KEYS[2], ARGV[5], ARGV[6])
 	redis.call('RPUSH', KEYS[3], ARGV[7])
 	redis.call('HINCRBY', KEYS[1], 'number', 1)

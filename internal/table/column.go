@@ -41,6 +41,7 @@ func (t *Table) Column(name string) (*Column, error) {
 	if file, ok := t.format.(*parquetFile); ok && file.columns[index].text == nil {
 		return nil, fmt.Errorf("%s: column %q has a Parquet type that cannot be read; store it as text, a number, a timestamp or a flat list", t.name, name)
 	}
+	t.needCells(index)
 	for _, c := range t.asked {
 		if c.index == index {
 			return c, nil

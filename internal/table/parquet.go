@@ -21,6 +21,8 @@ type parquetColumn struct {
 	// text is nil for a column that no cell can hold.
 	text   func(parquet.Value) string
 	isList bool
+	// asked is set once the column's cells are needed. A small file can stand for gigabytes of text in others.
+	asked bool
 	// bare is set where a list's entries need no quotes.
 	bare bool
 	// listLevel is the definition level from which a list has an entry. One below, it is empty.
@@ -140,12 +142,19 @@ func (f *parquetFile) scanGroup(group parquet.RowGroup, p *progress, visit func(
 	return nil
 }
 
+// unaskedBytes of a cell tell whether its row is empty.
+const unaskedBytes = 64
+
 func (c *parquetColumn) cell(values []parquet.Value) string {
 	switch {
 	case c.text == nil || len(values) == 0:
 		return ""
 	case !c.isList && values[0].IsNull(), c.isList && values[0].DefinitionLevel() < c.listLevel-1:
 		return ""
+	case !c.asked && !c.isList && values[0].Kind() == parquet.ByteArray && len(values[0].ByteArray()) > unaskedBytes:
+		return string(values[0].ByteArray()[:unaskedBytes])
+	case !c.asked && c.isList:
+		return "[]"
 	case !c.isList:
 		return c.text(values[0])
 	case values[0].DefinitionLevel() < c.listLevel:

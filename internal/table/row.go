@@ -24,7 +24,7 @@ type Row struct {
 // Line returns the line on which the row begins or, in Parquet, the row's number.
 func (r *Row) Line() int { return r.line }
 
-// Cells returns every cell as the file has it, in the order of the headers.
+// Cells returns every cell as the file has it, in the order of the headers. See Table.NeedAllCells.
 func (r *Row) Cells() []string { return slices.Clone(r.cells) }
 
 // Errorf returns an error that names the file, the line and, unless it is nil, the column.

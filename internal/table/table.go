@@ -103,6 +103,19 @@ func (t *Table) Name() string { return t.name }
 // Headers returns the columns' names. That of an unnamed column is empty.
 func (t *Table) Headers() []string { return slices.Clone(t.names) }
 
+// NeedAllCells must precede a pass that uses Row.Cells.
+func (t *Table) NeedAllCells() {
+	for index := range t.names {
+		t.needCells(index)
+	}
+}
+
+func (t *Table) needCells(index int) {
+	if file, ok := t.format.(*parquetFile); ok {
+		file.columns[index].asked = true
+	}
+}
+
 // Each calls visit with every row, from the start, and returns its first error as
 // it is. The row is reused, but its texts may be kept.
 func (t *Table) Each(ctx context.Context, visit func(*Row) error) error {

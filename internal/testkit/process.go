@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"sync"
 	"syscall"
 	"testing"
@@ -75,6 +76,14 @@ func FreeAddress(t testing.TB) string {
 	return listener.Addr().String()
 }
 
+// Silent returns a loopback address that takes connections and never answers.
+func Silent(t testing.TB) string {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = listener.Close() })
+	return listener.Addr().String()
+}
+
 // Process is assign serve in a process of its own.
 type Process struct {
 	Client
@@ -101,6 +110,18 @@ func (p *Process) Signal(signal syscall.Signal) error {
 		return err
 	}
 	return p.cmd.Wait()
+}
+
+// PID returns the id of the process.
+func (p *Process) PID() int { return p.cmd.Process.Pid }
+
+// PeakMemory returns the most bytes that the process has had resident.
+func (p *Process) PeakMemory() int {
+	_, rest, _ := strings.Cut(Read(p.T, fmt.Sprintf("/proc/%d/status", p.PID())), "VmHWM:")
+	var kibibytes int
+	_, err := fmt.Sscan(rest, &kibibytes)
+	require.NoError(p.T, err)
+	return kibibytes << 10
 }
 
 // Eventually waits for a condition. Its limit only ends a hang; it is not a measure of speed.

@@ -19,12 +19,21 @@ type Redis struct {
 	Client *redis.Client
 	// Kill ends it without warning. Revive starts it again, with its data.
 	Kill, Revive func()
+	// PID is 0 for miniredis.
+	PID int
 }
 
 func hasRedis(t testing.TB) bool {
 	_, err := exec.LookPath("redis-server")
 	require.True(t, err == nil || os.Getenv("CI") == "", "CI must test against a real redis-server")
 	return err == nil
+}
+
+// NeedRedisServer skips a test that miniredis cannot serve.
+func NeedRedisServer(t testing.TB) {
+	if !hasRedis(t) {
+		t.Skip("this test needs redis-server")
+	}
 }
 
 // StartRedis runs a Redis until the test ends.
@@ -50,15 +59,14 @@ func port(address string) string {
 }
 
 func redisServer(t testing.TB, config string, args ...string) *Redis {
-	if !hasRedis(t) {
-		t.Skip("this test needs redis-server")
-	}
+	NeedRedisServer(t)
 	address := FreeAddress(t)
 	r := newRedis(t, address)
 	path := File(t, "redis.conf", fmt.Sprintf("bind 127.0.0.1\nport %s\ndir %q\n%s\n", port(address), t.TempDir(), config))
 	r.Revive = func() {
 		server := exec.Command("redis-server", append([]string{path}, args...)...)
 		require.NoError(t, server.Start())
+		r.PID = server.Process.Pid
 		r.Kill = func() { _, _ = server.Process.Kill(), server.Wait() }
 		Eventually(t, func() bool { return r.Client.Ping(t.Context()).Err() == nil })
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -19,7 +20,7 @@ const Cluster = "events"
 
 // Shard is an embedded engine that stands as a ClickHouse server.
 type Shard struct {
-	DSN string
+	DSN, Dir string
 	// Conn starts the engine again if it is down.
 	Conn driver.Conn
 
@@ -27,11 +28,18 @@ type Shard struct {
 	engine *engine.Engine
 }
 
+// User is a further user of a shard. Profile is XML, and Grants is what follows GRANT.
+type User struct{ Name, Profile, Grants string }
+
 // StartShards runs a cluster of that many shards until the test ends.
-func StartShards(t testing.TB, count int) (shards []*Shard) {
+func StartShards(t testing.TB, count int, users ...User) (shards []*Shard) {
 	const password = "test"
 	var ports []int
-	var members string
+	var members, profilesXML, usersXML string
+	for _, u := range users {
+		profilesXML += fmt.Sprintf("<%[1]s>%s</%[1]s>", u.Name, u.Profile)
+		usersXML += fmt.Sprintf("<%[1]s><password>%s</password><networks><ip>127.0.0.1</ip></networks><profile>%[1]s</profile><grants><query>GRANT %[3]s</query></grants></%[1]s>", u.Name, password, u.Grants)
+	}
 	for range count {
 		number, err := strconv.Atoi(port(FreeAddress(t)))
 		require.NoError(t, err)
@@ -39,10 +47,11 @@ func StartShards(t testing.TB, count int) (shards []*Shard) {
 		members += fmt.Sprintf("<shard><replica><host>127.0.0.1</host><port>%d</port><user>evenhand</user><password>%s</password></replica></shard>", number, password)
 	}
 	for _, number := range ports {
-		s := &Shard{t: t, DSN: fmt.Sprintf("clickhouse://evenhand:%s@127.0.0.1:%d", password, number)}
+		s := &Shard{t: t, Dir: t.TempDir(), DSN: fmt.Sprintf("clickhouse://evenhand:%s@127.0.0.1:%d", password, number)}
 		var err error
 		s.engine, err = engine.Open(t.Context(), engine.Config{
-			Dir: t.TempDir(), Port: number, Password: password, ExtraXML: fmt.Sprintf("<remote_servers><%[1]s>%s</%[1]s></remote_servers>", Cluster, members),
+			Dir: s.Dir, Port: number, Password: password, ExtraXML: fmt.Sprintf("<remote_servers><%[1]s>%s</%[1]s></remote_servers>", Cluster, members),
+			ExtraProfilesXML: profilesXML, ExtraUsersXML: usersXML,
 		})
 		require.NoError(t, err)
 		s.Conn, err = clickhouse.Open(s.engine.Options())
@@ -56,8 +65,7 @@ func StartShards(t testing.TB, count int) (shards []*Shard) {
 
 // Kill ends the engine without warning, and returns once it is gone.
 func (s *Shard) Kill() {
-	pid, err := s.engine.PID()
-	require.NoError(s.t, err)
+	pid := s.PID()
 	require.NoError(s.t, syscall.Kill(pid, syscall.SIGKILL))
 	Eventually(s.t, func() bool { return syscall.Kill(pid, 0) != nil })
 }
@@ -65,4 +73,16 @@ func (s *Shard) Kill() {
 // Revive starts the engine, with its data.
 func (s *Shard) Revive() {
 	Eventually(s.t, func() bool { return s.Conn.Ping(s.t.Context()) == nil })
+}
+
+// PID returns the id of the engine's process.
+func (s *Shard) PID() int {
+	pid, err := s.engine.PID()
+	require.NoError(s.t, err)
+	return pid
+}
+
+// DSNOf returns the DSN of a User that the shard was started with.
+func (s *Shard) DSNOf(user string) string {
+	return strings.Replace(s.DSN, "//evenhand:", "//"+user+":", 1)
 }

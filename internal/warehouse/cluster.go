@@ -8,6 +8,7 @@ import (
 	"net"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
@@ -90,6 +91,9 @@ func (w *Warehouse) on(h host, work func(driver.Conn) error) error {
 // everywhere runs a statement on every host's own table, which it calls {local}. It
 // first looks again at whose tables they are, since such a statement cannot be undone.
 func (w *Warehouse) everywhere(ctx context.Context, statement string, args ...any) error {
+	// A deadline replaces the driver's read timeout, which a large mutation would outlast.
+	ctx, cancel := context.WithTimeout(ctx, 24*time.Hour)
+	defer cancel()
 	w.placed.Store(nil)
 	t, err := w.place(ctx)
 	if err != nil {

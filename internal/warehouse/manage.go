@@ -19,13 +19,15 @@ func (w *Warehouse) Erase(ctx context.Context, unit string) (rows uint64, err er
 		return 0, err
 	}
 	named := clickhouse.Named("unit", unit)
-	if err = w.conn.QueryRow(ctx, "SELECT count() FROM "+w.table("events")+ofUnit, named).Scan(&rows); err == nil && rows > 0 {
+	var hash, check uint64
+	if err = w.conn.QueryRow(ctx, "SELECT count(), xxHash64(@unit), cityHash64(@unit) FROM "+w.table("events")+ofUnit, named).Scan(&rows, &hash, &check); err == nil && rows > 0 {
 		// What is left says only that its batch had a row of this name on that day.
 		err = w.conn.Exec(ctx, "INSERT INTO "+w.table("events")+` (type, id, name, time, received, batch)
 			SELECT 'loss', '`+erasedID+`', name, toStartOfDay(time), toStartOfDay(received), batch FROM `+w.table("events")+ofUnit, named)
 	}
 	if err == nil {
-		err = w.everywhere(withSettings(ctx, clickhouse.Settings{"mutations_sync": 2}), "ALTER TABLE {local} DELETE"+ofUnit, named)
+		// By its hashes, because ClickHouse keeps the statement in system.mutations.
+		err = w.everywhere(withSettings(ctx, clickhouse.Settings{"mutations_sync": 2}), fmt.Sprintf("ALTER TABLE {local} DELETE WHERE unit_hash = %d AND unit_check = %d", hash, check))
 	}
 	if err != nil {
 		return 0, fmt.Errorf("erase the unit's events: %w", err)

@@ -46,7 +46,7 @@ func (w *Warehouse) Scan(ctx context.Context, q join.Query, each func(unit uint6
 				case <-ctx.Done():
 					return ctx.Err()
 				}
-				if err := guard.Run(func() error { s.eachUnit(each); return nil }); err != nil {
+				if err := guard.Run(func() error { return s.eachUnit(ctx, each) }); err != nil {
 					return err
 				}
 				turns[(reader+1)%readers] <- struct{}{}

@@ -2,6 +2,7 @@ package warehouse
 
 import (
 	"cmp"
+	"context"
 	"math/bits"
 	"slices"
 
@@ -92,7 +93,7 @@ func (s *slice) group(low, high uint64) {
 }
 
 // eachUnit gathers many units' rows before it hands any on, so that the waits for memory overlap.
-func (s *slice) eachUnit(each func(uint64, []join.Row, []join.Extra)) {
+func (s *slice) eachUnit(ctx context.Context, each func(uint64, []join.Row, []join.Extra)) error {
 	const rowsAtOnce = 2048
 	for i, r := range s.sorted {
 		s.gathered = append(s.gathered, s.rows[r.from:r.to]...)
@@ -109,5 +110,9 @@ func (s *slice) eachUnit(each func(uint64, []join.Row, []join.Extra)) {
 			start = end.at
 		}
 		s.gathered, s.ends = s.gathered[:0], s.ends[:0]
+		if ctx.Err() != nil {
+			break
+		}
 	}
+	return ctx.Err()
 }

@@ -80,12 +80,12 @@ func TestScanCarriesEveryFieldAtItsLimits(t *testing.T) {
 	scan := func(query join.Query, anyItem bool) (got []join.Row) {
 		var s slice
 		require.NoError(t, w.readSlice(t.Context(), query, anyItem, 0, math.MaxUint64, &s))
-		s.eachUnit(func(_ uint64, rows []join.Row, _ []join.Extra) {
+		require.NoError(t, s.eachUnit(t.Context(), func(_ uint64, rows []join.Row, _ []join.Extra) {
 			for _, r := range rows {
 				r.Key, r.Request, r.Item = 0, min(r.Request, 1), min(r.Item, 1)
 				got = append(got, r)
 			}
-		})
+		}))
 		return got
 	}
 	require.NoError(t, w.Insert(t.Context(), Batch{}, []event.Event{
@@ -117,10 +117,10 @@ func TestUnitsThatShareOneHashStayApart(t *testing.T) {
 			want[unit]++
 		}
 		s.group(0, math.MaxUint64)
-		s.eachUnit(func(_ uint64, rows []join.Row, _ []join.Extra) {
+		require.NoError(t, s.eachUnit(t.Context(), func(_ uint64, rows []join.Row, _ []join.Extra) {
 			require.Len(t, slices.Compact(slices.Clone(rows)), 1)
 			got[identity{rows[0].Request, rows[0].Item}] = len(rows)
-		})
+		}))
 		require.Equal(t, want, got)
 	}
 }

@@ -19,6 +19,7 @@ import (
 type cluster struct {
 	nodes   [2]node
 	shards  []*testkit.Shard
+	redis   *testkit.Redis
 	dropper replyDropper
 	parts   []part
 }
@@ -27,11 +28,13 @@ type cluster struct {
 type part struct {
 	kind         string
 	kill, revive func()
+	pid          func() int
 }
 
 // node is a data folder, served by one process after another.
 type node struct {
 	t       *testing.T
+	data    string
 	args    []string
 	current atomic.Pointer[process]
 }
@@ -45,21 +48,22 @@ type process struct {
 
 func startCluster(t *testing.T) *cluster {
 	redis := testkit.StartRedis(t)
-	c := &cluster{shards: testkit.StartShards(t, 2)}
-	c.parts = []part{{"Redis", func() { redis.Kill() }, redis.Revive}}
+	c := &cluster{shards: testkit.StartShards(t, 2), redis: redis}
+	c.parts = []part{{"Redis", func() { redis.Kill() }, redis.Revive, func() int { return redis.PID }}}
 	for i, shard := range c.shards {
 		dsn, err := url.Parse(shard.DSN)
 		require.NoError(t, err)
 		dsn.Host = c.dropper.listen(t, dsn.Host)
 		n := &c.nodes[i]
-		n.t, n.args = t, []string{"--data", t.TempDir(), "--redis", redis.URL, "--clickhouse", dsn.String(), "--clickhouse-cluster", testkit.Cluster}
+		n.data = t.TempDir()
+		n.t, n.args = t, []string{"--data", n.data, "--redis", redis.URL, "--clickhouse", dsn.String(), "--clickhouse-cluster", testkit.Cluster}
 		n.start()
 		if i == 0 { // before the second node starts, so that both have them in their saved snapshots
 			n.current.Load().Launch(eventsKey, eventsAnalysis)
 			n.current.Load().Launch(plainKey, ``)
 			n.current.Load().Launch(stickyKey, `"sticky":true`)
 		}
-		c.parts = append(c.parts, part{"node", n.kill, n.start}, part{"ClickHouse", shard.Kill, shard.Revive})
+		c.parts = append(c.parts, part{"node", n.kill, n.start, func() int { return n.current.Load().PID() }}, part{"ClickHouse", shard.Kill, shard.Revive, shard.PID})
 	}
 	return c
 }

@@ -1,0 +1,58 @@
+package app
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"github.com/evenhand-ab/evenhand/internal/checkup"
+	"github.com/evenhand-ab/evenhand/internal/ingest"
+	"github.com/evenhand-ab/evenhand/internal/report"
+	"github.com/evenhand-ab/evenhand/internal/store"
+)
+
+// Examine checks an installation, as far as its faults allow.
+func Examine(ctx context.Context, s Storage) (found checkup.Findings) {
+	var disk syscall.Statfs_t
+	if syscall.Statfs(s.Data, &disk) == nil { // a cluster's analyzer has no folder
+		found.AddDisk(s.Data, disk.Bavail*uint64(disk.Bsize), disk.Blocks*uint64(disk.Bsize))
+	}
+	damaged := filepath.Join(s.spoolDir(), "damaged")
+	if files, _ := os.ReadDir(damaged); len(files) > 0 {
+		found.Add(checkup.Warning, "disk", "%s holds %d damaged files, whose loss reports show. Check the disk, then delete them.", damaged, len(files))
+	}
+	b, err := OpenExisting(ctx, s)
+	if err != nil {
+		found.Add(checkup.Fault, "store", "%v.", err)
+		return found
+	}
+	defer b.Close()
+	ofWarehouse, usable := b.Warehouse.Examine(ctx)
+	if found = append(append(found, store.Examine(ctx, b.Store)...), ofWarehouse...); !usable {
+		return found
+	}
+	if err := b.Warehouse.Ready(ctx); err != nil {
+		found.Add(checkup.Fault, "identity", "%v", err)
+		return found
+	}
+	found.Add(checkup.OK, "identity", "This store's events go to %s.", b.Warehouse.Place())
+	return append(append(found, b.examineLedger(ctx)...), ingest.Examine(ctx, b.Store, b.Warehouse, b.Now())...)
+}
+
+func (b *Backend) examineLedger(ctx context.Context) (found checkup.Findings) {
+	shortfalls, err := b.Reporter.Shortfalls(ctx)
+	missing := 0
+	for _, s := range shortfalls {
+		missing += s.Missing
+	}
+	switch {
+	case err != nil:
+		found.Add(checkup.Fault, "ledger", "%v.", err)
+	case missing > 0:
+		found.Add(checkup.Fault, "ledger", "ClickHouse lacks %s events that it had stored. Restore it. The reports that they touch say where and when, and analyzer accept-loss lets one go on.", report.Count(missing))
+	default:
+		found.Add(checkup.OK, "ledger", "ClickHouse has every event that it stored.")
+	}
+	return found
+}

@@ -1,0 +1,117 @@
+package join
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/evenhand-ab/evenhand/internal/analysis"
+)
+
+// gainWindow holds each item's gain, by the labels in a stretch of one list. Rankings that
+// name no request share their labels, so it moves along them instead of reading them again for each.
+type gainWindow struct {
+	// earliest makes an item's first label count, and not its last.
+	earliest bool
+	labels   []*Row
+	from, to int
+
+	items  index
+	judged []judgedItem
+	// next links the labels of an item.
+	next []int
+	// levels counts the relevant items by gain, highest first.
+	levels   []gainLevel
+	relevant int
+}
+
+// judgedItem has the places of an item's labels; first is -1 once the window has left them all.
+type judgedItem struct {
+	first, last int
+	listed      bool
+}
+
+type gainLevel struct {
+	gain  float64
+	items int
+}
+
+// moveTo makes the window labels[from:to].
+func (w *gainWindow) moveTo(labels []*Row, from, to int) {
+	if len(w.labels) == 0 || &w.labels[0] != &labels[0] || from < w.from || to < w.to {
+		w.items.reset()
+		w.labels, w.from, w.to, w.judged, w.levels, w.relevant = labels, from, from, w.judged[:0], w.levels[:0], 0
+		w.next = slices.Grow(w.next[:0], len(labels))[:len(labels)]
+	}
+	for ; w.to < to; w.to++ {
+		at, known := w.items.getOrAdd(labels[w.to].Item, len(w.judged))
+		if !known {
+			w.judged = append(w.judged, judgedItem{first: -1})
+		}
+		item := &w.judged[at]
+		if w.count(item, -1); item.first < 0 {
+			item.first = w.to
+		} else {
+			w.next[item.last] = w.to
+		}
+		item.last = w.to
+		w.count(item, 1)
+	}
+	for ; w.from < from; w.from++ {
+		at, _ := w.items.get(labels[w.from].Item)
+		item := &w.judged[at]
+		w.count(item, -1)
+		if item.first = w.next[w.from]; item.last == w.from {
+			item.first = -1
+		}
+		w.count(item, 1)
+	}
+}
+
+func (w *gainWindow) gain(item *judgedItem) float64 {
+	switch {
+	case item.first < 0:
+		return 0
+	case w.earliest:
+		return w.labels[item.first].Value
+	}
+	return w.labels[item.last].Value
+}
+
+// count adds an item to its level, or takes it out.
+func (w *gainWindow) count(item *judgedItem, change int) {
+	gain := w.gain(item)
+	if gain == 0 {
+		return
+	}
+	at, found := slices.BinarySearchFunc(w.levels, gain, func(l gainLevel, gain float64) int { return cmp.Compare(gain, l.gain) })
+	if !found {
+		w.levels = slices.Insert(w.levels, at, gainLevel{gain: gain})
+	}
+	if w.levels[at].items, w.relevant = w.levels[at].items+change, w.relevant+change; w.levels[at].items == 0 {
+		w.levels = slices.Delete(w.levels, at, at+1)
+	}
+}
+
+// judge gives a request the gains of the items that it ranked, and of the rest what metrics down to a depth need.
+func (w *gainWindow) judge(request *analysis.Request, depth int) {
+	truth := &request.Truth
+	for _, output := range request.Outputs {
+		for _, ranked := range output.Items {
+			if at, found := w.items.get(ranked); found && !w.judged[at].listed && w.gain(&w.judged[at]) > 0 {
+				truth.Gains, w.judged[at].listed = append(truth.Gains, analysis.Gain{Item: ranked, Value: w.gain(&w.judged[at])}), true
+				w.count(&w.judged[at], -1)
+			}
+		}
+	}
+	truth.Unranked, truth.BestUnranked = w.relevant, truth.BestUnranked[:0]
+	for _, level := range w.levels[:min(depth, len(w.levels))] {
+		for range min(level.items, depth-len(truth.BestUnranked)) {
+			truth.BestUnranked = append(truth.BestUnranked, level.gain)
+		}
+	}
+	for _, g := range truth.Gains {
+		at, _ := w.items.get(g.Item)
+		w.judged[at].listed = false
+		w.count(&w.judged[at], 1)
+	}
+}

@@ -1,0 +1,32 @@
+package store
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"net/http/httptest"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestRedisAddressesThatCannotWorkAreRefused(t *testing.T) {
+	for address, says := range map[string]string{
+		"redis+cluster://127.0.0.1:1/2":                                  "only database 0",
+		"redis+sentinel://127.0.0.1:1?master_name=m&route_randomly=true": "must reach the master",
+	} {
+		_, err := OpenRedis(address)
+		require.ErrorContains(t, err, says)
+	}
+}
+
+func TestAMastersCertificateNeedNotNameASentinel(t *testing.T) {
+	master := httptest.NewTLSServer(nil) // its certificate names 127.0.0.1
+	defer master.Close()
+	roots := x509.NewCertPool()
+	_, err := dialEither(&tls.Config{ServerName: "sentinel", RootCAs: roots})(t.Context(), "tcp", master.Listener.Addr().String())
+	require.ErrorContains(t, err, "certificate")
+	roots.AddCert(master.Certificate())
+	conn, err := dialEither(&tls.Config{ServerName: "sentinel", RootCAs: roots})(t.Context(), "tcp", master.Listener.Addr().String())
+	require.NoError(t, err)
+	require.NoError(t, conn.Close())
+}
