@@ -47,12 +47,13 @@ func (b *bench) load(units int) *loaded {
 		{"exposure", "fraud", "0", 1}, {"prediction", "fraud", score, 5},
 		{"outcome", "label", "cityHash64(number, 2) / 2e19 < pow(" + score + ", 3)", 5}, {"outcome", "purchase", "number % 97 + 1", 0.3},
 	} {
-		l.exec(`INSERT INTO evenhand.events (type, name, unit, variant, request, id, time, received, flags, value)
+		l.exec(`INSERT INTO evenhand.events (type, name, unit, variant, request, id, time, received, flags, value, batch)
 			SELECT '%s', '%s', concat('user-', toString(number %% %[3]d)), if('%[1]s' = 'outcome', '', ['control', 'treatment'][number %% %[3]d %% 2 + 1]),
-				if('%[1]s' = 'exposure', '', toString(number)), toString(number), addNanoseconds(now64(9), number), now64(9), 1, %[4]s
+				if('%[1]s' = 'exposure', '', toString(number)), toString(number), addNanoseconds(now64(9), number), now64(9), 1, %[4]s, bitShiftLeft(toUInt64(1), 24) + 1 + number %% 1000
 			FROM numbers(%[5]d) SETTINGS max_insert_threads = 2, min_insert_block_size_rows = 4000000, min_insert_block_size_bytes = 500000000`,
 			stream.kind, stream.name, units, stream.value, int(stream.perUnit*float64(units)))
 	}
+	l.enterInLedger()
 	l.awaitMerges()
 	return l
 }
@@ -84,6 +85,7 @@ func (l *loaded) timeReport() float64 {
 			seconds := time.Since(began).Seconds()
 			r := must(report.Parse(out.Bytes()))
 			check(r.Units() == l.units && r.Variants[0].Labelled+r.Variants[1].Labelled == 5*l.units, "the report must count every unit and label")
+			check(len(r.Losses) == 0, "the report must be whole")
 			return seconds
 		case <-time.After(20 * time.Millisecond):
 			l.peakMiB = max(l.peakMiB, residentMiB(cmd.Process.Pid)+residentMiB(l.pid))
@@ -118,9 +120,10 @@ func (b *bench) report() {
 		}
 		do(rows.Err())
 		return time.Since(began).Seconds()
-	})
+	}, l.timeProof)
 	row("one query: join and arrayAUC", "%5.1f s", seconds[1])
 	row(fmt.Sprintf("the whole report, %d predictions", 5**units), "%5.1f s  %.2f× the query  %.0f MiB with the engine", seconds[0], seconds[0]/seconds[1], l.peakMiB)
+	row("its proof of completeness", "%5.2f s  %.1f%% of the report", seconds[2], 100*seconds[2]/seconds[0])
 	row("a report inside the service", "%d decisions meanwhile, none failed", answered)
 	l.pandas(r, seconds[0])
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 
 	"github.com/evenhand-ab/evenhand/internal/engine"
+	"github.com/evenhand-ab/evenhand/internal/event"
 )
 
 // warehouse is a direct connection to a service's own engine.
@@ -89,4 +90,13 @@ func (b *bench) ingest() {
 	}), timed(func(batch int) { must(service.client.Do(ctx, http.MethodPost, "/v1/events", bodies[batch])) }))
 	row("clickhouse-go, by column", "%7.0f rows a second", rates[0])
 	row("POST /v1/events, until it can be queried", "%7.0f rows a second  %.2f× that rate", rates[1], rates[1]/rates[0])
+
+	batch, now := make([]event.Event, perBatch), time.Now().UnixNano()
+	for i := range batch {
+		batch[i] = event.Event{Type: event.Outcome, Flags: event.HasValue, Name: "purchase", Unit: ids[i], Request: requests[i], ID: requests[i], Value: values[i], Time: now, Received: now}
+	}
+	seconds := interleave(*rounds,
+		func() float64 { return w.timeInserts(service.data, batch, len(bodies), false) },
+		func() float64 { return w.timeInserts(service.data, batch, len(bodies), true) })
+	row("what the ledger adds to its inserts", "%7.2f s  %.1f%% of that time", seconds[1]-seconds[0], 100*(seconds[1]-seconds[0])*rates[1]/events)
 }
