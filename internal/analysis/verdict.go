@@ -45,9 +45,6 @@ func (j judge) conclude(r *report.Report, look *Look) {
 	adjustP(secondary)
 	dropChanceSignals(secondary, j.Alpha)
 	r.Verdict = j.verdict(r.Health, look, j.lossesCouldMatter(r.Losses))
-	if r.Verdict.Held {
-		r.Verdict.Reason += " Lost events could change this result, so nothing ships or is done automatically until they are back, or accepted with: analyzer accept-loss " + r.Experiment
-	}
 }
 
 func firstFailure(health []report.Check) (failed report.Check, found bool) {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 
+	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/catalog"
 	"github.com/evenhand-ab/evenhand/internal/daily"
 	"github.com/evenhand-ab/evenhand/internal/engine"
@@ -136,12 +137,17 @@ func (b *Backend) openWarehouse(ctx context.Context) error {
 	if b.Warehouse, err = warehouse.Open(options, b.Cluster); err != nil {
 		return err
 	}
-	b.Warehouse.Registry = ledger.Registry{Store: b.Store, Now: b.Now, Adopting: b.Adopting, MayCreate: func() bool {
-		// An analyzer that is given a mistyped database must not bind the store to it.
-		return b.serving || b.Engine != nil || len(b.Catalog.View().All) == 0
-	}}
+	b.Warehouse.Registry = ledger.Registry{Store: b.Store, Now: b.Now, Adopting: b.Adopting, MayCreate: b.mayCreateWarehouse}
 	b.closers = append(b.closers, b.Warehouse.Close)
 	return nil
+}
+
+// mayCreateWarehouse keeps a mistyped database from becoming that of a store which has not named one.
+func (b *Backend) mayCreateWarehouse() bool {
+	all := b.Catalog.View().All
+	// Its phases have no ramps, and it put their events in a warehouse without saying which.
+	ranUnderFirstRelease := slices.ContainsFunc(all, func(e experiments.Experiment) bool { return e.Phase > 0 && len(e.Phases[0].Ramps) == 0 })
+	return !ranUnderFirstRelease && (b.serving || b.Engine != nil || len(all) == 0)
 }
 
 func (b *Backend) clickHouseOptions(ctx context.Context) (*clickhouse.Options, error) {

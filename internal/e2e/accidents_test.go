@@ -184,6 +184,8 @@ func TestErasingRetentionAndRepeatsRaiseNoAlarm(t *testing.T) {
 	requireWhole(t, s.Report("e"), 99)
 	require.Empty(t, noError[[]ledger.Shortfall](t)(s.Reporter.Shortfalls(t.Context())))
 
+	sql(t, s, "SELECT throwIf(countIf(command LIKE '%\\'150\\'%') > 0 OR count() = 0) FROM system.mutations") // the id is not kept there
+
 	// Nor do they hide a loss.
 	sql(t, s, "ALTER TABLE evenhand.events DELETE WHERE unit = '151' SETTINGS mutations_sync = 2")
 	requireLost(t, s.Report("e"), 4, "lacks")
@@ -326,4 +328,46 @@ func TestWrongClocksAndDifferingRepeatsAreCounted(t *testing.T) {
 	r := c.reportAt(time.Hour + time.Minute)
 	require.Equal(t, []int{3, 1, 3}, []int{r.Units(), r.Check("differing_repeats").Count, r.Check("wrong_clocks").Count})
 	require.Regexp(t, `^2 events came in before their own time, by up to 59m59s.* 1 outcomes`, r.Check("wrong_clocks").Message)
+}
+
+func TestAnUpgradeDoesNotTakeAMistypedDatabase(t *testing.T) {
+	s := testkit.Start(t, app.ServiceConfig{Storage: app.Storage{Data: unpack(t, "testdata/data-1.tar.gz"), ClickHouse: testkit.StartShards(t, 1)[0].DSN + "/mistyped"}})
+	require.Contains(t, s.Do("POST", "/v1/experiments/e1/reports", nil).Error.Message, "has no events, and this store has experiments")
+	s.Stop()
+	requireWhole(t, testkit.Start(t, app.ServiceConfig{Storage: app.Storage{Data: s.Data}}).Report("e1"), 2)
+}
+
+func TestFurtherExpiryIsAFurtherLoss(t *testing.T) {
+	s, date := start(t), time.Now().Add(-6*day).UTC().Format(time.DateOnly)
+	s.Launch("e", decidesOnRevenue, time.Now().Add(-10*day))
+	enrol(s.Client, 0, time.Now().Add(-8*day))
+	testkit.MustRun(t, "analyzer", "retain", "9d", "--data", s.Data)
+	require.True(t, s.Report("e", date).Verdict.Held)
+	testkit.MustRun(t, "analyzer", "accept-loss", "e", "--data", s.Data)
+	testkit.MustRun(t, "analyzer", "retain", "5d", "--data", s.Data)
+	require.True(t, s.Report("e", date).Verdict.Held)
+	require.Equal(t, 100, parseReport(t, s.Do("GET", "/v1/experiments/e/reports/"+date, nil).Body).Units())
+}
+
+func TestASearchWaitsOnALossInAnEarlierRound(t *testing.T) {
+	s := newStage(t)
+	definition := strings.NewReplacer("days: 7 ", "days: 1 ", "auto: false", "auto: true").Replace(block(t, "docs/tuning.md", "On live traffic", "yaml"))
+	testkit.MustRun(t, "assign", "apply", testkit.File(t, "e.yaml", definition), "--url", s.URL, "--start")
+	c := &scene{stage: s, key: "ranker-blend"}
+	for today := range 2 {
+		var requests []M
+		for unit := range 500 {
+			requests = append(requests, M{"experiment": c.key, "unit": fmt.Sprint(c.key, "-", today, "-", unit)})
+			c.outcome("purchase", fmt.Sprint(today, "-", unit), time.Duration(today)*day+time.Hour, nil, float64(20+unit%7))
+		}
+		s.OK("POST", "/v1/assignments", M{"requests": requests}, nil)
+		if today == 1 {
+			sql(t, s.Service, "ALTER TABLE evenhand.events DELETE WHERE unit LIKE 'ranker-blend-0-%' SETTINGS mutations_sync = 2")
+		}
+		require.NoError(t, c.runDaily(time.Duration(today+1)*day, newInbox(t)))
+		require.Equal(t, 2, s.Catalog.View().Find(c.key).Phase)
+	}
+	r := s.Report(c.key)
+	requireLost(t, r, 1000, "lacks")
+	require.Contains(t, r.Verdict.Reason, "accept-loss")
 }

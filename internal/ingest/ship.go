@@ -114,6 +114,10 @@ func (n *Node) shipRecords(ctx context.Context, records [][]byte) error {
 	err := n.insert(ctx, events)
 	if err == nil {
 		n.Shipped.Add(int64(len(events)))
+		// Before the segment goes, or a kill would leave its rows uncounted. A store that is away hears later.
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeTimeout)
+		defer cancel()
+		_ = n.writer.Publish(ctx)
 	}
 	return err
 }

@@ -23,9 +23,11 @@ type Run struct {
 	ID      uint64 `json:"id"`
 	Batches uint32 `json:"batches"`
 	// Writer names who made it.
-	Writer string           `json:"writer"`
-	From   time.Time        `json:"from"`
-	Until  time.Time        `json:"until"`
+	Writer string    `json:"writer"`
+	From   time.Time `json:"from"`
+	Until  time.Time `json:"until"`
+	// Latest is the latest time of an event. From and Until are by the writer's clock.
+	Latest time.Time        `json:"latest,omitzero"`
 	Rows   warehouse.Counts `json:"rows"`
 }
 
@@ -58,8 +60,8 @@ const storeTimeout = 2 * time.Second
 
 // Record implements warehouse.Registry. The first release's rows are taken as they stand, once.
 func (r Registry) Record(ctx context.Context, site warehouse.Site, unbatched warehouse.Counts) error {
-	_, err := r.Store.Get(ctx, Shelf, adoptedName)
-	if errors.Is(err, store.ErrNotFound) {
+	adopted, err := store.GetJSON[Run](ctx, r.Store, Shelf, adoptedName)
+	if errors.Is(err, store.ErrNotFound) || err == nil && len(adopted.Rows) == 0 {
 		err = store.PutJSON(ctx, r.Store, Shelf, adoptedName, Run{Writer: "the first release", Until: r.Now().UTC(), Rows: unbatched})
 	}
 	if err != nil {

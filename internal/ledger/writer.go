@@ -45,8 +45,13 @@ func (w *Writer) Insert(ctx context.Context, events []event.Event) error {
 		return err
 	}
 	w.run, run.Batches, run.Until = run, run.Batches+1, now
+	latest := int64(0)
 	for i := range events {
+		latest = max(latest, events[i].Time)
 		run.Rows.Add(events[i].Name, warehouse.Day(events[i].Time), 1)
+	}
+	if at := time.Unix(0, latest).UTC(); at.After(run.Latest) {
+		run.Latest = at
 	}
 	if last := len(w.unpublished) - 1; last < 0 || w.unpublished[last] != run {
 		w.unpublished = append(w.unpublished, run)

@@ -20,12 +20,12 @@ type Loss struct {
 	Accepted bool `json:"accepted,omitempty"`
 }
 
-// Vanished counts the events that were in the warehouse and are not now, taking an unknown number as more than any.
+// Vanished counts the events that were in the warehouse and are not now, taking an unknown number as more than any, and the larger the longer it lasts.
 func (r *Report) Vanished() (events int) {
 	const unknown = 1 << 50
 	for _, l := range r.Losses {
 		if l.Vanished && l.UnknownSize {
-			events += unknown
+			events += unknown + int(l.Until.Sub(l.From).Seconds())
 		} else if l.Vanished {
 			events += l.Events
 		}

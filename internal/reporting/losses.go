@@ -43,18 +43,20 @@ func (r *Reporter) beginAudit(ctx context.Context, e experiments.Experiment, pha
 	a.rows = warehouse.Range{Names: names, From: max(0, warehouse.Day(a.from.UnixNano())), Through: warehouse.Day(q.AsOf - 1)}
 	// Later days too, for the writers whose clocks are fast.
 	a.runs, err = ledger.Read(ctx, r.Store, warehouse.Range{Names: names, From: a.rows.From, Through: warehouse.Day(math.MaxInt64)})
+	// The ledger counts by the day, but what was stored before the phase began is not its loss.
+	a.runs = slices.DeleteFunc(a.runs, func(run ledger.Run) bool { return run.Until.Before(a.from) && run.Latest.Before(a.from) })
 	return a, err
 }
 
-// losses finishes the audit, once the events have been read.
-func (r *Reporter) losses(ctx context.Context, a audit) (losses []report.Loss, err error) {
+// losses finishes the audit, once the events have been read. It adds the losses of earlier rounds of a search.
+func (r *Reporter) losses(ctx context.Context, a audit, inherited []report.Loss) (losses []report.Loss, err error) {
 	expired, err := r.expiredBefore(ctx)
 	if err != nil {
 		return nil, err
 	}
 	if a.from.Before(expired) {
 		losses = append(losses, report.Loss{
-			ID: "retention", UnknownSize: true, Vanished: true, From: a.from.UTC(), Until: expired.UTC(),
+			ID: "retention/" + expired.UTC().Format(time.DateOnly), UnknownSize: true, Vanished: true, From: a.from.UTC(), Until: expired.UTC(),
 			Message: "Retention has deleted events that this report needs. Read the stored reports instead.",
 		})
 	}
@@ -65,7 +67,7 @@ func (r *Reporter) losses(ctx context.Context, a audit) (losses []report.Loss, e
 	for _, s := range shortfalls {
 		losses = append(losses, report.Loss{
 			ID: fmt.Sprintf("run/%x", s.ID), Events: s.Missing, Vanished: true, From: s.From, Until: s.Until,
-			Message: fmt.Sprintf("%s lacks %s of the %s events that %s stored %s. It is damaged, or was restored from an older backup: restore it, or send them again.",
+			Message: fmt.Sprintf("%s lacks %s of the %s events that %s stored %s. It is damaged, or was restored from an older backup: restore it, or send them again and then use analyzer accept-loss.",
 				capitalised(r.Warehouse.Place()), report.Count(s.Missing), report.Count(s.Of), s.Writer, between(s.From, s.Until)),
 		})
 	}
@@ -83,10 +85,17 @@ func (r *Reporter) losses(ctx context.Context, a audit) (losses []report.Loss, e
 			Message: fmt.Sprintf("Events that may belong in this report have not been shipped by %s. Bring the node or its link to ClickHouse back, then run the report again; if its disk is gone, use analyzer forget-node.", b),
 		})
 	}
+	for _, l := range inherited {
+		if i := slices.IndexFunc(losses, func(own report.Loss) bool { return own.ID == l.ID }); i < 0 {
+			losses = append(losses, l)
+		} else if l.Events >= losses[i].Events {
+			losses[i] = l
+		}
+	}
 	accepted, err := r.accepted(ctx, a.experiment, a.phase)
 	for i, l := range losses {
 		events, found := accepted[l.ID]
-		losses[i].Accepted = found && l.Events <= events
+		losses[i].Accepted = l.Accepted || found && l.Events <= events
 	}
 	return losses, err
 }

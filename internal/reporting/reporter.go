@@ -89,27 +89,30 @@ func (r *Reporter) Analyse(ctx context.Context, e experiments.Experiment, s Scop
 	if err != nil {
 		return nil, err
 	}
-	made, err := r.phase(ctx, e, s.Phase, s.AsOf, behind)
-	if err != nil {
-		return nil, err
-	}
-	if e.Tuning != nil {
-		// Earlier rounds are analysed afresh, so the search has their late outcomes too.
-		reports := append(make([]*report.Report, s.Phase-1), made)
-		for i := 0; i < s.Phase-1 && err == nil; i++ {
-			reports[i], err = r.phase(ctx, e, i+1, s.AsOf, nil)
-		}
-		if err == nil {
-			err = rounds.Review(e, reports)
-		}
+	// Earlier rounds of a search are analysed afresh, so it has their late outcomes too. Their losses bear on it as well.
+	var reports []*report.Report
+	var inherited []report.Loss
+	for phase := 1; phase < s.Phase && e.Tuning != nil; phase++ {
+		earlier, err := r.phase(ctx, e, phase, s.AsOf, nil, inherited)
 		if err != nil {
 			return nil, err
 		}
+		reports, inherited = append(reports, earlier), earlier.Losses
+	}
+	made, err := r.phase(ctx, e, s.Phase, s.AsOf, behind, inherited)
+	if err == nil && e.Tuning != nil {
+		err = rounds.Review(e, append(reports, made))
+	}
+	if err != nil {
+		return nil, err
+	}
+	if made.Verdict.Held {
+		made.Verdict.Reason += " Lost events could change this result, so nothing ships or is done automatically until they are back, or accepted with: analyzer accept-loss " + e.Key
 	}
 	return made, r.addDaily(ctx, made)
 }
 
-func (r *Reporter) phase(ctx context.Context, e experiments.Experiment, phase int, asOf time.Time, behind []ingest.Behind) (*report.Report, error) {
+func (r *Reporter) phase(ctx context.Context, e experiments.Experiment, phase int, asOf time.Time, behind []ingest.Behind, inherited []report.Loss) (*report.Report, error) {
 	e, err := r.withRamps(ctx, e, phase)
 	if err != nil {
 		return nil, err
@@ -130,7 +133,7 @@ func (r *Reporter) phase(ctx context.Context, e experiments.Experiment, phase in
 	if err := r.Warehouse.Scan(ctx, joiner.Query(), joiner.Add); err != nil {
 		return nil, err
 	}
-	lost, err := r.losses(ctx, audit)
+	lost, err := r.losses(ctx, audit, inherited)
 	if err != nil {
 		return nil, err
 	}

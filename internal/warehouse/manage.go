@@ -20,14 +20,19 @@ func (w *Warehouse) Erase(ctx context.Context, unit string) (rows uint64, err er
 	}
 	named := clickhouse.Named("unit", unit)
 	var hash, check uint64
-	if err = w.conn.QueryRow(ctx, "SELECT count(), xxHash64(@unit), cityHash64(@unit) FROM "+w.table("events")+ofUnit, named).Scan(&rows, &hash, &check); err == nil && rows > 0 {
+	var latest int64
+	err = w.conn.QueryRow(ctx, "SELECT count(), xxHash64(@unit), cityHash64(@unit), max(toUnixTimestamp64Nano(received)) FROM "+w.table("events")+ofUnit, named).
+		Scan(&rows, &hash, &check, &latest)
+	// By its hashes, because ClickHouse keeps the statement in system.mutations. A row that
+	// comes meanwhile stays: were it deleted with no blank, its batch would look damaged.
+	counted := fmt.Sprintf(" WHERE unit_hash = %d AND unit_check = %d AND toUnixTimestamp64Nano(received) <= %d", hash, check, latest)
+	if err == nil && rows > 0 {
 		// What is left says only that its batch had a row of this name on that day.
 		err = w.conn.Exec(ctx, "INSERT INTO "+w.table("events")+` (type, id, name, time, received, batch)
-			SELECT 'loss', '`+erasedID+`', name, toStartOfDay(time), toStartOfDay(received), batch FROM `+w.table("events")+ofUnit, named)
+			SELECT 'loss', '`+erasedID+`', name, toStartOfDay(time), toStartOfDay(received), batch FROM `+w.table("events")+counted)
 	}
 	if err == nil {
-		// By its hashes, because ClickHouse keeps the statement in system.mutations.
-		err = w.everywhere(withSettings(ctx, clickhouse.Settings{"mutations_sync": 2}), fmt.Sprintf("ALTER TABLE {local} DELETE WHERE unit_hash = %d AND unit_check = %d", hash, check))
+		err = w.everywhere(withSettings(ctx, clickhouse.Settings{"mutations_sync": 2}), "ALTER TABLE {local} DELETE"+counted)
 	}
 	if err != nil {
 		return 0, fmt.Errorf("erase the unit's events: %w", err)

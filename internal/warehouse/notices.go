@@ -16,6 +16,8 @@ const (
 	erasedID = "erased"
 	// A node that shares a store signs on and off, so that it is missed even if the store forgets it.
 	signedOnID, signedOffID = "signed-on", "signed-off"
+	// Those rows have a name that no experiment can have, so that the ledger holds them against none.
+	signaturesName = "(nodes)"
 )
 
 // Notice sums the losses that senders reported with one cause.
@@ -61,7 +63,7 @@ func (w *Warehouse) Notices(ctx context.Context, experiment string, outcomes []s
 
 // Signature is the row by which a node signs on or off.
 func Signature(node string, on bool, at time.Time) event.Event {
-	e := event.Event{Type: event.Loss, Request: node, ID: signedOffID, Time: at.UnixNano(), Received: at.UnixNano()}
+	e := event.Event{Type: event.Loss, Name: signaturesName, Request: node, ID: signedOffID, Time: at.UnixNano(), Received: at.UnixNano()}
 	if on {
 		e.ID = signedOnID
 	}
@@ -79,7 +81,7 @@ func (w *Warehouse) SignedOn(ctx context.Context) (map[string]time.Time, error) 
 	}
 	err := w.conn.Select(ctx, &nodes, `
 		SELECT request AS node, max(received) AS since FROM `+w.table("events")+`
-		WHERE type = 'loss' AND name = '' AND value = 0 AND id IN (@on, @off)
+		WHERE type = 'loss' AND name = '`+signaturesName+`' AND value = 0 AND id IN (@on, @off)
 		GROUP BY request HAVING argMax(id, (received, id = @off)) = @on`,
 		clickhouse.Named("on", signedOnID), clickhouse.Named("off", signedOffID))
 	if err != nil {

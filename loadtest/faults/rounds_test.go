@@ -79,6 +79,7 @@ func (r *round) String() string {
 }
 
 func (r *round) run(harmless bool) {
+	began := time.Now()
 	definition := testkit.Definition(r.t, fmt.Sprintf(`"metrics":[{"name":"revenue","kind":"sum","outcome":%q}]`, r.key))
 	r.insist(r.anyNode(), http.MethodPut, "/v1/experiments/"+r.key, definition)
 	r.insist(r.anyNode(), http.MethodPost, "/v1/experiments/"+r.key+"/start", nil)
@@ -92,7 +93,9 @@ func (r *round) run(harmless bool) {
 		testkit.MustRun(r.t, "analyzer", append([]string{"forget-node", r.goneNode}, r.nodes[0].args...)...)
 	}
 	if last := r.settle(); harmless {
-		require.Empty(r.t, last.Losses, r)
+		// Notices have no name, so the loss of an earlier round's may count against this one.
+		require.Empty(r.t, slices.DeleteFunc(last.Losses, func(l report.Loss) bool { return l.Vanished && l.From.Before(began) }), r)
+		require.Equal(r.t, r.units, last.Units(), r)
 	}
 }
 
@@ -156,8 +159,9 @@ func (r *round) look() *report.Report {
 	require.LessOrEqual(r.t, made.Units(), r.units, r)
 	skewed := slices.ContainsFunc(r.accidents, func(a accident) bool { return strings.HasSuffix(a.name, "skewed") })
 	warns := func(check string) bool { return made.Check(check).Status != report.OK }
-	require.True(r.t, warns(lostEvents) || skewed && (warns("wrong_clocks") || warns("stray_events")),
-		"%v: a report with no warning has %d of %d units, and a revenue of %.0f for %d", r, made.Units(), r.units, revenue, r.revenue)
+	covered := made.Check(lostEvents).Count >= max(1, r.units-made.Units()) || slices.ContainsFunc(made.Losses, func(l report.Loss) bool { return l.UnknownSize })
+	require.True(r.t, covered || skewed && (warns("wrong_clocks") || warns("stray_events")),
+		"%v: a report that owns to less has %d of %d units, and a revenue of %.0f for %d", r, made.Units(), r.units, revenue, r.revenue)
 	return made
 }
 
