@@ -123,18 +123,15 @@ func (c *Client) send(ctx context.Context, batches int) error {
 func (c *Client) post(ctx context.Context, b batch) error {
 	for most := math.MaxInt; len(b.lines) > 0; {
 		head, count := firstLines(b.lines, most)
-		var reply struct{ Accepted int }
-		attempt, cancel := context.WithTimeout(ctx, requestTimeout)
-		err := c.service.JSON(attempt, http.MethodPost, "/v1/events", head, &reply, "Content-Type", "application/x-ndjson")
-		cancel()
+		accepted, err := c.postLines(ctx, head)
 		refusal, refused := errors.AsType[*remote.Error](err)
 		switch {
-		case err == nil && reply.Accepted == count:
+		case err == nil && accepted == count:
 			sent := min(count, b.events)
 			b, most = batch{b.lines[len(head):], b.events - sent}, 2*count
 			c.queue.settle(b, sent)
 		case err == nil:
-			return fmt.Errorf("the reply acknowledges %d of %d events", reply.Accepted, count)
+			return fmt.Errorf("the reply acknowledges %d of %d events", accepted, count)
 		case refused && refusal.Index != nil && *refusal.Index >= 0 && *refusal.Index < count:
 			// Going on in small steps keeps many bad events from costing a whole batch each.
 			b, most = c.dropLine(b, *refusal.Index, err), 16
@@ -147,6 +144,15 @@ func (c *Client) post(ctx context.Context, b batch) error {
 		}
 	}
 	return nil
+}
+
+// postLines makes one attempt at sending NDJSON.
+func (c *Client) postLines(ctx context.Context, lines []byte) (accepted int, err error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	var reply struct{ Accepted int }
+	err = c.service.JSON(ctx, http.MethodPost, "/v1/events", lines, &reply, "Content-Type", "application/x-ndjson")
+	return reply.Accepted, err
 }
 
 func (c *Client) dropLine(b batch, index int, cause error) batch {

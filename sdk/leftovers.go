@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -64,13 +63,10 @@ func (c *Client) sendLeftovers(ctx context.Context) bool {
 		if err != nil || !strings.HasSuffix(path, leftoverSuffix) || path == c.leftovers.own {
 			continue
 		}
-		var reply struct{ Accepted int }
-		attempt, cancel := context.WithTimeout(ctx, requestTimeout)
-		err = c.service.JSON(attempt, http.MethodPost, "/v1/events", notices, &reply, "Content-Type", "application/x-ndjson")
-		cancel()
+		accepted, err := c.postLines(ctx, notices)
 		if refusal, refused := errors.AsType[*remote.Error](err); refused && refusal.Index != nil {
 			continue // a damaged file must not hold up the others
-		} else if err != nil || reply.Accepted == 0 {
+		} else if err != nil || accepted == 0 {
 			return false
 		}
 		_ = os.Remove(path) // another client may have come first

@@ -24,10 +24,12 @@ type ofrepFailure struct {
 	Key     string `json:"key,omitempty"`
 	Code    string `json:"errorCode"`
 	Details string `json:"errorDetails"`
+
+	busy bool
 }
 
 func (f *ofrepFailure) reply(c *gin.Context) {
-	if f.Details == errBusy.Message {
+	if f.busy {
 		c.Header("Retry-After", "1")
 		c.JSON(http.StatusServiceUnavailable, f)
 	} else {
@@ -41,7 +43,7 @@ func (s *server) evaluateFlag(c *gin.Context) {
 	q, failure := readContext(c, w)
 	switch {
 	case view.Find(key) == nil:
-		c.JSON(http.StatusNotFound, ofrepFailure{key, "FLAG_NOT_FOUND", (&catalog.NotFoundError{Key: key}).Error()})
+		c.JSON(http.StatusNotFound, ofrepFailure{Key: key, Code: "FLAG_NOT_FOUND", Details: (&catalog.NotFoundError{Key: key}).Error()})
 	case failure != nil:
 		failure.Key = key
 		failure.reply(c)
@@ -106,7 +108,7 @@ func writeFlags(w io.Writer, questions []question) error {
 func readContext(c *gin.Context, w *scratch) (q question, failure *ofrepFailure) {
 	body, err := w.read(c.Request, maxDecisionBytes)
 	if err != nil {
-		return q, &ofrepFailure{Code: "GENERAL", Details: err.Error()}
+		return q, &ofrepFailure{Code: "GENERAL", Details: err.Error(), busy: errors.Is(err, errBusy)}
 	}
 	var context jx.Raw
 	d := event.NewDecoder(body)

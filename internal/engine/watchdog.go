@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-var (
+const (
 	probeInterval = 2 * time.Second
 	probeTimeout  = 4 * time.Second
 )

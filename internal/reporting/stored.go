@@ -37,7 +37,7 @@ func (r *Reporter) Publish(ctx context.Context, e experiments.Experiment, s Scop
 	}
 	onShelf, name := shelf(e.Key), made.Date
 	if stored != nil && made.Vanished() > stored.Vanished() {
-		made.Notes = append(made.Notes, "This report is not stored: the one of "+made.Date+" that is has events that have since been lost.")
+		made.Notes = append(made.Notes, "This report is not stored: the stored one of "+made.Date+" has events that have since been lost.")
 		onShelf, name = withheldShelf, e.Key
 	}
 	if err := store.PutJSON(ctx, r.Store, onShelf, name, made); err != nil {

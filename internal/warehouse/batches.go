@@ -3,6 +3,8 @@ package warehouse
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
@@ -49,19 +51,15 @@ type Range struct {
 
 // Within sums the rows in a range.
 func (c Counts) Within(r Range) (rows int) {
-	add := func(name string) {
+	names := r.Names
+	if names == nil {
+		names = slices.Collect(maps.Keys(c))
+	}
+	for _, name := range names {
 		for day, n := range c[name] {
 			if r.From <= day && day <= r.Through {
 				rows += n
 			}
-		}
-	}
-	for _, name := range r.Names {
-		add(name)
-	}
-	for name := range c {
-		if r.Names == nil {
-			add(name)
 		}
 	}
 	return rows
