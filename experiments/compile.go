@@ -3,6 +3,7 @@ package experiments
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"time"
 
 	"github.com/evenhand-ab/evenhand/bucketing"
@@ -13,6 +14,7 @@ import (
 // any number of goroutines can share it.
 type Decider struct {
 	experiments map[string]*compiled
+	clock       func() time.Time
 }
 
 type compiled struct {
@@ -23,9 +25,11 @@ type compiled struct {
 	sticky    bool
 	winner    int // -1 without a rollout
 	rule      *eligibility.Rule
-	holdout   *compiled
 	overrides map[string]int
 	segments  []string
+
+	holdoutKey string
+	holdout    *compiled
 
 	layer, traffic span
 	variantScope   bucketing.Scope
@@ -58,23 +62,32 @@ func (s span) holds(u bucketing.Unit) bool {
 // The Decider is usable even when the error is not nil: an experiment that this
 // release cannot read, say for a newer rule operator, is treated as not running.
 func Compile(s Snapshot, clock func() time.Time) (*Decider, error) {
-	d := &Decider{experiments: make(map[string]*compiled, len(s.Experiments))}
+	return (&Decider{clock: clock}).With(s.Experiments...)
+}
+
+// With returns a Decider in which the entries are added, or replace those of
+// their keys. It compiles only them, and its error is as Compile's.
+func (d *Decider) With(entries ...Entry) (*Decider, error) {
+	all := make(map[string]*compiled, len(d.experiments)+len(entries))
+	maps.Copy(all, d.experiments)
 	var faults []error
-	for _, entry := range s.Experiments {
-		c, err := compileEntry(entry, clock)
+	for _, entry := range entries {
+		c, err := compileEntry(entry, d.clock)
 		if err != nil {
 			faults = append(faults, fmt.Errorf("experiment %s: %w", entry.Key, err))
 		}
-		if c != nil {
-			d.experiments[entry.Key] = c
+		if all[entry.Key] = c; c == nil {
+			delete(all, entry.Key)
 		}
 	}
-	for _, entry := range s.Experiments {
-		if c := d.experiments[entry.Key]; c != nil && entry.Holdout != "" {
-			c.holdout = d.experiments[entry.Holdout]
+	for key, c := range all {
+		if c.holdoutKey != "" && c.holdout != all[c.holdoutKey] {
+			linked := *c // d may be deciding with c
+			linked.holdout = all[c.holdoutKey]
+			all[key] = &linked
 		}
 	}
-	return d, errors.Join(faults...)
+	return &Decider{all, d.clock}, errors.Join(faults...)
 }
 
 func compileEntry(e Entry, clock func() time.Time) (*compiled, error) {
@@ -82,7 +95,7 @@ func compileEntry(e Entry, clock func() time.Time) (*compiled, error) {
 		return nil, errors.New("it has no variants")
 	}
 	c := &compiled{
-		running: e.Status == Running, clock: clock, sticky: e.Sticky, winner: -1, segments: e.Segments,
+		running: e.Status == Running, clock: clock, sticky: e.Sticky, winner: -1, segments: e.Segments, holdoutKey: e.Holdout,
 		layer:        span{to: bucketing.Buckets},
 		traffic:      newSpan(fmt.Sprintf("traffic/%s/%d", e.Key, e.Phase), 0, e.Traffic),
 		variantScope: bucketing.NewScope(fmt.Sprintf("variant/%s/%d", e.Key, e.Phase)),

@@ -17,8 +17,7 @@ import (
 )
 
 func (s *server) listExperiments(c *gin.Context) error {
-	c.PureJSON(http.StatusOK, gin.H{"experiments": s.Catalog.View().All})
-	return nil
+	return replyList(c, "experiments", slices.Values(s.Catalog.View().All))
 }
 
 func (s *server) experiment(c *gin.Context) (experiments.Experiment, error) {
@@ -38,12 +37,18 @@ func (s *server) history(c *gin.Context) error {
 	if err != nil {
 		return err
 	}
+	phases := c.DefaultQuery("phases", "all")
+	if phases != "all" && phases != "own" {
+		return refuse(http.StatusBadRequest, "phases", "phases: must be all or own")
+	}
 	entries, err := s.Catalog.History(c.Request.Context(), e.Key)
 	if err != nil {
 		return err
 	}
-	c.PureJSON(http.StatusOK, gin.H{"history": entries})
-	return nil
+	if phases == "own" {
+		return replyList(c, "history", slices.Values(entries))
+	}
+	return replyList(c, "history", catalog.WithAllPhases(entries))
 }
 
 // replyExperiment adds a warning, unless that is empty.

@@ -118,6 +118,8 @@ paths:
     parameters: &keyed [{$ref: "#/components/parameters/Key"}]
     get:
       operationId: getHistory
+      parameters:
+        - {name: phases, in: query, description: "With own, a version lists only its latest phase and any that it closed", schema: {type: string, enum: [all, own], default: all}}
       responses:
         "200":
           description: Every version, oldest first

@@ -1,6 +1,10 @@
 package api
 
 import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"iter"
 	"net/http"
 	"strconv"
 	"sync/atomic"
@@ -45,4 +49,23 @@ const replyChunkBytes = 256 << 10
 func sent(c *gin.Context, part []byte) bool {
 	_, err := c.Writer.Write(part)
 	return err == nil
+}
+
+// replyList answers with an object whose one member is a list, and holds one item of it at a time.
+func replyList[T any](c *gin.Context, name string, items iter.Seq[T]) error {
+	c.Writer.Header()["Content-Type"] = jsonContentType
+	out := bufio.NewWriterSize(c.Writer, replyChunkBytes)
+	encoder := json.NewEncoder(out)
+	encoder.SetEscapeHTML(false)
+	fmt.Fprintf(out, "{%q:[", name)
+	separator := ""
+	for item := range items {
+		if fmt.Fprint(out, separator); encoder.Encode(item) != nil {
+			break // the client has gone
+		}
+		separator = ","
+	}
+	fmt.Fprintln(out, "]}")
+	_ = out.Flush()
+	return nil
 }

@@ -25,7 +25,11 @@ func (s *server) snapshot(c *gin.Context) error {
 		view := s.Catalog.View()
 		c.Header("ETag", fmt.Sprintf(`"%s-%d"`, view.Revision.Epoch, view.Revision.Number))
 		if !covers(c.GetHeader("If-None-Match"), view.Revision) {
-			return replyJSON(c, view.Snapshot)
+			snapshot, err := view.Snapshot()
+			if err != nil {
+				return err
+			}
+			return replyJSON(c, snapshot)
 		}
 		select {
 		case <-view.Superseded:

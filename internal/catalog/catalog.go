@@ -6,10 +6,12 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"os"
+	"maps"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 
 	"github.com/evenhand-ab/evenhand/internal/store"
 )
@@ -22,7 +24,7 @@ const (
 // Config wires a Catalog.
 type Config struct {
 	Store store.Store
-	// SavePath, if set, is a file in which to keep the latest view.
+	// SavePath, if set, is a file in which Follow keeps the latest view.
 	SavePath string
 	Now      func() time.Time
 	Log      *slog.Logger
@@ -35,13 +37,13 @@ type Catalog struct {
 	Failures atomic.Int64
 
 	view atomic.Pointer[View]
-	// refreshing admits one refresh at a time, so that a slow reply cannot replace a newer view.
-	refreshing chan struct{}
+	// updating admits one refresh or write at a time, so that a slow reply cannot replace a newer view.
+	updating *semaphore.Weighted
 }
 
 // Open loads the experiments from the store or, if that is away, from the saved view.
 func Open(ctx context.Context, config Config) (*Catalog, error) {
-	c := &Catalog{Config: config, refreshing: make(chan struct{}, 1)}
+	c := &Catalog{Config: config, updating: semaphore.NewWeighted(1)}
 	saved, savedErr := c.loadSaved()
 	c.view.Store(saved)
 	if _, err := c.Refresh(ctx); err != nil {
@@ -60,12 +62,10 @@ func (c *Catalog) View() *View { return c.view.Load() }
 func (c *Catalog) Refresh(ctx context.Context) (*View, error) {
 	ctx, cancel := context.WithTimeout(ctx, refreshTimeout)
 	defer cancel()
-	select {
-	case c.refreshing <- struct{}{}:
-		defer func() { <-c.refreshing }()
-	case <-ctx.Done():
-		return nil, fmt.Errorf("read the store: %w", ctx.Err())
+	if err := c.updating.Acquire(ctx, 1); err != nil {
+		return nil, fmt.Errorf("read the store: %w", err)
 	}
+	defer c.updating.Release(1)
 	old := c.View()
 	revision, err := c.Store.Revision(ctx)
 	if err != nil {
@@ -84,29 +84,41 @@ func (c *Catalog) Refresh(ctx context.Context) (*View, error) {
 	if err != nil {
 		return nil, fmt.Errorf("load experiments: %w", err)
 	}
-	view, err := newView(revision, documents, c.Now)
+	return c.advance(revision, documents)
+}
+
+// write commits at the revision of base, and takes the write into the view without reading the store again.
+func (c *Catalog) write(ctx context.Context, base *View, w store.Write) error {
+	if err := c.updating.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer c.updating.Release(1)
+	if c.View() != base {
+		return store.ErrStale
+	}
+	if err := c.Store.Commit(ctx, base.Revision, w); err != nil {
+		return err
+	}
+	documents := maps.Clone(base.documents)
+	documents[w.Key] = w.Experiment
+	_, err := c.advance(store.Revision{Epoch: base.Revision.Epoch, Number: base.Revision.Number + 1, Token: w.Token}, documents)
+	return err
+}
+
+func (c *Catalog) advance(revision store.Revision, documents map[string][]byte) (*View, error) {
+	old := c.View()
+	view, err := c.newView(old, revision, documents)
 	if err != nil {
 		return nil, err
 	}
-	c.replace(old, view, documents)
-	return view, nil
-}
-
-func (c *Catalog) replace(old, view *View, documents map[string][]byte) {
-	c.view.Store(view)
-	if old != nil {
+	if old != nil && old.Revision.Epoch != revision.Epoch && c.SavePath != "" {
+		kept := c.SavePath + "." + old.Revision.Epoch
+		c.Log.Error("the store was reset or has lost writes; following it, and keeping the last snapshot aside", "file", kept, "error", save(kept, old))
+	}
+	if c.view.Store(view); old != nil {
 		close(old.Superseded)
 	}
-	if c.SavePath == "" {
-		return
-	}
-	if old != nil && old.Revision.Epoch != view.Revision.Epoch {
-		kept := c.SavePath + "." + old.Revision.Epoch
-		c.Log.Error("the store was reset or has lost writes; following it, and keeping the last snapshot aside", "file", kept, "error", os.Rename(c.SavePath, kept))
-	}
-	if err := c.save(view.Revision, documents); err != nil {
-		c.Log.Warn("cannot save the snapshot", "error", err)
-	}
+	return view, nil
 }
 
 // Follow picks up other processes' changes until ctx ends: at once where the store tells of them, and by polling in any case.
@@ -114,6 +126,9 @@ func (c *Catalog) Follow(ctx context.Context) {
 	changed := make(chan struct{}, 1)
 	var watching sync.WaitGroup
 	defer watching.Wait()
+	if c.SavePath != "" {
+		watching.Go(func() { c.keepSaved(ctx) })
+	}
 	watching.Go(func() {
 		c.Store.Watch(ctx, func() {
 			select {

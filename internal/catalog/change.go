@@ -109,15 +109,15 @@ func (c *Catalog) commit(ctx context.Context, r Request, propose proposal) (expe
 		if w.Experiment, err = json.Marshal(next); err != nil {
 			return next, err
 		}
-		if w.History, err = json.Marshal(Entry{Version: next.Version, Time: now.UTC(), Author: r.Author, Action: action, Experiment: w.Experiment}); err != nil {
+		entry := Entry{Version: next.Version, Time: now.UTC(), Author: r.Author, Action: action}
+		if w.History, err = entry.stored(old, next); err != nil {
 			return next, err
 		}
-		if err := c.Store.Commit(ctx, view.Revision, w); errors.Is(err, store.ErrStale) {
+		if err := c.write(ctx, view, w); errors.Is(err, store.ErrStale) {
 			continue
 		} else if err != nil {
 			return next, fmt.Errorf("save %s: %w", r.Key, err)
 		}
-		_, _ = c.Refresh(ctx) // the write stands, and Follow catches up if this fails
 		return next, nil
 	}
 }

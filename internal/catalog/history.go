@@ -4,12 +4,17 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"iter"
 	"maps"
 	"reflect"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/evenhand-ab/evenhand/experiments"
+	"github.com/evenhand-ab/evenhand/internal/store"
 )
 
 // Entry is one version in an experiment's history.
@@ -19,8 +24,20 @@ type Entry struct {
 	Author  string    `json:"author"`
 	Action  string    `json:"action"`
 	// Changes are against the version before. They are worked out when read.
-	Changes    []Change        `json:"changes,omitzero"`
+	Changes []Change `json:"changes,omitzero"`
+	// Experiment lists only the phases that this version could change: the latest, and any that it closed.
 	Experiment json.RawMessage `json:"experiment"`
+}
+
+// stored returns the entry as the store keeps it. The first release reads each with all its phases.
+func (h Entry) stored(old *experiments.Experiment, next experiments.Experiment) (document []byte, err error) {
+	if old != nil && formatOf(next) > store.FirstFormat {
+		next.Phases = next.Phases[max(0, old.Phase-1):]
+	}
+	if h.Experiment, err = json.Marshal(next); err != nil {
+		return nil, err
+	}
+	return json.Marshal(h)
 }
 
 // Change is one field's old and new value, as JSON; null where there is none.
@@ -46,14 +63,49 @@ func (c *Catalog) History(ctx context.Context, key string) ([]Entry, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read the history of %s: %w", key, err)
 	}
-	entries, before := make([]Entry, len(documents)), json.RawMessage("{}")
+	entries, before, openPhase := make([]Entry, len(documents)), json.RawMessage("{}"), 0
 	for i, document := range documents {
-		if err := json.Unmarshal(document, &entries[i]); err != nil {
+		h := &entries[i]
+		if err := json.Unmarshal(document, h); err != nil {
 			return nil, fmt.Errorf("read the history of %s: %w", key, err)
 		}
-		entries[i].Changes, before = Diff(before, entries[i].Experiment), entries[i].Experiment
+		h.editPhases(func(latest int, phases []json.RawMessage) []json.RawMessage {
+			own := min(len(phases), latest-openPhase+1)
+			openPhase = latest
+			return phases[len(phases)-own:]
+		})
+		h.Changes, before = Diff(before, h.Experiment), h.Experiment
 	}
 	return entries, nil
+}
+
+// WithAllPhases gives each version of a history the earlier phases too. Together they grow with the square of the phases, so it holds one at a time.
+func WithAllPhases(history []Entry) iter.Seq[Entry] {
+	return func(yield func(Entry) bool) {
+		all := []json.RawMessage{}
+		for _, h := range history {
+			h.editPhases(func(latest int, own []json.RawMessage) []json.RawMessage {
+				all = append(all[:min(len(all), latest-len(own))], own...)
+				return all
+			})
+			if !yield(h) {
+				return
+			}
+		}
+	}
+}
+
+// editPhases replaces the list of phases, given the number of the latest, and leaves the other fields as they were written.
+func (h *Entry) editPhases(edit func(latest int, phases []json.RawMessage) []json.RawMessage) {
+	var (
+		fields map[string]json.RawMessage
+		latest int
+		phases []json.RawMessage
+	)
+	if errors.Join(json.Unmarshal(h.Experiment, &fields), json.Unmarshal(fields["phase"], &latest), json.Unmarshal(fields["phases"], &phases)) == nil {
+		fields["phases"] = encode(edit(latest, phases))
+		h.Experiment = encode(fields)
+	}
 }
 
 // Diff lists what differs between two experiments in JSON, but for the server's bookkeeping.

@@ -1,9 +1,11 @@
 package catalog
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"os"
+	"time"
 
 	"github.com/google/renameio/v2"
 
@@ -19,16 +21,37 @@ type saved struct {
 	Experiments map[string]json.RawMessage `json:"experiments"`
 }
 
-func (c *Catalog) save(revision store.Revision, documents map[string][]byte) error {
-	s := saved{savedFormat, revision, map[string]json.RawMessage{}}
-	for key, document := range documents {
+// keepSaved writes each new view to disk, but a burst of edits only a few times a second. When ctx ends, it writes the last.
+func (c *Catalog) keepSaved(ctx context.Context) {
+	var written *View
+	for last := false; ; {
+		if view := c.View(); view != written {
+			if err := save(c.SavePath, view); err != nil {
+				c.Log.Warn("cannot save the snapshot", "error", err)
+			}
+			written = view
+		}
+		if last {
+			return
+		}
+		select {
+		case <-ctx.Done():
+			last = true
+		case <-time.After(pollInterval):
+		}
+	}
+}
+
+func save(path string, v *View) error {
+	s := saved{savedFormat, v.Revision, map[string]json.RawMessage{}}
+	for key, document := range v.documents {
 		s.Experiments[key] = document
 	}
 	content, err := json.Marshal(s)
 	if err != nil {
 		return err
 	}
-	return renameio.WriteFile(c.SavePath, content, 0o600)
+	return renameio.WriteFile(path, content, 0o600)
 }
 
 func (c *Catalog) loadSaved() (*View, error) {
@@ -47,5 +70,5 @@ func (c *Catalog) loadSaved() (*View, error) {
 	for key, document := range s.Experiments {
 		documents[key] = document
 	}
-	return newView(s.Revision, documents, c.Now)
+	return c.newView(nil, s.Revision, documents)
 }

@@ -1,11 +1,12 @@
 package catalog
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
-	"time"
+	"sync"
 
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/store"
@@ -17,33 +18,52 @@ type View struct {
 	// All is sorted by key.
 	All     []experiments.Experiment
 	Decider *experiments.Decider
-	// Snapshot is the JSON that SDKs fetch.
-	Snapshot []byte
+	// Snapshot returns the JSON that SDKs fetch.
+	Snapshot func() ([]byte, error)
 	// Superseded is closed when a newer view takes this one's place.
 	Superseded chan struct{}
 
-	byKey map[string]*experiments.Experiment
+	documents map[string][]byte
+	byKey     map[string]*experiments.Experiment
 }
 
-func newView(revision store.Revision, documents map[string][]byte, now func() time.Time) (*View, error) {
-	v := &View{
-		Revision: revision, All: make([]experiments.Experiment, len(documents)),
-		Superseded: make(chan struct{}), byKey: map[string]*experiments.Experiment{},
+// newView reads and compiles only the documents that differ from those of old, which may be nil.
+func (c *Catalog) newView(old *View, revision store.Revision, documents map[string][]byte) (*View, error) {
+	if old == nil || slices.ContainsFunc(old.All, func(e experiments.Experiment) bool { return documents[e.Key] == nil }) {
+		old = new(View)
+		old.Decider, _ = experiments.Compile(experiments.Snapshot{}, c.Now) // nothing can be wrong with nothing
 	}
-	snapshot := experiments.Snapshot{Epoch: revision.Epoch, Revision: revision.Number, Experiments: []experiments.Entry{}}
-	for i, key := range slices.Sorted(maps.Keys(documents)) {
-		if err := json.Unmarshal(documents[key], &v.All[i]); err != nil {
-			return nil, fmt.Errorf("read the stored experiment %s: %w", key, err)
+	v := &View{
+		Revision: revision, All: make([]experiments.Experiment, 0, len(documents)), Superseded: make(chan struct{}),
+		documents: documents, byKey: make(map[string]*experiments.Experiment, len(documents)),
+	}
+	var changed []experiments.Entry
+	for _, key := range slices.Sorted(maps.Keys(documents)) {
+		e := old.Find(key)
+		if e == nil || !bytes.Equal(old.documents[key], documents[key]) {
+			e = new(experiments.Experiment)
+			if err := json.Unmarshal(documents[key], e); err != nil {
+				return nil, fmt.Errorf("read the stored experiment %s: %w", key, err)
+			}
+			changed = append(changed, e.Entry())
 		}
-		v.byKey[key] = &v.All[i]
-		snapshot.Experiments = append(snapshot.Experiments, v.All[i].Entry())
+		v.All = append(v.All, *e)
+		v.byKey[key] = &v.All[len(v.All)-1]
 	}
 	var err error
-	if v.Decider, err = experiments.Compile(snapshot, now); err != nil {
-		return nil, err
+	if v.Decider, err = old.Decider.With(changed...); err != nil {
+		c.Log.Error("serving the control where this release cannot read a definition", "error", err)
 	}
-	v.Snapshot, err = json.Marshal(snapshot)
-	return v, err
+	v.Snapshot = sync.OnceValues(v.encodeSnapshot)
+	return v, nil
+}
+
+func (v *View) encodeSnapshot() ([]byte, error) {
+	snapshot := experiments.Snapshot{Epoch: v.Revision.Epoch, Revision: v.Revision.Number, Experiments: []experiments.Entry{}}
+	for _, e := range v.All {
+		snapshot.Experiments = append(snapshot.Experiments, e.Entry())
+	}
+	return json.Marshal(snapshot)
 }
 
 // Find returns the experiment with that key, or nil. It must not be changed.

@@ -371,3 +371,41 @@ func TestASearchWaitsOnALossInAnEarlierRound(t *testing.T) {
 	requireLost(t, r, 1000, "lacks")
 	require.Contains(t, r.Verdict.Reason, "accept-loss")
 }
+
+func TestNodesCannotSplitEventsBetweenWarehouses(t *testing.T) {
+	c := newCluster(t, 2)
+	node := func(dsn string) *testkit.Service {
+		return testkit.Start(t, app.ServiceConfig{Storage: app.Storage{Redis: c.redis.URL, ClickHouse: dsn}})
+	}
+	// The driver takes the first of a DSN's hosts that answers.
+	_, spare, _ := strings.Cut(c.shards[1].DSN, "@")
+	right := node(c.shards[0].DSN + "," + spare + "/prod")
+	right.Launch("e", revenue)
+	enrol(right.Client, 0, time.Now())
+	requireWhole(t, right.Report("e"), 100)
+
+	wrong := node(c.shards[0].DSN + "/other")
+	enrol(wrong.Client, 100, time.Now())
+	require.ErrorContains(t, wrong.Node.Ship(t.Context()), "events went to the database prod")
+	require.Positive(t, wrong.Node.Backlog())
+
+	c.shards[0].Kill()
+	enrol(right.Client, 200, time.Now())
+	testkit.Eventually(t, func() bool {
+		reply := right.Do("POST", "/v1/experiments/e/reports", nil)
+		require.Equal(t, 503, reply.Status)
+		return strings.Contains(reply.Error.Message, "holds none of them")
+	})
+	var created uint8
+	require.NoError(t, c.shards[1].Conn.QueryRow(t.Context(), "EXISTS DATABASE prod").Scan(&created))
+	require.Zero(t, created)
+}
+
+func TestAnAnalyzerBesideARunningEngineNeedsNoLibrary(t *testing.T) {
+	s := start(t)
+	s.Launch("e", revenue)
+	enrol(s.Client, 0, time.Now())
+	requireWhole(t, s.Report("e"), 100)
+	t.Setenv("CHDB_LIB_PATH", filepath.Join(t.TempDir(), "none.so"))
+	requireWhole(t, parseReport(t, testkit.MustRun(t, "analyzer", "report", "e", "--data", s.Data, "--format", "json")), 100)
+}

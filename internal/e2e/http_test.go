@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"compress/gzip"
 	"encoding/json"
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"sync"
 	"testing"
@@ -154,4 +156,16 @@ func TestApply(t *testing.T) {
 	require.True(t, result.Failed)
 	require.Contains(t, result.Err, "document 2: variants[1].weight")
 	require.Equal(t, 404, s.Do("GET", "/v1/experiments/good", nil).Status)
+}
+
+func TestApplyDoesNotFollowARedirectThatDropsItsPut(t *testing.T) {
+	s := start(t)
+	s.Put("e", `"traffic":0.5`)
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		http.Redirect(w, r, s.URL+r.URL.Path, http.StatusMovedPermanently)
+	}))
+	defer proxy.Close()
+	result := testkit.Run(t, "assign", "apply", testkit.File(t, "e.yaml", "key: e\nvariants: [{key: control}, {key: treatment}]"), "--url", proxy.URL)
+	require.True(t, result.Failed)
+	require.Contains(t, result.Err, "would turn PUT into GET")
 }

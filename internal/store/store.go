@@ -32,7 +32,7 @@ type Write struct {
 // The formats of a store. It stays at the first until a write needs a later one.
 const (
 	FirstFormat = 1
-	// HybridFormat adds the hybrid method and decision.method.
+	// HybridFormat adds the hybrid method, decision.method, and history that leaves closed phases out.
 	HybridFormat = 2
 	latestFormat = HybridFormat
 )

@@ -1,6 +1,7 @@
 package warehouse
 
 import (
+	"context"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -9,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/stretchr/testify/require"
 
 	"github.com/evenhand-ab/evenhand/internal/engine"
@@ -131,4 +133,34 @@ func TestTablesOfALaterReleaseAreRefused(t *testing.T) {
 	require.NoError(t, w.migrate(t.Context(), *w.placed.Load()), "migrating again changes nothing")
 	require.NoError(t, w.conn.Exec(t.Context(), "INSERT INTO "+w.table("migrations")+" SELECT 99, '', now()"))
 	require.ErrorContains(t, w.migrate(t.Context(), *w.placed.Load()), "schema version 99")
+}
+
+func exposures(t *testing.T, w *Warehouse, units int) join.Query {
+	events := make([]event.Event, units)
+	for i := range events {
+		events[i] = event.Event{Type: event.Exposure, Name: "e", Unit: strconv.Itoa(i), Variant: "a", Phase: 1, Time: 1, Received: 1}
+	}
+	require.NoError(t, w.Insert(t.Context(), Batch{}, events))
+	return join.Query{Experiment: "e", Variants: []string{"a"}, AsOf: 2}
+}
+
+func TestAScanStopsWhenItIsCancelled(t *testing.T) {
+	w := open(t)
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	seen := 0
+	err := w.Scan(ctx, exposures(t, w, 20_000), func(uint64, []join.Row, []join.Extra) { seen++; cancel() })
+	require.ErrorIs(t, err, context.Canceled)
+	require.Less(t, seen, 5000)
+}
+
+func TestAMutationMayOutlastTheReadTimeout(t *testing.T) {
+	w := open(t)
+	exposures(t, w, 1)
+	options := w.options
+	options.ReadTimeout = time.Second
+	hasty, err := Open(&options, "")
+	require.NoError(t, err)
+	defer hasty.Close()
+	require.NoError(t, hasty.everywhere(withSettings(t.Context(), clickhouse.Settings{"mutations_sync": 2}), "ALTER TABLE {local} DELETE WHERE sleepEachRow(1.5) = 0"))
 }

@@ -31,6 +31,7 @@ var comparisons = []struct {
 	{"http", false, (*bench).http},
 	{"ingest", false, (*bench).ingest},
 	{"report", false, (*bench).report},
+	{"growth", false, (*bench).growth},
 	{"scale", true, (*bench).scale},
 	{"memory", true, (*bench).memory},
 }
