@@ -24,7 +24,7 @@ func Examine(ctx context.Context, s Storage) (found checkup.Findings) {
 	}
 	b, err := OpenExisting(ctx, s)
 	if err != nil {
-		found.Add(checkup.Fault, "store", "%v.", err)
+		found.Add(checkup.Fault, "store", "%v. If the flags are right, restore the store from a backup.", err)
 		return found
 	}
 	defer b.Close()
@@ -32,11 +32,10 @@ func Examine(ctx context.Context, s Storage) (found checkup.Findings) {
 	if found = append(append(found, store.Examine(ctx, b.Store)...), ofWarehouse...); !usable {
 		return found
 	}
-	if err := b.Warehouse.Ready(ctx); err != nil {
-		found.Add(checkup.Fault, "identity", "%v", err)
+	identity, tied := b.Warehouse.ExamineIdentity(ctx)
+	if found = append(found, identity...); !tied {
 		return found
 	}
-	found.Add(checkup.OK, "identity", "This store's events go to %s.", b.Warehouse.Place())
 	return append(append(found, b.examineLedger(ctx)...), ingest.Examine(ctx, b.Store, b.Warehouse, b.Now())...)
 }
 
@@ -48,7 +47,7 @@ func (b *Backend) examineLedger(ctx context.Context) (found checkup.Findings) {
 	}
 	switch {
 	case err != nil:
-		found.Add(checkup.Fault, "ledger", "%v.", err)
+		found.Add(checkup.Fault, "ledger", "%v. If ClickHouse names a damaged part, restore or detach it.", err)
 	case missing > 0:
 		found.Add(checkup.Fault, "ledger", "ClickHouse lacks %s events that it had stored. Restore it. The reports that they touch say where and when, and analyzer accept-loss lets one go on.", report.Count(missing))
 	default:

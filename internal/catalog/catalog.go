@@ -24,7 +24,7 @@ const (
 // Config wires a Catalog.
 type Config struct {
 	Store store.Store
-	// SavePath, if set, is a file in which Follow keeps the latest view.
+	// SavePath, if set, is a file in which to keep the latest view.
 	SavePath string
 	Now      func() time.Time
 	Log      *slog.Logger
@@ -39,6 +39,8 @@ type Catalog struct {
 	view atomic.Pointer[View]
 	// updating admits one refresh or write at a time, so that a slow reply cannot replace a newer view.
 	updating *semaphore.Weighted
+	saving   sync.Mutex
+	saved    *View
 }
 
 // Open loads the experiments from the store or, if that is away, from the saved view.
@@ -126,9 +128,7 @@ func (c *Catalog) Follow(ctx context.Context) {
 	changed := make(chan struct{}, 1)
 	var watching sync.WaitGroup
 	defer watching.Wait()
-	if c.SavePath != "" {
-		watching.Go(func() { c.keepSaved(ctx) })
-	}
+	watching.Go(func() { c.keepSaved(ctx) })
 	watching.Go(func() {
 		c.Store.Watch(ctx, func() {
 			select {

@@ -123,3 +123,14 @@ func TestADefinitionThatCannotBeReadCostsNoOther(t *testing.T) {
 	require.Equal(t, experiments.Assigned, decider.Decide("good", "u", nil, "").Reason)
 	require.Equal(t, experiments.NotRunning, decider.Decide("newer", "u", nil, "").Reason)
 }
+
+func TestAnAcknowledgedPauseIsInTheSavedSnapshot(t *testing.T) {
+	s := newStore(t)
+	config := Config{Store: s, SavePath: filepath.Join(t.TempDir(), "snapshot.json"), Now: time.Now, Log: slog.New(slog.DiscardHandler)}
+	c := must(Open(t.Context(), config))
+	must(put(t, c, "e", ""))
+	must(c.Change(t.Context(), Request{Key: "e"}, "start", start))
+	must(c.Change(t.Context(), Request{Key: "e"}, "pause", experiments.Experiment.Pause))
+	require.NoError(t, s.Close())
+	require.Equal(t, experiments.Paused, must(Open(t.Context(), config)).View().Find("e").Status)
+}

@@ -118,6 +118,9 @@ func (c *Catalog) commit(ctx context.Context, r Request, propose proposal) (expe
 		} else if err != nil {
 			return next, fmt.Errorf("save %s: %w", r.Key, err)
 		}
+		if next.Status != experiments.Draft {
+			c.saveLatest() // a pause that was acknowledged must outlast a kill while the store is away
+		}
 		return next, nil
 	}
 }

@@ -70,7 +70,7 @@ func (c *Catalog) History(ctx context.Context, key string) ([]Entry, error) {
 			return nil, fmt.Errorf("read the history of %s: %w", key, err)
 		}
 		h.editPhases(func(latest int, phases []json.RawMessage) []json.RawMessage {
-			own := min(len(phases), latest-openPhase+1)
+			own := min(len(phases), max(latest-openPhase+1, 1)) // an experiment that Redis evicted begins again at 0
 			openPhase = latest
 			return phases[len(phases)-own:]
 		})

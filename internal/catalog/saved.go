@@ -21,24 +21,24 @@ type saved struct {
 	Experiments map[string]json.RawMessage `json:"experiments"`
 }
 
-// keepSaved writes each new view to disk, but a burst of edits only a few times a second. When ctx ends, it writes the last.
+// keepSaved writes the latest view to disk until ctx ends: a burst of new drafts only a few times a second.
 func (c *Catalog) keepSaved(ctx context.Context) {
-	var written *View
-	for last := false; ; {
-		if view := c.View(); view != written {
-			if err := save(c.SavePath, view); err != nil {
-				c.Log.Warn("cannot save the snapshot", "error", err)
-			}
-			written = view
-		}
-		if last {
-			return
-		}
+	for c.saveLatest(); ctx.Err() == nil; c.saveLatest() {
 		select {
 		case <-ctx.Done():
-			last = true
 		case <-time.After(pollInterval):
 		}
+	}
+}
+
+func (c *Catalog) saveLatest() {
+	c.saving.Lock()
+	defer c.saving.Unlock()
+	if view := c.View(); view != c.saved && c.SavePath != "" {
+		if err := save(c.SavePath, view); err != nil {
+			c.Log.Warn("cannot save the snapshot", "error", err)
+		}
+		c.saved = view
 	}
 }
 

@@ -2,6 +2,8 @@ package e2e_test
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -31,6 +33,11 @@ func TestDoctorOnOneMachine(t *testing.T) {
 	requireDiagnosis(t, "FAULT +store .*secure=true", "--data", s.Data, "--clickhouse", "https://127.0.0.1:8443")
 	sql(t, s, "TRUNCATE TABLE evenhand.events")
 	requireDiagnosis(t, "FAULT +ledger +ClickHouse lacks 200 events", "--data", s.Data)
+	s.Stop()
+	require.NoError(t, os.Truncate(filepath.Join(s.Data, "store.db"), 0))
+	for range 2 {
+		requireDiagnosis(t, "FAULT +identity .*restore the store", "--data", s.Data)
+	}
 }
 
 func TestDoctorOnACluster(t *testing.T) {
@@ -49,6 +56,7 @@ func TestDoctorOnACluster(t *testing.T) {
 	require.NoError(t, redis.Client.Do(t.Context(), "ACL", "SETUSER", "least", "on", ">secret", "~evenhand:*", "~{evenhand}:*", "&evenhand:*",
 		"+@read", "+@write", "+@scripting", "+@pubsub", "+@connection", "-@dangerous", "+info", "+time").Err())
 	leastFlags := []string{"--data", data, "--redis", strings.Replace(redis.URL, "://", "://least:secret@", 1), "--clickhouse", least}
+	requireDiagnosis(t, "", flags(server.DSN+"/mistyped")...) // which must not become the store's own
 	p := testkit.Serve(t, leastFlags...)
 	p.Launch("e", revenue)
 	enrol(p.Client, 0, time.Now())
@@ -80,9 +88,14 @@ func TestEvictedDefinitionsAreNotOverwritten(t *testing.T) {
 	s := testkit.Start(t, app.ServiceConfig{Storage: app.Storage{Redis: redis.URL, ClickHouse: unreachable(t)}})
 	s.Launch("edited", ``)
 	s.Launch("other", ``)
+	s.Act("edited", "restart", nil)
 	require.NoError(t, redis.Client.Del(t.Context(), "{evenhand}:experiments").Err())
 	reply := s.Do("POST", "/v1/experiments/edited/pause", nil)
 	require.Equal(t, 503, reply.Status)
 	require.Contains(t, reply.Error.Message, "noeviction")
 	require.True(t, s.Assign("other", "u", nil).Enrolled)
+
+	require.NoError(t, redis.Client.Del(t.Context(), "{evenhand}:revision").Err())
+	s.Launch("edited", ``)
+	s.OK("GET", "/v1/experiments/edited/history", nil, nil)
 }

@@ -44,8 +44,8 @@ func init() { redis.SetLogger(quiet{}) }
 func OpenRedis(address string) (Store, error) {
 	client, err := newRedisClient(address)
 	if err != nil {
-		if _, echoesAddress := errors.AsType[*url.Error](err); echoesAddress {
-			err = errors.New("it is not a URL") // the address may hold a password
+		if _, echoesAddress := errors.AsType[*url.Error](err); echoesAddress || strings.Contains(err.Error(), "@") {
+			err = errors.New("it is not a URL; percent-encode any / ? # or @ in a password") // the cause may quote the password
 		}
 		return nil, fmt.Errorf("--redis must be like redis://host:6379, redis+sentinel://host:26379?master_name=NAME or redis+cluster://host:6379: %w", err)
 	}

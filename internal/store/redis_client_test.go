@@ -13,9 +13,11 @@ func TestRedisAddressesThatCannotWorkAreRefused(t *testing.T) {
 	for address, says := range map[string]string{
 		"redis+cluster://127.0.0.1:1/2":                                  "only database 0",
 		"redis+sentinel://127.0.0.1:1?master_name=m&route_randomly=true": "must reach the master",
+		"redis://:12/s3cret@127.0.0.1:1":                                 "percent-encode", "redis://:?s3cret@127.0.0.1:1": "percent-encode", "redis:/:a+s3cret@127.0.0.1:1": "percent-encode",
 	} {
 		_, err := OpenRedis(address)
 		require.ErrorContains(t, err, says)
+		require.NotContains(t, err.Error(), "s3cret")
 	}
 }
 
