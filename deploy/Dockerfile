@@ -6,7 +6,7 @@ RUN go mod download
 COPY . .
 ARG VERSION
 RUN CGO_ENABLED=0 go build -trimpath -o /out/ \
-    -ldflags "-s -w -X github.com/evenhand-ab/evenhand/internal/cli.linkedVersion=${VERSION}" \
+    -ldflags "-s -w -X github.com/evenhand-ab/evenhand/internal/command/cli.linkedVersion=${VERSION}" \
     ./cmd/assign ./cmd/analyzer
 
 # Not scratch or Alpine: even without cgo the binaries link glibc, to load the embedded ClickHouse.

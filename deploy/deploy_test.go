@@ -12,7 +12,7 @@ import (
 	"github.com/goccy/go-yaml"
 	"github.com/stretchr/testify/require"
 
-	"github.com/evenhand-ab/evenhand/internal/app"
+	"github.com/evenhand-ab/evenhand/internal/server/app"
 	"github.com/evenhand-ab/evenhand/internal/testkit"
 )
 
@@ -123,8 +123,8 @@ func TestMetricsExist(t *testing.T) {
 // The linker ignores -X for a variable that does not exist.
 func TestVersionIsLinked(t *testing.T) {
 	for _, file := range []string{"release", "Dockerfile"} {
-		variable := all(t, `-X github.com/evenhand-ab/evenhand/internal/cli\.(\w+)=`, testkit.Read(t, file))[0]
-		require.Contains(t, testkit.Read(t, "../internal/cli/version.go"), "\nvar "+variable+" string\n")
+		variable := all(t, `-X github.com/evenhand-ab/evenhand/internal/command/cli\.(\w+)=`, testkit.Read(t, file))[0]
+		require.Contains(t, testkit.Read(t, "../internal/command/cli/version.go"), "\nvar "+variable+" string\n")
 	}
 	for _, command := range []string{"assign", "analyzer"} {
 		require.Regexp(t, "^"+command+` version \S+\n$`, testkit.MustRun(t, command, "--version"))

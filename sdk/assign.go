@@ -5,7 +5,7 @@ import (
 
 	"github.com/evenhand-ab/evenhand/eligibility"
 	"github.com/evenhand-ab/evenhand/experiments"
-	"github.com/evenhand-ab/evenhand/internal/event"
+	"github.com/evenhand-ab/evenhand/internal/events/event"
 )
 
 // Attribute is a fact about a unit, for eligibility rules and segments.

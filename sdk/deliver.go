@@ -12,8 +12,8 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 
-	"github.com/evenhand-ab/evenhand/internal/event"
-	"github.com/evenhand-ab/evenhand/internal/remote"
+	"github.com/evenhand-ab/evenhand/internal/client/remote"
+	"github.com/evenhand-ab/evenhand/internal/events/event"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 	"reflect"
 	"time"
 
-	"github.com/evenhand-ab/evenhand/internal/event"
+	"github.com/evenhand-ab/evenhand/internal/events/event"
 )
 
 // Prediction is a model's answer to one request.

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/evenhand-ab/evenhand/experiments"
-	"github.com/evenhand-ab/evenhand/internal/remote"
+	"github.com/evenhand-ab/evenhand/internal/client/remote"
 )
 
 const (

@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/evenhand-ab/evenhand/internal/remote"
+	"github.com/evenhand-ab/evenhand/internal/client/remote"
 )
 
 // leftovers are the notices that clients closed with while the service was away. They wait

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/evenhand-ab/evenhand/internal/event"
-	"github.com/evenhand-ab/evenhand/internal/remote"
+	"github.com/evenhand-ab/evenhand/internal/client/remote"
+	"github.com/evenhand-ab/evenhand/internal/events/event"
 )
 
 // lossKind is what dropped events must share to be counted in one notice.

@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/evenhand-ab/evenhand/internal/event"
+	"github.com/evenhand-ab/evenhand/internal/events/event"
 )
 
 const (

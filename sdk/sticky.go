@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/evenhand-ab/evenhand/experiments"
-	"github.com/evenhand-ab/evenhand/internal/remote"
+	"github.com/evenhand-ab/evenhand/internal/client/remote"
 )
 
 const (

@@ -3,8 +3,8 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/evenhand-ab/evenhand/internal/cli"
-	"github.com/evenhand-ab/evenhand/internal/compare"
+	"github.com/evenhand-ab/evenhand/internal/command/cli"
+	"github.com/evenhand-ab/evenhand/internal/files/compare"
 )
 
 func compareCommand() *cobra.Command {

@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/evenhand-ab/evenhand/internal/app"
-	"github.com/evenhand-ab/evenhand/internal/cli"
-	"github.com/evenhand-ab/evenhand/internal/heap"
+	"github.com/evenhand-ab/evenhand/internal/base/heap"
+	"github.com/evenhand-ab/evenhand/internal/command/cli"
+	"github.com/evenhand-ab/evenhand/internal/server/app"
 )
 
 func main() {

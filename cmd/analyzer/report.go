@@ -5,10 +5,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/evenhand-ab/evenhand/internal/app"
-	"github.com/evenhand-ab/evenhand/internal/cli"
-	"github.com/evenhand-ab/evenhand/internal/report"
-	"github.com/evenhand-ab/evenhand/internal/reporting"
+	"github.com/evenhand-ab/evenhand/internal/command/cli"
+	"github.com/evenhand-ab/evenhand/internal/reports/report"
+	"github.com/evenhand-ab/evenhand/internal/reports/reporting"
+	"github.com/evenhand-ab/evenhand/internal/server/app"
 )
 
 func reportCommand() *cobra.Command {

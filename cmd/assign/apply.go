@@ -5,9 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/evenhand-ab/evenhand/internal/access"
-	"github.com/evenhand-ab/evenhand/internal/apply"
-	"github.com/evenhand-ab/evenhand/internal/cli"
+	"github.com/evenhand-ab/evenhand/internal/command/apply"
+	"github.com/evenhand-ab/evenhand/internal/command/cli"
+	"github.com/evenhand-ab/evenhand/internal/server/access"
 )
 
 func applyCommand() *cobra.Command {

@@ -6,10 +6,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/evenhand-ab/evenhand/internal/app"
-	"github.com/evenhand-ab/evenhand/internal/checkup"
-	"github.com/evenhand-ab/evenhand/internal/cli"
-	"github.com/evenhand-ab/evenhand/internal/render"
+	"github.com/evenhand-ab/evenhand/internal/base/checkup"
+	"github.com/evenhand-ab/evenhand/internal/command/cli"
+	"github.com/evenhand-ab/evenhand/internal/reports/render"
+	"github.com/evenhand-ab/evenhand/internal/server/app"
 )
 
 func doctorCommand() *cobra.Command {

@@ -4,8 +4,8 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/evenhand-ab/evenhand/internal/cli"
-	"github.com/evenhand-ab/evenhand/internal/heap"
+	"github.com/evenhand-ab/evenhand/internal/base/heap"
+	"github.com/evenhand-ab/evenhand/internal/command/cli"
 )
 
 func main() {

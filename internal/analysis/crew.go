@@ -3,7 +3,7 @@ package analysis
 import (
 	"golang.org/x/sync/errgroup"
 
-	"github.com/evenhand-ab/evenhand/internal/guard"
+	"github.com/evenhand-ab/evenhand/internal/base/guard"
 )
 
 // crew runs work on other cores.

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/evenhand-ab/evenhand/experiments"
-	"github.com/evenhand-ab/evenhand/internal/report"
+	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
 
 // dominantShare is the share of a metric's denominator from which one unit is named.

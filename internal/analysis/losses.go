@@ -3,7 +3,7 @@ package analysis
 import (
 	"math"
 
-	"github.com/evenhand-ab/evenhand/internal/report"
+	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
 
 // negligibleErrors is how far, in standard errors, lost events may move a metric without holding the verdict back.

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/evenhand-ab/evenhand/internal/dictionary"
-	"github.com/evenhand-ab/evenhand/internal/report"
+	"github.com/evenhand-ab/evenhand/internal/base/dictionary"
+	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
 
 // segmentation holds each unit's value of one attribute.

@@ -2,7 +2,7 @@ package analysis
 
 import (
 	"github.com/evenhand-ab/evenhand/experiments"
-	"github.com/evenhand-ab/evenhand/internal/dictionary"
+	"github.com/evenhand-ab/evenhand/internal/base/dictionary"
 )
 
 // sample holds one arm's labelled rows for a task. Rows of a unit are adjacent.

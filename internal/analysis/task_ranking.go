@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/evenhand-ab/evenhand/internal/report"
+	"github.com/evenhand-ab/evenhand/internal/reports/report"
 	"github.com/evenhand-ab/evenhand/metrics"
 )
 

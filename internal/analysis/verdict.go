@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/evenhand-ab/evenhand/internal/report"
+	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
 
 // judge turns findings into a verdict.

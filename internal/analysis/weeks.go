@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/evenhand-ab/evenhand/internal/report"
+	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
 
 const daysAWeek = 7

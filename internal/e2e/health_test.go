@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/evenhand-ab/evenhand/internal/report"
+	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
 
 const healthAnalysis = `"segments":["os"],"outcome_delay":"2d","model":{"label":{"outcome":"label","window":"1h"}},

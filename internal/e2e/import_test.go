@@ -10,8 +10,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/evenhand-ab/evenhand/internal/app"
-	"github.com/evenhand-ab/evenhand/internal/importer"
+	"github.com/evenhand-ab/evenhand/internal/files/importer"
+	"github.com/evenhand-ab/evenhand/internal/server/app"
 	"github.com/evenhand-ab/evenhand/internal/testkit"
 )
 

@@ -13,7 +13,7 @@ import (
 	"github.com/getkin/kin-openapi/routers/legacy"
 	"github.com/stretchr/testify/require"
 
-	"github.com/evenhand-ab/evenhand/internal/strict"
+	"github.com/evenhand-ab/evenhand/internal/control/strict"
 	"github.com/evenhand-ab/evenhand/internal/testkit"
 )
 
@@ -115,7 +115,7 @@ func TestOpenAPIDescribesRealTraffic(t *testing.T) {
 	}
 	require.Len(t, exercised, described)
 	for _, route := range s.Router.Routes() {
-		if strings.Contains(route.Handler, "/internal/console.") {
+		if strings.Contains(route.Handler, "/internal/server/console.") {
 			continue // pages are no part of the API
 		}
 		require.Contains(t, exercised, route.Method+" "+regexp.MustCompile(`:(\w+)`).ReplaceAllString(route.Path, "{$1}"))

@@ -7,7 +7,7 @@ import (
 	"github.com/open-feature/go-sdk/openfeature"
 	"github.com/stretchr/testify/require"
 
-	"github.com/evenhand-ab/evenhand/internal/feature"
+	"github.com/evenhand-ab/evenhand/internal/client/feature"
 	"github.com/evenhand-ab/evenhand/sdk/provider"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/evenhand-ab/evenhand/internal/power"
+	"github.com/evenhand-ab/evenhand/internal/command/power"
 	"github.com/evenhand-ab/evenhand/internal/testkit"
 )
 

@@ -14,10 +14,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/evenhand-ab/evenhand/experiments"
-	"github.com/evenhand-ab/evenhand/internal/report"
-	"github.com/evenhand-ab/evenhand/internal/reporting"
+	"github.com/evenhand-ab/evenhand/internal/command/tune"
+	"github.com/evenhand-ab/evenhand/internal/reports/report"
+	"github.com/evenhand-ab/evenhand/internal/reports/reporting"
 	"github.com/evenhand-ab/evenhand/internal/testkit"
-	"github.com/evenhand-ab/evenhand/internal/tune"
 )
 
 // Revenue peaks at freshness 0.6 and diversity 0.5, and diversity over 0.8 brings complaints.

@@ -12,8 +12,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/evenhand-ab/evenhand/internal/app"
-	"github.com/evenhand-ab/evenhand/internal/engine"
+	"github.com/evenhand-ab/evenhand/internal/events/engine"
+	"github.com/evenhand-ab/evenhand/internal/server/app"
 )
 
 // Main is the TestMain of a package whose tests use the embedded ClickHouse.

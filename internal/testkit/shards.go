@@ -12,7 +12,7 @@ import (
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 	"github.com/stretchr/testify/require"
 
-	"github.com/evenhand-ab/evenhand/internal/engine"
+	"github.com/evenhand-ab/evenhand/internal/events/engine"
 )
 
 // Cluster is the name under which shards know each other.

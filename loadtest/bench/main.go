@@ -10,7 +10,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/evenhand-ab/evenhand/internal/engine"
+	"github.com/evenhand-ab/evenhand/internal/events/engine"
 )
 
 var (

@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/evenhand-ab/evenhand/internal/report"
+	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
 
 // pandas times pandas_report.py on the same rows, from Parquet files, and holds r's values to its own.

@@ -6,10 +6,10 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/evenhand-ab/evenhand/internal/event"
-	"github.com/evenhand-ab/evenhand/internal/ledger"
-	"github.com/evenhand-ab/evenhand/internal/store"
-	product "github.com/evenhand-ab/evenhand/internal/warehouse"
+	"github.com/evenhand-ab/evenhand/internal/control/store"
+	"github.com/evenhand-ab/evenhand/internal/events/event"
+	"github.com/evenhand-ab/evenhand/internal/events/ledger"
+	product "github.com/evenhand-ab/evenhand/internal/events/warehouse"
 )
 
 // withLedger opens a service's store and engine as the product does.

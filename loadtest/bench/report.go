@@ -11,7 +11,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/evenhand-ab/evenhand/internal/report"
+	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
 
 const fraudDefinition = `{"variants":[{"key":"control"},{"key":"treatment"}],"model":{"label":{"outcome":"label"}},"decision":{"primary":"auc"},

@@ -17,9 +17,9 @@ import (
 
 	"github.com/gin-gonic/gin"
 
-	"github.com/evenhand-ab/evenhand/internal/heap"
-	"github.com/evenhand-ab/evenhand/internal/remote"
-	"github.com/evenhand-ab/evenhand/internal/report"
+	"github.com/evenhand-ab/evenhand/internal/base/heap"
+	"github.com/evenhand-ab/evenhand/internal/client/remote"
+	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
 
 // bench is a scratch folder with the commands built in it.

@@ -11,8 +11,8 @@ import (
 
 	"github.com/evenhand-ab/evenhand/bucketing"
 	"github.com/evenhand-ab/evenhand/experiments"
-	"github.com/evenhand-ab/evenhand/internal/event"
-	"github.com/evenhand-ab/evenhand/internal/join"
+	"github.com/evenhand-ab/evenhand/internal/analysis/join"
+	"github.com/evenhand-ab/evenhand/internal/events/event"
 )
 
 var lifeMetrics = []experiments.Metric{

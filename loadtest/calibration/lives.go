@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/evenhand-ab/evenhand/internal/report"
+	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
 
 // spread is a metric in a life with no effect, as of its planned end.

@@ -5,9 +5,9 @@ import (
 	"math"
 
 	"github.com/evenhand-ab/evenhand/experiments"
-	"github.com/evenhand-ab/evenhand/internal/join"
-	"github.com/evenhand-ab/evenhand/internal/power"
-	"github.com/evenhand-ab/evenhand/internal/report"
+	"github.com/evenhand-ab/evenhand/internal/analysis/join"
+	"github.com/evenhand-ab/evenhand/internal/command/power"
+	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
 
 // result is a measured share beside the one that the product promises.

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/evenhand-ab/evenhand/internal/event"
-	"github.com/evenhand-ab/evenhand/internal/join"
+	"github.com/evenhand-ab/evenhand/internal/analysis/join"
+	"github.com/evenhand-ab/evenhand/internal/events/event"
 )
 
 // A world draws the requests of one unit, each as its events. effect is 0 in the control.

@@ -14,7 +14,7 @@ import (
 
 	"github.com/evenhand-ab/evenhand/eligibility"
 	"github.com/evenhand-ab/evenhand/experiments"
-	"github.com/evenhand-ab/evenhand/internal/feature"
+	"github.com/evenhand-ab/evenhand/internal/client/feature"
 	"github.com/evenhand-ab/evenhand/sdk"
 )
 

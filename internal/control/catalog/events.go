@@ -1,0 +1,31 @@
+package catalog
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/evenhand-ab/evenhand/experiments"
+	"github.com/evenhand-ab/evenhand/internal/events/event"
+)
+
+// Admit refuses an exposure or prediction that names an experiment, variant or
+// phase that never existed: no report would ever show it. It returns the event's
+// experiment, or nil for an event that has none.
+func (v *View) Admit(e *event.Event) (*experiments.Experiment, error) {
+	if e.Type != event.Exposure && e.Type != event.Prediction {
+		return nil, nil
+	}
+	x := v.Find(e.Name)
+	if x == nil {
+		return nil, &event.Error{Field: "experiment", Message: (&NotFoundError{e.Name}).Error()}
+	}
+	isNamed := func(variant experiments.Variant) bool { return variant.Key == e.Variant }
+	if !slices.ContainsFunc(x.Variants, isNamed) &&
+		!slices.ContainsFunc(x.Phases, func(p experiments.Phase) bool { return slices.ContainsFunc(p.Variants, isNamed) }) {
+		return nil, &event.Error{Field: "variant", Message: fmt.Sprintf("%s has no variant %q", x.Key, e.Variant)}
+	}
+	if int(e.Phase) > max(x.Phase, 1) {
+		return nil, &event.Error{Field: "phase", Message: fmt.Sprintf("%s has no phase %d", x.Key, e.Phase)}
+	}
+	return x, nil
+}

@@ -1,0 +1,124 @@
+// Package rounds tunes parameters on live traffic. Each round is a phase whose
+// treatments carry points to try, and a last round tests the best point alone.
+package rounds
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/evenhand-ab/evenhand/experiments"
+	"github.com/evenhand-ab/evenhand/internal/control/strict"
+	"github.com/evenhand-ab/evenhand/internal/reports/report"
+	"github.com/evenhand-ab/evenhand/tuning"
+)
+
+// bestKey is the one treatment of the last round.
+const bestKey = "best"
+
+func newSearcher(t experiments.Tuning, minimize bool) (*tuning.Searcher, tuning.Space, error) {
+	var space tuning.Space
+	err := strict.Decode(t.Space, &space)
+	if err == nil {
+		err = space.Check()
+	}
+	if err != nil {
+		return nil, nil, &experiments.Error{Field: "tuning.space", Message: err.Error()}
+	}
+	searcher, err := tuning.New(space, tuning.Options{Method: tuning.Method(t.Method), Minimize: minimize, Trials: t.Arms * t.Rounds, Seed: t.Seed})
+	return searcher, space, err
+}
+
+// Define gives a tuning experiment its treatments: the first round's in a draft,
+// and later the present ones, if the definition lists only the control. old may be nil.
+func Define(old *experiments.Experiment, d experiments.Definition) (experiments.Definition, error) {
+	if d.Tuning == nil {
+		return d, nil
+	}
+	if len(d.Variants) == 0 {
+		d.Variants = []experiments.Variant{{Key: "control"}}
+	}
+	if old != nil && old.Phase > 0 {
+		if len(d.Variants) == 1 {
+			d.Variants = slices.Concat(d.Variants, old.Variants[1:])
+		}
+		return d, nil
+	}
+	// A stand-in treatment lets the definition be checked, and its defaults filled, before it is searched.
+	d.Variants = []experiments.Variant{d.Variants[0], {Key: armKey(1, 0)}}
+	checked, err := experiments.New(d)
+	if err != nil {
+		return d, err
+	}
+	searcher, _, err := newSearcher(*checked.Tuning, false)
+	if err != nil {
+		return d, err
+	}
+	d.Variants, err = variants(d.Variants[0], propose(searcher, 1, checked.Tuning.Arms))
+	return d, err
+}
+
+func armKey(round, arm int) string { return fmt.Sprintf("r%d-%d", round, arm+1) }
+
+func propose(searcher *tuning.Searcher, round, arms int) (proposed []report.Candidate) {
+	for arm := range arms {
+		if point, more := searcher.Ask(); more {
+			proposed = append(proposed, report.Candidate{Variant: armKey(round, arm), Params: point})
+		}
+	}
+	return proposed
+}
+
+// variants lays each candidate's parameters over the control's payload.
+func variants(control experiments.Variant, candidates []report.Candidate) ([]experiments.Variant, error) {
+	all := []experiments.Variant{control}
+	for _, c := range candidates {
+		var base map[string]json.RawMessage
+		if len(control.Payload) > 0 && json.Unmarshal(control.Payload, &base) != nil {
+			return nil, &experiments.Error{Field: "variants[0].payload", Message: "must be an object, for the tuned parameters to be laid over"}
+		}
+		payload := map[string]any{}
+		for name, value := range base {
+			payload[name] = value
+		}
+		maps.Copy(payload, c.Params)
+		v := experiments.Variant{Key: c.Variant, Threshold: control.Threshold}
+		if threshold, tuned := c.Params["threshold"].(float64); tuned {
+			v.Threshold = &threshold
+		}
+		var err error
+		if v.Payload, err = json.Marshal(payload); err != nil {
+			return nil, err
+		}
+		all = append(all, v)
+	}
+	return all, nil
+}
+
+// Advance opens the round that a report proposes. r may be nil.
+func Advance(e experiments.Experiment, r *report.Report, now time.Time) (experiments.Experiment, error) {
+	refusal := &experiments.Error{Conflict: true}
+	switch {
+	case e.Tuning == nil:
+		refusal.Message = e.Key + " has no tuning block"
+	case e.Status != experiments.Running && e.Status != experiments.Paused:
+		refusal.Message = fmt.Sprintf("cannot advance %s: its status is %s", e.Key, e.Status)
+	case r == nil || r.Phase != e.Phase || r.Tuning == nil:
+		refusal.Message = "this round has no report yet, so nothing is proposed"
+	case len(r.Tuning.Next) == 0:
+		refusal.Message = "the latest report proposes no next round. " + r.Verdict.Reason
+	default:
+		d := e.Definition
+		var err error
+		d.Variants, err = variants(e.Variants[0], r.Tuning.Next)
+		d.Overrides = maps.Clone(d.Overrides)
+		maps.DeleteFunc(d.Overrides, func(_, variant string) bool { return variant != e.Variants[0].Key }) // those treatments are gone
+		if err != nil {
+			return e, err
+		}
+		return e.Restart(d, now)
+	}
+	return e, refusal
+}

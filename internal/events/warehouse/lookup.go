@@ -1,0 +1,109 @@
+package warehouse
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/ClickHouse/clickhouse-go/v2"
+	"github.com/ClickHouse/clickhouse-go/v2/ext"
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/evenhand-ab/evenhand/internal/events/event"
+)
+
+// requestsPerQuery bounds the set that ClickHouse holds in memory.
+const requestsPerQuery = 1_000_000
+
+// UnitsOf calls each with every unit that has a prediction for one of the
+// requests, in the given experiment or, if that is empty, in any.
+func (w *Warehouse) UnitsOf(ctx context.Context, experiment string, requests []string, each func(request, unit string)) error {
+	if err := w.Ready(ctx); err != nil {
+		return err
+	}
+	for some := range slices.Chunk(requests, requestsPerQuery) {
+		if err := w.unitsOf(ctx, experiment, some, each); err != nil {
+			return fmt.Errorf("look up the units of requests: %w", err)
+		}
+	}
+	return nil
+}
+
+func (w *Warehouse) unitsOf(ctx context.Context, experiment string, requests []string, each func(request, unit string)) error {
+	asked, err := ext.NewTable("asked", ext.Column("request", "String"))
+	if err != nil {
+		return err
+	}
+	for _, request := range requests {
+		if err := asked.Append(request); err != nil {
+			return err
+		}
+	}
+	rows, err := w.conn.Query(clickhouse.Context(ctx, clickhouse.WithExternalTable(asked)), `
+		SELECT DISTINCT request, unit FROM `+w.table("events")+`
+		WHERE type = 'prediction' AND (@experiment = '' OR name = @experiment) AND request IN asked`,
+		clickhouse.Named("experiment", experiment))
+	if err != nil {
+		return err
+	}
+	for rows.Next() {
+		var request, unit string
+		if err := rows.Scan(&request, &unit); err != nil {
+			return errors.Join(err, rows.Close())
+		}
+		each(request, unit)
+	}
+	return errors.Join(rows.Err(), rows.Close())
+}
+
+// UnitsWithHash returns the exposed units whose ids have that hash: one, but for a collision.
+func (w *Warehouse) UnitsWithHash(ctx context.Context, hash uint64) (units []string, err error) {
+	if err := w.Ready(ctx); err != nil {
+		return nil, err
+	}
+	err = w.conn.QueryRow(ctx, "SELECT groupUniqArray(unit) FROM "+w.table("events")+" WHERE type = 'exposure' AND unit_hash = @hash",
+		clickhouse.Named("hash", hash)).Scan(&units)
+	if err != nil {
+		return nil, fmt.Errorf("look up the unit: %w", err)
+	}
+	return units, nil
+}
+
+// Identity is equal for events of one type that count once.
+type Identity struct{ unit, rest uint64 }
+
+// IdentityOf returns what Identities gives for an event once it is stored.
+func IdentityOf(e *event.Event) Identity {
+	rest := e.Name + "\x00" + e.Variant + "\x00" + e.Request + "\x00" + e.Item + "\x00" + e.ID
+	return Identity{xxhash.Sum64String(e.Unit), xxhash.Sum64String(rest)}
+}
+
+// Identities calls each for every stored event of a type that has one of the names.
+func (w *Warehouse) Identities(ctx context.Context, t event.Type, names []string, each func(Identity)) error {
+	if err := w.Ready(ctx); err != nil {
+		return err
+	}
+	if err := w.identities(ctx, t, names, each); err != nil {
+		return fmt.Errorf("look for events that are already stored: %w", err)
+	}
+	return nil
+}
+
+func (w *Warehouse) identities(ctx context.Context, t event.Type, names []string, each func(Identity)) error {
+	rows, err := w.conn.Query(withSettings(ctx, scanSettings), `
+		SELECT unit_hash, xxHash64(concatWithSeparator(char(0), name, variant, request, item, id))
+		FROM `+w.table("events")+` WHERE type = @type AND name IN @names`,
+		clickhouse.Named("type", t.String()), clickhouse.Named("names", list(names)))
+	if err != nil {
+		return err
+	}
+	var identity Identity
+	for rows.Next() {
+		if err := rows.Scan(&identity.unit, &identity.rest); err != nil {
+			return errors.Join(err, rows.Close())
+		}
+		each(identity)
+	}
+	return errors.Join(rows.Err(), rows.Close())
+}

@@ -1,0 +1,166 @@
+package warehouse
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/ClickHouse/clickhouse-go/v2"
+	"github.com/stretchr/testify/require"
+
+	"github.com/evenhand-ab/evenhand/internal/analysis/join"
+	"github.com/evenhand-ab/evenhand/internal/events/engine"
+	"github.com/evenhand-ab/evenhand/internal/events/event"
+)
+
+func TestMain(m *testing.M) {
+	engine.RunIfChild()
+	m.Run()
+}
+
+func open(t *testing.T) *Warehouse {
+	// A server far from UTC must give the same answers.
+	e, err := engine.Open(t.Context(), engine.Config{Dir: t.TempDir(), ExtraXML: "<timezone>Asia/Shanghai</timezone>"})
+	require.NoError(t, err)
+	w, err := Open(e.Options(), "")
+	require.NoError(t, err)
+	t.Cleanup(func() {
+		require.NoError(t, w.Close())
+		require.NoError(t, e.Close())
+	})
+	return w
+}
+
+func TestScanGivesEachExposedUnitOnceInAnyNumberOfSlices(t *testing.T) {
+	w, asOf := open(t), time.Date(2026, 3, 1, 0, 0, 0, 500_000_000, time.UTC).UnixNano()
+	var events []event.Event
+	for i := range 300 {
+		add := func(kind event.Type, name string, at int64) {
+			events = append(events, event.Event{Type: kind, Name: name, Unit: strconv.Itoa(i), Variant: "b", Time: at, Received: asOf, Value: float64(i)})
+		}
+		if i%3 > 0 {
+			add(event.Exposure, "e", asOf-2)
+		}
+		add(event.Exposure, "other", asOf-2)
+		add(event.Outcome, "click", asOf-1)
+		add(event.Outcome, "click", asOf)
+		add(event.Outcome, "e", asOf-1)
+	}
+	require.NoError(t, w.Insert(t.Context(), Batch{}, events[:700]))
+	require.NoError(t, w.Insert(t.Context(), Batch{}, events[700:]))
+	defer func(rows uint64) { rowsPerSlice = rows }(rowsPerSlice)
+	for _, rowsPerSlice = range []uint64{1_000_000, 400, 60} {
+		seen := map[float64]int{}
+		query := join.Query{Experiment: "e", Variants: []string{"a", "b"}, Outcomes: []string{"view", "click"}, Excluded: []string{"1"}, AsOf: asOf}
+		require.NoError(t, w.Scan(t.Context(), query, func(_ uint64, rows []join.Row, _ []join.Extra) {
+			var got [][3]int64
+			for _, r := range rows {
+				got = append(got, [3]int64{int64(r.Stream), int64(r.Variant), asOf - r.Time})
+			}
+			require.ElementsMatch(t, [][3]int64{{join.Exposures, 2, 2}, {join.FirstOutcome + 1, 2, 1}}, got)
+			seen[rows[0].Value]++
+		}))
+		require.Len(t, seen, 199)
+		require.ErrorContains(t, w.Scan(t.Context(), query, func(uint64, []join.Row, []join.Extra) { panic("a fault") }), "a fault")
+	}
+}
+
+func TestScanCarriesEveryFieldAtItsLimits(t *testing.T) {
+	w := open(t)
+	// As many variants and outcomes as a definition may have, with names that SQL must not read.
+	query := join.Query{Experiment: "e", AsOf: math.MaxInt64}
+	for i := range 101 {
+		name := fmt.Sprintf(`'@%d\用?`, i)
+		query.Variants, query.Outcomes = append(query.Variants, name), append(query.Outcomes, name)
+	}
+	query.Variants = query.Variants[:100]
+	scan := func(query join.Query, anyItem bool) (got []join.Row) {
+		var s slice
+		require.NoError(t, w.readSlice(t.Context(), query, anyItem, 0, math.MaxUint64, &s))
+		require.NoError(t, s.eachUnit(t.Context(), func(_ uint64, rows []join.Row, _ []join.Extra) {
+			for _, r := range rows {
+				r.Key, r.Request, r.Item = 0, min(r.Request, 1), min(r.Item, 1)
+				got = append(got, r)
+			}
+		}))
+		return got
+	}
+	require.NoError(t, w.Insert(t.Context(), Batch{}, []event.Event{
+		{Type: event.Exposure, Name: "e", Unit: "u", Variant: query.Variants[99], Phase: math.MaxUint32, Time: 1, Received: 2},
+		{Type: event.Prediction, Name: "e", Unit: "u", Variant: "unknown", Request: "r", Flags: math.MaxUint8, Time: 3, Received: 4, Value: -1e100},
+		{Type: event.Outcome, Name: query.Outcomes[100], Unit: "u", Item: "i", Time: 5, Received: 6, Value: 5e-324},
+	}))
+	want := []join.Row{
+		{Stream: join.Exposures, Variant: 100, Phase: math.MaxUint32, Time: 1, Received: 2},
+		{Stream: join.Predictions, Request: 1, Flags: math.MaxUint8, Time: 3, Received: 4, Value: -1e100},
+		{Stream: join.FirstOutcome + 100, Item: 1, Time: 5, Received: 6, Value: 5e-324},
+	}
+	surveyed, err := w.survey(t.Context(), query, wanted)
+	require.NoError(t, err)
+	require.Equal(t, survey{rows: 3, anyItem: true}, surveyed)
+	require.ElementsMatch(t, want, scan(query, true))
+	require.ElementsMatch(t, want[:2], scan(query, false), "an event is never read without its item")
+}
+
+func TestUnitsThatShareOneHashStayApart(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for _, rows := range []int{0, 1, 50, 10_000} {
+		var s slice
+		s.reset()
+		want, got := map[identity]int{}, map[identity]int{}
+		for range rows {
+			unit := identity{random.Uint64N(40) << 58, random.Uint64N(3)}
+			s.add(unit, &join.Row{Request: unit.hash, Item: unit.check})
+			want[unit]++
+		}
+		s.group(0, math.MaxUint64)
+		require.NoError(t, s.eachUnit(t.Context(), func(_ uint64, rows []join.Row, _ []join.Extra) {
+			require.Len(t, slices.Compact(slices.Clone(rows)), 1)
+			got[identity{rows[0].Request, rows[0].Item}] = len(rows)
+		}))
+		require.Equal(t, want, got)
+	}
+}
+
+func TestTablesOfALaterReleaseAreRefused(t *testing.T) {
+	w := open(t)
+	require.NoError(t, w.Ready(t.Context()))
+	require.NoError(t, w.migrate(t.Context(), *w.placed.Load()), "migrating again changes nothing")
+	require.NoError(t, w.conn.Exec(t.Context(), "INSERT INTO "+w.table("migrations")+" SELECT 99, '', now()"))
+	require.ErrorContains(t, w.migrate(t.Context(), *w.placed.Load()), "schema version 99")
+}
+
+func exposures(t *testing.T, w *Warehouse, units int) join.Query {
+	events := make([]event.Event, units)
+	for i := range events {
+		events[i] = event.Event{Type: event.Exposure, Name: "e", Unit: strconv.Itoa(i), Variant: "a", Phase: 1, Time: 1, Received: 1}
+	}
+	require.NoError(t, w.Insert(t.Context(), Batch{}, events))
+	return join.Query{Experiment: "e", Variants: []string{"a"}, AsOf: 2}
+}
+
+func TestAScanStopsWhenItIsCancelled(t *testing.T) {
+	w := open(t)
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	seen := 0
+	err := w.Scan(ctx, exposures(t, w, 20_000), func(uint64, []join.Row, []join.Extra) { seen++; cancel() })
+	require.ErrorIs(t, err, context.Canceled)
+	require.Less(t, seen, 5000)
+}
+
+func TestAMutationMayOutlastTheReadTimeout(t *testing.T) {
+	w := open(t)
+	exposures(t, w, 1)
+	options := w.options
+	options.ReadTimeout = time.Second
+	hasty, err := Open(&options, "")
+	require.NoError(t, err)
+	defer hasty.Close()
+	require.NoError(t, hasty.everywhere(withSettings(t.Context(), clickhouse.Settings{"mutations_sync": 2}), "ALTER TABLE {local} DELETE WHERE sleepEachRow(1.5) = 0"))
+}

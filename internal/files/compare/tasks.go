@@ -1,0 +1,168 @@
+package compare
+
+import (
+	"cmp"
+	"math"
+	"math/big"
+	"slices"
+
+	"github.com/evenhand-ab/evenhand/internal/analysis"
+	"github.com/evenhand-ab/evenhand/internal/files/table"
+	"github.com/evenhand-ab/evenhand/metrics"
+)
+
+type numberScores struct{}
+
+func (numberScores) score(row *table.Row, c *table.Column) (float64, error) { return number(row, c) }
+
+type binaryReader struct {
+	numberScores
+	threshold float64
+}
+
+func (binaryReader) label(row *table.Row, c *table.Column) (float64, error) {
+	label, err := number(row, c)
+	if err == nil && label != 0 && label != 1 && !math.IsNaN(label) {
+		err = row.Errorf(c, "%q is not 0 or 1, as a label in a binary task must be; for another kind of model, give --task", row.Text(c))
+	}
+	return label, err
+}
+
+func (b binaryReader) fill(m *model, rows []int32, r *analysis.Request) {
+	r.Truth.Value = m.labelAt(rows[0])
+	for i := range r.Outputs {
+		score := m.scoreAt(rows[0], i)
+		r.Outputs[i] = analysis.Output{Score: score, Positive: score >= b.threshold}
+	}
+}
+
+type regressionReader struct{ numberScores }
+
+func (regressionReader) label(row *table.Row, c *table.Column) (float64, error) {
+	return number(row, c)
+}
+
+func (regressionReader) fill(m *model, rows []int32, r *analysis.Request) {
+	r.Truth.Value = m.labelAt(rows[0])
+	for i := range r.Outputs {
+		r.Outputs[i].Score = m.scoreAt(rows[0], i)
+	}
+}
+
+type classReader struct{ names names }
+
+func (k *classReader) score(row *table.Row, c *table.Column) (float64, error) {
+	name := row.Category(c)
+	if name == "" {
+		return math.NaN(), nil
+	}
+	code, err := k.names.code(row, c, name)
+	return float64(code), err
+}
+
+func (k *classReader) label(row *table.Row, c *table.Column) (float64, error) { return k.score(row, c) }
+
+func (k *classReader) fill(m *model, rows []int32, r *analysis.Request) {
+	if r.State == analysis.Labelled {
+		r.Truth.Class = k.names.Texts[int(m.labelAt(rows[0]))]
+	}
+	for i := range r.Outputs {
+		r.Outputs[i].Class = k.names.Texts[int(m.scoreAt(rows[0], i))]
+	}
+}
+
+// vectorReader reduces each vector as it reads it, so that none is kept.
+type vectorReader struct {
+	length  int
+	truth   []float64
+	outputs []analysis.Output
+}
+
+func (v *vectorReader) vector(row *table.Row, c *table.Column) ([]float64, error) {
+	if row.Missing(c) {
+		return nil, nil
+	}
+	vector, err := row.Vector(c)
+	switch v.length = cmp.Or(v.length, len(vector)); {
+	case err != nil:
+		return nil, err
+	case len(vector) == 0:
+		return nil, row.Errorf(c, "the vector is empty")
+	case len(vector) != v.length:
+		return nil, row.Errorf(c, "the vector has %d numbers, and the first in the file has %d", len(vector), v.length)
+	}
+	return vector, nil
+}
+
+func (v *vectorReader) label(row *table.Row, c *table.Column) (float64, error) {
+	truth, err := v.vector(row, c)
+	if v.truth = slices.Clone(truth); truth == nil {
+		return math.NaN(), err
+	}
+	return 0, nil
+}
+
+func (v *vectorReader) score(row *table.Row, c *table.Column) (float64, error) {
+	vector, err := v.vector(row, c)
+	if vector == nil {
+		return math.NaN(), err
+	}
+	var o analysis.Output
+	if v.truth != nil {
+		o.Score, o.Distance = metrics.CosineSimilarity(vector, v.truth), metrics.EuclideanDistance(vector, v.truth)
+	}
+	v.outputs = append(v.outputs, o)
+	return float64(len(v.outputs) - 1), nil
+}
+
+func (v *vectorReader) fill(m *model, rows []int32, r *analysis.Request) {
+	for i := range r.Outputs {
+		r.Outputs[i] = v.outputs[int(m.scoreAt(rows[0], i))]
+	}
+}
+
+type rankingReader struct{ numberScores }
+
+func (rankingReader) label(row *table.Row, c *table.Column) (float64, error) {
+	gain, err := number(row, c)
+	if err == nil && gain < 0 {
+		err = row.Errorf(c, "%q is negative, which a label in a ranking task cannot be", row.Text(c))
+	}
+	return gain, err
+}
+
+// fill ranks the items that have a score. One without was not served, but may still be relevant.
+func (rankingReader) fill(m *model, rows []int32, r *analysis.Request) {
+	for _, row := range rows {
+		if gain := m.labelAt(row); gain > 0 {
+			r.Truth.Gains = append(r.Truth.Gains, analysis.Gain{Item: uint64(m.items[row]), Value: gain})
+		}
+	}
+	for i := range r.Outputs {
+		served := slices.DeleteFunc(slices.Clone(rows), func(row int32) bool { return math.IsNaN(m.scoreAt(row, i)) })
+		slices.SortFunc(served, func(a, b int32) int {
+			if order := cmp.Compare(m.scoreAt(b, i), m.scoreAt(a, i)); order != 0 {
+				return order
+			}
+			return compareItems(m.itemIDs.Texts[m.items[a]], m.itemIDs.Texts[m.items[b]])
+		})
+		for _, row := range served {
+			r.Outputs[i].Items = append(r.Outputs[i].Items, uint64(m.items[row]))
+		}
+	}
+}
+
+// compareItems puts integer ids first, by number, and then the rest bytewise.
+func compareItems(a, b string) int {
+	x, aIsInteger := new(big.Int).SetString(a, 10)
+	y, bIsInteger := new(big.Int).SetString(b, 10)
+	switch {
+	case aIsInteger && bIsInteger:
+		return cmp.Or(x.Cmp(y), cmp.Compare(a, b))
+	case aIsInteger:
+		return -1
+	case bIsInteger:
+		return 1
+	}
+	return cmp.Compare(a, b)
+}

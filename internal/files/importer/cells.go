@@ -1,0 +1,89 @@
+package importer
+
+import (
+	"math"
+
+	"github.com/evenhand-ab/evenhand/internal/files/table"
+)
+
+// cells reads a row by field, and keeps the first error. A field with no column is missing.
+type cells struct {
+	row     *table.Row
+	columns map[string]*table.Column
+	err     error
+}
+
+func (c *cells) keep(err error) {
+	if c.err == nil {
+		c.err = err
+	}
+}
+
+func (c *cells) fail(field, format string, args ...any) {
+	c.keep(c.row.Errorf(c.columns[field], format, args...))
+}
+
+func (c *cells) text(field string) string {
+	if column := c.columns[field]; column != nil {
+		return c.row.Text(column)
+	}
+	return ""
+}
+
+// id takes null and NA for no id: as an id, they would join rows that have nothing in common.
+func (c *cells) id(field string) string {
+	column := c.columns[field]
+	if column == nil || c.row.Missing(column) {
+		return ""
+	}
+	id, err := c.row.ID(column)
+	c.keep(err)
+	return id
+}
+
+func (c *cells) class() string {
+	if column := c.columns["class"]; column != nil {
+		return c.row.Category(column)
+	}
+	return ""
+}
+
+func (c *cells) number(field string) (x float64, present bool) {
+	if column := c.columns[field]; column != nil {
+		var err error
+		x, present, err = c.row.Number(column)
+		c.keep(err)
+	}
+	if x == 0 {
+		return 0, present // -0 would give a row another id
+	}
+	return x, present
+}
+
+func (c *cells) boolean(field string) (yes, present bool) {
+	x, present := c.number(field)
+	if x != 0 && x != 1 {
+		c.fail(field, "%v is not true or false", x)
+		return false, false
+	}
+	return x == 1, present
+}
+
+func (c *cells) phase() uint32 {
+	x, _ := c.number("phase")
+	if x < 0 || x > math.MaxInt32 || x != math.Trunc(x) {
+		c.fail("phase", "%v is not the number of a phase", x)
+		return 0
+	}
+	return uint32(x)
+}
+
+func (c *cells) list(field string) (entries []string, present bool) {
+	column := c.columns[field]
+	if column == nil || c.row.Missing(column) {
+		return nil, false
+	}
+	entries, err := c.row.List(column)
+	c.keep(err)
+	return entries, true
+}

@@ -1,0 +1,199 @@
+package importer
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/evenhand-ab/evenhand/internal/control/catalog"
+	"github.com/evenhand-ab/evenhand/internal/events/event"
+	"github.com/evenhand-ab/evenhand/internal/files/table"
+)
+
+// fieldsOf lists what each type takes from a file: the fields of its JSON form.
+var fieldsOf = map[event.Type][]string{
+	event.Exposure:   {"experiment", "unit", "variant", "request", "enrolled", "phase", "time", "id"},
+	event.Prediction: {"experiment", "unit", "variant", "request", "item", "score", "class", "items", "positive", "shadow", "censored", "enrolled", "phase", "time", "id"},
+	event.Outcome:    {"name", "unit", "request", "item", "value", "class", "time", "id"},
+}
+
+// file is a table whose columns have been matched to fields.
+type file struct {
+	Request
+	table *table.Table
+	view  *catalog.View
+	now   time.Time
+
+	// columns holds the fields that the file has, and used every column that is read.
+	columns map[string]*table.Column
+	used    map[string]bool
+	// typeColumn is in files of events as they are sent over HTTP.
+	typeColumn *table.Column
+	// named is the experiment of --experiment, or else one that has no definition.
+	named   *target
+	targets map[string]*target
+	// units is nil unless units come from predictions.
+	units    map[string]owner
+	warnings []string
+}
+
+func open(request Request, view *catalog.View, now time.Time) (*file, error) {
+	f := &file{Request: request, view: view, now: now, columns: map[string]*table.Column{}, used: map[string]bool{}, targets: map[string]*target{}}
+	if err := f.checkFlags(); err != nil {
+		return nil, err
+	}
+	for _, field := range fieldsOf[f.Type] {
+		f.Table.Expect = append(f.Table.Expect, cmp.Or(f.Columns[field], field))
+	}
+	var err error
+	if f.table, err = table.Open(f.Path, f.Table); err != nil {
+		return nil, err
+	}
+	if err := f.bind(); err != nil {
+		return nil, errors.Join(err, f.table.Close())
+	}
+	return f, nil
+}
+
+func (f *file) checkFlags() error {
+	if f.Type != event.Outcome && (f.Name != "" || f.Value != nil) {
+		return fmt.Errorf("--name and --value are for outcomes, not for %ss", f.Type)
+	}
+	if f.Experiment != "" {
+		if _, err := f.view.Get(f.Experiment); err != nil {
+			return err
+		}
+	}
+	known := slices.Clone(fieldsOf[f.Type])
+	for _, e := range f.view.All {
+		if f.Type == event.Exposure && (f.Experiment == "" || f.Experiment == e.Key) {
+			known = append(known, e.Segments...)
+		}
+	}
+	for _, field := range slices.Sorted(maps.Keys(f.Columns)) {
+		if !slices.Contains(known, field) {
+			return fmt.Errorf("--column: %ss have no field %q; they have %s", f.Type, field, strings.Join(known, ", "))
+		}
+	}
+	return nil
+}
+
+func (f *file) bind() (err error) {
+	for _, field := range fieldsOf[f.Type] {
+		column, err := f.columnFor(field, field)
+		if err != nil {
+			return err
+		}
+		if column != nil {
+			f.columns[field] = column
+		}
+	}
+	f.typeColumn, _ = f.table.Column("type") // most files have none
+	if f.named, err = f.target(f.Experiment); err != nil {
+		return err
+	}
+	if err := f.requireColumns(); err != nil {
+		return err
+	}
+	return f.requireMeantValue()
+}
+
+// columnFor returns the column that --column gives a field, or else the first with one of the headers, or nil.
+func (f *file) columnFor(field string, headers ...string) (*table.Column, error) {
+	header, mapped := f.Columns[field]
+	if !mapped {
+		if i := slices.IndexFunc(headers, f.table.Has); i >= 0 {
+			header = headers[i]
+		}
+	}
+	if header == "" {
+		return nil, nil
+	}
+	column, err := f.table.Column(header)
+	if err != nil || !mapped && f.isMapped(column) {
+		return nil, err
+	}
+	f.used[column.Name()] = true
+	return column, nil
+}
+
+// isMapped reports whether --column has given a column to a field. With unit=id, a column id holds no event ids.
+func (f *file) isMapped(column *table.Column) bool {
+	for _, field := range fieldsOf[f.Type] {
+		if other, err := f.table.Column(f.Columns[field]); err == nil && other == column {
+			return true
+		}
+	}
+	return false
+}
+
+func (f *file) has(fields ...string) bool {
+	return slices.ContainsFunc(fields, func(field string) bool { return f.columns[field] != nil })
+}
+
+func (f *file) needsUnits() bool {
+	return f.Type == event.Outcome && !f.has("unit") && f.has("request")
+}
+
+func (f *file) requireColumns() error {
+	isOutcome := f.Type == event.Outcome
+	switch {
+	case !f.has("unit") && !f.needsUnits() && isOutcome:
+		return f.lacks("unit", ", or --column request=HEADER to take units from the predictions")
+	case !f.has("unit") && !f.needsUnits():
+		return f.lacks("unit", "")
+	case !isOutcome && !f.has("experiment") && f.Experiment == "":
+		return f.lacks("experiment", " or --experiment KEY")
+	case !isOutcome && !f.has("variant"):
+		return f.lacks("variant", "")
+	case isOutcome && !f.has("name") && f.Name == "":
+		return f.lacks("name", " or --name OUTCOME")
+	case f.Type == event.Prediction && !f.has("score", "class", "items"):
+		return f.lacks(cmp.Or(f.named.predictionField(), "score"), "")
+	case !f.has("time") && f.Time == "":
+		return f.lacks("time", ", or --time for one time for all rows")
+	}
+	return nil
+}
+
+func (f *file) lacks(field, otherwise string) error {
+	_, err := f.table.Column(field)
+	if err == nil {
+		err = fmt.Errorf("%s has no column left for %s", f.table.Name(), field)
+	}
+	return fmt.Errorf("%w; give --column %s=HEADER%s", err, field, otherwise)
+}
+
+// requireMeantValue keeps a column such as label or amount from being read as all ones.
+func (f *file) requireMeantValue() error {
+	if f.Value != nil && f.has("value") {
+		return fmt.Errorf("%s has values in column %q, so --value would hide them; give --column value= to leave that column out", f.table.Name(), f.columns["value"].Name())
+	}
+	if f.Type != event.Outcome || f.Value != nil || f.has("value", "class") {
+		return nil
+	}
+	suspects := slices.DeleteFunc(f.unusedHeaders(), func(header string) bool {
+		return slices.Contains([]string{"experiment", "variant"}, strings.ToLower(header))
+	})
+	if len(suspects) == 0 {
+		return nil
+	}
+	return fmt.Errorf("%s has no column \"value\", so every row would have the value 1, yet it has unused columns (%s); give --column value=HEADER (for classes, --column class=HEADER), or --value 1 if that is meant",
+		f.table.Name(), quote(suspects))
+}
+
+func (f *file) unusedHeaders() []string {
+	return slices.DeleteFunc(f.table.Headers(), func(header string) bool {
+		return header == "" || f.used[header] || f.typeColumn != nil && header == f.typeColumn.Name()
+	})
+}
+
+func (f *file) warn(format string, args ...any) {
+	if warning := fmt.Sprintf(format, args...); !slices.Contains(f.warnings, warning) {
+		f.warnings = append(f.warnings, warning)
+	}
+}

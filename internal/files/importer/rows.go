@@ -1,0 +1,201 @@
+package importer
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strconv"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/evenhand-ab/evenhand/internal/events/event"
+	"github.com/evenhand-ab/evenhand/internal/files/table"
+)
+
+// fate is what becomes of a row that is not bad.
+type fate int
+
+const (
+	kept fate = iota
+	notEnrolled
+	noValue
+	noPrediction
+	fates
+)
+
+// record is a row, read.
+type record struct {
+	event.Event
+	fate   fate
+	target *target
+	// timeFromFlag is set where Time is that of --time.
+	timeFromFlag bool
+	// size is about how many bytes the event takes.
+	size int
+}
+
+// each makes a pass over the file. The record is reused, but its event may be kept.
+func (f *file) each(ctx context.Context, visit func(*record) error) error {
+	ids := contentIDs{occurrences: map[uint64]uint32{}}
+	var r record
+	return f.table.Each(ctx, func(row *table.Row) error {
+		r = record{Event: event.Event{Type: f.Type}}
+		if err := f.read(row, &r); err != nil {
+			return err
+		}
+		if r.fate == kept {
+			ids.stamp(&r)
+		}
+		return visit(&r)
+	})
+}
+
+// contentIDs gives a row with no id the hash of its fields and its number among
+// the rows that share it. Twins in one file then both count, and the same rows
+// in another file add nothing. Stored events depend on this never changing.
+type contentIDs struct {
+	occurrences map[uint64]uint32
+	buffer      []byte
+}
+
+func (c *contentIDs) stamp(r *record) {
+	content := r.Event
+	if r.timeFromFlag {
+		content.Time = 0
+	}
+	c.buffer = content.AppendRecord(c.buffer[:0])
+	if r.size = len(c.buffer); r.ID != "" {
+		return
+	}
+	hash := xxhash.Sum64(c.buffer)
+	c.occurrences[hash]++
+	c.buffer = append(strconv.AppendUint(c.buffer[:0], hash, 36), '-')
+	r.ID = string(strconv.AppendUint(c.buffer, uint64(c.occurrences[hash]), 10))
+}
+
+func (f *file) read(row *table.Row, r *record) error {
+	c := &cells{row: row, columns: f.columns}
+	if enrolled, present := c.boolean("enrolled"); present && !enrolled {
+		r.fate = notEnrolled
+		return nil
+	}
+	if err := f.readName(c, r); err != nil {
+		return err
+	}
+	r.Unit, r.Request, r.Item, r.ID = c.id("unit"), c.id("request"), c.id("item"), c.id("id")
+	r.Variant, r.Class, r.Phase = c.text("variant"), c.class(), c.phase()
+	if r.Unit == "" && f.has("unit") {
+		c.fail("unit", "has no unit id")
+	}
+	switch f.Type {
+	case event.Exposure:
+		readSegments(row, r)
+	case event.Prediction:
+		readPrediction(c, r)
+	default:
+		f.readOutcome(c, r)
+	}
+	if r.fate == kept {
+		readTime(c, r)
+	}
+	if r.fate == kept && f.units != nil {
+		f.takeUnit(c, r)
+	}
+	if c.err != nil || r.fate != kept {
+		return c.err
+	}
+	return f.validate(row, r)
+}
+
+// readName finds the row's experiment or outcome. A flag must agree with a column,
+// so that a file of several is never imported as one.
+func (f *file) readName(c *cells, r *record) (err error) {
+	if f.typeColumn != nil {
+		if t := event.ParseType(c.row.Text(f.typeColumn)); t != 0 && t != f.Type {
+			return c.row.Errorf(f.typeColumn, "is %s, but --type is %s; import each type from a file of its own", t, f.Type)
+		}
+	}
+	field, flag := f.Type.NameField(), f.Experiment
+	if f.Type == event.Outcome {
+		flag = f.Name
+	}
+	r.Name, r.target = cmp.Or(c.text(field), flag), f.named
+	if flag != "" && r.Name != flag {
+		c.fail(field, "%.60q differs from --%s %s; drop the flag to take each row's own, or give --column %[2]s= to leave the column out", r.Name, field, flag)
+	}
+	if flag == "" && f.Type != event.Outcome && f.view.Find(r.Name) != nil {
+		r.target, err = f.target(r.Name)
+	}
+	return cmp.Or(c.err, err)
+}
+
+func readSegments(row *table.Row, r *record) {
+	for _, s := range r.target.segments {
+		if value := row.Text(s.column); value != "" {
+			r.Attributes = append(r.Attributes, event.Attribute{Name: s.name, Value: event.SegmentValue(value)})
+		}
+	}
+}
+
+func readPrediction(c *cells, r *record) {
+	var scored, listed bool
+	r.Value, scored = c.number("score")
+	r.Items, listed = c.list("items")
+	positive, decided := c.boolean("positive")
+	shadow, _ := c.boolean("shadow")
+	censored, _ := c.boolean("censored")
+	r.Flags = event.HasValue.If(scored) | event.HasItems.If(listed) | event.HasPositive.If(decided) |
+		event.Positive.If(positive) | event.Shadow.If(shadow) | event.Censored.If(censored)
+
+	needed := r.target.predictionField()
+	switch {
+	case needed != "" && c.columns[needed] == nil: // validate says so
+	case needed == "score" && !scored, needed == "class" && r.Class == "", needed == "items" && !listed,
+		!scored && !listed && r.Class == "":
+		r.fate = noValue
+	}
+}
+
+func (f *file) readOutcome(c *cells, r *record) {
+	r.Value, r.Flags = *cmp.Or(f.Value, new(1.0)), event.HasValue.If(f.has("value") || !f.has("class"))
+	present := !f.has("class") || r.Class != ""
+	if f.has("value") {
+		r.Value, present = c.number("value")
+	}
+	if !present {
+		r.fate = noValue
+	}
+}
+
+func readTime(c *cells, r *record) {
+	if column := c.columns["time"]; column != nil {
+		at, present, err := c.row.TimeIn(column, r.target.zone)
+		if c.keep(err); present {
+			if r.Time, err = event.Nanos(at); err != nil {
+				c.fail("time", "%s", event.AsError(err).Message)
+			}
+			return
+		}
+	}
+	if r.Time, r.timeFromFlag = r.target.defaultTime, true; r.Time == 0 {
+		c.fail("time", "has no time; fill it in, or give --time for such rows")
+	}
+}
+
+func (f *file) validate(row *table.Row, r *record) error {
+	err := r.Validate(f.now)
+	if err == nil {
+		_, err = f.view.Admit(&r.Event)
+	}
+	if err == nil {
+		err = f.checkTask(r)
+	}
+	fault, ok := errors.AsType[*event.Error](err)
+	if !ok {
+		return err
+	}
+	if column := f.columns[fault.Field]; column != nil {
+		return row.Errorf(column, "%s", fault.Message)
+	}
+	return row.Errorf(nil, "%w", fault)
+}

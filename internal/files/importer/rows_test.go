@@ -1,0 +1,19 @@
+package importer
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/evenhand-ab/evenhand/internal/events/event"
+)
+
+// If this id changed, every file imported by an earlier release would count again.
+func TestContentIDsNeverChange(t *testing.T) {
+	ids := contentIDs{occurrences: map[uint64]uint32{}}
+	for _, want := range []string{"1dzsl78vl7gu0-1", "1dzsl78vl7gu0-2"} {
+		r := record{Event: event.Event{Type: event.Outcome, Flags: event.HasValue, Name: "purchase", Unit: "u1", Value: 2.5, Time: 1e18}}
+		ids.stamp(&r)
+		require.Equal(t, want, r.ID)
+	}
+}

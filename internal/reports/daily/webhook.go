@@ -1,0 +1,112 @@
+package daily
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+
+	"github.com/evenhand-ab/evenhand/internal/client/remote"
+	"github.com/evenhand-ab/evenhand/internal/reports/render"
+	"github.com/evenhand-ab/evenhand/internal/reports/report"
+)
+
+// Webhook posts a digest in the form that Slack's incoming webhooks take.
+type Webhook struct {
+	// URL is a secret, so no error or log may hold it. Empty sends nothing.
+	URL string
+	// ConsoleURL, if set, lets the digest link to the experiment.
+	ConsoleURL string
+}
+
+var errRefused = errors.New("the webhook refused the notice")
+
+// Check refuses an address that could never work.
+func (w Webhook) Check() error {
+	for flag, address := range map[string]string{"--webhook": w.URL, "--console-url": w.ConsoleURL} {
+		if u, err := url.Parse(address); address != "" && (err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "") {
+			return errors.New(flag + " must be an http or https URL")
+		}
+	}
+	return nil
+}
+
+// send tries a few times. After any error but errRefused, the job's next round tries again.
+func (w Webhook) send(ctx context.Context, r *report.Report, action string) error {
+	if w.URL == "" {
+		return nil
+	}
+	body, err := json.Marshal(map[string]any{"text": w.digest(r, action), "mrkdwn": false, "unfurl_links": false})
+	if err != nil {
+		return err
+	}
+	_, err = backoff.Retry(ctx, func() (struct{}, error) { return struct{}{}, w.post(ctx, body) }, backoff.WithMaxTries(3))
+	return err
+}
+
+// A redirect would turn the POST into a GET that delivers nothing.
+var webhookClient = &http.Client{Timeout: 10 * time.Second, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+
+func (w Webhook) post(ctx context.Context, body []byte) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, w.URL, bytes.NewReader(body))
+	if err != nil {
+		return backoff.Permanent(errRefused)
+	}
+	request.Header.Set("Content-Type", "application/json")
+	response, err := webhookClient.Do(request)
+	if err != nil {
+		return fmt.Errorf("call the webhook: %w", errors.Unwrap(err)) // without the URL
+	}
+	defer response.Body.Close()
+	switch status := response.StatusCode; {
+	case status < http.StatusMultipleChoices:
+		return nil
+	case status >= http.StatusInternalServerError, status == http.StatusTooManyRequests, status == http.StatusRequestTimeout:
+		err = fmt.Errorf("the webhook answered %s", response.Status)
+		if wait := remote.RetryAfter(response.Header); wait > 0 {
+			err = fmt.Errorf("%w; %w", err, &backoff.RetryAfterError{Duration: wait})
+		}
+		return err
+	}
+	return backoff.Permanent(fmt.Errorf("%w: %s", errRefused, response.Status))
+}
+
+// longestLine keeps a digest, once escaped, under the 40,000 characters at which Slack cuts it.
+const longestLine = 3000
+
+var slackEscaper = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "\n", " ")
+
+func (w Webhook) digest(r *report.Report, action string) string {
+	verdict := strings.TrimSpace(string(r.Verdict.Decision) + " " + r.Verdict.Variant)
+	if harmful := r.Harmful(); len(harmful) > 0 && r.Verdict.Decision != report.Rollback {
+		verdict = "drop " + strings.Join(harmful, ", ") + "; " + verdict
+	}
+	lines := []string{fmt.Sprintf("%s, %s: %s", r.Experiment, r.Date, verdict), r.Verdict.Reason, action, r.Description}
+	var amiss []string
+	for _, c := range r.Health {
+		if c.Status != report.OK {
+			amiss = append(amiss, c.Check+" ("+string(c.Status)+")")
+		}
+	}
+	lines = append(lines, report.Count(r.Units())+" units. Health: "+cmp.Or(strings.Join(amiss, ", "), "ok")+".")
+	if w.ConsoleURL != "" {
+		lines = append(lines, strings.TrimRight(w.ConsoleURL, "/")+"/experiments/"+r.Experiment)
+	}
+	lines = slices.DeleteFunc(lines, func(line string) bool { return line == "" })
+	for i, line := range lines {
+		if len(line) > longestLine {
+			line = strings.ToValidUTF8(line[:longestLine], "") + "…"
+		}
+		lines[i] = slackEscaper.Replace(render.NoMentions(line))
+	}
+	return strings.Join(lines, "\n")
+}

@@ -1,0 +1,99 @@
+package render
+
+import (
+	"cmp"
+	"encoding/csv"
+	"io"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+
+	"github.com/evenhand-ab/evenhand/internal/reports/report"
+)
+
+// inert keeps a spreadsheet from running text as a formula, also one that splits cells at semicolons.
+func inert(texts ...string) []string {
+	cells := make([]string, len(texts))
+	for i, text := range texts {
+		cells[i] = formulaStart.ReplaceAllString(Printable(text), "$1'$2")
+	}
+	return cells
+}
+
+var formulaStart = regexp.MustCompile(`(^|;)(\s*[=+\-@])`)
+
+func exact(numbers ...report.Number) []string {
+	cells := make([]string, len(numbers))
+	for i, n := range numbers {
+		if n.Defined() {
+			cells[i] = strconv.FormatFloat(float64(n), 'g', -1, 64)
+		}
+	}
+	return cells
+}
+
+var (
+	valueColumns      = []string{"experiment", "date", "verdict", "segment", "segment_value", "metric", "role", "better", "variant", "units", "value", "se"}
+	comparisonColumns = []string{"diff", "diff_se", "ci_low", "ci_high", "p", "p_adjusted", "lift", "lift_low", "lift_high", "sequential_low", "sequential_high", "sequential_p", "signal"}
+	// These follow the note, so that the first release's columns keep their places.
+	verdictColumns = []string{"deciding_low", "deciding_high", "deciding_p", "arm_verdict"}
+)
+
+// writeCSV writes a row for each metric and variant at full precision: overall, and then by segment, view and week.
+func writeCSV(out io.Writer, r *report.Report) error {
+	rows := [][]string{slices.Concat(valueColumns, comparisonColumns, []string{"note"}, verdictColumns)}
+	add := func(attribute, value string, metrics []report.Metric) {
+		for _, m := range metrics {
+			for _, variant := range r.Variants {
+				v, cells, note, deciding := m.Values[variant.Key], make([]string, len(comparisonColumns)), "", readingCells(nil)
+				if c := m.Comparisons[variant.Key]; c != nil {
+					cells, note, deciding = comparisonCells(c), c.Note, readingCells(new(r.Reading(c.Difference)))
+				}
+				rows = append(rows, slices.Concat(
+					inert(r.Experiment, r.Date, string(r.Verdict.Decision), attribute, value, m.Name, m.Role, m.Better, variant.Key),
+					[]string{strconv.Itoa(v.Units)}, exact(v.Value, v.SE), cells, inert(cmp.Or(v.Note, note)),
+					deciding, inert(string(r.Verdict.Arms[variant.Key].Decision))))
+			}
+		}
+	}
+	add("", "", r.Metrics)
+	for _, s := range r.Segments {
+		add(s.Attribute, s.Label(), s.Metrics)
+	}
+	for _, p := range slices.Concat(orderedParts(r)) {
+		add("(view)", p.key, p.Metrics)
+	}
+	for _, week := range r.Weeks {
+		add("(week)", week.Start, []report.Metric{week.Metric})
+	}
+	return csv.NewWriter(out).WriteAll(rows)
+}
+
+func comparisonCells(c *report.Comparison) []string {
+	return slices.Concat(exact(c.Diff, c.SE), readingCells(&report.Reading{CI: c.CI, P: c.P}), exact(report.Number(*cmp.Or(c.PAdjusted, new(math.NaN()))), c.Lift),
+		exact(report.Number(c.LiftCI[0]), report.Number(c.LiftCI[1])), readingCells(c.Sequential), []string{c.Signal})
+}
+
+func readingCells(r *report.Reading) []string {
+	if r == nil {
+		return make([]string, 3)
+	}
+	return exact(report.Number(r.CI[0]), report.Number(r.CI[1]), r.P)
+}
+
+func writeTablesCSV(out io.Writer, sections []Section) error {
+	var rows [][]string
+	for _, s := range sections {
+		for _, row := range s.Table {
+			cells := inert(row...)
+			for i, cell := range row {
+				if isFigure(cell) {
+					cells[i] = cell
+				}
+			}
+			rows = append(rows, cells)
+		}
+	}
+	return csv.NewWriter(out).WriteAll(rows)
+}

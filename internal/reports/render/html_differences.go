@@ -1,0 +1,154 @@
+package render
+
+import (
+	"math"
+	"slices"
+
+	"github.com/evenhand-ab/evenhand/experiments"
+	"github.com/evenhand-ab/evenhand/internal/reports/report"
+)
+
+// differenceTable sets treatments against the control, with a bar for each interval.
+type differenceTable struct {
+	Subject, Control, Treatment, Interval, P string
+	// Several says that there is more than one treatment, so that rows name theirs.
+	Several bool
+	Groups  []differenceGroup
+}
+
+// differenceGroup is a metric or a segment.
+type differenceGroup struct {
+	Name, Role, Detail, Control string
+	Rows                        []differenceRow
+}
+
+type differenceRow struct {
+	Variant, Value, Diff, Interval, Lift, P, Signal string
+	// Broken marks a guardrail that is worse by more than its margin.
+	Broken bool
+	Bar    *bar
+}
+
+// bar places an interval and its estimate, in percent of a width that has zero in the middle.
+type bar struct{ From, Width, At float64 }
+
+func newDifferenceTable(r *report.Report, subject string) *differenceTable {
+	t := &differenceTable{Subject: subject, Control: orIfLong(r.Control, "control"), Treatment: "value", Interval: intervalName(r), P: "p", Several: len(r.Variants) > 2}
+	if len(r.Variants) == 2 {
+		t.Treatment = orIfLong(r.Variants[1].Key, "treatment")
+	}
+	return t
+}
+
+// in returns b with the table, or nothing if the table has no rows.
+func (t *differenceTable) in(b block) block {
+	if len(t.Groups) == 0 || len(t.Groups[0].Rows) == 0 {
+		return block{}
+	}
+	b.Differences, b.Folded = t, len(t.Groups)*len(t.Groups[0].Rows) > longestOpenTable
+	return b
+}
+
+// reach is how far from zero a metric's intervals go.
+func reach(r *report.Report, m report.Metric) (far float64) {
+	for _, c := range m.Comparisons {
+		if i := r.Interval(c.Difference); i.Defined() {
+			far = max(far, math.Abs(i[0]), math.Abs(i[1]))
+		}
+	}
+	return far
+}
+
+func newDifferenceGroup(r *report.Report, m report.Metric, scale float64) differenceGroup {
+	g := differenceGroup{Name: m.Name, Control: figure(m.Values[r.Control].Value)}
+	place := func(x float64) float64 { return 50 + 47*x/scale }
+	for _, treatment := range r.Treatments() {
+		c := m.Comparisons[treatment]
+		interval := r.Interval(c.Difference)
+		row := differenceRow{
+			Variant: treatment, Value: figure(m.Values[treatment].Value), Diff: report.Signed(float64(c.Diff)), Interval: interval.String(),
+			Lift: report.SignedPercent(float64(c.Lift)), P: shownP(r, c.Difference), Signal: c.Signal,
+		}
+		if interval.Defined() && c.Diff.Defined() && scale > 0 {
+			row.Bar = &bar{rounded(place(interval[0])), rounded(place(interval[1]) - place(interval[0])), rounded(place(float64(c.Diff)))}
+		}
+		g.Rows = append(g.Rows, row)
+	}
+	return g
+}
+
+func metricBlocks(r *report.Report) (deciding, business, model block) {
+	var decide, others, models []report.Metric
+	for _, m := range r.Metrics {
+		switch {
+		case m.Role == report.Primary:
+			decide = slices.Insert(decide, 0, m)
+		case m.Role != "":
+			decide = append(decide, m)
+		case m.Kind == report.ModelKind:
+			models = append(models, m)
+		default:
+			others = append(others, m)
+		}
+	}
+	title := "What decides"
+	if r.Verdict.DecidedBy == report.ByFinalLook {
+		title = "The sequential intervals, on all data so far"
+	}
+	deciding = metricsBlock(r, title, decide,
+		"The primary must be better, and a guardrail no worse than its margin. Bars are intervals of the difference from "+
+			r.Control+", each on its own scale; the line is zero.")
+	deciding.Folded = false
+	const decidesNothing = "These inform, and decide nothing. Each bar is on its metric's own scale."
+	return deciding, metricsBlock(r, "Business metrics", others, decidesNothing), metricsBlock(r, "Model metrics", models, decidesNothing)
+}
+
+func metricsBlock(r *report.Report, title string, metrics []report.Metric, caption string) block {
+	t, notes := newDifferenceTable(r, "metric"), noteGroups{}
+	for _, m := range metrics {
+		g := newDifferenceGroup(r, m, reach(r, m))
+		if g.Role = m.Role; m.Neutral {
+			g.Detail = "no better direction"
+		} else if m.Better == string(experiments.Lower) {
+			g.Detail = "lower is better"
+		}
+		var said []string
+		for i, row := range g.Rows {
+			g.Rows[i].Broken = row.Signal == report.Worse && slices.Contains(r.Verdict.Broken[row.Variant], m.Name)
+			if note := metricNote(r, m, row.Variant); !slices.Contains(said, note) {
+				said = append(said, note)
+				notes.add(note, m.Name)
+			}
+		}
+		t.Groups = append(t.Groups, g)
+	}
+	return t.in(block{Section: Section{Title: title, Notes: append([]string{caption}, notes.lines()...)}})
+}
+
+func segmentsBlock(r *report.Report) block {
+	t, scale := newDifferenceTable(r, "segment"), 0.0
+	t.P = "adjusted p"
+	for _, segment := range r.Segments {
+		m, _ := headline(segment.Metrics)
+		scale = max(scale, reach(r, m))
+	}
+	for _, segment := range r.Segments {
+		m, found := headline(segment.Metrics)
+		if !found {
+			continue
+		}
+		g, units := newDifferenceGroup(r, m, scale), segment.Units[r.Control]
+		for i, row := range g.Rows {
+			if g.Rows[i].P = report.PValue(math.NaN()); m.Comparisons[row.Variant].PAdjusted != nil {
+				g.Rows[i].P = report.PValue(*m.Comparisons[row.Variant].PAdjusted)
+			}
+			if !r.Paired {
+				units += segment.Units[row.Variant]
+			}
+		}
+		g.Name, g.Detail = segment.Attribute+" "+segment.Label(), report.Count(units)+" units"
+		t.Groups = append(t.Groups, g)
+	}
+	s := segmentsSection(r)
+	return t.in(block{Section: Section{Title: s.Title, Notes: s.Notes}})
+}

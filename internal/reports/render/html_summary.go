@@ -1,0 +1,129 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/evenhand-ab/evenhand/internal/reports/report"
+)
+
+// summary is the top of an HTML report: all that a hurried reader needs.
+type summary struct {
+	report.Verdict
+	Facts []fact
+	Notes []string
+	// Scope says what the report covers.
+	Scope          string
+	Faults, Passed []checkView
+}
+
+type fact struct{ Label, Value, Detail string }
+
+type checkView struct {
+	Status           report.Status
+	Name, P, Message string
+}
+
+var decisionLabels = map[report.Decision]string{
+	report.Invalid: "Invalid", report.None: "No verdict", report.Rollback: "Roll back",
+	report.Ship: "Ship", report.Inconclusive: "Inconclusive", report.Continue: "Continue",
+}
+
+// DecisionLabel is a decision as a heading.
+func DecisionLabel(d report.Decision) string { return cmp.Or(decisionLabels[d], string(d)) }
+
+var signs = map[string]string{
+	string(report.Ship): "✓", string(report.Rollback): "✕", string(report.Invalid): "!", string(report.Continue): "→",
+	string(report.Inconclusive): "≈", string(report.OK): "✓", string(report.Warn): "!", string(report.Fail): "✕",
+	report.Better: "✓", report.Worse: "✕",
+}
+
+// Sign is the mark that goes with the colour of a decision, a check's status or a signal.
+func Sign(state any) string { return cmp.Or(signs[fmt.Sprint(state)], "–") }
+
+func summarise(r *report.Report) summary {
+	s := summary{Verdict: r.Verdict, Notes: r.Notes, Scope: "As of " + r.AsOf.UTC().Format(time.DateOnly+" 15:04 UTC")}
+	if r.Phase > 0 {
+		s.Scope += fmt.Sprintf(" · phase %d · version %d", r.Phase, r.Version)
+	}
+	for _, status := range []report.Status{report.Fail, report.Warn, report.OK} {
+		list := &s.Faults
+		if status == report.OK {
+			list = &s.Passed
+		}
+		for _, c := range r.Health {
+			if c.Status == status {
+				*list = append(*list, checkView{status, c.Check, checkP(c), c.Message})
+			}
+		}
+	}
+	s.Facts = append(leadFacts(r), unitsFact(r))
+	if r.Phase > 0 {
+		s.Facts = append(s.Facts, fact{"Days", strings.TrimSuffix(fmt.Sprintf("%.1f", r.Days), ".0"), "with closed windows"})
+	}
+	if look, found := lookFact(r); found {
+		s.Facts = append(s.Facts, look)
+	}
+	// With no units the checks pass for want of anything to check.
+	if len(s.Faults) > 0 || len(s.Passed) > 0 && r.Units() > 0 {
+		s.Facts = append(s.Facts, healthFact(s))
+	}
+	return s
+}
+
+// leadFacts gives the primary of the treatment that the verdict is about, or the first metric of a lone variant.
+func leadFacts(r *report.Report) []fact {
+	if decided, _ := orderedParts(r); len(decided) > 0 {
+		r = decided[0].Report
+	}
+	m, found := headline(r.Metrics)
+	treatments, control := r.Treatments(), m.Values[r.Control].Value
+	if !found || !control.Defined() {
+		return nil
+	}
+	if len(treatments) == 0 {
+		return []fact{{m.Name, figure(control), r.Control}}
+	}
+	treatment := r.Verdict.Variant
+	if len(treatments) == 1 {
+		treatment = treatments[0]
+	}
+	c := m.Comparisons[treatment]
+	// A large figure would be quoted even from a report that says not to trust it.
+	if m.Role != report.Primary || c == nil || !c.Diff.Defined() || r.Verdict.Decision == report.Invalid {
+		return nil
+	}
+	change := report.Signed(float64(c.Diff))
+	if c.Lift.Defined() {
+		change = report.SignedPercent(float64(c.Lift))
+	}
+	detail := figure(control) + " → " + figure(m.Values[treatment].Value) + ", " + cmp.Or(c.Signal, "no clear change")
+	return []fact{{m.Name, change, detail}}
+}
+
+func unitsFact(r *report.Report) fact {
+	f := fact{"Units", report.Count(r.Units()), fmt.Sprintf("in %d variants", len(r.Variants))}
+	switch {
+	case len(r.Variants) == 1:
+		f.Detail = "nothing to compare with"
+	case r.Paired:
+		f.Detail = "paired: the same in each variant"
+	}
+	return f
+}
+
+func healthFact(s summary) fact {
+	f := fact{"Health", "Good", fmt.Sprintf("%d of %d checks pass", len(s.Passed), len(s.Passed)+len(s.Faults))}
+	switch {
+	case slices.ContainsFunc(s.Faults, func(c checkView) bool { return c.Status == report.Fail }):
+		f.Value = "Failing"
+	case len(s.Faults) == 1:
+		f.Value = "1 warning"
+	case len(s.Faults) > 1:
+		f.Value = fmt.Sprintf("%d warnings", len(s.Faults))
+	}
+	return f
+}

@@ -1,0 +1,112 @@
+package render
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/evenhand-ab/evenhand/internal/reports/report"
+)
+
+// Section is part of a result as plain words and cells, which the text and
+// Markdown formats lay out and escape, each in its own way.
+type Section struct {
+	Title string
+	Lines []string
+	// Table has its header in the first row.
+	Table [][]string
+	Notes []string
+}
+
+func heading(r *report.Report) string {
+	if r.Phase == 0 {
+		return r.Experiment
+	}
+	return fmt.Sprintf("%s, phase %d, version %d, as of %s", r.Experiment, r.Phase, r.Version, r.AsOf.UTC().Format(time.DateOnly+" 15:04 UTC"))
+}
+
+func verdictTitle(v report.Verdict) string {
+	if v.Variant != "" {
+		return string(v.Decision) + " " + v.Variant
+	}
+	return string(v.Decision)
+}
+
+func outline(r *report.Report) []Section {
+	verdict := Section{Title: "Verdict: " + verdictTitle(r.Verdict), Lines: slices.Concat([]string{r.Verdict.Reason}, r.Notes)}
+	if look, found := lookFact(r); found {
+		verdict.Notes = []string{fmt.Sprintf("%s: %s (%s).", look.Label, look.Value, look.Detail)}
+	}
+	sections := []Section{verdict, armsSection(r), healthSection(r), variantsSection(r)}
+	before, after := orderedParts(r)
+	for _, p := range slices.Concat(before, []part{{Report: r}}, after) {
+		for _, treatment := range r.Treatments() {
+			sections = append(sections, comparisonSection(p, treatment))
+		}
+	}
+	if len(r.Variants) == 1 {
+		sections = append(sections, valuesSection(r))
+	}
+	sections = slices.Concat(sections, []Section{searchSection(r), weeksSection(r), otherViewsSection(r), offlineSection(r)}, modelSections(r), []Section{segmentsSection(r)})
+	top := Section{Title: heading(r), Lines: []string{r.Description}}
+	return append([]Section{top}, slices.DeleteFunc(sections, func(s Section) bool { return len(s.Lines) == 0 && len(s.Table) < 2 })...)
+}
+
+func healthSection(r *report.Report) Section {
+	s := Section{Title: "Health"}
+	var passed []string
+	for _, c := range r.Health {
+		if c.Status == report.OK {
+			passed = append(passed, c.Check)
+		} else {
+			s.Lines = append(s.Lines, fmt.Sprintf("%s %s%s: %s", strings.ToUpper(string(c.Status)), c.Check, checkP(c), c.Message))
+		}
+	}
+	if len(passed) > 0 {
+		s.Lines = append(s.Lines, "ok: "+strings.Join(passed, ", "))
+	}
+	return s
+}
+
+func checkP(c report.Check) string {
+	if c.P == nil {
+		return ""
+	}
+	return " (p " + report.PValue(*c.P) + ")"
+}
+
+func variantsSection(r *report.Report) Section {
+	s := Section{Title: "Variants", Table: make([][]string, 1+len(r.Variants))}
+	column := func(name string, cell func(report.Variant) string) {
+		s.Table[0] = append(s.Table[0], name)
+		for i, v := range r.Variants {
+			s.Table[1+i] = append(s.Table[1+i], cell(v))
+		}
+	}
+	counts := func(name string, always bool, count func(report.Variant) int) {
+		if always || slices.ContainsFunc(r.Variants, func(v report.Variant) bool { return count(v) > 0 }) {
+			column(name, func(v report.Variant) string { return report.Count(count(v)) })
+		}
+	}
+	column("variant", func(v report.Variant) string { return v.Key })
+	counts("units", true, func(v report.Variant) int { return v.Units })
+	counts("predictions", r.Task != "", func(v report.Variant) int { return v.Predictions })
+	counts("labelled", r.Task != "", func(v report.Variant) int { return v.Labelled })
+	counts("labelled too late", false, func(v report.Variant) int { return v.Late })
+	counts("awaiting window", false, func(v report.Variant) int { return v.Pending })
+	return s
+}
+
+func offlineSection(r *report.Report) Section {
+	s := Section{Title: "Offline beside online", Table: [][]string{{"metric", "variant", "offline", "online", "gap"}}}
+	for _, m := range r.Metrics {
+		for _, variant := range r.Variants {
+			if v := m.Values[variant.Key]; v.Offline != nil {
+				online := float64(v.Value)
+				s.Table = append(s.Table, []string{m.Name, variant.Key, report.Figure(*v.Offline), report.Figure(online), report.Signed(online - *v.Offline)})
+			}
+		}
+	}
+	return s
+}

@@ -1,0 +1,116 @@
+package render
+
+import (
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/evenhand-ab/evenhand/internal/reports/report"
+)
+
+// widestConfusion is the most classes whose matrix fits beside its names.
+const widestConfusion = 8
+
+func figure(n report.Number) string { return report.Figure(float64(n)) }
+
+// valuesSection is for a report with nothing to compare.
+func valuesSection(r *report.Report) Section {
+	s := Section{Title: "Metrics", Table: [][]string{{"metric", r.Control, "standard error"}}}
+	for _, m := range r.Metrics {
+		s.Table = append(s.Table, []string{m.Name, figure(m.Values[r.Control].Value), figure(m.Values[r.Control].SE)})
+	}
+	return s
+}
+
+// eachModel goes through the variants that have details, control first.
+func eachModel(r *report.Report) iter.Seq2[string, *report.Model] {
+	return func(yield func(string, *report.Model) bool) {
+		for _, v := range r.Variants {
+			if m := r.Models[v.Key]; m != nil && !yield(v.Key, m) {
+				return
+			}
+		}
+	}
+}
+
+func modelSections(r *report.Report) []Section {
+	sections := []Section{cocoSection(r), thresholdsSection(r), classesSection(r)}
+	for key, m := range eachModel(r) {
+		if c := m.Confusion; len(m.Classes) > 0 && len(c.Classes) <= widestConfusion {
+			s := Section{Title: "Confusion in " + key, Table: [][]string{append([]string{"truth \\ predicted"}, c.Classes...)}}
+			for i, counts := range c.Counts {
+				row := []string{c.Classes[i]}
+				for _, n := range counts {
+					row = append(row, report.Count(n))
+				}
+				s.Table = append(s.Table, row)
+			}
+			sections = append(sections, s)
+		}
+	}
+	return append(sections, driftSection(r))
+}
+
+func cocoSection(r *report.Report) Section {
+	s := Section{Title: "COCO summary", Table: [][]string{{"measure"}}}
+	for key, m := range eachModel(r) {
+		s.Table[0] = append(s.Table[0], key)
+		for i, n := range m.COCO {
+			if i+1 == len(s.Table) {
+				s.Table = append(s.Table, []string{n.Name})
+			}
+			s.Table[i+1] = append(s.Table[i+1], figure(n.Value))
+		}
+	}
+	return s
+}
+
+func thresholdsSection(r *report.Report) Section {
+	s := Section{
+		Title: "Threshold advice", Table: [][]string{{"variant", "goal", "threshold", "precision", "recall", "f1", "fpr"}},
+		Notes: []string{"The rates are cross-validated over five folds of units."},
+	}
+	for key, m := range eachModel(r) {
+		for _, t := range m.Thresholds {
+			goal, held := "best F1", t.CrossValidated
+			if t.Goal == report.RecallAtFPR {
+				goal = "most recall at FPR " + report.Percent(t.MaxFPR)
+			}
+			s.Table = append(s.Table, []string{key, goal, figure(t.Threshold), figure(held.Precision), figure(held.Recall), figure(held.F1), figure(held.FPR)})
+		}
+	}
+	return s
+}
+
+func classesSection(r *report.Report) Section {
+	s := Section{Title: "Classes", Table: [][]string{{"class", "variant", "labelled", "predicted", "precision", "recall", "f1"}}}
+	for key, m := range eachModel(r) {
+		for _, c := range m.Classes {
+			s.Table = append(s.Table, []string{c.Class, key, report.Count(c.Labelled), report.Count(c.Predicted), figure(c.Precision), figure(c.Recall), figure(c.F1)})
+		}
+	}
+	slices.SortStableFunc(s.Table[1:], func(a, b []string) int { return strings.Compare(a[0], b[0]) })
+	return s
+}
+
+func driftSection(r *report.Report) Section {
+	s := Section{Title: "Drift in predictions", Table: [][]string{{"of", "from", "KL", "KL reversed", "PSI"}}}
+	if r.Drift == nil {
+		return s
+	}
+	add := func(of, from string, d report.Divergence) {
+		s.Table = append(s.Table, []string{of, from, report.Figure(d.KL), report.Figure(d.KLReverse), report.Figure(d.PSI)})
+	}
+	for _, treatment := range r.Treatments() {
+		if d, measured := r.Drift.Variants[treatment]; measured {
+			add(treatment, r.Control, d)
+		}
+	}
+	for _, v := range r.Variants {
+		if days := r.Drift.Days[v.Key]; len(days) > 1 {
+			last := days[len(days)-1]
+			add(v.Key+" on "+last.Date, days[0].Date, last.Divergence)
+		}
+	}
+	return s
+}

@@ -1,0 +1,154 @@
+// Package reporting makes and stores the reports of live experiments.
+package reporting
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/evenhand-ab/evenhand/experiments"
+	"github.com/evenhand-ab/evenhand/internal/analysis/join"
+	"github.com/evenhand-ab/evenhand/internal/control/rounds"
+	"github.com/evenhand-ab/evenhand/internal/control/store"
+	"github.com/evenhand-ab/evenhand/internal/events/ingest"
+	"github.com/evenhand-ab/evenhand/internal/events/warehouse"
+	"github.com/evenhand-ab/evenhand/internal/reports/report"
+)
+
+// patience is how long a report waits for other nodes to ship.
+const patience = 15 * time.Second
+
+// Reporter is safe for concurrent use.
+type Reporter struct {
+	Warehouse *warehouse.Warehouse
+	Store     store.Store
+	Now       func() time.Time
+	// Ship moves this machine's spooled events to the warehouse.
+	Ship func(context.Context) error
+}
+
+// Scope says what a report covers.
+type Scope struct {
+	// AsOf is the instant from which events are ignored; zero or future means now.
+	AsOf time.Time
+	// Phase is 0 for the latest phase that had begun by AsOf.
+	Phase int
+	// Shipped is how far live nodes must have shipped first; zero means up to now.
+	// It is not AsOf, because events about an earlier time may have come in a moment ago.
+	Shipped time.Time
+}
+
+// ParseAsOf reads a time, or a date, which means the end of that day in the experiment's zone.
+func ParseAsOf(text string, e experiments.Experiment) (time.Time, error) {
+	if text == "" {
+		return time.Time{}, nil
+	}
+	zone, err := time.LoadLocation(e.Timezone)
+	if err != nil {
+		return time.Time{}, err
+	}
+	asOf, err := time.Parse(time.RFC3339, text)
+	if day, dateErr := time.Parse(time.DateOnly, text); dateErr == nil {
+		asOf, err = join.EndOfDay(time.Date(day.Year(), day.Month(), day.Day(), 12, 0, 0, 0, zone), zone), nil
+	}
+	if err != nil || asOf.Year() < 1970 {
+		return asOf, &experiments.Error{Field: "as_of", Message: fmt.Sprintf("%.60q is not a date such as 2026-03-15 or a time such as 2026-03-15T09:30:00Z", text)}
+	}
+	if len(e.Phases) > 0 && asOf.Before(e.Phases[0].Start) {
+		return asOf, &experiments.Error{Field: "as_of", Message: fmt.Sprintf("%s is before the start of %s, %s", text, e.Key, e.Phases[0].Start.In(zone).Format(time.RFC3339))}
+	}
+	return asOf, nil
+}
+
+// PhaseAt returns the latest phase that had begun before t, or the first.
+func PhaseAt(e experiments.Experiment, t time.Time) int {
+	phase := e.Phase
+	for phase > 1 && !e.Phases[phase-1].Start.Before(t) {
+		phase--
+	}
+	return phase
+}
+
+// Analyse makes a report without storing it.
+func (r *Reporter) Analyse(ctx context.Context, e experiments.Experiment, s Scope) (*report.Report, error) {
+	// A window must not count as closed before its time has really passed.
+	if now := r.Now(); s.AsOf.IsZero() || s.AsOf.After(now) {
+		s.AsOf = now
+	}
+	if s.Phase == 0 {
+		s.Phase = PhaseAt(e, s.AsOf)
+	}
+	switch {
+	case e.Phase == 0:
+		return nil, &experiments.Error{Message: e.Key + " has not started, so there is nothing to report", Conflict: true}
+	case s.Phase < 1 || s.Phase > e.Phase:
+		return nil, &experiments.Error{Field: "phase", Message: fmt.Sprintf("%s has phases 1 to %d", e.Key, e.Phase)}
+	}
+	behind, err := r.Settle(ctx, cmp.Or(s.Shipped, r.Now()))
+	if err != nil {
+		return nil, err
+	}
+	// Earlier rounds of a search are analysed afresh, so it has their late outcomes too. Their losses bear on it as well.
+	var reports []*report.Report
+	var inherited []report.Loss
+	for phase := 1; phase < s.Phase && e.Tuning != nil; phase++ {
+		earlier, err := r.phase(ctx, e, phase, s.AsOf, nil, inherited)
+		if err != nil {
+			return nil, err
+		}
+		reports, inherited = append(reports, earlier), earlier.Losses
+	}
+	made, err := r.phase(ctx, e, s.Phase, s.AsOf, behind, inherited)
+	if err == nil && e.Tuning != nil {
+		err = rounds.Review(e, append(reports, made))
+	}
+	if err != nil {
+		return nil, err
+	}
+	if made.Verdict.Held {
+		made.Verdict.Reason += " Lost events could change this result, so nothing ships or is done automatically until they are back, or accepted with: analyzer accept-loss " + e.Key
+	}
+	return made, r.addDaily(ctx, made)
+}
+
+func (r *Reporter) phase(ctx context.Context, e experiments.Experiment, phase int, asOf time.Time, behind []ingest.Behind, inherited []report.Loss) (*report.Report, error) {
+	e, err := r.withRamps(ctx, e, phase)
+	if err != nil {
+		return nil, err
+	}
+	joiner, err := join.New(e, phase, asOf)
+	if err != nil {
+		return nil, err
+	}
+	audit, err := r.beginAudit(ctx, e, phase, joiner.Query(), behind)
+	if err != nil {
+		return nil, err
+	}
+	leave, err := takeLane(ctx, audit)
+	if err != nil {
+		return nil, err
+	}
+	defer leave()
+	if err := r.Warehouse.Scan(ctx, joiner.Query(), joiner.Add); err != nil {
+		return nil, err
+	}
+	lost, err := r.losses(ctx, audit, inherited)
+	if err != nil {
+		return nil, err
+	}
+	joiner.AbandonOn(ctx.Done())
+	if made := joiner.Report(lost); ctx.Err() == nil {
+		return made, nil
+	}
+	return nil, ctx.Err()
+}
+
+// Settle ships this machine's spool, gives live nodes a while to ship what they
+// received before the given time, and returns the nodes that have not.
+func (r *Reporter) Settle(ctx context.Context, through time.Time) ([]ingest.Behind, error) {
+	if err := r.Ship(ctx); err != nil {
+		return nil, fmt.Errorf("ship spooled events: %w", err)
+	}
+	return ingest.Await(ctx, r.Store, r.Warehouse, through, patience)
+}

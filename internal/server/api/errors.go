@@ -1,0 +1,92 @@
+package api
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+
+	"github.com/gin-gonic/gin"
+
+	"github.com/evenhand-ab/evenhand/experiments"
+	"github.com/evenhand-ab/evenhand/internal/control/catalog"
+	"github.com/evenhand-ab/evenhand/internal/control/store"
+	"github.com/evenhand-ab/evenhand/internal/events/event"
+)
+
+// refusal is an error as a client sees it.
+type refusal struct {
+	status  int
+	Code    string `json:"code"`
+	Message string `json:"message"`
+	Field   string `json:"field,omitempty"`
+	// Index is the place, from 0, of the entry that a batch was refused for.
+	Index *int `json:"index,omitempty"`
+}
+
+func (r *refusal) Error() string { return r.Message }
+
+var codes = map[int]string{
+	http.StatusBadRequest:            "invalid",
+	http.StatusUnauthorized:          "unauthorized",
+	http.StatusForbidden:             "forbidden",
+	http.StatusNotFound:              "not_found",
+	http.StatusMethodNotAllowed:      "method_not_allowed",
+	http.StatusConflict:              "conflict",
+	http.StatusPreconditionFailed:    "version_mismatch",
+	http.StatusRequestEntityTooLarge: "too_large",
+	http.StatusUnsupportedMediaType:  "unsupported_encoding",
+	http.StatusInternalServerError:   "internal",
+	http.StatusServiceUnavailable:    "unavailable",
+}
+
+func refuse(status int, field, format string, args ...any) *refusal {
+	return &refusal{status: status, Code: codes[status], Field: field, Message: fmt.Sprintf(format, args...)}
+}
+
+// asRefusal takes any error that is not the client's fault for a store, spool or warehouse being away.
+func asRefusal(err error) *refusal {
+	if r, ok := errors.AsType[*refusal](err); ok {
+		return r
+	}
+	if e, ok := errors.AsType[*experiments.Error](err); ok {
+		if e.Conflict {
+			return refuse(http.StatusConflict, e.Field, "%v", e)
+		}
+		return refuse(http.StatusBadRequest, e.Field, "%v", e)
+	}
+	if e, ok := errors.AsType[*event.BatchError](err); ok {
+		r := refuse(http.StatusBadRequest, e.Cause.Field, "%v", e)
+		r.Index = &e.Index
+		return r
+	}
+	if e, ok := errors.AsType[*event.Error](err); ok {
+		return refuse(http.StatusBadRequest, e.Field, "%v", e)
+	}
+	if _, ok := errors.AsType[*catalog.NotFoundError](err); ok || errors.Is(err, store.ErrNotFound) {
+		return refuse(http.StatusNotFound, "", "%v", err)
+	}
+	if _, ok := errors.AsType[*catalog.VersionError](err); ok {
+		return refuse(http.StatusPreconditionFailed, "", "%v", err)
+	}
+	return refuse(http.StatusServiceUnavailable, "", "%v", err)
+}
+
+// handle turns a handler's error into the reply.
+func (s *server) handle(handler func(*gin.Context) error) gin.HandlerFunc {
+	return func(c *gin.Context) {
+		if err := handler(c); err != nil {
+			r := s.announce(c, err)
+			c.AbortWithStatusJSON(r.status, gin.H{"error": r})
+		}
+	}
+}
+
+// announce logs a failure on our side, and asks the client to come back.
+func (s *server) announce(c *gin.Context, err error) *refusal {
+	r := asRefusal(err)
+	if r.status == http.StatusServiceUnavailable {
+		c.Header("Retry-After", "1")
+		s.Log.Warn("request failed", "route", c.FullPath(), "error", err)
+	}
+	return r
+}

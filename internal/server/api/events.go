@@ -1,0 +1,76 @@
+package api
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/base64"
+	"fmt"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/gin-gonic/gin"
+
+	"github.com/evenhand-ab/evenhand/internal/events/event"
+)
+
+const catchUpTimeout = time.Second
+
+func (s *server) events(c *gin.Context) error {
+	w := borrow()
+	defer w.release()
+	body, err := w.read(c.Request, event.MaxBatchBytes)
+	if err != nil {
+		return err
+	}
+	idPrefix := ""
+	if key := c.GetHeader("Idempotency-Key"); key != "" {
+		digest := sha256.Sum256([]byte(key))
+		idPrefix = base64.RawURLEncoding.EncodeToString(digest[:12]) + "-"
+	}
+	view, now, accepted, discarded := s.Catalog.View(), s.Now(), 0, 0
+	var storeErr error
+	err = event.DecodeBatch(body, now, func(r *event.Received) error {
+		if r.Discard {
+			discarded++
+			return nil
+		}
+		experiment, err := view.Admit(&r.Event)
+		if err != nil {
+			// The sender may have heard of a change before this node has.
+			ctx, cancel := context.WithTimeout(c.Request.Context(), catchUpTimeout)
+			defer cancel()
+			if view, storeErr = s.Catalog.Refresh(ctx); storeErr != nil {
+				return storeErr
+			}
+			if experiment, err = view.Admit(&r.Event); err != nil {
+				return err
+			}
+		}
+		if r.Type == event.Exposure {
+			r.Attributes = event.Segments(experiment.Segments, r.All)
+		}
+		if r.ID == "" && idPrefix != "" {
+			r.ID = idPrefix + strconv.Itoa(r.Index)
+		}
+		// A nanosecond apart, so that the order within a batch decides which label is the latest.
+		s.Node.Add(&w.batch, &r.Event, now.UnixNano()+int64(r.Index))
+		accepted++
+		return nil
+	})
+	if storeErr != nil {
+		return storeErr
+	}
+	if err != nil {
+		return err
+	}
+	if err := s.Node.Write(&w.batch); err != nil {
+		return fmt.Errorf("keep the events: %w", err)
+	}
+	s.meters.accepted.Add(float64(accepted))
+	c.PureJSON(http.StatusOK, struct {
+		Accepted  int `json:"accepted"`
+		Discarded int `json:"discarded,omitempty"`
+	}{accepted, discarded})
+	return nil
+}

@@ -1,0 +1,155 @@
+package api
+
+import (
+	"encoding/json"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/gin-gonic/gin"
+
+	"github.com/evenhand-ab/evenhand/experiments"
+	"github.com/evenhand-ab/evenhand/internal/analysis/join"
+	"github.com/evenhand-ab/evenhand/internal/control/catalog"
+	"github.com/evenhand-ab/evenhand/internal/control/strict"
+)
+
+func (s *server) listExperiments(c *gin.Context) error {
+	return replyList(c, "experiments", slices.Values(s.Catalog.View().All))
+}
+
+func (s *server) experiment(c *gin.Context) (experiments.Experiment, error) {
+	return s.Catalog.View().Get(c.Param("key"))
+}
+
+func (s *server) getExperiment(c *gin.Context) error {
+	e, err := s.experiment(c)
+	if err != nil {
+		return err
+	}
+	return replyExperiment(c, http.StatusOK, e, "")
+}
+
+func (s *server) history(c *gin.Context) error {
+	e, err := s.experiment(c)
+	if err != nil {
+		return err
+	}
+	phases := c.DefaultQuery("phases", "all")
+	if phases != "all" && phases != "own" {
+		return refuse(http.StatusBadRequest, "phases", "phases: must be all or own")
+	}
+	entries, err := s.Catalog.History(c.Request.Context(), e.Key)
+	if err != nil {
+		return err
+	}
+	if phases == "own" {
+		return replyList(c, "history", slices.Values(entries))
+	}
+	return replyList(c, "history", catalog.WithAllPhases(entries))
+}
+
+// replyExperiment adds a warning, unless that is empty.
+func replyExperiment(c *gin.Context, status int, e experiments.Experiment, warning string) error {
+	c.Header("ETag", `"`+strconv.Itoa(e.Version)+`"`)
+	c.PureJSON(status, struct {
+		experiments.Experiment
+		Warning string `json:"warning,omitempty"`
+	}{e, warning})
+	return nil
+}
+
+func (s *server) changeRequest(c *gin.Context) catalog.Request {
+	r := catalog.Request{Key: c.Param("key"), Author: s.author(c)}
+	if tags := c.GetHeader("If-Match"); tags != "" {
+		r.Expect = func(version int) bool {
+			return slices.ContainsFunc(strings.Split(tags, ","), func(tag string) bool {
+				return bareTag(tag) == strconv.Itoa(version) || bareTag(tag) == "*" && version > 0
+			})
+		}
+	}
+	return r
+}
+
+func (s *server) putExperiment(c *gin.Context) error {
+	return withDocument(c, func(body []byte) error { return s.put(c, body) })
+}
+
+func (s *server) put(c *gin.Context, body []byte) error {
+	definition, err := strict.Definition(body)
+	if err != nil {
+		return err
+	}
+	before, _ := s.experiment(c) // there is none before it is created
+	e, created, err := s.Catalog.Put(c.Request.Context(), s.changeRequest(c), definition)
+	switch {
+	case err != nil:
+		return err
+	case created:
+		return replyExperiment(c, http.StatusCreated, e, "")
+	}
+	return replyExperiment(c, http.StatusOK, e, join.Forfeit(before, e, s.Catalog.Now()))
+}
+
+// actions reads the body of each lifecycle route into the step that it asks for.
+var actions = map[string]func(body []byte) (catalog.Step, error){
+	"start": func(body []byte) (catalog.Step, error) {
+		var in struct {
+			At time.Time `json:"at"`
+		}
+		return func(e experiments.Experiment, now time.Time) (experiments.Experiment, error) {
+				return e.Start(in.At, now)
+			},
+			strict.Decode(body, &in)
+	},
+	"pause": func(body []byte) (catalog.Step, error) {
+		return experiments.Experiment.Pause, strict.Decode(body, &struct{}{})
+	},
+	"stop": func(body []byte) (catalog.Step, error) {
+		var in struct {
+			Variant string `json:"variant"`
+		}
+		return func(e experiments.Experiment, now time.Time) (experiments.Experiment, error) {
+				return e.Stop(in.Variant, now)
+			},
+			strict.Decode(body, &in)
+	},
+	"restart": func(body []byte) (catalog.Step, error) {
+		return func(e experiments.Experiment, now time.Time) (experiments.Experiment, error) {
+			definition, err := strict.Patched(e.Definition, body)
+			if err != nil {
+				return e, err
+			}
+			return e.Restart(definition, now)
+		}, strict.Decode(body, new(map[string]json.RawMessage))
+	},
+	"archive": func(body []byte) (catalog.Step, error) {
+		return func(e experiments.Experiment, _ time.Time) (experiments.Experiment, error) { return e.Archive() },
+			strict.Decode(body, &struct{}{})
+	},
+}
+
+func (s *server) act(action string, parse func([]byte) (catalog.Step, error)) func(*gin.Context) error {
+	return func(c *gin.Context) error {
+		return withDocument(c, func(body []byte) error {
+			step, err := parse(body)
+			if err != nil {
+				return err
+			}
+			before, _ := s.experiment(c) // Change refuses an unknown one
+			e, err := s.Catalog.Change(c.Request.Context(), s.changeRequest(c), action, step)
+			if err != nil {
+				return err
+			}
+			return replyExperiment(c, http.StatusOK, e, join.Forfeit(before, e, s.Catalog.Now()))
+		})
+	}
+}
+
+func (s *server) advance(c *gin.Context) error {
+	return s.act("advance", func(body []byte) (catalog.Step, error) {
+		return s.Reporter.Advance(c.Request.Context()), strict.Decode(body, &struct{}{})
+	})(c)
+}

@@ -1,0 +1,94 @@
+// Package api serves the HTTP routes.
+package api
+
+import (
+	_ "embed"
+	"log/slog"
+	"net/http"
+	"time"
+
+	"github.com/gin-gonic/gin"
+
+	"github.com/evenhand-ab/evenhand/internal/control/catalog"
+	"github.com/evenhand-ab/evenhand/internal/control/sticky"
+	"github.com/evenhand-ab/evenhand/internal/events/engine"
+	"github.com/evenhand-ab/evenhand/internal/events/ingest"
+	"github.com/evenhand-ab/evenhand/internal/reports/reporting"
+	"github.com/evenhand-ab/evenhand/internal/server/access"
+)
+
+// Config wires the routes.
+type Config struct {
+	Catalog  *catalog.Catalog
+	Node     *ingest.Node
+	Reporter *reporting.Reporter
+	Sticky   *sticky.Keeper
+	Tokens   *access.Tokens
+	// Engine is nil with a ClickHouse server.
+	Engine *engine.Engine
+	Now    func() time.Time
+	Log    *slog.Logger
+	// Stopping is closed when the service begins to shut down.
+	Stopping <-chan struct{}
+}
+
+type server struct {
+	Config
+	meters *meters
+}
+
+//go:embed openapi.yaml
+var openAPI []byte
+
+func init() { gin.SetMode(gin.ReleaseMode) }
+
+// New returns the service's router.
+func New(c Config) *gin.Engine {
+	s := &server{Config: c, meters: newMeters(c)}
+	router := gin.New()
+	router.HandleMethodNotAllowed = true
+	router.Use(s.observe)
+	router.NoRoute(s.handle(func(*gin.Context) error { return refuse(http.StatusNotFound, "", "there is no such route") }))
+	router.NoMethod(s.handle(func(c *gin.Context) error {
+		return refuse(http.StatusMethodNotAllowed, "", "this route takes %s", c.Writer.Header().Get("Allow"))
+	}))
+
+	router.GET("/healthz", func(c *gin.Context) { c.JSON(http.StatusOK, gin.H{"status": "ok"}) })
+	router.GET("/readyz", s.handle(s.ready))
+
+	sdk := router.Group("/", s.require(access.SDK))
+	sdk.POST("/v1/assign", s.handle(s.assign))
+	sdk.POST("/v1/assignments", s.handle(s.assignments))
+	sdk.POST("/v1/events", s.handle(s.events))
+	sdk.GET("/v1/snapshot", s.handle(s.snapshot))
+	sdk.POST("/ofrep/v1/evaluate/flags/:key", s.evaluateFlag)
+	sdk.POST("/ofrep/v1/evaluate/flags", s.handle(s.evaluateFlags))
+
+	admin := router.Group("/", s.require(access.Admin))
+	admin.GET("/openapi.yaml", func(c *gin.Context) { c.Data(http.StatusOK, "application/yaml", openAPI) })
+	admin.GET("/metrics", gin.WrapH(s.meters.handler))
+	admin.GET("/v1/experiments", s.handle(s.listExperiments))
+	admin.GET("/v1/experiments/:key", s.handle(s.getExperiment))
+	admin.PUT("/v1/experiments/:key", s.handle(s.putExperiment))
+	for action, parse := range actions {
+		admin.POST("/v1/experiments/:key/"+action, s.handle(s.act(action, parse)))
+	}
+	admin.POST("/v1/experiments/:key/advance", s.handle(s.advance))
+	admin.GET("/v1/experiments/:key/history", s.handle(s.history))
+	admin.POST("/v1/experiments/:key/explain", s.handle(s.explain))
+	admin.POST("/v1/experiments/:key/reports", s.handle(s.makeReport))
+	admin.GET("/v1/experiments/:key/reports", s.handle(s.listReports))
+	admin.GET("/v1/experiments/:key/reports/:date", s.handle(s.getReport))
+	return router
+}
+
+// ready asks nothing of ClickHouse or the store: a node can decide without them.
+func (s *server) ready(c *gin.Context) error {
+	select {
+	case <-s.Stopping:
+		return refuse(http.StatusServiceUnavailable, "", "the service is shutting down")
+	default:
+		c.JSON(http.StatusOK, gin.H{"status": "ready"})
+		return nil
+	}
+}

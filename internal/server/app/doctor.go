@@ -1,0 +1,57 @@
+package app
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"github.com/evenhand-ab/evenhand/internal/base/checkup"
+	"github.com/evenhand-ab/evenhand/internal/control/store"
+	"github.com/evenhand-ab/evenhand/internal/events/ingest"
+	"github.com/evenhand-ab/evenhand/internal/reports/report"
+)
+
+// Examine checks an installation, as far as its faults allow.
+func Examine(ctx context.Context, s Storage) (found checkup.Findings) {
+	var disk syscall.Statfs_t
+	if syscall.Statfs(s.Data, &disk) == nil { // a cluster's analyzer has no folder
+		found.AddDisk(s.Data, disk.Bavail*uint64(disk.Bsize), disk.Blocks*uint64(disk.Bsize))
+	}
+	damaged := filepath.Join(s.spoolDir(), "damaged")
+	if files, _ := os.ReadDir(damaged); len(files) > 0 {
+		found.Add(checkup.Warning, "disk", "%s holds %d damaged files, whose loss reports show. Check the disk, then delete them.", damaged, len(files))
+	}
+	b, err := OpenExisting(ctx, s)
+	if err != nil {
+		found.Add(checkup.Fault, "store", "%v. If the flags are right, restore the store from a backup.", err)
+		return found
+	}
+	defer b.Close()
+	ofWarehouse, usable := b.Warehouse.Examine(ctx)
+	if found = append(append(found, store.Examine(ctx, b.Store)...), ofWarehouse...); !usable {
+		return found
+	}
+	identity, tied := b.Warehouse.ExamineIdentity(ctx)
+	if found = append(found, identity...); !tied {
+		return found
+	}
+	return append(append(found, b.examineLedger(ctx)...), ingest.Examine(ctx, b.Store, b.Warehouse, b.Now())...)
+}
+
+func (b *Backend) examineLedger(ctx context.Context) (found checkup.Findings) {
+	shortfalls, err := b.Reporter.Shortfalls(ctx)
+	missing := 0
+	for _, s := range shortfalls {
+		missing += s.Missing
+	}
+	switch {
+	case err != nil:
+		found.Add(checkup.Fault, "ledger", "%v. If ClickHouse names a damaged part, restore or detach it.", err)
+	case missing > 0:
+		found.Add(checkup.Fault, "ledger", "ClickHouse lacks %s events that it had stored. Restore it. The reports that they touch say where and when, and analyzer accept-loss lets one go on.", report.Count(missing))
+	default:
+		found.Add(checkup.OK, "ledger", "ClickHouse has every event that it stored.")
+	}
+	return found
+}

@@ -1,0 +1,98 @@
+package console_test
+
+import (
+	"html"
+	"regexp"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/evenhand-ab/evenhand/internal/server/app"
+	"github.com/evenhand-ab/evenhand/internal/testkit"
+)
+
+// everyField also holds what a form or YAML is apt to change.
+const everyField = `{
+	"description": "\n two\r\nlines ", "traffic": 0.1234567890123456, "eligibility": "age >= 18\n  and country == \"US\"",
+	"variants": [
+		{"key": " no", "weight": 0.1, "payload": {"big": 123456789012345678901234567890, "one": 1.0, "text": "1e3"}, "offline": {"auc": 0.8}},
+		{"key": "007", "payload": "text", "threshold": 0.4}],
+	"layer": {"name": "l", "from": 0, "to": 0.5}, "overrides": {"1": "007"}, "sticky": true, "segments": ["a, b"],
+	"timezone": "Europe/Paris", "outcome_delay": "1d", "auto_pause": true,
+	"model": {"max_fpr": 0.01, "label": {"outcome": "label", "by": "unit", "window": "3d", "default": 0}},
+	"metrics": [
+		{"name": "revenue", "kind": "sum", "outcome": "purchase", "cuped": "14d", "cap": 0.99},
+		{"name": "each", "kind": "ratio", "numerator": "revenue", "denominator": "requests"}],
+	"decision": {"primary": "auc", "alpha": 0.01, "guardrails": [{"metric": "revenue", "margin": 2}]}}`
+
+func errorAt(r reply, name string) string {
+	match := regexp.MustCompile(`id="` + regexp.QuoteMeta(name) + `-error">(.*)</p>`).FindStringSubmatch(r.Text)
+	return append(match, "", "")[1]
+}
+
+func TestErrorsShowAtTheirFieldAndKeepTheInput(t *testing.T) {
+	s := testkit.Start(t, app.ServiceConfig{})
+	s.Put("taken", "")
+	for _, c := range []struct {
+		at, says string
+		typed    []string
+	}{
+		{"key", "lower-case", []string{"key", "Bad Key"}},
+		{"key", "is taken", []string{"key", "taken"}},
+		{"traffic", "0 to 100", []string{"traffic", "120"}},
+		{"eligibility", "", []string{"eligibility", "age >"}},
+		{"segments", "twice", []string{"segments", "a, a"}},
+		{"variants[1].payload", "must be JSON", []string{"variants[1].payload", "{"}},
+		{"variants[2].weight", "positive", []string{"variants[0].key", "", "variants[2].key", "c", "variants[2].weight", "-1"}},
+		{"metrics[0].name", "required", []string{"metrics[0].name", "", "metrics[0].outcome", "purchase"}},
+		{"model.task", "choose a task", []string{"model.task", "", "model.label.outcome", "click"}},
+		{"model.label.window", "not a duration", []string{"model.label.window", "soon"}},
+		{"yaml", "Line 4: variants[1].weight", []string{"yaml", "key: x\nvariants:\n- {key: a}\n- {key: b, weight: 0}"}},
+		{"yaml", "not valid YAML", []string{"yaml", "key: [x"}},
+	} {
+		r := visit(s, "/new", values(append([]string{"key", "new", "variants[0].key", "a", "variants[1].key", "b"}, c.typed...)...))
+		require.GreaterOrEqual(t, r.StatusCode, 400, c.at)
+		require.NotEmpty(t, errorAt(r, c.at), c.at)
+		require.Contains(t, errorAt(r, c.at), c.says)
+		require.Contains(t, r.Text, c.typed[len(c.typed)-1])
+	}
+	require.Len(t, s.Catalog.View().All, 1)
+}
+
+func TestYAMLGivesADefinitionBackUnchanged(t *testing.T) {
+	s := testkit.Start(t, app.ServiceConfig{})
+	s.OK("PUT", "/v1/experiments/odd", everyField, nil)
+	s.Put("plain", `"model":{"label":{"outcome":"label"}}`)
+	for key, holds := range map[string]string{"odd": "123456789012345678901234567890", "plain": "- key: control"} {
+		text := html.UnescapeString(regexp.MustCompile(`(?s)<textarea[^>]*>\n(.*)</textarea>`).FindStringSubmatch(visit(s, "/experiments/"+key+"/edit?as=yaml", nil).Body)[1])
+		require.Contains(t, text, holds)
+		require.Equal(t, 303, visit(s, "/experiments/"+key+"/edit", values("version", "1", "yaml", text)).StatusCode)
+		require.Equal(t, 1, saved(s, key).Version)
+	}
+}
+
+func TestARemovedRowLeavesTheOthersWhole(t *testing.T) {
+	s := testkit.Start(t, app.ServiceConfig{})
+	s.Launch("e", `"variants":[{"key":"a"},{"key":"b","threshold":0.2},{"key":"c","threshold":0.3}]`)
+	form := values("version", "2", "variants[0].key", "a", "variants[1].key", "", "variants[2].key", "c")
+	require.Contains(t, visit(s, "/experiments/e/edit", form).Text, "use restart")
+
+	form.Set("intent", "restart")
+	require.Equal(t, 303, visit(s, "/experiments/e/edit", form).StatusCode)
+	e := saved(s, "e")
+	require.Equal(t, 2, e.Phase)
+	require.Len(t, e.Variants, 2)
+	require.Equal(t, 0.3, *e.Variants[1].Threshold)
+}
+
+func TestAStalePageChangesNothing(t *testing.T) {
+	s := testkit.Start(t, app.ServiceConfig{})
+	s.Launch("e", "")
+	for _, path := range []string{"pause", "edit"} {
+		r := visit(s, "/experiments/e/"+path, values("version", "1", "description", "my words"))
+		require.Equal(t, 409, r.StatusCode)
+		require.Contains(t, r.Text, "has changed since you opened the page")
+		require.Equal(t, path == "edit", regexp.MustCompile("my words</textarea>").MatchString(r.Text))
+	}
+	require.Equal(t, 2, saved(s, "e").Version)
+}

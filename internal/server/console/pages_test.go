@@ -1,0 +1,128 @@
+package console_test
+
+import (
+	"fmt"
+	"net"
+	"net/url"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/evenhand-ab/evenhand/internal/reports/render"
+	"github.com/evenhand-ab/evenhand/internal/server/app"
+	"github.com/evenhand-ab/evenhand/internal/testkit"
+)
+
+func pagesOf(key string) []string {
+	paths := []string{"/"}
+	for _, tab := range []string{"", "/reports", "/events", "/explain?unit=u", "/edit", "/edit?as=yaml", "/history"} {
+		paths = append(paths, "/experiments/"+key+tab)
+	}
+	return paths
+}
+
+func TestEveryAction(t *testing.T) {
+	s := testkit.Start(t, app.ServiceConfig{})
+	s.Put("e", `"timezone":"Europe/Paris"`)
+	for i, c := range []struct{ action, name, value, shows string }{
+		{"start", "at", "2199-01-01T09:00", "starts 2199-01-01 08:00 UTC"},
+		{"start", "at", "", ">running<"},
+		{"ramp", "traffic", "7 %", "7% of traffic"},
+		{"pause", "", "", ">paused<"},
+		{"resume", "", "", ">running<"},
+		{"rollout", "variant", "treatment", "rolled out treatment"},
+		{"restart", "", "", "phase 2"},
+		{"stop", "", "", ">stopped<"},
+		{"archive", "", "", ">archived<"},
+	} {
+		path, form := "/experiments/e/"+c.action, values("version", strconv.Itoa(i+1))
+		require.Contains(t, visit(s, "/experiments/e", nil).Body, `action="`+path+`"`)
+		if c.name != "" {
+			form.Set(c.name, "wrong")
+			require.NotEmpty(t, errorAt(visit(s, path, form), c.action+"-"+c.name))
+			form.Set(c.name, c.value)
+		}
+		require.Contains(t, visit(s, visit(s, path, form).Header.Get("Location"), nil).Text, c.shows)
+		for _, page := range pagesOf("e") {
+			require.Equal(t, 200, visit(s, page, nil).StatusCode, "%s after %s", page, c.action)
+		}
+	}
+	require.Contains(t, visit(s, "/experiments/e/history", nil).Text, "<del>1</del> → <ins>0.07</ins>")
+	require.Equal(t, 404, visit(s, "/experiments/nope", nil).StatusCode)
+	require.Equal(t, 404, visit(s, "/experiments/e/reports/2020-01-01", nil).StatusCode)
+}
+
+func TestMarkupStaysTextOnEveryPage(t *testing.T) {
+	const markup = `"'></title></svg></textarea><marquee>`
+	s := testkit.Start(t, app.ServiceConfig{})
+	s.Launch("e", fmt.Sprintf(`"description":%[1]q,"variants":[{"key":%[1]q,"payload":%[1]q},{"key":"b"}],"segments":["country"],
+		"model":{"label":{"outcome":%[1]q}},"metrics":[{"name":%[1]q,"kind":"sum","outcome":%[1]q}],"decision":{"primary":%[1]q}`, markup))
+	s.Send(traffic("e", markup, markup, 400, markup, "b")...)
+	date := s.Report("e").Date
+	s.Act("e", "stop", M{"variant": markup})
+	for _, path := range append(pagesOf("e"), "/?q="+url.QueryEscape(markup), "/experiments/e/reports/"+date+"?format=html") {
+		r := visit(s, path, nil)
+		require.Equal(t, 200, r.StatusCode, path)
+		require.Contains(t, r.Text, "<marquee>", path)
+		require.NotContains(t, r.Body, "<marquee", path)
+	}
+	for _, format := range render.Formats() {
+		link := "/experiments/e/reports/" + date + "?format=" + format.Name
+		require.Contains(t, visit(s, "/experiments/e/reports", nil).Body, link)
+		require.Contains(t, visit(s, link, nil).Header.Get("Content-Disposition"), "e-"+date)
+	}
+}
+
+func TestEventCounts(t *testing.T) {
+	s := testkit.Start(t, app.ServiceConfig{})
+	s.Launch("e", `"metrics":[{"name":"orders","kind":"count","outcome":"purchase"},{"name":"clicks","kind":"count","outcome":"click"}]`)
+	purchase := func(id string) M { return M{"type": "outcome", "name": "purchase", "unit": "u", "id": id} }
+	s.Send(purchase("1"), purchase("1"), purchase("2"), M{"type": "outcome", "name": "unrelated", "unit": "u"})
+	require.NoError(t, s.Node.Ship(t.Context()))
+	for _, period := range []string{"hour", "", "all"} {
+		text := visit(s, "/experiments/e/events?period="+period, nil).Text
+		require.Regexp(t, `purchase</bdi></th>\s*<td[^>]*>2</td>\s*<td[^>]*>1</td>`, text)
+		require.Regexp(t, `click</bdi></th>\s*<td[^>]*>0</td>`, text)
+		require.NotContains(t, text, "unrelated")
+	}
+}
+
+func TestPagesWorkWhileClickHouseIsDown(t *testing.T) {
+	hangsUp, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = hangsUp.Close() })
+	go func() {
+		for conn, err := hangsUp.Accept(); err == nil; conn, err = hangsUp.Accept() {
+			_ = conn.Close()
+		}
+	}()
+	s := testkit.Start(t, app.ServiceConfig{Storage: app.Storage{ClickHouse: "clickhouse://" + hangsUp.Addr().String()}})
+	s.Launch("e", "")
+	require.Contains(t, visit(s, "/experiments/e/events", nil).Text, "Events cannot be counted just now")
+	r := visit(s, "/experiments/e/refresh", values())
+	require.Equal(t, 503, r.StatusCode)
+	require.Contains(t, r.Text, `action="/experiments/e/pause"`)
+}
+
+func TestExplain(t *testing.T) {
+	s := testkit.Start(t, app.ServiceConfig{})
+	s.Launch("e", `"eligibility":"age >= 18"`)
+	for attributes, says := range map[string]string{"": "age is missing", `{"age":3}`: "age is 3", `{"age":30}`: "The unit is enrolled", "{": `id="attributes-error"`} {
+		require.Contains(t, visit(s, "/experiments/e/explain?"+values("unit", "u", "attributes", attributes).Encode(), nil).Text, says)
+	}
+}
+
+func TestTheListIsPagedAndFiltered(t *testing.T) {
+	s := testkit.Start(t, app.ServiceConfig{})
+	for i := range 35 {
+		s.Put(fmt.Sprintf("e%02d", i), "")
+	}
+	s.Act("e00", "archive", nil)
+	s.Act("e34", "start", nil)
+	for query, rows := range map[string]int{"": 30, "page=2": 4, "page=99": 4, "status=archived": 1, "q=E1": 10, "q=nothing": 0} {
+		require.Equal(t, rows, strings.Count(visit(s, "/?"+query, nil).Body, `<th scope="row">`), query)
+	}
+	require.Regexp(t, `(?s)>e34<.*>e01<`, visit(s, "/", nil).Body, "what runs comes first")
+}
