@@ -38,7 +38,7 @@ func importCommand() *cobra.Command {
 				request.Value = &value
 			}
 			return withBackend(cmd.Context(), storage, func(b *app.Backend) error {
-				summary, err := importer.Import(cmd.Context(), b, request)
+				summary, err := importer.Import(cmd.Context(), importer.Destination{View: b.Catalog.View(), Writer: b.Writer("analyzer import"), Settle: b.Reporter.Settle}, request)
 				if err != nil {
 					return err
 				}

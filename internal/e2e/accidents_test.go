@@ -409,3 +409,15 @@ func TestAnAnalyzerBesideARunningEngineNeedsNoLibrary(t *testing.T) {
 	t.Setenv("CHDB_LIB_PATH", filepath.Join(t.TempDir(), "none.so"))
 	requireWhole(t, parseReport(t, testkit.MustRun(t, "analyzer", "report", "e", "--data", s.Data, "--format", "json")), 100)
 }
+
+func TestAReportWaitsForANodeWhoseClockIsFast(t *testing.T) {
+	c := newCluster(t, 1)
+	s := c.node(t, 0, "")
+	s.Launch("e", revenue)
+	fast := testkit.Start(t, app.ServiceConfig{Storage: app.Storage{
+		Redis: c.redis.URL, ClickHouse: c.shards[0].DSN, Cluster: testkit.Cluster, Now: func() time.Time { return time.Now().Add(time.Hour) },
+	}})
+	require.NoError(t, fast.Node.Ship(t.Context()))
+	enrol(fast.Client, 0, time.Now())
+	require.Equal(t, 100, s.Report("e").Units())
+}

@@ -32,14 +32,21 @@ func (b Behind) String() string {
 
 // Await waits up to patience for every live node to ship what it received
 // before the given time, and returns the nodes that have not.
-func Await(ctx context.Context, s store.Store, w *warehouse.Warehouse, through time.Time, patience time.Duration) ([]Behind, error) {
-	began := time.Now()
+func Await(ctx context.Context, s store.Store, w *warehouse.Warehouse, through time.Time, now func() time.Time, patience time.Duration) ([]Behind, error) {
+	began, ofFastNodes := time.Now(), map[string]time.Time{}
+	// A node whose clock is fast claims the future. It has caught up once it has shipped again since.
+	hasShipped := func(node string, claimed time.Time) bool {
+		if _, known := ofFastNodes[node]; !known && claimed.After(now()) {
+			ofFastNodes[node] = claimed.Add(reappearance)
+		}
+		return !claimed.Before(through) && !claimed.Before(ofFastNodes[node])
+	}
 	for {
 		signedOn, err := w.SignedOn(ctx)
 		if err != nil {
 			return nil, err
 		}
-		behind, err := nodesBehind(ctx, s, signedOn, through, time.Since(began) < reappearance)
+		behind, err := nodesBehind(ctx, s, signedOn, hasShipped, time.Since(began) < reappearance)
 		if err != nil {
 			return nil, fmt.Errorf("read the nodes' progress: %w", err)
 		}
@@ -57,7 +64,7 @@ func Await(ctx context.Context, s store.Store, w *warehouse.Warehouse, through t
 // reappearance is how long a node that the store does not know gets to write its record again, or to sign off.
 const reappearance = 2 * shipInterval
 
-func nodesBehind(ctx context.Context, s store.Store, signedOn map[string]time.Time, through time.Time, mayReappear bool) (behind []Behind, err error) {
+func nodesBehind(ctx context.Context, s store.Store, signedOn map[string]time.Time, hasShipped func(node string, through time.Time) bool, mayReappear bool) (behind []Behind, err error) {
 	nodes, err := s.Names(ctx, NodesShelf)
 	if err != nil {
 		return nil, err
@@ -70,7 +77,7 @@ func nodesBehind(ctx context.Context, s store.Store, signedOn map[string]time.Ti
 			return nil, err
 		case p.Embedded && len(nodes) > 1:
 			behind = append(behind, Behind{Node: node, why: "its ClickHouse is embedded; nodes must share one, with --clickhouse"})
-		case p.Through.Before(through):
+		case !hasShipped(node, p.Through):
 			behind = append(behind, Behind{Node: node, Since: p.Through, alive: time.Since(p.Seen) < silence})
 		}
 	}

@@ -10,8 +10,8 @@ import (
 )
 
 // Examine names the nodes that a report would now warn of, and those whose clocks are fast.
-func Examine(ctx context.Context, s store.Store, w *warehouse.Warehouse, now time.Time) (found checkup.Findings) {
-	behind, err := Await(ctx, s, w, now, longestPause)
+func Examine(ctx context.Context, s store.Store, w *warehouse.Warehouse, now func() time.Time) (found checkup.Findings) {
+	behind, err := Await(ctx, s, w, now(), now, longestPause)
 	if err != nil {
 		found.Add(checkup.Fault, "nodes", "%v.", err)
 		return found

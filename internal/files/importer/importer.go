@@ -8,11 +8,12 @@ import (
 	"slices"
 	"time"
 
+	"github.com/evenhand-ab/evenhand/internal/control/catalog"
 	"github.com/evenhand-ab/evenhand/internal/events/event"
+	"github.com/evenhand-ab/evenhand/internal/events/ingest"
 	"github.com/evenhand-ab/evenhand/internal/events/ledger"
 	"github.com/evenhand-ab/evenhand/internal/events/warehouse"
 	"github.com/evenhand-ab/evenhand/internal/files/table"
-	"github.com/evenhand-ab/evenhand/internal/server/app"
 )
 
 const (
@@ -38,24 +39,32 @@ type Request struct {
 	Table table.Options
 }
 
+// Destination is the installation that takes the events.
+type Destination struct {
+	View   *catalog.View
+	Writer *ledger.Writer
+	// Settle waits for nodes to ship what they had received by then, and returns those that have not.
+	Settle func(context.Context, time.Time) ([]ingest.Behind, error)
+}
+
 // Import checks every row, and then stores those that are not stored yet. A bad row means that nothing is written.
-func Import(ctx context.Context, b *app.Backend, request Request) (*Summary, error) {
-	f, err := open(request, b.Catalog.View(), b.Now())
+func Import(ctx context.Context, to Destination, request Request) (*Summary, error) {
+	f, err := open(request, to.View, to.Writer.Now())
 	if err != nil {
 		return nil, err
 	}
 	defer f.table.Close()
 	if f.needsUnits() {
-		if err := f.findUnits(ctx, b); err != nil {
+		if err := f.findUnits(ctx, to); err != nil {
 			return nil, err
 		}
 	}
-	stored, summary, err := f.check(ctx, b.Warehouse)
+	stored, summary, err := f.check(ctx, to.Writer.Warehouse)
 	if err != nil {
 		return nil, err
 	}
 	if summary.Imported > 0 {
-		if err := f.write(ctx, b.Writer("analyzer import"), stored, b.Now()); err != nil {
+		if err := f.write(ctx, to.Writer, stored, to.Writer.Now()); err != nil {
 			return nil, fmt.Errorf("%w; some rows may be stored, and importing the file again adds only the rest", err)
 		}
 	}

@@ -6,21 +6,15 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/evenhand-ab/evenhand/internal/events/ingest"
 	"github.com/evenhand-ab/evenhand/internal/files/table"
-	"github.com/evenhand-ab/evenhand/internal/server/app"
 )
-
-// patience is how long to wait for running services to ship their predictions.
-const patience = 15 * time.Second
 
 // owner is the unit that a request was made for. A rival is a second one.
 type owner struct{ unit, rival string }
 
 // findUnits looks up each of the file's requests among the predictions.
-func (f *file) findUnits(ctx context.Context, b *app.Backend) error {
+func (f *file) findUnits(ctx context.Context, to Destination) error {
 	f.units = map[string]owner{}
 	err := f.table.Each(ctx, func(row *table.Row) error {
 		c := cells{row: row, columns: f.columns}
@@ -32,10 +26,10 @@ func (f *file) findUnits(ctx context.Context, b *app.Backend) error {
 	if err != nil {
 		return fmt.Errorf("%w; nothing was imported", err)
 	}
-	if err := f.awaitPredictions(ctx, b); err != nil {
+	if err := f.awaitPredictions(ctx, to); err != nil {
 		return err
 	}
-	return b.Warehouse.UnitsOf(ctx, f.Experiment, slices.Collect(maps.Keys(f.units)), func(request, unit string) {
+	return to.Writer.Warehouse.UnitsOf(ctx, f.Experiment, slices.Collect(maps.Keys(f.units)), func(request, unit string) {
 		if known := f.units[request].unit; known == "" {
 			f.units[request] = owner{unit: unit}
 		} else {
@@ -44,12 +38,8 @@ func (f *file) findUnits(ctx context.Context, b *app.Backend) error {
 	})
 }
 
-func (f *file) awaitPredictions(ctx context.Context, b *app.Backend) error {
-	now := b.Now()
-	if err := b.Reporter.Ship(ctx); err != nil {
-		return fmt.Errorf("ship spooled events: %w", err)
-	}
-	behind, err := ingest.Await(ctx, b.Store, b.Warehouse, now, patience)
+func (f *file) awaitPredictions(ctx context.Context, to Destination) error {
+	behind, err := to.Settle(ctx, f.now)
 	if len(behind) > 0 {
 		f.warn("Some nodes have not shipped their latest predictions: %v. Import the file again once they have.", behind)
 	}

@@ -150,5 +150,5 @@ func (r *Reporter) Settle(ctx context.Context, through time.Time) ([]ingest.Behi
 	if err := r.Ship(ctx); err != nil {
 		return nil, fmt.Errorf("ship spooled events: %w", err)
 	}
-	return ingest.Await(ctx, r.Store, r.Warehouse, through, patience)
+	return ingest.Await(ctx, r.Store, r.Warehouse, through, r.Now, patience)
 }

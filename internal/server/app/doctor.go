@@ -36,7 +36,7 @@ func Examine(ctx context.Context, s Storage) (found checkup.Findings) {
 	if found = append(found, identity...); !tied {
 		return found
 	}
-	return append(append(found, b.examineLedger(ctx)...), ingest.Examine(ctx, b.Store, b.Warehouse, b.Now())...)
+	return append(append(found, b.examineLedger(ctx)...), ingest.Examine(ctx, b.Store, b.Warehouse, b.Now)...)
 }
 
 func (b *Backend) examineLedger(ctx context.Context) (found checkup.Findings) {
