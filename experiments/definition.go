@@ -6,6 +6,8 @@ import (
 	"cmp"
 	"encoding/json"
 	"slices"
+
+	"github.com/evenhand-ab/evenhand/internal/base/known"
 )
 
 // Definition is an experiment as its owner writes it. Only Key and Variants are
@@ -88,8 +90,10 @@ type Model struct {
 	// MaxFPR is the false positive rate at which a report advises a threshold; default 0.05.
 	MaxFPR *float64 `json:"max_fpr,omitempty"`
 	// K lists the cut-offs of ranking metrics; default 10.
-	K     []int `json:"k,omitempty"`
-	Label Label `json:"label,omitzero"`
+	K []int `json:"k,omitempty"`
+	// Metrics asks for those that a report does not show by default. Naming one in the Decision adds it here.
+	Metrics []string `json:"metrics,omitempty"`
+	Label   Label    `json:"label,omitzero"`
 }
 
 // Label names the outcome that tells whether a prediction was right.
@@ -200,6 +204,7 @@ func (d Definition) withDefaults() Definition {
 	}
 	if d.Model != nil {
 		d.Model = d.Model.withDefaults()
+		d.askForDeciding()
 	}
 	if d.Tuning != nil {
 		d.Tuning = d.Tuning.withDefaults()
@@ -215,13 +220,40 @@ func (d Definition) withDefaults() Definition {
 	return d
 }
 
+// askForDeciding adds to the model's metrics those of the Decision that a report would lack. A business metric keeps its name.
+func (d Definition) askForDeciding() {
+	if len(d.Model.K) > maxCutoffs || len(d.Model.Metrics) > maxMetrics {
+		return // it will be refused
+	}
+	had := map[string]bool{}
+	for _, name := range d.Model.metricNames() {
+		had[name] = true
+	}
+	for _, m := range d.Metrics {
+		had[m.Name] = true
+	}
+	for _, g := range append([]Guardrail{{Metric: d.Decision.Primary}}, d.Decision.Guardrails...) {
+		if had[g.Metric] {
+			continue
+		}
+		if _, offered := d.Model.task().Find(g.Metric); offered {
+			d.Model.Metrics = append(slices.Clip(d.Model.Metrics), g.Metric)
+		}
+		had[g.Metric] = true
+	}
+}
+
+func (m *Model) task() known.Task { return known.TaskNamed(m.Task) }
+
+func (m *Model) metricNames() []string { return known.Names(m.task().Chosen(m.K, m.Metrics)) }
+
 func (m Model) withDefaults() *Model {
 	fill(&m.Task, Binary)
-	if m.Task == Binary {
+	if m.task().HasThreshold {
 		fill(&m.Threshold, new(0.5))
 		fill(&m.MaxFPR, new(0.05))
 	}
-	if m.Task == Ranking && len(m.K) == 0 {
+	if m.task().Answer == known.Items && len(m.K) == 0 {
 		m.K = []int{10}
 	}
 	if m.Label != (Label{}) {

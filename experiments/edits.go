@@ -6,6 +6,8 @@ import (
 	"encoding/json"
 	"reflect"
 	"slices"
+
+	"github.com/evenhand-ab/evenhand/internal/base/known"
 )
 
 // firstFrozenChange names an edit that would move enrolled units, if there is one.
@@ -63,9 +65,6 @@ func planChanges(old, edited Definition) (fields changedFields) {
 	return fields
 }
 
-// atThreshold lists the metrics of a binary task that a threshold changes.
-var atThreshold = []string{"accuracy", "balanced_accuracy", "precision", "recall", "f1", "fpr", "positive_rate"}
-
 // meaningOf returns all that defines a metric: with a ratio's operands, or a model metric's label and thresholds.
 func (d Definition) meaningOf(name string) []any {
 	if m, found := d.metric(name); found {
@@ -76,7 +75,7 @@ func (d Definition) meaningOf(name string) []any {
 	}
 	meaning := []any{name, d.Model.Task, d.Model.Label}
 	for _, v := range d.Variants {
-		if d.Model.Task == Binary && slices.Contains(atThreshold, name) {
+		if d.Model.task().HasThreshold && d.traitsOf(name).Has(known.AtThreshold) {
 			meaning = append(meaning, cmp.Or(v.Threshold, d.Model.Threshold))
 		}
 	}
@@ -99,6 +98,15 @@ func (d Definition) metric(name string) (m Metric, found bool) {
 
 func (d Definition) isModelMetric(name string) bool {
 	return d.Model != nil && slices.Contains(d.Model.metricNames(), name)
+}
+
+// traitsOf gives none for a business metric.
+func (d Definition) traitsOf(name string) known.Traits {
+	if !d.isModelMetric(name) {
+		return 0
+	}
+	metric, _ := d.Model.task().Find(name)
+	return metric.Traits
 }
 
 // guardrails returns them by metric, since their order means nothing.

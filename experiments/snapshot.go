@@ -50,7 +50,7 @@ func (e Experiment) Entry() Entry {
 		entry.Start = e.current().Start
 	}
 	for _, v := range e.Variants {
-		if e.Model != nil && e.Model.Task == Binary {
+		if e.Model != nil && e.Model.task().HasThreshold {
 			fill(&v.Threshold, e.Model.Threshold)
 		}
 		entry.Variants = append(entry.Variants, EntryVariant{Key: v.Key, Weight: *v.Weight, Payload: v.Payload, Threshold: v.Threshold})

@@ -5,39 +5,14 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/evenhand-ab/evenhand/internal/base/known"
 )
 
 const (
 	maxMetrics = 100
 	maxCutoffs = 10
 )
-
-// descriptive metrics are biased by sample size or by pooling, so they decide nothing.
-var descriptive = []string{"ece", "rmse_trimmed"}
-
-// metricNames lists what a report holds for this model; nil for an unknown task.
-func (m *Model) metricNames() []string {
-	switch m.Task {
-	case Binary:
-		return []string{
-			"accuracy", "balanced_accuracy", "precision", "recall", "f1", "fpr", "positive_rate",
-			"auc", "average_precision", "ap_11point", "ap_interpolated", "log_loss", "brier", "ece",
-		}
-	case Multiclass:
-		return []string{"accuracy", "balanced_accuracy", "macro_precision", "macro_recall", "macro_f1"}
-	case Regression:
-		return []string{"rmse", "mae", "mape", "rmse_trimmed"}
-	case Ranking:
-		var names []string
-		for _, k := range m.K {
-			for _, name := range []string{"precision", "recall", "f1", "ndcg", "hit_rate"} {
-				names = append(names, fmt.Sprintf("%s@%d", name, k))
-			}
-		}
-		return append(names, "map", "mrr")
-	}
-	return nil
-}
 
 func (c *checker) analysis(d Definition) {
 	c.require(len(d.Metrics) <= maxMetrics, "metrics", "has %d entries; the limit is %d", len(d.Metrics), maxMetrics)
@@ -66,7 +41,7 @@ func (c *checker) analysis(d Definition) {
 			c.finite(at, new(v.Offline[name]))
 		}
 	}
-	c.policy(d.Decision, names)
+	c.policy(d, names)
 }
 
 func (c *checker) duration(field string, d Duration) {
@@ -83,10 +58,19 @@ func (c *checker) join(field string, by Join) {
 
 func (c *checker) model(m *Model) {
 	c.require(len(m.K) <= maxCutoffs, "model.k", "has %d entries; the limit is %d", len(m.K), maxCutoffs)
+	c.require(len(m.Metrics) <= maxMetrics, "model.metrics", "has %d entries; the limit is %d", len(m.Metrics), maxMetrics)
 	if c.err != nil {
 		return
 	}
-	c.require(m.metricNames() != nil, "model.task", "%q is not binary, multiclass, regression or ranking", m.Task)
+	task := m.task()
+	c.require(task.Live, "model.task", "%q is not %s", m.Task, known.Either(known.LiveTasks()))
+	if c.err != nil {
+		return
+	}
+	for i, name := range m.Metrics {
+		_, found := task.Find(name)
+		c.require(found, fmt.Sprintf("model.metrics[%d]", i), "%s", task.NoSuchMetric(name))
+	}
 	c.finite("model.threshold", m.Threshold)
 	c.share("model.max_fpr", m.MaxFPR)
 	for i, k := range m.K {
@@ -103,8 +87,7 @@ func (c *checker) model(m *Model) {
 		const at = "model.label.default"
 		c.finite(at, l.Default)
 		c.require(l.Window > 0, at, "needs model.label.window: without one, a label that is yet to come would count as the default")
-		c.require(m.Task != Binary || *l.Default == 0 || *l.Default == 1, at, "must be 0 or 1 in a binary task")
-		c.require(m.Task != Ranking || *l.Default == 0, at, "must be 0 in a ranking task")
+		c.require(task.Defaults.Has(*l.Default), at, "must be %s in a %s task", task.Defaults.Words, m.Task)
 	}
 }
 
@@ -149,10 +132,11 @@ func (c *checker) knownMetric(field, name string, names []string) {
 	c.require(slices.Contains(names, name), field, "%q is not a metric of this experiment, which has: %s", name, strings.Join(names, ", "))
 }
 
-func (c *checker) policy(p Policy, names []string) {
+func (c *checker) policy(d Definition, names []string) {
+	p := d.Decision
 	deciding := func(field, name string) {
 		c.knownMetric(field, name, names)
-		c.require(!slices.Contains(descriptive, name), field, "%s is descriptive and cannot decide", name)
+		c.require(!d.traitsOf(name).Has(known.Descriptive), field, "%s is descriptive and cannot decide", name)
 	}
 	if p.Primary != "" {
 		deciding("decision.primary", p.Primary)

@@ -3,8 +3,9 @@ package metrics
 import (
 	"cmp"
 	"maps"
-	"math"
 	"slices"
+
+	"github.com/evenhand-ab/evenhand/internal/analysis/inference"
 )
 
 // Box is a rectangle in pixels, from its top left corner. Its size must not be negative.
@@ -113,10 +114,7 @@ func (d Detections) estimate(values []float64) Estimate {
 		}
 	}
 	if objects == 0 {
-		return undefined(d.Images, noObjects)
+		return Estimate(inference.Undefined(d.Images, noObjects))
 	}
-	groups := min(d.Images, maxImageGroups)
-	e := Estimate{Value: values[0], Units: d.Images, Events: objects, concentration: concentration{effective: float64(groups)}}
-	terms, _ := deviations(values[1:][:groups])
-	return e.withTerms(terms, math.Sqrt(float64(groups-1)/float64(groups)))
+	return Estimate(inference.Estimate{Value: values[0], Units: d.Images, Events: objects}.WithJackknife(values[1:][:min(d.Images, maxImageGroups)]))
 }

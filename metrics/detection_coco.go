@@ -3,6 +3,8 @@ package metrics
 import (
 	"cmp"
 	"slices"
+
+	"github.com/evenhand-ab/evenhand/internal/analysis/accumulate"
 )
 
 // COCO is a detector's result under COCO's rules for boxes.
@@ -145,7 +147,7 @@ func (c *cocoCategory) matchImage(curves []detectionCurve, detections []int, obj
 			}
 		}
 		slices.SortFunc(candidates, func(a, b candidate) int {
-			return cmp.Or(cmp.Compare(indicator(b.wanted), indicator(a.wanted)), cmp.Compare(b.overlap, a.overlap), b.object-a.object)
+			return cmp.Or(cmp.Compare(accumulate.Indicator(b.wanted), accumulate.Indicator(a.wanted)), cmp.Compare(b.overlap, a.overlap), b.object-a.object)
 		})
 		for at, least := range cocoIoUs {
 			taken := taken[at*len(objects):]
@@ -174,7 +176,7 @@ func cocoOverlap(found Box, o Object) float64 {
 func (c *cocoCategory) recall(curve detectionCurve, limit int) float64 {
 	hits := 0.0
 	for i, outcome := range curve.outcomes {
-		hits += indicator(outcome == foundObject && c.place[i] < limit)
+		hits += accumulate.Indicator(outcome == foundObject && c.place[i] < limit)
 	}
 	return hits / float64(len(curve.wanted))
 }

@@ -10,6 +10,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/evenhand-ab/evenhand/internal/analysis/accumulate"
 )
 
 var (
@@ -132,13 +134,13 @@ func withNoisyDetector(random *rand.Rand, d Detections, categories, falseAlarms 
 func TestReweightingEqualsRepeatingImages(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	d := withNoisyDetector(random, randomScenes(random, 15, 8), 8, 2)
-	drawn := bootstrapWeights(d.Images)
-	for column := range 25 {
+	for range 25 {
 		var repeated Detections
 		var weights imageWeights
 		for image := range d.Images {
-			weights = append(weights, []float64{drawn[image][column]})
-			for range int(drawn[image][column]) {
+			copies := random.IntN(3)
+			weights = append(weights, []float64{float64(copies)})
+			for range copies {
 				appendImage(&repeated, d, image)
 			}
 		}
@@ -175,7 +177,7 @@ func falsePositives(t *testing.T, categories int) (significant [len(detectionNam
 		for i, treatment := range detectionEstimates(withNoisyDetector(random, scenes, categories, 2), weights) {
 			p := Paired(control[i], treatment).P()
 			require.False(t, math.IsNaN(p))
-			significant[i] += indicator(p < 0.05)
+			significant[i] += accumulate.Indicator(p < 0.05)
 		}
 	}
 	for i, count := range significant {

@@ -13,7 +13,11 @@ func CosineSimilarity(a, b []float64) float64 {
 	if sizeA == 0 || sizeB == 0 {
 		return 0
 	}
-	return max(-1, min(1, sum(len(a), func(i int) float64 { return a[i] / sizeA * (b[i] / sizeB) })))
+	cosine := 0.0
+	for i := range a {
+		cosine += a[i] / sizeA * (b[i] / sizeB)
+	}
+	return max(-1, min(1, cosine))
 }
 
 // CosineDistance is 1 - CosineSimilarity.

@@ -6,6 +6,9 @@ import (
 
 	"gonum.org/v1/gonum/integrate/quad"
 	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/evenhand-ab/evenhand/internal/analysis/accumulate"
+	"github.com/evenhand-ab/evenhand/internal/analysis/inference"
 )
 
 // Design is a planned comparison of one treatment with the control. Units are counted over both arms.
@@ -53,12 +56,12 @@ func (d Design) Detectable(units, power, furthest float64) float64 {
 	return detectable(d.Power, units, power, furthest)
 }
 
-// Hybrid is a Design that spends its Alpha as HybridAlphas says, with the final look at the last of its Looks.
+// Hybrid is a Design that spends its Alpha as the hybrid method does: a fifth on the sequence, and the rest on the final look at the last of its Looks.
 type Hybrid Design
 
 // Power returns the chance that the sequence or the final look excludes zero on the side of the effect.
 func (h Hybrid) Power(effect, units float64) float64 {
-	sequence, finalLook := HybridAlphas(h.Alpha)
+	sequence, finalLook := inference.HybridAlphas(h.Alpha)
 	h.Looks = max(h.Looks, 1)
 	return Design(h).power(effect, units, sequence, finalLook)
 }
@@ -103,33 +106,18 @@ func (d Design) power(effect, units, alpha, finalAlpha float64) float64 {
 			position += random.NormFloat64()
 			won = won || position > bar
 		}
-		wins += indicator(won)
+		wins += accumulate.Indicator(won)
 	}
 	return wins / walks
 }
 
 func unitsFor(powerAt func(effect, units float64) float64, effect, power float64) float64 {
-	return math.Ceil(least(2, 1e12, func(units float64) bool { return powerAt(effect, units) >= power }))
+	return math.Ceil(inference.Least(2, 1e12, func(units float64) bool { return powerAt(effect, units) >= power }))
 }
 
 func detectable(powerAt func(effect, units float64) float64, units, power, furthest float64) float64 {
 	size := math.Abs(furthest)
-	return math.Copysign(least(size*1e-12, size, func(effect float64) bool {
+	return math.Copysign(inference.Least(size*1e-12, size, func(effect float64) bool {
 		return powerAt(math.Copysign(effect, furthest), units) >= power
 	}), furthest)
-}
-
-// least bisects on a log scale for the smallest x that is enough.
-func least(low, high float64, enough func(x float64) bool) float64 {
-	if !enough(high) {
-		return math.Inf(1)
-	}
-	for high/low > 1+1e-6 {
-		if middle := math.Sqrt(low * high); enough(middle) {
-			high = middle
-		} else {
-			low = middle
-		}
-	}
-	return high
 }

@@ -1,27 +1,14 @@
 package metrics_test
 
 import (
-	"encoding/json"
 	"math"
-	"os"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/evenhand-ab/evenhand/internal/testkit/reference"
 	"github.com/evenhand-ab/evenhand/metrics"
 )
-
-// reference reads one member of the file that tools/reference.py writes with
-// scikit-learn and SciPy. Its standard errors come from nudging sample weights.
-func reference[T any](t *testing.T, member string) (value T) {
-	t.Helper()
-	text, err := os.ReadFile("testdata/reference.json")
-	require.NoError(t, err)
-	var members map[string]json.RawMessage
-	require.NoError(t, json.Unmarshal(text, &members))
-	require.NoError(t, json.Unmarshal(members[member], &value))
-	return value
-}
 
 type expected map[string]struct{ Value, SE float64 }
 
@@ -59,7 +46,7 @@ type binaryCase struct {
 }
 
 func TestBinaryMetricsMatchScikitLearn(t *testing.T) {
-	for _, c := range reference[[]binaryCase](t, "binary") {
+	for _, c := range reference.Case[[]binaryCase](t, "binary") {
 		got, other := binaryMetrics(c.Units, c.Labels, c.Scores), binaryMetrics(c.Units, c.Labels, c.Other)
 		c.Metrics.require(t, got)
 		for name, se := range c.PairedSE {
@@ -69,7 +56,7 @@ func TestBinaryMetricsMatchScikitLearn(t *testing.T) {
 }
 
 func TestWelchMatchesSciPy(t *testing.T) {
-	for _, c := range reference[[]struct {
+	for _, c := range reference.Case[[]struct {
 		Control, Treatment, CI []float64
 		P                      float64
 	}](t, "welch") {
@@ -81,7 +68,7 @@ func TestWelchMatchesSciPy(t *testing.T) {
 }
 
 func TestStudentMatchesSciPyAtAnySize(t *testing.T) {
-	for _, c := range reference[[]struct {
+	for _, c := range reference.Case[[]struct {
 		Units          int
 		T, P, Critical float64
 	}](t, "student") {
@@ -95,13 +82,13 @@ func TestStudentMatchesSciPyAtAnySize(t *testing.T) {
 }
 
 func TestSampleRatioAndAdjustmentMatchSciPy(t *testing.T) {
-	ratio := reference[struct {
+	ratio := reference.Case[struct {
 		Units []int
 		P     float64
 	}](t, "sample_ratio")
 	require.InDelta(t, ratio.P, metrics.SampleRatio(ratio.Units, []float64{6, 3, 1}), 1e-12)
 
-	adjust := reference[struct{ P, Adjusted []float64 }](t, "adjust")
+	adjust := reference.Case[struct{ P, Adjusted []float64 }](t, "adjust")
 	got := metrics.AdjustP(append(adjust.P, math.NaN()))
 	require.InDeltaSlice(t, adjust.Adjusted, got[:len(adjust.P)], 1e-12)
 	require.True(t, math.IsNaN(got[len(adjust.P)]))
@@ -109,7 +96,7 @@ func TestSampleRatioAndAdjustmentMatchSciPy(t *testing.T) {
 
 // Without ties, the mid-distribution quantile is Hazen's.
 func TestQuantilesMatchNumPy(t *testing.T) {
-	c := reference[struct {
+	c := reference.Case[struct {
 		X                 []float64
 		Hazen90, Linear90 float64
 	}](t, "quantile")

@@ -13,15 +13,18 @@ import (
 // into arms in proportion to the weights. It is NaN without units.
 func SampleRatio(units []int, weights []float64) float64 {
 	requireSameLength(len(units), len(weights))
-	total := sum(len(units), func(i int) float64 { return float64(units[i]) })
+	total, chiSquare := 0.0, 0.0
+	for _, n := range units {
+		total += float64(n)
+	}
 	if total == 0 || len(units) < 2 {
 		return math.NaN()
 	}
 	unitsPerWeight := total / floats.Sum(weights)
-	chiSquare := sum(len(units), func(i int) float64 {
+	for i, n := range units {
 		expected := unitsPerWeight * weights[i]
-		return (float64(units[i]) - expected) * (float64(units[i]) - expected) / expected
-	})
+		chiSquare += (float64(n) - expected) * (float64(n) - expected) / expected
+	}
 	return distuv.ChiSquared{K: float64(len(units) - 1)}.Survival(chiSquare)
 }
 

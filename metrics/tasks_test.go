@@ -9,11 +9,12 @@ import (
 	"github.com/stretchr/testify/require"
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/evenhand-ab/evenhand/internal/testkit/reference"
 	"github.com/evenhand-ab/evenhand/metrics"
 )
 
 func TestCurvesMatchScikitLearn(t *testing.T) {
-	for _, c := range reference[[]binaryCase](t, "binary") {
+	for _, c := range reference.Case[[]binaryCase](t, "binary") {
 		scores := metrics.Scores{Units: c.Units, Labels: c.Labels, Scores: c.Scores}
 		sweep, want := scores.Sweep(), c.Curves
 		eleven, area := sweep.InterpolatedAP()
@@ -65,7 +66,7 @@ func TestCrossValidationRemovesTheFlattery(t *testing.T) {
 }
 
 func TestMulticlassMatchesScikitLearn(t *testing.T) {
-	for _, c := range reference[[]struct {
+	for _, c := range reference.Case[[]struct {
 		metrics.Classes
 		Metrics expected
 		Matrix  [][]int `json:"confusion"`
@@ -79,7 +80,7 @@ func TestMulticlassMatchesScikitLearn(t *testing.T) {
 }
 
 func TestRegressionMatchesScikitLearn(t *testing.T) {
-	c := reference[struct {
+	c := reference.Case[struct {
 		metrics.Regression
 		Metrics expected
 		Trimmed float64
@@ -91,7 +92,7 @@ func TestRegressionMatchesScikitLearn(t *testing.T) {
 }
 
 func TestRankingMatchesScikitLearn(t *testing.T) {
-	c := reference[struct {
+	c := reference.Case[struct {
 		Units   metrics.Units
 		Gains   [][]float64
 		Metrics expected
@@ -118,7 +119,7 @@ func ExampleRankings() {
 }
 
 func TestDistancesMatchScikitLearnAndSciPy(t *testing.T) {
-	c := reference[struct {
+	c := reference.Case[struct {
 		Vectors, Cosine, Euclidean [][]float64
 		P, Q                       []int
 		KL                         []float64

@@ -76,6 +76,13 @@ def measured(measure: Any, units: Array, denominators: dict[str, list[Array]]) -
     return {name: {"value": value, "se": clustered_se(terms[name])} for name, value in measure(None).items()}
 
 
+def plain_and_weighted(measure: Any, units: Array, denominators: dict[str, list[Array]]) -> Json:
+    weights = np.round(np.random.default_rng(len(units)).lognormal(size=len(units)), 2)
+    sizes = {name: [rows * weights for rows in denominators.get(name, [1])] for name in measure(None)}
+    weighted = measured(lambda nudge: measure(weights * (1 if nudge is None else nudge)), units, sizes)
+    return {"metrics": measured(measure, units, denominators), "weighted": {"weights": weights, "metrics": weighted}}
+
+
 def binary_denominators(labels: Array, scores: Array) -> dict[str, list[Array]]:
     flagged, both = scores >= 0.5, [labels, 1 - labels]
     return {
@@ -107,7 +114,7 @@ def binary_case(random: np.random.Generator, count: int, decimals: int) -> Json:
         "scores": a,
         "other": b,
         "curves": curves(labels, a),
-        "metrics": measured(lambda w: binary(labels, a, w), units, binary_denominators(labels, a)),
+        **plain_and_weighted(lambda w: binary(labels, a, w), units, binary_denominators(labels, a)),
         "paired_se": {name: clustered_se(terms_b[name] - terms_a[name]) for name in terms_a},
     }
 
@@ -155,7 +162,7 @@ def multiclass_case(random: np.random.Generator, truths: list[int], answers: lis
         "units": units,
         "labels": labels,
         "predicted": predicted,
-        "metrics": measured(measure, units, denominators),
+        **plain_and_weighted(measure, units, denominators),
         "confusion": sk.confusion_matrix(labels, predicted, labels=range(max(truths + answers) + 1)),
     }
 
@@ -179,7 +186,7 @@ def regression_case(random: np.random.Generator) -> Json:
         "units": units,
         "truth": truth,
         "predicted": predicted,
-        "metrics": measured(measure, units, {"mape": [truth != 0]}),
+        **plain_and_weighted(measure, units, {"mape": [truth != 0]}),
         "trimmed": trimmed,
     }
 
@@ -206,7 +213,7 @@ def ranking_case(random: np.random.Generator) -> Json:
         }
 
     denominators = {name: [judged] for name in ("ndcg", "map", "recall", "f1")}
-    return {"units": units, "gains": gains, "metrics": measured(measure, units, denominators)}
+    return {"units": units, "gains": gains, **plain_and_weighted(measure, units, denominators)}
 
 
 def distances(random: np.random.Generator) -> Json:
@@ -328,7 +335,7 @@ def main() -> None:
     ]
     values |= {"regression": regression_case(random), "ranking": ranking_case(random), "distances": distances(random)}
     values |= deciding(random)
-    write("metrics/testdata/reference.json", values)
+    write("internal/testkit/reference/reference.json", values)
     census = Path("../shared/data/adult.csv")
     if census.exists():
         write("internal/e2e/testdata/adult.json", adult(census))

@@ -3,6 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/evenhand-ab/evenhand/internal/base/known"
 	"github.com/evenhand-ab/evenhand/internal/command/cli"
 	"github.com/evenhand-ab/evenhand/internal/files/compare"
 )
@@ -44,7 +45,7 @@ func compareCommand() *cobra.Command {
 	f.StringArrayVar(&o.AbsoluteGuardrails, "absolute-guardrail", nil, "`METRIC=AMOUNT` of harm that the verdict allows; may repeat")
 	f.StringArrayVar(&o.LowerIsBetter, "lower-is-better", nil, "a `metric` that should fall; may repeat")
 	f.Float64Var(&o.Alpha, "alpha", 0.05, "the chance of a false result")
-	f.StringVar(&o.Task, "task", "", "binary (default), multiclass, regression, ranking or embedding")
+	f.StringVar(&o.Task, "task", "", known.Either(compare.Tasks())+" (default binary)")
 	f.StringArrayVar(&o.Scores, "score", nil, "the `column` of a model's output; repeat it to compare models on the same rows")
 	f.StringVar(&o.Label, "label", "", "the `column` of the truth")
 	f.Float64Var(&defaultLabel, "default-label", 0, "give 0 if only positives are recorded: an empty label is then 0, and a ranking with nothing relevant scores 0")
@@ -52,6 +53,7 @@ func compareCommand() *cobra.Command {
 	f.Float64Var(&o.MaxFPR, "max-fpr", 0.05, "the false positive rate at which to advise a threshold")
 	f.StringVar(&o.Request, "request", "", "the `column` that identifies a request (default for a ranking: the unit)")
 	f.StringVar(&o.Item, "item", "", "the `column` that identifies a ranked item")
+	f.StringArrayVar(&o.ModelMetrics, "model-metric", nil, "a model `metric` to show beside the default ones; may repeat")
 	f.IntSliceVar(&o.K, "k", []int{10}, "cut-offs of the ranking metrics")
 	o.Table.Flags(f)
 	output.Flags(f)

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/evenhand-ab/evenhand/experiments"
-	"github.com/evenhand-ab/evenhand/internal/analysis/join"
+	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 	"github.com/evenhand-ab/evenhand/internal/command/cli"
 	"github.com/evenhand-ab/evenhand/internal/command/power"
 	"github.com/evenhand-ab/evenhand/internal/server/app"
@@ -113,7 +113,7 @@ func (p *powerFlags) observe(ctx context.Context, b *app.Backend, key string, gi
 		return nil, err
 	}
 	e := *b.Catalog.View().Find(key)
-	timeline, err := join.New(e, r.Phase, r.AsOf)
+	phase, err := plan.NewPhase(e, r.Phase, r.AsOf)
 	if err != nil {
 		return nil, err
 	}
@@ -128,7 +128,7 @@ func (p *powerFlags) observe(ctx context.Context, b *app.Backend, key string, gi
 		if r.Metric(g.Metric) == nil {
 			return nil, fmt.Errorf("%s has no metric %q", key, g.Metric)
 		}
-		baseline, err := power.Observed(r, r.Metric(g.Metric), timeline.Days(g.Metric))
+		baseline, err := power.Observed(r, r.Metric(g.Metric), phase.Days(g.Metric))
 		if err != nil {
 			return nil, err
 		}

@@ -8,22 +8,23 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/evenhand-ab/evenhand/internal/analysis/accumulate"
+	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
+	"github.com/evenhand-ab/evenhand/internal/base/known"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
 
 // classCounts counts rows by class.
 type classCounts map[string]int
 
-func (c classCounts) add(s *multiclassSample, rows []int) {
-	counts := make([]int, len(s.names.Texts))
-	for _, class := range rows {
-		counts[class]++
-	}
-	for class, n := range counts {
+func (s *study) classCounts(t accumulate.Table, c accumulate.Column) classCounts {
+	counts := classCounts{}
+	for class, n := range accumulate.Count(t, c) {
 		if n > 0 {
-			c[s.names.Texts[class]] += n
+			counts[s.classes.Texts[class]] = n
 		}
 	}
+	return counts
 }
 
 func (c classCounts) rows(counted func(class string, n int) bool) (rows int) {
@@ -57,38 +58,33 @@ func (c classCounts) commonest() string {
 	return strings.Join(classes, ", ")
 }
 
-// ClassMismatch says how a classifier's answers are in other terms than the labels, or is empty.
-// A model that mostly gives one answer of its own, such as "unknown", is bad and not mismatched.
-func (a *Analyzer) ClassMismatch() string {
-	labels := classCounts{}
-	for _, arm := range a.arms {
-		s, classifies := arm.sample.(*multiclassSample)
-		if !classifies {
-			return ""
-		}
-		if labels.add(s, s.labels); a.plan.Paired {
-			break
+func (s *study) answers() (a plan.Answers) {
+	switch s.plan.Task.Answer {
+	case known.Class:
+		a.ClassMismatch = s.classMismatch()
+	case known.Items:
+		for i, arm := range s.arms {
+			if n := arm.total(emptyColumn); n > 0 {
+				a.EmptyRankings += n
+				a.AboutEmpty = append(a.AboutEmpty, fmt.Sprintf("Requests for which %s ranked nothing, and which score 0: %s.", s.plan.Variants[i].Key, report.Count(n)))
+			}
 		}
 	}
-	for i, arm := range a.arms {
-		s, foreign := arm.sample.(*multiclassSample), classCounts{}
-		foreign.add(s, s.predicted)
+	return a
+}
+
+// classMismatch takes a model that mostly gives one answer of its own, such as "unknown", as bad and not as mismatched.
+func (s *study) classMismatch() string {
+	tables := s.arms.tables(labelledTable)
+	labels := s.classCounts(accumulate.Concat(tables[:s.design.distinctArms(len(tables))]...), accumulate.Truth)
+	for i, t := range tables {
+		foreign := s.classCounts(t, accumulate.Answer)
 		maps.DeleteFunc(foreign, func(class string, _ int) bool { return labels[class] > 0 })
 		numbersForNames := foreign.numbers() == foreign.total() && labels.numbers() == 0
-		if 2*foreign.total() > len(s.predicted) && (numbersForNames || len(foreign) > 1 && (labels.complete() || foreign.numbers() == 0 && labels.numbers() == labels.total())) {
+		if 2*foreign.total() > t.Rows() && (numbersForNames || len(foreign) > 1 && (labels.complete() || foreign.numbers() == 0 && labels.numbers() == labels.total())) {
 			return fmt.Sprintf("%s of %s answers of %s are no label's class: it answers %s, and the labels are %s.",
-				report.Count(foreign.total()), report.Count(len(s.predicted)), a.plan.Variants[i].Key, foreign.commonest(), labels.commonest())
+				report.Count(foreign.total()), report.Count(t.Rows()), s.plan.Variants[i].Key, foreign.commonest(), labels.commonest())
 		}
 	}
 	return ""
-}
-
-// EmptyRankings counts the served rankings with no item, and has a sentence on each variant that has some.
-func (a *Analyzer) EmptyRankings() (total int, sentences []string) {
-	for arm, n := range a.emptyRankings {
-		if total += n; n > 0 {
-			sentences = append(sentences, fmt.Sprintf("Requests for which %s ranked nothing, and which score 0: %s.", a.plan.Variants[arm].Key, report.Count(n)))
-		}
-	}
-	return total, sentences
 }

@@ -6,7 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/evenhand-ab/evenhand/experiments"
+	"github.com/evenhand-ab/evenhand/internal/analysis/accumulate"
+	"github.com/evenhand-ab/evenhand/internal/analysis/verdict"
+	"github.com/evenhand-ab/evenhand/internal/base/known"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
 
@@ -15,23 +17,24 @@ const dominantShare = 0.1
 
 // dominance is one unit's hold on one metric.
 type dominance struct {
-	*finding
+	*verdict.Finding
 	arm   int
+	unit  uint64
 	share float64
 }
 
 // dominantUnit names the unit with the largest hold on a deciding metric, or else on any.
-func (a *Analyzer) dominantUnit(findings []*finding) report.Check {
+func (s *study) dominantUnit(findings verdict.Findings) report.Check {
 	var all []dominance
 	for _, f := range findings {
-		for arm, e := range f.estimates {
+		for arm, e := range f.Estimates {
 			// Among a few units or events, each has a large share, and the floor already says so.
-			enough := slices.ContainsFunc(f.contrasts[1:], func(c contrast) bool { return !tooRare(c.Difference) })
+			enough := slices.ContainsFunc(f.Results[1:], func(r verdict.Result) bool { return !verdict.TooRare(r.Difference) })
 			if arm > 0 {
-				enough = !tooRare(f.contrasts[arm].Difference)
+				enough = !verdict.TooRare(f.Results[arm].Difference)
 			}
-			if _, share := e.LargestUnit(); share > dominantShare && e.Units >= minUnits && enough {
-				all = append(all, dominance{f, arm, share})
+			if unit, share := e.LargestUnit(); share > dominantShare && e.Units >= verdict.MinUnits && enough {
+				all = append(all, dominance{f, arm, unit, share})
 			}
 		}
 	}
@@ -40,13 +43,13 @@ func (a *Analyzer) dominantUnit(findings []*finding) report.Check {
 		return c
 	}
 	worst := slices.MaxFunc(all, func(x, y dominance) int {
-		return cmp.Or(cmp.Compare(oneIf(x.Role != ""), oneIf(y.Role != "")), cmp.Compare(x.share, y.share))
+		return cmp.Or(cmp.Compare(accumulate.Indicator(x.Role != ""), accumulate.Indicator(y.Role != "")), cmp.Compare(x.share, y.share))
 	})
 	c.Status, c.Message = report.Warn, fmt.Sprintf("One unit of %s holds %s of the rows, or of one kind of row, that %s is taken over.",
-		a.plan.Variants[worst.arm].Key, report.Percent(worst.share), worst.Name)
+		s.plan.Variants[worst.arm].Key, report.Percent(worst.share), worst.Name)
 	var others []string
 	for _, d := range all {
-		if d.finding != worst.finding {
+		if d.Finding != worst.Finding {
 			others = append(others, d.Name)
 		}
 	}
@@ -54,25 +57,11 @@ func (a *Analyzer) dominantUnit(findings []*finding) report.Check {
 		c.Message += " One unit also holds over a tenth in " + strings.Join(slices.Compact(others), ", ") + "."
 	}
 	c.Message += " Intervals allow for that, so they are wide or missing. It may be a bot or a shared id."
-	if a.plan.Task == experiments.Multiclass && worst.Kind == report.ModelKind {
+	if s.plan.Task.Answer == known.Class && worst.Kind == report.ModelKind {
 		c.Message += " Or the model may almost never answer some class: see the table of classes."
 	}
-	if a.plan.FindUnit != nil {
-		c.Message += " " + a.plan.FindUnit(worst.holder(a.arms[worst.arm]))
+	if s.plan.FindUnit != nil {
+		c.Message += " " + s.plan.FindUnit(worst.unit)
 	}
 	return c
-}
-
-// holder returns the unit's ID.
-func (d dominance) holder(a *arm) uint64 {
-	before, _ := d.estimates[d.arm].LargestUnit()
-	for unit, id := range a.ids {
-		if !d.counts(a, unit) {
-			continue
-		}
-		if before--; before < 0 {
-			return id
-		}
-	}
-	panic("analysis: an estimate has more units than its arm")
 }

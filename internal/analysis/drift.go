@@ -1,13 +1,14 @@
 package analysis
 
 import (
+	"math"
 	"slices"
-	"time"
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/evenhand-ab/evenhand/experiments"
-	"github.com/evenhand-ab/evenhand/internal/base/dictionary"
+	"github.com/evenhand-ab/evenhand/internal/analysis/accumulate"
+	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
+	"github.com/evenhand-ab/evenhand/internal/base/known"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 	"github.com/evenhand-ab/evenhand/metrics"
 )
@@ -15,97 +16,58 @@ import (
 const (
 	driftBins     = 10
 	histogramBins = 40
-	// binSample is how many predictions place the bins. Units come in the order
-	// of their hashes, so the first are a random sample, and no more need be kept.
+	// binSample is about how many predictions place the bins.
 	binSample = 200_000
-	// maxDriftClasses bounds the bins of a classifier; further classes share the last.
+	// maxDriftClasses bounds the bins of a classifier; rarer classes share the last.
 	maxDriftClasses = 1000
 )
 
-// served counts every served prediction, labelled or not, in bins.
-type served struct {
-	byClass bool
-	classes dictionary.Dictionary
-	// held waits for the bins to be placed.
-	held   []prediction
-	placed bool
-	// edges are the upper ends of all bins but the last. low and width are the histogram's.
-	edges      []float64
+func hasDrift(p *plan.Plan) bool {
+	return !p.DecidingOnly && (p.Task.Answer == known.Score || p.Task.Answer == known.Class)
+}
+
+// driftBinning puts answers in bins for their divergence, and scores in narrower ones of equal width for a histogram.
+type driftBinning struct {
+	bins       int
+	binOf      func(answer float64) int
 	low, width float64
-	// byDay is indexed by arm, day and bin; histograms by arm and bin.
-	byDay      [][][]int
-	histograms [][histogramBins]float64
 }
 
-type prediction struct {
-	score    float64
-	arm, day int
-}
-
-func newServed(plan *Plan) *served {
-	if plan.DecidingOnly || plan.Task != experiments.Binary && plan.Task != experiments.Regression && plan.Task != experiments.Multiclass {
-		return nil
+func (s *study) driftBinning(served accumulate.Table) driftBinning {
+	if s.plan.Task.Answer == known.Class {
+		ranked, ranks := byFrequency(accumulate.Count(served, accumulate.Answer), s.classes.Texts)
+		return driftBinning{bins: min(len(ranked), maxDriftClasses+1), binOf: func(class float64) int { return min(ranks[int(class)], maxDriftClasses) }}
 	}
-	arms := len(plan.Variants)
-	return &served{byClass: plan.Task == experiments.Multiclass, byDay: make([][][]int, arms), histograms: make([][histogramBins]float64, arms)}
-}
-
-func (s *served) add(arm int, r *Request) {
-	p := prediction{r.Outputs[0].Score, arm, r.Day}
-	switch {
-	case s.byClass:
-		class, _ := s.classes.Code(r.Outputs[0].Class)
-		s.countIn(p, int(min(class, maxDriftClasses)))
-	case s.placed:
-		s.count(p)
-	default:
-		if s.held = append(s.held, p); len(s.held) == binSample {
-			s.place()
-		}
+	sample := accumulate.Sample(served, accumulate.Of(accumulate.Answer), binSample/float64(served.Rows()))
+	// A score on a decile belongs to the bin below, so the next begins just above it.
+	var edges accumulate.Edges
+	for _, decile := range deciles(sample) {
+		edges = append(edges, math.Nextafter(decile, math.Inf(1)))
 	}
-}
-
-func (s *served) place() {
-	sample := make([]float64, len(s.held))
-	for i, p := range s.held {
-		sample[i] = p.score
-	}
-	slices.Sort(sample)
 	// The histogram spans all but the outer thousandths, which fall in its end bins.
-	s.edges, s.low, s.placed = deciles(sample), sample[len(sample)/1000], true
-	s.width = (sample[len(sample)-1-len(sample)/1000] - s.low) / histogramBins
-	for _, p := range s.held {
-		s.count(p)
-	}
-	s.held = nil
+	low, high := sample[len(sample)/1000], sample[len(sample)-1-len(sample)/1000]
+	return driftBinning{len(edges) + 1, func(score float64) int { return edges.Bin(score) + 1 }, low, (high - low) / histogramBins}
 }
 
-func (s *served) count(p prediction) {
-	bin := 0
-	for _, edge := range s.edges {
-		above := 0 // set apart from the sum, so that it compiles without a branch
-		if p.score > edge {
-			above = 1
+// binCounts counts an arm's served predictions, labelled or not.
+type binCounts struct {
+	byDay     accumulate.Grid
+	histogram [histogramBins]float64
+}
+
+func (b driftBinning) count(served accumulate.Table) *binCounts {
+	return accumulate.Reduce(served, func(c *binCounts, block *accumulate.Block) {
+		days := block.Column(dayColumn.in(served))
+		for row, answer := range block.Column(accumulate.Answer) {
+			if c.byDay.Add(int(days[row]), b.binOf(answer)); b.width > 0 {
+				c.histogram[int(max(0, min((answer-b.low)/b.width, histogramBins-1)))]++
+			}
 		}
-		bin += above
-	}
-	if s.countIn(p, bin); s.width > 0 {
-		s.histograms[p.arm][int(max(0, min((p.score-s.low)/s.width, histogramBins-1)))]++
-	}
+	}, func(into, from *binCounts) {
+		into.byDay.Merge(&from.byDay)
+		floats.Add(into.histogram[:], from.histogram[:])
+	})
 }
-
-func (s *served) countIn(p prediction, bin int) {
-	if p.day >= len(s.byDay[p.arm]) {
-		s.byDay[p.arm] = padded(s.byDay[p.arm], p.day+1)
-	}
-	counts := &s.byDay[p.arm][p.day]
-	if bin >= len(*counts) {
-		*counts = padded(*counts, bin+1)
-	}
-	(*counts)[bin]++
-}
-
-func padded[T any](list []T, length int) []T { return append(list, make([]T, length-len(list))...) }
 
 func deciles(sample []float64) (edges []float64) {
 	for i := 1; i < driftBins; i++ {
@@ -122,47 +84,48 @@ func deciles(sample []float64) (edges []float64) {
 	return slices.Compact(edges)
 }
 
-func (s *served) drift(plan *Plan) *report.Drift {
-	if len(s.held) > 0 {
-		s.place()
+func (s *study) drift() *report.Drift {
+	served := make([]accumulate.Table, len(s.arms))
+	for i, arm := range s.arms {
+		served[i] = accumulate.Concat(arm[labelledTable], arm[unlabelledTable])
 	}
-	if !s.placed && len(s.classes.Texts) == 0 {
+	all := accumulate.Concat(served...)
+	if !hasDrift(s.plan) || all.Rows() == 0 {
 		return nil
 	}
 	d := &report.Drift{Variants: map[string]report.Divergence{}, Days: map[string][]report.DayDrift{}, Histograms: map[string][]float64{}}
+	binning := s.driftBinning(all)
 	var control []int
-	for arm, v := range plan.Variants {
-		byDay, whole := s.byDay[arm], make([]int, max(len(s.edges)+1, min(len(s.classes.Texts), maxDriftClasses+1)))
-		for day, counts := range byDay {
-			for bin, n := range counts {
-				whole[bin] += n
-			}
-			if counts != nil {
-				byDay[day] = padded(counts, len(whole))
+	for arm, v := range s.plan.Variants {
+		counts, whole := binning.count(served[arm]), make(accumulate.Counts, binning.bins)
+		for day := range counts.byDay {
+			if bins := &counts.byDay[day]; *bins != nil {
+				bins.Add(binning.bins-1, 0)
+				whole.Merge(bins)
 			}
 		}
 		switch {
-		case byDay == nil:
+		case counts.byDay == nil:
 			continue
 		case arm == 0:
 			control = whole
 		case control != nil:
 			d.Variants[v.Key] = divergence(whole, control)
 		}
-		if plan.dated() {
-			d.Days[v.Key] = dayDrift(byDay, plan.FirstDay)
+		if s.plan.Dated() {
+			d.Days[v.Key] = dayDrift(s.plan, counts.byDay)
 		}
-		if counts := s.histograms[arm][:]; s.width > 0 {
-			d.Histograms[v.Key] = floats.ScaleTo(make([]float64, histogramBins), 1/floats.Sum(counts), counts)
+		if histogram := counts.histogram[:]; binning.width > 0 {
+			d.Histograms[v.Key] = floats.ScaleTo(histogram, 1/floats.Sum(histogram), histogram)
 		}
 	}
-	if s.width > 0 {
-		d.Edges = floats.Span(make([]float64, histogramBins+1), s.low, s.low+s.width*histogramBins)
+	if binning.width > 0 {
+		d.Edges = floats.Span(make([]float64, histogramBins+1), binning.low, binning.low+binning.width*histogramBins)
 	}
 	return d
 }
 
-func dayDrift(byDay [][]int, firstDay time.Time) []report.DayDrift {
+func dayDrift(p *plan.Plan, byDay accumulate.Grid) []report.DayDrift {
 	var first []int
 	days := []report.DayDrift{}
 	for day, counts := range byDay {
@@ -172,7 +135,7 @@ func dayDrift(byDay [][]int, firstDay time.Time) []report.DayDrift {
 		if first == nil {
 			first = counts
 		}
-		d := report.DayDrift{Date: firstDay.AddDate(0, 0, day).Format(time.DateOnly), Divergence: divergence(counts, first)}
+		d := report.DayDrift{Date: p.Date(day), Divergence: divergence(counts, first)}
 		for _, n := range counts {
 			d.Predictions += n
 		}

@@ -4,99 +4,60 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/evenhand-ab/evenhand/internal/base/dictionary"
+	"github.com/evenhand-ab/evenhand/internal/analysis/accumulate"
+	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
+	"github.com/evenhand-ab/evenhand/internal/analysis/verdict"
+	"github.com/evenhand-ab/evenhand/internal/base/known"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
 
-// segmentation holds each unit's value of one attribute.
-type segmentation struct {
-	attribute string
-	values    dictionary.Dictionary
-	// sizes counts the units of each value.
-	sizes []int
-	// byArm holds the code of each unit.
-	byArm [][]int32
-}
-
-func newSegmentation(attribute string, arms int) *segmentation {
-	return &segmentation{attribute: attribute, byArm: make([][]int32, arms)}
-}
-
-func (s *segmentation) add(arm int, value string) {
-	code, seen := s.values.Code(value)
-	if !seen {
-		s.sizes = append(s.sizes, 0)
-	}
-	s.sizes[code]++
-	s.byArm[arm] = append(s.byArm[arm], code)
-}
-
-// groups returns the segments, largest first, and their units by segment and arm.
-func (s *segmentation) groups() ([]report.Segment, [][][]int32) {
-	texts, ranked := s.values.Texts, make([]int, len(s.sizes))
-	for code := range ranked {
-		ranked[code] = code
-	}
-	slices.SortFunc(ranked, func(a, b int) int { return cmp.Or(s.sizes[b]-s.sizes[a], cmp.Compare(texts[a], texts[b])) })
-	var segments []report.Segment
-	var units [][][]int32
-	groupOf := make([]int, len(ranked))
-	for rank, code := range ranked {
-		groupOf[code] = min(rank, report.MaxSegmentValues)
-		switch {
-		case rank < report.MaxSegmentValues:
-			segments = append(segments, report.Segment{Attribute: s.attribute, Value: texts[code]})
-		case rank == report.MaxSegmentValues:
-			segments = append(segments, report.Segment{Attribute: s.attribute, Other: true})
-		default:
-			continue
-		}
-		units = append(units, make([][]int32, len(s.byArm)))
-	}
-	for arm, codes := range s.byArm {
-		for unit, code := range codes {
-			group := units[groupOf[code]]
-			group[arm] = append(group[arm], int32(unit))
-		}
-	}
-	return segments, units
-}
-
-func (a *Analyzer) measureSegments(caps []float64) (all []report.Segment) {
+func (s *study) segments() (all []report.Segment) {
 	var family []report.Metric
-	for _, s := range a.segments {
-		segments, units := s.groups()
-		for i, segment := range segments {
-			select {
-			case <-a.Abandoned:
-				return nil
-			default:
-			}
-			arms := make([]*arm, len(a.arms))
-			segment.Units = map[string]int{}
-			for arm, whole := range a.arms {
-				arms[arm] = whole.subset(units[i][arm])
-				segment.Units[a.plan.Variants[arm].Key] = len(units[i][arm])
-			}
-			if !a.plan.Paired {
-				segment.SampleRatio = new(a.plan.sampleRatio(arms))
-			}
-			segment.Metrics = shown(append(a.plan.measureModel(arms, cheapMetrics), a.plan.measureBusiness(arms, caps, AllTime)...))
-			all, family = append(all, segment), append(family, segment.Metrics...)
-		}
+	for attribute := range s.plan.Segments {
+		all = append(all, s.segmentsOf(attribute)...)
 	}
-	adjustP(family)
-	dropChanceSignals(family, a.plan.Alpha)
+	for _, segment := range all {
+		family = append(family, segment.Metrics...)
+	}
+	verdict.AdjustForMany(family, s.plan.Alpha)
 	return all
 }
 
-// dropChanceSignals keeps a signal only where it survives the adjustment for looking at many.
-func dropChanceSignals(family []report.Metric, alpha float64) {
-	for _, m := range family {
-		for _, c := range m.Comparisons {
-			if c.PAdjusted != nil && *c.PAdjusted >= alpha {
-				c.Signal = ""
-			}
+// segmentsOf returns those of one attribute, largest first.
+func (s *study) segmentsOf(attribute int) []report.Segment {
+	units, column, values := accumulate.Concat(s.arms.tables(unitsTable)...), firstSegmentColumn+shared(attribute), s.segmentValues[attribute].Texts
+	ranked, ranks := byFrequency(accumulate.Count(units, column.in(units)), values)
+	segments := make([]report.Segment, min(len(ranked), known.MaxSegmentValues+1))
+	metrics := slices.DeleteFunc(slices.Clone(s.plan.ModelMetrics), func(m known.Choice) bool { return m.Traits.Has(known.Resampled | known.Descriptive) })
+
+	store := s.store.Scratch()
+	defer store.Close()
+	for i, arms := range s.arms.split(store, len(segments), column, func(code float64) int { return min(ranks[int(code)], known.MaxSegmentValues) }) {
+		segment := report.Segment{Attribute: s.plan.Segments[attribute], Other: i == known.MaxSegmentValues, Units: map[string]int{}}
+		if !segment.Other {
+			segment.Value = values[ranked[i]]
+		}
+		for arm, units := range arms.units() {
+			segment.Units[s.plan.Variants[arm].Key] = units
+		}
+		segment.SampleRatio = s.design.sampleRatio(s.plan, arms.units())
+		segment.Metrics = append(s.modelFindings(predictions{design: s.design, arms: arms, metrics: metrics}), s.businessFindings(arms, s.wantedMetrics(plan.AllTime))...).Shown()
+		segments[i] = segment
+	}
+	return segments
+}
+
+// byFrequency returns the codes that occur, the commonest first and then by their texts, and each code's place among them.
+func byFrequency(counts accumulate.Counts, texts []string) (ranked, ranks []int) {
+	for code, n := range counts {
+		if n > 0 {
+			ranked = append(ranked, code)
 		}
 	}
+	slices.SortFunc(ranked, func(a, b int) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(texts[a], texts[b])) })
+	ranks = make([]int, len(counts))
+	for rank, code := range ranked {
+		ranks[code] = rank
+	}
+	return ranked, ranks
 }

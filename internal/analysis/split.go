@@ -9,6 +9,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat/distuv"
 
+	"github.com/evenhand-ab/evenhand/internal/analysis/accumulate"
+	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
 
@@ -26,24 +28,37 @@ type stretch struct {
 
 // splitByDay tests arm against day of entry. If the weights changed, the arms hold
 // different days, and whatever changes with time passes for an effect.
-func (a *Analyzer) splitByDay() report.Check {
-	shares := make([]float64, len(a.arms))
-	for i, arm := range a.arms {
-		shares[i] = float64(len(arm.tallies))
+func (s *study) splitByDay() report.Check {
+	shares := make([]float64, len(s.arms))
+	// entries counts units by day of entry and then by arm. A day with none is nil.
+	var entries [][]float64
+	for arm, units := range s.arms.tables(unitsTable) {
+		shares[arm] = float64(units.Units())
+		for day, n := range accumulate.Count(units, dayColumn.in(units)) {
+			if day == len(entries) {
+				entries = append(entries, nil)
+			}
+			if n > 0 && entries[day] == nil {
+				entries[day] = make([]float64, len(s.arms))
+			}
+			if n > 0 {
+				entries[day][arm] = float64(n)
+			}
+		}
 	}
 	floats.Scale(1/floats.Sum(shares), shares)
 	filled := slices.DeleteFunc(slices.Clone(shares), func(share float64) bool { return !(share > 0) })
 	var stretches []stretch
 	if len(filled) > 1 {
-		stretches = mergeDays(a.entries, leastExpected/slices.Min(filled))
+		stretches = mergeDays(entries, leastExpected/slices.Min(filled))
 	}
 	if len(stretches) < 2 {
 		return newCheck("split_by_day", math.NaN(), "Too few units have entered to compare days.")
 	}
 	parts := make([]float64, len(stretches))
-	for i, s := range stretches {
-		for arm, units := range s.units {
-			if expected := shares[arm] * floats.Sum(s.units); expected > 0 {
+	for i, days := range stretches {
+		for arm, units := range days.units {
+			if expected := shares[arm] * floats.Sum(days.units); expected > 0 {
 				parts[i] += (units - expected) * (units - expected) / expected
 			}
 		}
@@ -53,7 +68,7 @@ func (a *Analyzer) splitByDay() report.Check {
 	if p < splitByDayFailP {
 		c.Status, c.Message = report.Fail, fmt.Sprintf(
 			"Units that entered %s are split %s, against %s in all. The weights may have changed, or an arm lost exposures for a while, so the arms hold different days. Analyse each period with one split by itself.",
-			a.plan.dates(stretches[floats.MaxIdx(parts)]), a.plan.split(stretches[floats.MaxIdx(parts)].units), a.plan.split(shares))
+			describeDays(s.plan, stretches[floats.MaxIdx(parts)]), describeSplit(s.plan, stretches[floats.MaxIdx(parts)].units), describeSplit(s.plan, shares))
 	}
 	return c
 }
@@ -81,14 +96,14 @@ func mergeDays(entries [][]float64, least float64) (stretches []stretch) {
 	return stretches
 }
 
-func (p *Plan) dates(s stretch) string {
+func describeDays(p *plan.Plan, s stretch) string {
 	if s.from == s.through {
-		return "on " + p.date(s.from)
+		return "on " + p.Date(s.from)
 	}
-	return "from " + p.date(s.from) + " to " + p.date(s.through)
+	return "from " + p.Date(s.from) + " to " + p.Date(s.through)
 }
 
-func (p *Plan) split(units []float64) string {
+func describeSplit(p *plan.Plan, units []float64) string {
 	parts := make([]string, len(units))
 	for arm, n := range units {
 		parts[arm] = report.Percent(n/floats.Sum(units)) + " " + p.Variants[arm].Key

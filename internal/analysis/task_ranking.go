@@ -1,19 +1,32 @@
 package analysis
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 
+	"github.com/evenhand-ab/evenhand/internal/analysis/accumulate"
+	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
+	"github.com/evenhand-ab/evenhand/internal/base/known"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
-	"github.com/evenhand-ab/evenhand/metrics"
 )
 
 const longestRankingCurve = 100
 
-type rankingSample struct{ lists []metrics.List }
+type rankingTask struct{ layout *accumulate.Ranking }
 
-func (s *rankingSample) add(o *Output, t *Truth) {
+func newRankingTask(c *Collection) task {
+	layout := &accumulate.Ranking{CurveRanks: longestRankingCurve, CountEmpty: c.plan.EmptyRankingsCount}
+	for _, m := range c.plan.ModelMetrics {
+		layout.Metrics = append(layout.Metrics, cutoffOf(m))
+	}
+	return rankingTask{layout}
+}
+
+func cutoffOf(m known.Choice) accumulate.Cutoff {
+	return accumulate.Cutoff{Metric: m.Name, K: m.Cutoff}
+}
+
+func (r rankingTask) encode(p *Part, o *plan.Output, t *plan.Truth) []float64 {
 	unserved := map[uint64]float64{}
 	for _, g := range t.Gains {
 		if g.Value > 0 {
@@ -25,24 +38,19 @@ func (s *rankingSample) add(o *Output, t *Truth) {
 		served[rank] = unserved[item]
 		delete(unserved, item) // an item that is served twice gains once
 	}
-	s.lists = append(s.lists, metrics.NewList(served, slices.AppendSeq(slices.Clone(t.BestUnranked), maps.Values(unserved))).WithUnserved(t.Unranked-len(t.BestUnranked)))
+	list := accumulate.NewList(served, slices.AppendSeq(slices.Clone(t.BestUnranked), maps.Values(unserved)), t.Unranked-len(t.BestUnranked))
+	row := p.ownColumns(make([]float64, r.layout.Columns())...)
+	r.layout.Encode(row, &list)
+	return row
 }
 
-func (s *rankingSample) pick(rows []int32) sample { return &rankingSample{pick(s.lists, rows)} }
-
-func (s *rankingSample) measure(m *measurement) {
-	rankings := metrics.Rankings{Units: m.units, Lists: s.lists, CountEmpty: m.plan.EmptyRankingsCount}
-	for _, k := range m.plan.K {
-		at := fmt.Sprintf("@%d", k)
-		m.record("precision"+at, higher, rankings.Precision(k))
-		m.record("recall"+at, higher, rankings.Recall(k))
-		m.record("f1"+at, higher, rankings.F1(k))
-		m.record("ndcg"+at, higher, rankings.NDCG(k))
-		m.record("hit_rate"+at, higher, rankings.HitRate(k))
-	}
-	m.record("map", higher, rankings.MAP())
-	m.record("mrr", higher, rankings.MRR())
-	if m.depth == withDetails && len(s.lists) > 0 {
-		m.model = &report.Model{PrecisionRecall: rankings.PrecisionRecall(longestRankingCurve)}
+func (r rankingTask) models(arms []accumulate.Table) func(int) model {
+	return func(arm int) model {
+		return model{
+			func(m known.Choice) accumulate.Fit {
+				return r.layout.Fit(arms[arm], slices.Index(r.layout.Metrics, cutoffOf(m)))
+			},
+			func() *report.Model { return &report.Model{PrecisionRecall: r.layout.PrecisionRecall(arms[arm])} },
+		}
 	}
 }

@@ -2,96 +2,67 @@ package analysis
 
 import (
 	"fmt"
-	"math"
 	"slices"
 
+	"github.com/evenhand-ab/evenhand/internal/analysis/accumulate"
+	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
+	"github.com/evenhand-ab/evenhand/internal/analysis/verdict"
+	"github.com/evenhand-ab/evenhand/internal/base/known"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
 
 const daysAWeek = 7
 
-func weekOf(day int) uint16 { return uint16(min(day/daysAWeek, math.MaxUint16)) }
-
 // byWeek measures the primary within each week: a model metric on that week's
 // predictions, and a business metric on the units that entered in it.
-func (a *Analyzer) byWeek(primary *finding, caps []float64) (weeks []report.Week, findings []*finding) {
-	alone := *a.plan
-	alone.DecidingOnly, alone.Guardrails = true, nil
-	weeksOf, part := func(a *arm) []uint16 { return a.entryWeeks }, (*arm).enteredIn
-	measure := func(arms []*arm) []*finding { return alone.measureBusiness(arms, caps, AllTime) }
+func (s *study) byWeek(primary *verdict.Finding) (weeks []report.Week, findings verdict.Findings) {
+	metric := slices.IndexFunc(s.plan.Metrics, func(m plan.Metric) bool { return m.Name == primary.Name })
+	tables, measure := []int{unitsTable, firstMetricTable + metric}, func(week arms) verdict.Findings { return s.businessFindings(week, []int{metric}) }
 	if primary.Kind == report.ModelKind {
-		if primary.traits&labelFree != 0 {
-			return nil, nil // only labelled rows know their week
+		if primary.Traits.Has(known.LabelFree) {
+			return nil, nil // only labelled rows are kept with their day
 		}
-		weeksOf, part = func(a *arm) []uint16 { return a.rowWeeks }, (*arm).predictedIn
-		measure = func(arms []*arm) []*finding { return alone.measureModel(arms, allMetrics) }
+		choice, _ := s.plan.Task.Find(primary.Name)
+		tables, measure = []int{labelledTable}, func(week arms) verdict.Findings {
+			return s.modelFindings(predictions{design: s.design, arms: week, metrics: []known.Choice{choice}})
+		}
 	}
-	var held []uint16
-	for _, whole := range a.arms {
-		for _, week := range weeksOf(whole) {
-			if at, found := slices.BinarySearch(held, week); !found {
-				held = slices.Insert(held, at, week)
-			}
+	var held []int
+	rows := accumulate.Concat(s.arms.tables(tables[0])...)
+	days := accumulate.Count(rows, dayColumn.in(rows))
+	groupOf := make([]int, len(days))
+	for day, n := range days {
+		if n > 0 && !slices.Contains(held, day/daysAWeek) {
+			held = append(held, day/daysAWeek)
 		}
+		groupOf[day] = len(held) - 1
 	}
 	if len(held) < 2 {
 		return nil, nil
 	}
-	for _, week := range held {
-		arms := make([]*arm, len(a.arms))
-		for i, whole := range a.arms {
-			arms[i] = part(whole, week)
-		}
+	store := s.store.Scratch()
+	defer store.Close()
+	for i, arms := range s.arms.only(tables...).split(store, len(held), dayColumn, func(day float64) int { return groupOf[int(day)] }) {
 		f := measure(arms)[0]
-		weeks, findings = append(weeks, report.Week{Start: a.plan.date(daysAWeek * int(week)), Metric: f.Metric}), append(findings, f)
+		weeks, findings = append(weeks, report.Week{Start: s.plan.Date(daysAWeek * held[i]), Metric: f.Metric}), append(findings, f)
 	}
 	return weeks, findings
 }
 
-// predictedIn returns the arm's model rows of one week.
-func (a *arm) predictedIn(week uint16) *arm {
-	var rows []int32
-	var tallies []tally
-	row := int32(0)
-	for _, t := range a.tallies {
-		before := len(rows)
-		for end := row + t.labelled; row < end; row++ {
-			if a.rowWeeks[row] == week {
-				rows = append(rows, row)
-			}
-		}
-		if len(rows) > before {
-			tallies = append(tallies, tally{labelled: int32(len(rows) - before)})
-		}
-	}
-	return &arm{tallies: tallies, sample: a.sample.pick(rows)}
-}
-
-// enteredIn returns the business metrics of the units that entered in one week.
-func (a *arm) enteredIn(week uint16) *arm {
-	var units []int32
-	for unit, entered := range a.entryWeeks {
-		if entered == week {
-			units = append(units, int32(unit))
-		}
-	}
-	return (&arm{tallies: a.tallies, columns: a.columns}).subset(units)
-}
-
 // timeConsistency marks each treatment whose weeks all say the opposite of a decisive pooled difference.
-func (p *Plan) timeConsistency(primary *finding, weeks []*finding) report.Check {
+func timeConsistency(p *plan.Plan, primary *verdict.Finding, weeks verdict.Findings) report.Check {
 	check := report.Check{Check: "time_consistency", Status: report.OK, Message: "No result on the primary is reversed in every week."}
 	for arm := 1; arm < len(p.Variants); arm++ {
-		pooled, measured, opposite := &primary.contrasts[arm], 0, 0
+		pooled, measured, opposite := &primary.Results[arm], 0, 0
 		for _, week := range weeks {
-			if c := week.contrasts[arm]; c.undecided == "" {
-				measured, opposite = measured+1, opposite+int(oneIf(c.Value*pooled.Value < 0))
+			if c := week.Results[arm]; c.Undecided == "" {
+				measured, opposite = measured+1, opposite+int(accumulate.Indicator(c.Value*pooled.Value < 0))
 			}
 		}
-		if pooled.weeksDisagree = pooled.signal != "" && measured >= 2 && opposite == measured; pooled.weeksDisagree {
+		if pooled.WeeksDisagree = pooled.Signal != "" && measured >= 2 && opposite == measured; pooled.WeeksDisagree {
 			check.Status, check.Message = report.Warn, fmt.Sprintf(
 				"%s is %s on %s over all the data, but the reverse in each of %d weeks. Probably its scores drift with the share of positives, or the mix of cases has changed. Go by the table of weeks.",
-				p.Variants[arm].Key, pooled.signal, primary.Name, measured)
+				p.Variants[arm].Key, pooled.Signal, primary.Name, measured)
 		}
 	}
 	return check

@@ -4,14 +4,11 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
-	"maps"
 	"math"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -28,52 +25,16 @@ var writeGolden = flag.Bool("write-golden", false, "replace the golden reports")
 // resampled matches what rests on a bootstrap, on folds, or on p-values adjusted together with the bootstrap's.
 var resampled = regexp.MustCompile(`\[ap_(11point|interpolated)\].*\.(se|ci|p|lift_ci|sequential|deciding|signal)\b|cross_validated|^\.metrics.*p_adjusted`)
 
-// figures lists a JSON value's leaves by their paths.
-func figures(into M, path string, value any) M {
-	switch v := value.(type) {
-	case M:
-		for name, member := range v {
-			figures(into, path+"."+name, member)
-		}
-	case []any:
-		for i, item := range v {
-			var place any = i
-			if named, _ := item.(M); named["name"] != nil {
-				place = fmt.Sprint(i, "][", named["name"])
-			}
-			figures(into, fmt.Sprint(path, "[", place, "]"), item)
-		}
-	default:
-		if !resampled.MatchString(path) {
-			into[path] = v
-		}
-	}
-	return into
-}
-
 func requireGolden(t *testing.T, name string, r *report.Report) {
 	t.Helper()
 	path := filepath.Join("testdata", "golden", name+".json")
 	r.AsOf = time.Time{} // a file's is the time of the run
-	text := must(json.Marshal(r))
 	if *writeGolden {
-		require.NoError(t, os.WriteFile(path, append(text, '\n'), 0o600))
+		require.NoError(t, os.WriteFile(path, append(must(json.Marshal(r)), '\n'), 0o600))
 	}
-	var made, pinned any
-	require.NoError(t, json.Unmarshal(text, &made))
-	require.NoError(t, json.Unmarshal([]byte(testkit.Read(t, path)), &pinned))
-	got, want := figures(M{}, "", made), figures(M{}, "", pinned)
-	either := maps.Clone(got)
-	maps.Copy(either, want)
-	var differences []string
-	for _, at := range slices.Sorted(maps.Keys(either)) {
-		x, isNumber := got[at].(float64)
-		y, wasNumber := want[at].(float64)
-		if got[at] != want[at] && (!isNumber || !wasNumber || math.Abs(x-y) > 1e-9*max(1, math.Abs(y))) {
-			differences = append(differences, fmt.Sprintf("%s is %v, and was %v", at, got[at], want[at]))
-		}
-	}
-	require.Empty(t, strings.Join(differences[:min(len(differences), 12)], "\n"), "%s: %d figures differ", name, len(differences))
+	t.Run(name, func(t *testing.T) {
+		testkit.RequireClose(t, json.RawMessage(testkit.Read(t, path)), r, 1e-9, resampled)
+	})
 }
 
 // goldenAnswer draws a label and the answers of models that grow better with their number.

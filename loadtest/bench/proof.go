@@ -34,7 +34,7 @@ func (l *loaded) enterInLedger() {
 			do(rows.Scan(&name, &day, &count))
 			run.Rows.Add(name, int(day), int(count))
 		}
-		do(errors.Join(rows.Err(), store.PutJSON(ctx, w.Store, ledger.Shelf, time.Now().UTC().Format(time.DateOnly)+"/bench", run)))
+		do(errors.Join(rows.Err(), store.PutJSON(ctx, w.Store, ledger.Folder, time.Now().UTC().Format(time.DateOnly)+"/bench", run)))
 	})
 }
 

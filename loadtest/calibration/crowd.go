@@ -11,8 +11,8 @@ import (
 
 	"github.com/evenhand-ab/evenhand/bucketing"
 	"github.com/evenhand-ab/evenhand/experiments"
-	"github.com/evenhand-ab/evenhand/internal/analysis/join"
 	"github.com/evenhand-ab/evenhand/internal/events/event"
+	"github.com/evenhand-ab/evenhand/internal/events/scan"
 )
 
 var lifeMetrics = []experiments.Metric{
@@ -41,7 +41,7 @@ type person struct {
 	isBot             bool
 	// variant is set once it has been enrolled.
 	variant string
-	rows    []join.Row
+	rows    []scan.Row
 }
 
 // crowd is all who come during a life. They go on coming, and get the control, when the experiment does not serve them.
@@ -83,7 +83,7 @@ func (c *crowd) live(e experiments.Experiment, today int) {
 		at, decision := morning.UnixNano()+c.random.Int64N(int64(day)), decider.Decide(e.Key, p.id, nil, p.variant)
 		arm := slices.IndexFunc(e.Variants, func(v experiments.Variant) bool { return v.Key == decision.Variant })
 		if decision.Enrolled && p.variant == "" {
-			p.variant, p.rows = decision.Variant, append(p.rows, join.Row{Variant: uint8(arm + 1), Phase: 1, Time: morning.UnixNano(), Received: morning.UnixNano()})
+			p.variant, p.rows = decision.Variant, append(p.rows, scan.Row{Variant: uint8(arm + 1), Phase: 1, Time: morning.UnixNano(), Received: morning.UnixNano()})
 		}
 		if p.variant != "" {
 			c.visit(p, visit{at, today, arm, decision.Enrolled})
@@ -102,14 +102,14 @@ type visit struct {
 	enrolled bool
 }
 
-func (c *crowd) log(p *person, r join.Row) {
+func (c *crowd) log(p *person, r scan.Row) {
 	r.Flags, r.Key, r.Received = event.HasValue, uint64(len(p.rows)), r.Time
 	p.rows = append(p.rows, r)
 }
 
-func (c *crowd) logOutcome(p *person, name string, r join.Row) {
+func (c *crowd) logOutcome(p *person, name string, r scan.Row) {
 	if i := slices.Index(c.outcomes, name); i >= 0 {
-		r.Stream = uint8(join.FirstOutcome + i)
+		r.Stream = uint8(scan.FirstOutcome + i)
 		c.log(p, r)
 	}
 }
@@ -128,16 +128,16 @@ func (c *crowd) visit(p *person, v visit) {
 	if c.primary == "auc" && v.enrolled {
 		c.predict(p, v, separation(controlAUC+gain), season)
 	} else if p.isBot || p.buysAt < buyers*season*(1+gain) {
-		c.logOutcome(p, "purchase", join.Row{Time: v.at, Value: math.Exp(3 + p.bias + 1.2*random.NormFloat64())})
+		c.logOutcome(p, "purchase", scan.Row{Time: v.at, Value: math.Exp(3 + p.bias + 1.2*random.NormFloat64())})
 	}
 	switch c.guardrail {
 	case "minutes":
-		c.logOutcome(p, "minutes", join.Row{Time: v.at, Value: (1 - harm) * season * math.Exp(1+p.bias+0.5*random.NormFloat64())})
+		c.logOutcome(p, "minutes", scan.Row{Time: v.at, Value: (1 - harm) * season * math.Exp(1+p.bias+0.5*random.NormFloat64())})
 	case "p95_latency":
-		c.logOutcome(p, "latency", join.Row{Time: v.at, Value: math.Round((1 + harm) * math.Exp(4+p.bias/2+0.3*random.NormFloat64()))})
+		c.logOutcome(p, "latency", scan.Row{Time: v.at, Value: math.Round((1 + harm) * math.Exp(4+p.bias/2+0.3*random.NormFloat64()))})
 	case "crashed":
 		if p.crashesAt < crashers*(1+harm) {
-			c.logOutcome(p, "crash", join.Row{Time: v.at, Value: 1})
+			c.logOutcome(p, "crash", scan.Row{Time: v.at, Value: 1})
 		}
 	}
 }
@@ -158,15 +158,15 @@ func (c *crowd) predict(p *person, v visit, separation, season float64) {
 		if c.has(lateLabels) { // the model's errors take longest
 			wait = c.random.ExpFloat64() * (0.2 + math.Abs(label-sigmoid(2*score-1)))
 		}
-		c.log(p, join.Row{Stream: join.Predictions, Variant: uint8(v.arm + 1), Request: request, Time: at, Value: score})
-		c.logOutcome(p, "label", join.Row{Request: request, Time: at + int64(wait*float64(day)), Value: label})
+		c.log(p, scan.Row{Stream: scan.Predictions, Variant: uint8(v.arm + 1), Request: request, Time: at, Value: score})
+		c.logOutcome(p, "label", scan.Row{Request: request, Time: at + int64(wait*float64(day)), Value: label})
 	}
 }
 
-func (c *crowd) feed(joiner *join.Joiner) {
+func (c *crowd) units(yield func(scan.Unit) bool) {
 	for _, p := range c.people {
 		if p.variant != "" {
-			joiner.Add(uint64(bucketing.NewUnit(p.id)), p.rows, extras)
+			yield(scan.Unit{Hash: uint64(bucketing.NewUnit(p.id)), Rows: p.rows, Extras: extras})
 		}
 	}
 }

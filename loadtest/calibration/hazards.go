@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"math"
 	"math/rand/v2"
 
@@ -8,42 +9,52 @@ import (
 
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/analysis"
+	"github.com/evenhand-ab/evenhand/internal/analysis/accumulate"
+	"github.com/evenhand-ab/evenhand/internal/analysis/inference"
+	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
+	"github.com/evenhand-ab/evenhand/internal/base/known"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
-	"github.com/evenhand-ab/evenhand/metrics"
 )
 
 // file is a simulated file for analyzer compare, which is read once at an alpha of 0.05.
 type file struct {
-	plan    analysis.Plan
+	plan    plan.Plan
 	units   int
 	treated float64
 	// fill gives a unit, whose arm is set, its values or requests.
-	fill func(random *rand.Rand, u *analysis.Unit)
+	fill func(random *rand.Rand, u *plan.Unit)
 }
 
-func (f file) analyzer() *analysis.Analyzer {
-	f.plan.Variants = []analysis.Variant{{Key: "control", Weight: 1 - f.treated}, {Key: "treatment", Weight: f.treated}}
+func (f file) collect() *analysis.Collection {
+	f.plan.Variants = []plan.Variant{{Key: "control", Weight: 1 - f.treated}, {Key: "treatment", Weight: f.treated}}
 	f.plan.Alpha, f.plan.PlannedUnits, f.plan.DecidingOnly, f.plan.WeightsAssumed = 0.05, f.units, true, true
-	return analysis.New(f.plan)
+	return collect(f.plan.Task.Name, f.plan)
 }
 
-func (f file) add(a *analysis.Analyzer, random *rand.Rand, units, day int) {
-	u := analysis.Unit{Day: day, Values: make([]analysis.Value, len(f.plan.Metrics))}
+func (f file) add(a *analysis.Collection, random *rand.Rand, units, day int) {
+	part, u := a.Part(0), plan.Unit{Day: day, Values: make([]plan.Value, len(f.plan.Metrics))}
 	for range units {
 		u.Arm, u.Requests = int(chance(random, f.treated)), u.Requests[:0]
 		f.fill(random, &u)
-		a.Add(&u)
+		part.Add(&u)
 	}
 }
 
-func reportOf(a *analysis.Analyzer) *report.Report {
+// collect returns units that fit in memory, and so need no closing.
+func collect(task string, p plan.Plan) *analysis.Collection {
+	p.Task = known.TaskNamed(task)
+	p.ModelMetrics = p.Task.Chosen(nil, nil)
+	return analysis.NewCollection(context.Background(), p, accumulate.Unlimited)
+}
+
+func reportOf(a *analysis.Collection) *report.Report {
 	r := new(report.Report)
-	a.Report(r)
+	must(0, a.Report(r, analysis.Origin{}))
 	return r
 }
 
 func (f file) once(seed uint64) *report.Report {
-	a := f.analyzer()
+	a := f.collect()
 	f.add(a, rand.New(rand.NewPCG(seed, 1)), f.units, 0)
 	return reportOf(a)
 }
@@ -88,8 +99,8 @@ func runHazards(hazards ...[]hazard) func(runs int) []result {
 
 // perUnit is a file with one value a unit, which is the primary.
 func perUnit(kind experiments.Kind, units int, treated float64, value func(random *rand.Rand, arm float64) float64) file {
-	return file{analysis.Plan{Metrics: []analysis.Metric{{Name: "m", Kind: kind}}, Primary: "m"}, units, treated, func(random *rand.Rand, u *analysis.Unit) {
-		u.Values[0] = analysis.Value{Counts: true, Y: value(random, float64(u.Arm))}
+	return file{plan.Plan{Metrics: []plan.Metric{{Name: "m", Kind: kind}}, Primary: "m"}, units, treated, func(random *rand.Rand, u *plan.Unit) {
+		u.Values[0] = plan.Value{Counts: true, Y: value(random, float64(u.Arm))}
 	}}
 }
 
@@ -97,15 +108,15 @@ func rate(units int, treated, control, treatment float64) file {
 	return perUnit(experiments.Conversion, units, treated, func(random *rand.Rand, arm float64) float64 { return chance(random, control+arm*(treatment-control)) })
 }
 
-func request(u *analysis.Unit, score, label float64) {
-	u.Requests = append(u.Requests, analysis.Request{
-		Served: true, State: analysis.Labelled, Outputs: []analysis.Output{{Score: score, Positive: score >= 0.5}}, Truth: analysis.Truth{Value: label},
+func request(u *plan.Unit, score, label float64) {
+	u.Requests = append(u.Requests, plan.Request{
+		Served: true, State: plan.Labelled, Outputs: []plan.Output{{Score: score, Positive: score >= 0.5}}, Truth: plan.Truth{Value: label},
 	})
 }
 
 // flagging has 5,000 units an arm, of which about so many are flagged, with a precision of 0.8 in both.
 func flagging(control, treatment float64) file {
-	return file{analysis.Plan{Task: experiments.Binary, Primary: "precision"}, 10_000, 0.5, func(random *rand.Rand, u *analysis.Unit) {
+	return file{plan.Plan{Task: known.TaskNamed(known.Binary), Primary: "precision"}, 10_000, 0.5, func(random *rand.Rand, u *plan.Unit) {
 		request(u, chance(random, []float64{control, treatment}[u.Arm]/5000), chance(random, 0.8))
 	}}
 }
@@ -113,7 +124,7 @@ func flagging(control, treatment float64) file {
 func floorHazards() []hazard {
 	aVerdict := func(atMost float64) []outcome { return []outcome{{"a verdict", upper, atMost, decided}} }
 	always := []outcome{{"rollback", lower, 1, rolledBack}}
-	missingAll := file{analysis.Plan{Task: experiments.Binary, Primary: "recall"}, 10_000, 0.5, func(random *rand.Rand, u *analysis.Unit) {
+	missingAll := file{plan.Plan{Task: known.TaskNamed(known.Binary), Primary: "recall"}, 10_000, 0.5, func(random *rand.Rand, u *plan.Unit) {
 		label := chance(random, 0.1)
 		request(u, label*float64(1-u.Arm), label)
 	}}
@@ -134,25 +145,25 @@ func floorHazards() []hazard {
 // withBot has 2,000 units of four rows an arm, and one more in the treatment with 1,500 easy positives.
 func withBot(seed uint64) *report.Report {
 	random := rand.New(rand.NewPCG(seed, 1))
-	f := file{analysis.Plan{Task: experiments.Binary, Primary: "auc"}, 4000, 0.5, func(random *rand.Rand, u *analysis.Unit) {
+	f := file{plan.Plan{Task: known.TaskNamed(known.Binary), Primary: "auc"}, 4000, 0.5, func(random *rand.Rand, u *plan.Unit) {
 		for range 4 {
 			label := chance(random, 0.03)
 			request(u, 1.2*label-2+random.NormFloat64(), label)
 		}
 	}}
-	a, bot := f.analyzer(), analysis.Unit{Arm: 1}
+	a, bot := f.collect(), plan.Unit{Arm: 1}
 	f.add(a, random, f.units, 0)
 	for range 1500 {
 		request(&bot, 1+random.NormFloat64(), 1)
 	}
-	a.Add(&bot)
+	a.Part(0).Add(&bot)
 	return reportOf(a)
 }
 
 // asking has units of four rows on average. extra says how many positives with the same score follow a row.
 func asking(auc float64, extra func(random *rand.Rand, arm int, score, label float64) (rows int)) file {
 	separations := []float64{separation(controlAUC), separation(auc)}
-	return file{analysis.Plan{Task: experiments.Binary, Primary: "auc", FirstDay: start}, 20_000, 0.5, func(random *rand.Rand, u *analysis.Unit) {
+	return file{plan.Plan{Task: known.TaskNamed(known.Binary), Primary: "auc", FirstDay: start}, 20_000, 0.5, func(random *rand.Rand, u *plan.Unit) {
 		for bias, more := 0.5*random.NormFloat64(), true; more; more = random.Float64() < 0.75 {
 			label := chance(random, 0.03)
 			score := separations[u.Arm]*label + bias + math.Sqrt(0.75)*random.NormFloat64()
@@ -192,9 +203,9 @@ func requestHazards() []hazard {
 }
 
 func cupedHazard() []hazard {
-	f := file{analysis.Plan{Metrics: []analysis.Metric{{Name: "m", Kind: experiments.Sum, CUPED: true}}, Primary: "m"}, 2000, 0.5, func(random *rand.Rand, u *analysis.Unit) {
+	f := file{plan.Plan{Metrics: []plan.Metric{{Name: "m", Kind: experiments.Sum, CUPED: true}}, Primary: "m"}, 2000, 0.5, func(random *rand.Rand, u *plan.Unit) {
 		before := random.NormFloat64()
-		u.Values[0] = analysis.Value{Counts: true, X: before, Y: 10 + 5*float64(u.Arm) + 5*(0.96*before+0.28*random.NormFloat64())}
+		u.Values[0] = plan.Value{Counts: true, X: before, Y: 10 + 5*float64(u.Arm) + 5*(0.96*before+0.28*random.NormFloat64())}
 	}}
 	return []hazard{{"A lift of 50% under CUPED, at a correlation of 0.96", f.once, []outcome{{"its interval covers", exact, 0.95, func(r *report.Report) bool {
 		lift := comparison(r, "m").LiftCI
@@ -205,8 +216,8 @@ func cupedHazard() []hazard {
 // entering reads split_by_day after each day of 700 units, and returns the first report that fails it, or else the last.
 func entering(days int, treatedOn func(day int) float64) func(seed uint64) *report.Report {
 	return func(seed uint64) (r *report.Report) {
-		f, random := file{plan: analysis.Plan{FirstDay: start}, units: 700, treated: 0.5, fill: func(*rand.Rand, *analysis.Unit) {}}, rand.New(rand.NewPCG(seed, 1))
-		a := f.analyzer()
+		f, random := file{plan: plan.Plan{FirstDay: start}, units: 700, treated: 0.5, fill: func(*rand.Rand, *plan.Unit) {}}, rand.New(rand.NewPCG(seed, 1))
+		a := f.collect()
 		for day := 0; day < days && (r == nil || !splitFails(r)); day++ {
 			f.treated = treatedOn(day)
 			f.add(a, random, f.units, day)
@@ -232,7 +243,7 @@ func rareHarm(runs int) []result {
 		daily, bad, passed := distuv.Binomial{N: unitsADay, P: margin, Src: rand.NewPCG(seed, 1)}, 0.0, false
 		for day := 1; day <= 28; day++ {
 			bad += daily.Rand()
-			passed = passed || metrics.RateBound(int(bad), day*unitsADay, 0.05) < margin
+			passed = passed || inference.RateBound(int(bad), day*unitsADay, 0.05) < margin
 		}
 		hit("passed", passed)
 	})

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/evenhand-ab/evenhand/experiments"
-	"github.com/evenhand-ab/evenhand/internal/analysis/join"
 	"github.com/evenhand-ab/evenhand/internal/control/strict"
+	"github.com/evenhand-ab/evenhand/internal/events/scan"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 	"github.com/evenhand-ab/evenhand/metrics"
 )
@@ -20,29 +20,30 @@ func pausing(lift float64, refunded bool) func(seed uint64) *report.Report {
 		"metrics":[{"name":"revenue","kind":"sum","outcome":"purchase"}],"decision":{"primary":"revenue","max_days":8}}`)))))
 	e = must(must(must(e.Start(start, start)).Pause(on(7))).Start(time.Time{}, on(21)))
 	return func(seed uint64) *report.Report {
-		random, joiner := rand.New(rand.NewPCG(seed, 1)), must(join.NewDeciding(e, 1, on(22)))
-		var rows []join.Row
+		random := rand.New(rand.NewPCG(seed, 1))
+		var rows []scan.Row
 		spend := func(days int, amount float64) {
-			rows = append(rows, join.Row{Stream: join.FirstOutcome, Key: uint64(len(rows)), Time: on(days).UnixNano(), Value: amount})
+			rows = append(rows, scan.Row{Stream: scan.FirstOutcome, Key: uint64(len(rows)), Time: on(days).UnixNano(), Value: amount})
 		}
-		for unit := range uint64(20_000) {
-			arm := random.IntN(2)
-			rows = append(rows[:0], join.Row{Variant: uint8(arm + 1), Time: start.UnixNano()})
-			for days := range 22 {
-				if random.IntN(10) > 0 {
-					continue
+		return reportOn(e, on(22), onlyTheVerdict, func(yield func(scan.Unit) bool) {
+			for unit := range uint64(20_000) {
+				arm := random.IntN(2)
+				rows = append(rows[:0], scan.Row{Variant: uint8(arm + 1), Time: start.UnixNano()})
+				for days := range 22 {
+					if random.IntN(10) > 0 {
+						continue
+					}
+					amount, more := math.Exp(random.NormFloat64()), 0.0
+					if days < 7 || days == 21 {
+						more = amount * lift * float64(arm)
+					}
+					if spend(days, amount+more); refunded && more > 0 {
+						spend(days+7, -more)
+					}
 				}
-				amount, more := math.Exp(random.NormFloat64()), 0.0
-				if days < 7 || days == 21 {
-					more = amount * lift * float64(arm)
-				}
-				if spend(days, amount+more); refunded && more > 0 {
-					spend(days+7, -more)
-				}
+				yield(scan.Unit{Hash: unit, Rows: rows, Extras: extras})
 			}
-			joiner.Add(unit, rows, extras)
-		}
-		return joiner.Report(nil)
+		})
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/analysis/join"
+	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 	"github.com/evenhand-ab/evenhand/internal/control/strict"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
@@ -172,15 +173,13 @@ func (l life) run(readDaily bool) (end ending) {
 	changes, traffic := l.changes()
 	d.Traffic = &traffic
 	e := must(must(experiments.New(d)).Start(start, start))
-	crowd := newCrowd(l, must(join.New(e, 1, start)).Query().Outcomes)
+	crowd := newCrowd(l, join.New(must(plan.NewPhase(e, 1, start))).Query().Outcomes)
 	for end.day = 1; ; end.day++ {
 		now, z := start.Add(time.Duration(end.day)*day), 0.0
 		crowd.live(e, end.day-1)
-		joiner := must(join.NewDeciding(e, 1, now))
-		over := joiner.Days(l.primary) >= float64(l.days)
+		over := must(plan.NewPhase(e, 1, now)).Days(l.primary) >= float64(l.days)
 		if readDaily || over {
-			crowd.feed(joiner)
-			end.last = joiner.Report(nil)
+			end.last = reportOn(e, now, onlyTheVerdict, crowd.units)
 			decision := end.last.Verdict.Decision
 			if end.everInvalid = end.everInvalid || decision == report.Invalid; over || decision == report.Ship || decision == report.Rollback {
 				return end

@@ -5,22 +5,22 @@ import (
 	"math/rand/v2"
 
 	"github.com/evenhand-ab/evenhand/experiments"
-	"github.com/evenhand-ab/evenhand/internal/analysis"
+	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
 
 // latency is a file whose p99 is a guardrail with a margin of 10%. The primary is always better.
 func latency(units, rows int, treated float64, draw func(random *rand.Rand, arm, network float64) float64) file {
-	plan := analysis.Plan{
-		Metrics: []analysis.Metric{{Name: "m", Kind: experiments.Quantile, Quantile: 0.99, Better: experiments.Lower}, {Name: "gain", Kind: experiments.Sum}},
+	p := plan.Plan{
+		Metrics: []plan.Metric{{Name: "m", Kind: experiments.Quantile, Quantile: 0.99, Better: experiments.Lower}, {Name: "gain", Kind: experiments.Sum}},
 		Primary: "gain", Guardrails: []experiments.Guardrail{{Metric: "m", Margin: new(0.1)}},
 	}
-	return file{plan, units, treated, func(random *rand.Rand, u *analysis.Unit) {
-		v, network := analysis.Value{Counts: true, Rows: u.Values[0].Rows[:0]}, random.NormFloat64()
+	return file{p, units, treated, func(random *rand.Rand, u *plan.Unit) {
+		v, network := plan.Value{Counts: true, Rows: u.Values[0].Rows[:0]}, random.NormFloat64()
 		for range rows {
 			v.Rows = append(v.Rows, draw(random, float64(u.Arm), network))
 		}
-		u.Values[0], u.Values[1] = v, analysis.Value{Counts: true, Y: float64(u.Arm) + random.Float64()}
+		u.Values[0], u.Values[1] = v, plan.Value{Counts: true, Y: float64(u.Arm) + random.Float64()}
 	}}
 }
 

@@ -5,7 +5,6 @@ import (
 	"math"
 
 	"github.com/evenhand-ab/evenhand/experiments"
-	"github.com/evenhand-ab/evenhand/internal/analysis/join"
 	"github.com/evenhand-ab/evenhand/internal/command/power"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
@@ -120,7 +119,7 @@ func (t trial) daily(seed uint64, hit func(string, bool)) {
 	e, units := t.experiment(), t.draw(seed, false)
 	var shipped, rolledBack, significant bool
 	for days := 1; days <= t.days; days++ {
-		r := look(join.NewDeciding, e, units, days)
+		r := look(onlyTheVerdict, e, units, days)
 		shipped, rolledBack = shipped || r.Verdict.Decision == report.Ship, rolledBack || r.Verdict.Decision == report.Rollback
 		significant = significant || comparison(r, t.primary).P < 0.05
 	}

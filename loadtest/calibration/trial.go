@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -13,8 +14,10 @@ import (
 
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/analysis"
-	"github.com/evenhand-ab/evenhand/internal/analysis/join"
+	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
+	"github.com/evenhand-ab/evenhand/internal/base/known"
 	"github.com/evenhand-ab/evenhand/internal/control/strict"
+	"github.com/evenhand-ab/evenhand/internal/events/scan"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 	"github.com/evenhand-ab/evenhand/metrics"
 )
@@ -52,7 +55,7 @@ func (t trial) experiment() experiments.Experiment {
 
 // draw returns each unit's events. With rowsAsUnits every request becomes a
 // unit, which is how an analysis that ignores users sees the same data.
-func (t trial) draw(seed uint64, rowsAsUnits bool) (units [][]join.Row) {
+func (t trial) draw(seed uint64, rowsAsUnits bool) (units [][]scan.Row) {
 	random, timing := rand.New(rand.NewPCG(seed, 1)), rand.New(rand.NewPCG(seed, 2))
 	spread := time.Duration(min(t.days-1, 2)) * day
 	for i := range t.units {
@@ -70,18 +73,24 @@ func (t trial) draw(seed uint64, rowsAsUnits bool) (units [][]join.Row) {
 	return units
 }
 
-// look is the product's own report at the end of a day, counted from 1.
-func look(newJoiner func(experiments.Experiment, int, time.Time) (*join.Joiner, error), e experiments.Experiment, units [][]join.Row, days int) *report.Report {
-	asOf := start.Add(time.Duration(days) * day)
-	joiner := must(newJoiner(e, 1, asOf))
-	for unit, rows := range units {
-		joiner.Add(uint64(unit), rows, extras)
-	}
-	return joiner.Report(nil)
+// reportOn is the product's own report on the first phase.
+func reportOn(e experiments.Experiment, asOf time.Time, decidingOnly bool, units scan.Units) *report.Report {
+	return must(analysis.Live{Phase: must(plan.NewPhase(e, 1, asOf)), Source: units, DecidingOnly: decidingOnly}.Report(context.Background()))
+}
+
+const wholeReport, onlyTheVerdict = false, true
+
+// look reports at the end of a day, counted from 1.
+func look(decidingOnly bool, e experiments.Experiment, units [][]scan.Row, days int) *report.Report {
+	return reportOn(e, start.Add(time.Duration(days)*day), decidingOnly, func(yield func(scan.Unit) bool) {
+		for unit, rows := range units {
+			yield(scan.Unit{Hash: uint64(unit), Rows: rows, Extras: extras})
+		}
+	})
 }
 
 func (t trial) once(seed uint64, rowsAsUnits bool) *report.Report {
-	return look(join.New, t.experiment(), t.draw(seed, rowsAsUnits), t.days)
+	return look(wholeReport, t.experiment(), t.draw(seed, rowsAsUnits), t.days)
 }
 
 // tally calls run with seeds from 1, and returns the share of runs in which each name was hit.
@@ -115,18 +124,18 @@ func tally(runs int, run func(seed uint64, hit func(name string, happened bool))
 // embeddings goes straight to the analysis, as files do: the task has no live events.
 func embeddings(seed uint64, rowsAsUnits bool) *report.Report {
 	random := rand.New(rand.NewPCG(seed, 1))
-	analyzer := analysis.New(analysis.Plan{
-		Variants: []analysis.Variant{{Key: "control", Weight: 1}, {Key: "treatment", Weight: 1}}, Task: analysis.Embedding, Alpha: 0.05, PlannedUnits: 1,
+	units := collect(known.Embedding, plan.Plan{
+		Variants: []plan.Variant{{Key: "control", Weight: 1}, {Key: "treatment", Weight: 1}}, Alpha: 0.05, PlannedUnits: 1,
 	})
 	for range 1200 {
-		u, noise := analysis.Unit{Arm: random.IntN(2)}, math.Exp(0.4*random.NormFloat64())
-		for range requests(random, func() []join.Row { return nil }) {
+		u, noise := plan.Unit{Arm: random.IntN(2)}, math.Exp(0.4*random.NormFloat64())
+		for range requests(random, func() []scan.Row { return nil }) {
 			truth, output := make([]float64, 4), make([]float64, 4)
 			for i := range truth {
 				truth[i] = random.NormFloat64()
 				output[i] = truth[i] + noise*random.NormFloat64()
 			}
-			u.Requests = append(u.Requests, analysis.Request{Served: true, State: analysis.Labelled, Outputs: []analysis.Output{
+			u.Requests = append(u.Requests, plan.Request{Served: true, State: plan.Labelled, Outputs: []plan.Output{
 				{Score: metrics.CosineSimilarity(output, truth), Distance: metrics.EuclideanDistance(output, truth)},
 			}})
 		}
@@ -135,10 +144,8 @@ func embeddings(seed uint64, rowsAsUnits bool) *report.Report {
 			size = 1
 		}
 		for u.Requests = range slices.Chunk(u.Requests, size) {
-			analyzer.Add(&u)
+			units.Part(0).Add(&u)
 		}
 	}
-	r := new(report.Report)
-	analyzer.Report(r)
-	return r
+	return reportOf(units)
 }

@@ -4,7 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/evenhand-ab/evenhand/internal/analysis"
+	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
+	"github.com/evenhand-ab/evenhand/internal/events/scan"
 )
 
 // gainWindow holds each item's gain, by the labels in a stretch of one list. Rankings that
@@ -12,11 +13,11 @@ import (
 type gainWindow struct {
 	// earliest makes an item's first label count, and not its last.
 	earliest bool
-	labels   []*Row
+	labels   []*scan.Row
 	from, to int
 
-	items  index
-	judged []judgedItem
+	items    index
+	labelled []labelledItem
 	// next links the labels of an item.
 	next []int
 	// levels counts the relevant items by gain, highest first.
@@ -24,8 +25,8 @@ type gainWindow struct {
 	relevant int
 }
 
-// judgedItem has the places of an item's labels; first is -1 once the window has left them all.
-type judgedItem struct {
+// labelledItem has the places of an item's labels; first is -1 once the window has left them all.
+type labelledItem struct {
 	first, last int
 	listed      bool
 }
@@ -36,18 +37,18 @@ type gainLevel struct {
 }
 
 // moveTo makes the window labels[from:to].
-func (w *gainWindow) moveTo(labels []*Row, from, to int) {
+func (w *gainWindow) moveTo(labels []*scan.Row, from, to int) {
 	if len(w.labels) == 0 || &w.labels[0] != &labels[0] || from < w.from || to < w.to {
 		w.items.reset()
-		w.labels, w.from, w.to, w.judged, w.levels, w.relevant = labels, from, from, w.judged[:0], w.levels[:0], 0
+		w.labels, w.from, w.to, w.labelled, w.levels, w.relevant = labels, from, from, w.labelled[:0], w.levels[:0], 0
 		w.next = slices.Grow(w.next[:0], len(labels))[:len(labels)]
 	}
 	for ; w.to < to; w.to++ {
-		at, known := w.items.getOrAdd(labels[w.to].Item, len(w.judged))
+		at, known := w.items.getOrAdd(labels[w.to].Item, len(w.labelled))
 		if !known {
-			w.judged = append(w.judged, judgedItem{first: -1})
+			w.labelled = append(w.labelled, labelledItem{first: -1})
 		}
-		item := &w.judged[at]
+		item := &w.labelled[at]
 		if w.count(item, -1); item.first < 0 {
 			item.first = w.to
 		} else {
@@ -58,7 +59,7 @@ func (w *gainWindow) moveTo(labels []*Row, from, to int) {
 	}
 	for ; w.from < from; w.from++ {
 		at, _ := w.items.get(labels[w.from].Item)
-		item := &w.judged[at]
+		item := &w.labelled[at]
 		w.count(item, -1)
 		if item.first = w.next[w.from]; item.last == w.from {
 			item.first = -1
@@ -67,7 +68,7 @@ func (w *gainWindow) moveTo(labels []*Row, from, to int) {
 	}
 }
 
-func (w *gainWindow) gain(item *judgedItem) float64 {
+func (w *gainWindow) gain(item *labelledItem) float64 {
 	switch {
 	case item.first < 0:
 		return 0
@@ -78,7 +79,7 @@ func (w *gainWindow) gain(item *judgedItem) float64 {
 }
 
 // count adds an item to its level, or takes it out.
-func (w *gainWindow) count(item *judgedItem, change int) {
+func (w *gainWindow) count(item *labelledItem, change int) {
 	gain := w.gain(item)
 	if gain == 0 {
 		return
@@ -92,14 +93,14 @@ func (w *gainWindow) count(item *judgedItem, change int) {
 	}
 }
 
-// judge gives a request the gains of the items that it ranked, and of the rest what metrics down to a depth need.
-func (w *gainWindow) judge(request *analysis.Request, depth int) {
+// giveGains gives a request the gains of the items that it ranked, and of the rest what metrics down to a depth need.
+func (w *gainWindow) giveGains(request *plan.Request, depth int) {
 	truth := &request.Truth
 	for _, output := range request.Outputs {
 		for _, ranked := range output.Items {
-			if at, found := w.items.get(ranked); found && !w.judged[at].listed && w.gain(&w.judged[at]) > 0 {
-				truth.Gains, w.judged[at].listed = append(truth.Gains, analysis.Gain{Item: ranked, Value: w.gain(&w.judged[at])}), true
-				w.count(&w.judged[at], -1)
+			if at, found := w.items.get(ranked); found && !w.labelled[at].listed && w.gain(&w.labelled[at]) > 0 {
+				truth.Gains, w.labelled[at].listed = append(truth.Gains, plan.Gain{Item: ranked, Value: w.gain(&w.labelled[at])}), true
+				w.count(&w.labelled[at], -1)
 			}
 		}
 	}
@@ -111,7 +112,7 @@ func (w *gainWindow) judge(request *analysis.Request, depth int) {
 	}
 	for _, g := range truth.Gains {
 		at, _ := w.items.get(g.Item)
-		w.judged[at].listed = false
-		w.count(&w.judged[at], 1)
+		w.labelled[at].listed = false
+		w.count(&w.labelled[at], 1)
 	}
 }

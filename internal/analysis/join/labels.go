@@ -7,13 +7,15 @@ import (
 	"strconv"
 
 	"github.com/evenhand-ab/evenhand/experiments"
-	"github.com/evenhand-ab/evenhand/internal/analysis"
+	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
+	"github.com/evenhand-ab/evenhand/internal/base/known"
 	"github.com/evenhand-ab/evenhand/internal/events/event"
+	"github.com/evenhand-ab/evenhand/internal/events/scan"
 )
 
 // modelRules say how predictions are read and labelled.
 type modelRules struct {
-	task experiments.Task
+	task known.Task
 	// stream carries the labels; 0 when the model names none.
 	stream     int
 	window     int64
@@ -27,40 +29,48 @@ type modelRules struct {
 	// Scratch space. grouped holds the unit's labels by subject, those that fit before those
 	// that do not, each in time order. Those of subject s begin at starts[2s], and at starts[2s+1].
 	subjects       index
-	grouped        []*Row
+	grouped        []*scan.Row
 	groups, starts []int
 	// shared is for the rankings that have no labels of their own.
 	shared, own gainWindow
 }
 
 func (j *Joiner) newModelRules(m *experiments.Model) *modelRules {
-	rules := &modelRules{task: m.Task, window: int64(m.Label.Window), byUnit: m.Label.By == experiments.ByUnit, fallback: m.Label.Default}
-	rules.depth, rules.shared.earliest = slices.Max(append([]int{0}, m.K...)), rules.byUnit
+	rules := &modelRules{task: known.TaskNamed(m.Task), window: int64(m.Label.Window), byUnit: m.Label.By == experiments.ByUnit, fallback: m.Label.Default}
+	rules.shared.earliest = rules.byUnit
+	for _, metric := range plan.ModelMetrics(m) {
+		rules.depth = max(rules.depth, metric.Cutoff)
+	}
 	if m.Label.Outcome != "" {
 		rules.stream = j.stream(m.Label.Outcome, m.Label.Window)
 	}
 	for _, v := range j.timeline.Variants {
 		rules.thresholds = append(rules.thresholds, *cmp.Or(v.Threshold, m.Threshold, new(0.0)))
 	}
-	j.query.Classes, j.query.Items = m.Task == experiments.Multiclass, m.Task == experiments.Ranking
+	j.query.Classes, j.query.Items = rules.task.Answer == known.Class, rules.task.Answer == known.Items
 	return rules
 }
 
-func (j *Joiner) labelFits(r *Row) bool {
-	switch j.model.task {
-	case experiments.Binary:
-		return r.Flags.Has(event.HasValue) && (r.Value == 0 || r.Value == 1)
-	case experiments.Multiclass:
+// has reports whether a row has the field that a task needs.
+func (j *Joiner) has(r *scan.Row, field known.Field) bool {
+	switch field {
+	case known.Class:
 		return j.extras[r.Extra].Class != ""
-	case experiments.Ranking:
-		return r.Item != 0 && r.Value >= 0
+	case known.Items:
+		return r.Flags.Has(event.HasItems)
+	case known.Item:
+		return r.Item != 0
 	}
 	return r.Flags.Has(event.HasValue)
 }
 
+func (j *Joiner) labelFits(r *scan.Row) bool {
+	return j.has(r, j.model.task.Label) && j.model.task.Labels.Has(r.Value)
+}
+
 // subject identifies what a prediction or label is about. A ranking covers all of its request's items.
-func (m *modelRules) subject(r *Row) uint64 {
-	if m.task == experiments.Ranking {
+func (m *modelRules) subject(r *scan.Row) uint64 {
+	if m.task.Label == known.Item {
 		return r.Request
 	}
 	return r.Request ^ bits.RotateLeft64(r.Item, 29)
@@ -73,23 +83,23 @@ func (j *Joiner) label() {
 		return
 	}
 	j.groupLabels()
-	for i, lead := range j.leads {
+	for i, prediction := range j.predictions {
 		request := &j.unit.Requests[i]
-		if !j.closed(lead.Time, m.window) {
-			request.State = analysis.Pending
+		if !j.closed(prediction.Time, m.window) {
+			request.State = plan.Pending
 			continue
 		}
 		unfit, late := j.labelOne(i)
-		if counts := &j.faults.labels[j.unit.Arm]; request.Served && request.State == analysis.Labelled {
+		if counts := &j.faults.labels[j.unit.Arm]; request.Served && request.State == plan.Labelled {
 			counts.inWindow++
 		} else if request.Served && late {
 			counts.late++
 		}
 		if unfit {
 			j.faults.unfitLabels++
-		} else if request.State == analysis.Unlabelled && m.fallback != nil && !request.Censored {
-			request.State, request.Truth.Value = analysis.Labelled, *m.fallback
-			if m.task == experiments.Multiclass {
+		} else if request.State == plan.Unlabelled && m.fallback != nil && !request.Censored {
+			request.State, request.Truth.Value = plan.Labelled, *m.fallback
+			if m.task.Label == known.Class {
 				request.Truth.Class = strconv.FormatFloat(*m.fallback, 'f', -1, 64)
 			}
 		}
@@ -98,37 +108,37 @@ func (j *Joiner) label() {
 
 // labelOne finds a prediction's labels by search, since a unit's predictions may all share the same many.
 // By request the latest label wins; by unit, the earliest.
-func (j *Joiner) labelOne(prediction int) (unfit, late bool) {
-	m, lead, request := j.model, j.leads[prediction], &j.unit.Requests[prediction]
-	subject, found := m.subjects.get(m.group(lead))
+func (j *Joiner) labelOne(place int) (unfit, late bool) {
+	m, prediction, request := j.model, j.predictions[place], &j.unit.Requests[place]
+	subject, found := m.subjects.get(m.group(prediction))
 	if !found {
 		return false, false
 	}
 	fitting, others := m.grouped[m.starts[2*subject]:m.starts[2*subject+1]], m.grouped[m.starts[2*subject+1]:m.starts[2*subject+2]]
-	opens, closes := windowOf(lead, m.window)
+	opens, closes := windowOf(prediction, m.window)
 	if m.byUnit {
-		opens = lead.Time
+		opens = prediction.Time
 	}
 	from, to := placesBetween(fitting, opens, closes)
 	others = between(others, opens, closes)
 	if to < len(fitting) {
-		late = j.cameLate(fitting[to], prediction)
+		late = j.cameLate(fitting[to], place)
 	} else if from > 0 {
-		late = j.cameLate(fitting[0], prediction)
+		late = j.cameLate(fitting[0], place)
 	}
 	if from == to {
 		return len(others) > 0, late
 	}
-	request.State = analysis.Labelled
+	request.State = plan.Labelled
 	label := fitting[to-1]
 	switch {
-	case m.task == experiments.Ranking:
+	case m.task.Label == known.Item:
 		window := &m.own
-		if m.byUnit || lead.Request == 0 {
+		if m.byUnit || prediction.Request == 0 {
 			window = &m.shared
 		}
 		window.moveTo(fitting, from, to)
-		window.judge(request, m.depth)
+		window.giveGains(request, m.depth)
 		return len(others) > 0, late
 	case m.byUnit:
 		if label = fitting[from]; len(others) > 0 && inTimeOrder(label, others[0]) < 0 {
@@ -142,23 +152,16 @@ func (j *Joiner) labelOne(prediction int) (unfit, late bool) {
 // cameLate reports whether a label outside a prediction's window is nonetheless that prediction's. One that is
 // not joined by its request must come before the unit's next prediction, and must not be a mere later event:
 // with a default, the window is part of what the label means.
-func (j *Joiner) cameLate(label *Row, prediction int) bool {
+func (j *Joiner) cameLate(label *scan.Row, place int) bool {
 	if !j.model.byUnit && label.Request != 0 {
 		return true
 	}
-	last := prediction+1 == len(j.leads) || !j.unit.Requests[prediction+1].Served
-	return j.model.fallback == nil && label.Time > j.leads[prediction].Time && (last || label.Time < j.leads[prediction+1].Time)
-}
-
-func windowEnd(opened, window, otherwise int64) int64 {
-	if window == 0 {
-		return otherwise
-	}
-	return opened + window
+	last := place+1 == len(j.predictions) || !j.unit.Requests[place+1].Served
+	return j.model.fallback == nil && label.Time > j.predictions[place].Time && (last || label.Time < j.predictions[place+1].Time)
 }
 
 // group is equal for a prediction and the labels that may be its own.
-func (m *modelRules) group(r *Row) uint64 {
+func (m *modelRules) group(r *scan.Row) uint64 {
 	if m.byUnit {
 		return 0
 	}

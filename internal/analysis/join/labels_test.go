@@ -11,9 +11,17 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/evenhand-ab/evenhand/experiments"
-	"github.com/evenhand-ab/evenhand/internal/analysis"
+	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 	"github.com/evenhand-ab/evenhand/internal/events/event"
+	"github.com/evenhand-ab/evenhand/internal/events/scan"
 )
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
 
 var newYear = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 
@@ -23,20 +31,20 @@ func labelling(task experiments.Task, label experiments.Label) *Joiner {
 	if task == experiments.Ranking {
 		d.Model.K = []int{3}
 	}
-	return must(New(must(must(experiments.New(d)).Start(newYear, newYear)), 1, newYear.AddDate(0, 0, 20)))
+	return New(must(plan.NewPhase(must(must(experiments.New(d)).Start(newYear, newYear)), 1, newYear.AddDate(0, 0, 20))))
 }
 
 // busyUnit has that many predictions and labels. A request or item of 0 is none.
-func busyUnit(random *rand.Rand, count int, requests, items uint64, ranking bool) (rows []Row, extras []Extra) {
-	rows, extras = []Row{{Variant: 1, Phase: 1, Time: newYear.UnixNano()}}, []Extra{{}}
+func busyUnit(random *rand.Rand, count int, requests, items uint64, ranking bool) (rows []scan.Row, extras []scan.Extra) {
+	rows, extras = []scan.Row{{Variant: 1, Phase: 1, Time: newYear.UnixNano()}}, []scan.Extra{{}}
 	at := func() int64 { return newYear.UnixNano() + random.Int64N(int64(count))*int64(2*time.Second) }
 	for i := range uint64(count) {
-		prediction := Row{Stream: Predictions, Variant: 1, Phase: 1, Key: i, Time: at(), Request: random.Uint64N(requests), Flags: event.HasValue | event.HasItems, Extra: len(extras)}
-		label := Row{Stream: FirstOutcome, Key: i, Time: at(), Request: random.Uint64N(requests), Flags: event.HasValue, Value: float64(random.IntN(3))}
+		prediction := scan.Row{Stream: scan.Predictions, Variant: 1, Phase: 1, Key: i, Time: at(), Request: random.Uint64N(requests), Flags: event.HasValue | event.HasItems, Extra: len(extras)}
+		label := scan.Row{Stream: scan.FirstOutcome, Key: i, Time: at(), Request: random.Uint64N(requests), Flags: event.HasValue, Value: float64(random.IntN(3))}
 		if ranking {
 			label.Item = random.Uint64N(items)
 		}
-		rows, extras = append(rows, prediction, label), append(extras, Extra{Items: []uint64{1 + random.Uint64N(items), 1 + random.Uint64N(items)}})
+		rows, extras = append(rows, prediction, label), append(extras, scan.Extra{Items: []uint64{1 + random.Uint64N(items), 1 + random.Uint64N(items)}})
 	}
 	return rows, extras
 }
@@ -50,28 +58,28 @@ func TestLabelsAreThoseThatAPlainScanFinds(t *testing.T) {
 		j := labelling(map[bool]experiments.Task{true: experiments.Ranking, false: experiments.Binary}[ranking], label)
 		for range 2 { // scratch space is reused
 			rows, extras := busyUnit(random, 1+random.IntN(60), 1+random.Uint64N(3), 12, ranking)
-			j.Add(1, rows, extras)
-			for i, lead := range j.leads {
+			j.Join(scan.Unit{Rows: rows, Extras: extras})
+			for i, prediction := range j.predictions {
 				truths := map[uint64]float64{}
-				for _, l := range j.streams[FirstOutcome] {
-					after := l.Time - lead.Time
-					tooEarly := byUnit && after < 0 || l.Request == 0 && after < -skew
+				for _, l := range j.streams[scan.FirstOutcome] {
+					after := l.Time - prediction.Time
+					tooEarly := byUnit && after < 0 || l.Request == 0 && after < -plan.Skew
 					_, known := truths[l.Item]
-					if j.labelFits(l) && (byUnit || l.Request == lead.Request) && !tooEarly && (window == 0 || max(after, -after) <= window) && (!byUnit || !known) {
+					if j.labelFits(l) && (byUnit || l.Request == prediction.Request) && !tooEarly && (window == 0 || max(after, -after) <= window) && (!byUnit || !known) {
 						truths[l.Item] = l.Value
 					}
 				}
 				got := j.unit.Requests[i]
-				require.Equal(t, len(truths) > 0, got.State == analysis.Labelled, "seed %d", seed)
+				require.Equal(t, len(truths) > 0, got.State == plan.Labelled, "seed %d", seed)
 				if !ranking {
 					require.InDelta(t, truths[0], got.Truth.Value, 0, "seed %d", seed)
 					continue
 				}
 				maps.DeleteFunc(truths, func(_ uint64, gain float64) bool { return gain == 0 })
-				var ranked []analysis.Gain
+				var ranked []plan.Gain
 				for _, item := range got.Outputs[0].Items {
 					if truths[item] > 0 {
-						ranked = append(ranked, analysis.Gain{Item: item, Value: truths[item]})
+						ranked = append(ranked, plan.Gain{Item: item, Value: truths[item]})
 						delete(truths, item)
 					}
 				}
@@ -91,7 +99,7 @@ func BenchmarkOneBusyUnit(b *testing.B) {
 				b.Run(fmt.Sprintf("%s/%s/%d", task, by, count), func(b *testing.B) {
 					rows, extras := busyUnit(rand.New(rand.NewPCG(1, 0)), count, 1, uint64(count), task == experiments.Ranking)
 					for b.Loop() {
-						labelling(task, experiments.Label{By: by}).Add(1, rows, extras)
+						labelling(task, experiments.Label{By: by}).Join(scan.Unit{Rows: rows, Extras: extras})
 					}
 				})
 			}

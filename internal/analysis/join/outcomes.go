@@ -1,17 +1,17 @@
 package join
 
 import (
-	"slices"
-
 	"github.com/evenhand-ab/evenhand/experiments"
-	"github.com/evenhand-ab/evenhand/internal/analysis"
+	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
+	"github.com/evenhand-ab/evenhand/internal/events/scan"
 )
 
 // metricRules say how one business metric is read from a unit's events.
 type metricRules struct {
-	definition experiments.Metric
-	span       analysis.Span
-	y          source
+	span plan.Span
+	// window is the longest of its sources.
+	window int64
+	y      source
 	// x is a ratio's denominator.
 	x *source
 	// history is the length of the CUPED period.
@@ -26,50 +26,38 @@ type source struct {
 	byRequest bool
 }
 
-func (j *Joiner) newMetricRules(m experiments.Metric) metricRules {
+func (j *Joiner) newMetricRules(planned plan.Metric) metricRules {
+	d := j.phase.Experiment.Definition
+	m, _ := plan.BusinessMetric(d, planned.Name)
+	rules := metricRules{span: planned.Span, window: int64(plan.Window(d, m.Name)), history: int64(m.CUPED)}
 	if m.Kind != experiments.Ratio {
-		return metricRules{definition: m, y: j.source(m), history: int64(m.CUPED)}
+		rules.y = j.source(m)
+		return rules
 	}
 	operand := func(name string) (s source) {
-		if i := slices.IndexFunc(j.experiment.Metrics, func(o experiments.Metric) bool { return o.Name == name }); i >= 0 {
-			s = j.source(j.experiment.Metrics[i])
+		if m, found := plan.BusinessMetric(d, name); found {
+			s = j.source(m)
 		}
 		return s
 	}
 	y, x := operand(m.Numerator), operand(m.Denominator)
 	// Requests are counted over the same span as the outcomes that they are set against.
 	if m.Numerator == experiments.Requests {
-		y = source{stream: Predictions, window: x.window, byRequest: x.byRequest}
+		y = source{stream: scan.Predictions, window: x.window, byRequest: x.byRequest}
 	}
 	if m.Denominator == experiments.Requests {
-		x = source{stream: Predictions, window: y.window, byRequest: y.byRequest}
+		x = source{stream: scan.Predictions, window: y.window, byRequest: y.byRequest}
 	}
-	return metricRules{definition: m, y: y, x: &x}
+	rules.y, rules.x = y, &x
+	return rules
 }
 
 func (j *Joiner) source(m experiments.Metric) source {
 	return source{kind: m.Kind, stream: j.stream(m.Outcome, m.Window), window: int64(m.Window), byRequest: m.By == experiments.ByRequest}
 }
 
-func (m *metricRules) longestWindow() int64 {
-	if m.x != nil {
-		return max(m.y.window, m.x.window)
-	}
-	return m.y.window
-}
-
-// windowByUnit returns the longest window of the outcomes that are taken by unit, and whether any are.
-func (m *metricRules) windowByUnit() (window int64, byUnit bool) {
-	for _, s := range []*source{&m.y, m.x} {
-		if s != nil && !s.byRequest && s.stream != Predictions {
-			window, byUnit = max(window, s.window), true
-		}
-	}
-	return window, byUnit
-}
-
-func (j *Joiner) measure(m *metricRules, exposed int64, v *analysis.Value) {
-	*v = analysis.Value{Counts: j.closed(exposed, m.longestWindow()), Rows: v.Rows[:0]}
+func (j *Joiner) measure(m *metricRules, exposed int64, v *plan.Value) {
+	*v = plan.Value{Counts: j.closed(exposed, m.window), Rows: v.Rows[:0]}
 	if !v.Counts {
 		return
 	}
@@ -77,24 +65,24 @@ func (j *Joiner) measure(m *metricRules, exposed int64, v *analysis.Value) {
 	if m.x != nil {
 		v.X = j.total(m.x, m.span, exposed, v)
 	}
-	if m.span != analysis.AllTime {
-		v.DaysServed = j.daysServed(span{exposed, min(windowEnd(exposed, m.y.window, forever), j.query.AsOf, j.until(m.span))})
+	if m.span != plan.AllTime {
+		v.DaysServed = j.service.Days(m.span, plan.Period{From: exposed, Until: min(windowEnd(exposed, m.y.window, plan.Forever), j.query.AsOf)})
 	}
 	if m.history > 0 {
-		for _, r := range between(j.streams[m.y.stream], exposed-skew-m.history, exposed-skew-1) {
+		for _, r := range between(j.streams[m.y.stream], exposed-plan.Skew-m.history, exposed-plan.Skew-1) {
 			v.X = m.y.add(v.X, r, v)
 		}
 	}
 }
 
-func (j *Joiner) total(s *source, over analysis.Span, exposed int64, v *analysis.Value) (total float64) {
+func (j *Joiner) total(s *source, over plan.Span, exposed int64, v *plan.Value) (total float64) {
 	rows := j.streams[s.stream]
-	if s.stream == Predictions {
-		rows = j.served
+	if s.stream == scan.Predictions {
+		rows = j.firstServed
 	}
 	if !s.byRequest {
-		for _, r := range between(rows, exposed-skew, windowEnd(exposed, s.window, j.timeline.end-1)) {
-			if over == analysis.AllTime || r.Time < j.until(over) && j.wasServed(r.Time) {
+		for _, r := range between(rows, exposed-plan.Skew, windowEnd(exposed, s.window, j.timeline.Until-1)) {
+			if j.service.Covers(over, r.Time) {
 				total = s.add(total, r, v)
 			}
 		}
@@ -102,12 +90,12 @@ func (j *Joiner) total(s *source, over analysis.Span, exposed int64, v *analysis
 	}
 	for _, r := range rows {
 		prediction := r
-		if s.stream != Predictions {
+		if s.stream != scan.Predictions {
 			at, found := j.requests.get(r.Request)
 			if !found {
 				continue
 			}
-			prediction = j.served[at]
+			prediction = j.firstServed[at]
 		}
 		if j.closed(prediction.Time, s.window) && within(r, prediction, s.window) {
 			total = s.add(total, r, v)
@@ -118,9 +106,9 @@ func (j *Joiner) total(s *source, over analysis.Span, exposed int64, v *analysis
 
 // add takes in one event. A value of 0 or false says that the thing did not
 // happen, so one outcome can be both a label and a rate.
-func (s *source) add(total float64, r *Row, v *analysis.Value) float64 {
+func (s *source) add(total float64, r *scan.Row, v *plan.Value) float64 {
 	switch {
-	case s.stream == Predictions:
+	case s.stream == scan.Predictions:
 		return total + 1
 	case s.kind == experiments.Sum:
 		return total + r.Value

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/evenhand-ab/evenhand/experiments"
-	"github.com/evenhand-ab/evenhand/internal/analysis/join"
+	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 	"github.com/evenhand-ab/evenhand/internal/client/remote"
 	"github.com/evenhand-ab/evenhand/internal/control/catalog"
 )
@@ -44,7 +44,7 @@ func Run(ctx context.Context, path string, o Options, out io.Writer) error {
 	if err := service.JSON(ctx, http.MethodGet, "/v1/experiments", nil, &present); err != nil {
 		return fmt.Errorf("list experiments (is assign serve running at --url?): %w", err)
 	}
-	steps, err := plan(sources, present.Experiments, o.Start)
+	steps, err := planSteps(sources, present.Experiments, o.Start)
 	if err != nil {
 		return err
 	}
@@ -64,7 +64,7 @@ func Run(ctx context.Context, path string, o Options, out io.Writer) error {
 	return nil
 }
 
-func plan(sources []source, present []experiments.Experiment, start bool) (steps []step, err error) {
+func planSteps(sources []source, present []experiments.Experiment, start bool) (steps []step, err error) {
 	for _, src := range sources {
 		s := step{source: src}
 		at := slices.IndexFunc(present, func(e experiments.Experiment) bool { return e.Key == src.definition.Key })
@@ -117,7 +117,7 @@ func (s step) summary() string {
 		verb = "unchanged"
 	}
 	summary := fmt.Sprintf("%s: %s (version %d, %s)", s.next.Key, verb, s.next.Version, s.next.Status)
-	if forfeit := join.Forfeit(s.old, s.next, time.Now()); forfeit != "" {
+	if forfeit := plan.Forfeit(s.old, s.next, time.Now()); forfeit != "" {
 		summary += "\n  " + forfeit
 	}
 	return summary

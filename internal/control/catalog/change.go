@@ -127,8 +127,8 @@ func (c *Catalog) commit(ctx context.Context, r Request, propose proposal) (expe
 
 // formatOf is the oldest format whose readers lose nothing of e that its history cannot give back.
 func formatOf(e experiments.Experiment) int {
-	if e.Decision.Method != "" || slices.ContainsFunc(e.Phases, func(p experiments.Phase) bool { return p.Method == experiments.Hybrid }) {
-		return store.HybridFormat
+	if e.Decision.Method != "" || e.Model != nil && len(e.Model.Metrics) > 0 || slices.ContainsFunc(e.Phases, func(p experiments.Phase) bool { return p.Method == experiments.Hybrid }) {
+		return store.SecondFormat
 	}
 	return store.FirstFormat
 }

@@ -3,30 +3,31 @@ package catalog
 import (
 	"fmt"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/evenhand-ab/evenhand/experiments"
-	"github.com/evenhand-ab/evenhand/internal/reports/report"
+	"github.com/evenhand-ab/evenhand/internal/base/known"
 )
 
 // maxReportValues keeps a report under about 80 MB of JSON.
 const maxReportValues = 100_000
 
-// reportValues is about the most metric values that a report can hold.
-func reportValues(d experiments.Definition) int {
-	const modelMetrics, metricsPerK = 15, 5
+// ReportValues is about the most metric values that a report can hold.
+func ReportValues(d experiments.Definition) int {
 	metrics := len(d.Metrics)
-	if d.Model != nil {
-		metrics += modelMetrics + metricsPerK*len(d.Model.K)
+	if m := d.Model; m != nil {
+		metrics += len(known.TaskNamed(m.Task).Chosen(m.K, m.Metrics))
 	}
-	return len(d.Variants) * metrics * (1 + len(d.Segments)*(report.MaxSegmentValues+1))
+	return len(d.Variants) * metrics * (1 + len(d.Segments)*(known.MaxSegmentValues+1))
 }
 
 // checkSize lets an experiment that was stored over the limit go on, as long as it does not grow.
 func checkSize(old *experiments.Experiment, next experiments.Experiment) error {
-	values := reportValues(next.Definition)
-	if values <= maxReportValues || old != nil && values <= reportValues(old.Definition) {
+	values := ReportValues(next.Definition)
+	if values <= maxReportValues || old != nil && values <= ReportValues(old.Definition) {
 		return nil
 	}
 	return &experiments.Error{Field: "segments", Message: fmt.Sprintf(
 		"a report would hold up to %s values, one for each variant, metric and segment value, and the limit is %s; use fewer segments, metrics or variants",
-		report.Count(values), report.Count(maxReportValues))}
+		humanize.Comma(int64(values)), humanize.Comma(maxReportValues))}
 }

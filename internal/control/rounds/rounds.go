@@ -11,14 +11,14 @@ import (
 
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/control/strict"
-	"github.com/evenhand-ab/evenhand/internal/reports/report"
 	"github.com/evenhand-ab/evenhand/tuning"
 )
 
-// bestKey is the one treatment of the last round.
-const bestKey = "best"
+// BestKey is the one treatment of the last round.
+const BestKey = "best"
 
-func newSearcher(t experiments.Tuning, minimize bool) (*tuning.Searcher, tuning.Space, error) {
+// NewSearcher returns one that has been told nothing, and its space.
+func NewSearcher(t experiments.Tuning, minimize bool) (*tuning.Searcher, tuning.Space, error) {
 	var space tuning.Space
 	err := strict.Decode(t.Space, &space)
 	if err == nil {
@@ -52,27 +52,34 @@ func Define(old *experiments.Experiment, d experiments.Definition) (experiments.
 	if err != nil {
 		return d, err
 	}
-	searcher, _, err := newSearcher(*checked.Tuning, false)
+	searcher, _, err := NewSearcher(*checked.Tuning, false)
 	if err != nil {
 		return d, err
 	}
-	d.Variants, err = variants(d.Variants[0], propose(searcher, 1, checked.Tuning.Arms))
+	d.Variants, err = variants(d.Variants[0], Propose(searcher, 1, checked.Tuning.Arms))
 	return d, err
 }
 
 func armKey(round, arm int) string { return fmt.Sprintf("r%d-%d", round, arm+1) }
 
-func propose(searcher *tuning.Searcher, round, arms int) (proposed []report.Candidate) {
+// Candidate is a point to try, and the key of the variant that is to carry it.
+type Candidate struct {
+	Variant string
+	Params  map[string]any
+}
+
+// Propose asks for the treatments of a round.
+func Propose(searcher *tuning.Searcher, round, arms int) (proposed []Candidate) {
 	for arm := range arms {
 		if point, more := searcher.Ask(); more {
-			proposed = append(proposed, report.Candidate{Variant: armKey(round, arm), Params: point})
+			proposed = append(proposed, Candidate{Variant: armKey(round, arm), Params: point})
 		}
 	}
 	return proposed
 }
 
 // variants lays each candidate's parameters over the control's payload.
-func variants(control experiments.Variant, candidates []report.Candidate) ([]experiments.Variant, error) {
+func variants(control experiments.Variant, candidates []Candidate) ([]experiments.Variant, error) {
 	all := []experiments.Variant{control}
 	for _, c := range candidates {
 		var base map[string]json.RawMessage
@@ -97,28 +104,13 @@ func variants(control experiments.Variant, candidates []report.Candidate) ([]exp
 	return all, nil
 }
 
-// Advance opens the round that a report proposes. r may be nil.
-func Advance(e experiments.Experiment, r *report.Report, now time.Time) (experiments.Experiment, error) {
-	refusal := &experiments.Error{Conflict: true}
-	switch {
-	case e.Tuning == nil:
-		refusal.Message = e.Key + " has no tuning block"
-	case e.Status != experiments.Running && e.Status != experiments.Paused:
-		refusal.Message = fmt.Sprintf("cannot advance %s: its status is %s", e.Key, e.Status)
-	case r == nil || r.Phase != e.Phase || r.Tuning == nil:
-		refusal.Message = "this round has no report yet, so nothing is proposed"
-	case len(r.Tuning.Next) == 0:
-		refusal.Message = "the latest report proposes no next round. " + r.Verdict.Reason
-	default:
-		d := e.Definition
-		var err error
-		d.Variants, err = variants(e.Variants[0], r.Tuning.Next)
-		d.Overrides = maps.Clone(d.Overrides)
-		maps.DeleteFunc(d.Overrides, func(_, variant string) bool { return variant != e.Variants[0].Key }) // those treatments are gone
-		if err != nil {
-			return e, err
-		}
-		return e.Restart(d, now)
+// Open starts the next round, with the candidates as its treatments.
+func Open(e experiments.Experiment, candidates []Candidate, now time.Time) (_ experiments.Experiment, err error) {
+	d := e.Definition
+	if d.Variants, err = variants(e.Variants[0], candidates); err != nil {
+		return e, err
 	}
-	return e, refusal
+	d.Overrides = maps.Clone(d.Overrides)
+	maps.DeleteFunc(d.Overrides, func(_, variant string) bool { return variant != e.Variants[0].Key }) // those treatments are gone
+	return e.Restart(d, now)
 }

@@ -59,7 +59,7 @@ func TestTheFormatRisesAtTheFirstWriteThatNeedsIt(t *testing.T) {
 	require.NoError(t, err)
 	client := redis.NewClient(options)
 	defer client.Close()
-	for i, c := range [][2]int{{store.FirstFormat, 1}, {store.HybridFormat, 2}, {store.FirstFormat, 2}} {
+	for i, c := range [][2]int{{store.FirstFormat, 1}, {store.SecondFormat, 2}, {store.FirstFormat, 2}} {
 		for _, s := range []store.Store{closedLater(t)(store.OpenSQLite(t.Context(), path)), closedLater(t)(store.OpenRedis(server.URL))} {
 			base, err := s.Revision(t.Context())
 			require.NoError(t, err)
@@ -160,7 +160,7 @@ func TestLease(t *testing.T) {
 	})
 }
 
-func TestShelves(t *testing.T) {
+func TestFolders(t *testing.T) {
 	eachStore(t, func(t *testing.T, open opener) {
 		s, ctx := open(), t.Context()
 		for _, put := range [][3]string{{"s", "b", "1"}, {"s", "a", "2"}, {"s", "b", "3"}, {"s", "c", "4"}, {"other", "d", "5"}} {

@@ -11,9 +11,9 @@ import (
 )
 
 // Copy adds a SQLite store's experiments, history, sticky units and documents to
-// another store, leaving out some shelves. It calls first once it has found no
+// another store, leaving out some folders. It calls first once it has found no
 // conflict, before it writes. It can be run again after a failure.
-func Copy(ctx context.Context, from, to Store, exceptShelves []string, first func() error) error {
+func Copy(ctx context.Context, from, to Store, exceptFolders []string, first func() error) error {
 	source, ok := from.(*sqlite)
 	if !ok {
 		return errors.New("only a single machine's store can be copied")
@@ -39,7 +39,7 @@ func Copy(ctx context.Context, from, to Store, exceptShelves []string, first fun
 	if err := source.copyClaims(ctx, to); err != nil {
 		return fmt.Errorf("copy sticky units: %w", err)
 	}
-	if err := source.copyDocuments(ctx, to, exceptShelves); err != nil {
+	if err := source.copyDocuments(ctx, to, exceptFolders); err != nil {
 		return fmt.Errorf("copy reports: %w", err)
 	}
 	for _, key := range slices.Sorted(maps.Keys(missing)) {
@@ -98,20 +98,20 @@ func (s *sqlite) copyClaims(ctx context.Context, to Store) error {
 }
 
 // copyDocuments keeps what the destination already has, which can only be newer.
-func (s *sqlite) copyDocuments(ctx context.Context, to Store, exceptShelves []string) error {
+func (s *sqlite) copyDocuments(ctx context.Context, to Store, exceptFolders []string) error {
 	rows, err := s.reader.QueryContext(ctx, "SELECT shelf, name, document FROM documents")
 	if err != nil {
 		return err
 	}
 	defer rows.Close()
 	for rows.Next() {
-		var shelf, name string
+		var folder, name string
 		var document []byte
-		if err = rows.Scan(&shelf, &name, &document); err == nil && !slices.Contains(exceptShelves, shelf) {
-			_, err = to.Get(ctx, shelf, name)
+		if err = rows.Scan(&folder, &name, &document); err == nil && !slices.Contains(exceptFolders, folder) {
+			_, err = to.Get(ctx, folder, name)
 		}
 		if errors.Is(err, ErrNotFound) {
-			err = to.Put(ctx, shelf, name, document)
+			err = to.Put(ctx, folder, name, document)
 		}
 		if err != nil {
 			return err

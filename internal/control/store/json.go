@@ -6,8 +6,8 @@ import (
 )
 
 // GetJSON decodes a document. With ErrNotFound, it returns the zero value.
-func GetJSON[T any](ctx context.Context, s Store, shelf, name string) (value T, err error) {
-	document, err := s.Get(ctx, shelf, name)
+func GetJSON[T any](ctx context.Context, s Store, folder, name string) (value T, err error) {
+	document, err := s.Get(ctx, folder, name)
 	if err == nil {
 		err = json.Unmarshal(document, &value)
 	}
@@ -15,10 +15,10 @@ func GetJSON[T any](ctx context.Context, s Store, shelf, name string) (value T, 
 }
 
 // PutJSON stores a value as a document.
-func PutJSON(ctx context.Context, s Store, shelf, name string, value any) error {
+func PutJSON(ctx context.Context, s Store, folder, name string, value any) error {
 	document, err := json.Marshal(value)
 	if err != nil {
 		return err
 	}
-	return s.Put(ctx, shelf, name, document)
+	return s.Put(ctx, folder, name, document)
 }

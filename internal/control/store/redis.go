@@ -23,7 +23,7 @@ const (
 	historyPrefix  = "{evenhand}:history:"
 	commitPrefix   = "{evenhand}:commit:"
 	stickyPrefix   = "evenhand:sticky:"
-	shelfPrefix    = "evenhand:shelf:"
+	folderPrefix   = "evenhand:shelf:"
 	leasePrefix    = "evenhand:lease:"
 	changesChannel = "evenhand:changes"
 )
@@ -171,26 +171,26 @@ func (s redisStore) Forget(ctx context.Context, unit string) error {
 	return s.client.Del(ctx, stickyPrefix+unit).Err()
 }
 
-func (s redisStore) Put(ctx context.Context, shelf, name string, document []byte) error {
-	return s.client.HSet(ctx, shelfPrefix+shelf, name, document).Err()
+func (s redisStore) Put(ctx context.Context, folder, name string, document []byte) error {
+	return s.client.HSet(ctx, folderPrefix+folder, name, document).Err()
 }
 
-func (s redisStore) Get(ctx context.Context, shelf, name string) ([]byte, error) {
-	document, err := s.client.HGet(ctx, shelfPrefix+shelf, name).Bytes()
+func (s redisStore) Get(ctx context.Context, folder, name string) ([]byte, error) {
+	document, err := s.client.HGet(ctx, folderPrefix+folder, name).Bytes()
 	if errors.Is(err, redis.Nil) {
 		return nil, ErrNotFound
 	}
 	return document, err
 }
 
-func (s redisStore) Names(ctx context.Context, shelf string) ([]string, error) {
-	names, err := s.client.HKeys(ctx, shelfPrefix+shelf).Result()
+func (s redisStore) Names(ctx context.Context, folder string) ([]string, error) {
+	names, err := s.client.HKeys(ctx, folderPrefix+folder).Result()
 	slices.Sort(names)
 	return names, err
 }
 
-func (s redisStore) Delete(ctx context.Context, shelf, name string) error {
-	return s.client.HDel(ctx, shelfPrefix+shelf, name).Err()
+func (s redisStore) Delete(ctx context.Context, folder, name string) error {
+	return s.client.HDel(ctx, folderPrefix+folder, name).Err()
 }
 
 var leaseScript = redis.NewScript(`

@@ -215,25 +215,25 @@ func (s *sqlite) Claim(ctx context.Context, claims []Claim) ([]string, error) {
 	})
 }
 
-func (s *sqlite) Put(ctx context.Context, shelf, name string, document []byte) error {
-	_, err := s.writer.ExecContext(ctx, "INSERT OR REPLACE INTO documents VALUES (?, ?, ?)", shelf, name, document)
+func (s *sqlite) Put(ctx context.Context, folder, name string, document []byte) error {
+	_, err := s.writer.ExecContext(ctx, "INSERT OR REPLACE INTO documents VALUES (?, ?, ?)", folder, name, document)
 	return err
 }
 
-func (s *sqlite) Get(ctx context.Context, shelf, name string) (document []byte, err error) {
-	err = s.reader.QueryRowContext(ctx, "SELECT document FROM documents WHERE shelf = ? AND name = ?", shelf, name).Scan(&document)
+func (s *sqlite) Get(ctx context.Context, folder, name string) (document []byte, err error) {
+	err = s.reader.QueryRowContext(ctx, "SELECT document FROM documents WHERE shelf = ? AND name = ?", folder, name).Scan(&document)
 	if errors.Is(err, sql.ErrNoRows) {
 		return nil, ErrNotFound
 	}
 	return document, err
 }
 
-func (s *sqlite) Names(ctx context.Context, shelf string) ([]string, error) {
-	return queryColumn[string](ctx, s.reader, "SELECT name FROM documents WHERE shelf = ? ORDER BY name", shelf)
+func (s *sqlite) Names(ctx context.Context, folder string) ([]string, error) {
+	return queryColumn[string](ctx, s.reader, "SELECT name FROM documents WHERE shelf = ? ORDER BY name", folder)
 }
 
-func (s *sqlite) Delete(ctx context.Context, shelf, name string) error {
-	_, err := s.writer.ExecContext(ctx, "DELETE FROM documents WHERE shelf = ? AND name = ?", shelf, name)
+func (s *sqlite) Delete(ctx context.Context, folder, name string) error {
+	_, err := s.writer.ExecContext(ctx, "DELETE FROM documents WHERE shelf = ? AND name = ?", folder, name)
 	return err
 }
 

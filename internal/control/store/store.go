@@ -32,9 +32,9 @@ type Write struct {
 // The formats of a store. It stays at the first until a write needs a later one.
 const (
 	FirstFormat = 1
-	// HybridFormat adds the hybrid method, decision.method, and history that leaves closed phases out.
-	HybridFormat = 2
-	latestFormat = HybridFormat
+	// SecondFormat adds the hybrid method, decision.method, model.metrics, and history that leaves closed phases out.
+	SecondFormat = 2
+	latestFormat = SecondFormat
 )
 
 // Claim asks for a unit's variant in a sticky experiment.
@@ -71,11 +71,11 @@ type Store interface {
 	// Forget deletes a unit's variants.
 	Forget(ctx context.Context, unit string) error
 
-	// Put, Get, Names and Delete keep documents by name on a shelf. Names are sorted.
-	Put(ctx context.Context, shelf, name string, document []byte) error
-	Get(ctx context.Context, shelf, name string) ([]byte, error)
-	Names(ctx context.Context, shelf string) ([]string, error)
-	Delete(ctx context.Context, shelf, name string) error
+	// Put, Get, Names and Delete keep documents by name in a folder. Names are sorted.
+	Put(ctx context.Context, folder, name string, document []byte) error
+	Get(ctx context.Context, folder, name string) ([]byte, error)
+	Names(ctx context.Context, folder string) ([]string, error)
+	Delete(ctx context.Context, folder, name string) error
 
 	// Lease takes or renews a named lease unless another holder has it. A time of 0 gives it up.
 	Lease(ctx context.Context, name, holder string, ttl time.Duration) (held bool, err error)

@@ -76,52 +76,14 @@ func AsError(err error) *Error {
 	return &Error{Message: "malformed JSON: " + err.Error()}
 }
 
-// fieldRule says which types of event may carry a field, and how to read it.
-type fieldRule struct {
-	types uint8
-	read  func(*Received, *jx.Decoder) error
-}
-
-const (
-	inExposure   = 1 << Exposure
-	inPrediction = 1 << Prediction
-	inOutcome    = 1 << Outcome
-	inLoss       = 1 << Loss
-	inAny        = inExposure | inPrediction | inOutcome | inLoss
-)
-
-var fieldRules = map[string]fieldRule{
-	"type":       {inAny, readType},
-	"time":       {inAny, readTime},
-	"id":         {inAny, func(r *Received, d *jx.Decoder) error { return ReadID(d, &r.ID) }},
-	"experiment": {inAny &^ inOutcome, func(r *Received, d *jx.Decoder) error { return ReadID(d, &r.Name) }},
-	"name":       {inOutcome, func(r *Received, d *jx.Decoder) error { return ReadID(d, &r.Name) }},
-	"unit":       {inAny &^ inLoss, func(r *Received, d *jx.Decoder) error { return ReadID(d, &r.Unit) }},
-	"variant":    {inExposure | inPrediction, func(r *Received, d *jx.Decoder) error { return ReadID(d, &r.Variant) }},
-	"request":    {inAny &^ inLoss, func(r *Received, d *jx.Decoder) error { return ReadID(d, &r.Request) }},
-	"item":       {inPrediction | inOutcome, func(r *Received, d *jx.Decoder) error { return ReadID(d, &r.Item) }},
-	"class":      {inPrediction | inOutcome, func(r *Received, d *jx.Decoder) error { return ReadID(d, &r.Class) }},
-	"outcome":    {inLoss, func(r *Received, d *jx.Decoder) error { return ReadID(d, &r.Item) }},
-	"cause":      {inLoss, func(r *Received, d *jx.Decoder) error { return ReadID(d, &r.Class) }},
-	"phase":      {inExposure | inPrediction, readPhase},
-	"score":      {inPrediction, readValue},
-	"value":      {inOutcome | inLoss, readValue},
-	"items":      {inPrediction, readItems},
-	"attributes": {inExposure, func(r *Received, d *jx.Decoder) error { return ReadAttributes(d, &r.All) }},
-	"positive":   {inPrediction, readFlag(Positive, HasPositive)},
-	"shadow":     {inPrediction, readFlag(Shadow, 0)},
-	"censored":   {inPrediction, readFlag(Censored, 0)},
-	"enrolled":   {inExposure | inPrediction, readEnrolled},
-}
-
 func (r *Received) decode(d *jx.Decoder, now time.Time) error {
 	if d.Next() != jx.Object {
 		return fault("", "expected an event, which is a JSON object")
 	}
 	// The type may come last, so remember for each type a field that it would refuse.
-	var misfit [Loss + 1][]byte
+	var misfit [len(typeNames)][]byte
 	err := d.ObjBytes(func(d *jx.Decoder, key []byte) error {
-		rule, known := fieldRules[string(key)]
+		rule, known := fieldNamed[string(key)]
 		switch {
 		case !known:
 			return UnknownField(key)
@@ -130,10 +92,13 @@ func (r *Received) decode(d *jx.Decoder, now time.Time) error {
 		case d.Next() == jx.Null:
 			return d.Null()
 		}
-		for t := Exposure; t <= Loss; t++ {
-			if rule.types&(1<<t) == 0 {
+		for t := range misfit {
+			if !rule.in.has(Type(t)) {
 				misfit[t] = key
 			}
+		}
+		if rule.text != 0 {
+			return InField(key, ReadID(d, rule.text.Of(&r.Event)))
 		}
 		return InField(key, rule.read(r, d))
 	})
@@ -146,7 +111,7 @@ func (r *Received) decode(d *jx.Decoder, now time.Time) error {
 		return fault(string(misfit[r.Type]), "does not belong in an event of type %s", r.Type)
 	case r.Discard:
 		return nil
-	case r.Type >= Outcome && !r.Flags.Has(HasValue):
+	case !r.Flags.Has(HasValue) && (inOutcome | inLoss).has(r.Type):
 		r.Value, r.Flags = 1, r.Flags|HasValue.If(r.Class == "" || r.Type == Loss) // a class is no label for a numeric task
 	}
 	if r.Type == Loss {
@@ -172,6 +137,8 @@ func readTime(r *Received, d *jx.Decoder) error {
 	r.Time, err = Nanos(t)
 	return err
 }
+
+func readAttributes(r *Received, d *jx.Decoder) error { return ReadAttributes(d, &r.All) }
 
 func readPhase(r *Received, d *jx.Decoder) (err error) {
 	if r.Phase, err = d.UInt32(); err != nil {

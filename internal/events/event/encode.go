@@ -15,12 +15,9 @@ func (e *Event) AppendJSON(dst []byte, ids *IDs) []byte {
 	} else {
 		dst = append(ids.Append(append(dst, '"')), '"')
 	}
-	for _, f := range [...]struct{ name, text string }{
-		{e.Type.NameField(), e.Name}, {"unit", e.Unit}, {"variant", e.Variant},
-		{"request", e.Request}, {e.Type.itemField(), e.Item}, {e.Type.classField(), e.Class},
-	} {
-		if f.text != "" {
-			dst = AppendString(appendField(dst, f.name), f.text)
+	for _, f := range textsOf[e.Type] {
+		if text := *f.text.Of(e); text != "" && f.text != idText {
+			dst = AppendString(appendField(dst, f.name), text)
 		}
 	}
 	if e.Time != 0 {

@@ -24,32 +24,6 @@ const (
 	MaxMagnitude = 1e100
 )
 
-// Type is the kind of an event. Its numbers are stored.
-type Type uint8
-
-// The types. A Loss says that Value events could not be kept. Its Item is the
-// name of the outcomes, if they had one; its Class the cause; and its Request the sender.
-const (
-	Exposure Type = 1 + iota
-	Prediction
-	Outcome
-	Loss
-)
-
-var typeNames = [...]string{"", "exposure", "prediction", "outcome", "loss"}
-
-func (t Type) String() string { return typeNames[t] }
-
-// ParseType returns 0 for an unknown name.
-func ParseType(name string) Type {
-	for t := Exposure; t <= Loss; t++ {
-		if typeNames[t] == name {
-			return t
-		}
-	}
-	return 0
-}
-
 // Flags are an event's yes-or-no facts. Their numbers are stored.
 type Flags uint8
 
@@ -146,51 +120,10 @@ func SegmentValue(text string) string {
 	return strings.ToValidUTF8(text[:min(len(text), MaxTextBytes)], "")
 }
 
-// NameField is what JSON calls Name in this type of event.
-func (t Type) NameField() string {
-	if t == Outcome {
-		return "name"
-	}
-	return "experiment"
-}
-
-func (t Type) itemField() string {
-	if t == Loss {
-		return "outcome"
-	}
-	return "item"
-}
-
-func (t Type) classField() string {
-	if t == Loss {
-		return "cause"
-	}
-	return "class"
-}
-
-func (t Type) valueField() string {
-	if t == Prediction {
-		return "score"
-	}
-	return "value"
-}
-
 // Validate checks an event against the limits, given the present time.
 func (e *Event) Validate(now time.Time) error {
-	inExperiment := e.Type == Exposure || e.Type == Prediction
-	for _, f := range [...]struct {
-		field, text string
-		required    bool
-	}{
-		{e.Type.NameField(), e.Name, e.Type != Loss},
-		{"unit", e.Unit, e.Type != Loss},
-		{"variant", e.Variant, inExperiment},
-		{"request", e.Request, false},
-		{e.Type.itemField(), e.Item, false},
-		{"id", e.ID, false},
-		{e.Type.classField(), e.Class, false},
-	} {
-		if err := CheckText(f.field, f.text, f.required); err != nil {
+	for _, f := range textsOf[e.Type] {
+		if err := CheckText(f.name, *f.text.Of(e), f.required.has(e.Type)); err != nil {
 			return err
 		}
 	}

@@ -65,12 +65,12 @@ func Await(ctx context.Context, s store.Store, w *warehouse.Warehouse, through t
 const reappearance = 2 * shipInterval
 
 func nodesBehind(ctx context.Context, s store.Store, signedOn map[string]time.Time, hasShipped func(node string, through time.Time) bool, mayReappear bool) (behind []Behind, err error) {
-	nodes, err := s.Names(ctx, NodesShelf)
+	nodes, err := s.Names(ctx, NodesFolder)
 	if err != nil {
 		return nil, err
 	}
 	for _, node := range nodes {
-		p, err := store.GetJSON[progress](ctx, s, NodesShelf, node)
+		p, err := store.GetJSON[progress](ctx, s, NodesFolder, node)
 		switch {
 		case errors.Is(err, store.ErrNotFound): // it has just left, with an empty spool
 		case err != nil:
@@ -97,12 +97,12 @@ func Forget(ctx context.Context, w *ledger.Writer, node string) error {
 		return err
 	}
 	since, signed := signedOn[node]
-	p, err := store.GetJSON[progress](ctx, w.Store, NodesShelf, node)
+	p, err := store.GetJSON[progress](ctx, w.Store, NodesFolder, node)
 	switch {
 	case errors.Is(err, store.ErrNotFound) && signed:
 		p.Through = since
 	case errors.Is(err, store.ErrNotFound):
-		nodes, err := w.Store.Names(ctx, NodesShelf)
+		nodes, err := w.Store.Names(ctx, NodesFolder)
 		nodes = slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(nodes, maps.Keys(signedOn)))))
 		return errors.Join(fmt.Errorf("there is no node %q; the nodes are: %s", node, strings.Join(nodes, ", ")), err)
 	case err != nil:
@@ -115,5 +115,5 @@ func Forget(ctx context.Context, w *ledger.Writer, node string) error {
 	if err := w.Write(ctx, append(lossEvents(node, p.Losses, now), signedOff)); err != nil {
 		return err
 	}
-	return w.Store.Delete(ctx, NodesShelf, node)
+	return w.Store.Delete(ctx, NodesFolder, node)
 }

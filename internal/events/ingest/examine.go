@@ -19,9 +19,9 @@ func Examine(ctx context.Context, s store.Store, w *warehouse.Warehouse, now fun
 	for _, b := range behind {
 		found.Add(checkup.Fault, "nodes", "%s has not shipped all that it took in, or its clock is slow. Start it, or read its log. If its disk is gone, run: analyzer forget-node %s", b, b.Node)
 	}
-	nodes, _ := s.Names(ctx, NodesShelf) // Await has just read them
+	nodes, _ := s.Names(ctx, NodesFolder) // Await has just read them
 	for _, node := range nodes {
-		if p, err := store.GetJSON[progress](ctx, s, NodesShelf, node); err == nil && time.Until(p.Seen) > checkup.MaxSkew {
+		if p, err := store.GetJSON[progress](ctx, s, NodesFolder, node); err == nil && time.Until(p.Seen) > checkup.MaxSkew {
 			found.AddClock("The node "+node, p.Seen, time.Now())
 		}
 	}

@@ -131,7 +131,7 @@ func (n *Node) Close(ctx context.Context) error {
 		err = n.writer.Publish(ctx)
 	}
 	if err == nil && n.recalled {
-		err = n.Store.Delete(ctx, NodesShelf, n.name)
+		err = n.Store.Delete(ctx, NodesFolder, n.name)
 	}
 	if err != nil {
 		n.Log.Warn("events may remain in the spool; they ship at the next start", "bytes", n.Backlog(), "error", err)

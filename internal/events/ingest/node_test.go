@@ -50,11 +50,11 @@ type lateStore struct {
 	back bool
 }
 
-func (s *lateStore) Get(ctx context.Context, shelf, name string) ([]byte, error) {
+func (s *lateStore) Get(ctx context.Context, folder, name string) ([]byte, error) {
 	if !s.back {
 		return nil, errors.New("the store is away")
 	}
-	return s.Store.Get(ctx, shelf, name)
+	return s.Store.Get(ctx, folder, name)
 }
 
 func TestLossesOutlastARestartWhileTheStoreIsAway(t *testing.T) {

@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	// NodesShelf holds the progress of each node.
-	NodesShelf   = "nodes"
+	// NodesFolder holds the progress of each node.
+	NodesFolder  = "nodes"
 	storeTimeout = time.Second
 	// silence is how long a node goes unheard before reports stop waiting for it.
 	silence = 3 * longestPause
@@ -45,7 +45,7 @@ func (n *Node) recall(ctx context.Context) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
-	document, err := n.Store.Get(ctx, NodesShelf, n.name)
+	document, err := n.Store.Get(ctx, NodesFolder, n.name)
 	n.recalled = err == nil || errors.Is(err, store.ErrNotFound)
 	var earlier progress
 	if err != nil || json.Unmarshal(document, &earlier) != nil {
@@ -65,7 +65,7 @@ func (n *Node) publish(ctx context.Context) (published bool) {
 	err := n.writer.Publish(ctx)
 	if err == nil && n.recalled {
 		n.progress.Seen, n.progress.Embedded = time.Now(), n.Embedded
-		err = store.PutJSON(ctx, n.Store, NodesShelf, n.name, n.progress)
+		err = store.PutJSON(ctx, n.Store, NodesFolder, n.name, n.progress)
 	}
 	if err != nil {
 		n.Log.Debug("cannot publish progress", "error", err)

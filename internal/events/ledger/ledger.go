@@ -12,8 +12,8 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/events/warehouse"
 )
 
-// Shelf holds the runs, and the warehouse that they went to. None of it means anything beside another warehouse.
-const Shelf = "ledger"
+// Folder holds the runs, and the warehouse that they went to. None of it means anything beside another warehouse.
+const Folder = "ledger"
 
 // Runs are named by the date on which they began, and these two sort after them all.
 const adoptedName, siteName = "adopted", "warehouse"
@@ -50,7 +50,7 @@ func (r Registry) Known(ctx context.Context) (site warehouse.Site, mayCreate boo
 	}
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
-	if site, err = store.GetJSON[warehouse.Site](ctx, r.Store, Shelf, siteName); errors.Is(err, store.ErrNotFound) {
+	if site, err = store.GetJSON[warehouse.Site](ctx, r.Store, Folder, siteName); errors.Is(err, store.ErrNotFound) {
 		return site, r.MayCreate(), nil
 	}
 	return site, false, err
@@ -60,19 +60,19 @@ const storeTimeout = 2 * time.Second
 
 // Record implements warehouse.Registry. The first release's rows are taken as they stand, once.
 func (r Registry) Record(ctx context.Context, site warehouse.Site, unbatched warehouse.Counts) error {
-	adopted, err := store.GetJSON[Run](ctx, r.Store, Shelf, adoptedName)
+	adopted, err := store.GetJSON[Run](ctx, r.Store, Folder, adoptedName)
 	if errors.Is(err, store.ErrNotFound) || err == nil && len(adopted.Rows) == 0 {
-		err = store.PutJSON(ctx, r.Store, Shelf, adoptedName, Run{Writer: "the first release", Until: r.Now().UTC(), Rows: unbatched})
+		err = store.PutJSON(ctx, r.Store, Folder, adoptedName, Run{Writer: "the first release", Until: r.Now().UTC(), Rows: unbatched})
 	}
 	if err != nil {
 		return err
 	}
-	return store.PutJSON(ctx, r.Store, Shelf, siteName, site)
+	return store.PutJSON(ctx, r.Store, Folder, siteName, site)
 }
 
 // Read returns the runs that have rows in a range.
 func Read(ctx context.Context, s store.Store, r warehouse.Range) (runs []Run, err error) {
-	names, err := s.Names(ctx, Shelf)
+	names, err := s.Names(ctx, Folder)
 	if err != nil {
 		return nil, fmt.Errorf("read the ledger: %w", err)
 	}
@@ -82,7 +82,7 @@ func Read(ctx context.Context, s store.Store, r warehouse.Range) (runs []Run, er
 		if name < earliest || name == siteName {
 			continue
 		}
-		run, err := store.GetJSON[Run](ctx, s, Shelf, name)
+		run, err := store.GetJSON[Run](ctx, s, Folder, name)
 		if err != nil {
 			return nil, fmt.Errorf("read the ledger's entry %s: %w", name, err)
 		}

@@ -62,7 +62,7 @@ func (w *Writer) Insert(ctx context.Context, events []event.Event) error {
 // Publish brings the ledger up to date. After an error, the next call does.
 func (w *Writer) Publish(ctx context.Context) error {
 	for len(w.unpublished) > 0 {
-		if err := store.PutJSON(ctx, w.Store, Shelf, w.unpublished[0].name(), w.unpublished[0]); err != nil {
+		if err := store.PutJSON(ctx, w.Store, Folder, w.unpublished[0].name(), w.unpublished[0]); err != nil {
 			return fmt.Errorf("write the ledger: %w", err)
 		}
 		w.unpublished = w.unpublished[1:]

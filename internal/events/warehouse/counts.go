@@ -6,11 +6,11 @@ import (
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 
-	"github.com/evenhand-ab/evenhand/internal/analysis/join"
+	"github.com/evenhand-ab/evenhand/internal/events/scan"
 )
 
 // Count returns how many stored events a query could draw on, repeats included.
-func (w *Warehouse) Count(ctx context.Context, q join.Query) (uint64, error) {
+func (w *Warehouse) Count(ctx context.Context, q scan.Query) (uint64, error) {
 	s, err := w.survey(ctx, q, wanted+" AND "+early)
 	return s.rows, err
 }
@@ -22,7 +22,7 @@ type survey struct {
 	anyItem bool
 }
 
-func (w *Warehouse) survey(ctx context.Context, q join.Query, condition string) (s survey, err error) {
+func (w *Warehouse) survey(ctx context.Context, q scan.Query, condition string) (s survey, err error) {
 	if err := w.syncReplicas(ctx); err != nil {
 		return s, err
 	}

@@ -68,31 +68,25 @@ func columnOf[T any](field func(*event.Event) T) column {
 func columnsOf(events []event.Event) map[string]column {
 	columns := map[string]column{
 		"type":     columnOf(func(e *event.Event) int8 { return int8(e.Type) }),
-		"name":     columnOf(func(e *event.Event) string { return e.Name }),
-		"unit":     columnOf(func(e *event.Event) string { return e.Unit }),
-		"variant":  columnOf(func(e *event.Event) string { return e.Variant }),
 		"phase":    columnOf(func(e *event.Event) uint32 { return e.Phase }),
-		"id":       columnOf(func(e *event.Event) string { return e.ID }),
 		"time":     columnOf(func(e *event.Event) time.Time { return time.Unix(0, e.Time) }),
 		"received": columnOf(func(e *event.Event) time.Time { return time.Unix(0, e.Received) }),
 		"flags":    columnOf(func(e *event.Event) uint8 { return uint8(e.Flags) }),
 		"value":    columnOf(func(e *event.Event) float64 { return e.Value }),
 	}
-	var request, item, class, items, attributes int
-	for i := range events {
-		e := &events[i]
-		request, item, class, items, attributes = request|len(e.Request), item|len(e.Item), class|len(e.Class), items|len(e.Items), attributes|len(e.Attributes)
-	}
-	optional := func(name string, used int, c column) {
-		if used != 0 {
-			columns[name] = c
+	optional := func(name string, c column, used func(e *event.Event) bool) {
+		for i := range events {
+			if used(&events[i]) {
+				columns[name] = c
+				return
+			}
 		}
 	}
-	optional("request", request, columnOf(func(e *event.Event) string { return e.Request }))
-	optional("item", item, columnOf(func(e *event.Event) string { return e.Item }))
-	optional("class", class, columnOf(func(e *event.Event) string { return e.Class }))
-	optional("items", items, columnOf(func(e *event.Event) []string { return e.Items }))
-	optional("attributes", attributes, columnOf(attributeMap))
+	for name, text := range event.TextColumns {
+		optional(name, columnOf(func(e *event.Event) string { return *text.Of(e) }), func(e *event.Event) bool { return *text.Of(e) != "" })
+	}
+	optional("items", columnOf(func(e *event.Event) []string { return e.Items }), func(e *event.Event) bool { return len(e.Items) > 0 })
+	optional("attributes", columnOf(attributeMap), func(e *event.Event) bool { return len(e.Attributes) > 0 })
 	return columns
 }
 

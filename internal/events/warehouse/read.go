@@ -6,8 +6,8 @@ import (
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 
-	"github.com/evenhand-ab/evenhand/internal/analysis/join"
 	"github.com/evenhand-ab/evenhand/internal/events/event"
+	"github.com/evenhand-ab/evenhand/internal/events/scan"
 )
 
 // There is no lower bound on time: a repeat counts at its earliest, which may precede the phase.
@@ -50,10 +50,10 @@ func list(texts []string) []string {
 }
 
 // readSlice fills s with the rows of the exposed units whose hashes lie from low to high.
-func (w *Warehouse) readSlice(ctx context.Context, q join.Query, anyItem bool, low, high uint64, s *slice) error {
+func (w *Warehouse) readSlice(ctx context.Context, q scan.Query, anyItem bool, low, high uint64, s *slice) error {
 	var (
-		row                 join.Row
-		extra               join.Extra
+		row                 scan.Row
+		extra               scan.Extra
 		unit                identity
 		small               uint64
 		extraSQL, filterSQL string
@@ -95,10 +95,10 @@ func (w *Warehouse) readSlice(ctx context.Context, q join.Query, anyItem bool, l
 			return err
 		}
 		row.Stream, row.Variant, row.Flags, row.Phase, row.Extra = uint8(small), uint8(small>>8), event.Flags(small>>16), uint32(small>>24), 0
-		if row.Stream == join.Exposures && len(segments) > 0 {
-			row.Extra = s.keep(join.Extra{Segments: append([]string(nil), segments...)})
-		} else if q.Classes || q.Items && row.Stream == join.Predictions {
-			row.Extra, extra = s.keep(extra), join.Extra{}
+		if row.Stream == scan.Exposures && len(segments) > 0 {
+			row.Extra = s.keep(scan.Extra{Segments: append([]string(nil), segments...)})
+		} else if q.Classes || q.Items && row.Stream == scan.Predictions {
+			row.Extra, extra = s.keep(extra), scan.Extra{}
 		}
 		s.add(unit, &row)
 	}

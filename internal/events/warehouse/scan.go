@@ -3,55 +3,47 @@ package warehouse
 import (
 	"context"
 	"fmt"
+	"iter"
 	"math"
 	"math/bits"
+	"runtime"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/evenhand-ab/evenhand/internal/analysis/join"
 	"github.com/evenhand-ab/evenhand/internal/base/guard"
+	"github.com/evenhand-ab/evenhand/internal/events/scan"
 )
 
 // rowsPerSlice bounds the memory of a report, in ClickHouse and here: the range
 // of unit hashes is read in slices of about this many rows.
 var rowsPerSlice uint64 = 700_000
 
-// Scan joins exposures, predictions and outcomes on the unit, and calls each
-// with the hash and the rows of every exposed unit, in the order of their hashes. It must not keep them.
-func (w *Warehouse) Scan(ctx context.Context, q join.Query, each func(unit uint64, rows []join.Row, extras []join.Extra)) error {
+// maxReaders bounds that memory on a large machine.
+const maxReaders = 8
+
+// Scan implements scan.Source. Each core reads a slice and hands it on, so ClickHouse works on one while another is reduced.
+func (w *Warehouse) Scan(ctx context.Context, q scan.Query, read func(part int, units iter.Seq[scan.Unit])) error {
 	surveyed, err := w.survey(ctx, q, wanted)
 	if err != nil {
 		return err
 	}
 	slices := surveyed.rows/rowsPerSlice + 1
-
-	// Readers take slices in turn, so ClickHouse works on one while each reduces another.
-	const readers = 2
+	var taken atomic.Uint64
 	group, ctx := errgroup.WithContext(ctx)
-	turns := make([]chan struct{}, readers)
-	for i := range turns {
-		turns[i] = make(chan struct{}, 1)
-	}
-	turns[0] <- struct{}{}
-	for reader := range uint64(readers) {
+	for range min(slices, uint64(max(2, runtime.GOMAXPROCS(0))), maxReaders) {
 		group.Go(func() error {
-			s := newSlice(surveyed.rows / slices)
-			for n := reader; n < slices; n += readers {
-				low, high := sliceBounds(n, slices)
-				if err := w.readSlice(ctx, q, surveyed.anyItem, low, high, s); err != nil {
-					return fmt.Errorf("read the events of %s: %w", q.Experiment, err)
+			return guard.Run(func() error {
+				s := newSlice(surveyed.rows / slices)
+				for n := taken.Add(1) - 1; n < slices && ctx.Err() == nil; n = taken.Add(1) - 1 {
+					low, high := sliceBounds(n, slices)
+					if err := w.readSlice(ctx, q, surveyed.anyItem, low, high, s); err != nil {
+						return fmt.Errorf("read the events of %s: %w", q.Experiment, err)
+					}
+					read(int(n), s.units(ctx))
 				}
-				select {
-				case <-turns[reader]:
-				case <-ctx.Done():
-					return ctx.Err()
-				}
-				if err := guard.Run(func() error { return s.eachUnit(ctx, each) }); err != nil {
-					return err
-				}
-				turns[(reader+1)%readers] <- struct{}{}
-			}
-			return nil
+				return ctx.Err()
+			})
 		})
 	}
 	return group.Wait()

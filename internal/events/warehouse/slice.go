@@ -3,10 +3,11 @@ package warehouse
 import (
 	"cmp"
 	"context"
+	"iter"
 	"math/bits"
 	"slices"
 
-	"github.com/evenhand-ab/evenhand/internal/analysis/join"
+	"github.com/evenhand-ab/evenhand/internal/events/scan"
 )
 
 // identity tells units apart by two independent hashes.
@@ -27,13 +28,13 @@ func byUnit(a, b run) int {
 
 // slice holds the rows of a range of unit hashes, as ClickHouse sent them.
 type slice struct {
-	rows   []join.Row
-	extras []join.Extra
+	rows   []scan.Row
+	extras []scan.Extra
 	runs   []run
 	// The rest is scratch space.
 	sorted   []run
 	next     []uint32
-	gathered []join.Row
+	gathered []scan.Row
 	ends     []unitEnd
 }
 
@@ -45,14 +46,14 @@ type unitEnd struct {
 
 // newSlice has room for a little more than the expected rows, since growing it would copy them several times.
 func newSlice(rows uint64) *slice {
-	return &slice{rows: make([]join.Row, 0, rows+rows/16)}
+	return &slice{rows: make([]scan.Row, 0, rows+rows/16)}
 }
 
 func (s *slice) reset() {
-	s.rows, s.runs, s.extras = s.rows[:0], s.runs[:0], append(s.extras[:0], join.Extra{})
+	s.rows, s.runs, s.extras = s.rows[:0], s.runs[:0], append(s.extras[:0], scan.Extra{})
 }
 
-func (s *slice) add(unit identity, row *join.Row) {
+func (s *slice) add(unit identity, row *scan.Row) {
 	at := uint32(len(s.rows))
 	if len(s.runs) == 0 || s.runs[len(s.runs)-1].unit != unit {
 		s.runs = append(s.runs, run{unit: unit, from: at})
@@ -61,7 +62,7 @@ func (s *slice) add(unit identity, row *join.Row) {
 }
 
 // keep returns the place of an extra, for Row.Extra.
-func (s *slice) keep(extra join.Extra) int {
+func (s *slice) keep(extra scan.Extra) int {
 	s.extras = append(s.extras, extra)
 	return len(s.extras) - 1
 }
@@ -92,27 +93,31 @@ func (s *slice) group(low, high uint64) {
 	}
 }
 
-// eachUnit gathers many units' rows before it hands any on, so that the waits for memory overlap.
-func (s *slice) eachUnit(ctx context.Context, each func(uint64, []join.Row, []join.Extra)) error {
+// units ends early when ctx does. It copies the rows of many units together before it hands
+// any on: they lie far apart in memory, and the processor can then fetch several at once.
+func (s *slice) units(ctx context.Context) iter.Seq[scan.Unit] {
 	const rowsAtOnce = 2048
-	for i, r := range s.sorted {
-		s.gathered = append(s.gathered, s.rows[r.from:r.to]...)
-		last := i+1 == len(s.sorted)
-		if !last && s.sorted[i+1].unit == r.unit {
-			continue
-		}
-		if s.ends = append(s.ends, unitEnd{r.unit.hash, len(s.gathered)}); !last && len(s.gathered) < rowsAtOnce {
-			continue
-		}
-		start := 0
-		for _, end := range s.ends {
-			each(end.hash, s.gathered[start:end.at], s.extras)
-			start = end.at
-		}
+	return func(yield func(scan.Unit) bool) {
 		s.gathered, s.ends = s.gathered[:0], s.ends[:0]
-		if ctx.Err() != nil {
-			break
+		for i, r := range s.sorted {
+			s.gathered = append(s.gathered, s.rows[r.from:r.to]...)
+			last := i+1 == len(s.sorted)
+			if !last && s.sorted[i+1].unit == r.unit {
+				continue
+			}
+			if s.ends = append(s.ends, unitEnd{r.unit.hash, len(s.gathered)}); !last && len(s.gathered) < rowsAtOnce {
+				continue
+			}
+			start := 0
+			for _, end := range s.ends {
+				if !yield(scan.Unit{Hash: end.hash, Rows: s.gathered[start:end.at], Extras: s.extras}) {
+					return
+				}
+				start = end.at
+			}
+			if s.gathered, s.ends = s.gathered[:0], s.ends[:0]; ctx.Err() != nil {
+				return
+			}
 		}
 	}
-	return ctx.Err()
 }

@@ -3,19 +3,21 @@ package warehouse
 import (
 	"context"
 	"fmt"
+	"iter"
 	"math"
 	"math/rand/v2"
 	"slices"
 	"strconv"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/stretchr/testify/require"
 
-	"github.com/evenhand-ab/evenhand/internal/analysis/join"
 	"github.com/evenhand-ab/evenhand/internal/events/engine"
 	"github.com/evenhand-ab/evenhand/internal/events/event"
+	"github.com/evenhand-ab/evenhand/internal/events/scan"
 )
 
 func TestMain(m *testing.M) {
@@ -34,6 +36,17 @@ func open(t *testing.T) *Warehouse {
 		require.NoError(t, e.Close())
 	})
 	return w
+}
+
+func scanRows(ctx context.Context, w *Warehouse, q scan.Query, each func([]scan.Row)) error {
+	var oneAtATime sync.Mutex
+	return w.Scan(ctx, q, func(_ int, units iter.Seq[scan.Unit]) {
+		oneAtATime.Lock()
+		defer oneAtATime.Unlock()
+		for u := range units {
+			each(u.Rows)
+		}
+	})
 }
 
 func TestScanGivesEachExposedUnitOnceInAnyNumberOfSlices(t *testing.T) {
@@ -56,38 +69,38 @@ func TestScanGivesEachExposedUnitOnceInAnyNumberOfSlices(t *testing.T) {
 	defer func(rows uint64) { rowsPerSlice = rows }(rowsPerSlice)
 	for _, rowsPerSlice = range []uint64{1_000_000, 400, 60} {
 		seen := map[float64]int{}
-		query := join.Query{Experiment: "e", Variants: []string{"a", "b"}, Outcomes: []string{"view", "click"}, Excluded: []string{"1"}, AsOf: asOf}
-		require.NoError(t, w.Scan(t.Context(), query, func(_ uint64, rows []join.Row, _ []join.Extra) {
+		query := scan.Query{Experiment: "e", Variants: []string{"a", "b"}, Outcomes: []string{"view", "click"}, Excluded: []string{"1"}, AsOf: asOf}
+		require.NoError(t, scanRows(t.Context(), w, query, func(rows []scan.Row) {
 			var got [][3]int64
 			for _, r := range rows {
 				got = append(got, [3]int64{int64(r.Stream), int64(r.Variant), asOf - r.Time})
 			}
-			require.ElementsMatch(t, [][3]int64{{join.Exposures, 2, 2}, {join.FirstOutcome + 1, 2, 1}}, got)
+			require.ElementsMatch(t, [][3]int64{{scan.Exposures, 2, 2}, {scan.FirstOutcome + 1, 2, 1}}, got)
 			seen[rows[0].Value]++
 		}))
 		require.Len(t, seen, 199)
-		require.ErrorContains(t, w.Scan(t.Context(), query, func(uint64, []join.Row, []join.Extra) { panic("a fault") }), "a fault")
+		require.ErrorContains(t, scanRows(t.Context(), w, query, func([]scan.Row) { panic("a fault") }), "a fault")
 	}
 }
 
 func TestScanCarriesEveryFieldAtItsLimits(t *testing.T) {
 	w := open(t)
 	// As many variants and outcomes as a definition may have, with names that SQL must not read.
-	query := join.Query{Experiment: "e", AsOf: math.MaxInt64}
+	query := scan.Query{Experiment: "e", AsOf: math.MaxInt64}
 	for i := range 101 {
 		name := fmt.Sprintf(`'@%d\用?`, i)
 		query.Variants, query.Outcomes = append(query.Variants, name), append(query.Outcomes, name)
 	}
 	query.Variants = query.Variants[:100]
-	scan := func(query join.Query, anyItem bool) (got []join.Row) {
+	read := func(query scan.Query, anyItem bool) (got []scan.Row) {
 		var s slice
 		require.NoError(t, w.readSlice(t.Context(), query, anyItem, 0, math.MaxUint64, &s))
-		require.NoError(t, s.eachUnit(t.Context(), func(_ uint64, rows []join.Row, _ []join.Extra) {
-			for _, r := range rows {
+		for u := range s.units(t.Context()) {
+			for _, r := range u.Rows {
 				r.Key, r.Request, r.Item = 0, min(r.Request, 1), min(r.Item, 1)
 				got = append(got, r)
 			}
-		}))
+		}
 		return got
 	}
 	require.NoError(t, w.Insert(t.Context(), Batch{}, []event.Event{
@@ -95,16 +108,16 @@ func TestScanCarriesEveryFieldAtItsLimits(t *testing.T) {
 		{Type: event.Prediction, Name: "e", Unit: "u", Variant: "unknown", Request: "r", Flags: math.MaxUint8, Time: 3, Received: 4, Value: -1e100},
 		{Type: event.Outcome, Name: query.Outcomes[100], Unit: "u", Item: "i", Time: 5, Received: 6, Value: 5e-324},
 	}))
-	want := []join.Row{
-		{Stream: join.Exposures, Variant: 100, Phase: math.MaxUint32, Time: 1, Received: 2},
-		{Stream: join.Predictions, Request: 1, Flags: math.MaxUint8, Time: 3, Received: 4, Value: -1e100},
-		{Stream: join.FirstOutcome + 100, Item: 1, Time: 5, Received: 6, Value: 5e-324},
+	want := []scan.Row{
+		{Stream: scan.Exposures, Variant: 100, Phase: math.MaxUint32, Time: 1, Received: 2},
+		{Stream: scan.Predictions, Request: 1, Flags: math.MaxUint8, Time: 3, Received: 4, Value: -1e100},
+		{Stream: scan.FirstOutcome + 100, Item: 1, Time: 5, Received: 6, Value: 5e-324},
 	}
 	surveyed, err := w.survey(t.Context(), query, wanted)
 	require.NoError(t, err)
 	require.Equal(t, survey{rows: 3, anyItem: true}, surveyed)
-	require.ElementsMatch(t, want, scan(query, true))
-	require.ElementsMatch(t, want[:2], scan(query, false), "an event is never read without its item")
+	require.ElementsMatch(t, want, read(query, true))
+	require.ElementsMatch(t, want[:2], read(query, false), "an event is never read without its item")
 }
 
 func TestUnitsThatShareOneHashStayApart(t *testing.T) {
@@ -115,14 +128,14 @@ func TestUnitsThatShareOneHashStayApart(t *testing.T) {
 		want, got := map[identity]int{}, map[identity]int{}
 		for range rows {
 			unit := identity{random.Uint64N(40) << 58, random.Uint64N(3)}
-			s.add(unit, &join.Row{Request: unit.hash, Item: unit.check})
+			s.add(unit, &scan.Row{Request: unit.hash, Item: unit.check})
 			want[unit]++
 		}
 		s.group(0, math.MaxUint64)
-		require.NoError(t, s.eachUnit(t.Context(), func(_ uint64, rows []join.Row, _ []join.Extra) {
-			require.Len(t, slices.Compact(slices.Clone(rows)), 1)
-			got[identity{rows[0].Request, rows[0].Item}] = len(rows)
-		}))
+		for u := range s.units(t.Context()) {
+			require.Len(t, slices.Compact(slices.Clone(u.Rows)), 1)
+			got[identity{u.Rows[0].Request, u.Rows[0].Item}] = len(u.Rows)
+		}
 		require.Equal(t, want, got)
 	}
 }
@@ -135,13 +148,13 @@ func TestTablesOfALaterReleaseAreRefused(t *testing.T) {
 	require.ErrorContains(t, w.migrate(t.Context(), *w.placed.Load()), "schema version 99")
 }
 
-func exposures(t *testing.T, w *Warehouse, units int) join.Query {
+func exposures(t *testing.T, w *Warehouse, units int) scan.Query {
 	events := make([]event.Event, units)
 	for i := range events {
 		events[i] = event.Event{Type: event.Exposure, Name: "e", Unit: strconv.Itoa(i), Variant: "a", Phase: 1, Time: 1, Received: 1}
 	}
 	require.NoError(t, w.Insert(t.Context(), Batch{}, events))
-	return join.Query{Experiment: "e", Variants: []string{"a"}, AsOf: 2}
+	return scan.Query{Experiment: "e", Variants: []string{"a"}, AsOf: 2}
 }
 
 func TestAScanStopsWhenItIsCancelled(t *testing.T) {
@@ -149,7 +162,7 @@ func TestAScanStopsWhenItIsCancelled(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	seen := 0
-	err := w.Scan(ctx, exposures(t, w, 20_000), func(uint64, []join.Row, []join.Extra) { seen++; cancel() })
+	err := scanRows(ctx, w, exposures(t, w, 20_000), func([]scan.Row) { seen++; cancel() })
 	require.ErrorIs(t, err, context.Canceled)
 	require.Less(t, seen, 5000)
 }

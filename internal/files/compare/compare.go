@@ -10,15 +10,16 @@ import (
 	"strings"
 	"time"
 
-	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/analysis"
+	"github.com/evenhand-ab/evenhand/internal/analysis/accumulate"
+	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 	"github.com/evenhand-ab/evenhand/internal/files/table"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
 
 // Run reads the file at path, or standard input for "-", and reports on it.
 func Run(ctx context.Context, path string, o Options) (*report.Report, error) {
-	plan, specs, err := o.plan()
+	p, specs, err := o.plan()
 	if err != nil {
 		return nil, err
 	}
@@ -32,8 +33,8 @@ func Run(ctx context.Context, path string, o Options) (*report.Report, error) {
 	if f.columns, err = o.columns(t, specs); err != nil {
 		return nil, err
 	}
-	if plan.Task != "" {
-		f.model = &model{columns: &f.columns, taskReader: readers[plan.Task](&o), grouped: plan.Task == experiments.Ranking, fallback: o.DefaultLabel, dates: &f.dates}
+	if p.Task.Name != "" {
+		f.model = &model{columns: &f.columns, taskReader: readers[p.Task.Answer](&o), grouped: o.ranks(), fallback: o.DefaultLabel, dates: &f.dates}
 	}
 	if err := t.Each(ctx, f.add); err != nil {
 		return nil, err
@@ -41,44 +42,45 @@ func Run(ctx context.Context, path string, o Options) (*report.Report, error) {
 	if len(f.units) == 0 {
 		return nil, fmt.Errorf("%s has no rows to compare", path)
 	}
-	if plan.Variants, err = o.variants(f.variants.Texts); err != nil {
+	if p.Variants, err = o.variants(f.variants.Texts); err != nil {
 		return nil, err
 	}
-	if plan.FirstDay = f.dates.firstDay(); f.unit != nil {
-		plan.FindUnit = func(unit uint64) string { return fmt.Sprintf("Its id is %q.", f.unitIDs.Texts[unit]) }
+	s := stream{file: f, options: &o, specs: specs, variants: p.Variants, hashes: f.unitHashes(), withoutValue: make([]int, len(specs))}
+	if p.FirstDay = f.dates.firstDay(); f.unit != nil {
+		p.FindUnit = func(hash uint64) string {
+			return fmt.Sprintf("Its id is %q.", f.unitIDs.Texts[slices.Index(s.hashes, hash)])
+		}
 	}
-	s := stream{file: f, options: &o, specs: specs, variants: plan.Variants, analyzer: analysis.New(plan), withoutValue: make([]int, len(specs))}
-	s.run()
-	if mismatch := s.analyzer.ClassMismatch(); mismatch != "" {
-		return nil, errors.New(mismatch + " With --task multiclass, --score is the predicted class, spelled as in --label; probabilities of a 0 or 1 label need --task binary")
+	units := analysis.NewCollection(ctx, p, accumulate.Limits{})
+	defer units.Close()
+	s.run(units.Part(0))
+	r := &report.Report{Experiment: filepath.Base(path), AsOf: time.Now().UTC().Truncate(time.Second), Notes: slices.Concat(t.Notes(), s.notes())}
+	if err := units.Report(r, analysis.Origin{Checks: s.checks}); err != nil {
+		return nil, err
 	}
-	r := &report.Report{
-		Experiment: filepath.Base(path), AsOf: time.Now().UTC().Truncate(time.Second),
-		Notes: slices.Concat(t.Notes(), s.notes()), Health: s.checks(),
-	}
-	s.analyzer.Report(r)
 	return r, nil
 }
 
-// stream feeds a file's units to the analyzer.
+// stream feeds a file's units to the analysis.
 type stream struct {
 	*file
 	options  *Options
 	specs    []metricSpec
-	variants []analysis.Variant
-	analyzer *analysis.Analyzer
+	variants []plan.Variant
+	hashes   []uint64
 
 	// withoutValue counts, by metric, the units whose every cell is missing.
 	withoutValue     []int
 	withoutCovariate int
 }
 
-func (s *stream) run() {
+func (s *stream) run(into *analysis.Part) {
+	controlColumn := max(0, slices.Index(s.options.Scores, s.variants[0].Key)) // of several
 	allRows, starts := s.rowsByUnit()
-	u := analysis.Unit{Segments: make([]string, len(s.columns.segments)), Values: make([]analysis.Value, len(s.specs))}
-	for _, unit := range s.unitOrder() {
+	u := plan.Unit{Segments: make([]string, len(s.columns.segments)), Values: make([]plan.Value, len(s.specs))}
+	for unit, hash := range s.hashes {
 		rows := allRows[starts[unit]:starts[unit+1]]
-		u.ID, u.Day = uint64(unit), s.dates.day(slices.MinFunc(rows, s.dates.compare))
+		u.ID, u.Day = hash, s.dates.day(slices.MinFunc(rows, s.dates.compare))
 		for i := range u.Segments {
 			u.Segments[i] = s.segmentValues.Texts[s.segments[unit*len(u.Segments)+i]]
 		}
@@ -91,31 +93,17 @@ func (s *stream) run() {
 			u.Values[i].X = covariate
 		}
 		if s.model != nil {
-			u.Requests = s.model.requestsOf(rows)
+			u.Requests = s.model.requestsOf(rows, controlColumn)
 		}
-		if s.options.paired() {
-			s.addToEveryArm(u)
-		} else {
+		if s.variant != nil {
 			u.Arm = armOf(s.variants, s.file.variants.Texts[s.arms[unit]])
-			s.analyzer.Add(&u)
 		}
+		into.Add(&u)
 	}
 }
 
-func (s *stream) addToEveryArm(u analysis.Unit) {
-	scored := u.Requests
-	u.Requests = slices.Clone(scored)
-	for column, name := range s.options.Scores {
-		for i := range scored {
-			u.Requests[i].Outputs = scored[i].Outputs[column : column+1]
-		}
-		u.Arm = armOf(s.variants, name)
-		s.analyzer.Add(&u)
-	}
-}
-
-func (s *stream) reduce(metric int, rows []int32, v *analysis.Value) {
-	*v = analysis.Value{Rows: v.Rows[:0]}
+func (s *stream) reduce(metric int, rows []int32, v *plan.Value) {
+	*v = plan.Value{Rows: v.Rows[:0]}
 	for _, row := range rows {
 		x := s.values[int(row)*len(s.specs)+metric]
 		if math.IsNaN(x) && s.options.MissingIsZero {
@@ -168,7 +156,10 @@ func (s *stream) notes() (notes []string) {
 	return slices.Compact(notes)
 }
 
-func (s *stream) checks() (checks []report.Check) {
+func (s *stream) checks(answers plan.Answers) (checks []report.Check, err error) {
+	if answers.ClassMismatch != "" {
+		return nil, errors.New(answers.ClassMismatch + " With --task multiclass, --score is the predicted class, spelled as in --label; probabilities of a 0 or 1 label need --task binary")
+	}
 	if s.unit != nil && s.variant != nil {
 		crossed := len(slices.DeleteFunc(slices.Clone(s.crossed), func(crossed bool) bool { return !crossed }))
 		checks = append(checks, report.Counted("multiple_exposures", crossed, len(s.arms), "No unit has two variants.", fmt.Sprintf(
@@ -186,11 +177,10 @@ func (s *stream) checks() (checks []report.Check) {
 	if s.model != nil {
 		gap(s.model.withoutScore, "Predictions left out for a missing score")
 	}
-	empty, sentences := s.analyzer.EmptyRankings()
-	total, gaps = total+empty, append(gaps, sentences...)
+	total, gaps = total+answers.EmptyRankings, append(gaps, answers.AboutEmpty...)
 	for i, spec := range s.specs {
 		gap(s.withoutValue[i], "Units left out of "+spec.column+" for having no value (if an empty cell means 0, give --missing-is-zero)")
 	}
 	return append(checks, report.Counted("missing_values", total, 0, "No value is missing.",
-		strings.Join(gaps, " ")+" If values are missing for a reason that the variant affects, the comparison is biased."))
+		strings.Join(gaps, " ")+" If values are missing for a reason that the variant affects, the comparison is biased.")), nil
 }

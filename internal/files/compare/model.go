@@ -5,9 +5,9 @@ import (
 	"math"
 	"slices"
 
-	"github.com/evenhand-ab/evenhand/experiments"
-	"github.com/evenhand-ab/evenhand/internal/analysis"
+	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 	"github.com/evenhand-ab/evenhand/internal/base/dictionary"
+	"github.com/evenhand-ab/evenhand/internal/base/known"
 	"github.com/evenhand-ab/evenhand/internal/files/table"
 )
 
@@ -18,16 +18,15 @@ type taskReader interface {
 	score(*table.Row, *table.Column) (float64, error)
 	label(*table.Row, *table.Column) (float64, error)
 	// fill completes a request from its rows: one, or the items of a ranking.
-	fill(m *model, rows []int32, r *analysis.Request)
+	fill(m *model, rows []int32, r *plan.Request)
 }
 
-// readers is where a task plugs in.
-var readers = map[experiments.Task]func(*Options) taskReader{
-	experiments.Binary:     func(o *Options) taskReader { return binaryReader{threshold: o.Threshold} },
-	experiments.Multiclass: func(*Options) taskReader { return new(classReader) },
-	experiments.Regression: func(*Options) taskReader { return regressionReader{} },
-	experiments.Ranking:    func(*Options) taskReader { return rankingReader{} },
-	analysis.Embedding:     func(*Options) taskReader { return new(vectorReader) },
+// readers goes by what a task's predictions have.
+var readers = map[known.Field]func(*Options) taskReader{
+	known.Score:  func(o *Options) taskReader { return scoreReader{numbers{o.task()}, o.Threshold} },
+	known.Class:  func(*Options) taskReader { return new(classReader) },
+	known.Items:  func(o *Options) taskReader { return rankingReader{numbers{o.task()}} },
+	known.Vector: func(*Options) taskReader { return new(vectorReader) },
 }
 
 // model holds the predictions and labels of every row.
@@ -140,17 +139,20 @@ func (m *model) group(rows []int32) (groups [][]int32) {
 	return groups
 }
 
-// requestsOf returns a unit's requests, each with an output for every score column.
-func (m *model) requestsOf(rows []int32) []analysis.Request {
+// requestsOf returns a unit's requests, each with an output for every score column: the control's, and then the others.
+func (m *model) requestsOf(rows []int32, controlColumn int) []plan.Request {
 	groups := m.group(rows)
-	requests, outputs := make([]analysis.Request, len(groups)), make([]analysis.Output, len(groups)*len(m.scores))
+	requests, outputs := make([]plan.Request, len(groups)), make([]plan.Output, len(groups)*len(m.scores))
 	for i, group := range groups {
 		r := &requests[i]
 		r.Served, r.Day, r.Outputs = true, m.dates.day(group[0]), outputs[i*len(m.scores):][:len(m.scores)]
 		if slices.ContainsFunc(group, func(row int32) bool { return !math.IsNaN(m.labelAt(row)) }) {
-			r.State = analysis.Labelled
+			r.State = plan.Labelled
 		}
 		m.fill(m, group, r)
+		control := r.Outputs[controlColumn]
+		copy(r.Outputs[1:], r.Outputs[:controlColumn])
+		r.Outputs[0] = control
 	}
 	return requests
 }

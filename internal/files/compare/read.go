@@ -1,15 +1,13 @@
 package compare
 
 import (
-	"cmp"
 	"math"
-	"slices"
 
 	"github.com/evenhand-ab/evenhand/bucketing"
-	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/base/dictionary"
 	"github.com/evenhand-ab/evenhand/internal/events/event"
 	"github.com/evenhand-ab/evenhand/internal/files/table"
+	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
 
 // columns are the file's columns by role; nil where a role is not used.
@@ -27,7 +25,7 @@ func (o *Options) columns(t *table.Table, specs []metricSpec) (c columns, err er
 	}
 	c.variant, c.unit, c.covariate, c.date = find(o.Variant), find(o.Unit), find(o.Covariate), find(o.Date)
 	c.label, c.request, c.item = find(o.Label), find(o.Request), find(o.Item)
-	if c.unit == nil && o.Task == string(experiments.Ranking) {
+	if c.unit == nil && o.ranks() {
 		c.unit = c.request // the rows of one list cannot be units apart
 	}
 	for _, name := range o.Scores {
@@ -41,6 +39,9 @@ func (o *Options) columns(t *table.Table, specs []metricSpec) (c columns, err er
 	}
 	return c, err
 }
+
+// maxRows is what the columns can number.
+const maxRows = 2_000_000_000
 
 // file holds a table's rows in compact columns, because a unit's rows may lie anywhere in it.
 type file struct {
@@ -66,6 +67,9 @@ func (f *file) add(row *table.Row) error {
 	if f.variant != nil && row.Category(f.variant) == "" || f.unit != nil && row.Missing(f.unit) {
 		f.unplaced++
 		return nil
+	}
+	if len(f.units) == maxRows {
+		return row.Errorf(nil, "a file may have %s rows; for more, use analyzer import and report", report.Count(maxRows))
 	}
 	var arm int32
 	if f.variant != nil {
@@ -167,17 +171,13 @@ func (f *file) rowsByUnit() (rows, starts []int32) {
 	return rows, starts
 }
 
-// unitOrder is the warehouse's, by hash, so that resampling treats a file and the same events alike.
-func (f *file) unitOrder() []int {
-	order, hashes := make([]int, len(f.arms)), make([]bucketing.Unit, len(f.unitIDs.Texts))
-	for unit := range order {
-		order[unit] = unit
+// unitHashes are the warehouse's, so that resampling treats a file and the same events alike. Rows with no unit have their numbers.
+func (f *file) unitHashes() []uint64 {
+	hashes := make([]uint64, len(f.arms))
+	for unit := range hashes {
+		if hashes[unit] = uint64(unit); f.unit != nil {
+			hashes[unit] = uint64(bucketing.NewUnit(f.unitIDs.Texts[unit]))
+		}
 	}
-	for unit, id := range f.unitIDs.Texts {
-		hashes[unit] = bucketing.NewUnit(id)
-	}
-	if f.unit != nil {
-		slices.SortFunc(order, func(a, b int) int { return cmp.Compare(hashes[a], hashes[b]) })
-	}
-	return order
+	return hashes
 }

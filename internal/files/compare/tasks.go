@@ -6,46 +6,35 @@ import (
 	"math/big"
 	"slices"
 
-	"github.com/evenhand-ab/evenhand/internal/analysis"
+	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
+	"github.com/evenhand-ab/evenhand/internal/base/known"
 	"github.com/evenhand-ab/evenhand/internal/files/table"
 	"github.com/evenhand-ab/evenhand/metrics"
 )
 
-type numberScores struct{}
+// numbers reads scores and labels that are both numbers.
+type numbers struct{ task known.Task }
 
-func (numberScores) score(row *table.Row, c *table.Column) (float64, error) { return number(row, c) }
+func (numbers) score(row *table.Row, c *table.Column) (float64, error) { return number(row, c) }
 
-type binaryReader struct {
-	numberScores
-	threshold float64
-}
-
-func (binaryReader) label(row *table.Row, c *table.Column) (float64, error) {
+func (n numbers) label(row *table.Row, c *table.Column) (float64, error) {
 	label, err := number(row, c)
-	if err == nil && label != 0 && label != 1 && !math.IsNaN(label) {
-		err = row.Errorf(c, "%q is not 0 or 1, as a label in a binary task must be; for another kind of model, give --task", row.Text(c))
+	if err == nil && !math.IsNaN(label) && !n.task.Labels.Has(label) {
+		err = row.Errorf(c, "%q is not %s, as a label in a %s task must be; for another kind of model, give --task", row.Text(c), n.task.Labels.Words, n.task.Name)
 	}
 	return label, err
 }
 
-func (b binaryReader) fill(m *model, rows []int32, r *analysis.Request) {
+type scoreReader struct {
+	numbers
+	threshold float64
+}
+
+func (s scoreReader) fill(m *model, rows []int32, r *plan.Request) {
 	r.Truth.Value = m.labelAt(rows[0])
 	for i := range r.Outputs {
 		score := m.scoreAt(rows[0], i)
-		r.Outputs[i] = analysis.Output{Score: score, Positive: score >= b.threshold}
-	}
-}
-
-type regressionReader struct{ numberScores }
-
-func (regressionReader) label(row *table.Row, c *table.Column) (float64, error) {
-	return number(row, c)
-}
-
-func (regressionReader) fill(m *model, rows []int32, r *analysis.Request) {
-	r.Truth.Value = m.labelAt(rows[0])
-	for i := range r.Outputs {
-		r.Outputs[i].Score = m.scoreAt(rows[0], i)
+		r.Outputs[i] = plan.Output{Score: score, Positive: score >= s.threshold}
 	}
 }
 
@@ -62,8 +51,8 @@ func (k *classReader) score(row *table.Row, c *table.Column) (float64, error) {
 
 func (k *classReader) label(row *table.Row, c *table.Column) (float64, error) { return k.score(row, c) }
 
-func (k *classReader) fill(m *model, rows []int32, r *analysis.Request) {
-	if r.State == analysis.Labelled {
+func (k *classReader) fill(m *model, rows []int32, r *plan.Request) {
+	if r.State == plan.Labelled {
 		r.Truth.Class = k.names.Texts[int(m.labelAt(rows[0]))]
 	}
 	for i := range r.Outputs {
@@ -75,7 +64,7 @@ func (k *classReader) fill(m *model, rows []int32, r *analysis.Request) {
 type vectorReader struct {
 	length  int
 	truth   []float64
-	outputs []analysis.Output
+	outputs []plan.Output
 }
 
 func (v *vectorReader) vector(row *table.Row, c *table.Column) ([]float64, error) {
@@ -107,7 +96,7 @@ func (v *vectorReader) score(row *table.Row, c *table.Column) (float64, error) {
 	if vector == nil {
 		return math.NaN(), err
 	}
-	var o analysis.Output
+	var o plan.Output
 	if v.truth != nil {
 		o.Score, o.Distance = metrics.CosineSimilarity(vector, v.truth), metrics.EuclideanDistance(vector, v.truth)
 	}
@@ -115,27 +104,19 @@ func (v *vectorReader) score(row *table.Row, c *table.Column) (float64, error) {
 	return float64(len(v.outputs) - 1), nil
 }
 
-func (v *vectorReader) fill(m *model, rows []int32, r *analysis.Request) {
+func (v *vectorReader) fill(m *model, rows []int32, r *plan.Request) {
 	for i := range r.Outputs {
 		r.Outputs[i] = v.outputs[int(m.scoreAt(rows[0], i))]
 	}
 }
 
-type rankingReader struct{ numberScores }
-
-func (rankingReader) label(row *table.Row, c *table.Column) (float64, error) {
-	gain, err := number(row, c)
-	if err == nil && gain < 0 {
-		err = row.Errorf(c, "%q is negative, which a label in a ranking task cannot be", row.Text(c))
-	}
-	return gain, err
-}
+type rankingReader struct{ numbers }
 
 // fill ranks the items that have a score. One without was not served, but may still be relevant.
-func (rankingReader) fill(m *model, rows []int32, r *analysis.Request) {
+func (rankingReader) fill(m *model, rows []int32, r *plan.Request) {
 	for _, row := range rows {
 		if gain := m.labelAt(row); gain > 0 {
-			r.Truth.Gains = append(r.Truth.Gains, analysis.Gain{Item: uint64(m.items[row]), Value: gain})
+			r.Truth.Gains = append(r.Truth.Gains, plan.Gain{Item: uint64(m.items[row]), Value: gain})
 		}
 	}
 	for i := range r.Outputs {

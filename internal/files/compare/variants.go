@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/evenhand-ab/evenhand/internal/analysis"
+	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 )
 
 // variants puts the control first and the rest by name. found holds those that the file has.
-func (o *Options) variants(found []string) ([]analysis.Variant, error) {
+func (o *Options) variants(found []string) ([]plan.Variant, error) {
 	if o.paired() {
 		found = o.Scores
 	}
@@ -25,7 +25,7 @@ func (o *Options) variants(found []string) ([]analysis.Variant, error) {
 	if len(variants) < 2 {
 		return nil, fmt.Errorf("column %q holds only the variant %s, so there is nothing to compare it with", o.Variant, names[0])
 	}
-	control := slices.IndexFunc(variants, func(v analysis.Variant) bool { return strings.EqualFold(v.Key, cmp.Or(o.Control, "control")) })
+	control := slices.IndexFunc(variants, func(v plan.Variant) bool { return strings.EqualFold(v.Key, cmp.Or(o.Control, "control")) })
 	switch {
 	case control >= 0:
 	case o.Control != "":
@@ -38,13 +38,13 @@ func (o *Options) variants(found []string) ([]analysis.Variant, error) {
 	return slices.Concat(variants[control:control+1], variants[:control], variants[control+1:]), nil
 }
 
-func (o *Options) weighted(found []string) (variants []analysis.Variant, err error) {
+func (o *Options) weighted(found []string) (variants []plan.Variant, err error) {
 	if o.Weights == "" {
 		for _, key := range found {
-			variants = append(variants, analysis.Variant{Key: key, Weight: 1})
+			variants = append(variants, plan.Variant{Key: key, Weight: 1})
 		}
 		if !o.paired() {
-			slices.SortFunc(variants, func(a, b analysis.Variant) int { return cmp.Compare(a.Key, b.Key) })
+			slices.SortFunc(variants, func(a, b plan.Variant) int { return cmp.Compare(a.Key, b.Key) })
 		}
 		return variants, nil
 	}
@@ -53,7 +53,7 @@ func (o *Options) weighted(found []string) (variants []analysis.Variant, err err
 		if !ok || weight <= 0 || armOf(variants, key) >= 0 {
 			return nil, fmt.Errorf("--weights must give each variant one positive weight, such as A=90,B=10, not %q", part)
 		}
-		variants = append(variants, analysis.Variant{Key: key, Weight: weight})
+		variants = append(variants, plan.Variant{Key: key, Weight: weight})
 	}
 	for _, key := range found {
 		if armOf(variants, key) < 0 {
@@ -63,6 +63,6 @@ func (o *Options) weighted(found []string) (variants []analysis.Variant, err err
 	return variants, nil
 }
 
-func armOf(variants []analysis.Variant, key string) int {
-	return slices.IndexFunc(variants, func(v analysis.Variant) bool { return v.Key == key })
+func armOf(variants []plan.Variant, key string) int {
+	return slices.IndexFunc(variants, func(v plan.Variant) bool { return v.Key == key })
 }

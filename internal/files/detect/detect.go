@@ -10,7 +10,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/evenhand-ab/evenhand/internal/analysis"
+	"github.com/evenhand-ab/evenhand/internal/analysis/inference"
+	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
+	"github.com/evenhand-ab/evenhand/internal/analysis/verdict"
+	"github.com/evenhand-ab/evenhand/internal/base/known"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 	"github.com/evenhand-ab/evenhand/metrics"
 )
@@ -18,7 +21,7 @@ import (
 const plannedUnits = 10_000
 
 var (
-	metricNames  = [...]string{"map", "map50", "map75", "voc07", "voc10"}
+	chosen       = known.TaskNamed(known.Detection).Chosen(nil, nil)
 	summaryNames = [...]string{
 		"AP", "AP50", "AP75", "AP_small", "AP_medium", "AP_large", "AR1", "AR10", "AR100", "AR_small", "AR_medium", "AR_large",
 	}
@@ -39,8 +42,8 @@ func (o Options) check() error {
 		return errors.New("--iou must be over 0 and at most 1")
 	case !(o.Alpha > 0 && o.Alpha < 1):
 		return errors.New("--alpha must be over 0 and under 1")
-	case o.Primary != "" && !slices.Contains(metricNames[:], o.Primary):
-		return fmt.Errorf("--primary must be one of %s, not %q", strings.Join(metricNames[:], ", "), o.Primary)
+	case o.Primary != "" && !slices.Contains(known.Names(chosen), o.Primary):
+		return fmt.Errorf("--primary must be one of %s, not %q", strings.Join(known.Names(chosen), ", "), o.Primary)
 	}
 	return nil
 }
@@ -62,8 +65,8 @@ func Run(ctx context.Context, paths []string, o Options) (*report.Report, error)
 		Experiment: filepath.Base(o.Truth), AsOf: time.Now().UTC().Truncate(time.Second), Models: map[string]*report.Model{},
 		Notes: []string{fmt.Sprintf("Each image is a unit. voc07 and voc10 are at IoU %g.", o.IoU)},
 	}
-	plan := analysis.Plan{Paired: true, Task: "detection", PlannedUnits: plannedUnits, Primary: o.Primary, Alpha: o.Alpha}
-	measured := make([]analysis.Measured, len(metricNames))
+	p := &plan.Plan{Design: plan.Paired, Method: plan.SingleLook, Task: known.TaskNamed(known.Detection), PlannedUnits: plannedUnits, Primary: o.Primary, Alpha: o.Alpha}
+	estimates := map[string][]inference.Estimate{}
 	var h health
 	for i, key := range keys {
 		d, err := t.readDetector(paths[i])
@@ -72,20 +75,24 @@ func Run(ctx context.Context, paths []string, o Options) (*report.Report, error)
 		}
 		coco := d.COCO()
 		voc07, voc10 := d.VOC(o.IoU)
-		for m, e := range [len(metricNames)]metrics.Estimate{coco.MAP, coco.MAP50, coco.MAP75, voc07, voc10} {
-			measured[m].Name, measured[m].Estimates = metricNames[m], append(measured[m].Estimates, e)
+		for name, e := range map[string]metrics.Estimate{"map": coco.MAP, "map50": coco.MAP50, "map75": coco.MAP75, "voc07": voc07, "voc10": voc10} {
+			estimates[name] = append(estimates[name], inference.Estimate(e))
 		}
-		plan.Variants = append(plan.Variants, analysis.Variant{Key: key})
+		p.Variants = append(p.Variants, plan.Variant{Key: key})
 		describe(r, key, d, coco)
 		h.inspect(key, d)
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
 	}
-	if r.Health = h.checks(t); len(keys) > 1 {
-		r.Health = append(r.Health, rareCategories(t))
+	evidence := verdict.Evidence{Plan: p, Health: h.checks(t), DistinctArms: 1}
+	if len(keys) > 1 {
+		evidence.Health = append(evidence.Health, rareCategories(t))
 	}
-	plan.Conclude(r, measured)
+	for _, m := range chosen {
+		evidence.Findings = append(evidence.Findings, verdict.NewFinding(p, m.Name, report.ModelKind, m.Traits, verdict.Contrast(estimates[m.Name], inference.Paired)))
+	}
+	evidence.Conclude(r, nil)
 	return r, nil
 }
 

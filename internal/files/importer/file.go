@@ -14,13 +14,6 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/files/table"
 )
 
-// fieldsOf lists what each type takes from a file: the fields of its JSON form.
-var fieldsOf = map[event.Type][]string{
-	event.Exposure:   {"experiment", "unit", "variant", "request", "enrolled", "phase", "time", "id"},
-	event.Prediction: {"experiment", "unit", "variant", "request", "item", "score", "class", "items", "positive", "shadow", "censored", "enrolled", "phase", "time", "id"},
-	event.Outcome:    {"name", "unit", "request", "item", "value", "class", "time", "id"},
-}
-
 // file is a table whose columns have been matched to fields.
 type file struct {
 	Request
@@ -46,7 +39,7 @@ func open(request Request, view *catalog.View, now time.Time) (*file, error) {
 	if err := f.checkFlags(); err != nil {
 		return nil, err
 	}
-	for _, field := range fieldsOf[f.Type] {
+	for _, field := range f.Type.FileColumns() {
 		f.Table.Expect = append(f.Table.Expect, cmp.Or(f.Columns[field], field))
 	}
 	var err error
@@ -68,7 +61,7 @@ func (f *file) checkFlags() error {
 			return err
 		}
 	}
-	known := slices.Clone(fieldsOf[f.Type])
+	known := f.Type.FileColumns()
 	for _, e := range f.view.All {
 		if f.Type == event.Exposure && (f.Experiment == "" || f.Experiment == e.Key) {
 			known = append(known, e.Segments...)
@@ -83,7 +76,7 @@ func (f *file) checkFlags() error {
 }
 
 func (f *file) bind() (err error) {
-	for _, field := range fieldsOf[f.Type] {
+	for _, field := range f.Type.FileColumns() {
 		column, err := f.columnFor(field, field)
 		if err != nil {
 			return err
@@ -123,7 +116,7 @@ func (f *file) columnFor(field string, headers ...string) (*table.Column, error)
 
 // isMapped reports whether --column has given a column to a field. With unit=id, a column id holds no event ids.
 func (f *file) isMapped(column *table.Column) bool {
-	for _, field := range fieldsOf[f.Type] {
+	for _, field := range f.Type.FileColumns() {
 		if other, err := f.table.Column(f.Columns[field]); err == nil && other == column {
 			return true
 		}

@@ -4,20 +4,16 @@ import (
 	"fmt"
 
 	"github.com/evenhand-ab/evenhand/experiments"
+	"github.com/evenhand-ab/evenhand/internal/base/known"
 	"github.com/evenhand-ab/evenhand/internal/events/event"
 )
 
 // predictionField is what the experiment's task needs in a prediction. It is empty with no model.
 func (t *target) predictionField() string {
-	switch {
-	case t.Model == nil:
+	if t.Model == nil {
 		return ""
-	case t.Model.Task == experiments.Multiclass:
-		return "class"
-	case t.Model.Task == experiments.Ranking:
-		return "items"
 	}
-	return "score"
+	return string(known.TaskNamed(t.Model.Task).Answer)
 }
 
 func (r *record) isLabel() bool {
@@ -46,16 +42,14 @@ func (f *file) checkTask(r *record) error {
 	if !r.isLabel() {
 		return nil
 	}
-	switch task := t.Model.Task; {
-	case task == experiments.Binary && r.Value != 0 && r.Value != 1:
-		return unfit("value", "a label is 0 or 1, not %v", r.Value)
-	case task == experiments.Multiclass && r.Class == "":
+	switch task := known.TaskNamed(t.Model.Task); {
+	case task.Label == known.Class && r.Class == "":
 		return unfit("class", "a label needs a class")
-	case task == experiments.Ranking && r.Item == "":
+	case task.Label == known.Item && r.Item == "":
 		return unfit("item", "a label needs an item")
-	case task == experiments.Ranking && r.Value < 0:
-		return unfit("value", "a label is 0 or more, not %v", r.Value)
-	case task != experiments.Multiclass && f.has("class") && !f.has("value") && f.Value == nil:
+	case !task.Labels.Has(r.Value):
+		return unfit("value", "a label is %s, not %v", task.Labels.Words, r.Value)
+	case task.Label != known.Class && f.has("class") && !f.has("value") && f.Value == nil:
 		return unfit("value", "a label needs a value, and a class is none")
 	}
 	return nil

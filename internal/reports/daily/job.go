@@ -9,12 +9,12 @@ import (
 	"time"
 
 	"github.com/evenhand-ab/evenhand/experiments"
-	"github.com/evenhand-ab/evenhand/internal/analysis/join"
+	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 	"github.com/evenhand-ab/evenhand/internal/base/guard"
 	"github.com/evenhand-ab/evenhand/internal/control/catalog"
-	"github.com/evenhand-ab/evenhand/internal/control/rounds"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 	"github.com/evenhand-ab/evenhand/internal/reports/reporting"
+	"github.com/evenhand-ab/evenhand/internal/reports/search"
 )
 
 const (
@@ -65,18 +65,18 @@ func (j *Job) Once(ctx context.Context) error {
 
 func (j *Job) experiment(ctx context.Context, e experiments.Experiment, now time.Time) error {
 	// Most minutes there is nothing to do, and that should take no lease.
-	if m, err := j.readMark(ctx, e.Key); err != nil || m.idle(e, now) {
+	if done, err := j.readProgress(ctx, e.Key); err != nil || done.idle(e, now) {
 		return err
 	}
 	return withLease(ctx, j.Store, "daily/"+e.Key, func(ctx context.Context) error {
-		m, err := j.readMark(ctx, e.Key)
+		done, err := j.readProgress(ctx, e.Key)
 		if err != nil {
 			return err
 		}
-		if err := j.catchUp(ctx, e, &m, now); err != nil {
+		if err := j.catchUp(ctx, e, &done, now); err != nil {
 			return err
 		}
-		return j.followUp(ctx, e.Key, &m)
+		return j.followUp(ctx, e.Key, &done)
 	})
 }
 
@@ -90,40 +90,29 @@ func dueAfter(e experiments.Experiment, reported, now time.Time) (ends []time.Ti
 	if reported.IsZero() {
 		reported = e.Phases[0].Start
 	}
-	for end := join.EndOfDay(reported, zone); !end.After(now); reported, end = end, join.EndOfDay(end, zone) {
-		if p := e.Phases[reporting.PhaseAt(e, end)-1]; p.End.IsZero() || reported.Before(p.End.Add(longestWait(e))) {
+	for end := plan.EndOfDay(reported, zone); !end.After(now); reported, end = end, plan.EndOfDay(end, zone) {
+		if p := e.Phases[plan.PhaseAt(e, end)-1]; p.End.IsZero() || reported.Before(p.End.Add(plan.LongestWait(e.Definition))) {
 			ends = append(ends, end)
 		}
 	}
 	return ends
 }
 
-func longestWait(e experiments.Experiment) time.Duration {
-	var window experiments.Duration
-	if e.Model != nil {
-		window = e.Model.Label.Window
-	}
-	for _, m := range e.Metrics {
-		window = max(window, m.Window)
-	}
-	return time.Duration(window + e.OutcomeDelay)
-}
-
-func (j *Job) catchUp(ctx context.Context, e experiments.Experiment, m *mark, now time.Time) error {
-	if err := j.watchBackfill(ctx, e, m, now); err != nil {
+func (j *Job) catchUp(ctx context.Context, e experiments.Experiment, done *progress, now time.Time) error {
+	if err := j.watchBackfill(ctx, e, done, now); err != nil {
 		return err
 	}
-	for _, end := range dueAfter(e, m.Reported, now) {
+	for _, end := range dueAfter(e, done.Reported, now) {
 		r, err := j.Publish(ctx, e, reporting.Scope{AsOf: end, Shipped: now})
 		if err != nil {
 			return err
 		}
 		j.Log.Debug("stored a report", "experiment", e.Key, "date", r.Date, "verdict", r.Verdict.Decision)
-		if r.Date == m.ActedOn && r.Verdict.Decision != m.Decision { // a backfill has changed its verdict
-			m.ActedOn, m.Announced = "", ""
+		if r.Date == done.ActedOn && r.Verdict.Decision != done.Decision { // a backfill has changed its verdict
+			done.ActedOn, done.Announced = "", ""
 		}
-		m.Reported, m.Latest = end, r.Date
-		if err := j.writeMark(ctx, e.Key, m); err != nil {
+		done.Reported, done.Latest = end, r.Date
+		if err := j.writeProgress(ctx, e.Key, done); err != nil {
 			return err
 		}
 	}
@@ -131,34 +120,34 @@ func (j *Job) catchUp(ctx context.Context, e experiments.Experiment, m *mark, no
 }
 
 // followUp acts on the latest report alone: the verdicts of missed days are out of date.
-func (j *Job) followUp(ctx context.Context, key string, m *mark) error {
-	if m.Latest == m.Announced {
+func (j *Job) followUp(ctx context.Context, key string, done *progress) error {
+	if done.Latest == done.Announced {
 		return nil
 	}
-	r, err := j.Freshest(ctx, key, m.Latest)
+	r, err := j.Freshest(ctx, key, done.Latest)
 	if err != nil {
 		return err
 	}
-	if m.Latest != m.ActedOn {
-		if m.Action, err = j.act(ctx, r); err != nil {
+	if done.Latest != done.ActedOn {
+		if done.Action, err = j.act(ctx, r); err != nil {
 			return err
 		}
-		m.ActedOn, m.Decision = m.Latest, r.Verdict.Decision
-		if err := j.writeMark(ctx, key, m); err != nil {
+		done.ActedOn, done.Decision = done.Latest, r.Verdict.Decision
+		if err := j.writeProgress(ctx, key, done); err != nil {
 			return err
 		}
 		j.Log.Info("daily report", "experiment", key, "date", r.Date, "verdict", r.Verdict.Decision)
 	}
-	err = j.Webhook.send(ctx, r, m.Action)
+	err = j.Webhook.send(ctx, r, done.Action)
 	if err != nil && !errors.Is(err, errRefused) {
 		return err
 	}
-	m.Announced = m.Latest
-	return errors.Join(err, j.writeMark(ctx, key, m))
+	done.Announced = done.Latest
+	return errors.Join(err, j.writeProgress(ctx, key, done))
 }
 
 // act does what the experiment has opted in to, and says what that was.
-func (j *Job) act(ctx context.Context, r *report.Report) (done string, err error) {
+func (j *Job) act(ctx context.Context, r *report.Report) (action string, err error) {
 	e, err := j.Catalog.View().Get(r.Experiment)
 	if err != nil || e.Status != experiments.Running || e.Phase != r.Phase || r.Verdict.Held {
 		return "", err
@@ -171,7 +160,7 @@ func (j *Job) act(ctx context.Context, r *report.Report) (done string, err error
 		return "The experiment was paused automatically.", err
 	case e.Tuning != nil && e.Tuning.Auto && r.Tuning != nil && len(r.Tuning.Next) > 0:
 		_, err = j.Catalog.Change(ctx, request, "advance", func(e experiments.Experiment, now time.Time) (experiments.Experiment, error) {
-			return rounds.Advance(e, r, now)
+			return search.Advance(e, r, now)
 		})
 		return "The next round was opened automatically.", err
 	}

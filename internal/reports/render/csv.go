@@ -40,32 +40,51 @@ var (
 	verdictColumns = []string{"deciding_low", "deciding_high", "deciding_p", "arm_verdict"}
 )
 
-// writeCSV writes a row for each metric and variant at full precision: overall, and then by segment, view and week.
+// metricRows are a table of metrics, and what the segment columns say of it.
+type metricRows struct {
+	segment, value string
+	metrics        []report.Metric
+}
+
+func ownRows(r *report.Report) []metricRows { return []metricRows{{metrics: r.Metrics}} }
+
+func segmentRows(r *report.Report) (rows []metricRows) {
+	for _, s := range r.Segments {
+		rows = append(rows, metricRows{s.Attribute, s.Label(), s.Metrics})
+	}
+	return rows
+}
+
+func partRows(parts []part) (rows []metricRows) {
+	for _, p := range parts {
+		rows = append(rows, metricRows{"(view)", p.key, p.Metrics})
+	}
+	return rows
+}
+
+func weekRows(r *report.Report) (rows []metricRows) {
+	for _, week := range r.Weeks {
+		rows = append(rows, metricRows{"(week)", week.Start, []report.Metric{week.Metric}})
+	}
+	return rows
+}
+
+// writeCSV writes a row for each metric and variant, at full precision.
 func writeCSV(out io.Writer, r *report.Report) error {
 	rows := [][]string{slices.Concat(valueColumns, comparisonColumns, []string{"note"}, verdictColumns)}
-	add := func(attribute, value string, metrics []report.Metric) {
-		for _, m := range metrics {
+	for _, table := range csvRows(r) {
+		for _, m := range table.metrics {
 			for _, variant := range r.Variants {
 				v, cells, note, deciding := m.Values[variant.Key], make([]string, len(comparisonColumns)), "", readingCells(nil)
 				if c := m.Comparisons[variant.Key]; c != nil {
 					cells, note, deciding = comparisonCells(c), c.Note, readingCells(new(r.Reading(c.Difference)))
 				}
 				rows = append(rows, slices.Concat(
-					inert(r.Experiment, r.Date, string(r.Verdict.Decision), attribute, value, m.Name, m.Role, m.Better, variant.Key),
+					inert(r.Experiment, r.Date, string(r.Verdict.Decision), table.segment, table.value, m.Name, m.Role, m.Better, variant.Key),
 					[]string{strconv.Itoa(v.Units)}, exact(v.Value, v.SE), cells, inert(cmp.Or(v.Note, note)),
 					deciding, inert(string(r.Verdict.Arms[variant.Key].Decision))))
 			}
 		}
-	}
-	add("", "", r.Metrics)
-	for _, s := range r.Segments {
-		add(s.Attribute, s.Label(), s.Metrics)
-	}
-	for _, p := range slices.Concat(orderedParts(r)) {
-		add("(view)", p.key, p.Metrics)
-	}
-	for _, week := range r.Weeks {
-		add("(week)", week.Start, []report.Metric{week.Metric})
 	}
 	return csv.NewWriter(out).WriteAll(rows)
 }

@@ -39,7 +39,7 @@ type block struct {
 }
 
 func (b block) empty() bool {
-	return len(b.Lines) == 0 && len(b.Table) < 2 && len(b.Charts) == 0 && b.Differences == nil && len(b.Matrices) == 0
+	return b.Section.empty() && len(b.Charts) == 0 && b.Differences == nil && len(b.Matrices) == 0
 }
 
 func figureColumns(rows [][]string) []bool {
@@ -61,7 +61,7 @@ func Fragment(r *report.Report) (template.HTML, error) {
 	return fragment("report", struct {
 		Summary summary
 		Blocks  []block
-	}{summarise(r), evidence(r)})
+	}{summarise(r), htmlBlocks(r)})
 }
 
 func fragment(name string, data any) (template.HTML, error) {

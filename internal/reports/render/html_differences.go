@@ -49,8 +49,8 @@ func (t *differenceTable) in(b block) block {
 	return b
 }
 
-// reach is how far from zero a metric's intervals go.
-func reach(r *report.Report, m report.Metric) (far float64) {
+// halfScale is how far from zero a metric's intervals go.
+func halfScale(r *report.Report, m report.Metric) (far float64) {
 	for _, c := range m.Comparisons {
 		if i := r.Interval(c.Difference); i.Defined() {
 			far = max(far, math.Abs(i[0]), math.Abs(i[1]))
@@ -77,36 +77,43 @@ func newDifferenceGroup(r *report.Report, m report.Metric, scale float64) differ
 	return g
 }
 
-func metricBlocks(r *report.Report) (deciding, business, model block) {
-	var decide, others, models []report.Metric
+func decidingBlock(r *report.Report) block {
+	var decide []report.Metric
 	for _, m := range r.Metrics {
-		switch {
-		case m.Role == report.Primary:
+		if m.Role == report.Primary {
 			decide = slices.Insert(decide, 0, m)
-		case m.Role != "":
+		} else if m.Role != "" {
 			decide = append(decide, m)
-		case m.Kind == report.ModelKind:
-			models = append(models, m)
-		default:
-			others = append(others, m)
 		}
 	}
 	title := "What decides"
 	if r.Verdict.DecidedBy == report.ByFinalLook {
 		title = "The sequential intervals, on all data so far"
 	}
-	deciding = metricsBlock(r, title, decide,
+	deciding := metricsBlock(r, title, decide,
 		"The primary must be better, and a guardrail no worse than its margin. Bars are intervals of the difference from "+
 			r.Control+", each on its own scale; the line is zero.")
 	deciding.Folded = false
+	return deciding
+}
+
+func otherMetricBlocks(r *report.Report) []block {
+	var business, models []report.Metric
+	for _, m := range r.Metrics {
+		if m.Role == "" && m.Kind == report.ModelKind {
+			models = append(models, m)
+		} else if m.Role == "" {
+			business = append(business, m)
+		}
+	}
 	const decidesNothing = "These inform, and decide nothing. Each bar is on its metric's own scale."
-	return deciding, metricsBlock(r, "Business metrics", others, decidesNothing), metricsBlock(r, "Model metrics", models, decidesNothing)
+	return []block{metricsBlock(r, "Business metrics", business, decidesNothing), metricsBlock(r, "Model metrics", models, decidesNothing)}
 }
 
 func metricsBlock(r *report.Report, title string, metrics []report.Metric, caption string) block {
 	t, notes := newDifferenceTable(r, "metric"), noteGroups{}
 	for _, m := range metrics {
-		g := newDifferenceGroup(r, m, reach(r, m))
+		g := newDifferenceGroup(r, m, halfScale(r, m))
 		if g.Role = m.Role; m.Neutral {
 			g.Detail = "no better direction"
 		} else if m.Better == string(experiments.Lower) {
@@ -129,11 +136,11 @@ func segmentsBlock(r *report.Report) block {
 	t, scale := newDifferenceTable(r, "segment"), 0.0
 	t.P = "adjusted p"
 	for _, segment := range r.Segments {
-		m, _ := headline(segment.Metrics)
-		scale = max(scale, reach(r, m))
+		m, _ := headline(r, segment.Metrics)
+		scale = max(scale, halfScale(r, m))
 	}
 	for _, segment := range r.Segments {
-		m, found := headline(segment.Metrics)
+		m, found := headline(r, segment.Metrics)
 		if !found {
 			continue
 		}

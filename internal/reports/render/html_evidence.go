@@ -9,25 +9,8 @@ import (
 // longestOpenTable is the most rows that a reader has to scroll past.
 const longestOpenTable = 30
 
-// evidence lists what follows the verdict, in the order in which people ask for it.
-func evidence(r *report.Report) []block {
-	if r.Units() == 0 {
-		return []block{{Section: Section{Title: "No data yet", Lines: []string{
-			"No unit had been counted by the time of this report. Metrics and charts appear once there are some.",
-		}}}, plain(variantsSection(r))}
-	}
-	deciding, business, model := metricBlocks(r)
-	before, after := orderedParts(r)
-	blocks := slices.Concat([]block{plain(armsSection(r)), searchBlock(r)}, partBlocks(before), []block{deciding}, partBlocks(after), []block{
-		dailyBlock(r), plain(weeksSection(r)), business, model, plain(otherViewsSection(r)),
-		{Section: Section{Title: "Curves and distributions"}, Charts: modelCharts(r)},
-		confusionBlock(r), plain(classesSection(r)), plain(cocoSection(r)), plain(thresholdsSection(r)),
-		segmentsBlock(r), plain(offlineSection(r)), driftBlock(r), plain(variantsSection(r)),
-	})
-	if len(r.Variants) == 1 {
-		blocks = slices.Insert(blocks, 0, plain(valuesSection(r)))
-	}
-	return slices.DeleteFunc(blocks, block.empty)
+func curvesBlock(r *report.Report) block {
+	return block{Section: Section{Title: "Curves and distributions"}, Charts: modelCharts(r)}
 }
 
 // partBlocks shows the metrics of each part that decide or, if none does, all of them.

@@ -76,10 +76,10 @@ func summarise(r *report.Report) summary {
 
 // leadFacts gives the primary of the treatment that the verdict is about, or the first metric of a lone variant.
 func leadFacts(r *report.Report) []fact {
-	if decided, _ := orderedParts(r); len(decided) > 0 {
+	if decided := decidingParts(r); len(decided) > 0 {
 		r = decided[0].Report
 	}
-	m, found := headline(r.Metrics)
+	m, found := headline(r, r.Metrics)
 	treatments, control := r.Treatments(), m.Values[r.Control].Value
 	if !found || !control.Defined() {
 		return nil

@@ -33,24 +33,14 @@ func verdictTitle(v report.Verdict) string {
 	return string(v.Decision)
 }
 
-func outline(r *report.Report) []Section {
-	verdict := Section{Title: "Verdict: " + verdictTitle(r.Verdict), Lines: slices.Concat([]string{r.Verdict.Reason}, r.Notes)}
+func (s Section) empty() bool { return len(s.Lines) == 0 && len(s.Table) < 2 }
+
+func verdictSection(r *report.Report) Section {
+	s := Section{Title: "Verdict: " + verdictTitle(r.Verdict), Lines: slices.Concat([]string{r.Verdict.Reason}, r.Notes)}
 	if look, found := lookFact(r); found {
-		verdict.Notes = []string{fmt.Sprintf("%s: %s (%s).", look.Label, look.Value, look.Detail)}
+		s.Notes = []string{fmt.Sprintf("%s: %s (%s).", look.Label, look.Value, look.Detail)}
 	}
-	sections := []Section{verdict, armsSection(r), healthSection(r), variantsSection(r)}
-	before, after := orderedParts(r)
-	for _, p := range slices.Concat(before, []part{{Report: r}}, after) {
-		for _, treatment := range r.Treatments() {
-			sections = append(sections, comparisonSection(p, treatment))
-		}
-	}
-	if len(r.Variants) == 1 {
-		sections = append(sections, valuesSection(r))
-	}
-	sections = slices.Concat(sections, []Section{searchSection(r), weeksSection(r), otherViewsSection(r), offlineSection(r)}, modelSections(r), []Section{segmentsSection(r)})
-	top := Section{Title: heading(r), Lines: []string{r.Description}}
-	return append([]Section{top}, slices.DeleteFunc(sections, func(s Section) bool { return len(s.Lines) == 0 && len(s.Table) < 2 })...)
+	return s
 }
 
 func healthSection(r *report.Report) Section {

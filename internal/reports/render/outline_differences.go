@@ -6,6 +6,7 @@ import (
 
 	"github.com/mattn/go-runewidth"
 
+	"github.com/evenhand-ab/evenhand/internal/base/known"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
 
@@ -19,6 +20,17 @@ func differenceCells(r *report.Report, d report.Difference) []string {
 }
 
 var roleMarks = map[string]string{report.Primary: " (P)", report.Guardrail: " (G)"}
+
+func ownComparisons(r *report.Report) []Section { return comparisonSections(part{Report: r}) }
+
+func comparisonSections(parts ...part) (sections []Section) {
+	for _, p := range parts {
+		for _, treatment := range p.Treatments() {
+			sections = append(sections, comparisonSection(p, treatment))
+		}
+	}
+	return sections
+}
 
 func comparisonSection(p part, treatment string) Section {
 	r := p.Report
@@ -113,10 +125,14 @@ func otherViewsSection(r *report.Report) Section {
 }
 
 // headline is the metric that stands for a segment: the primary, else the usual one for the task.
-func headline(metrics []report.Metric) (report.Metric, bool) {
+func headline(r *report.Report, metrics []report.Metric) (report.Metric, bool) {
+	task := known.TaskNamed(r.Task)
 	for _, fits := range []func(report.Metric) bool{
 		func(m report.Metric) bool { return m.Role == report.Primary },
-		func(m report.Metric) bool { return m.Name == "auc" || strings.HasPrefix(m.Name, "ndcg@") },
+		func(m report.Metric) bool {
+			choice, found := task.Find(m.Name)
+			return found && choice.Name == task.Headline
+		},
 		func(report.Metric) bool { return true },
 	} {
 		if i := slices.IndexFunc(metrics, fits); i >= 0 {
@@ -132,7 +148,7 @@ func segmentsSection(r *report.Report) Section {
 		Notes: []string{"Segments decide nothing. The JSON report has their other metrics."},
 	}
 	for _, segment := range r.Segments {
-		m, found := headline(segment.Metrics)
+		m, found := headline(r, segment.Metrics)
 		if !found {
 			continue
 		}

@@ -16,6 +16,9 @@ func figure(n report.Number) string { return report.Figure(float64(n)) }
 // valuesSection is for a report with nothing to compare.
 func valuesSection(r *report.Report) Section {
 	s := Section{Title: "Metrics", Table: [][]string{{"metric", r.Control, "standard error"}}}
+	if len(r.Variants) > 1 {
+		return s
+	}
 	for _, m := range r.Metrics {
 		s.Table = append(s.Table, []string{m.Name, figure(m.Values[r.Control].Value), figure(m.Values[r.Control].SE)})
 	}
@@ -33,8 +36,7 @@ func eachModel(r *report.Report) iter.Seq2[string, *report.Model] {
 	}
 }
 
-func modelSections(r *report.Report) []Section {
-	sections := []Section{cocoSection(r), thresholdsSection(r), classesSection(r)}
+func confusionSections(r *report.Report) (sections []Section) {
 	for key, m := range eachModel(r) {
 		if c := m.Confusion; len(m.Classes) > 0 && len(c.Classes) <= widestConfusion {
 			s := Section{Title: "Confusion in " + key, Table: [][]string{append([]string{"truth \\ predicted"}, c.Classes...)}}
@@ -48,7 +50,7 @@ func modelSections(r *report.Report) []Section {
 			sections = append(sections, s)
 		}
 	}
-	return append(sections, driftSection(r))
+	return sections
 }
 
 func cocoSection(r *report.Report) Section {

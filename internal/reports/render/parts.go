@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/evenhand-ab/evenhand/internal/analysis/inference"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
-	"github.com/evenhand-ab/evenhand/metrics"
 )
 
 // part is a further table of metrics that the verdict reads: the final look, or a view.
@@ -48,17 +48,24 @@ func lookParts(r *report.Report) []part {
 	return parts
 }
 
-// orderedParts returns the parts that go before the report's own metrics, because they decided, and those that follow.
-func orderedParts(r *report.Report) (before, after []part) {
-	if r.Verdict.DecidedBy == report.ByFinalLook {
-		return lookParts(r), viewParts(r, r.Views)
+// decidingParts go before the report's own metrics, because they gave the verdict.
+func decidingParts(r *report.Report) []part {
+	if r.Verdict.DecidedBy != report.ByFinalLook {
+		return nil
 	}
-	return nil, append(viewParts(r, r.Views), lookParts(r)...)
+	return lookParts(r)
+}
+
+func otherParts(r *report.Report) []part {
+	if r.Verdict.DecidedBy == report.ByFinalLook {
+		return viewParts(r, r.Views)
+	}
+	return append(viewParts(r, r.Views), lookParts(r)...)
 }
 
 func intervalName(r *report.Report) string {
 	alpha, name := r.Alpha, "interval"
-	switch sequence, finalLook := metrics.HybridAlphas(r.Alpha); {
+	switch sequence, finalLook := inference.HybridAlphas(r.Alpha); {
 	case r.FinalLook != nil && r.Sequential:
 		alpha, name = sequence, "sequential"
 	case r.FinalLook != nil:

@@ -32,7 +32,7 @@ func (f Format) Write(w io.Writer, r *report.Report) error {
 	if f.report != nil {
 		return f.report(w, r)
 	}
-	return f.WriteResult(w, r, outline(r))
+	return f.WriteResult(w, r, textSections(r))
 }
 
 // WriteResult writes value in JSON, and its sections in any other format.

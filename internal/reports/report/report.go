@@ -63,9 +63,6 @@ type Variant struct {
 	Late int `json:"late"`
 }
 
-// MaxSegmentValues bounds a report. An attribute's rarer values are gathered in one segment.
-const MaxSegmentValues = 20
-
 // Segment compares the units that share one value of an attribute.
 type Segment struct {
 	Attribute string `json:"attribute"`

@@ -3,7 +3,6 @@ package reporting
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -12,7 +11,7 @@ import (
 
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/analysis/join"
-	"github.com/evenhand-ab/evenhand/internal/control/store"
+	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 	"github.com/evenhand-ab/evenhand/internal/events/event"
 	"github.com/evenhand-ab/evenhand/internal/events/ingest"
 	"github.com/evenhand-ab/evenhand/internal/events/ledger"
@@ -32,12 +31,12 @@ type audit struct {
 	behind     []ingest.Behind
 }
 
-func (r *Reporter) beginAudit(ctx context.Context, e experiments.Experiment, phase int, q join.Query, behind []ingest.Behind) (a audit, err error) {
-	p, history := e.Phases[phase-1], experiments.Duration(0)
-	for _, m := range cmp.Or(p.Definition, &e.Definition).Metrics {
+func (r *Reporter) beginAudit(ctx context.Context, p *plan.Phase, behind []ingest.Behind) (a audit, err error) {
+	e, q, history := p.Experiment, join.New(p).Query(), experiments.Duration(0)
+	for _, m := range e.Metrics {
 		history = max(history, m.CUPED)
 	}
-	a = audit{experiment: e.Key, phase: phase, outcomes: q.Outcomes, from: p.Start.Add(-time.Duration(history)), asOf: time.Unix(0, q.AsOf), behind: behind}
+	a = audit{experiment: e.Key, phase: p.Timeline.Phase.Phase, outcomes: q.Outcomes, from: p.Timeline.Start.Add(-time.Duration(history)), asOf: time.Unix(0, q.AsOf), behind: behind}
 	// Notices of loss have the experiment's name, or none.
 	names := slices.Compact(slices.Sorted(slices.Values(append([]string{"", e.Key}, q.Outcomes...))))
 	a.rows = warehouse.Range{Names: names, From: max(0, warehouse.Day(a.from.UnixNano())), Through: warehouse.Day(q.AsOf - 1)}
@@ -46,6 +45,14 @@ func (r *Reporter) beginAudit(ctx context.Context, e experiments.Experiment, pha
 	// The ledger counts by the day, but what was stored before the phase began is not its loss.
 	a.runs = slices.DeleteFunc(a.runs, func(run ledger.Run) bool { return run.Until.Before(a.from) && run.Latest.Before(a.from) })
 	return a, err
+}
+
+// rowsToRead is the ledger's count of them.
+func (a audit) rowsToRead() (rows int) {
+	for _, run := range a.runs {
+		rows += run.Rows.Within(a.rows)
+	}
+	return rows
 }
 
 // losses finishes the audit, once the events have been read. It adds the losses of earlier rounds of a search.
@@ -179,30 +186,3 @@ func between(from, until time.Time) string {
 
 // capitalised is for our own phrases, which begin with an ASCII letter.
 func capitalised(phrase string) string { return strings.ToUpper(phrase[:1]) + phrase[1:] }
-
-const acceptedShelf = "accepted-losses"
-
-// acceptance holds, by a loss's ID, how many events have been given up.
-type acceptance map[string]int
-
-func acceptanceName(key string, phase int) string { return fmt.Sprintf("%s/%d", key, phase) }
-
-func (r *Reporter) accepted(ctx context.Context, key string, phase int) (acceptance, error) {
-	accepted, err := store.GetJSON[acceptance](ctx, r.Store, acceptedShelf, acceptanceName(key, phase))
-	if errors.Is(err, store.ErrNotFound) {
-		return acceptance{}, nil
-	}
-	return accepted, err
-}
-
-// Accept lets the verdicts of a phase go on without the events that a report on it lacks. A further loss holds them back again.
-func (r *Reporter) Accept(ctx context.Context, lacking *report.Report) error {
-	accepted, err := r.accepted(ctx, lacking.Experiment, lacking.Phase)
-	if err != nil {
-		return err
-	}
-	for _, l := range lacking.Losses {
-		accepted[l.ID] = l.Events
-	}
-	return store.PutJSON(ctx, r.Store, acceptedShelf, acceptanceName(lacking.Experiment, lacking.Phase), accepted)
-}

@@ -8,12 +8,14 @@ import (
 	"time"
 
 	"github.com/evenhand-ab/evenhand/experiments"
-	"github.com/evenhand-ab/evenhand/internal/analysis/join"
-	"github.com/evenhand-ab/evenhand/internal/control/rounds"
+	"github.com/evenhand-ab/evenhand/internal/analysis"
+	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
+	"github.com/evenhand-ab/evenhand/internal/control/catalog"
 	"github.com/evenhand-ab/evenhand/internal/control/store"
 	"github.com/evenhand-ab/evenhand/internal/events/ingest"
 	"github.com/evenhand-ab/evenhand/internal/events/warehouse"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
+	"github.com/evenhand-ab/evenhand/internal/reports/search"
 )
 
 // patience is how long a report waits for other nodes to ship.
@@ -50,7 +52,7 @@ func ParseAsOf(text string, e experiments.Experiment) (time.Time, error) {
 	}
 	asOf, err := time.Parse(time.RFC3339, text)
 	if day, dateErr := time.Parse(time.DateOnly, text); dateErr == nil {
-		asOf, err = join.EndOfDay(time.Date(day.Year(), day.Month(), day.Day(), 12, 0, 0, 0, zone), zone), nil
+		asOf, err = plan.EndOfDay(time.Date(day.Year(), day.Month(), day.Day(), 12, 0, 0, 0, zone), zone), nil
 	}
 	if err != nil || asOf.Year() < 1970 {
 		return asOf, &experiments.Error{Field: "as_of", Message: fmt.Sprintf("%.60q is not a date such as 2026-03-15 or a time such as 2026-03-15T09:30:00Z", text)}
@@ -61,15 +63,6 @@ func ParseAsOf(text string, e experiments.Experiment) (time.Time, error) {
 	return asOf, nil
 }
 
-// PhaseAt returns the latest phase that had begun before t, or the first.
-func PhaseAt(e experiments.Experiment, t time.Time) int {
-	phase := e.Phase
-	for phase > 1 && !e.Phases[phase-1].Start.Before(t) {
-		phase--
-	}
-	return phase
-}
-
 // Analyse makes a report without storing it.
 func (r *Reporter) Analyse(ctx context.Context, e experiments.Experiment, s Scope) (*report.Report, error) {
 	// A window must not count as closed before its time has really passed.
@@ -77,7 +70,7 @@ func (r *Reporter) Analyse(ctx context.Context, e experiments.Experiment, s Scop
 		s.AsOf = now
 	}
 	if s.Phase == 0 {
-		s.Phase = PhaseAt(e, s.AsOf)
+		s.Phase = plan.PhaseAt(e, s.AsOf)
 	}
 	switch {
 	case e.Phase == 0:
@@ -101,7 +94,7 @@ func (r *Reporter) Analyse(ctx context.Context, e experiments.Experiment, s Scop
 	}
 	made, err := r.phase(ctx, e, s.Phase, s.AsOf, behind, inherited)
 	if err == nil && e.Tuning != nil {
-		err = rounds.Review(e, append(reports, made))
+		err = search.Review(e, append(reports, made))
 	}
 	if err != nil {
 		return nil, err
@@ -117,31 +110,20 @@ func (r *Reporter) phase(ctx context.Context, e experiments.Experiment, phase in
 	if err != nil {
 		return nil, err
 	}
-	joiner, err := join.New(e, phase, asOf)
+	planned, err := plan.NewPhase(e, phase, asOf)
 	if err != nil {
 		return nil, err
 	}
-	audit, err := r.beginAudit(ctx, e, phase, joiner.Query(), behind)
+	audit, err := r.beginAudit(ctx, planned, behind)
 	if err != nil {
 		return nil, err
 	}
-	leave, err := takeLane(ctx, audit)
+	leave, err := takeLane(ctx, audit.rowsToRead(), catalog.ReportValues(planned.Experiment.Definition))
 	if err != nil {
 		return nil, err
 	}
 	defer leave()
-	if err := r.Warehouse.Scan(ctx, joiner.Query(), joiner.Add); err != nil {
-		return nil, err
-	}
-	lost, err := r.losses(ctx, audit, inherited)
-	if err != nil {
-		return nil, err
-	}
-	joiner.AbandonOn(ctx.Done())
-	if made := joiner.Report(lost); ctx.Err() == nil {
-		return made, nil
-	}
-	return nil, ctx.Err()
+	return analysis.Live{Phase: planned, Source: r.Warehouse, Losses: func() ([]report.Loss, error) { return r.losses(ctx, audit, inherited) }}.Report(ctx)
 }
 
 // Settle ships this machine's spool, gives live nodes a while to ship what they

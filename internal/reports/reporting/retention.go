@@ -9,7 +9,7 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/control/store"
 )
 
-const settingsShelf, retentionName = "settings", "retention"
+const settingsFolder, retentionName = "settings", "retention"
 
 // retention is recorded so that reports can say when events have expired.
 type retention struct {
@@ -25,7 +25,7 @@ func (r *Reporter) Retain(ctx context.Context, age time.Duration) error {
 		return err
 	}
 	record := func(age time.Duration) error {
-		return store.PutJSON(ctx, r.Store, settingsShelf, retentionName, retention{age, old.expiredBefore(r.Now())})
+		return store.PutJSON(ctx, r.Store, settingsFolder, retentionName, retention{age, old.expiredBefore(r.Now())})
 	}
 	// Until the table has changed, the record names the shorter age, so a failure leaves reports warning.
 	if err := record(min(cmp.Or(age, old.Age), cmp.Or(old.Age, age))); err != nil {
@@ -38,7 +38,7 @@ func (r *Reporter) Retain(ctx context.Context, age time.Duration) error {
 }
 
 func (r *Reporter) retention(ctx context.Context) (retention, error) {
-	setting, err := store.GetJSON[retention](ctx, r.Store, settingsShelf, retentionName)
+	setting, err := store.GetJSON[retention](ctx, r.Store, settingsFolder, retentionName)
 	if errors.Is(err, store.ErrNotFound) {
 		err = nil
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/evenhand-ab/evenhand/experiments"
-	"github.com/evenhand-ab/evenhand/internal/analysis/join"
+	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 	"github.com/evenhand-ab/evenhand/internal/control/catalog"
 	"github.com/evenhand-ab/evenhand/internal/control/strict"
 )
@@ -90,7 +90,7 @@ func (s *server) put(c *gin.Context, body []byte) error {
 	case created:
 		return replyExperiment(c, http.StatusCreated, e, "")
 	}
-	return replyExperiment(c, http.StatusOK, e, join.Forfeit(before, e, s.Catalog.Now()))
+	return replyExperiment(c, http.StatusOK, e, plan.Forfeit(before, e, s.Catalog.Now()))
 }
 
 // actions reads the body of each lifecycle route into the step that it asks for.
@@ -143,7 +143,7 @@ func (s *server) act(action string, parse func([]byte) (catalog.Step, error)) fu
 			if err != nil {
 				return err
 			}
-			return replyExperiment(c, http.StatusOK, e, join.Forfeit(before, e, s.Catalog.Now()))
+			return replyExperiment(c, http.StatusOK, e, plan.Forfeit(before, e, s.Catalog.Now()))
 		})
 	}
 }

@@ -60,6 +60,6 @@ func (b *Backend) MoveTo(ctx context.Context, to *Backend) (events int, err erro
 		}
 		return writer.Write(ctx, notices)
 	}
-	err = store.Copy(ctx, b.Store, to.Store, []string{ingest.NodesShelf, ledger.Shelf}, copyEvents)
+	err = store.Copy(ctx, b.Store, to.Store, []string{ingest.NodesFolder, ledger.Folder}, copyEvents)
 	return events, err
 }

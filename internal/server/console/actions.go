@@ -10,7 +10,7 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/evenhand-ab/evenhand/experiments"
-	"github.com/evenhand-ab/evenhand/internal/analysis/join"
+	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 	"github.com/evenhand-ab/evenhand/internal/control/catalog"
 	"github.com/evenhand-ab/evenhand/internal/reports/reporting"
 )
@@ -145,15 +145,15 @@ func (a action) warning(e experiments.Experiment, now time.Time) string {
 	switch a.Name {
 	case "stop", "rollout", "restart":
 		if stopped, err := e.Stop("", now); err == nil {
-			return join.Forfeit(e, stopped, now)
+			return plan.Forfeit(e, stopped, now)
 		}
 	case "pause":
 		if paused, err := e.Pause(now); err == nil {
-			return join.Forfeit(e, paused, now)
+			return plan.Forfeit(e, paused, now)
 		}
 	case "ramp":
-		if lowered, err := ramp(e, now, url.Values{"traffic": {"0"}}); err == nil && join.Forfeit(e, lowered, now) != "" {
-			return "Lowering it gives up the final look of " + join.FinalLook(e, e.Phase, now).Date + "."
+		if lowered, err := ramp(e, now, url.Values{"traffic": {"0"}}); err == nil && plan.Forfeit(e, lowered, now) != "" {
+			return "Lowering it gives up the final look of " + plan.FinalLookOf(e, e.Phase, now).Date + "."
 		}
 	}
 	return ""

@@ -7,18 +7,16 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/evenhand-ab/evenhand/experiments"
+	"github.com/evenhand-ab/evenhand/internal/base/known"
 	"github.com/evenhand-ab/evenhand/internal/events/event"
 )
 
 // example is a command to copy.
 type example struct{ Purpose, Command string }
 
-// Members of a prediction and of its label, by task.
-var exampleMembers = map[experiments.Task][2]string{
-	experiments.Binary:     {`"score":0.83`, `"value":1`},
-	experiments.Regression: {`"score":4.2`, `"value":5`},
-	experiments.Multiclass: {`"class":"a"`, `"class":"a"`},
-	experiments.Ranking:    {`"items":["a","b"]`, `"item":"a","value":1`},
+// exampleMembers are those of a prediction or label that has the field.
+var exampleMembers = map[known.Field]string{
+	known.Score: `"score":0.83`, known.Value: `"value":1`, known.Class: `"class":"a"`, known.Items: `"items":["a","b"]`, known.Item: `"item":"a","value":1`,
 }
 
 // examples shows how to send each kind of event that an experiment reads.
@@ -32,11 +30,11 @@ func (s *console) examples(c *gin.Context, e experiments.Experiment) []example {
 	assign.Command = s.curl(c, "", "/v1/assign", fmt.Sprintf(`{"experiment":%s,"unit":"user-1"%s}`, quoted(e.Key), attributes))
 	list, value := []example{assign}, `"value":1`
 	if e.Model != nil {
-		members := exampleMembers[e.Model.Task]
+		task := known.TaskNamed(e.Model.Task)
 		list = append(list, example{"Log a prediction, with the variant that the unit got.", s.curl(c, "", "/v1/events", fmt.Sprintf(
-			`{"type":"prediction","experiment":%s,"unit":"user-1","variant":%s,"request":"r-1",%s}`, quoted(e.Key), quoted(e.Variants[0].Key), members[0]))})
+			`{"type":"prediction","experiment":%s,"unit":"user-1","variant":%s,"request":"r-1",%s}`, quoted(e.Key), quoted(e.Variants[0].Key), exampleMembers[task.Answer]))})
 		if e.Model.Label.Outcome != "" {
-			value = members[1]
+			value = exampleMembers[task.Label]
 		}
 	}
 	if names := outcomeNames(e); len(names) > 0 {

@@ -6,6 +6,8 @@ import (
 	"math"
 	"strconv"
 	"strings"
+
+	"github.com/evenhand-ab/evenhand/internal/base/known"
 )
 
 // input is a labelled control: a select if it has Options, a text area if it has Lines.
@@ -81,6 +83,16 @@ var (
 
 const taskField = "model.task"
 
+func furtherMetricsHint() string {
+	hint := "Beyond the default ones, with commas."
+	for _, task := range known.Tasks {
+		if offered := task.Offered(); task.Live && offered != nil {
+			hint += fmt.Sprintf(" For %s: %s.", task.Name, strings.Join(offered, ", "))
+		}
+	}
+	return hint
+}
+
 var fieldsets = []fieldset{{
 	Title: "Experiment", fields: []field{
 		{input{Name: "key", Label: "Key", Placeholder: "fraud-v2", Hint: "What your code asks for: lower-case letters, digits and _ . -"}, asText},
@@ -100,10 +112,11 @@ var fieldsets = []fieldset{{
 	},
 }, {
 	Title: "Model", Hint: "With a task, reports score predictions against their labels.", fields: []field{
-		{input{Name: taskField, Label: "Task", Placeholder: "no model", Options: []string{"", "binary", "multiclass", "regression", "ranking"}}, asText},
+		{input{Name: taskField, Label: "Task", Placeholder: "no model", Options: append([]string{""}, known.LiveTasks()...)}, asText},
 		{input{Name: "model.label.outcome", Label: "Label outcome", Hint: "The outcome that holds the truth."}, asText},
 		{input{Name: "model.label.window", Label: "Label window", Hint: "Such as 12h or 7d."}, asText},
 		{input{Name: "model.threshold", Label: "Threshold", Placeholder: "0.5", Hint: "For a binary task."}, asNumber},
+		{input{Name: "model.metrics", Label: "Further metrics", Hint: furtherMetricsHint()}, asList},
 	},
 }, {
 	Title: "Business metrics", Hint: "Empty a name to remove its metric. The rest of a ratio or quantile is set in YAML.", List: "metrics", Entry: "metric", fields: []field{

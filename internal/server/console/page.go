@@ -13,7 +13,7 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/evenhand-ab/evenhand/experiments"
-	"github.com/evenhand-ab/evenhand/internal/analysis/join"
+	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 	"github.com/evenhand-ab/evenhand/internal/reports/render"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
@@ -80,7 +80,7 @@ func (s *console) pageOf(e experiments.Experiment, tab string, data any) page {
 	now := s.Now()
 	f := &frame{Experiment: e, State: stateOf(e, now), Tab: tab, Actions: offers(e, now)}
 	if e.Decision.Primary != "" {
-		f.FinalLook = join.FinalLook(e, e.Phase, now)
+		f.FinalLook = plan.FinalLookOf(e, e.Phase, now)
 	}
 	return page{Title: e.Key + " · " + tab, Data: data, Frame: f}
 }

@@ -1,0 +1,140 @@
+package accumulate
+
+import (
+	"math"
+	"sync"
+
+	"github.com/evenhand-ab/evenhand/internal/analysis/inference"
+)
+
+// The first columns of a table of labelled predictions. Only a binary task has a Decision, which is 0 or 1, as its Truth is.
+const (
+	Answer Column = iota
+	Truth
+	Decision
+)
+
+// Binary measures a binary classifier. Its metrics share their totals and one sort, and may run side by side.
+type Binary struct {
+	table       Table
+	confusion   func() *confusion
+	sweep       func() *Sweep
+	envelope    func() (elevenPoint, area Fit)
+	calibration func() []Bin
+}
+
+// NewBinary takes a table with scores as its Answer.
+func NewBinary(t Table) *Binary {
+	m := &Binary{table: t}
+	m.confusion, m.calibration = sync.OnceValue(func() *confusion { return newConfusion(t) }), sync.OnceValue(m.calibrate)
+	m.sweep = sync.OnceValue(func() *Sweep { return newSweep(t, m.confusion()) })
+	m.envelope = sync.OnceValues(func() (Fit, Fit) { return m.sweep().interpolatedAP() })
+	return m
+}
+
+// Fit works out a metric, by its name.
+func (m *Binary) Fit(name string) Fit {
+	if ofDecisions, found := decisionMetrics[name]; found {
+		return ofDecisions(m.confusion())
+	}
+	return scoreMetrics[name](m)
+}
+
+var scoreMetrics = map[string]func(*Binary) Fit{
+	"auc":               func(m *Binary) Fit { return m.sweep().auc() },
+	"average_precision": func(m *Binary) Fit { return m.sweep().averagePrecision() },
+	"ap_11point":        func(m *Binary) Fit { elevenPoint, _ := m.envelope(); return elevenPoint },
+	"ap_interpolated":   func(m *Binary) Fit { _, area := m.envelope(); return area },
+	"log_loss":          func(m *Binary) Fit { return m.meanLoss(logLoss) },
+	"brier": func(m *Binary) Fit {
+		return m.meanLoss(func(p, label float64) float64 { return (p - label) * (p - label) })
+	},
+	"ece": (*Binary).calibrationError,
+}
+
+// Confusion counts rows by label and then by decision, negative first.
+func (m *Binary) Confusion() [2][2]int {
+	rows := m.confusion().rows
+	return [2][2]int{{int(rows[tn]), int(rows[fp])}, {int(rows[fn]), int(rows[tp])}}
+}
+
+// Sweep returns the rows in the order of their scores.
+func (m *Binary) Sweep() *Sweep { return m.sweep() }
+
+// logLoss keeps that of a confident mistake finite, as scikit-learn does.
+func logLoss(p, label float64) float64 {
+	const epsilon = 0x1p-52
+	return -math.Log(math.Abs(1 - label - min(max(p, epsilon), 1-epsilon)))
+}
+
+func (m *Binary) meanLoss(loss func(p, label float64) float64) Fit {
+	if m.calibration() == nil {
+		return m.withoutProbabilities()
+	}
+	rows := m.confusion().rows
+	return Mean(m.table, Of(Answer).With(Of(Truth), loss)).
+		WithEvents(inference.HitsAndMisses(rows.dot(positives), rows.dot(negatives), rows.dot(everyCell))...)
+}
+
+func (m *Binary) withoutProbabilities() Fit {
+	if m.table.Rows() == 0 {
+		return undefined(0, noRows)
+	}
+	return undefined(m.table.Units(), "some scores lie outside 0 to 1, so they are not probabilities")
+}
+
+// Bin is the rows whose scores fall in one tenth of 0 to 1.
+type Bin struct {
+	Rows                             int
+	Weight, MeanScore, PositiveShare float64
+}
+
+// Calibration returns the bins that hold rows, or nil if the scores are not
+// probabilities. A score on an edge goes in the lower bin, as in scikit-learn.
+func (m *Binary) Calibration() []Bin { return m.calibration() }
+
+func (m *Binary) calibrate() (filled []Bin) {
+	if extent := ExtentOf(m.table, Of(Answer)); extent.Low < 0 || extent.High > 1 {
+		return nil
+	}
+	type totals [10]struct {
+		rows                     int
+		weight, score, positives sum
+	}
+	bins := Reduce(m.table, func(bins *totals, b *Block) {
+		labels, weights := b.Column(Truth), b.weights()
+		for row, p := range b.Column(Answer) {
+			at := int(p * 10)
+			bin := &bins[at-bit(at > 0 && p <= float64(at)/10)]
+			bin.rows++
+			bin.weight.add(weights[row])
+			bin.score.add(weights[row] * p)
+			bin.positives.add(weights[row] * labels[row])
+		}
+	}, func(into, from *totals) {
+		for i, bin := range from {
+			into[i].rows += bin.rows
+			into[i].weight.merge(bin.weight)
+			into[i].score.merge(bin.score)
+			into[i].positives.merge(bin.positives)
+		}
+	})
+	for _, b := range bins {
+		if weight := b.weight.value(); b.rows > 0 {
+			filled = append(filled, Bin{b.rows, weight, b.score.value() / weight, b.positives.value() / weight})
+		}
+	}
+	return filled
+}
+
+// calibrationError is the mean gap between score and share of positives. Small samples inflate it, so it has no standard error.
+func (m *Binary) calibrationError() Fit {
+	if m.calibration() == nil {
+		return m.withoutProbabilities()
+	}
+	var gap, weight float64
+	for _, b := range m.calibration() {
+		gap, weight = gap+b.Weight*math.Abs(b.MeanScore-b.PositiveShare), weight+b.Weight
+	}
+	return descriptive(m.table, gap/weight)
+}

@@ -1,0 +1,123 @@
+package accumulate
+
+import (
+	"math"
+	"slices"
+	"sort"
+)
+
+// Distribution is the distinct values of some rows, with their weights. Past the limit on exact rows, it has each bin's mean.
+type Distribution struct {
+	rows int
+	// values rise, and through holds the weight of the rows at or below each.
+	values, through []float64
+}
+
+func (d *Distribution) add(value, weight float64) {
+	if last := len(d.values) - 1; last >= 0 && d.values[last] == value {
+		d.through[last] += weight
+	} else if weight > 0 {
+		d.values, d.through = append(d.values, value), append(d.through, d.below(last+1)+weight)
+	}
+}
+
+// Distribute returns the distribution of x.
+func Distribute(t Table, x Values) *Distribution {
+	if !t.fitsSorting() {
+		return distributeInBins(t, x)
+	}
+	l := sortRows(t, x, ones)
+	d := &Distribution{rows: len(l.entries), values: make([]float64, 0, len(l.entries)), through: make([]float64, 0, len(l.entries))}
+	for i, e := range slices.Backward(l.entries) {
+		d.add(e.score, l.weight(i))
+	}
+	d.values, d.through = slices.Clone(d.values), slices.Clone(d.through) // ties leave much of the room unused
+	return d
+}
+
+func distributeInBins(t Table, x Values) *Distribution {
+	edges := slices.Compact(edgesOf(t, x, edgeSample))
+	// A bin has its weight, and then its weighted distance from the edge, so that one of ties alone has exactly their value.
+	totals := *Reduce(t, func(totals *sums, b *Block) {
+		weights := b.weights()
+		for row, value := range x(b) {
+			if !math.IsNaN(value) {
+				bin := edges.Bin(value)
+				totals.add(2*bin, weights[row])
+				totals.add(2*bin+1, weights[row]*(value-edges[bin]))
+			}
+		}
+	}, (*sums).merge)
+	d := &Distribution{rows: ExtentOf(t, x).Rows}
+	for bin, edge := range edges {
+		d.add(edge+totals.at(2*bin+1)/totals.at(2*bin), totals.at(2*bin))
+	}
+	return d
+}
+
+func (d *Distribution) below(i int) float64 {
+	if i == 0 {
+		return 0
+	}
+	return d.through[i-1]
+}
+
+func (d *Distribution) total() float64 { return d.below(len(d.values)) }
+
+func (d *Distribution) merged(other *Distribution) *Distribution {
+	all := &Distribution{rows: d.rows + other.rows}
+	for i, j := 0, 0; i < len(d.values) || j < len(other.values); {
+		if j == len(other.values) || i < len(d.values) && d.values[i] <= other.values[j] {
+			all.add(d.values[i], d.through[i]-d.below(i))
+			i++
+		} else {
+			all.add(other.values[j], other.through[j]-other.below(j))
+			j++
+		}
+	}
+	return all
+}
+
+// holding returns the value in whose weight a share of the whole ends.
+func (d *Distribution) holding(share float64) int {
+	return sort.Search(len(d.values)-1, func(i int) bool { return d.through[i] > share*d.total() })
+}
+
+// midShare is F(x-) + P(x)/2.
+func (d *Distribution) midShare(i int) float64 { return (d.below(i) + d.through[i]) / (2 * d.total()) }
+
+// locate returns the distinct values around the q-quantile, and how far along it lies.
+func (d *Distribution) locate(q float64) (low, high, along float64) {
+	i := d.holding(q)
+	below, above := i, i+1
+	if q <= d.midShare(i) {
+		below, above = i-1, i
+	}
+	if below < 0 || above == len(d.values) {
+		return d.values[i], d.values[i], 0
+	}
+	return d.values[below], d.values[above], (q - d.midShare(below)) / (d.midShare(above) - d.midShare(below))
+}
+
+// quantile interpolates midShare between distinct values, so it moves smoothly even when they are whole milliseconds.
+func (d *Distribution) quantile(q float64) float64 {
+	low, high, along := d.locate(q)
+	return low + along*(high-low)
+}
+
+// ranked returns the value of a row, counted from 0 in rising order. With weights, it is that far through their sum.
+func (d *Distribution) ranked(row int) float64 {
+	return d.values[d.holding((float64(row)+0.5)/float64(d.rows))]
+}
+
+// Cap returns NumPy's default q-quantile of the sizes of the non-zero values, or +Inf
+// if there are none. Zeros are left out so that a rare purchase is not capped at 0.
+func Cap(t Table, x Values, q float64) float64 {
+	d := Distribute(t, x.Map(func(x float64) float64 { return Only(x != 0, math.Abs(x)) }))
+	if d.rows == 0 {
+		return math.Inf(1)
+	}
+	position := q * float64(d.rows-1)
+	row := int(position)
+	return d.ranked(row) + (position-float64(row))*(d.ranked(row+1)-d.ranked(row))
+}

@@ -1,0 +1,194 @@
+package accumulate
+
+import (
+	"cmp"
+	"math"
+
+	"github.com/evenhand-ab/evenhand/internal/analysis/inference"
+)
+
+// Fit is a metric whose value on a table is known, and with it each row's influence: its weight times the value's slope in that weight.
+type Fit struct {
+	// Value is NaN where the metric is undefined. Note then says why.
+	Value float64
+	Note  string
+
+	table  Table
+	units  int
+	events []inference.EventKind
+	// terms fills in a block's units. It is nil for a metric with no interval.
+	terms func(b *Block, t *unitTerms)
+	// bootstrap, if set, gives the error instead of the influence.
+	bootstrap *bootstrap
+}
+
+const noRows = "there are no rows"
+
+func undefined(units int, why string) Fit { return Fit{Value: math.NaN(), Note: why, units: units} }
+
+// descriptive is a value that carries no interval.
+func descriptive(t Table, value float64) Fit { return Fit{Value: value, units: t.Units()} }
+
+// WithEvents replaces the kinds of row that f rests on.
+func (f Fit) WithEvents(kinds ...inference.EventKind) Fit {
+	f.events = kinds
+	return f
+}
+
+// transformed applies the chain rule: value is g(f.Value), and slope is g' there.
+func (f Fit) transformed(value, slope float64) Fit {
+	terms := f.terms
+	f.Value, f.terms = value, func(b *Block, t *unitTerms) {
+		terms(b, t)
+		for unit := range t.influence {
+			t.influence[unit] *= slope
+		}
+	}
+	return f
+}
+
+// unitTerms is what the units of one block add to a metric's error.
+type unitTerms struct {
+	// influence is summed by unit. It is NaN for a unit that the metric leaves out.
+	influence    []float64
+	largestShare []float64
+	shareSquares *sums
+}
+
+// share records a unit's whole share of one of the metric's denominators, which are numbered from 0.
+func (t *unitTerms) share(unit, denominator int, share float64) {
+	if share > t.largestShare[unit] {
+		t.largestShare[unit] = share
+	}
+	t.shareSquares.add(denominator, share*share)
+}
+
+// wholeShare is all of a denominator, but for rounding. It leaves no degree of freedom, and so no interval.
+const wholeShare = 1 - 1e-9
+
+// termsOf returns each unit's term of the error, and its largest share.
+func (f *Fit) termsOf(b *Block, shareSquares *sums) (terms, shares []float64) {
+	t := unitTerms{influence: b.scratch(b.stored.units), largestShare: b.scratch(b.stored.units), shareSquares: shareSquares}
+	clear(t.influence)
+	clear(t.largestShare)
+	f.terms(b, &t)
+	for unit, share := range t.largestShare {
+		if share < wholeShare {
+			t.influence[unit] /= 1 - share
+		}
+	}
+	return t.influence, t.largestShare
+}
+
+// spread is the tally behind an inference.Spread.
+type spread struct {
+	weight, weightSquares, squares sum
+	shareSquares                   sums
+	largest                        float64
+	holder                         uint64
+
+	gapSquares, gapTimesOther, otherSquares sum
+	terms                                   []float64
+}
+
+func (s *spread) add(b *Block, terms, shares []float64) {
+	holder, weights := -1, b.unitWeights()
+	for unit, term := range terms {
+		if math.IsNaN(term) {
+			continue
+		}
+		s.weight.add(weights[unit])
+		s.weightSquares.add(weights[unit] * weights[unit])
+		s.squares.add(term * term)
+		if shares[unit] > s.largest {
+			s.largest, holder = shares[unit], unit
+		}
+	}
+	if holder >= 0 {
+		s.holder = b.id(holder)
+	}
+}
+
+func (s *spread) addBeside(terms, others []float64) {
+	for unit, other := range others {
+		if gap := terms[unit] - other; !math.IsNaN(gap) {
+			s.gapSquares.add(gap * gap)
+			s.gapTimesOther.add(gap * other)
+			s.otherSquares.add(other * other)
+		}
+	}
+}
+
+func (s *spread) merge(other *spread) {
+	s.terms = append(s.terms, other.terms...)
+	s.weight.merge(other.weight)
+	s.weightSquares.merge(other.weightSquares)
+	s.squares.merge(other.squares)
+	s.shareSquares.merge(&other.shareSquares)
+	s.gapSquares.merge(other.gapSquares)
+	s.gapTimesOther.merge(other.gapTimesOther)
+	s.otherSquares.merge(other.otherSquares)
+	if other.largest > s.largest {
+		s.largest, s.holder = other.largest, other.holder
+	}
+}
+
+func (s *spread) finish() inference.Spread {
+	effective := math.Inf(1)
+	for _, squares := range s.shareSquares {
+		effective = min(effective, 1/squares.value())
+	}
+	if s.largest >= wholeShare {
+		effective = 1
+	}
+	return inference.Spread{
+		WeightedUnits: s.weight.value() * s.weight.value() / s.weightSquares.value(), EffectiveUnits: effective,
+		Largest: s.largest, Holder: s.holder, Squares: s.squares.value(), Terms: s.terms,
+	}
+}
+
+// Estimate adds up the units' influence.
+func (f Fit) Estimate() inference.Estimate {
+	return f.estimate(func(*spread, *Block, []float64) {}, (*spread).finish)
+}
+
+// EstimateBeside also prepares the estimate to be set against that of another fit, whose table has the same units and rows.
+func (f Fit) EstimateBeside(other Fit) inference.Estimate {
+	if other.terms == nil {
+		return f.Estimate()
+	}
+	return f.estimate(func(s *spread, b *Block, terms []float64) {
+		twin := openBlock(other.table, b.place, b.firstRow)
+		defer twin.close()
+		others, _ := other.termsOf(twin, new(sums))
+		s.addBeside(terms, others)
+	}, func(s *spread) inference.Spread {
+		finished := s.finish()
+		finished.Beside = &inference.Covariation{GapSquares: s.gapSquares.value(), GapTimesOther: s.gapTimesOther.value(), OtherSquares: s.otherSquares.value()}
+		return finished
+	})
+}
+
+// EstimateWithTerms keeps a number for every unit, so that the estimate can be set against any other such on the same units.
+func (f Fit) EstimateWithTerms() inference.Estimate {
+	return f.estimate(func(s *spread, _ *Block, terms []float64) { s.terms = append(s.terms, terms...) }, (*spread).finish)
+}
+
+func (f Fit) estimate(also func(s *spread, b *Block, terms []float64), finish func(*spread) inference.Spread) inference.Estimate {
+	if f.terms == nil {
+		return inference.Estimate{Value: f.Value, SE: math.NaN(), Units: f.units, Note: f.Note}
+	}
+	total := Reduce(f.table, func(s *spread, b *Block) {
+		terms, shares := f.termsOf(b, &s.shareSquares)
+		s.add(b, terms, shares)
+		also(s, b, terms)
+	}, (*spread).merge)
+	finished := finish(total)
+	finished.Units = f.units
+	e := inference.NewEstimate(f.Value, finished, f.events...)
+	if f.bootstrap != nil {
+		e = e.WithBootstrap(f.bootstrap.values[:], f.bootstrap.groups)
+	}
+	e.Note = cmp.Or(e.Note, f.Note)
+	return e
+}

@@ -1,0 +1,114 @@
+package accumulate
+
+import "github.com/evenhand-ab/evenhand/internal/base/guard"
+
+// Total adds up a column, whatever the weights.
+func Total(t Table, c Column) float64 {
+	return Reduce(t, func(total *sum, b *Block) {
+		for _, x := range b.Column(c) {
+			total.add(x)
+		}
+	}, func(into, from *sum) { into.merge(*from) }).value()
+}
+
+// Counts counts rows by a whole number from 0. It ends with the largest that occurs.
+type Counts []int
+
+// Add counts so many more rows of a number.
+func (c *Counts) Add(number, rows int) {
+	if number >= len(*c) {
+		*c = padded(*c, number+1)
+	}
+	(*c)[number] += rows
+}
+
+// Merge adds other's rows.
+func (c *Counts) Merge(other *Counts) {
+	for number, rows := range *other {
+		c.Add(number, rows)
+	}
+}
+
+// At is 0 past the end.
+func (c Counts) At(number int) int {
+	if number >= len(c) {
+		return 0
+	}
+	return c[number]
+}
+
+// Count counts rows by their value in a column of whole numbers from 0.
+func Count(t Table, c Column) Counts {
+	return *Reduce(t, func(counts *Counts, b *Block) {
+		for _, x := range b.Column(c) {
+			counts.Add(int(x), 1)
+		}
+	}, (*Counts).Merge)
+}
+
+// Grid counts rows by two whole numbers from 0. A first number with no rows has nil.
+type Grid []Counts
+
+// Add counts one row.
+func (g *Grid) Add(first, second int) {
+	if first >= len(*g) {
+		*g = padded(*g, first+1)
+	}
+	(*g)[first].Add(second, 1)
+}
+
+// Merge adds other's rows.
+func (g *Grid) Merge(other *Grid) {
+	*g = padded(*g, len(*other))
+	for first := range *other {
+		(*g)[first].Merge(&(*other)[first])
+	}
+}
+
+// Split copies each row to the table of its group, which groupOf finds from one column. A negative group is left out.
+func Split(t Table, into *Store, groups int, by Column, groupOf func(value float64) int) []Table {
+	runs := Reduce(t, func(runs *[][]*Writer, b *Block) {
+		if *runs == nil {
+			*runs = [][]*Writer{make([]*Writer, groups)}
+			for group := range groups {
+				(*runs)[0][group] = into.NewWriter()
+			}
+		}
+		splitBlock(b, (*runs)[0], b.Column(by), groupOf)
+	}, func(into, from *[][]*Writer) { *into = append(*into, *from...) })
+	tables := make([]Table, groups)
+	for _, writers := range *runs {
+		for group, w := range writers {
+			tables[group] = Concat(tables[group], w.Table())
+		}
+	}
+	if err := into.Err(); err != nil {
+		guard.Abort(err)
+	}
+	return tables
+}
+
+func splitBlock(b *Block, writers []*Writer, keys []float64, groupOf func(float64) int) {
+	columns := make([][]float64, len(b.unpacked)-ownColumns)
+	for c := range columns {
+		columns[c] = b.Column(Column(c))
+	}
+	// lastUnit holds, for each group, one more than the unit that it was last given.
+	values, weights, lastUnit := b.scratch(len(columns)), b.weights(), make([]int, len(writers))
+	for unit, rows := range b.units() {
+		for row := rows.from; row < rows.to; row++ {
+			group := groupOf(keys[row])
+			if group < 0 {
+				continue
+			}
+			if lastUnit[group] <= unit {
+				lastUnit[group] = unit + 1
+				writers[group].Unit(b.id(unit), b.unitWeights()[unit])
+			}
+			for c, column := range columns {
+				values[c] = column[row]
+			}
+			writers[group].Row(weights[row], values...)
+		}
+	}
+}

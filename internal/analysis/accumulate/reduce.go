@@ -1,0 +1,169 @@
+package accumulate
+
+import (
+	"iter"
+	"math"
+	"runtime"
+	"sync"
+
+	"github.com/evenhand-ab/evenhand/internal/base/guard"
+)
+
+// Block is some of a table's units, for the length of one call. Its columns are unpacked as they are asked for, and must not be changed.
+type Block struct {
+	stored *storedBlock
+	// place is the block's number in its table, and firstRow that of its first row.
+	place, firstRow int
+
+	unpacked [][]float64
+	buffers  [][]float64
+	used     int
+	bytes    []byte
+}
+
+var spareBlocks = sync.Pool{New: func() any { return new(Block) }}
+
+func openBlock(t Table, place, firstRow int) *Block {
+	b := spareBlocks.Get().(*Block)
+	b.stored, b.place, b.firstRow, b.used = t.blocks[place], place, firstRow, 0
+	b.unpacked = resized(b.unpacked, len(b.stored.columns))
+	clear(b.unpacked)
+	if err := b.stored.store.Err(); err != nil {
+		guard.Abort(err)
+	}
+	return b
+}
+
+func (b *Block) close() {
+	b.stored = nil
+	spareBlocks.Put(b)
+}
+
+// scratch returns room for so many numbers, until the block is closed.
+func (b *Block) scratch(length int) []float64 {
+	if b.used++; b.used > len(b.buffers) {
+		b.buffers = append(b.buffers, nil)
+	}
+	b.buffers[b.used-1] = resized(b.buffers[b.used-1], length)
+	return b.buffers[b.used-1]
+}
+
+func (b *Block) column(place, length int) []float64 {
+	if b.unpacked[place] == nil {
+		b.unpacked[place] = b.scratch(length)
+		b.stored.store.unpack(&b.stored.columns[place], b.unpacked[place], &b.bytes)
+	}
+	return b.unpacked[place]
+}
+
+// Column returns a value for each row.
+func (b *Block) Column(c Column) []float64 { return b.column(ownColumns+int(c), b.stored.rows) }
+
+func (b *Block) weights() []float64 { return b.column(rowWeights, b.stored.rows) }
+
+func (b *Block) unitWeights() []float64 { return b.column(unitWeights, b.stored.units) }
+
+func (b *Block) id(unit int) uint64 {
+	return math.Float64bits(b.column(unitIDs, b.stored.units)[unit])
+}
+
+// span is a unit's rows.
+type span struct{ from, to int }
+
+func (b *Block) units() iter.Seq2[int, span] {
+	return func(yield func(int, span) bool) {
+		from := 0
+		for unit, rows := range b.column(unitRows, b.stored.units) {
+			if !yield(unit, span{from, from + int(rows)}) {
+				return
+			}
+			from += int(rows)
+		}
+	}
+}
+
+// maxTallies bounds the memory of a pass on a large machine.
+const maxTallies = 64
+
+// Reduce makes one pass over a table. It adds runs of blocks to tallies, which start
+// as zero values, on all cores, and merges them in the table's order into the first.
+func Reduce[T any](t Table, add func(tally *T, b *Block), merge func(into, from *T)) *T {
+	firstRows := make([]int, len(t.blocks)+1)
+	for i, b := range t.blocks {
+		firstRows[i+1] = firstRows[i] + b.rows
+	}
+	tallies := make([]*T, max(1, min(len(t.blocks), 2*runtime.GOMAXPROCS(0), maxTallies)))
+	guard.Each(len(tallies), func(run int) {
+		tallies[run] = new(T)
+		for place := run * len(t.blocks) / len(tallies); place < (run+1)*len(t.blocks)/len(tallies); place++ {
+			b := openBlock(t, place, firstRows[place])
+			add(tallies[run], b)
+			b.close()
+		}
+	})
+	for _, tally := range tallies[1:] {
+		merge(tallies[0], tally)
+	}
+	return tallies[0]
+}
+
+// sum carries its rounding error along, so that it hardly depends on how the rows were divided.
+type sum struct{ rounded, lost float64 }
+
+func (s *sum) add(x float64) {
+	total := s.rounded + x
+	taken := total - s.rounded
+	s.rounded, s.lost = total, s.lost+(s.rounded-(total-taken))+(x-taken)
+}
+
+func (s *sum) merge(other sum) {
+	s.add(other.rounded)
+	s.lost += other.lost
+}
+
+func (s sum) value() float64 {
+	if math.IsInf(s.rounded, 0) {
+		return s.rounded
+	}
+	return s.rounded + s.lost
+}
+
+// sums grow to hold any place that is added to.
+type sums []sum
+
+func (s *sums) add(place int, x float64) {
+	if place >= len(*s) {
+		*s = padded(*s, place+1)
+	}
+	(*s)[place].add(x)
+}
+
+func (s *sums) merge(other *sums) {
+	*s = padded(*s, len(*other))
+	for i, part := range *other {
+		(*s)[i].merge(part)
+	}
+}
+
+func (s sums) at(place int) float64 {
+	if place >= len(s) {
+		return 0
+	}
+	return s[place].value()
+}
+
+// padded adds zero values up to a length.
+func padded[List ~[]T, T any](list List, length int) List {
+	return append(list, make(List, max(0, length-len(list)))...)
+}
+
+// bit compiles without a branch, which on labels would be mispredicted half the time.
+func bit(b bool) (n int) {
+	if b {
+		n = 1
+	}
+	return n
+}
+
+// Indicator is 1 for true and 0 for false.
+func Indicator(b bool) float64 { return float64(bit(b)) }

@@ -1,0 +1,143 @@
+// Package accumulate measures metrics over weighted rows, in bounded memory and on all cores.
+//
+// Rows lie in a Table, in blocks of whole units. A metric makes a pass over the
+// blocks to add up its totals, which gives a Fit, and the Fit another to add up
+// its units' influence, which gives an Estimate. Every pass is a Reduce: runs of
+// blocks are added up side by side, and then merged in order.
+package accumulate
+
+import (
+	"fmt"
+	"math"
+	"slices"
+)
+
+// Column is a place in a table's rows.
+type Column int
+
+// Table is weighted rows of numbers, by unit. It never changes. The zero value is empty.
+type Table struct {
+	blocks []*storedBlock
+}
+
+// A block's columns begin with three that have a value for each unit, and the rows' weights.
+const (
+	unitIDs = iota
+	unitWeights
+	unitRows
+	rowWeights
+	ownColumns
+)
+
+type storedBlock struct {
+	store       *Store
+	units, rows int
+	columns     []packed
+}
+
+// Concat returns the rows of all the tables, which must have the same columns.
+func Concat(tables ...Table) (all Table) {
+	for _, t := range tables {
+		all.blocks = append(all.blocks, t.blocks...)
+	}
+	return all
+}
+
+// Units counts the units, each of which has a row.
+func (t Table) Units() (units int) {
+	for _, b := range t.blocks {
+		units += b.units
+	}
+	return units
+}
+
+// Rows counts the rows.
+func (t Table) Rows() (rows int) {
+	for _, b := range t.blocks {
+		rows += b.rows
+	}
+	return rows
+}
+
+// Width counts the columns. It is 0 for an empty table.
+func (t Table) Width() int {
+	if len(t.blocks) == 0 {
+		return 0
+	}
+	return len(t.blocks[0].columns) - ownColumns
+}
+
+func (t Table) fitsSorting() bool {
+	return len(t.blocks) == 0 || t.Rows() <= t.blocks[0].store.limits.ExactRows
+}
+
+func (t Table) isWeighted() bool {
+	return slices.ContainsFunc(t.blocks, func(b *storedBlock) bool { return b.columns[rowWeights].constant != 1 })
+}
+
+// blockValues keeps a block's columns within a core's cache.
+const blockValues = 1 << 17
+
+// Writer fills a table, for one goroutine. Its faults come from the store's Err.
+// Writers that are given the same units and rows make blocks that line up, as a paired comparison needs.
+type Writer struct {
+	store   *Store
+	table   Table
+	columns [][]float64
+
+	id      uint64
+	weight  float64
+	hasRows bool
+}
+
+// NewWriter returns a writer of a table in s.
+func (s *Store) NewWriter() *Writer { return &Writer{store: s} }
+
+// Unit begins a unit. Its id should be a hash: resampling goes by it.
+func (w *Writer) Unit(id uint64, weight float64) {
+	if w.columns != nil && len(w.columns[rowWeights])*len(w.columns) >= blockValues {
+		w.flush()
+	}
+	w.id, w.weight, w.hasRows = id, weight, false
+}
+
+// Row adds a row to the unit. Its weight is the whole of it, with the unit's; at 0 the row is left out.
+func (w *Writer) Row(weight float64, values ...float64) {
+	if !(weight > 0 && w.weight > 0 && weight+w.weight <= math.MaxFloat64) {
+		if !(weight == 0 && w.weight >= 0) {
+			w.store.fail(fmt.Errorf("a row has the weight %g in a unit of the weight %g; weights must be finite and not negative", weight, w.weight))
+		}
+		return
+	}
+	if w.columns == nil {
+		w.columns = make([][]float64, ownColumns+len(values))
+	}
+	c := w.columns
+	if !w.hasRows {
+		c[unitIDs], c[unitWeights], c[unitRows] = append(c[unitIDs], math.Float64frombits(w.id)), append(c[unitWeights], w.weight), append(c[unitRows], 0)
+		w.hasRows = true
+	}
+	c[unitRows][len(c[unitRows])-1]++
+	c[rowWeights] = append(c[rowWeights], weight)
+	for i, value := range values {
+		c[ownColumns+i] = append(c[ownColumns+i], value)
+	}
+}
+
+func (w *Writer) flush() {
+	if w.columns == nil || len(w.columns[rowWeights]) == 0 {
+		return
+	}
+	b := &storedBlock{store: w.store, units: len(w.columns[unitIDs]), rows: len(w.columns[rowWeights]), columns: make([]packed, len(w.columns))}
+	for i, values := range w.columns {
+		b.columns[i], w.columns[i] = w.store.pack(values), values[:0]
+	}
+	w.table.blocks = append(w.table.blocks, b)
+}
+
+// Table ends the last unit, and returns all that has been written.
+func (w *Writer) Table() Table {
+	w.flush()
+	w.columns = nil
+	return Table{slices.Clip(w.table.blocks)}
+}

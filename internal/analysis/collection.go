@@ -1,0 +1,75 @@
+// Package analysis reduces a stream of units to a report. Live events and files
+// both become that stream, so each metric, check and verdict is written once.
+package analysis
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/evenhand-ab/evenhand/internal/analysis/accumulate"
+	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
+	"github.com/evenhand-ab/evenhand/internal/base/dictionary"
+	"github.com/evenhand-ab/evenhand/internal/base/known"
+)
+
+// Collection gathers units, in parts that may be filled side by side, and then reports on them.
+type Collection struct {
+	plan   *plan.Plan
+	design design
+	// task is nil without a model.
+	task  task
+	store *accumulate.Store
+	// classes numbers a classifier's answers and labels, and segmentValues those of each attribute.
+	classes       dictionary.Shared
+	segmentValues []dictionary.Shared
+
+	mu    sync.Mutex
+	parts map[int]*Part
+}
+
+// NewCollection returns one with no units. Its work stops when ctx ends. It must be closed.
+func NewCollection(ctx context.Context, p plan.Plan, limits accumulate.Limits) *Collection {
+	if p.DecidingOnly {
+		p.Segments = nil
+	}
+	p.ModelMetrics = slices.DeleteFunc(slices.Clone(p.ModelMetrics), func(m known.Choice) bool { return !p.Wants(m.String()) })
+	c := &Collection{
+		plan: &p, design: designs[p.Design], store: accumulate.NewStore(ctx, limits),
+		segmentValues: make([]dictionary.Shared, len(p.Segments)), parts: map[int]*Part{},
+	}
+	if p.Task.Name != "" {
+		c.task = tasks[p.Task.Name](c)
+	}
+	return c
+}
+
+// Close gives up the units.
+func (c *Collection) Close() { c.store.Close() }
+
+// Part returns the part with a number. Each unit belongs in one, and they are merged in the order of their numbers.
+func (c *Collection) Part(number int) *Part {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.parts[number] == nil {
+		c.parts[number] = c.newPart()
+	}
+	return c.parts[number]
+}
+
+// merged returns the units of all parts.
+func (c *Collection) merged() *study {
+	s := &study{Collection: c, arms: newArms(len(c.plan.Variants), len(c.plan.Metrics)), shadows: map[int]arms{}}
+	for _, number := range slices.Sorted(maps.Keys(c.parts)) {
+		part := c.parts[number]
+		s.arms.add(part.arms)
+		for treatment, pair := range part.shadows {
+			if s.shadows[treatment] == nil {
+				s.shadows[treatment] = newArms(len(pair), 0)
+			}
+			s.shadows[treatment].add(pair)
+		}
+	}
+	return s
+}

@@ -1,0 +1,78 @@
+package join
+
+import (
+	"time"
+
+	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
+	"github.com/evenhand-ab/evenhand/internal/events/scan"
+)
+
+// transit is how long an event may be on its way without being late: batching and a retry or two.
+const transit = int64(time.Minute)
+
+// Faults counts what the join left out or found amiss.
+type Faults struct {
+	units, crossedUnits, earlyUnits   int
+	unknownVariants, earlyPredictions int
+	served, wrongModel                int
+	unfitPredictions, unfitLabels     int
+	lateOutcomes, earlyOutcomes       int
+	differingRepeats, future          int
+	furthestAhead                     int64
+	longestDelay                      int64
+	// labels is indexed by arm.
+	labels []labelCounts
+}
+
+// labelCounts counts the served predictions that got a label in their window, and those that got one only outside it.
+type labelCounts struct{ inWindow, late int }
+
+// Merge adds the faults of another part of the units.
+func (f *Faults) Merge(other Faults) {
+	f.units += other.units
+	f.crossedUnits += other.crossedUnits
+	f.earlyUnits += other.earlyUnits
+	f.unknownVariants += other.unknownVariants
+	f.earlyPredictions += other.earlyPredictions
+	f.served += other.served
+	f.wrongModel += other.wrongModel
+	f.unfitPredictions += other.unfitPredictions
+	f.unfitLabels += other.unfitLabels
+	f.lateOutcomes += other.lateOutcomes
+	f.earlyOutcomes += other.earlyOutcomes
+	f.differingRepeats += other.differingRepeats
+	f.future += other.future
+	f.furthestAhead, f.longestDelay = max(f.furthestAhead, other.furthestAhead), max(f.longestDelay, other.longestDelay)
+	for arm, labels := range other.labels {
+		f.labels[arm].inWindow += labels.inWindow
+		f.labels[arm].late += labels.late
+	}
+}
+
+// LateLabels counts an arm's served predictions that got a label only outside its window.
+func (f *Faults) LateLabels(arm int) int { return f.labels[arm].late }
+
+func (j *Joiner) countLate(since int64) {
+	for stream, windowed := range j.windowed {
+		if !windowed {
+			continue
+		}
+		for _, r := range j.streams[stream] {
+			if delay := r.Received - r.Time; r.Time >= since && delay > j.delay+transit {
+				j.faults.lateOutcomes++
+				j.faults.longestDelay = max(j.faults.longestDelay, delay)
+			}
+		}
+	}
+}
+
+// countEarly counts the outcomes that only a slow clock puts before the exposure: by the service's, they came soon after it.
+func (j *Joiner) countEarly(exposure *scan.Row) {
+	for _, stream := range j.streams[scan.FirstOutcome:] {
+		for _, r := range between(stream, exposure.Time-transit, exposure.Time-plan.Skew-1) {
+			if r.Received > exposure.Received && r.Received-exposure.Time < transit {
+				j.faults.earlyOutcomes++
+			}
+		}
+	}
+}

@@ -1,0 +1,66 @@
+package join
+
+import (
+	"cmp"
+	"slices"
+	"sort"
+
+	"github.com/evenhand-ab/evenhand/internal/events/scan"
+)
+
+// split puts the rows before AsOf into streams, in time order. Of an event's repeats it keeps the earliest.
+func (j *Joiner) split(rows []scan.Row) {
+	for i := range j.streams {
+		j.streams[i] = j.streams[i][:0]
+	}
+	for i := range rows {
+		r := &rows[i]
+		if ahead := r.Time - r.Received; ahead > transit {
+			j.faults.future, j.faults.furthestAhead = j.faults.future+1, max(j.faults.furthestAhead, ahead)
+		}
+		if r.Time < j.query.AsOf {
+			j.streams[r.Stream] = append(j.streams[r.Stream], r)
+		}
+	}
+	for i, stream := range j.streams {
+		if len(stream) < 2 {
+			continue
+		}
+		slices.SortFunc(stream, inTimeOrder)
+		j.seen.reset()
+		kept := stream[:0]
+		for _, r := range stream {
+			if first, repeat := j.seen.getOrAdd(r.Key, len(kept)); !repeat {
+				kept = append(kept, r)
+			} else if !j.sameValues(kept[first], r) {
+				j.faults.differingRepeats++
+			}
+		}
+		j.streams[i] = kept
+	}
+}
+
+// sameValues leaves time out: a repeat that has none gets another from the service.
+func (j *Joiner) sameValues(a, b *scan.Row) bool {
+	x, y := &j.extras[a.Extra], &j.extras[b.Extra]
+	return a.Value == b.Value && a.Flags == b.Flags && x.Class == y.Class && slices.Equal(x.Items, y.Items)
+}
+
+// inTimeOrder breaks ties by arrival, so that a correction with the same time still wins.
+func inTimeOrder(a, b *scan.Row) int {
+	if a.Time != b.Time {
+		return cmp.Compare(a.Time, b.Time)
+	}
+	return cmp.Or(cmp.Compare(a.Received, b.Received), cmp.Compare(a.Key, b.Key))
+}
+
+// between returns the rows of a stream from one time up to and including another.
+func between(stream []*scan.Row, from, through int64) []*scan.Row {
+	start, end := placesBetween(stream, from, through)
+	return stream[start:end]
+}
+
+func placesBetween(stream []*scan.Row, from, through int64) (start, end int) {
+	start = sort.Search(len(stream), func(i int) bool { return stream[i].Time >= from })
+	return start, max(start, sort.Search(len(stream), func(i int) bool { return stream[i].Time > through }))
+}

@@ -1,0 +1,100 @@
+package analysis
+
+import (
+	"context"
+	"iter"
+	"sync"
+	"time"
+
+	"github.com/evenhand-ab/evenhand/internal/analysis/accumulate"
+	"github.com/evenhand-ab/evenhand/internal/analysis/join"
+	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
+	"github.com/evenhand-ab/evenhand/internal/events/scan"
+	"github.com/evenhand-ab/evenhand/internal/reports/report"
+)
+
+// Live reports on a phase of an experiment, from its events.
+type Live struct {
+	Phase  *plan.Phase
+	Source scan.Source
+	// Losses, if set, describes the events that may be missing. It is asked once all have been read.
+	Losses func() ([]report.Loss, error)
+	// DecidingOnly leaves out all that the verdict does not read.
+	DecidingOnly bool
+	Limits       accumulate.Limits
+}
+
+// Report reads the events once. After a final look it joins them twice, the second time as
+// of the look. Working that out for each report keeps it true when events are erased or loaded late.
+func (l Live) Report(ctx context.Context) (*report.Report, error) {
+	p := l.Phase.Plan()
+	p.DecidingOnly = l.DecidingOnly
+	readings := []*reading{l.newReading(ctx, l.Phase, p)}
+	if look := p.Schedule.FinalLook; look.Status == report.Taken && p.Primary != "" {
+		then := l.Phase.AsOf(look.AsOf)
+		p = then.Plan()
+		p.Method, p.DecidingOnly = plan.FinalLook, true
+		readings = append(readings, l.newReading(ctx, then, p))
+	}
+	for _, r := range readings {
+		defer r.Close()
+	}
+	err := l.Source.Scan(ctx, join.New(l.Phase).Query(), func(part int, units iter.Seq[scan.Unit]) { read(readings, part, units) })
+	var losses []report.Loss
+	if err == nil && l.Losses != nil {
+		losses, err = l.Losses()
+	}
+	now, origin := readings[0], readings[0].origin(losses)
+	if err == nil && len(readings) > 1 {
+		origin.Look, err = readings[1].Look(readings[1].origin(nil))
+	}
+	if err != nil {
+		return nil, err
+	}
+	e, t := l.Phase.Experiment, &l.Phase.Timeline
+	r := &report.Report{Experiment: e.Key, Description: e.Description, Version: e.Version, Phase: t.Phase.Phase, AsOf: time.Unix(0, t.AsOf).UTC(), Date: t.Date(t.AsOf - 1)}
+	if err := now.Report(r, origin); err != nil {
+		return nil, err
+	}
+	for arm := range r.Variants {
+		r.Variants[arm].Late = now.faults.LateLabels(arm)
+	}
+	return r, nil
+}
+
+// reading is a phase's units as of one time.
+type reading struct {
+	*Collection
+	phase *plan.Phase
+
+	merging sync.Mutex
+	faults  join.Faults
+}
+
+func (l Live) newReading(ctx context.Context, phase *plan.Phase, p plan.Plan) *reading {
+	return &reading{Collection: NewCollection(ctx, p, l.Limits), phase: phase, faults: join.New(phase).Faults()}
+}
+
+func read(readings []*reading, number int, units iter.Seq[scan.Unit]) {
+	joiners, parts := make([]*join.Joiner, len(readings)), make([]*Part, len(readings))
+	for i, r := range readings {
+		joiners[i], parts[i] = join.New(r.phase), r.Part(number)
+	}
+	for events := range units {
+		for i, joiner := range joiners {
+			if u := joiner.Join(events); u != nil {
+				parts[i].Add(u)
+			}
+		}
+	}
+	for i, r := range readings {
+		parts[i].Flush()
+		r.merging.Lock()
+		r.faults.Merge(joiners[i].Faults())
+		r.merging.Unlock()
+	}
+}
+
+func (r *reading) origin(losses []report.Loss) Origin {
+	return Origin{Losses: losses, Checks: func(a plan.Answers) ([]report.Check, error) { return r.faults.Checks(r.phase, a, losses), nil }}
+}

@@ -1,0 +1,182 @@
+package analysis
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/evenhand-ab/evenhand/experiments"
+	"github.com/evenhand-ab/evenhand/internal/analysis/accumulate"
+	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
+	"github.com/evenhand-ab/evenhand/internal/base/known"
+)
+
+// Part turns some of the units into rows of their arms' tables. It is for one goroutine.
+type Part struct {
+	*Collection
+	arms []*armWriter
+	// shadows holds, for each treatment, the control's and its own answers to the requests that both scored.
+	shadows map[int][]*armWriter
+
+	classCode    func(string) int32
+	segmentCodes []func(string) int32
+	// segments holds the codes of the unit at hand. own is for a prediction's columns, and row for a whole row.
+	segments, own, row []float64
+}
+
+func (c *Collection) newPart() *Part {
+	p := &Part{Collection: c, shadows: map[int][]*armWriter{}}
+	for range c.plan.Variants {
+		p.arms = append(p.arms, p.newArmWriter(c.plan.Metrics))
+	}
+	p.Flush()
+	return p
+}
+
+// Add takes in one unit, and keeps no reference to it.
+func (p *Part) Add(u *plan.Unit) {
+	p.segments = p.segments[:0]
+	for i, code := range p.segmentCodes {
+		p.segments = append(p.segments, float64(code(u.Segments[i])))
+	}
+	slices.Reverse(p.segments) // they are counted back from the end
+	p.design.enrol(p, u)
+}
+
+// Flush frees the part's scratch space. More units may follow.
+func (p *Part) Flush() {
+	for _, w := range slices.Concat(append(slices.Collect(maps.Values(p.shadows)), p.arms)...) {
+		for _, table := range w.tables {
+			table.Table()
+		}
+	}
+	p.classCode, p.segmentCodes = p.classes.Coder(), nil
+	for i := range p.segmentValues {
+		p.segmentCodes = append(p.segmentCodes, p.segmentValues[i].Coder())
+	}
+}
+
+// enter writes a unit to an arm, with one of the outputs of each served request.
+func (p *Part) enter(arm, output int, u *plan.Unit) {
+	w := p.arms[arm]
+	w.begin(u)
+	for i := range u.Requests {
+		if r := &u.Requests[i]; r.Served {
+			w.add(&r.Outputs[output], r)
+		}
+	}
+	w.end(u)
+}
+
+func (p *Part) enterShadows(u *plan.Unit) {
+	var entered []int // the treatments whose pair has begun this unit
+	for i := range u.Requests {
+		r := &u.Requests[i]
+		control := slices.IndexFunc(r.Outputs, func(o plan.Output) bool { return o.Variant == 0 })
+		for j := range r.Outputs {
+			if control < 0 || j == control {
+				continue
+			}
+			treatment := r.Outputs[j].Variant
+			if p.shadows[treatment] == nil {
+				p.shadows[treatment] = []*armWriter{p.newArmWriter(nil), p.newArmWriter(nil)}
+			}
+			pair := p.shadows[treatment]
+			if !slices.Contains(entered, treatment) {
+				entered = append(entered, treatment)
+				pair[0].begin(u)
+				pair[1].begin(u)
+			}
+			pair[0].add(&r.Outputs[control], r)
+			pair[1].add(&r.Outputs[j], r)
+		}
+	}
+	for _, treatment := range entered {
+		p.shadows[treatment][0].end(u)
+		p.shadows[treatment][1].end(u)
+	}
+}
+
+// armWriter fills the tables of one arm.
+type armWriter struct {
+	part    *Part
+	metrics []plan.Metric
+	tables  []*accumulate.Writer
+
+	// These are of the unit at hand. unit is its row of unitsTable.
+	unit              []float64
+	weight, lastLabel float64
+}
+
+func (p *Part) newArmWriter(metrics []plan.Metric) *armWriter {
+	w := &armWriter{part: p, metrics: metrics, unit: make([]float64, metricColumn(len(metrics), yColumn))}
+	for range firstMetricTable + len(metrics) {
+		w.tables = append(w.tables, p.store.NewWriter())
+	}
+	return w
+}
+
+func (w *armWriter) begin(u *plan.Unit) {
+	clear(w.unit)
+	w.weight, w.lastLabel = cmp.Or(u.Weight, 1), 0
+	for _, table := range w.tables {
+		table.Unit(u.ID, w.weight)
+	}
+}
+
+func (w *armWriter) write(table int, own []float64, isFirst bool, day int) {
+	p := w.part
+	p.row = append(append(append(p.row[:0], own...), p.segments...), accumulate.Indicator(isFirst), float64(day))
+	w.tables[table].Row(w.weight, p.row...)
+}
+
+func (w *armWriter) add(o *plan.Output, r *plan.Request) {
+	p, unit, is := w.part, w.unit, accumulate.Indicator
+	isFirst, counted := unit[servedColumn] == 0, r.State != plan.Pending
+	unit[servedColumn]++
+	unit[countedColumn] += is(counted)
+	unit[censoredColumn] += is(r.Censored)
+	unit[positiveColumn] += is(counted && o.Positive)
+	unit[emptyColumn] += is(p.plan.Task.Answer == known.Items && len(o.Items) == 0)
+	if isFirst {
+		unit[firstCountedColumn], unit[firstPositiveColumn] = unit[countedColumn], unit[positiveColumn]
+	}
+	if r.State != plan.Labelled {
+		if hasDrift(p.plan) {
+			w.write(unlabelledTable, p.task.encode(p, o, &r.Truth), isFirst, r.Day)
+		}
+		return
+	}
+	own := p.task.encode(p, o, &r.Truth)
+	w.write(labelledTable, own, isFirst, r.Day)
+	unit[labelledColumn]++
+	unit[relevantColumn] += is(r.Truth.Unranked > 0 || slices.ContainsFunc(r.Truth.Gains, func(g plan.Gain) bool { return g.Value > 0 }))
+	// No class stands for "nothing happened", as a value of 0 does.
+	label := r.Truth.Value
+	if p.plan.Task.Label == known.Class {
+		label = own[accumulate.Truth] + 1
+	} else {
+		unit[labelSumColumn] += label
+	}
+	unit[nonZeroLabelsColumn] += is(label != 0)
+	unit[repeatedLabelsColumn] += is(label != 0 && label == w.lastLabel)
+	w.lastLabel = label
+}
+
+func (w *armWriter) end(u *plan.Unit) {
+	for i, m := range w.metrics {
+		v, columns := &u.Values[i], w.unit[metricColumn(i, yColumn):]
+		switch {
+		case !v.Counts:
+			columns[yColumn], columns[xColumn], columns[daysServedColumn] = math.NaN(), math.NaN(), math.NaN()
+		case m.Kind == experiments.Quantile:
+			for row := range v.Rows {
+				w.write(firstMetricTable+i, v.Rows[row:row+1], false, u.Day)
+			}
+		default:
+			columns[yColumn], columns[xColumn], columns[daysServedColumn] = v.Y, v.X, v.DaysServed
+		}
+	}
+	w.write(unitsTable, w.unit, false, u.Day)
+}

@@ -1,0 +1,136 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/evenhand-ab/evenhand/experiments"
+	"github.com/evenhand-ab/evenhand/internal/base/known"
+)
+
+// Phase is one phase of an experiment as of some time. It never changes.
+type Phase struct {
+	// Experiment has the definition and version that the phase is analysed under.
+	Experiment experiments.Experiment
+	Timeline   Timeline
+	Audience   Audience
+}
+
+// NewPhase takes the number of a phase that exists.
+func NewPhase(e experiments.Experiment, phase int, asOf time.Time) (*Phase, error) {
+	recorded := e.Phases[phase-1]
+	if recorded.Definition != nil {
+		e.Definition, e.Version = *recorded.Definition, recorded.Version
+	}
+	zone, err := time.LoadLocation(e.Timezone)
+	if err != nil {
+		return nil, fmt.Errorf("load the time zone of %s: %w", e.Key, err)
+	}
+	return &Phase{e, newTimeline(recorded, zone, asOf), newAudience(e.Key, recorded)}, nil
+}
+
+// PhaseAt returns the latest phase that had begun before t, or the first.
+func PhaseAt(e experiments.Experiment, t time.Time) int {
+	phase := e.Phase
+	for phase > 1 && !e.Phases[phase-1].Start.Before(t) {
+		phase--
+	}
+	return phase
+}
+
+// AsOf returns the same phase as of another time.
+func (p *Phase) AsOf(asOf time.Time) *Phase {
+	return &Phase{p.Experiment, newTimeline(p.Timeline.Phase, p.Timeline.zone, asOf), p.Audience}
+}
+
+// Plan returns that of the phase's report.
+func (p *Phase) Plan() Plan {
+	e, policy := p.Experiment, p.Experiment.Decision
+	year, month, day := p.Timeline.Start.In(p.Timeline.zone).Date()
+	plan := Plan{
+		FirstDay: time.Date(year, month, day, 0, 0, 0, 0, time.UTC), FindUnit: findUnit, Segments: e.Segments, Metrics: p.Metrics(),
+		Method: Sequential, Primary: policy.Primary, Guardrails: policy.Guardrails,
+		Alpha: *policy.Alpha, PlannedUnits: *policy.PlannedUnits, Schedule: p.schedule(policy.Primary, policy.Guardrails),
+	}
+	if look := p.finalLook(); look != nil {
+		plan.Method, plan.Schedule.FinalLook = Hybrid, *look
+	}
+	for _, v := range p.Timeline.Variants {
+		plan.Variants = append(plan.Variants, Variant{Key: v.Key, Weight: *v.Weight, Offline: v.Offline})
+	}
+	if m := e.Model; m != nil {
+		plan.Task, plan.ModelMetrics = known.TaskNamed(m.Task), ModelMetrics(m)
+		plan.MaxFPR, plan.EmptyRankingsCount = *cmp.Or(m.MaxFPR, new(0.0)), m.Label.Default != nil
+	}
+	return plan
+}
+
+// ModelMetrics lists those that a model's report has.
+func ModelMetrics(m *experiments.Model) []known.Choice {
+	return known.TaskNamed(m.Task).Chosen(m.K, m.Metrics)
+}
+
+// Metrics lists the business metrics, and then the further views that they need.
+func (p *Phase) Metrics() []Metric {
+	var whole, views []Metric
+	for _, m := range p.Experiment.Metrics {
+		metric := Metric{Name: m.Name, Kind: m.Kind, Better: m.Better, CUPED: m.CUPED > 0, Cap: *cmp.Or(m.Cap, new(0.0)), Quantile: *cmp.Or(m.Quantile, new(0.0))}
+		whole = append(whole, metric)
+		for _, metric.Span = range p.secondSpans(m) {
+			views = append(views, metric)
+		}
+	}
+	return append(whole, views...)
+}
+
+// secondSpans concerns only outcomes that are taken by unit: those of a request come only while it is served.
+func (p *Phase) secondSpans(m experiments.Metric) (over []Span) {
+	byUnit := slices.DeleteFunc(operands(p.Experiment.Definition, m), func(m experiments.Metric) bool { return m.By == experiments.ByRequest })
+	if len(byUnit) == 0 {
+		return nil
+	}
+	t := &p.Timeline
+	until := min(t.AsOf, t.Until)
+	paused := slices.ContainsFunc(t.Paused, func(pause Period) bool { return pause.within(Period{t.From, until}).length() > 0 })
+	if paused || len(p.Audience.dropOuts(until)) > 0 {
+		over = append(over, ServedTime)
+	}
+	edited := len(p.Audience.ruleEdits) > 0 && p.Audience.ruleEdits[0] < until
+	if edited || longestWindow(byUnit) > 0 && t.Until < t.AsOf {
+		over = append(over, SurelyServedTime)
+	}
+	return over
+}
+
+// findUnit gives a hash and not the id, which a stored report would keep after the unit is erased.
+func findUnit(hash uint64) string {
+	return fmt.Sprintf("Get its id with: analyzer find-unit %016x. Listing that in overrides leaves it out.", hash)
+}
+
+// Days counts the running days whose windows have closed for one metric.
+func (p *Phase) Days(metric string) float64 { return p.schedule(metric, nil).Days }
+
+// schedule counts the days whose windows have closed for every metric that decides.
+func (p *Phase) schedule(primary string, guardrails []experiments.Guardrail) Schedule {
+	t, policy, lag := &p.Timeline, p.Experiment.Decision, p.lag(primary, guardrails)
+	s := Schedule{MinDays: *policy.MinDays, MaxDays: *policy.MaxDays, Days: t.daysRun(t.AsOf - lag), Ended: t.Until <= t.AsOf-lag}
+	if lag > 0 {
+		s.DaysToFirstClose = max(0, InDays(t.From+lag-t.AsOf))
+	}
+	return s
+}
+
+// lag is how long after a unit's exposure the last of these metrics counts it.
+func (p *Phase) lag(primary string, guardrails []experiments.Guardrail) int64 {
+	d := p.Experiment.Definition
+	window := Window(d, primary)
+	for _, g := range guardrails {
+		window = max(window, Window(d, g.Metric))
+	}
+	if window == 0 {
+		return 0
+	}
+	return int64(window + d.OutcomeDelay)
+}

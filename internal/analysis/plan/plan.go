@@ -1,0 +1,170 @@
+// Package plan says what a report measures and how it decides, and what it is given of each unit.
+// For a live experiment it also knows when a phase ran, whom it served, and when its final look comes.
+package plan
+
+import (
+	"slices"
+	"time"
+
+	"github.com/evenhand-ab/evenhand/experiments"
+	"github.com/evenhand-ab/evenhand/internal/analysis/inference"
+	"github.com/evenhand-ab/evenhand/internal/base/known"
+	"github.com/evenhand-ab/evenhand/internal/reports/report"
+)
+
+// Plan says what to measure and how to decide.
+type Plan struct {
+	Design Design
+	// Variants lists the arms, control first.
+	Variants []Variant
+	// WeightsAssumed is set when nobody stated the split, so a mismatch can only warn.
+	WeightsAssumed bool
+
+	// Task is the zero value without a model.
+	Task         known.Task
+	ModelMetrics []known.Choice
+	// MaxFPR is the false positive rate at which a threshold is advised.
+	MaxFPR float64
+	// EmptyRankingsCount scores a request with nothing relevant as 0 instead of leaving it out.
+	EmptyRankingsCount bool
+
+	Metrics  []Metric
+	Segments []string
+	// LowerIsBetter turns metrics around, by name.
+	LowerIsBetter []string
+	// FirstDay is the date that days count from. It is zero for data with no dates.
+	FirstDay time.Time
+	// FindUnit, if set, returns a sentence that leads a reader to the unit with that ID.
+	FindUnit func(id uint64) string
+	// DecidingOnly leaves out all that the verdict does not read.
+	DecidingOnly bool
+
+	Method       Method
+	Primary      string
+	Guardrails   []experiments.Guardrail
+	Alpha        float64
+	PlannedUnits int
+	// Schedule is for a Method that is read daily.
+	Schedule Schedule
+}
+
+// Design says how units came to be in their arms.
+type Design uint8
+
+// The designs.
+const (
+	// AB puts each unit in one arm, at random.
+	AB Design = iota
+	// Paired has every model answer the same requests.
+	Paired
+)
+
+// Method says how often the data are read, and so which interval decides.
+type Method uint8
+
+// The methods.
+const (
+	// SingleLook reads a file once.
+	SingleLook Method = iota
+	// Sequential spends all of alpha on an interval that may be read at any time.
+	Sequential
+	// Hybrid spends a part of alpha so, and keeps the rest for its FinalLook.
+	Hybrid
+	// FinalLook is the one reading of a Hybrid experiment as of its last day.
+	FinalLook
+)
+
+// IsDaily reports whether the data may be read at any time.
+func (m Method) IsDaily() bool { return m == Sequential || m == Hybrid }
+
+// Variant is one arm.
+type Variant struct {
+	Key     string
+	Weight  float64
+	Offline map[string]float64
+}
+
+// Metric is a business metric. Any kind but Ratio and Quantile is a mean over units.
+type Metric struct {
+	Name   string
+	Kind   experiments.Kind
+	Better experiments.Direction
+	CUPED  bool
+	// Cap and Quantile are 0 where they do not apply.
+	Cap, Quantile float64
+	// A metric with a Span other than AllTime is a second view of the one with its Name.
+	Span Span
+}
+
+// Span says which part of a unit's time a metric covers.
+type Span uint8
+
+const (
+	// AllTime runs from the exposure on.
+	AllTime Span = iota
+	// ServedTime leaves out pauses, and the time that a unit lay outside the traffic.
+	ServedTime
+	// SurelyServedTime also ends at a stop, or at an edit of the rule. What follows may be the
+	// very effect that is sought, such as a late renewal, so this view guards against harm only.
+	SurelyServedTime
+)
+
+// Schedule places a report in the life of a running experiment.
+type Schedule struct {
+	// Days counts running days whose windows have closed.
+	Days             float64
+	MinDays, MaxDays int
+	// DaysToFirstClose is how long until a window closes, while none has.
+	DaysToFirstClose float64
+	// Ended is set when no more units will arrive.
+	Ended bool
+	// FinalLook has a status only under the Hybrid method.
+	FinalLook report.FinalLook
+}
+
+// Dated reports whether units and requests know their day.
+func (p *Plan) Dated() bool { return !p.FirstDay.IsZero() }
+
+// Date writes a day that counts from FirstDay.
+func (p *Plan) Date(day int) string { return p.FirstDay.AddDate(0, 0, day).Format(time.DateOnly) }
+
+// AlphaPerTreatment shares Alpha among the treatments.
+func (p *Plan) AlphaPerTreatment() float64 { return p.Alpha / float64(max(1, len(p.Variants)-1)) }
+
+// DecidingAlpha is what one treatment's deciding intervals may spend.
+func (p *Plan) DecidingAlpha() float64 {
+	switch sequence, finalLook := inference.HybridAlphas(p.AlphaPerTreatment()); p.Method {
+	case FinalLook:
+		return finalLook
+	case Hybrid:
+		return sequence
+	}
+	return p.AlphaPerTreatment()
+}
+
+// Role is report.Primary, report.Guardrail or empty.
+func (p *Plan) Role(metric string) string {
+	switch {
+	case metric == p.Primary:
+		return report.Primary
+	case slices.ContainsFunc(p.Guardrails, func(g experiments.Guardrail) bool { return g.Metric == metric }):
+		return report.Guardrail
+	}
+	return ""
+}
+
+// Wants reports whether the report is to have a metric.
+func (p *Plan) Wants(metric string) bool { return !p.DecidingOnly || p.Role(metric) != "" }
+
+// Deciding lists the metrics that can be a primary or a guardrail.
+func (p *Plan) Deciding() (names []string) {
+	for _, m := range p.ModelMetrics {
+		if !m.Traits.Has(known.Descriptive) {
+			names = append(names, m.String())
+		}
+	}
+	for _, m := range p.Metrics {
+		names = append(names, m.Name)
+	}
+	return names
+}

@@ -1,0 +1,88 @@
+package plan
+
+// Unit is all that counts of one unit. Live events and files both become a stream of these.
+type Unit struct {
+	// ID is the unit's hash or, where it has no id, its number. Resampling goes by it.
+	ID  uint64
+	Arm int
+	// Weight multiplies all of its rows. Unset, it is 1.
+	Weight float64
+	// Day is that of the first exposure, counted from Plan.FirstDay.
+	Day int
+	// Segments and Values follow Plan.Segments and Plan.Metrics.
+	Segments []string
+	Values   []Value
+	// Requests has the served ones in the order in which they were made.
+	Requests []Request
+}
+
+// Value is a unit's part in one business metric.
+type Value struct {
+	// Counts is false while the unit's window is open, or when its value is unknown.
+	Counts bool
+	// Y is the value or the numerator. X is the covariate or the denominator.
+	Y, X float64
+	// DaysServed is set for a Span other than AllTime.
+	DaysServed float64
+	// Rows holds the single values behind a quantile.
+	Rows []float64
+}
+
+// State says whether a request has its label.
+type State uint8
+
+// The states.
+const (
+	Unlabelled State = iota
+	Labelled
+	Pending
+)
+
+// Request is what models answered to one request, and the truth.
+type Request struct {
+	// Outputs holds at most one answer a variant. The first was served if Served is set.
+	// In a Paired design it holds every variant's, in their order.
+	Outputs  []Output
+	Served   bool
+	Censored bool
+	State    State
+	Truth    Truth
+	// Day counts from Plan.FirstDay.
+	Day int
+}
+
+// Output is one model's answer. Which fields are set depends on the task.
+type Output struct {
+	Variant  int
+	Score    float64
+	Positive bool
+	Class    string
+	Items    []uint64
+	Distance float64
+}
+
+// Truth is a label. Which fields are set depends on the task.
+type Truth struct {
+	Value float64
+	Class string
+	Gains []Gain
+	// Unranked counts the relevant items that Gains leaves out, which no output ranks.
+	// BestUnranked has the highest of their gains, as many as the largest k.
+	Unranked     int
+	BestUnranked []float64
+}
+
+// Gain is how relevant one item was.
+type Gain struct {
+	Item  uint64
+	Value float64
+}
+
+// Answers is what is amiss with the models' answers, which only all units together can show.
+type Answers struct {
+	// ClassMismatch says how a classifier's answers are in other terms than the labels, or is empty.
+	ClassMismatch string
+	// EmptyRankings counts the served rankings with no item, and AboutEmpty has a sentence on each variant that has some.
+	EmptyRankings int
+	AboutEmpty    []string
+}

@@ -1,0 +1,87 @@
+package analysis
+
+import (
+	"slices"
+
+	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
+	"github.com/evenhand-ab/evenhand/internal/analysis/verdict"
+	"github.com/evenhand-ab/evenhand/internal/base/guard"
+	"github.com/evenhand-ab/evenhand/internal/reports/report"
+)
+
+// Origin is what the units' source knows of them.
+type Origin struct {
+	// Checks, if set, returns the health of the source's data. Its error ends the report.
+	Checks func(plan.Answers) ([]report.Check, error)
+	Losses []report.Loss
+	// Look is nil unless a final look has been taken.
+	Look *verdict.Look
+}
+
+// Report fills in r, whose heading the caller has set. No part may be in use meanwhile.
+func (c *Collection) Report(r *report.Report, o Origin) error {
+	return c.withEvidence(r, o, func(e verdict.Evidence) { e.Conclude(r, o.Look) })
+}
+
+// Look takes the final look, under a plan with that method.
+func (c *Collection) Look(o Origin) (look *verdict.Look, err error) {
+	r := new(report.Report)
+	err = c.withEvidence(r, o, func(e verdict.Evidence) { look = e.Look(r.Views) })
+	return look, err
+}
+
+func (c *Collection) withEvidence(r *report.Report, o Origin, use func(verdict.Evidence)) error {
+	return guard.Run(func() (err error) {
+		s := c.merged()
+		var ofOrigin []report.Check
+		if err = c.store.Err(); err == nil && o.Checks != nil {
+			ofOrigin, err = o.Checks(s.answers())
+		}
+		if err != nil {
+			return err
+		}
+		e := s.measure(r)
+		e.Health, e.Losses = append(e.Health, ofOrigin...), o.Losses
+		use(e)
+		return c.store.Err()
+	})
+}
+
+// study is all of a collection's units.
+type study struct {
+	*Collection
+	arms arms
+	// shadows holds, for each treatment, the control's and its own answers to the requests that both scored.
+	shadows map[int]arms
+	// caps follows the business metrics, with +Inf for none. Every view and segment has the same.
+	caps []float64
+}
+
+// measure fills in the sections of r that only describe, and returns what the verdict rests on.
+func (s *study) measure(r *report.Report) verdict.Evidence {
+	r.Variants, r.Drift, s.caps = s.variants(), s.drift(), s.findCaps()
+	findings := append(s.describeModels(r), s.businessFindings(s.arms, s.wantedMetrics(plan.AllTime))...)
+	r.Segments = s.segments()
+	b := s.design.balance(s, r.Segments)
+	r.Views = append(s.addServedTime(findings), s.addFirstPredictions(findings, b.changedRequests)...)
+	checks := append(b.checks, s.dominantUnit(findings))
+	if primary := findings.Named(s.plan.Primary); primary != nil && s.plan.Dated() {
+		var weeks verdict.Findings
+		if decisive := slices.ContainsFunc(primary.Results, func(r verdict.Result) bool { return r.Signal != "" }); decisive || !s.plan.DecidingOnly {
+			r.Weeks, weeks = s.byWeek(primary)
+		}
+		checks = append(checks, timeConsistency(s.plan, primary, weeks))
+	}
+	return verdict.Evidence{Plan: s.plan, Findings: findings, Health: checks, Caveats: b.caveats, DistinctArms: s.design.distinctArms(len(s.arms))}
+}
+
+func (s *study) variants() (variants []report.Variant) {
+	for i, arm := range s.arms {
+		counted := arm.total(countedColumn)
+		variants = append(variants, report.Variant{
+			Key: s.plan.Variants[i].Key, Units: arm[unitsTable].Units(), Predictions: counted,
+			Labelled: arm[labelledTable].Rows(), Pending: arm.total(servedColumn) - counted, Censored: arm.total(censoredColumn),
+		})
+	}
+	return variants
+}

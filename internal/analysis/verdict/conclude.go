@@ -1,0 +1,37 @@
+package verdict
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/evenhand-ab/evenhand/experiments"
+	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
+	"github.com/evenhand-ab/evenhand/internal/reports/report"
+)
+
+var methodNames = map[plan.Method]string{
+	plan.SingleLook: report.SingleLook, plan.Sequential: string(experiments.Sequential), plan.Hybrid: string(experiments.Hybrid),
+}
+
+// Conclude writes the evidence and its verdict into r. look is nil unless a final look has been taken.
+func (e Evidence) Conclude(r *report.Report, look *Look) {
+	if look != nil && look.failedCheck != "" {
+		e.Plan = new(*e.Plan)
+		planned := &e.Schedule.FinalLook
+		*planned, look = report.FinalLook{Status: report.Forfeited, Reason: "the " + look.failedCheck + " check failed on its day, " + planned.Date}, nil
+	}
+	r.Format, r.Control, r.Task, r.Alpha, r.Paired = report.Format, e.Variants[0].Key, e.Task.Name, e.Alpha, e.Design == plan.Paired
+	r.Method, r.Sequential, r.Days = methodNames[e.Method], e.Method.IsDaily(), math.Floor(e.Schedule.Days*100)/100
+	if e.Method == plan.Hybrid {
+		if r.FinalLook = new(e.Schedule.FinalLook); look != nil {
+			r.FinalLook.Metrics, r.FinalLook.Views = look.metrics, look.views
+		}
+	}
+	if treatments := len(e.Variants) - 1; treatments > 1 {
+		r.Notes = append(r.Notes, fmt.Sprintf("With %d treatments, the verdict and the intervals shown are at alpha/%[1]d.", treatments))
+	}
+	r.Health, r.Losses, r.Metrics = e.Health, e.Losses, e.Findings.Shown()
+	AdjustForMany(slices.DeleteFunc(slices.Clone(r.Metrics), func(m report.Metric) bool { return m.Role != "" }), e.Alpha)
+	r.Verdict = e.verdict(look)
+}

@@ -1,0 +1,141 @@
+package verdict
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/evenhand-ab/evenhand/experiments"
+	"github.com/evenhand-ab/evenhand/internal/analysis/inference"
+	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
+	"github.com/evenhand-ab/evenhand/internal/base/known"
+	"github.com/evenhand-ab/evenhand/internal/reports/report"
+)
+
+// Measured is a metric's estimate in each arm, and its difference from the control. The control's is empty.
+type Measured struct {
+	Estimates   []inference.Estimate
+	Differences []inference.Difference
+}
+
+// Contrast sets each estimate against the first.
+func Contrast(estimates []inference.Estimate, between func(control, treatment inference.Estimate) inference.Difference) Measured {
+	m := Measured{estimates, make([]inference.Difference, len(estimates))}
+	for arm := 1; arm < len(estimates); arm++ {
+		m.Differences[arm] = between(estimates[0], estimates[arm])
+	}
+	return m
+}
+
+// Finding is a metric as the report shows it, and what the verdict needs of it.
+type Finding struct {
+	report.Metric
+	Traits known.Traits
+	Span   plan.Span
+	// Estimates and Results are indexed by arm. The control's result is empty.
+	Estimates []inference.Estimate
+	Results   []Result
+	// OverServedTime and OverFirstPredictions are its other views, where it has them.
+	OverServedTime       []*Finding
+	OverFirstPredictions *Finding
+}
+
+// Result is one treatment against the control.
+type Result struct {
+	inference.Difference
+	// Signal is report.Better or report.Worse where the deciding interval lies to one side of zero and can decide.
+	Signal string
+	// Undecided says why it decides nothing, or is empty.
+	Undecided string
+	// RequestsDiffer is set where the treatment seems to change which rows the metric is taken over.
+	RequestsDiffer bool
+	// WeeksDisagree is set where each week says the opposite of Signal.
+	WeeksDisagree bool
+
+	// gain is the deciding interval, signed so that more is better.
+	gain inference.Interval
+}
+
+const isDescriptive = "descriptive: it has no interval and decides nothing"
+
+// NewFinding takes a metric's name and kind as the report has them.
+func NewFinding(p *plan.Plan, name, kind string, traits known.Traits, m Measured) *Finding {
+	if slices.Contains(p.LowerIsBetter, name) {
+		traits = traits&^known.Neutral | known.Lower
+	}
+	f := &Finding{Traits: traits, Estimates: m.Estimates, Results: make([]Result, len(m.Estimates)), Metric: report.Metric{
+		Name: name, Kind: kind, Better: string(experiments.Higher), Role: p.Role(name),
+		Values: map[string]report.Value{}, Comparisons: map[string]*report.Comparison{},
+	}}
+	if f.Neutral = traits.Has(known.Neutral) && f.Role == ""; traits.Has(known.Lower) {
+		f.Better = string(experiments.Lower)
+	}
+	for arm, e := range m.Estimates {
+		variant := p.Variants[arm]
+		value := report.Value{Value: report.Number(e.Value), SE: report.Number(e.SE), Units: e.Units, Note: e.Note}
+		if offline, ok := variant.Offline[name]; ok {
+			value.Offline = &offline
+		}
+		if traits.Has(known.Descriptive) {
+			value.Note = cmp.Or(value.Note, isDescriptive)
+		}
+		if f.Values[variant.Key] = value; arm > 0 {
+			f.Comparisons[variant.Key] = f.compare(p, arm, m.Differences[arm])
+		}
+	}
+	return f
+}
+
+func (f *Finding) compare(p *plan.Plan, arm int, d inference.Difference) *report.Comparison {
+	shown := &report.Comparison{Difference: Describe(p, d, f.Estimates[0], f.Estimates[arm])}
+	if f.Traits.Has(known.Descriptive) && shown.Diff.Defined() {
+		shown.Note = isDescriptive
+	} else if d.IsPaired() {
+		shown.Paired = new(shown.Difference)
+	}
+	deciding := cmp.Or(shown.Deciding, &report.Reading{CI: noInterval})
+	result := &f.Results[arm]
+	result.Difference, result.gain = d, f.signed(deciding.CI)
+	// The interval of a quantile may end at 0 although its test rejects, so p has the last word.
+	switch result.Undecided = f.whyUndecided(p, arm); {
+	case result.Undecided != "" || float64(deciding.P) >= p.DecidingAlpha():
+	case result.gain[0] >= 0 && result.gain[1] > 0:
+		result.Signal = report.Better
+	case result.gain[1] <= 0 && result.gain[0] < 0:
+		result.Signal = report.Worse
+	}
+	if !f.Neutral {
+		shown.Signal = result.Signal
+	}
+	if f.Kind == string(experiments.Quantile) && TooRare(d) && shown.SE.Defined() {
+		shown.Difference = withoutInterval(shown.Difference)
+	}
+	return shown
+}
+
+// signed turns an interval of treatment minus control into one of the gain, and back.
+func (f *Finding) signed(i [2]float64) [2]float64 {
+	if f.Traits.Has(known.Lower) {
+		return [2]float64{-i[1], -i[0]}
+	}
+	return i
+}
+
+// Findings are in the order of the report.
+type Findings []*Finding
+
+// Named returns nil if there is none.
+func (findings Findings) Named(name string) *Finding {
+	if i := slices.IndexFunc(findings, func(f *Finding) bool { return f.Name == name }); i >= 0 {
+		return findings[i]
+	}
+	return nil
+}
+
+// Shown returns them as the report has them.
+func (findings Findings) Shown() []report.Metric {
+	shown := make([]report.Metric, len(findings))
+	for i, f := range findings {
+		shown[i] = f.Metric
+	}
+	return shown
+}

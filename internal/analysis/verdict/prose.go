@@ -1,0 +1,103 @@
+package verdict
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
+	"github.com/evenhand-ab/evenhand/internal/reports/report"
+)
+
+// These follow a metric's name, where the verdict reads it in several ways.
+var spanWords = [...]string{plan.AllTime: " over all time", plan.ServedTime: " over served time", plan.SurelyServedTime: " up to the stop or the new rule"}
+
+const overFirstPredictions, overAllPredictions = " over first predictions", " over all predictions"
+
+const rareHarmHint = " A harm this rare can be ruled out as a conversion with an absolute margin."
+
+func checkFails(c report.Check) string {
+	return fmt.Sprintf("The %s check fails, so the comparison cannot be trusted. %s", c.Check, c.Message)
+}
+
+func noPrimary(method plan.Method) string {
+	how := "decision.primary"
+	if method == plan.SingleLook {
+		how = "--primary"
+	}
+	return "No primary metric is named, so there is no recommendation. Name one with " + how + "."
+}
+
+func weeksDisagree(metric string) string {
+	return metric + " decides nothing under the time_consistency warning."
+}
+
+func underWarning(metric, check string) string {
+	return fmt.Sprintf("%s cannot decide to ship under the %s warning.", metric, check)
+}
+
+// reason says why a treatment has its decision.
+func (e Evidence) reason(s standing, decision report.Decision) string {
+	conditions := slices.Concat(s.open, s.met)
+	if decision == report.Drop {
+		conditions = s.failed
+	}
+	return strings.Join(slices.Concat(conditions, e.outlook(s, decision)), " ")
+}
+
+// sentences are about one view of a metric, for one treatment.
+type sentences struct {
+	plan *plan.Plan
+	arm  int
+	view
+}
+
+func (s sentences) treatment() string { return s.plan.Variants[s.arm].Key }
+
+func (s sentences) figures() string {
+	return fmt.Sprintf("%s, interval %s", report.Signed(s.Value), report.Interval(s.signed(s.gain)))
+}
+
+func (s sentences) decisive() string {
+	return fmt.Sprintf("%s is %s than %s on %s (%s).", s.treatment(), s.Signal, s.plan.Variants[0].Key, s.name, s.figures())
+}
+
+func (s sentences) notShown() string {
+	return fmt.Sprintf("%s is not shown to be better or worse on %s (%s).", s.treatment(), s.name, s.figures())
+}
+
+func (s sentences) undecided() string { return s.name + " " + s.Undecided }
+
+func (s sentences) guardrail() string {
+	if len(s.plan.Variants) > 2 {
+		return "For " + s.treatment() + ", the guardrail " + s.name
+	}
+	return "The guardrail " + s.name
+}
+
+func (s sentences) guardrailUndecided() string { return s.guardrail() + " " + s.Undecided }
+
+func (s sentences) broken(harm, margin string) string {
+	return fmt.Sprintf("%s breaks the guardrail %s: it is worse by at least %s, and the margin is %s.", s.treatment(), s.name, harm, margin)
+}
+
+func (s sentences) holds(margin string) string {
+	return fmt.Sprintf("%s holds: harm beyond %s is ruled out.", s.guardrail(), margin)
+}
+
+func (s sentences) wideOpen() string {
+	return s.guardrail() + " is still open: no harm is ruled out so far."
+}
+
+func (s sentences) stillOpen(harm, margin string) string {
+	return fmt.Sprintf("%s is still open: harm beyond %s is ruled out so far, and the margin is %s.", s.guardrail(), harm, margin)
+}
+
+// rareCount is of the bad results in the treatment, or of the good ones in the control.
+func (s sentences) rareCount(arm, k, n int, bound float64) string {
+	result := "bad"
+	if arm == 0 {
+		result = "good"
+	}
+	return fmt.Sprintf(" In %s, %s of %s units had the %s result, a rate of at most %s.", s.plan.Variants[arm].Key, report.Count(k), report.Count(n), result, report.Figure(bound))
+}

@@ -1,0 +1,142 @@
+// Package verdict turns estimates and checks into a recommendation. It reads no rows.
+package verdict
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
+	"github.com/evenhand-ab/evenhand/internal/reports/report"
+)
+
+// Evidence is all that a verdict rests on.
+type Evidence struct {
+	*plan.Plan
+	Findings Findings
+	Health   []report.Check
+	Caveats  Caveats
+	Losses   []report.Loss
+	// DistinctArms is how many arms, from the first, hold different units.
+	DistinctArms int
+}
+
+// Caveats name the warnings under which metrics cannot decide to ship: all model metrics, and those that read labels.
+type Caveats struct{ OnPredictions, OnLabels string }
+
+// Look is what a final look found.
+type Look struct {
+	metrics []report.Metric
+	views   []report.View
+	// failedCheck names one that failed then. Otherwise standings has each treatment's, if a primary is named.
+	failedCheck string
+	standings   []standing
+}
+
+// Look takes evidence under the plan.FinalLook method, and the views of its metrics.
+func (e Evidence) Look(views []report.View) *Look {
+	look := &Look{metrics: e.Findings.Shown(), views: views}
+	if c, failed := e.failedCheck(); failed {
+		look.failedCheck = c.Check
+	} else if e.hasPrimary() {
+		look.standings = e.standings()
+	}
+	return look
+}
+
+func (e Evidence) failedCheck() (failed report.Check, found bool) {
+	if i := slices.IndexFunc(e.Health, func(c report.Check) bool { return c.Status == report.Fail }); i >= 0 {
+		return e.Health[i], true
+	}
+	return failed, false
+}
+
+func (e Evidence) hasPrimary() bool { return e.Findings.Named(e.Primary) != nil && len(e.Variants) > 1 }
+
+func (e Evidence) lookIs(status report.LookStatus) bool { return e.Schedule.FinalLook.Status == status }
+
+// verdict takes nil unless a final look has been taken.
+func (e Evidence) verdict(look *Look) report.Verdict {
+	if c, failed := e.failedCheck(); failed {
+		return report.Verdict{Decision: report.Invalid, Reason: checkFails(c)}
+	}
+	if !e.hasPrimary() {
+		return report.Verdict{Decision: report.None, Reason: noPrimary(e.Method)}
+	}
+	v := report.Verdict{Arms: map[string]report.ArmVerdict{}, Held: e.lossesCouldMatter()}
+	var harmful, alive []standing
+	var reasons []string
+	for i, s := range e.standings() {
+		// The look's result stands unless the sequence has one. Its bounds rank all arms: the sequence's are wider.
+		if look != nil {
+			if s.leastGain = look.standings[i].leastGain; len(s.failed) == 0 && !s.won() {
+				s = look.standings[i]
+			}
+		}
+		if len(s.broken) > 0 {
+			if v.Broken == nil {
+				v.Broken = map[string][]string{}
+			}
+			v.Broken[s.key] = s.broken
+		}
+		if v.Arms[s.key] = e.armVerdict(s, v.Held); len(s.failed) > 0 {
+			harmful, reasons = append(harmful, s), append(reasons, v.Arms[s.key].Reason)
+		} else {
+			alive = append(alive, s)
+		}
+	}
+	if len(alive) == 0 {
+		v.Decision, v.Reason, v.DecidedBy = report.Rollback, strings.Join(reasons, " "), e.decidedBy(harmful...)
+		return v
+	}
+	best := slices.MaxFunc(alive, byPromise)
+	v.Decision, v.Reason = v.Arms[best.key].Decision, strings.Join(append(reasons, v.Arms[best.key].Reason), " ")
+	if v.Decision == report.Ship {
+		v.Variant = best.key
+	}
+	if v.Decision != report.Continue {
+		v.DecidedBy = e.decidedBy(best)
+	}
+	return v
+}
+
+// byPromise puts winners last, and otherwise goes by the least gain. One that is unknown comes first.
+func byPromise(a, b standing) int {
+	switch {
+	case a.won() == b.won():
+		return cmp.Compare(a.leastGain, b.leastGain)
+	case a.won():
+		return 1
+	}
+	return -1
+}
+
+func (e Evidence) decidedBy(deciding ...standing) string {
+	switch {
+	case e.Method == plan.SingleLook:
+		return report.SingleLook
+	case slices.ContainsFunc(deciding, func(s standing) bool { return s.atFinalLook }):
+		return report.ByFinalLook
+	}
+	return report.BySequence
+}
+
+func (e Evidence) armVerdict(s standing, held bool) report.ArmVerdict {
+	v := report.ArmVerdict{Decision: e.decision(s)}
+	if v.Reason = e.reason(s, v.Decision); held && v.Decision == report.Ship {
+		v.Decision = report.Continue
+	}
+	return v
+}
+
+func (e Evidence) decision(s standing) report.Decision {
+	switch readOnce := !e.Method.IsDaily() || s.atFinalLook; {
+	case len(s.failed) > 0:
+		return report.Drop
+	case s.won() && (readOnce || e.Schedule.Days >= float64(e.Schedule.MinDays)):
+		return report.Ship
+	case readOnce, e.Schedule.Days >= float64(e.Schedule.MaxDays) && !e.lookIs(report.Ahead):
+		return report.Inconclusive
+	}
+	return report.Continue
+}

@@ -1,0 +1,53 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/evenhand-ab/evenhand/internal/reports/daily"
+	"github.com/evenhand-ab/evenhand/internal/server/app"
+)
+
+// applyEnvironment gives each flag that was not set the value of EVENHAND_NAME.
+func applyEnvironment(flags *pflag.FlagSet) (err error) {
+	flags.VisitAll(func(f *pflag.Flag) {
+		name := "EVENHAND_" + strings.ToUpper(strings.ReplaceAll(f.Name, "-", "_"))
+		if value := os.Getenv(name); value != "" && !f.Changed && f.Name != "version" && f.Name != "help" && err == nil {
+			if flags.Set(f.Name, value) != nil {
+				err = fmt.Errorf("%s is not a valid %s", name, f.Value.Type())
+			}
+		}
+	})
+	return err
+}
+
+// Needs requires exactly the named arguments.
+func Needs(names ...string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) < len(names) {
+			return fmt.Errorf("missing %s; usage: %s", names[len(args)], cmd.UseLine())
+		}
+		if len(args) > len(names) {
+			return fmt.Errorf("unexpected argument %q; usage: %s", args[len(names)], cmd.UseLine())
+		}
+		return nil
+	}
+}
+
+// StorageFlags adds the flags that say where data lives.
+func StorageFlags(flags *pflag.FlagSet, s *app.Storage) {
+	flags.StringVar(&s.Data, "data", "evenhand-data", "`folder` for the store, the spool and the embedded ClickHouse")
+	flags.StringVar(&s.ClickHouse, "clickhouse", "", "`DSN` of a ClickHouse server to use instead of the embedded one")
+	flags.StringVar(&s.Cluster, "clickhouse-cluster", "", "`name` of the ClickHouse cluster to shard events over")
+	flags.StringVar(&s.Redis, "redis", "", "`URL` of a Redis to use as the store instead of SQLite")
+}
+
+// WebhookFlags adds the flags of the daily job.
+func WebhookFlags(flags *pflag.FlagSet, w *daily.Webhook) {
+	flags.StringVar(&w.URL, "webhook", "", "post a Slack-compatible digest of each daily report to this `URL`")
+	flags.StringVar(&w.ConsoleURL, "console-url", "", "the console's public `URL`, for a link in the digest")
+}

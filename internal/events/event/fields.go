@@ -1,0 +1,150 @@
+package event
+
+import (
+	"slices"
+
+	"github.com/go-faster/jx"
+)
+
+// Type is the kind of an event. Its numbers are stored.
+type Type uint8
+
+// The types. A Loss says that Value events could not be kept. Its Item is the
+// name of the outcomes, if they had one; its Class the cause; and its Request the sender.
+const (
+	Exposure Type = 1 + iota
+	Prediction
+	Outcome
+	Loss
+)
+
+var typeNames = [...]string{Exposure: "exposure", Prediction: "prediction", Outcome: "outcome", Loss: "loss"}
+
+func (t Type) String() string { return typeNames[t] }
+
+// ParseType returns 0 for an unknown name.
+func ParseType(name string) Type { return Type(max(0, slices.Index(typeNames[:], name))) }
+
+// types is a set of them.
+type types uint8
+
+const (
+	inExposure   types = 1 << Exposure
+	inPrediction types = 1 << Prediction
+	inOutcome    types = 1 << Outcome
+	inLoss       types = 1 << Loss
+	inExperiment       = inExposure | inPrediction
+	ofUnit             = inExperiment | inOutcome
+	inAny              = ofUnit | inLoss
+)
+
+func (set types) has(t Type) bool { return set&(1<<t) != 0 }
+
+// field is a member of an event in JSON, and a column of that name in a file.
+type field struct {
+	name         string
+	in, required types
+	// A text says where the Event keeps it. Any other field has read.
+	text Text
+	read func(*Received, *jx.Decoder) error
+	// notInFiles is set where a file has no column of this name.
+	notInFiles bool
+}
+
+// fields serves decoding, encoding, validation and the importer.
+var fields = []field{
+	{name: "type", in: inAny, read: readType, notInFiles: true},
+	{name: "experiment", in: inExperiment | inLoss, required: inExperiment, text: nameText},
+	{name: "name", in: inOutcome, required: inOutcome, text: nameText},
+	{name: "unit", in: ofUnit, required: ofUnit, text: unitText},
+	{name: "variant", in: inExperiment, required: inExperiment, text: variantText},
+	{name: "request", in: ofUnit, text: requestText},
+	{name: "item", in: inPrediction | inOutcome, text: itemText},
+	{name: "outcome", in: inLoss, text: itemText},
+	{name: "score", in: inPrediction, read: readValue},
+	{name: "value", in: inOutcome | inLoss, read: readValue},
+	{name: "class", in: inPrediction | inOutcome, text: classText},
+	{name: "cause", in: inLoss, text: classText},
+	{name: "items", in: inPrediction, read: readItems},
+	{name: "positive", in: inPrediction, read: readFlag(Positive, HasPositive)},
+	{name: "shadow", in: inPrediction, read: readFlag(Shadow, 0)},
+	{name: "censored", in: inPrediction, read: readFlag(Censored, 0)},
+	{name: "enrolled", in: inExperiment, read: readEnrolled},
+	{name: "phase", in: inExperiment, read: readPhase},
+	{name: "time", in: inAny, read: readTime},
+	{name: "id", in: inAny, text: idText},
+	{name: "attributes", in: inExposure, read: readAttributes, notInFiles: true},
+}
+
+// Text is one of an event's texts.
+type Text uint8
+
+const (
+	nameText Text = 1 + iota
+	unitText
+	variantText
+	requestText
+	itemText
+	classText
+	idText
+)
+
+// TextColumns has each text under the name of the warehouse's column for it.
+var TextColumns = map[string]Text{
+	"name": nameText, "unit": unitText, "variant": variantText, "request": requestText, "item": itemText, "class": classText, "id": idText,
+}
+
+// Of returns where an event keeps the text. A switch lets the event stay on its caller's stack, which a function in the table would not.
+func (t Text) Of(e *Event) *string {
+	switch t {
+	case nameText:
+		return &e.Name
+	case unitText:
+		return &e.Unit
+	case variantText:
+		return &e.Variant
+	case requestText:
+		return &e.Request
+	case itemText:
+		return &e.Item
+	case classText:
+		return &e.Class
+	}
+	return &e.ID
+}
+
+var fieldNamed, textsOf = indexFields()
+
+func indexFields() (named map[string]*field, texts [len(typeNames)][]*field) {
+	named = map[string]*field{}
+	for i := range fields {
+		f := &fields[i]
+		named[f.name] = f
+		for t := range texts {
+			if f.text != 0 && f.in.has(Type(t)) {
+				texts[t] = append(texts[t], f)
+			}
+		}
+	}
+	return named, texts
+}
+
+// FileColumns lists the fields that a file of this type of event may have.
+func (t Type) FileColumns() (names []string) {
+	for _, f := range fields {
+		if f.in.has(t) && !f.notInFiles {
+			names = append(names, f.name)
+		}
+	}
+	return names
+}
+
+// NameField is what JSON calls Name in this type of event.
+func (t Type) NameField() string { return textsOf[t][0].name }
+
+func (t Type) valueField() string {
+	if t == Prediction {
+		return "score"
+	}
+	return "value"
+}

@@ -1,0 +1,41 @@
+package reporting
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/evenhand-ab/evenhand/experiments"
+	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
+	"github.com/evenhand-ab/evenhand/internal/control/store"
+	"github.com/evenhand-ab/evenhand/internal/reports/report"
+)
+
+// Publish makes a report and stores it under its date. It does not displace one that reaches later
+// into that day or had events that have since vanished, and a look back at an earlier phase is not stored.
+func (r *Reporter) Publish(ctx context.Context, e experiments.Experiment, s Scope) (*report.Report, error) {
+	made, err := r.Analyse(ctx, e, s)
+	if err != nil || made.Phase != plan.PhaseAt(e, made.AsOf) {
+		return made, err
+	}
+	return made, r.keep(ctx, made)
+}
+
+func (r *Reporter) keep(ctx context.Context, made *report.Report) error {
+	stored, err := r.Stored(ctx, made.Experiment, made.Date)
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
+		return err
+	}
+	if stored != nil && stored.AsOf.After(made.AsOf) {
+		return nil
+	}
+	inFolder, name := folder(made.Experiment), made.Date
+	if stored != nil && made.Vanished() > stored.Vanished() {
+		made.Notes = append(made.Notes, "This report is not stored: the stored one of "+made.Date+" has events that have since been lost.")
+		inFolder, name = withheldFolder, made.Experiment
+	}
+	if err := store.PutJSON(ctx, r.Store, inFolder, name, made); err != nil {
+		return fmt.Errorf("store the report: %w", err)
+	}
+	return nil
+}

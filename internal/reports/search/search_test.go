@@ -1,0 +1,78 @@
+package search_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/evenhand-ab/evenhand/experiments"
+	"github.com/evenhand-ab/evenhand/internal/control/rounds"
+	"github.com/evenhand-ab/evenhand/internal/control/strict"
+	"github.com/evenhand-ab/evenhand/internal/reports/report"
+	"github.com/evenhand-ab/evenhand/internal/reports/search"
+)
+
+func define(t *testing.T, tuning string) (experiments.Experiment, error) {
+	d, err := strict.Definition([]byte(`{"key":"e","metrics":[{"name":"gain","kind":"sum","outcome":"o"}],"decision":{"primary":"gain"},"tuning":{` + tuning + `}}`))
+	require.NoError(t, err)
+	if d, err = rounds.Define(nil, d); err != nil {
+		return experiments.Experiment{}, err
+	}
+	return experiments.New(d)
+}
+
+// The possible gain is 1, at a peak that each seed places anew. Half of the space gains under a third of it.
+// Errors have a standard deviation of 0.1, and half of their variance is the control's, shared within a round.
+func TestFiveNoisyRoundsOfFourArmsFindNineTenthsOfTheGain(t *testing.T) {
+	var reached []float64
+	for seed := range uint64(20) {
+		random := rand.New(rand.NewPCG(seed, 9))
+		peakA, peakB := 0.1+0.8*random.Float64(), 0.1+0.8*random.Float64()
+		gain := func(v experiments.Variant) float64 {
+			var p struct{ A, B float64 }
+			require.NoError(t, json.Unmarshal(v.Payload, &p))
+			return math.Exp(-(math.Pow(p.A-peakA, 2) + math.Pow(p.B-peakB, 2)) / (2 * 0.28 * 0.28))
+		}
+		e, err := define(t, fmt.Sprintf(`"space":{"a":{"min":0,"max":1},"b":{"min":0,"max":1}},"seed":%d`, seed))
+		require.NoError(t, err)
+		e, err = e.Start(time.Time{}, time.Now())
+		var reports []*report.Report
+		for range 5 {
+			require.NoError(t, err)
+			require.Len(t, e.Variants, 5)
+			r := &report.Report{Phase: e.Phase, Days: 7, Variants: []report.Variant{{Key: "control"}}, Metrics: []report.Metric{{Name: "gain", Comparisons: map[string]*report.Comparison{}}}}
+			shared := random.NormFloat64()
+			for _, v := range e.Variants[1:] {
+				r.Variants = append(r.Variants, report.Variant{Key: v.Key})
+				diff := gain(v) + 0.1*(shared+random.NormFloat64())/math.Sqrt2
+				r.Metrics[0].Comparisons[v.Key] = &report.Comparison{Difference: report.Difference{Diff: report.Number(diff), SE: 0.1}}
+			}
+			reports = append(reports, r)
+			require.NoError(t, search.Review(e, reports))
+			e, err = search.Advance(e, r, time.Now())
+		}
+		require.NoError(t, err)
+		require.Len(t, e.Variants, 2)
+		reached = append(reached, gain(e.Variants[1]))
+	}
+	slices.Sort(reached)
+	t.Logf("median %.3f, worst %.3f", (reached[9]+reached[10])/2, reached[0])
+	require.Greater(t, reached[9], 0.9)
+}
+
+func TestBadTuningNamesTheCause(t *testing.T) {
+	const space = `"space":{"a":{"min":0,"max":1}},`
+	for tuning, says := range map[string]string{
+		``: "tuning.space: is required", `"space":{"a":{"min":0,"mx":1}}`: "tuning.space: a.mx: is not a known field",
+		`"space":{"a":{"min":0,"max":1,"log":true}}`: "tuning.space: a: a log scale", space + `"method":"best"`: "tuning.method", space + `"arms":100`: "tuning.arms",
+	} {
+		_, err := define(t, tuning)
+		require.ErrorContains(t, err, says)
+	}
+}
