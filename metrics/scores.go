@@ -68,10 +68,16 @@ type Point = [2]float64
 
 // ROC returns (false positive rate, recall) from the highest threshold to the
 // lowest, thinned to about the given number of points; nil without both labels.
-func (w *Sweep) ROC(points int) []Point { return w.rows.Sweep().ROC(points) }
+func (w *Sweep) ROC(points int) []Point {
+	roc, _ := w.rows.Sweep().Curves(points)
+	return roc
+}
 
 // PrecisionRecall returns (recall, precision) in the same way; nil without a positive.
-func (w *Sweep) PrecisionRecall(points int) []Point { return w.rows.Sweep().PrecisionRecall(points) }
+func (w *Sweep) PrecisionRecall(points int) []Point {
+	_, curve := w.rows.Sweep().Curves(points)
+	return curve
+}
 
 // Advice is a threshold and what it scores.
 type Advice struct {
@@ -86,11 +92,12 @@ type Advice struct {
 type Rates struct{ Precision, Recall, F1, FPR float64 }
 
 // BestF1 advises the highest threshold with the best F1.
-func (w *Sweep) BestF1() Advice { return advice(w.rows.Sweep().BestF1()) }
+func (w *Sweep) BestF1() Advice { return w.advise(accumulate.BestF1) }
 
 // BestRecall advises the highest threshold with the most recall at a false positive rate of at most maxFPR.
-func (w *Sweep) BestRecall(maxFPR float64) Advice { return advice(w.rows.Sweep().BestRecall(maxFPR)) }
+func (w *Sweep) BestRecall(maxFPR float64) Advice { return w.advise(accumulate.BestRecall(maxFPR)) }
 
-func advice(a accumulate.Advice) Advice {
+func (w *Sweep) advise(goal accumulate.Goal) Advice {
+	a := w.rows.Sweep().Advise(goal)[0]
 	return Advice{a.Threshold, Rates(a.Fitted), Rates(a.CrossValidated)}
 }

@@ -29,14 +29,20 @@ func hasDrift(p *plan.Plan) bool {
 // driftBinning puts answers in bins for their divergence, and scores in narrower ones of equal width for a histogram.
 type driftBinning struct {
 	bins       int
-	binOf      func(answer float64) int
+	binsOf     func(b *accumulate.Block, answers []float64) []int32
 	low, width float64
 }
 
 func (s *study) driftBinning(served accumulate.Table) driftBinning {
 	if s.plan.Task.Answer == known.Class {
 		ranked, ranks := byFrequency(accumulate.Count(served, accumulate.Answer), s.classes.Texts)
-		return driftBinning{bins: min(len(ranked), maxDriftClasses+1), binOf: func(class float64) int { return min(ranks[int(class)], maxDriftClasses) }}
+		return driftBinning{bins: min(len(ranked), maxDriftClasses+1), binsOf: func(_ *accumulate.Block, classes []float64) []int32 {
+			bins := make([]int32, len(classes))
+			for row, class := range classes {
+				bins[row] = int32(min(ranks[int(class)], maxDriftClasses))
+			}
+			return bins
+		}}
 	}
 	sample := accumulate.Sample(served, accumulate.Of(accumulate.Answer), binSample/float64(served.Rows()))
 	// A score on a decile belongs to the bin below, so the next begins just above it.
@@ -46,7 +52,7 @@ func (s *study) driftBinning(served accumulate.Table) driftBinning {
 	}
 	// The histogram spans all but the outer thousandths, which fall in its end bins.
 	low, high := sample[len(sample)/1000], sample[len(sample)-1-len(sample)/1000]
-	return driftBinning{len(edges) + 1, func(score float64) int { return edges.Bin(score) + 1 }, low, (high - low) / histogramBins}
+	return driftBinning{len(edges) + 1, edges.Bins, low, (high - low) / histogramBins}
 }
 
 // binCounts counts an arm's served predictions, labelled or not.
@@ -57,9 +63,10 @@ type binCounts struct {
 
 func (b driftBinning) count(served accumulate.Table) *binCounts {
 	return accumulate.Reduce(served, func(c *binCounts, block *accumulate.Block) {
-		days := block.Column(dayColumn.in(served))
-		for row, answer := range block.Column(accumulate.Answer) {
-			if c.byDay.Add(int(days[row]), b.binOf(answer)); b.width > 0 {
+		answers := block.Column(accumulate.Answer)
+		days, bins := block.Column(dayColumn.in(served)), b.binsOf(block, answers)
+		for row, answer := range answers {
+			if c.byDay.Add(int(days[row]), int(bins[row])); b.width > 0 {
 				c.histogram[int(max(0, min((answer-b.low)/b.width, histogramBins-1)))]++
 			}
 		}

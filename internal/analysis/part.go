@@ -21,8 +21,8 @@ type Part struct {
 
 	classCode    func(string) int32
 	segmentCodes []func(string) int32
-	// segments holds the codes of the unit at hand. own is for a prediction's columns, and row for a whole row.
-	segments, own, row []float64
+	// segments holds the codes of the unit at hand.
+	segments []float64
 }
 
 func (c *Collection) newPart() *Part {
@@ -73,6 +73,9 @@ func (p *Part) enterShadows(u *plan.Unit) {
 	var entered []int // the treatments whose pair has begun this unit
 	for i := range u.Requests {
 		r := &u.Requests[i]
+		if len(r.Outputs) < 2 {
+			continue
+		}
 		control := slices.IndexFunc(r.Outputs, func(o plan.Output) bool { return o.Variant == 0 })
 		for j := range r.Outputs {
 			if control < 0 || j == control {
@@ -125,10 +128,14 @@ func (w *armWriter) begin(u *plan.Unit) {
 	}
 }
 
-func (w *armWriter) write(table int, own []float64, isFirst bool, day int) {
-	p := w.part
-	p.row = append(append(append(p.row[:0], own...), p.segments...), accumulate.Indicator(isFirst), float64(day))
-	w.tables[table].Row(w.weight, p.row...)
+// newRow returns so many columns of the table's own, to be filled in.
+func (w *armWriter) newRow(table, own int, isFirst bool, day int) []float64 {
+	row := w.tables[table].NewRow(w.weight, own+len(w.part.segments)+2)
+	for i, code := range w.part.segments {
+		row[own+i] = code
+	}
+	row[len(row)-int(isFirstColumn)], row[len(row)-int(dayColumn)] = accumulate.Indicator(isFirst), float64(day)
+	return row[:own]
 }
 
 func (w *armWriter) add(o *plan.Output, r *plan.Request) {
@@ -144,12 +151,12 @@ func (w *armWriter) add(o *plan.Output, r *plan.Request) {
 	}
 	if r.State != plan.Labelled {
 		if hasDrift(p.plan) {
-			w.write(unlabelledTable, p.task.encode(p, o, &r.Truth), isFirst, r.Day)
+			p.task.encode(w.newRow(unlabelledTable, p.task.columns(), isFirst, r.Day), p, o, &r.Truth)
 		}
 		return
 	}
-	own := p.task.encode(p, o, &r.Truth)
-	w.write(labelledTable, own, isFirst, r.Day)
+	own := w.newRow(labelledTable, p.task.columns(), isFirst, r.Day)
+	p.task.encode(own, p, o, &r.Truth)
 	unit[labelledColumn]++
 	unit[relevantColumn] += is(r.Truth.Unranked > 0 || slices.ContainsFunc(r.Truth.Gains, func(g plan.Gain) bool { return g.Value > 0 }))
 	// No class stands for "nothing happened", as a value of 0 does.
@@ -171,12 +178,12 @@ func (w *armWriter) end(u *plan.Unit) {
 		case !v.Counts:
 			columns[yColumn], columns[xColumn], columns[daysServedColumn] = math.NaN(), math.NaN(), math.NaN()
 		case m.Kind == experiments.Quantile:
-			for row := range v.Rows {
-				w.write(firstMetricTable+i, v.Rows[row:row+1], false, u.Day)
+			for _, value := range v.Rows {
+				w.newRow(firstMetricTable+i, 1, false, u.Day)[0] = value
 			}
 		default:
 			columns[yColumn], columns[xColumn], columns[daysServedColumn] = v.Y, v.X, v.DaysServed
 		}
 	}
-	w.write(unitsTable, w.unit, false, u.Day)
+	copy(w.newRow(unitsTable, len(w.unit), false, u.Day), w.unit)
 }

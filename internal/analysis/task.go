@@ -11,8 +11,9 @@ import (
 
 // task lays one kind of prediction out as rows, and measures them.
 type task interface {
-	// encode returns a row's own columns, in the part's scratch space. Without a label, t is empty.
-	encode(p *Part, o *plan.Output, t *plan.Truth) []float64
+	columns() int
+	// encode fills in those columns of a row. Without a label, t is empty.
+	encode(row []float64, p *Part, o *plan.Output, t *plan.Truth)
 	// models takes each arm's labelled rows.
 	models(arms []accumulate.Table) func(arm int) model
 }
@@ -37,16 +38,12 @@ func byName(fit func(name string) accumulate.Fit) func(known.Choice) accumulate.
 	return func(metric known.Choice) accumulate.Fit { return fit(metric.Name) }
 }
 
-// ownColumns returns the given values in the part's scratch space.
-func (p *Part) ownColumns(values ...float64) []float64 {
-	p.own = append(p.own[:0], values...)
-	return p.own
-}
-
 type regressionTask struct{}
 
-func (regressionTask) encode(p *Part, o *plan.Output, t *plan.Truth) []float64 {
-	return p.ownColumns(o.Score, t.Value)
+func (regressionTask) columns() int { return 2 }
+
+func (regressionTask) encode(row []float64, _ *Part, o *plan.Output, t *plan.Truth) {
+	row[accumulate.Answer], row[accumulate.Truth] = o.Score, t.Value
 }
 
 func (regressionTask) models(arms []accumulate.Table) func(int) model {
@@ -60,8 +57,10 @@ func (regressionTask) models(arms []accumulate.Table) func(int) model {
 // embeddingTask takes each output reduced: its Score is its cosine with the label, and Distance the Euclidean one.
 type embeddingTask struct{}
 
-func (embeddingTask) encode(p *Part, o *plan.Output, _ *plan.Truth) []float64 {
-	return p.ownColumns(o.Score, o.Distance)
+func (embeddingTask) columns() int { return 2 }
+
+func (embeddingTask) encode(row []float64, _ *Part, o *plan.Output, _ *plan.Truth) {
+	row[accumulate.Cosine], row[accumulate.Distance] = o.Score, o.Distance
 }
 
 func (embeddingTask) models(arms []accumulate.Table) func(int) model {

@@ -10,8 +10,10 @@ const curvePoints = 150
 
 type binaryTask struct{ maxFPR float64 }
 
-func (binaryTask) encode(p *Part, o *plan.Output, t *plan.Truth) []float64 {
-	return p.ownColumns(o.Score, t.Value, accumulate.Indicator(o.Positive))
+func (binaryTask) columns() int { return 3 }
+
+func (binaryTask) encode(row []float64, _ *Part, o *plan.Output, t *plan.Truth) {
+	row[accumulate.Answer], row[accumulate.Truth], row[accumulate.Decision] = o.Score, t.Value, accumulate.Indicator(o.Positive)
 }
 
 func (t binaryTask) models(arms []accumulate.Table) func(int) model {
@@ -23,12 +25,10 @@ func (t binaryTask) models(arms []accumulate.Table) func(int) model {
 
 func (t binaryTask) describe(rows *accumulate.Binary) *report.Model {
 	confusion, sweep := rows.Confusion(), rows.Sweep()
-	m := &report.Model{
-		Confusion: &report.Confusion{Classes: []string{"0", "1"}, Counts: [][]int{confusion[0][:], confusion[1][:]}},
-		ROC:       sweep.ROC(curvePoints), PrecisionRecall: sweep.PrecisionRecall(curvePoints),
-	}
-	if confusion[0] != [2]int{} && confusion[1] != [2]int{} {
-		m.Thresholds = []report.Threshold{threshold(report.BestF1, 0, sweep.BestF1()), threshold(report.RecallAtFPR, t.maxFPR, sweep.BestRecall(t.maxFPR))}
+	m := &report.Model{Confusion: &report.Confusion{Classes: []string{"0", "1"}, Counts: [][]int{confusion[0][:], confusion[1][:]}}}
+	if m.ROC, m.PrecisionRecall = sweep.Curves(curvePoints); m.ROC != nil {
+		advice := sweep.Advise(accumulate.BestF1, accumulate.BestRecall(t.maxFPR))
+		m.Thresholds = []report.Threshold{threshold(report.BestF1, 0, advice[0]), threshold(report.RecallAtFPR, t.maxFPR, advice[1])}
 	}
 	for _, bin := range rows.Calibration() {
 		m.Calibration = append(m.Calibration, report.CalibrationBin{Score: bin.MeanScore, Positive: bin.PositiveShare, Predictions: bin.Rows})

@@ -15,8 +15,10 @@ const maxClassesShown = 50
 
 type multiclassTask struct{ classes *dictionary.Shared }
 
-func (multiclassTask) encode(p *Part, o *plan.Output, t *plan.Truth) []float64 {
-	return p.ownColumns(float64(p.classCode(o.Class)), float64(p.classCode(t.Class)))
+func (multiclassTask) columns() int { return 2 }
+
+func (multiclassTask) encode(row []float64, p *Part, o *plan.Output, t *plan.Truth) {
+	row[accumulate.Answer], row[accumulate.Truth] = float64(p.classCode(o.Class)), float64(p.classCode(t.Class))
 }
 
 func (t multiclassTask) models(arms []accumulate.Table) func(int) model {

@@ -26,7 +26,9 @@ func cutoffOf(m known.Choice) accumulate.Cutoff {
 	return accumulate.Cutoff{Metric: m.Name, K: m.Cutoff}
 }
 
-func (r rankingTask) encode(p *Part, o *plan.Output, t *plan.Truth) []float64 {
+func (r rankingTask) columns() int { return r.layout.Columns() }
+
+func (r rankingTask) encode(row []float64, _ *Part, o *plan.Output, t *plan.Truth) {
 	unserved := map[uint64]float64{}
 	for _, g := range t.Gains {
 		if g.Value > 0 {
@@ -39,9 +41,7 @@ func (r rankingTask) encode(p *Part, o *plan.Output, t *plan.Truth) []float64 {
 		delete(unserved, item) // an item that is served twice gains once
 	}
 	list := accumulate.NewList(served, slices.AppendSeq(slices.Clone(t.BestUnranked), maps.Values(unserved)), t.Unranked-len(t.BestUnranked))
-	row := p.ownColumns(make([]float64, r.layout.Columns())...)
 	r.layout.Encode(row, &list)
-	return row
 }
 
 func (r rankingTask) models(arms []accumulate.Table) func(int) model {

@@ -20,8 +20,9 @@ const (
 
 // replyDropper is a proxy that lets some inserts reach ClickHouse's disk, and then hangs up instead of saying so.
 type replyDropper struct {
-	inserts, dropped atomic.Int64
-	healed           atomic.Bool
+	// Inserts of events are counted apart, so that even a short run drops the reply to one.
+	inserts, bookkeeping, dropped atomic.Int64
+	healed                        atomic.Bool
 }
 
 // The stages of a doomed insert. In the native protocol the client sends the
@@ -60,7 +61,11 @@ func (d *replyDropper) relay(client net.Conn, address string) {
 	go func() {
 		defer server.Close()
 		eachChunk(client, func(chunk []byte) bool {
-			if bytes.Contains(chunk, []byte("INSERT INTO")) && !d.healed.Load() && d.inserts.Add(1)%dropEvery == 1 {
+			inserts := &d.bookkeeping
+			if bytes.Contains(chunk, []byte("variant")) {
+				inserts = &d.inserts
+			}
+			if bytes.Contains(chunk, []byte("INSERT INTO")) && !d.healed.Load() && inserts.Add(1)%dropEvery == 1 {
 				stage.Store(querySent)
 			} else if stage.CompareAndSwap(columnsSent, rowsSent) {
 				_ = server.SetReadDeadline(time.Now().Add(replyLimit))

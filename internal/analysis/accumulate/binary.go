@@ -71,9 +71,19 @@ func (m *Binary) meanLoss(loss func(p, label float64) float64) Fit {
 	if m.calibration() == nil {
 		return m.withoutProbabilities()
 	}
-	rows := m.confusion().rows
-	return Mean(m.table, Of(Answer).With(Of(Truth), loss)).
-		WithEvents(inference.HitsAndMisses(rows.dot(positives), rows.dot(negatives), rows.dot(everyCell))...)
+	const losses, weight = 0, 1
+	rows, byUnit := m.confusion().rows, perUnit(m.table, 2, func(b *Block, sums [][]float64) {
+		scores, labels, weights := b.Column(Answer), b.Column(Truth), b.weights()
+		for unit, rows := range b.units() {
+			var lost, weighed float64
+			for row := rows.from; row < rows.to; row++ {
+				lost, weighed = lost+weights[row]*loss(scores[row], labels[row]), weighed+weights[row]
+			}
+			sums[losses][unit], sums[weight][unit] = lost, weighed
+		}
+	})
+	return Ratio(byUnit, Of(losses), Of(weight), noRows).
+		WithEvents(inference.HitsAndMisses(rows.dot(&positives), rows.dot(&negatives), rows.dot(&everyCell))...)
 }
 
 func (m *Binary) withoutProbabilities() Fit {
@@ -94,10 +104,8 @@ type Bin struct {
 func (m *Binary) Calibration() []Bin { return m.calibration() }
 
 func (m *Binary) calibrate() (filled []Bin) {
-	if extent := ExtentOf(m.table, Of(Answer)); extent.Low < 0 || extent.High > 1 {
-		return nil
-	}
-	type totals [10]struct {
+	// The last is for scores that are no probabilities.
+	type totals [11]struct {
 		rows                     int
 		weight, score, positives sum
 	}
@@ -105,7 +113,10 @@ func (m *Binary) calibrate() (filled []Bin) {
 		labels, weights := b.Column(Truth), b.weights()
 		for row, p := range b.Column(Answer) {
 			at := int(p * 10)
-			bin := &bins[at-bit(at > 0 && p <= float64(at)/10)]
+			if at -= bit(at > 0 && p <= float64(at)/10); p < 0 || p > 1 {
+				at = 10
+			}
+			bin := &bins[at]
 			bin.rows++
 			bin.weight.add(weights[row])
 			bin.score.add(weights[row] * p)
@@ -119,6 +130,9 @@ func (m *Binary) calibrate() (filled []Bin) {
 			into[i].positives.merge(bin.positives)
 		}
 	})
+	if bins[10].rows > 0 {
+		return nil
+	}
 	for _, b := range bins {
 		if weight := b.weight.value(); b.rows > 0 {
 			filled = append(filled, Bin{b.rows, weight, b.score.value() / weight, b.positives.value() / weight})

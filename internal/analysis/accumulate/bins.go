@@ -84,15 +84,17 @@ func edgesOf(t Table, x Values, quantiles int) (edges Edges) {
 	return edges
 }
 
-// Bin returns the last edge at or below x, or -1. Values come in no order, so the
-// search does arithmetic where a branch would be mispredicted half the time.
-func (e Edges) Bin(x float64) int {
-	if len(e) == 0 {
-		return -1
+// Bins returns, for each row, how many edges lie at or below its value. It halves every row's
+// range in turn, with no branch, which on a block is several times as fast as a search for each.
+func (e Edges) Bins(b *Block, values []float64) []int32 {
+	bins := b.wholes.take(len(values))
+	clear(bins)
+	for left := len(e); left > 0; left /= 2 {
+		// Each row's answer lies from its bin to left more.
+		step := (left + 1) / 2
+		for row, value := range values {
+			bins[row] += int32(step & -bit(e[int(bins[row])+step-1] <= value))
+		}
 	}
-	at := 0
-	for left := len(e); left > 1; left -= left / 2 {
-		at += left / 2 & -bit(e[at+left/2] <= x)
-	}
-	return at - bit(e[at] > x)
+	return bins
 }

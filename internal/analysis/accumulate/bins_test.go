@@ -33,7 +33,7 @@ func TestBinsOnTwoMillionRowsHardlyMoveAMetric(t *testing.T) {
 			require.InEpsilon(t, want.SE, got.SE, 0.001)
 		}
 		require.Regexp(t, `moves it by at most \d.*e-0[56]`, binned.Fit("auc").Note)
-		require.InDelta(t, exact.Sweep().BestF1().Fitted.F1, binned.Sweep().BestF1().Fitted.F1, 1e-3)
+		require.InDelta(t, exact.Sweep().Advise(BestF1)[0].Fitted.F1, binned.Sweep().Advise(BestF1)[0].Fitted.F1, 1e-3)
 		for _, q := range []float64{0.5, 0.999} {
 			want, _ := Quantiles([]Table{exact.table}, Of(Answer), q)
 			got, _ := Quantiles([]Table{binned.table}, Of(Answer), q)
@@ -50,7 +50,7 @@ func TestEdgesFindEveryValuesBin(t *testing.T) {
 			edges = append(edges, float64(i))
 		}
 		for x := -1.0; x <= float64(n); x += 0.5 {
-			require.Equal(t, min(int(math.Floor(x)), n-1), edges.Bin(x), "%g among %d", x, n)
+			require.Equal(t, []int32{int32(min(int(math.Floor(x))+1, n))}, edges.Bins(new(Block), []float64{x}), "%g among %d", x, n)
 		}
 	}
 }

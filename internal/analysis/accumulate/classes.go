@@ -109,7 +109,7 @@ func (c *Classes) macro(perLabel, perAnswer float64, emptyCounts bool) Fit {
 		}
 	}
 	return Fit{
-		Value: sumOverClasses(slices.Clone(rates)) / classes, table: c.table, units: c.table.Units(),
+		Value: sumOverClasses(slices.Clone(rates)) / classes, table: c.table, units: c.table.Units(), denominators: len(rates),
 		events: append(c.rightAndWrong(), inference.EventKind{Count: float64(rarest)}),
 		terms: func(b *Block, terms *unitTerms) {
 			labels, answers, weights, sizes := b.Column(Truth), b.Column(Answer), b.weights(), b.scratch(len(rates))

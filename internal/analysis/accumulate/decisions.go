@@ -36,37 +36,35 @@ const (
 	nothingFlagged = "nothing was predicted positive"
 )
 
-func (c *cells) dot(other cells) float64 {
+func (c *cells) dot(other *cells) float64 {
 	return c[tn]*other[tn] + c[fp]*other[fp] + c[fn]*other[fn] + c[tp]*other[tp]
 }
 
-func cellOf(truth, decision float64) int { return int(fn*truth + fp*decision) }
-
 // confusion has each cell's weight, and its number of rows.
 type confusion struct {
-	table        Table
+	// byUnit has a column for the weight in each cell.
+	byUnit       Table
 	weight, rows cells
 }
 
 func newConfusion(t Table) *confusion {
-	type totals struct {
-		weight sums
-		rows   Counts
-	}
-	all := Reduce(t, func(all *totals, b *Block) {
-		decisions, weights := b.Column(Decision), b.weights()
+	cellOf := func(b *Block) []float64 {
+		cell, decisions := b.scratch(b.stored.rows), b.Column(Decision)
 		for row, truth := range b.Column(Truth) {
-			cell := cellOf(truth, decisions[row])
-			all.weight.add(cell, weights[row])
-			all.rows.Add(cell, 1)
+			cell[row] = fn*truth + fp*decisions[row]
 		}
-	}, func(into, from *totals) {
-		into.weight.merge(&from.weight)
-		into.rows.Merge(&from.rows)
-	})
-	c := &confusion{table: t}
-	for cell := range c.rows {
-		c.weight[cell], c.rows[cell] = all.weight.at(cell), float64(all.rows.At(cell))
+		return cell
+	}
+	c := &confusion{byUnit: perUnit(t, len(cells{}), func(b *Block, sums [][]float64) {
+		cell, weights := cellOf(b), b.weights()
+		for unit, rows := range b.units() {
+			for row := rows.from; row < rows.to; row++ {
+				sums[int(cell[row])][unit] += weights[row]
+			}
+		}
+	})}
+	for cell, rows := range count(t, cellOf) {
+		c.weight[cell], c.rows[cell] = Total(c.byUnit, Column(cell)), float64(rows)
 	}
 	return c
 }
@@ -75,18 +73,15 @@ func newConfusion(t Table) *confusion {
 func (c *confusion) fit(value float64, slope cells, denominators ...cells) Fit {
 	totals := make([]float64, len(denominators))
 	for i, d := range denominators {
-		totals[i] = c.weight.dot(d)
+		totals[i] = c.weight.dot(&d)
 	}
-	return Fit{Value: value, table: c.table, units: c.table.Units(), terms: func(b *Block, terms *unitTerms) {
-		truths, decisions, weights := b.Column(Truth), b.Column(Decision), b.weights()
-		for unit, rows := range b.units() {
-			var own cells
-			for row := rows.from; row < rows.to; row++ {
-				own[cellOf(truths[row], decisions[row])] += weights[row]
-			}
-			terms.influence[unit] = own.dot(slope)
-			for i, d := range denominators {
-				terms.share(unit, i, own.dot(d)/totals[i])
+	return Fit{Value: value, table: c.byUnit, units: c.byUnit.Units(), denominators: len(totals), terms: func(b *Block, terms *unitTerms) {
+		tns, fps, fns, tps := b.Column(tn), b.Column(fp), b.Column(fn), b.Column(tp)
+		for unit := range tns {
+			own := cells{tn: tns[unit], fp: fps[unit], fn: fns[unit], tp: tps[unit]}
+			terms.influence[unit] = own.dot(&slope)
+			for i := range denominators {
+				terms.share(unit, i, own.dot(&denominators[i])/totals[i])
 			}
 		}
 	}}
@@ -110,7 +105,7 @@ func (c *confusion) events(rates ...rate) (kinds []inference.EventKind) {
 		for cell, rows := range c.rows {
 			hits, misses = hits+rows*Indicator(r.above[cell] > 0), misses+rows*Indicator(r.above[cell] == 0 && r.below[cell] > 0)
 		}
-		kinds = append(kinds, inference.HitsAndMisses(hits, misses, c.rows.dot(r.below))...)
+		kinds = append(kinds, inference.HitsAndMisses(hits, misses, c.rows.dot(&r.below))...)
 	}
 	return kinds
 }
@@ -123,9 +118,9 @@ func meanOfRates(rates ...rate) func(*confusion) Fit {
 			denominators []cells
 		)
 		for _, r := range rates {
-			above, below, part := c.weight.dot(r.above), c.weight.dot(r.below), 1/float64(len(rates))
+			above, below, part := c.weight.dot(&r.above), c.weight.dot(&r.below), 1/float64(len(rates))
 			if below == 0 {
-				return undefined(c.table.Units(), r.whyEmpty)
+				return undefined(c.byUnit.Units(), r.whyEmpty)
 			}
 			value, denominators = value+part*above/below, append(denominators, r.below)
 			for cell := range slope {

@@ -39,10 +39,9 @@ func distributeInBins(t Table, x Values) *Distribution {
 	edges := slices.Compact(edgesOf(t, x, edgeSample))
 	// A bin has its weight, and then its weighted distance from the edge, so that one of ties alone has exactly their value.
 	totals := *Reduce(t, func(totals *sums, b *Block) {
-		weights := b.weights()
-		for row, value := range x(b) {
-			if !math.IsNaN(value) {
-				bin := edges.Bin(value)
+		values, weights := x(b), b.weights()
+		for row, edgesBelow := range edges.Bins(b, values) {
+			if bin, value := int(edgesBelow)-1, values[row]; !math.IsNaN(value) {
 				totals.add(2*bin, weights[row])
 				totals.add(2*bin+1, weights[row]*(value-edges[bin]))
 			}

@@ -59,7 +59,7 @@ func (w *Sweep) interpolatedAP() (elevenPoint, area Fit) {
 	elevenValue, areaValue := envelope(curve)
 	slices.Reverse(thresholds)
 	curves, groups := w.resampledCurves(thresholds)
-	elevenPoint, area = w.fit(elevenValue, nil), w.fit(areaValue, nil)
+	elevenPoint, area = w.fit(elevenValue, influence{}), w.fit(areaValue, influence{})
 	elevenPoint.bootstrap, area.bootstrap = &bootstrap{groups: groups}, &bootstrap{groups: groups}
 	for r := range replicates {
 		curve = curve[:0]
@@ -98,38 +98,66 @@ func envelope(curve []byLabel) (elevenPoint, area float64) {
 // resampled is the weight that a threshold flags, in every replicate.
 type resampled struct{ positive, negative [replicates]float64 }
 
-// resampledCurves adds up rows by group between thresholds, so its cost beyond one pass does not grow with the rows.
+// byGroup holds the weight that lies from each threshold up to the next. Place 0 is below them all.
+type byGroup [][maxGroups]byLabel
+
+// resampledCurves costs little beyond one pass, however many the rows.
 func (w *Sweep) resampledCurves(thresholds Edges) (curves []resampled, groups int) {
-	// A group's place 0 is below every threshold. A group with no unit has no places.
-	type byGroup [maxGroups][]byLabel
-	totals := Reduce(w.table, func(totals *byGroup, b *Block) {
-		scores, labels, weights := b.Column(Answer), b.Column(Truth), b.weights()
-		for unit, rows := range b.units() {
-			places := &totals[b.id(unit)%maxGroups]
-			*places = padded(*places, len(thresholds)+1)
-			for row := rows.from; row < rows.to; row++ {
-				place := &(*places)[thresholds.Bin(scores[row])+1]
-				*place = place.plus(byLabel{weights[row] * labels[row], weights[row] * (1 - labels[row])})
+	totals := w.groupEntries
+	if w.binned {
+		totals = w.groupRows
+	}
+	places := totals(thresholds)
+	var filled []int
+	for group := range maxGroups {
+		for place := range places {
+			if places[place][group].total() > 0 {
+				filled = append(filled, group)
+				break
 			}
 		}
-	}, func(into, from *byGroup) {
-		for group, places := range from {
-			into[group] = padded(into[group], len(places))
-			for i, place := range places {
-				into[group][i] = into[group][i].plus(place)
-			}
-		}
-	})
-	filled := slices.DeleteFunc(totals[:], func(places []byLabel) bool { return places == nil })
+	}
 	draws, flagged := drawGroups(len(filled)), resampled{}
 	for place := len(thresholds); place > 0; place-- {
-		for group, places := range filled {
-			addScaled(&flagged.positive, places[place].positive, &draws[group])
-			addScaled(&flagged.negative, places[place].negative, &draws[group])
+		for i, group := range filled {
+			addScaled(&flagged.positive, places[place][group].positive, &draws[i])
+			addScaled(&flagged.negative, places[place][group].negative, &draws[i])
 		}
 		curves = append(curves, flagged)
 	}
 	return curves, len(filled)
+}
+
+func (w *Sweep) groupEntries(thresholds Edges) byGroup {
+	places, place := make(byGroup, len(thresholds)+1), len(thresholds)
+	for i, e := range w.entries {
+		for place > 0 && e.score < thresholds[place-1] {
+			place--
+		}
+		places[place][e.group] = places[place][e.group].plus(w.labelled(i))
+	}
+	return places
+}
+
+// groupRows goes back to the table, since a bin's entry has rows of many groups.
+func (w *Sweep) groupRows(thresholds Edges) byGroup {
+	return *Reduce(w.table, func(places *byGroup, b *Block) {
+		*places = padded(*places, len(thresholds)+1)
+		bins, labels, weights := thresholds.Bins(b, b.Column(Answer)), b.Column(Truth), b.weights()
+		for unit, rows := range b.units() {
+			group := b.id(unit) % maxGroups
+			for row := rows.from; row < rows.to; row++ {
+				total := &(*places)[bins[row]][group]
+				*total = total.plus(byLabel{weights[row] * labels[row], weights[row] * (1 - labels[row])})
+			}
+		}
+	}, func(into, from *byGroup) {
+		for place := range *from {
+			for group, total := range &(*from)[place] {
+				(*into)[place][group] = (*into)[place][group].plus(total)
+			}
+		}
+	})
 }
 
 func addScaled(sums *[replicates]float64, weight float64, draws *[replicates]float64) {

@@ -13,9 +13,9 @@ type Fit struct {
 	Value float64
 	Note  string
 
-	table  Table
-	units  int
-	events []inference.EventKind
+	table               Table
+	units, denominators int
+	events              []inference.EventKind
 	// terms fills in a block's units. It is nil for a metric with no interval.
 	terms func(b *Block, t *unitTerms)
 	// bootstrap, if set, gives the error instead of the influence.
@@ -52,32 +52,31 @@ type unitTerms struct {
 	// influence is summed by unit. It is NaN for a unit that the metric leaves out.
 	influence    []float64
 	largestShare []float64
-	shareSquares *sums
+	shareSquares []float64
 }
 
 // share records a unit's whole share of one of the metric's denominators, which are numbered from 0.
 func (t *unitTerms) share(unit, denominator int, share float64) {
-	if share > t.largestShare[unit] {
-		t.largestShare[unit] = share
-	}
-	t.shareSquares.add(denominator, share*share)
+	t.largestShare[unit] = max(t.largestShare[unit], share)
+	t.shareSquares[denominator] += share * share
 }
 
 // wholeShare is all of a denominator, but for rounding. It leaves no degree of freedom, and so no interval.
 const wholeShare = 1 - 1e-9
 
-// termsOf returns each unit's term of the error, and its largest share.
-func (f *Fit) termsOf(b *Block, shareSquares *sums) (terms, shares []float64) {
-	t := unitTerms{influence: b.scratch(b.stored.units), largestShare: b.scratch(b.stored.units), shareSquares: shareSquares}
+// termsOf turns each unit's influence into its term of the error.
+func (f *Fit) termsOf(b *Block) unitTerms {
+	t := unitTerms{b.scratch(b.stored.units), b.scratch(b.stored.units), b.scratch(f.denominators)}
 	clear(t.influence)
 	clear(t.largestShare)
+	clear(t.shareSquares)
 	f.terms(b, &t)
 	for unit, share := range t.largestShare {
 		if share < wholeShare {
 			t.influence[unit] /= 1 - share
 		}
 	}
-	return t.influence, t.largestShare
+	return t
 }
 
 // spread is the tally behind an inference.Spread.
@@ -91,19 +90,24 @@ type spread struct {
 	terms                                   []float64
 }
 
-func (s *spread) add(b *Block, terms, shares []float64) {
+func (s *spread) add(b *Block, t unitTerms) {
+	for denominator, squares := range t.shareSquares {
+		s.shareSquares.add(denominator, squares)
+	}
 	holder, weights := -1, b.unitWeights()
-	for unit, term := range terms {
+	var weight, weightSquares, squares float64
+	for unit, term := range t.influence {
 		if math.IsNaN(term) {
 			continue
 		}
-		s.weight.add(weights[unit])
-		s.weightSquares.add(weights[unit] * weights[unit])
-		s.squares.add(term * term)
-		if shares[unit] > s.largest {
-			s.largest, holder = shares[unit], unit
+		weight, weightSquares = weight+weights[unit], weightSquares+weights[unit]*weights[unit]
+		if squares += term * term; t.largestShare[unit] > s.largest {
+			s.largest, holder = t.largestShare[unit], unit
 		}
 	}
+	s.squares.add(squares)
+	s.weight.add(weight)
+	s.weightSquares.add(weightSquares)
 	if holder >= 0 {
 		s.holder = b.id(holder)
 	}
@@ -158,10 +162,9 @@ func (f Fit) EstimateBeside(other Fit) inference.Estimate {
 		return f.Estimate()
 	}
 	return f.estimate(func(s *spread, b *Block, terms []float64) {
-		twin := openBlock(other.table, b.place, b.firstRow)
+		twin := openBlock(other.table, b.position)
 		defer twin.close()
-		others, _ := other.termsOf(twin, new(sums))
-		s.addBeside(terms, others)
+		s.addBeside(terms, other.termsOf(twin).influence)
 	}, func(s *spread) inference.Spread {
 		finished := s.finish()
 		finished.Beside = &inference.Covariation{GapSquares: s.gapSquares.value(), GapTimesOther: s.gapTimesOther.value(), OtherSquares: s.otherSquares.value()}
@@ -179,9 +182,9 @@ func (f Fit) estimate(also func(s *spread, b *Block, terms []float64), finish fu
 		return inference.Estimate{Value: f.Value, SE: math.NaN(), Units: f.units, Note: f.Note}
 	}
 	total := Reduce(f.table, func(s *spread, b *Block) {
-		terms, shares := f.termsOf(b, &s.shareSquares)
-		s.add(b, terms, shares)
-		also(s, b, terms)
+		terms := f.termsOf(b)
+		s.add(b, terms)
+		also(s, b, terms.influence)
 	}, (*spread).merge)
 	finished := finish(total)
 	finished.Units = f.units

@@ -29,18 +29,12 @@ func (c *Counts) Merge(other *Counts) {
 	}
 }
 
-// At is 0 past the end.
-func (c Counts) At(number int) int {
-	if number >= len(c) {
-		return 0
-	}
-	return c[number]
-}
-
 // Count counts rows by their value in a column of whole numbers from 0.
-func Count(t Table, c Column) Counts {
+func Count(t Table, c Column) Counts { return count(t, Of(c)) }
+
+func count(t Table, numbers Values) Counts {
 	return *Reduce(t, func(counts *Counts, b *Block) {
-		for _, x := range b.Column(c) {
+		for _, x := range numbers(b) {
 			counts.Add(int(x), 1)
 		}
 	}, (*Counts).Merge)
@@ -63,6 +57,27 @@ func (g *Grid) Merge(other *Grid) {
 	for first := range *other {
 		(*g)[first].Merge(&(*other)[first])
 	}
+}
+
+// perUnit returns a table with a row for each unit, which holds so many sums that add makes of its rows. Metrics
+// that are functions of these need no further pass over the rows. Its blocks line up with those of t, and its rows weigh 1.
+func perUnit(t Table, columns int, add func(b *Block, sums [][]float64)) Table {
+	sums := Table{make([]*storedBlock, len(t.blocks))}
+	Reduce(t, func(_ *struct{}, b *Block) {
+		s, one := b.stored, packed{constant: 1}
+		summed := &storedBlock{s.store, s.units, s.units, []packed{unitIDs: s.columns[unitIDs], unitWeights: s.columns[unitWeights], unitRows: one, rowWeights: one}}
+		totals := make([][]float64, columns)
+		for c := range totals {
+			totals[c] = b.scratch(s.units)
+			clear(totals[c])
+		}
+		add(b, totals)
+		for _, column := range totals {
+			summed.columns = append(summed.columns, s.store.pack(column, 1))
+		}
+		sums.blocks[b.place] = summed
+	}, func(_, _ *struct{}) {})
+	return sums
 }
 
 // Split copies each row to the table of its group, which groupOf finds from one column. A negative group is left out.
@@ -94,7 +109,7 @@ func splitBlock(b *Block, writers []*Writer, keys []float64, groupOf func(float6
 		columns[c] = b.Column(Column(c))
 	}
 	// lastUnit holds, for each group, one more than the unit that it was last given.
-	values, weights, lastUnit := b.scratch(len(columns)), b.weights(), make([]int, len(writers))
+	weights, lastUnit := b.weights(), make([]int, len(writers))
 	for unit, rows := range b.units() {
 		for row := rows.from; row < rows.to; row++ {
 			group := groupOf(keys[row])
@@ -105,10 +120,10 @@ func splitBlock(b *Block, writers []*Writer, keys []float64, groupOf func(float6
 				lastUnit[group] = unit + 1
 				writers[group].Unit(b.id(unit), b.unitWeights()[unit])
 			}
+			values := writers[group].NewRow(weights[row], len(columns))
 			for c, column := range columns {
 				values[c] = column[row]
 			}
-			writers[group].Row(weights[row], values...)
 		}
 	}
 }

@@ -12,15 +12,17 @@ type levels struct {
 	entries []entry
 	// weights follows entries, and is nil where all are 1.
 	weights []float64
-	// slots bounds the entries' slots, and slotsOf finds that of each row.
-	slots   int
-	slotsOf func(b *Block) func(unit, row int) int
-	binned  bool
+	// Influence is added up by an entry's slot, of so many: its unit or, in bins, a slot of its own. spread takes it from there to a block's units.
+	slots  int
+	spread func(block position, bySlot, byUnit []float64)
+	binned bool
 }
 
 type entry struct {
-	score    float64
-	slot     int32
+	score float64
+	slot  int32
+	// Only an entry that is one row has a group, for the bootstrap.
+	group    uint16
 	fold     uint8
 	positive bool
 }
@@ -33,30 +35,34 @@ func foldOf(unit uint64) int { return int(uint64(uint32(unit)*0x9e3779b9) * fold
 
 // sortRows leaves out those with no score.
 func sortRows(t Table, score, label Values) *levels {
-	l := &levels{entries: make([]entry, t.Rows()), slots: t.Rows(), slotsOf: func(b *Block) func(int, int) int {
-		return func(_, row int) int { return b.firstRow + row }
-	}}
-	var bySlot []float64
+	l := &levels{entries: make([]entry, t.Rows()), slots: t.Units(), spread: func(block position, bySlot, byUnit []float64) { copy(byUnit, bySlot[block.firstUnit:]) }}
+	// Where rows have weights, an entry has its row's number as its slot until it is sorted.
+	type origin struct {
+		unit   int32
+		weight float64
+	}
+	var origins []origin
 	if t.isWeighted() {
-		bySlot = make([]float64, l.slots)
+		origins = make([]origin, t.Rows())
 	}
 	Reduce(t, func(_ *struct{}, b *Block) {
 		scores, labels := score(b), label(b)
 		for unit, rows := range b.units() {
-			fold := uint8(foldOf(b.id(unit)))
+			group, fold := uint16(b.id(unit)%maxGroups), uint8(foldOf(b.id(unit)))
 			for row := rows.from; row < rows.to; row++ {
-				l.entries[b.firstRow+row] = entry{scores[row], int32(b.firstRow + row), fold, labels[row] == 1}
+				e := entry{scores[row], int32(b.firstUnit + unit), group, fold, labels[row] == 1}
+				if origins != nil {
+					origins[b.firstRow+row], e.slot = origin{e.slot, b.weights()[row]}, int32(b.firstRow+row)
+				}
+				l.entries[b.firstRow+row] = e
 			}
-		}
-		if bySlot != nil {
-			copy(bySlot[b.firstRow:], b.weights())
 		}
 	}, func(_, _ *struct{}) {})
 	l.entries = slices.DeleteFunc(l.entries, func(e entry) bool { return math.IsNaN(e.score) })
-	if sortFalling(l.entries); bySlot != nil {
+	if sortFalling(l.entries); origins != nil {
 		l.weights = make([]float64, len(l.entries))
 		for i, e := range l.entries {
-			l.weights[i] = bySlot[e.slot]
+			l.entries[i].slot, l.weights[i] = origins[e.slot].unit, origins[e.slot].weight
 		}
 	}
 	return l
@@ -73,21 +79,35 @@ func binRows(t Table, score, label Values) *levels {
 	}
 	slices.Sort(edges)
 	edges = slices.Compact(edges)
-	l := &levels{binned: true, slots: len(edges) * 2 * folds, slotsOf: func(b *Block) func(int, int) int {
-		scores, labels := score(b), label(b)
-		return func(unit, row int) int { return (edges.Bin(scores[row])*2+int(labels[row]))*folds + foldOf(b.id(unit)) }
-	}}
-	totals := Reduce(t, func(totals *sums, b *Block) {
-		slotOf, weights := l.slotsOf(b), b.weights()
+	slotsOf := func(b *Block) []int32 {
+		slots, labels := edges.Bins(b, score(b)), label(b)
 		for unit, rows := range b.units() {
+			fold := int32(foldOf(b.id(unit)))
 			for row := rows.from; row < rows.to; row++ {
-				totals.add(slotOf(unit, row), weights[row])
+				slots[row] = ((slots[row]-1)*2+int32(labels[row]))*folds + fold
 			}
 		}
+		return slots
+	}
+	totals := *Reduce(t, func(totals *sums, b *Block) {
+		weights := b.weights()
+		for row, slot := range slotsOf(b) {
+			totals.add(int(slot), weights[row])
+		}
 	}, (*sums).merge)
-	for slot, total := range slices.Backward(*totals) {
+	l := &levels{binned: true, slots: len(totals), spread: func(block position, bySlot, byUnit []float64) {
+		b := openBlock(t, block)
+		defer b.close()
+		slots, weights := slotsOf(b), b.weights()
+		for unit, rows := range b.units() {
+			for row := rows.from; row < rows.to; row++ {
+				byUnit[unit] += bySlot[slots[row]] * weights[row] / totals[slots[row]].value()
+			}
+		}
+	}}
+	for slot, total := range slices.Backward(totals) {
 		if total.value() > 0 {
-			l.entries = append(l.entries, entry{edges[slot/folds/2], int32(slot), uint8(slot % folds), slot/folds%2 == 1})
+			l.entries = append(l.entries, entry{edges[slot/folds/2], int32(slot), 0, uint8(slot % folds), slot/folds%2 == 1})
 			l.weights = append(l.weights, total.value())
 		}
 	}

@@ -34,8 +34,9 @@ func (r *Ranking) hitsColumn(rank int) Column {
 // Columns is the width of a row.
 func (r *Ranking) Columns() int { return int(r.hitsColumn(max(1, r.CurveRanks))) + 1 }
 
-// Encode fills in a row of zeros.
+// Encode fills in a row.
 func (r *Ranking) Encode(row []float64, l *List) {
+	clear(row)
 	if row[listLength], row[listRelevant] = float64(l.length), float64(l.relevant); len(l.hits) == 0 {
 		return
 	}

@@ -38,21 +38,16 @@ func (x Values) With(y Values, f func(x, y float64) float64) Values {
 	}
 }
 
-func ones(b *Block) []float64 {
-	values := b.scratch(b.stored.rows)
-	for row := range values {
-		values[row] = 1
-	}
-	return values
-}
+func ones(b *Block) []float64 { return b.constant(1, b.stored.rows) }
 
 // ratioTotals are of the rows that count.
 type ratioTotals struct {
-	above, below, size sum
-	units              int
+	// negative is the part of below that is.
+	above, below, negative sum
+	units                  int
 	// The rest ignore weights. The rarer kind of row is those that are not zero or, in a rate of whole counts, perhaps the misses.
 	nonZero, notBelow int
-	misses, among     sum
+	misses, among     float64
 	isNoRate          bool
 }
 
@@ -66,10 +61,10 @@ func (t *ratioTotals) add(b *Block, above, below []float64) {
 				continue
 			}
 			t.above.add(w * a)
-			t.below.add(w * d)
-			t.size.add(w * math.Abs(d))
-			t.misses.add(d - a)
-			t.among.add(math.Abs(d))
+			if t.below.add(w * d); d < 0 {
+				t.negative.add(w * d)
+			}
+			t.misses, t.among = t.misses+d-a, t.among+math.Abs(d)
 			t.nonZero, t.notBelow, counts = t.nonZero+bit(a != 0), t.notBelow+bit(d == 0), true
 			t.isNoRate = t.isNoRate || a < 0 || a > d || a != math.Trunc(a)
 		}
@@ -80,9 +75,8 @@ func (t *ratioTotals) add(b *Block, above, below []float64) {
 func (t *ratioTotals) merge(other *ratioTotals) {
 	t.above.merge(other.above)
 	t.below.merge(other.below)
-	t.size.merge(other.size)
-	t.misses.merge(other.misses)
-	t.among.merge(other.among)
+	t.negative.merge(other.negative)
+	t.misses, t.among = t.misses+other.misses, t.among+other.among
 	t.units, t.nonZero, t.notBelow, t.isNoRate = t.units+other.units, t.nonZero+other.nonZero, t.notBelow+other.notBelow, t.isNoRate || other.isNoRate
 }
 
@@ -106,7 +100,7 @@ func meanOfSome(t Table, x, counts Values, whyEmpty, others string) Fit {
 
 func ratio(t Table, above, below Values, whyEmpty string) (Fit, *ratioTotals) {
 	totals := Reduce(t, func(totals *ratioTotals, b *Block) { totals.add(b, above(b), below(b)) }, (*ratioTotals).merge)
-	total, size, misses := totals.below.value(), totals.size.value(), totals.misses.value()
+	total, size, misses := totals.below.value(), totals.below.value()-2*totals.negative.value(), totals.misses
 	if total == 0 {
 		return undefined(totals.units, whyEmpty), totals
 	}
@@ -115,7 +109,7 @@ func ratio(t Table, above, below Values, whyEmpty string) (Fit, *ratioTotals) {
 	}
 	r := totals.above.value() / total
 	return Fit{
-		Value: r, table: t, units: totals.units, events: inference.HitsAndMisses(float64(totals.nonZero), misses, totals.among.value()),
+		Value: r, table: t, units: totals.units, denominators: 1, events: inference.HitsAndMisses(float64(totals.nonZero), misses, totals.among),
 		terms: func(b *Block, terms *unitTerms) {
 			as, bs, weights := above(b), below(b), b.weights()
 			for unit, rows := range b.units() {

@@ -4,6 +4,7 @@ import (
 	"iter"
 	"math"
 	"runtime"
+	"slices"
 	"sync"
 
 	"github.com/evenhand-ab/evenhand/internal/base/guard"
@@ -12,22 +13,39 @@ import (
 // Block is some of a table's units, for the length of one call. Its columns are unpacked as they are asked for, and must not be changed.
 type Block struct {
 	stored *storedBlock
-	// place is the block's number in its table, and firstRow that of its first row.
-	place, firstRow int
+	position
 
 	unpacked [][]float64
-	buffers  [][]float64
-	used     int
-	bytes    []byte
+	numbers  spare[float64]
+	wholes   spare[int32]
+	bytes    spare[byte]
+	// ones outlasts the block, since most weights are 1.
+	ones []float64
+}
+
+// position is a block's number in its table, and those of its first unit and row there.
+type position struct{ place, firstUnit, firstRow int }
+
+// spare is room that one block after another uses.
+type spare[T any] struct {
+	buffers [][]T
+	used    int
+}
+
+func (s *spare[T]) take(length int) []T {
+	if s.used++; s.used > len(s.buffers) {
+		s.buffers = append(s.buffers, nil)
+	}
+	s.buffers[s.used-1] = resized(s.buffers[s.used-1], length)
+	return s.buffers[s.used-1]
 }
 
 var spareBlocks = sync.Pool{New: func() any { return new(Block) }}
 
-func openBlock(t Table, place, firstRow int) *Block {
+func openBlock(t Table, at position) *Block {
 	b := spareBlocks.Get().(*Block)
-	b.stored, b.place, b.firstRow, b.used = t.blocks[place], place, firstRow, 0
+	b.stored, b.position, b.numbers.used, b.wholes.used, b.bytes.used = t.blocks[at.place], at, 0, 0, 0
 	b.unpacked = resized(b.unpacked, len(b.stored.columns))
-	clear(b.unpacked)
 	if err := b.stored.store.Err(); err != nil {
 		guard.Abort(err)
 	}
@@ -36,22 +54,30 @@ func openBlock(t Table, place, firstRow int) *Block {
 
 func (b *Block) close() {
 	b.stored = nil
+	clear(b.unpacked)
 	spareBlocks.Put(b)
 }
 
 // scratch returns room for so many numbers, until the block is closed.
-func (b *Block) scratch(length int) []float64 {
-	if b.used++; b.used > len(b.buffers) {
-		b.buffers = append(b.buffers, nil)
+func (b *Block) scratch(length int) []float64 { return b.numbers.take(length) }
+
+func (b *Block) constant(value float64, length int) []float64 {
+	if value == 1 {
+		if len(b.ones) < length {
+			b.ones = slices.Repeat([]float64{1}, length)
+		}
+		return b.ones[:length]
 	}
-	b.buffers[b.used-1] = resized(b.buffers[b.used-1], length)
-	return b.buffers[b.used-1]
+	values := b.scratch(length)
+	for i := range values {
+		values[i] = value
+	}
+	return values
 }
 
 func (b *Block) column(place, length int) []float64 {
 	if b.unpacked[place] == nil {
-		b.unpacked[place] = b.scratch(length)
-		b.stored.store.unpack(&b.stored.columns[place], b.unpacked[place], &b.bytes)
+		b.unpacked[place] = b.stored.columns[place].unpack(b, length)
 	}
 	return b.unpacked[place]
 }
@@ -88,15 +114,15 @@ const maxTallies = 64
 // Reduce makes one pass over a table. It adds runs of blocks to tallies, which start
 // as zero values, on all cores, and merges them in the table's order into the first.
 func Reduce[T any](t Table, add func(tally *T, b *Block), merge func(into, from *T)) *T {
-	firstRows := make([]int, len(t.blocks)+1)
+	positions := make([]position, len(t.blocks)+1)
 	for i, b := range t.blocks {
-		firstRows[i+1] = firstRows[i] + b.rows
+		positions[i+1] = position{i + 1, positions[i].firstUnit + b.units, positions[i].firstRow + b.rows}
 	}
 	tallies := make([]*T, max(1, min(len(t.blocks), 2*runtime.GOMAXPROCS(0), maxTallies)))
 	guard.Each(len(tallies), func(run int) {
 		tallies[run] = new(T)
 		for place := run * len(t.blocks) / len(tallies); place < (run+1)*len(t.blocks)/len(tallies); place++ {
-			b := openBlock(t, place, firstRows[place])
+			b := openBlock(t, positions[place])
 			add(tallies[run], b)
 			b.close()
 		}

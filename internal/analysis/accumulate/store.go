@@ -11,6 +11,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/evenhand-ab/evenhand/internal/base/guard"
 )
 
@@ -75,38 +77,47 @@ func (s *Store) fail(err error) {
 type packed struct {
 	bytesEach int
 	constant  float64
-	// data is nil for a column in the file, at offset.
-	data   []byte
+	// A column in memory has its small or its plain values. Any other is in the file, at offset.
+	small  []byte
+	plain  []float64
 	offset int64
 }
 
-func (s *Store) pack(values []float64) (p packed) {
-	differs := func(x, y float64) bool { return math.Float64bits(x) != math.Float64bits(y) }
+// pack takes the first of some values, and each that lies a stride further on.
+func (s *Store) pack(values []float64, stride int) (p packed) {
+	// Bits are compared, since NaN and the ids of units must come back as they were.
+	first, differing, notSmall := math.Float64bits(values[0]), uint64(0), uint64(0)
+	small := make([]byte, (len(values)+stride-1)/stride)
+	for i := range small {
+		x := values[i*stride]
+		small[i] = byte(x)
+		differing, notSmall = differing|(math.Float64bits(x)^first), notSmall|(math.Float64bits(x)^math.Float64bits(smallValues[small[i]]))
+	}
 	switch {
-	case !slices.ContainsFunc(values, func(x float64) bool { return differs(x, values[0]) }):
+	case differing == 0:
 		return packed{constant: values[0]}
-	case !slices.ContainsFunc(values, func(x float64) bool { return differs(x, float64(byte(x))) }):
-		p = packed{bytesEach: 1, data: make([]byte, len(values))}
-		for i, x := range values {
-			p.data[i] = byte(x)
-		}
+	case notSmall == 0:
+		p = packed{bytesEach: 1, small: small}
 	default:
-		p = packed{bytesEach: 8, data: make([]byte, 8*len(values))}
-		for i, x := range values {
-			binary.LittleEndian.PutUint64(p.data[8*i:], math.Float64bits(x))
+		p = packed{bytesEach: 8, plain: make([]float64, len(small))}
+		for i := range p.plain {
+			p.plain[i] = values[i*stride]
 		}
 	}
-	if size := int64(len(p.data)); s.allInMemory.Load() < s.limits.MemoryBytes {
+	if size := int64(p.bytesEach * len(small)); s.allInMemory.Load() < s.limits.MemoryBytes {
 		s.inMemory.Add(size)
 		s.allInMemory.Add(size)
 		return p
 	}
-	var err error
-	if p.offset, err = s.spill(p.data); err != nil {
+	data := p.small
+	if data == nil {
+		data, _ = binary.Append(nil, binary.NativeEndian, p.plain) // it fails only on other types
+	}
+	offset, err := s.spill(data)
+	if err != nil {
 		s.fail(fmt.Errorf("keep a large report's rows in %s; set TMPDIR to a folder with more room: %w", os.TempDir(), err))
 	}
-	p.data = nil
-	return p
+	return packed{bytesEach: p.bytesEach, offset: offset}
 }
 
 func (s *Store) spill(data []byte) (offset int64, err error) {
@@ -123,31 +134,32 @@ func (s *Store) spill(data []byte) (offset int64, err error) {
 	return offset, err
 }
 
-// unpack fills values. A column in the file passes through buffer.
-func (s *Store) unpack(p *packed, values []float64, buffer *[]byte) {
-	data := p.data
-	if size := p.bytesEach * len(values); len(data) < size {
-		*buffer = resized(*buffer, size)
-		data = *buffer
-		if _, err := s.file.ReadAt(data, p.offset); err != nil {
+// unpack returns so many values, in the block's scratch space unless they are in memory as they are.
+func (p *packed) unpack(b *Block, length int) []float64 {
+	switch {
+	case p.plain != nil:
+		return p.plain
+	case p.bytesEach == 0:
+		return b.constant(p.constant, length)
+	}
+	values, data := b.scratch(length), p.small
+	if data == nil {
+		data = b.bytes.take(p.bytesEach * length)
+		if _, err := b.stored.store.file.ReadAt(data, p.offset); err != nil {
 			guard.Abort(fmt.Errorf("read a large report's rows back: %w", err))
 		}
 	}
-	switch p.bytesEach {
-	case 0:
-		for i := range values {
-			values[i] = p.constant
-		}
-	case 1:
-		for i, x := range data {
-			values[i] = float64(x)
-		}
-	default:
-		for i := range values {
-			values[i] = math.Float64frombits(binary.LittleEndian.Uint64(data[8*i:]))
-		}
+	if p.bytesEach == 8 {
+		_, _ = binary.Decode(data, binary.NativeEndian, values) // the sizes match
+		return values
 	}
+	for i, x := range data[:len(values)] {
+		values[i] = smallValues[x]
+	}
+	return values
 }
+
+var smallValues = [256]float64(floats.Span(make([]float64, 256), 0, 255))
 
 // resized reuses a slice's room, and leaves its contents undefined.
 func resized[T any](list []T, length int) []T { return slices.Grow(list[:0], length)[:length] }

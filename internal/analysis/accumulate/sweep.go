@@ -10,8 +10,9 @@ import (
 // Sweep is for the metrics of a binary classifier that range over every threshold.
 type Sweep struct {
 	*levels
-	table Table
-	all   byLabel
+	table     Table
+	confusion *confusion
+	all       byLabel
 	// rarer counts the rows of the rarer label.
 	rarer float64
 }
@@ -21,36 +22,60 @@ func newSweep(t Table, c *confusion) *Sweep {
 	if t.fitsSorting() {
 		order = sortRows
 	}
-	w := &Sweep{levels: order(t, Of(Answer), Of(Truth)), table: t, rarer: min(c.rows.dot(positives), c.rows.dot(negatives))}
-	// Added up as every sweep does, so that each ends at exactly this.
-	for at := range w.falling() {
-		w.all = at.flagged
+	w := &Sweep{levels: order(t, Of(Answer), Of(Truth)), table: t, confusion: c, rarer: min(c.rows.dot(&positives), c.rows.dot(&negatives))}
+	if w.all = (byLabel{c.rows.dot(&positives), c.rows.dot(&negatives)}); w.weights != nil {
+		for at := range w.falling() { // added up as every sweep does, so that each ends at exactly this
+			w.all = at.flagged
+		}
 	}
 	return w
 }
 
-// slopes holds, by slot, a metric's slope in a row's weight.
-type slopes []float64
+// influence has two parts: one that a sweep adds up by slot, and a slope for each label that needs the metric's value.
+type influence struct {
+	bySlot  []float64
+	byLabel byLabel
+}
 
-func (w *Sweep) setSlopes(s slopes, at *level, positive, negative float64) {
-	byLabel := [2]float64{negative, positive}
-	for _, e := range w.entries[at.from:at.to] {
-		s[e.slot] = byLabel[bit(e.positive)]
+// credits adds up influence by slot. Rows come in order of score, so each addition goes to a far
+// place in memory; making many in a row lets the processor fetch those places side by side.
+type credits struct {
+	bySlot  []float64
+	waiting int
+	slots   [256]int32
+	amounts [256]float64
+}
+
+// add takes the slopes in the weights of a level's positives and negatives.
+func (c *credits) add(l *levels, at *level, positive, negative float64) {
+	slopes := [2]float64{negative, positive}
+	for i := at.from; i < at.to; i++ {
+		c.slots[c.waiting], c.amounts[c.waiting] = l.entries[i].slot, l.weight(i)*slopes[bit(l.entries[i].positive)]
+		if c.waiting++; c.waiting == len(c.slots) {
+			c.totals()
+		}
 	}
 }
 
+func (c *credits) totals() []float64 {
+	for i, slot := range c.slots[:c.waiting] {
+		c.bySlot[slot] += c.amounts[i]
+	}
+	c.waiting = 0
+	return c.bySlot
+}
+
 // fit has the positives and the negatives as its denominators. It counts only its own
-// events: a curve needs enough of both labels in every arm. s is nil for a bootstrap.
-func (w *Sweep) fit(value float64, s slopes) Fit {
-	return Fit{Value: value, table: w.table, units: w.table.Units(), events: []inference.EventKind{{Count: w.rarer}}, terms: func(b *Block, terms *unitTerms) {
-		labels, weights, slotOf := b.Column(Truth), b.weights(), w.slotsOf(b)
-		for unit, rows := range b.units() {
-			var own byLabel
-			for row := rows.from; row < rows.to; row++ {
-				if own = own.plus(byLabel{weights[row] * labels[row], weights[row] * (1 - labels[row])}); s != nil {
-					terms.influence[unit] += weights[row] * s[slotOf(unit, row)]
-				}
-			}
+// events: a curve needs enough of both labels in every arm. s is empty for a bootstrap.
+func (w *Sweep) fit(value float64, s influence) Fit {
+	return Fit{Value: value, table: w.confusion.byUnit, units: w.table.Units(), denominators: 2, events: []inference.EventKind{{Count: w.rarer}}, terms: func(b *Block, terms *unitTerms) {
+		if s.bySlot != nil {
+			w.spread(b.position, s.bySlot, terms.influence)
+		}
+		tns, fps, fns, tps := b.Column(tn), b.Column(fp), b.Column(fn), b.Column(tp)
+		for unit := range tns {
+			own := byLabel{tps[unit] + fns[unit], tns[unit] + fps[unit]}
+			terms.influence[unit] += own.positive*s.byLabel.positive + own.negative*s.byLabel.negative
 			if terms.share(unit, 0, own.positive/w.all.positive); w.all.negative > 0 {
 				terms.share(unit, 1, own.negative/w.all.negative)
 			}
@@ -68,16 +93,14 @@ func (w *Sweep) auc() Fit {
 	case n == 0:
 		return undefined(w.table.Units(), noNegatives)
 	}
-	var wins, ties float64
-	for at := range w.falling() {
-		wins, ties = wins+at.within.negative*(at.flagged.positive-at.within.positive/2), ties+at.within.negative*at.within.positive
-	}
-	auc, s := wins/(p*n), make(slopes, w.slots)
+	wins, ties, perPair, credit := 0.0, 0.0, 1/(p*n), credits{bySlot: make([]float64, w.slots)}
 	for at := range w.falling() {
 		negativesBelow, positivesAbove := n-at.flagged.negative+at.within.negative/2, at.flagged.positive-at.within.positive/2
-		w.setSlopes(s, at, (negativesBelow/n-auc)/p, (positivesAbove/p-auc)/n)
+		wins, ties = wins+at.within.negative*positivesAbove, ties+at.within.negative*at.within.positive
+		credit.add(w.levels, at, negativesBelow*perPair, positivesAbove*perPair)
 	}
-	f := w.fit(auc, s)
+	auc := wins / (p * n)
+	f := w.fit(auc, influence{credit.totals(), byLabel{-auc / p, -auc / n}})
 	if auc < 0.5 {
 		f.Note = "under 0.5: the score looks inverted"
 	} else if w.binned {
@@ -92,51 +115,39 @@ func (w *Sweep) averagePrecision() Fit {
 	if p == 0 {
 		return undefined(w.table.Units(), noPositives)
 	}
-	// A row changes the precision of every positive at or below its score.
-	// gain and loss sum 1/flagged and precision/flagged over those positives.
-	var total, gain, loss float64
+	// A row changes the precision of every positive at or below its score: of all, less those above.
+	// gain and loss sum 1/flagged and precision/flagged over the positives so far.
+	total, gain, loss, credit := 0.0, 0.0, 0.0, credits{bySlot: make([]float64, w.slots)}
 	for at := range w.falling() {
-		share, precision := at.within.positive/at.flagged.total(), at.flagged.precision()
+		perFlagged := 1 / at.flagged.total()
+		share, precision := at.within.positive*perFlagged, at.flagged.positive*perFlagged
+		credit.add(w.levels, at, (precision-gain+loss)/p, loss/p)
 		total, gain, loss = total+at.within.positive*precision, gain+share, loss+share*precision
 	}
-	ap, s := total/p, make(slopes, w.slots)
-	for at := range w.falling() {
-		share, precision := at.within.positive/at.flagged.total(), at.flagged.precision()
-		w.setSlopes(s, at, (precision-ap+gain-loss)/p, -loss/p)
-		gain, loss = gain-share, loss-share*precision
-	}
-	return w.fit(ap, s)
+	ap := total / p
+	return w.fit(ap, influence{credit.totals(), byLabel{(gain - loss - ap) / p, -loss / p}})
 }
 
 // Point is a point of a curve, x first.
 type Point = [2]float64
 
-// ROC returns (false positive rate, recall) from the highest threshold to the
-// lowest, thinned to about the given number of points; nil without both labels.
-func (w *Sweep) ROC(points int) []Point {
-	if w.rarer == 0 {
-		return nil
-	}
-	return w.thin([]Point{{0, 0}}, points, func(flagged byLabel) Point {
-		return Point{flagged.negative / w.all.negative, flagged.positive / w.all.positive}
-	})
-}
-
-// PrecisionRecall returns (recall, precision) in the same way; nil without a positive.
-func (w *Sweep) PrecisionRecall(points int) []Point {
+// Curves go from the highest threshold to the lowest. roc is (false positive rate, recall), and nil without both
+// labels; precisionRecall is (recall, precision), and nil without a positive. To have about so many points, they
+// keep both ends, and a level whenever the ROC curve has moved far enough.
+func (w *Sweep) Curves(points int) (roc, precisionRecall []Point) {
 	if w.all.positive == 0 {
-		return nil
+		return nil, nil
 	}
-	return w.thin(nil, points, func(flagged byLabel) Point { return Point{flagged.positive / w.all.positive, flagged.precision()} })
-}
-
-// thin keeps both ends, and a level whenever the ROC curve has moved far enough.
-func (w *Sweep) thin(curve []Point, points int, point func(flagged byLabel) Point) []Point {
 	perPositive, perNegative, next := 1/w.all.positive, 1/cmp.Or(w.all.negative, 1), 0.0
+	roc = []Point{{0, 0}}
 	for at := range w.falling() {
 		if moved := at.flagged.positive*perPositive + at.flagged.negative*perNegative; moved >= next || at.to == len(w.entries) {
-			curve, next = append(curve, point(at.flagged)), moved+2/float64(points)
+			r := at.flagged.rates(w.all)
+			roc, precisionRecall, next = append(roc, Point{r.FPR, r.Recall}), append(precisionRecall, Point{r.Recall, r.Precision}), moved+2/float64(points)
 		}
 	}
-	return curve
+	if w.all.negative == 0 {
+		roc = nil
+	}
+	return roc, precisionRecall
 }

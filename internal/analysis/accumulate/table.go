@@ -75,15 +75,17 @@ func (t Table) isWeighted() bool {
 	return slices.ContainsFunc(t.blocks, func(b *storedBlock) bool { return b.columns[rowWeights].constant != 1 })
 }
 
-// blockValues keeps a block's columns within a core's cache.
-const blockValues = 1 << 17
+// blockValues keeps a block within a core's cache.
+const blockValues = 1 << 16
 
 // Writer fills a table, for one goroutine. Its faults come from the store's Err.
 // Writers that are given the same units and rows make blocks that line up, as a paired comparison needs.
 type Writer struct {
-	store   *Store
-	table   Table
-	columns [][]float64
+	store *Store
+	table Table
+	// units holds the three values of each unit so far, and rows each row's weight and values.
+	units, rows []float64
+	width       int
 
 	id      uint64
 	weight  float64
@@ -95,49 +97,54 @@ func (s *Store) NewWriter() *Writer { return &Writer{store: s} }
 
 // Unit begins a unit. Its id should be a hash: resampling goes by it.
 func (w *Writer) Unit(id uint64, weight float64) {
-	if w.columns != nil && len(w.columns[rowWeights])*len(w.columns) >= blockValues {
+	if len(w.rows) >= blockValues {
 		w.flush()
 	}
 	w.id, w.weight, w.hasRows = id, weight, false
 }
 
-// Row adds a row to the unit. Its weight is the whole of it, with the unit's; at 0 the row is left out.
-func (w *Writer) Row(weight float64, values ...float64) {
+// NewRow adds a row to the unit, and returns its values to be filled in, all of them. Its
+// weight is the whole of it, with the unit's; at 0 the row is left out.
+func (w *Writer) NewRow(weight float64, columns int) []float64 {
 	if !(weight > 0 && w.weight > 0 && weight+w.weight <= math.MaxFloat64) {
 		if !(weight == 0 && w.weight >= 0) {
 			w.store.fail(fmt.Errorf("a row has the weight %g in a unit of the weight %g; weights must be finite and not negative", weight, w.weight))
 		}
-		return
+		return make([]float64, columns)
 	}
-	if w.columns == nil {
-		w.columns = make([][]float64, ownColumns+len(values))
-	}
-	c := w.columns
 	if !w.hasRows {
-		c[unitIDs], c[unitWeights], c[unitRows] = append(c[unitIDs], math.Float64frombits(w.id)), append(c[unitWeights], w.weight), append(c[unitRows], 0)
-		w.hasRows = true
+		w.units, w.hasRows, w.width = append(w.units, math.Float64frombits(w.id), w.weight, 0), true, 1+columns
 	}
-	c[unitRows][len(c[unitRows])-1]++
-	c[rowWeights] = append(c[rowWeights], weight)
-	for i, value := range values {
-		c[ownColumns+i] = append(c[ownColumns+i], value)
+	w.units[len(w.units)-1]++
+	start := len(w.rows)
+	if start+w.width > cap(w.rows) { // doubling reaches a block's size with few copies
+		w.rows = slices.Grow(w.rows, start+w.width)
 	}
+	w.rows = w.rows[:start+w.width]
+	w.rows[start] = weight
+	return w.rows[start+1:]
 }
 
+// Row is NewRow with its values.
+func (w *Writer) Row(weight float64, values ...float64) { copy(w.NewRow(weight, len(values)), values) }
+
 func (w *Writer) flush() {
-	if w.columns == nil || len(w.columns[rowWeights]) == 0 {
+	if len(w.rows) == 0 {
 		return
 	}
-	b := &storedBlock{store: w.store, units: len(w.columns[unitIDs]), rows: len(w.columns[rowWeights]), columns: make([]packed, len(w.columns))}
-	for i, values := range w.columns {
-		b.columns[i], w.columns[i] = w.store.pack(values), values[:0]
+	b := &storedBlock{store: w.store, units: len(w.units) / rowWeights, rows: len(w.rows) / w.width}
+	for column := range rowWeights {
+		b.columns = append(b.columns, w.store.pack(w.units[column:], rowWeights))
 	}
-	w.table.blocks = append(w.table.blocks, b)
+	for column := range w.width {
+		b.columns = append(b.columns, w.store.pack(w.rows[column:], w.width))
+	}
+	w.table.blocks, w.units, w.rows = append(w.table.blocks, b), w.units[:0], w.rows[:0]
 }
 
 // Table ends the last unit, and returns all that has been written.
 func (w *Writer) Table() Table {
 	w.flush()
-	w.columns = nil
+	w.units, w.rows = nil, nil
 	return Table{slices.Clip(w.table.blocks)}
 }

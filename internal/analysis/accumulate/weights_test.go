@@ -155,8 +155,8 @@ func TestInfluenceIsTheSlopeInTheLogOfAWeight(t *testing.T) {
 			if require.Equal(t, metric.Traits.Has(known.Resampled), f.bootstrap != nil); metric.Traits.Has(known.Descriptive | known.Resampled) {
 				continue
 			}
-			terms := unitTerms{make([]float64, rows), make([]float64, rows), new(sums)}
-			f.terms(openBlock(f.table, 0, 0), &terms)
+			terms := unitTerms{make([]float64, rows), make([]float64, rows), make([]float64, f.denominators)}
+			f.terms(openBlock(f.table, position{}), &terms)
 			for row := range rows {
 				nudged := func(by float64) float64 {
 					others := slices.Clone(weights)

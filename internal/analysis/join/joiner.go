@@ -75,6 +75,9 @@ func (j *Joiner) Faults() Faults { return j.faults }
 
 // Join returns what counts of a unit, which is valid until the next call, or nil if it is not in the phase.
 func (j *Joiner) Join(events scan.Unit) *plan.Unit {
+	if !slices.ContainsFunc(events.Rows, func(r scan.Row) bool { return r.Stream == scan.Exposures && min(r.Time, r.Received) < j.query.AsOf }) {
+		return nil // nor do its faults count
+	}
 	j.extras = events.Extras
 	j.split(events.Rows)
 	first := j.enrol()

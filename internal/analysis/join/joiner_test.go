@@ -50,6 +50,9 @@ func TestAUnitIsInTheArmOfItsFirstExposureInThePhase(t *testing.T) {
 	for _, alone := range []scan.Row{exposure(1, -5), exposure(1, 15), exposure(0, 5), exposure(1, 100)} {
 		require.Nil(t, j.join(alone))
 	}
+	ahead := exposure(1, 200)
+	ahead.Stream, ahead.Received = scan.Predictions, 0
+	require.Nil(t, j.join(ahead, exposure(1, 101)), "a source need not leave out the rows of others")
 	named := exposure(1, 15)
 	named.Phase = 1
 	require.NotNil(t, j.join(named), "its sender had not heard of the pause")

@@ -2,6 +2,7 @@ package join
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"sort"
 
@@ -15,7 +16,7 @@ func (j *Joiner) split(rows []scan.Row) {
 	}
 	for i := range rows {
 		r := &rows[i]
-		if ahead := r.Time - r.Received; ahead > transit {
+		if ahead := r.Time - r.Received; ahead > transit && r.Received < j.query.AsOf {
 			j.faults.future, j.faults.furthestAhead = j.faults.future+1, max(j.faults.furthestAhead, ahead)
 		}
 		if r.Time < j.query.AsOf {
@@ -61,6 +62,16 @@ func between(stream []*scan.Row, from, through int64) []*scan.Row {
 }
 
 func placesBetween(stream []*scan.Row, from, through int64) (start, end int) {
-	start = sort.Search(len(stream), func(i int) bool { return stream[i].Time >= from })
-	return start, max(start, sort.Search(len(stream), func(i int) bool { return stream[i].Time > through }))
+	// Most often the whole stream lies to one side of a bound.
+	firstAfter := func(at int64) int {
+		switch last := len(stream) - 1; {
+		case last < 0 || stream[0].Time > at:
+			return 0
+		case stream[last].Time <= at:
+			return len(stream)
+		}
+		return sort.Search(len(stream), func(i int) bool { return stream[i].Time > at })
+	}
+	start = firstAfter(max(from, math.MinInt64+1) - 1)
+	return start, max(start, firstAfter(through))
 }

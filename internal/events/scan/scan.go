@@ -15,7 +15,7 @@ type Source interface {
 	Scan(ctx context.Context, q Query, read func(part int, units iter.Seq[Unit])) error
 }
 
-// Query says which events a report needs: those of units exposed to the experiment, before AsOf.
+// Query says which events a report needs: those of units exposed to the experiment, before AsOf. A Source may give more.
 type Query struct {
 	Experiment string
 	Variants   []string

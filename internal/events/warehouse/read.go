@@ -3,8 +3,11 @@ package warehouse
 import (
 	"context"
 	"fmt"
+	"math"
+	"slices"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
+	"github.com/ClickHouse/clickhouse-go/v2/lib/proto"
 
 	"github.com/evenhand-ab/evenhand/internal/events/event"
 	"github.com/evenhand-ab/evenhand/internal/events/scan"
@@ -15,21 +18,23 @@ const (
 	wanted = `((type IN ('exposure', 'prediction') AND name = @experiment) OR (type = 'outcome' AND name IN @outcomes))`
 	early  = `time < fromUnixTimestamp64Nano(toInt64(@asOf), 'UTC')`
 	// A row that came in before its own time is read too, for the join to count.
-	inSlice = `unit_hash BETWEEN @low AND @high AND least(time, received) < fromUnixTimestamp64Nano(toInt64(@asOf), 'UTC')`
+	known   = `(` + early + ` OR received < fromUnixTimestamp64Nano(toInt64(@asOf), 'UTC'))`
+	inSlice = `unit_hash BETWEEN @low AND @high`
 
-	// The driver's cost goes by columns, so the four small ones travel as one.
 	// transform works on a LowCardinality column's dictionary; indexOf would read every row.
-	// Slices are read side by side, so more threads for one would only add their hand-overs.
+	// Slices are read side by side, so more threads for one would only add their hand-overs. A block of this size stays in a core's cache.
 	scanSQL = `
 	SELECT unit_hash, unit_check, event_key, request_hash,
 		toUnixTimestamp64Nano(time), toUnixTimestamp64Nano(received), value,
-		toUInt64(bitShiftLeft(toUInt64(phase), 24) + flags * 65536
-			+ transform(variant, @variants, arrayEnumerate(@variants), 0) * 256
-			+ if(type = 'outcome', 1 + transform(name, @outcomes, arrayEnumerate(@outcomes), 0), toUInt8(toInt8(type) - 1))) %[2]s
+		phase, flags, CAST(transform(variant, @variants, arrayEnumerate(@variants), 0) AS UInt8),
+		CAST(if(type = 'outcome', 1 + transform(name, @outcomes, arrayEnumerate(@outcomes), 0), toInt8(type) - 1) AS UInt8) %[2]s
 	FROM %[1]s
-	WHERE ` + wanted + ` AND ` + inSlice + ` %[3]s AND unit_hash IN (
-		SELECT unit_hash FROM %[1]s WHERE type = 'exposure' AND name = @experiment AND ` + inSlice + `)
-	SETTINGS max_threads = 1`
+	WHERE ` + wanted + ` AND ` + inSlice + ` %[3]s
+	SETTINGS max_threads = 1, max_block_size = 16384`
+
+	// The join applies these two as well. Here they spare sending rows, but testing every row costs more where few fail.
+	notLater    = ` AND ` + known
+	onlyExposed = ` AND unit_hash IN (SELECT unit_hash FROM %s WHERE type = 'exposure' AND name = @experiment AND ` + inSlice + notLater + `)`
 
 	notExcluded = ` AND (unit_hash, unit_check) NOT IN (SELECT xxHash64(arrayJoin(@excluded) AS excluded), cityHash64(excluded))`
 )
@@ -49,20 +54,23 @@ func list(texts []string) []string {
 	return texts
 }
 
-// readSlice fills s with the rows of the exposed units whose hashes lie from low to high.
-func (w *Warehouse) readSlice(ctx context.Context, q scan.Query, anyItem bool, low, high uint64, s *slice) error {
+// readSlice fills s with the rows of the units whose hashes lie from low to high.
+func (w *Warehouse) readSlice(ctx context.Context, q scan.Query, anyItem, sift bool, low, high uint64, s *slice) error {
 	var (
-		row                 scan.Row
-		extra               scan.Extra
-		unit                identity
-		small               uint64
 		extraSQL, filterSQL string
+		extra               scan.Extra
+		segments            = make([]string, len(q.Segments))
+		// targets takes the columns that follow the numbers, a cell at a time.
+		targets []any
 	)
-	targets := []any{&unit.hash, &unit.check, &row.Key, &row.Request, &row.Time, &row.Received, &row.Value, &small}
+	sizes := []int{8, 8, 8, 8, 8, 8, 8, 4, 1, 1, 1}
 	if anyItem {
-		extraSQL, targets = ", item_hash", append(targets, &row.Item)
+		extraSQL, sizes = ", item_hash", append(sizes, 8)
 	} else {
 		filterSQL = "AND item_hash = 0" // one that came after the survey waits for the next report
+	}
+	if sift {
+		filterSQL += notLater + fmt.Sprintf(onlyExposed, w.table("events"))
 	}
 	if q.Classes {
 		extraSQL, targets = extraSQL+", class", append(targets, &extra.Class)
@@ -70,7 +78,6 @@ func (w *Warehouse) readSlice(ctx context.Context, q scan.Query, anyItem bool, l
 	if q.Items {
 		extraSQL, targets = extraSQL+", arrayMap(i -> cityHash64(i), items)", append(targets, &extra.Items)
 	}
-	segments := make([]string, len(q.Segments))
 	args := []any{
 		clickhouse.Named("experiment", q.Experiment), clickhouse.Named("outcomes", list(q.Outcomes)),
 		clickhouse.Named("variants", q.Variants), clickhouse.Named("excluded", q.Excluded),
@@ -88,20 +95,37 @@ func (w *Warehouse) readSlice(ctx context.Context, q scan.Query, anyItem bool, l
 	if err != nil {
 		return err
 	}
-	defer rows.Close()
 	s.reset()
-	for rows.Next() {
-		if err := rows.Scan(targets...); err != nil {
+	err = eachBlock(rows, func(block *proto.Block) error {
+		if err := s.columns.take(block, sizes...); err != nil {
 			return err
 		}
-		row.Stream, row.Variant, row.Flags, row.Phase, row.Extra = uint8(small), uint8(small>>8), event.Flags(small>>16), uint32(small>>24), 0
-		if row.Stream == scan.Exposures && len(segments) > 0 {
-			row.Extra = s.keep(scan.Extra{Segments: append([]string(nil), segments...)})
-		} else if q.Classes || q.Items && row.Stream == scan.Predictions {
-			row.Extra, extra = s.keep(extra), scan.Extra{}
+		for i := range block.Rows() {
+			row := s.add(identity{s.columns.uint64(0, i), s.columns.uint64(1, i)})
+			s.columns.fill(row, i, anyItem)
+			if row.Stream == scan.Exposures && len(segments) > 0 || q.Classes || q.Items && row.Stream == scan.Predictions {
+				for at, target := range targets {
+					if err := block.Columns[len(sizes)+at].ScanRow(target, i); err != nil {
+						return err
+					}
+				}
+				if row.Stream == scan.Exposures {
+					extra.Segments = slices.Clone(segments)
+				}
+				row.Extra, extra = s.keep(extra), scan.Extra{}
+			}
 		}
-		s.add(unit, &row)
-	}
+		return nil
+	})
 	s.group(low, high)
-	return rows.Err()
+	return err
+}
+
+// fill follows the columns of scanSQL.
+func (n numbers) fill(row *scan.Row, i int, withItem bool) {
+	row.Key, row.Request, row.Time, row.Received, row.Value = n.uint64(2, i), n.uint64(3, i), int64(n.uint64(4, i)), int64(n.uint64(5, i)), math.Float64frombits(n.uint64(6, i))
+	row.Phase, row.Flags, row.Variant, row.Stream = n.uint32(7, i), event.Flags(n.uint8(8, i)), n.uint8(9, i), n.uint8(10, i)
+	if withItem {
+		row.Item = n.uint64(11, i)
+	}
 }

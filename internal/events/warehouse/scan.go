@@ -29,7 +29,11 @@ func (w *Warehouse) Scan(ctx context.Context, q scan.Query, read func(part int, 
 		return err
 	}
 	slices := surveyed.rows/rowsPerSlice + 1
-	var taken atomic.Uint64
+	// Slices are alike, so once one has kept nearly all its rows, the rest are not sifted.
+	var (
+		taken     atomic.Uint64
+		keepsMost atomic.Bool
+	)
 	group, ctx := errgroup.WithContext(ctx)
 	for range min(slices, uint64(max(2, runtime.GOMAXPROCS(0))), maxReaders) {
 		group.Go(func() error {
@@ -37,8 +41,11 @@ func (w *Warehouse) Scan(ctx context.Context, q scan.Query, read func(part int, 
 				s := newSlice(surveyed.rows / slices)
 				for n := taken.Add(1) - 1; n < slices && ctx.Err() == nil; n = taken.Add(1) - 1 {
 					low, high := sliceBounds(n, slices)
-					if err := w.readSlice(ctx, q, surveyed.anyItem, low, high, s); err != nil {
+					if err := w.readSlice(ctx, q, surveyed.anyItem, !keepsMost.Load(), low, high, s); err != nil {
 						return fmt.Errorf("read the events of %s: %w", q.Experiment, err)
+					}
+					if uint64(len(s.rows)) > surveyed.rows/slices/10*9 {
+						keepsMost.Store(true)
 					}
 					read(int(n), s.units(ctx))
 				}

@@ -32,6 +32,7 @@ type slice struct {
 	extras []scan.Extra
 	runs   []run
 	// The rest is scratch space.
+	columns  numbers
 	sorted   []run
 	next     []uint32
 	gathered []scan.Row
@@ -53,12 +54,14 @@ func (s *slice) reset() {
 	s.rows, s.runs, s.extras = s.rows[:0], s.runs[:0], append(s.extras[:0], scan.Extra{})
 }
 
-func (s *slice) add(unit identity, row *scan.Row) {
+// add returns a new row of a unit, to be filled in.
+func (s *slice) add(unit identity) *scan.Row {
 	at := uint32(len(s.rows))
 	if len(s.runs) == 0 || s.runs[len(s.runs)-1].unit != unit {
 		s.runs = append(s.runs, run{unit: unit, from: at})
 	}
-	s.rows, s.runs[len(s.runs)-1].to = append(s.rows, *row), at+1
+	s.rows, s.runs[len(s.runs)-1].to = append(s.rows, scan.Row{}), at+1
+	return &s.rows[at]
 }
 
 // keep returns the place of an extra, for Row.Extra.

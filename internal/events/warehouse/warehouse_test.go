@@ -94,7 +94,7 @@ func TestScanCarriesEveryFieldAtItsLimits(t *testing.T) {
 	query.Variants = query.Variants[:100]
 	read := func(query scan.Query, anyItem bool) (got []scan.Row) {
 		var s slice
-		require.NoError(t, w.readSlice(t.Context(), query, anyItem, 0, math.MaxUint64, &s))
+		require.NoError(t, w.readSlice(t.Context(), query, anyItem, true, 0, math.MaxUint64, &s))
 		for u := range s.units(t.Context()) {
 			for _, r := range u.Rows {
 				r.Key, r.Request, r.Item = 0, min(r.Request, 1), min(r.Item, 1)
@@ -128,7 +128,7 @@ func TestUnitsThatShareOneHashStayApart(t *testing.T) {
 		want, got := map[identity]int{}, map[identity]int{}
 		for range rows {
 			unit := identity{random.Uint64N(40) << 58, random.Uint64N(3)}
-			s.add(unit, &scan.Row{Request: unit.hash, Item: unit.check})
+			*s.add(unit) = scan.Row{Request: unit.hash, Item: unit.check}
 			want[unit]++
 		}
 		s.group(0, math.MaxUint64)
