@@ -400,6 +400,7 @@ components:
             threshold: {type: number}
             max_fpr: {type: number}
             k: {type: array, items: {type: integer}}
+            metrics: {$ref: "#/components/schemas/Texts"}
             label:
               type: object
               required: [outcome]
