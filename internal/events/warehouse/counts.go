@@ -3,6 +3,7 @@ package warehouse
 import (
 	"context"
 	"fmt"
+	"math"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 
@@ -11,25 +12,24 @@ import (
 
 // Count returns how many stored events a query could draw on, repeats included.
 func (w *Warehouse) Count(ctx context.Context, q scan.Query) (uint64, error) {
-	s, err := w.survey(ctx, q, wanted+" AND "+early)
-	return s.rows, err
+	return w.count(ctx, q, early)
 }
 
-// survey is what a scan learns of its rows beforehand.
-type survey struct {
-	rows uint64
-	// anyItem is false for most experiments, and a scan then spares that column.
-	anyItem bool
+// estimate is about how many rows a scan will read. Hashes are spread evenly, so a part of their range tells.
+func (w *Warehouse) estimate(ctx context.Context, q scan.Query) (uint64, error) {
+	const parts = 16
+	rows, err := w.count(ctx, q, fmt.Sprint("unit_hash <= ", uint64(math.MaxUint64/parts)))
+	return rows * parts, err
 }
 
-func (w *Warehouse) survey(ctx context.Context, q scan.Query, condition string) (s survey, err error) {
+func (w *Warehouse) count(ctx context.Context, q scan.Query, condition string) (rows uint64, err error) {
 	if err := w.syncReplicas(ctx); err != nil {
-		return s, err
+		return 0, err
 	}
-	err = w.conn.QueryRow(ctx, "SELECT count(), toBool(max(item_hash) > 0) FROM "+w.table("events")+" WHERE "+condition,
-		clickhouse.Named("experiment", q.Experiment), clickhouse.Named("outcomes", list(q.Outcomes)), clickhouse.Named("asOf", q.AsOf)).Scan(&s.rows, &s.anyItem)
+	err = w.conn.QueryRow(ctx, "SELECT count() FROM "+w.table("events")+" WHERE "+wanted+" AND "+condition,
+		clickhouse.Named("experiment", q.Experiment), clickhouse.Named("outcomes", list(q.Outcomes)), clickhouse.Named("asOf", q.AsOf)).Scan(&rows)
 	if err != nil {
-		return s, fmt.Errorf("count the events of %s: %w", q.Experiment, w.noticing(err))
+		return 0, fmt.Errorf("count the events of %s: %w", q.Experiment, w.noticing(err))
 	}
-	return s, nil
+	return rows, nil
 }

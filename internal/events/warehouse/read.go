@@ -24,10 +24,9 @@ const (
 	// transform works on a LowCardinality column's dictionary; indexOf would read every row.
 	// Slices are read side by side, so more threads for one would only add their hand-overs. A block of this size stays in a core's cache.
 	scanSQL = `
-	SELECT unit_hash, unit_check, event_key, request_hash,
-		toUnixTimestamp64Nano(time), toUnixTimestamp64Nano(received), value,
-		phase, flags, CAST(transform(variant, @variants, arrayEnumerate(@variants), 0) AS UInt8),
-		CAST(if(type = 'outcome', 1 + transform(name, @outcomes, arrayEnumerate(@outcomes), 0), toInt8(type) - 1) AS UInt8) %[2]s
+	SELECT unit_hash, unit_check, event_key, request_hash, item_hash, time, received, value, phase, flags, type,
+		CAST(transform(variant, @variants, arrayEnumerate(@variants), 0) AS UInt8),
+		CAST(transform(name, @outcomes, arrayEnumerate(@outcomes), 0) AS UInt8) %[2]s
 	FROM %[1]s
 	WHERE ` + wanted + ` AND ` + inSlice + ` %[3]s
 	SETTINGS max_threads = 1, max_block_size = 16384`
@@ -55,7 +54,7 @@ func list(texts []string) []string {
 }
 
 // readSlice fills s with the rows of the units whose hashes lie from low to high.
-func (w *Warehouse) readSlice(ctx context.Context, q scan.Query, anyItem, sift bool, low, high uint64, s *slice) error {
+func (w *Warehouse) readSlice(ctx context.Context, q scan.Query, sift bool, low, high uint64, s *slice) error {
 	var (
 		extraSQL, filterSQL string
 		extra               scan.Extra
@@ -63,14 +62,8 @@ func (w *Warehouse) readSlice(ctx context.Context, q scan.Query, anyItem, sift b
 		// targets takes the columns that follow the numbers, a cell at a time.
 		targets []any
 	)
-	sizes := []int{8, 8, 8, 8, 8, 8, 8, 4, 1, 1, 1}
-	if anyItem {
-		extraSQL, sizes = ", item_hash", append(sizes, 8)
-	} else {
-		filterSQL = "AND item_hash = 0" // one that came after the survey waits for the next report
-	}
 	if sift {
-		filterSQL += notLater + fmt.Sprintf(onlyExposed, w.table("events"))
+		filterSQL = notLater + fmt.Sprintf(onlyExposed, w.table("events"))
 	}
 	if q.Classes {
 		extraSQL, targets = extraSQL+", class", append(targets, &extra.Class)
@@ -97,15 +90,15 @@ func (w *Warehouse) readSlice(ctx context.Context, q scan.Query, anyItem, sift b
 	}
 	s.reset()
 	err = eachBlock(rows, func(block *proto.Block) error {
-		if err := s.columns.take(block, sizes...); err != nil {
+		if err := s.columns.take(block, numberSizes...); err != nil {
 			return err
 		}
 		for i := range block.Rows() {
 			row := s.add(identity{s.columns.uint64(0, i), s.columns.uint64(1, i)})
-			s.columns.fill(row, i, anyItem)
+			s.columns.fill(row, i)
 			if row.Stream == scan.Exposures && len(segments) > 0 || q.Classes || q.Items && row.Stream == scan.Predictions {
 				for at, target := range targets {
-					if err := block.Columns[len(sizes)+at].ScanRow(target, i); err != nil {
+					if err := block.Columns[len(numberSizes)+at].ScanRow(target, i); err != nil {
 						return err
 					}
 				}
@@ -121,11 +114,19 @@ func (w *Warehouse) readSlice(ctx context.Context, q scan.Query, anyItem, sift b
 	return err
 }
 
-// fill follows the columns of scanSQL.
-func (n numbers) fill(row *scan.Row, i int, withItem bool) {
-	row.Key, row.Request, row.Time, row.Received, row.Value = n.uint64(2, i), n.uint64(3, i), int64(n.uint64(4, i)), int64(n.uint64(5, i)), math.Float64frombits(n.uint64(6, i))
-	row.Phase, row.Flags, row.Variant, row.Stream = n.uint32(7, i), event.Flags(n.uint8(8, i)), n.uint8(9, i), n.uint8(10, i)
-	if withItem {
-		row.Item = n.uint64(11, i)
+// numberSizes and fill follow the columns of scanSQL.
+var numberSizes = []int{8, 8, 8, 8, 8, 8, 8, 8, 4, 1, 1, 1, 1}
+
+func (n numbers) fill(row *scan.Row, i int) {
+	row.Key, row.Request, row.Item = n.uint64(2, i), n.uint64(3, i), n.uint64(4, i)
+	row.Time, row.Received, row.Value = int64(n.uint64(5, i)), int64(n.uint64(6, i)), math.Float64frombits(n.uint64(7, i))
+	row.Phase, row.Flags, row.Variant = n.uint32(8, i), event.Flags(n.uint8(9, i)), n.uint8(11, i)
+	switch event.Type(n.uint8(10, i)) {
+	case event.Exposure:
+		row.Stream = scan.Exposures
+	case event.Prediction:
+		row.Stream = scan.Predictions
+	default:
+		row.Stream = scan.FirstOutcome + n.uint8(12, i) - 1
 	}
 }

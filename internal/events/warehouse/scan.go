@@ -24,11 +24,11 @@ const maxReaders = 8
 
 // Scan implements scan.Source. Each core reads a slice and hands it on, so ClickHouse works on one while another is reduced.
 func (w *Warehouse) Scan(ctx context.Context, q scan.Query, read func(part int, units iter.Seq[scan.Unit])) error {
-	surveyed, err := w.survey(ctx, q, wanted)
+	rows, err := w.estimate(ctx, q)
 	if err != nil {
 		return err
 	}
-	slices := surveyed.rows/rowsPerSlice + 1
+	slices := rows/rowsPerSlice + 1
 	// Slices are alike, so once one has kept nearly all its rows, the rest are not sifted.
 	var (
 		taken     atomic.Uint64
@@ -38,13 +38,13 @@ func (w *Warehouse) Scan(ctx context.Context, q scan.Query, read func(part int, 
 	for range min(slices, uint64(max(2, runtime.GOMAXPROCS(0))), maxReaders) {
 		group.Go(func() error {
 			return guard.Run(func() error {
-				s := newSlice(surveyed.rows / slices)
+				s := newSlice(rows / slices)
 				for n := taken.Add(1) - 1; n < slices && ctx.Err() == nil; n = taken.Add(1) - 1 {
 					low, high := sliceBounds(n, slices)
-					if err := w.readSlice(ctx, q, surveyed.anyItem, !keepsMost.Load(), low, high, s); err != nil {
+					if err := w.readSlice(ctx, q, !keepsMost.Load(), low, high, s); err != nil {
 						return fmt.Errorf("read the events of %s: %w", q.Experiment, err)
 					}
-					if uint64(len(s.rows)) > surveyed.rows/slices/10*9 {
+					if uint64(len(s.rows)) > rows/slices/10*9 {
 						keepsMost.Store(true)
 					}
 					read(int(n), s.units(ctx))

@@ -92,9 +92,9 @@ func TestScanCarriesEveryFieldAtItsLimits(t *testing.T) {
 		query.Variants, query.Outcomes = append(query.Variants, name), append(query.Outcomes, name)
 	}
 	query.Variants = query.Variants[:100]
-	read := func(query scan.Query, anyItem bool) (got []scan.Row) {
+	read := func(query scan.Query) (got []scan.Row) {
 		var s slice
-		require.NoError(t, w.readSlice(t.Context(), query, anyItem, true, 0, math.MaxUint64, &s))
+		require.NoError(t, w.readSlice(t.Context(), query, true, 0, math.MaxUint64, &s))
 		for u := range s.units(t.Context()) {
 			for _, r := range u.Rows {
 				r.Key, r.Request, r.Item = 0, min(r.Request, 1), min(r.Item, 1)
@@ -113,11 +113,7 @@ func TestScanCarriesEveryFieldAtItsLimits(t *testing.T) {
 		{Stream: scan.Predictions, Request: 1, Flags: math.MaxUint8, Time: 3, Received: 4, Value: -1e100},
 		{Stream: scan.FirstOutcome + 100, Item: 1, Time: 5, Received: 6, Value: 5e-324},
 	}
-	surveyed, err := w.survey(t.Context(), query, wanted)
-	require.NoError(t, err)
-	require.Equal(t, survey{rows: 3, anyItem: true}, surveyed)
-	require.ElementsMatch(t, want, read(query, true))
-	require.ElementsMatch(t, want[:2], read(query, false), "an event is never read without its item")
+	require.ElementsMatch(t, want, read(query))
 }
 
 func TestUnitsThatShareOneHashStayApart(t *testing.T) {
