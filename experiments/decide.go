@@ -72,9 +72,6 @@ func (d *Decider) Decide(key, unit string, attrs []eligibility.Attribute, sticky
 		return Decision{Experiment: key, Reason: UnknownExperiment}
 	}
 	variant, reason, holdout := c.decide(unit, attrs, sticky, c.holdout)
-	if reason == Assigned && holdout == nil {
-		return c.assigned[variant] // copying it on just after changing a field would stall
-	}
 	decision = c.assigned[variant]
 	decision.Reason, decision.Enrolled, decision.holdout = reason, reason == Assigned || reason == Sticky, holdout
 	return decision

@@ -4,12 +4,10 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/evenhand-ab/evenhand/internal/base/heap"
 	"github.com/evenhand-ab/evenhand/internal/command/cli"
 )
 
 func main() {
-	heap.Pace(heap.ServiceHeadroom)
 	root := &cobra.Command{Use: "assign", Short: "Put units in experiments and log what happens to them"}
 	root.AddCommand(serveCommand(), applyCommand(), demoCommand(), doctorCommand())
 	cli.Main(root)

@@ -17,7 +17,6 @@ import (
 
 	"github.com/gin-gonic/gin"
 
-	"github.com/evenhand-ab/evenhand/internal/base/heap"
 	"github.com/evenhand-ab/evenhand/internal/client/remote"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
@@ -116,7 +115,6 @@ func serveBareIfChild() {
 	if address == "" {
 		return
 	}
-	heap.Pace(heap.ServiceHeadroom) // as the service does
 	gin.SetMode(gin.ReleaseMode)
 	router, answer := gin.New(), []byte(`{"experiment":"e","phase":1,"variant":"control","payload":null,"enrolled":true,"reason":"assigned"}`)
 	router.GET("/readyz", func(*gin.Context) {})
