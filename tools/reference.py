@@ -21,6 +21,8 @@ from sklearn.calibration import calibration_curve
 
 Json = dict[str, Any]
 Array = Any
+# Package metrics has no function for these.
+ON_REQUEST = {"mcc"}
 VERSIONS = {"scikit-learn": sklearn.__version__, "scipy": scipy.__version__}
 
 
@@ -76,11 +78,20 @@ def measured(measure: Any, units: Array, denominators: dict[str, list[Array]]) -
     return {name: {"value": value, "se": clustered_se(terms[name])} for name, value in measure(None).items()}
 
 
+def row_weights(units: Array) -> Array:
+    return np.round(np.random.default_rng(len(units)).lognormal(size=len(units)), 2)
+
+
 def plain_and_weighted(measure: Any, units: Array, denominators: dict[str, list[Array]]) -> Json:
-    weights = np.round(np.random.default_rng(len(units)).lognormal(size=len(units)), 2)
+    weights = row_weights(units)
     sizes = {name: [rows * weights for rows in denominators.get(name, [1])] for name in measure(None)}
     weighted = measured(lambda nudge: measure(weights * (1 if nudge is None else nudge)), units, sizes)
-    return {"metrics": measured(measure, units, denominators), "weighted": {"weights": weights, "metrics": weighted}}
+    plain = {name: v for name, v in measured(measure, units, denominators).items() if name not in ON_REQUEST}
+    return {"metrics": plain, "weighted": {"weights": weights, "metrics": weighted}}
+
+
+def mcc(labels: Array, predicted: Array, weights: Array) -> Json:
+    return {"mcc": sk.matthews_corrcoef(labels, predicted, sample_weight=weights)}
 
 
 def binary_denominators(labels: Array, scores: Array) -> dict[str, list[Array]]:
@@ -91,6 +102,7 @@ def binary_denominators(labels: Array, scores: Array) -> dict[str, list[Array]]:
         "f1": [labels + flagged],
         "fpr": [1 - labels],
         "balanced_accuracy": both,
+        "mcc": [*both, flagged, ~flagged],
         "auc": both,
         "average_precision": both,
     }
@@ -114,7 +126,9 @@ def binary_case(random: np.random.Generator, count: int, decimals: int) -> Json:
         "scores": a,
         "other": b,
         "curves": curves(labels, a),
-        **plain_and_weighted(lambda w: binary(labels, a, w), units, binary_denominators(labels, a)),
+        **plain_and_weighted(
+            lambda w: binary(labels, a, w) | mcc(labels, (a >= 0.5) * 1, w), units, binary_denominators(labels, a)
+        ),
         "paired_se": {name: clustered_se(terms_b[name] - terms_a[name]) for name in terms_a},
     }
 
@@ -149,6 +163,7 @@ def multiclass_case(random: np.random.Generator, truths: list[int], answers: lis
         return dict(zip(("macro_precision", "macro_recall", "macro_f1"), macro)) | {
             "accuracy": sk.accuracy_score(labels, predicted, sample_weight=weights),
             "balanced_accuracy": sk.balanced_accuracy_score(labels, predicted, sample_weight=weights),
+            **mcc(labels, predicted, weights),
         }
 
     by_label, by_answer = ([(rows == c) * 1 for c in {*truths, *answers}] for rows in (labels, predicted))
@@ -156,6 +171,7 @@ def multiclass_case(random: np.random.Generator, truths: list[int], answers: lis
         "balanced_accuracy": by_label,
         "macro_recall": by_label,
         "macro_precision": by_answer,
+        "mcc": [(rows[:, None] != rows) @ row_weights(units) for rows in (labels, predicted)],
         "macro_f1": [a + b for a, b in zip(by_label, by_answer)],
     }
     return {

@@ -16,6 +16,7 @@ var classMetrics = map[string]func(*Classes) Fit{
 	"balanced_accuracy": func(c *Classes) Fit { return c.macro(1, 0, false) },
 	"macro_precision":   func(c *Classes) Fit { return c.macro(0, 1, true) },
 	"macro_recall":      func(c *Classes) Fit { return c.macro(1, 0, true) },
+	"mcc":               (*Classes).mcc,
 	"macro_f1":          func(c *Classes) Fit { return c.macro(0.5, 0.5, true) },
 }
 

@@ -10,6 +10,7 @@ var decisionMetrics = map[string]func(*confusion) Fit{
 	"recall":            meanOfRates(recall),
 	"f1":                meanOfRates(rate{cells{tp: 2}, cells{tp: 2, fp: 1, fn: 1}, "no label or prediction is positive"}),
 	"fpr":               meanOfRates(rate{cells{fp: 1}, negatives, noNegatives}),
+	"mcc":               (*confusion).mcc,
 	"positive_rate":     meanOfRates(rate{flagged, everyCell, noRows}),
 }
 

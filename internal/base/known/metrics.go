@@ -14,6 +14,7 @@ var Metrics = []Metric{
 	{"precision", binary, AtThreshold},
 	{"recall", binary, AtThreshold},
 	{"f1", binary, AtThreshold},
+	{"mcc", classifiers, AtThreshold | OnRequest},
 	{"fpr", binary, AtThreshold | Lower},
 	{"positive_rate", binary, AtThreshold | Neutral | LabelFree},
 	{"auc", binary, Higher},
