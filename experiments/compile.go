@@ -4,10 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"strings"
 	"time"
 
 	"github.com/evenhand-ab/evenhand/bucketing"
 	"github.com/evenhand-ab/evenhand/eligibility"
+	"github.com/evenhand-ab/evenhand/internal/base/features"
+	"github.com/evenhand-ab/evenhand/internal/base/layout"
 )
 
 // Decider decides for all the experiments of a snapshot. It never changes, so
@@ -33,8 +36,8 @@ type compiled struct {
 
 	layer, traffic span
 	variantScope   bucketing.Scope
-	variantEnds    []int
-	// assigned holds the finished decision for each variant.
+	ranges         layout.Layout
+	// assigned holds the finished decision for each variant. A dropped one's is not enrolled.
 	assigned []Decision
 }
 
@@ -110,11 +113,10 @@ func compileEntry(e Entry, clock func() time.Time) (*compiled, error) {
 	for i, v := range e.Variants {
 		weights[i] = v.Weight
 		c.assigned = append(c.assigned, Decision{
-			Experiment: e.Key, Phase: e.Phase, Variant: v.Key, Payload: v.Payload, Threshold: v.Threshold,
-			Enrolled: true, Reason: Assigned, source: c,
+			Experiment: e.Key, Phase: e.Phase, Period: e.Period, Variant: v.Key, Payload: v.Payload, Threshold: v.Threshold,
+			Enrolled: v.Weight > 0, Reason: Assigned, source: c,
 		})
 	}
-	c.variantEnds = rangeEnds(weights)
 	if e.Status == Stopped {
 		c.winner = c.index(e.Winner)
 	}
@@ -124,26 +126,33 @@ func compileEntry(e Entry, clock func() time.Time) (*compiled, error) {
 			c.overrides[unit] = max(0, c.index(variant))
 		}
 	}
+	if e.Eligibility == features.UnreadableRule {
+		e.Eligibility = e.Rule
+	}
 	var err error
-	if c.rule, err = eligibility.Compile(e.Eligibility); err != nil {
+	if c.ranges, err = rangesOf(e, weights); err == nil {
+		c.rule, err = eligibility.Compile(e.Eligibility)
+	}
+	if missing := features.Lacked(features.Known, e.Requires); missing != nil {
+		err = fmt.Errorf("it requires %s, which this release lacks", strings.Join(missing, ", "))
+	}
+	if err != nil {
 		c.running, c.winner = false, -1
 	}
 	return c, err
 }
 
-// rangeEnds gives variants consecutive bucket ranges by cumulative weight.
-func rangeEnds(weights []float64) []int {
-	total, cumulative := 0.0, 0.0
-	for _, w := range weights {
-		total += w
+func rangesOf(e Entry, weights []float64) (ranges layout.Layout, err error) {
+	for _, r := range e.Ranges {
+		ranges = append(ranges, layout.Range(r))
 	}
-	ends := make([]int, len(weights))
-	for i, w := range weights {
-		cumulative += w
-		ends[i] = bucketing.Boundary(cumulative / total)
+	if ranges == nil {
+		ranges = layout.New(weights)
 	}
-	ends[len(ends)-1] = bucketing.Buckets
-	return ends
+	if !ranges.Valid(len(weights)) {
+		return nil, errors.New("its weights or ranges do not give every bucket a variant")
+	}
+	return ranges, nil
 }
 
 func (c *compiled) index(variant string) int {

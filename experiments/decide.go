@@ -26,6 +26,7 @@ const (
 	Rollout           Reason = "rollout"
 	OutsideLayer      Reason = "outside_layer"
 	OutsideTraffic    Reason = "outside_traffic"
+	Dropped           Reason = "dropped"
 	Assigned          Reason = "assigned"
 )
 
@@ -33,6 +34,8 @@ const (
 type Decision struct {
 	Experiment string `json:"experiment"`
 	Phase      int    `json:"phase"`
+	// Period numbers the weights that the phase had, from 1. An exposure carries it.
+	Period int `json:"period,omitempty"`
 	// Variant is empty only when the experiment is unknown.
 	Variant   string          `json:"variant"`
 	Payload   json.RawMessage `json:"payload"`
@@ -92,7 +95,7 @@ func (c *compiled) decide(unit string, attrs []eligibility.Attribute, sticky str
 	}
 	if sticky != "" && c.sticky && running {
 		if variant := c.index(sticky); variant >= 0 {
-			return variant, Sticky, nil
+			return c.unlessDropped(variant, Sticky, nil)
 		}
 	}
 	if !c.rule.Match(unit, attrs) {
@@ -118,8 +121,16 @@ func (c *compiled) decide(unit string, attrs []eligibility.Attribute, sticky str
 	if !c.traffic.holds(hashed) {
 		return 0, OutsideTraffic, inHoldout
 	}
-	for bucket := c.variantScope.Bucket(hashed); bucket >= c.variantEnds[variant]; {
-		variant++
+	at := 0
+	for bucket := c.variantScope.Bucket(hashed); bucket >= c.ranges[at].End; {
+		at++
 	}
-	return variant, Assigned, inHoldout
+	return c.unlessDropped(c.ranges[at].Arm, Assigned, inHoldout)
+}
+
+func (c *compiled) unlessDropped(variant int, reason Reason, inHoldout *Decision) (int, Reason, *Decision) {
+	if !c.assigned[variant].Enrolled {
+		return 0, Dropped, inHoldout
+	}
+	return variant, reason, inHoldout
 }

@@ -17,6 +17,8 @@ type Definition struct {
 	Description string `json:"description,omitempty"`
 	// Variants lists the arms. The first is the control.
 	Variants []Variant `json:"variants"`
+	// Allocation is empty where the weights share units out.
+	Allocation Allocation `json:"allocation,omitempty"`
 	// Traffic is the share of eligible units that are enrolled; default 1.
 	Traffic *float64 `json:"traffic,omitempty"`
 	// Eligibility is a rule in the language of package eligibility.
@@ -37,10 +39,16 @@ type Definition struct {
 	Model        *Model   `json:"model,omitempty"`
 	Metrics      []Metric `json:"metrics,omitempty"`
 	Decision     Policy   `json:"decision,omitzero"`
-	// AutoPause lets the daily job pause the experiment on a rollback verdict.
+	// AutoPause lets the daily job pause the experiment on a rollback verdict, and drop a harmful treatment among several.
 	AutoPause bool    `json:"auto_pause,omitempty"`
 	Tuning    *Tuning `json:"tuning,omitempty"`
 }
+
+// Allocation says who sets the weights.
+type Allocation string
+
+// Thompson has the daily job give each arm a share that follows its chance of being the best.
+const Thompson Allocation = "thompson"
 
 // Variant is one arm of an experiment.
 type Variant struct {
@@ -158,9 +166,13 @@ type Policy struct {
 	MinDays      *int     `json:"min_days,omitempty"`
 	MaxDays      *int     `json:"max_days,omitempty"`
 	PlannedUnits *int     `json:"planned_units,omitempty"`
-	// Method is the one default that is not written out: each Phase records its own.
-	// Left empty, it is Hybrid for a phase that opens, and Sequential under Tuning.
+	// Method's default is not written out: each Phase records its own.
+	// Left empty, it is Hybrid for a phase that opens, and Sequential under Tuning or Thompson.
 	Method Method `json:"method,omitempty"`
+	// CheckEvery is how often the daily job looks for harm. Left at 0, it does so once a day.
+	CheckEvery Duration `json:"check_every,omitzero"`
+	// MaxTreatments leaves room for Reweight to add some. Alpha is divided by it. Left at 0, it is the number at the start.
+	MaxTreatments int `json:"max_treatments,omitempty"`
 }
 
 // Method says how a verdict spends Alpha.
@@ -176,7 +188,7 @@ const (
 
 // openingMethod is the method of a phase that opens under d.
 func (d Definition) openingMethod() Method {
-	if d.Tuning != nil {
+	if d.Tuning != nil || d.Allocation == Thompson {
 		return Sequential
 	}
 	return cmp.Or(d.Decision.Method, Hybrid)

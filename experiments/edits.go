@@ -10,17 +10,23 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/base/known"
 )
 
-// firstFrozenChange names an edit that would move enrolled units, if there is one.
-func firstFrozenChange(old, edited Definition) string {
+// refuseFrozenChange is for edits that would move enrolled units, or change how the phase's results were read.
+func refuseFrozenChange(old, edited Definition) error {
+	const restart = "use restart, which opens a new phase"
+	const wouldMove = "cannot change once the experiment has started, because enrolled units would move; " + restart
 	switch {
 	case !slices.EqualFunc(old.Variants, edited.Variants, func(a, b Variant) bool { return a.Key == b.Key && *a.Weight == *b.Weight }):
-		return "variants"
+		return conflict("variants", wouldMove+", or reweight, which keeps this one and its data")
 	case !same(old.Layer, edited.Layer):
-		return "layer"
+		return conflict("layer", wouldMove)
 	case old.Holdout != edited.Holdout:
-		return "holdout"
+		return conflict("holdout", wouldMove)
+	case old.Allocation != edited.Allocation:
+		return conflict("allocation", "is fixed at the start; "+restart)
+	case old.mostTreatments() != edited.mostTreatments():
+		return conflict("decision.max_treatments", "is fixed at the start, since alpha is divided by it; "+restart)
 	}
-	return ""
+	return nil
 }
 
 // changedFields lists fields, each once.
@@ -82,11 +88,16 @@ func (d Definition) meaningOf(name string) []any {
 	return meaning
 }
 
-func (d Definition) hasWindow(name string) bool {
+func (d Definition) hasWindow(name string) bool { return d.window(name) > 0 }
+
+func (d Definition) window(name string) Duration {
 	if m, found := d.metric(name); found {
-		return m.Window > 0 || d.hasWindow(m.Numerator) || d.hasWindow(m.Denominator)
+		return max(m.Window, d.window(m.Numerator), d.window(m.Denominator))
 	}
-	return d.isModelMetric(name) && d.Model.Label.Window > 0
+	if d.isModelMetric(name) {
+		return d.Model.Label.Window
+	}
+	return 0
 }
 
 func (d Definition) metric(name string) (m Metric, found bool) {

@@ -70,8 +70,12 @@ func (c *compiled) why(e *Explanation) string {
 		return outside("layer", c.layer)
 	case OutsideTraffic:
 		return outside("traffic", c.traffic)
+	case Dropped:
+		return "The unit belongs to a variant that was dropped, so it gets the control."
 	}
-	variant := c.index(e.Variant)
-	from := append([]int{0}, c.variantEnds...)[variant]
-	return fmt.Sprintf("The unit is enrolled. Its variant bucket is %d, and %s takes the buckets from %d up to %d.", e.Buckets["variant"], e.Variant, from, c.variantEnds[variant])
+	at, from := c.ranges.Place(e.Buckets["variant"]), 0
+	if at > 0 {
+		from = c.ranges[at-1].End
+	}
+	return fmt.Sprintf("The unit is enrolled. Its variant bucket is %d, and %s takes the buckets from %d up to %d.", e.Buckets["variant"], e.Variant, from, c.ranges[at].End)
 }

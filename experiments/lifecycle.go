@@ -33,16 +33,20 @@ type Experiment struct {
 
 // Phase is one randomisation of an experiment. Each phase is analysed alone.
 type Phase struct {
-	Phase    int       `json:"phase"`
-	Start    time.Time `json:"start"`
-	End      time.Time `json:"end,omitzero"`
-	Variants []Variant `json:"variants"`
-	Pauses   []Pause   `json:"pauses,omitempty"`
+	Phase int       `json:"phase"`
+	Start time.Time `json:"start"`
+	End   time.Time `json:"end,omitzero"`
+	// EndedElsewhere marks an End that was recorded afterwards.
+	EndedElsewhere bool      `json:"ended_elsewhere,omitempty"`
+	Variants       []Variant `json:"variants"`
+	Pauses         []Pause   `json:"pauses,omitempty"`
 	// Method is empty in a phase that the first release opened, which is Sequential.
 	Method Method `json:"method,omitempty"`
 	// Ramps holds the traffic that the phase opened with, and each change of it.
 	// It too is empty in a phase that the first release opened.
 	Ramps []Ramp `json:"ramps,omitempty"`
+	// Periods is empty until the first Reweight. From then on it has the weights, and Variants those that the definition gives.
+	Periods []Period `json:"periods,omitempty"`
 	// Changes lists edits since the start that bear on how results are read.
 	Changes []Change `json:"changes,omitempty"`
 	// PlanChanges lists those of them that changed what a final look tests, or when. Their fields
@@ -79,9 +83,9 @@ func New(d Definition) (Experiment, error) {
 }
 
 // Edit replaces the definition. Once the experiment has started it refuses what
-// would move a unit to another variant: that takes Restart.
+// would move a unit to another variant: that takes Reweight or Restart.
 func (e Experiment) Edit(d Definition, now time.Time) (Experiment, error) {
-	edited, err := e.next().define(d)
+	edited, err := e.next().define(e.withAddedVariants(d))
 	switch {
 	case err != nil:
 		return e, err
@@ -92,8 +96,8 @@ func (e Experiment) Edit(d Definition, now time.Time) (Experiment, error) {
 	case e.Phase == 0:
 		return edited, nil
 	}
-	if field := firstFrozenChange(e.Definition, edited.Definition); field != "" {
-		return e, conflict(field, "cannot change once the experiment has started, because enrolled units would move; use restart, which opens a new phase")
+	if err := refuseFrozenChange(e.Definition, edited.Definition); err != nil {
+		return e, err
 	}
 	phase := edited.current()
 	phase.Variants = edited.Variants
@@ -161,16 +165,42 @@ func (e Experiment) Pause(now time.Time) (Experiment, error) {
 // Stop ends the phase. Eligible units then get the winner, or the control if
 // winner is empty. Stopping again changes the winner.
 func (e Experiment) Stop(winner string, now time.Time) (Experiment, error) {
+	return e.StopAt(winner, time.Time{}, now)
+}
+
+// StopAt is Stop, but takes a past time at which an experiment that ran elsewhere ended. A zero at means now.
+func (e Experiment) StopAt(winner string, at, now time.Time) (Experiment, error) {
 	if e.Status == Draft || e.Status == Archived {
 		return e, e.cannot("stop")
 	}
 	if winner != "" && variantIndex(e.Variants, winner) < 0 {
 		return e, invalid("variant", "%q is not one of the variants", winner)
 	}
+	if err := e.current().canEndAt(at, now); err != nil {
+		return e, err
+	}
 	e = e.next()
-	e.closePhase(now)
+	if e.closePhase(cmp.Or(at, now)); !at.IsZero() {
+		e.current().End, e.current().EndedElsewhere = at.UTC(), true
+	}
 	e.Status, e.Winner = Stopped, winner
 	return e, nil
+}
+
+func (p *Phase) canEndAt(at, now time.Time) error {
+	if at.IsZero() {
+		return nil
+	}
+	if !p.End.IsZero() && at.After(p.End) {
+		return invalid("at", "cannot be after the phase's end, %s", p.End.Format(time.RFC3339))
+	}
+	latest := p.lastReweighted()
+	for _, pause := range p.Pauses {
+		if pause.Start.After(latest) {
+			latest = pause.Start
+		}
+	}
+	return checkPast(at, latest, now)
 }
 
 // Restart opens a new phase under definition d, in which units are placed afresh.
@@ -208,7 +238,7 @@ func (e Experiment) next() Experiment {
 	e.Phases = slices.Clone(e.Phases)
 	if e.Phase > 0 {
 		phase := e.current()
-		phase.Pauses, phase.Ramps = slices.Clone(phase.Pauses), slices.Clone(phase.Ramps)
+		phase.Pauses, phase.Ramps, phase.Periods = slices.Clone(phase.Pauses), slices.Clone(phase.Ramps), slices.Clone(phase.Periods)
 		phase.Changes, phase.PlanChanges = slices.Clone(phase.Changes), slices.Clone(phase.PlanChanges)
 	}
 	return e

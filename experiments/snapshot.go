@@ -3,6 +3,8 @@ package experiments
 import (
 	"encoding/json"
 	"time"
+
+	"github.com/evenhand-ab/evenhand/internal/base/features"
 )
 
 // Snapshot holds what is needed to decide, and nothing about analysis. It is
@@ -29,6 +31,20 @@ type Entry struct {
 	Overrides   map[string]string `json:"overrides,omitempty"`
 	Sticky      bool              `json:"sticky,omitempty"`
 	Segments    []string          `json:"segments,omitempty"`
+	// Period is the phase's latest, counted from 1.
+	Period int `json:"period,omitempty"`
+	// Ranges is set once the weights have changed, and then says which variant each bucket has. One whose weight is 0 is dropped.
+	Ranges []Range `json:"ranges,omitempty"`
+	// Requires names the features without which a reader must serve the control and log nothing.
+	Requires []string `json:"requires,omitempty"`
+	// Rule has the real Eligibility where the service has replaced that, so that the first release's SDKs do so too.
+	Rule string `json:"rule,omitempty"`
+}
+
+// Range gives the variant buckets from the end of the one before up to End to the variant at the place Arm.
+type Range struct {
+	End int `json:"end"`
+	Arm int `json:"arm"`
 }
 
 // EntryVariant is one variant in a Snapshot.
@@ -47,13 +63,20 @@ func (e Experiment) Entry() Entry {
 		Sticky: e.Sticky, Segments: e.Segments,
 	}
 	if e.Phase > 0 {
-		entry.Start = e.current().Start
+		entry.Start, entry.Period = e.current().Start, max(1, len(e.current().Periods))
+	}
+	weights := e.Weights()
+	if entry.Period > 1 && e.Status == Running {
+		entry.Requires = []string{features.Periods}
+		for _, r := range e.current().layouts()[entry.Period-1] {
+			entry.Ranges = append(entry.Ranges, Range(r))
+		}
 	}
 	for _, v := range e.Variants {
 		if e.Model != nil && e.Model.task().HasThreshold {
 			fill(&v.Threshold, e.Model.Threshold)
 		}
-		entry.Variants = append(entry.Variants, EntryVariant{Key: v.Key, Weight: *v.Weight, Payload: v.Payload, Threshold: v.Threshold})
+		entry.Variants = append(entry.Variants, EntryVariant{Key: v.Key, Weight: weights[v.Key], Payload: v.Payload, Threshold: v.Threshold})
 	}
 	return entry
 }

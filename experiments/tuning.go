@@ -39,6 +39,7 @@ func (c *checker) tuning(t *Tuning, policy Policy) {
 	c.require(t.Days >= 1, "tuning.days", "must be at least 1")
 	c.require(t.Rounds >= 1 && t.Rounds <= maxRounds, "tuning.rounds", "must be from 1 to %d", maxRounds)
 	c.require(policy.Method != Hybrid, "decision.method", "must be sequential with tuning: a round has no fixed end for a final look")
+	c.require(policy.MaxTreatments == 0, "decision.max_treatments", "does not apply with tuning, which sets each round's treatments")
 	c.require(policy.Primary != "", "decision.primary", "is required with tuning: it is what the search improves")
 }
 

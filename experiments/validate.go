@@ -13,6 +13,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/evenhand-ab/evenhand/eligibility"
+	"github.com/evenhand-ab/evenhand/internal/base/layout"
 )
 
 const (
@@ -22,6 +23,7 @@ const (
 	maxKeyBytes     = 128
 	maxNameBytes    = 256
 	maxPayloadBytes = 64 << 10
+	maxWeight       = 1e300
 )
 
 var keyPattern = regexp.MustCompile(`^[a-z0-9][a-z0-9_.-]*$`)
@@ -61,7 +63,7 @@ func (d Definition) validate() error {
 	_, err := time.LoadLocation(d.Timezone)
 	c.require(err == nil && d.Timezone != "Local", "timezone", "%q is not an IANA zone such as UTC or Europe/Paris", d.Timezone)
 	c.analysis(d)
-	if d.Tuning != nil {
+	if c.allocation(d); d.Tuning != nil {
 		c.tuning(d.Tuning, d.Decision)
 	}
 	return c.err
@@ -78,17 +80,37 @@ func (c *checker) variants(variants []Variant) {
 		at := fmt.Sprintf("variants[%d].", i)
 		c.name(at+"key", v.Key)
 		c.require(variantIndex(variants, v.Key) == i, at+"key", "%q is listed twice", v.Key)
-		c.require(*v.Weight > 0 && *v.Weight < 1e300, at+"weight", "must be a positive number")
+		c.require(*v.Weight > 0 && *v.Weight < maxWeight, at+"weight", "must be a positive number")
 		c.require(len(v.Payload) <= maxPayloadBytes, at+"payload", "is larger than %d bytes", maxPayloadBytes)
 		c.require(len(v.Payload) == 0 || json.Valid(v.Payload), at+"payload", "is not JSON")
 		c.finite(at+"threshold", v.Threshold)
 		weights[i] = *v.Weight
 	}
-	start := 0
-	for i, end := range rangeEnds(weights) {
-		c.require(end > start, fmt.Sprintf("variants[%d].weight", i), "is under a millionth of the total, so no unit would get it")
-		start = end
+	for i, size := range layout.Sizes(weights) {
+		c.require(size > 0, fmt.Sprintf("variants[%d].weight", i), "is under a millionth of the total, so no unit would get it")
 	}
+}
+
+// maxThompsonArms keeps each arm's floor at 1% or more.
+const maxThompsonArms = 20
+
+func (c *checker) allocation(d Definition) {
+	c.require(d.Allocation == "" || d.Allocation == Thompson, "allocation", "%q is not thompson; leave it out to go by the weights", d.Allocation)
+	if c.err != nil || d.Allocation == "" {
+		return
+	}
+	p := d.Decision
+	c.require(d.Sticky, "sticky", "must be true with Thompson sampling, or units would change variant each day")
+	c.require(d.Tuning == nil, "allocation", "cannot be thompson with tuning, whose search needs its arms measured alike")
+	c.require(p.Primary != "", "decision.primary", "is required with Thompson sampling: it is what the shares follow")
+	c.require(p.Method != Hybrid, "decision.method", "must be sequential with Thompson sampling: the results choose each arm's size, so no final look is valid")
+	c.require(d.mostTreatments() < maxThompsonArms, "variants", "Thompson sampling takes at most %d arms, with the control and any that may be added", maxThompsonArms)
+	for i, v := range d.Variants {
+		c.require(*v.Weight == *d.Variants[0].Weight, fmt.Sprintf("variants[%d].weight", i), "Thompson sampling starts with equal shares; leave the weights out, and use traffic to limit the risk")
+	}
+	wait := d.window(p.Primary) + d.OutcomeDelay
+	c.require(4*time.Duration(wait).Hours() <= 24*float64(*p.MaxDays), "decision.primary",
+		"its window and outcome_delay come to %s, over a quarter of max_days (%d), so Thompson sampling would learn too late", wait, *p.MaxDays)
 }
 
 func (c *checker) audience(d Definition) {

@@ -5,13 +5,15 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/evenhand-ab/evenhand/internal/base/known"
 )
 
 const (
-	maxMetrics = 100
-	maxCutoffs = 10
+	maxMetrics                      = 100
+	maxCutoffs                      = 10
+	leastCheckEvery, mostCheckEvery = Duration(5 * time.Minute), Duration(24 * time.Hour)
 )
 
 func (c *checker) analysis(d Definition) {
@@ -151,6 +153,10 @@ func (c *checker) policy(d Definition, names []string) {
 		c.require(g.AbsoluteMargin == nil || *g.AbsoluteMargin >= 0, at+"absolute_margin", "must not be negative")
 	}
 	c.require(p.Method == "" || p.Method == Hybrid || p.Method == Sequential, "decision.method", "%q is not hybrid or sequential", p.Method)
+	c.require(p.CheckEvery == 0 || p.CheckEvery >= leastCheckEvery && p.CheckEvery <= mostCheckEvery, "decision.check_every", "must be from %s to %s", leastCheckEvery, mostCheckEvery)
+	c.require(p.CheckEvery == 0 || p.CheckEvery == mostCheckEvery || p.Primary != "", "decision.check_every", "needs decision.primary: without one there is no verdict to check")
+	c.require(p.MaxTreatments == 0 || p.MaxTreatments >= len(d.Variants)-1 && p.MaxTreatments < maxVariants, "decision.max_treatments",
+		"must be from %d, the number of treatments that are listed, to %d", len(d.Variants)-1, maxVariants-1)
 	c.share("decision.alpha", p.Alpha)
 	c.require(*p.MinDays >= 0, "decision.min_days", "must not be negative")
 	c.require(*p.MaxDays >= max(1, *p.MinDays), "decision.max_days", "must be at least 1 and at least min_days (%d)", *p.MinDays)
