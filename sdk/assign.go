@@ -42,9 +42,9 @@ func (c *Client) Assign(ctx context.Context, experiment, unit string, attrs ...A
 	decider := c.decider.Load()
 	d.Decision, d.Unit = decider.Decide(experiment, unit, attrs, ""), unit
 	if d.NeedsSticky() {
-		d.Decision = decider.Decide(experiment, unit, attrs, c.earlier(ctx, &d.Decision, unit, attrs))
+		c.stick(ctx, decider, &d.Decision, unit, attrs)
 	}
-	if d.Enrolled {
+	if event.Logs(&d.Decision) {
 		c.expose(&d.Decision, visit, unit, attrs)
 	}
 	if holdout := d.Holdout(); holdout != nil {
@@ -54,8 +54,8 @@ func (c *Client) Assign(ctx context.Context, experiment, unit string, attrs ...A
 }
 
 func (c *Client) expose(d *experiments.Decision, visit uint64, unit string, attrs []Attribute) {
-	if key := exposureKey(visit, d.Phase); !c.exposed.has(key) {
-		exposure := event.Exposed(d, unit, attrs)
+	if key := exposureKey(visit, d); !c.exposed.has(key) {
+		exposure := event.Of(d, unit, attrs)
 		if c.enqueue(&exposure) {
 			c.exposed.add(key)
 		}

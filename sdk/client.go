@@ -34,7 +34,7 @@ type Client struct {
 
 	leftovers leftovers
 
-	enrolled  *lru.Cache[stickyKey, string]
+	enrolled  *lru.Cache[stickyKey, enrolment]
 	restUntil atomic.Int64
 
 	stop    context.CancelFunc
@@ -99,7 +99,7 @@ func New(ctx context.Context, url string, options ...Option) (*Client, error) {
 	if c.service, err = remote.New(url, c.token, c.http); err != nil {
 		return nil, fmt.Errorf("evenhand: %w", err)
 	}
-	c.enrolled, _ = lru.New[stickyKey, string](stickyCacheSize) // it fails only on a size under 1
+	c.enrolled, _ = lru.New[stickyKey, enrolment](stickyCacheSize) // it fails only on a size under 1
 	c.queue = newQueue(c.queueSize)
 	c.decider.Store(new(experiments.Decider))
 	c.exposed.renew(c.now())

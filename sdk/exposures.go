@@ -6,6 +6,8 @@ import (
 	"math/rand/v2"
 	"sync/atomic"
 	"time"
+
+	"github.com/evenhand-ab/evenhand/experiments"
 )
 
 const (
@@ -28,8 +30,10 @@ func visitKey(experiment, unit string) uint64 {
 	return maphash.String(cacheSeed, unit) ^ bits.RotateLeft64(maphash.String(cacheSeed, experiment), 31)
 }
 
-// exposureKey leaves out the variant, which a phase fixes. It falls in its visit's set, and is never 0, the empty slot.
-func exposureKey(visit uint64, phase int) uint64 { return (visit + uint64(phase)*cacheSets) | 1<<63 }
+// exposureKey leaves out the variant, which a phase and its period fix. It falls in its visit's set, and is never 0, the empty slot.
+func exposureKey(visit uint64, d *experiments.Decision) uint64 {
+	return (visit + (uint64(d.Phase)<<16+uint64(d.Period))*cacheSets) | 1<<63
+}
 
 func (c *exposureCache) set(key uint64) *cacheSet { return &c.sets[key%cacheSets] }
 

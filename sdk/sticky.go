@@ -24,15 +24,46 @@ type stickyKey struct {
 	phase            int
 }
 
-// earlier returns the variant that the unit had before this decision, or "".
-// Only enrolment is cached: another process may enrol the unit at any time.
-func (c *Client) earlier(ctx context.Context, d *experiments.Decision, unit string, attrs []Attribute) string {
+// enrolment is a sticky unit's variant, and the period that chose it.
+type enrolment struct {
+	variant string
+	period  int
+}
+
+// stick gives d the variant that its unit had before. Only enrolment is cached: another process may enrol the unit at any time.
+func (c *Client) stick(ctx context.Context, decider *experiments.Decider, d *experiments.Decision, unit string, attrs []Attribute) {
 	key := stickyKey{d.Experiment, unit, d.Phase}
-	if variant, known := c.enrolled.Get(key); known {
-		return variant
+	if had, known := c.enrolled.Get(key); known && had.period <= d.Period {
+		if *d = decider.Decide(d.Experiment, unit, attrs, had.variant); d.Enrolled {
+			d.Period = had.period
+		}
+		return
 	}
+	answer := c.ask(ctx, d, unit, attrs)
+	if answer == nil || answer.Phase != d.Phase || !answer.Enrolled && answer.Reason != experiments.Dropped {
+		return
+	}
+	if answer.Enrolled {
+		key.unit = strings.Clone(unit)
+		c.enrolled.Add(key, enrolment{answer.Variant, answer.Period})
+	}
+	if answer.Reason != d.Reason || answer.Variant != d.Variant {
+		*d = decider.Decide(d.Experiment, unit, attrs, answer.Variant)
+	}
+	// The service may have heard of a change of weights first, and its variant may be one that was added.
+	if !answer.Enrolled || answer.Period > d.Period {
+		d.Variant, d.Payload, d.Threshold, d.Enrolled, d.Reason = answer.Variant, answer.Payload, answer.Threshold, answer.Enrolled, answer.Reason
+		if string(d.Payload) == "null" {
+			d.Payload = nil
+		}
+	}
+	d.Period = answer.Period
+}
+
+// ask returns the service's decision, or nil.
+func (c *Client) ask(ctx context.Context, d *experiments.Decision, unit string, attrs []Attribute) *experiments.Decision {
 	if time.Now().UnixNano() < c.restUntil.Load() {
-		return ""
+		return nil
 	}
 	attributes := make(map[string]any, len(attrs))
 	for _, a := range slices.Backward(attrs) { // the first of a name wins
@@ -49,13 +80,8 @@ func (c *Client) earlier(ctx context.Context, d *experiments.Decision, unit stri
 			c.log.Warn("evenhand: no answer on a sticky unit; deciding by the hash", "error", err)
 		}
 	}
-	if err != nil || !answer.Enrolled || answer.Phase != d.Phase {
-		return ""
+	if err != nil {
+		return nil
 	}
-	key.unit = strings.Clone(unit)
-	c.enrolled.Add(key, answer.Variant)
-	if answer.Reason == experiments.Assigned && d.Enrolled {
-		return ""
-	}
-	return answer.Variant
+	return &answer
 }

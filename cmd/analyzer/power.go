@@ -146,9 +146,12 @@ func (p *powerFlags) adopt(e experiments.Experiment, given func(flag string) boo
 		p.setting.PlannedUnits = *e.Decision.PlannedUnits
 	}
 	if !given("weights") {
-		p.setting.Weights = nil
+		weights := e.Weights()
+		p.setting.Weights, p.setting.AlphaShares = nil, max(len(e.Variants)-1, e.Decision.MaxTreatments)
 		for _, v := range e.Variants {
-			p.setting.Weights = append(p.setting.Weights, *v.Weight)
+			if weights[v.Key] > 0 {
+				p.setting.Weights = append(p.setting.Weights, weights[v.Key])
+			}
 		}
 	}
 	if p.question == (power.Question{}) && p.margin+p.absoluteMargin == 0 {

@@ -63,7 +63,7 @@ func (s *study) answers() (a plan.Answers) {
 	case known.Class:
 		a.ClassMismatch = s.classMismatch()
 	case known.Items:
-		for i, arm := range s.arms {
+		for i, arm := range s.own() {
 			if n := arm.total(emptyColumn); n > 0 {
 				a.EmptyRankings += n
 				a.AboutEmpty = append(a.AboutEmpty, fmt.Sprintf("Requests for which %s ranked nothing, and which score 0: %s.", s.plan.Variants[i].Key, report.Count(n)))
@@ -75,7 +75,7 @@ func (s *study) answers() (a plan.Answers) {
 
 // classMismatch takes a model that mostly gives one answer of its own, such as "unknown", as bad and not as mismatched.
 func (s *study) classMismatch() string {
-	tables := s.arms.tables(labelledTable)
+	tables := s.own().tables(labelledTable)
 	labels := s.classCounts(accumulate.Concat(tables[:s.design.distinctArms(len(tables))]...), accumulate.Truth)
 	for i, t := range tables {
 		foreign := s.classCounts(t, accumulate.Answer)

@@ -2,7 +2,7 @@ package analysis
 
 import "github.com/evenhand-ab/evenhand/internal/analysis/accumulate"
 
-// arm is one variant's tables. The rows of each end with the same columns: their segments, whether
+// arm is one cohort's tables. The rows of each end with the same columns: their segments, whether
 // they are of a unit's first prediction, and their day. So one Split divides any of them.
 type arm []accumulate.Table
 
@@ -12,6 +12,8 @@ const (
 	// labelledTable has the served predictions that have a label, and unlabelledTable the others, for drift.
 	labelledTable
 	unlabelledTable
+	// entriesTable has the period of every unit that entered, even one that is left out. It is empty while there is one period.
+	entriesTable
 	// firstMetricTable and those after it follow the business metrics. Only a quantile's has rows: its single values.
 	firstMetricTable
 )
@@ -60,7 +62,7 @@ func (s shared) in(t accumulate.Table) accumulate.Column {
 	return accumulate.Column(t.Width() - int(s))
 }
 
-// arms has the control first.
+// arms has the control first, then the treatments, and then any further cohorts of the control.
 type arms []arm
 
 func newArms(count, metrics int) arms {
@@ -125,6 +127,14 @@ func (a arms) units() []int {
 		units[i] = t.Units()
 	}
 	return units
+}
+
+// entries counts the units that entered, by period and then by day.
+func (a arm) entries() accumulate.Grid {
+	if t := a[entriesTable]; t.Rows() > 0 {
+		return accumulate.CountBoth(t, 0, dayColumn.in(t))
+	}
+	return accumulate.Grid{accumulate.Count(a[unitsTable], dayColumn.in(a[unitsTable]))}
 }
 
 // total adds up a column of an arm's units.

@@ -35,7 +35,11 @@ func (s *study) wantedMetrics(span plan.Span) (places []int) {
 	return places
 }
 
-func (s *study) businessFindings(arms arms, metrics []int) (findings verdict.Findings) {
+func (s *study) businessFindings(all arms, metrics []int) verdict.Findings {
+	return s.byGroup(all, func(g *study, arms arms) verdict.Findings { return g.measureBusiness(arms, metrics) })
+}
+
+func (s *study) measureBusiness(arms arms, metrics []int) (findings verdict.Findings) {
 	for _, i := range metrics {
 		switch m := s.plan.Metrics[i]; m.Kind {
 		case experiments.Quantile:

@@ -60,7 +60,7 @@ func (c *Collection) Part(number int) *Part {
 
 // merged returns the units of all parts.
 func (c *Collection) merged() *study {
-	s := &study{Collection: c, arms: newArms(len(c.plan.Variants), len(c.plan.Metrics)), shadows: map[int]arms{}}
+	s := &study{Collection: c, plan: c.plan, arms: newArms(c.plan.Cohorts(), len(c.plan.Metrics)), shadows: map[int]arms{}}
 	for _, number := range slices.Sorted(maps.Keys(c.parts)) {
 		part := c.parts[number]
 		s.arms.add(part.arms)

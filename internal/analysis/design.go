@@ -20,7 +20,7 @@ type design interface {
 	// contrast estimates some metrics, which fit returns for one arm, and sets each treatment against the control.
 	contrast(arms int, fit func(arm int) []accumulate.Fit) []verdict.Measured
 	// sampleRatio tests how units, or those of a segment, fell into the arms. It is nil where they did not by chance.
-	sampleRatio(p *plan.Plan, units []int) *report.Check
+	sampleRatio(p *plan.Plan, arms arms) *report.Check
 	// balance tests whether the arms hold like units and requests.
 	balance(s *study, segments []report.Segment) balance
 }
@@ -39,7 +39,7 @@ type balance struct {
 type abDesign struct{}
 
 func (abDesign) enrol(p *Part, u *plan.Unit) {
-	if p.enter(u.Arm, 0, u); !p.plan.DecidingOnly {
+	if p.enter(u.Arm, 0, u); !p.plan.DecidingOnly && u.Arm < len(p.plan.Variants) {
 		p.enterShadows(u)
 	}
 }
@@ -50,12 +50,15 @@ func (abDesign) contrast(arms int, fit func(arm int) []accumulate.Fit) []verdict
 	return contrastArms(arms, fit, func(f accumulate.Fit, _, _ int) inference.Estimate { return f.Estimate() }, inference.Independent)
 }
 
-func (abDesign) sampleRatio(p *plan.Plan, units []int) *report.Check {
-	return new(sampleRatio(p, units))
+func (abDesign) sampleRatio(p *plan.Plan, arms arms) *report.Check {
+	if p.Allocation.Periods != nil {
+		return new(sampleRatioOverPeriods(p, periodsOf(p, arms)))
+	}
+	return new(sampleRatio(p, arms.units()))
 }
 
-func (abDesign) balance(s *study, segments []report.Segment) (b balance) {
-	b.checks = append(b.checks, sampleRatio(s.plan, s.arms.units()))
+func (d abDesign) balance(s *study, segments []report.Segment) (b balance) {
+	b.checks = append(b.checks, *d.sampleRatio(s.plan, s.arms))
 	if s.plan.Dated() {
 		b.checks = append(b.checks, s.splitByDay())
 	}
@@ -98,7 +101,7 @@ func (pairedDesign) contrast(arms int, fit func(arm int) []accumulate.Fit) []ver
 	}, inference.Paired)
 }
 
-func (pairedDesign) sampleRatio(*plan.Plan, []int) *report.Check { return nil }
+func (pairedDesign) sampleRatio(*plan.Plan, arms) *report.Check { return nil }
 
 func (pairedDesign) balance(*study, []report.Segment) balance { return balance{} }
 

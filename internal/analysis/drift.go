@@ -57,7 +57,9 @@ func (s *study) driftBinning(served accumulate.Table) driftBinning {
 
 // binCounts counts an arm's served predictions, labelled or not.
 type binCounts struct {
-	byDay     accumulate.Grid
+	byDay accumulate.Grid
+	// weights goes by bin. It and the histogram are weighted, so that arms with different periods can be compared.
+	weights   []float64
 	histogram [histogramBins]float64
 }
 
@@ -65,15 +67,29 @@ func (b driftBinning) count(served accumulate.Table) *binCounts {
 	return accumulate.Reduce(served, func(c *binCounts, block *accumulate.Block) {
 		answers := block.Column(accumulate.Answer)
 		days, bins := block.Column(dayColumn.in(served)), b.binsOf(block, answers)
+		weights := block.Weights()
+		c.weights = append(c.weights, make([]float64, b.bins-len(c.weights))...)
 		for row, answer := range answers {
+			c.weights[bins[row]] += weights[row]
 			if c.byDay.Add(int(days[row]), int(bins[row])); b.width > 0 {
-				c.histogram[int(max(0, min((answer-b.low)/b.width, histogramBins-1)))]++
+				c.histogram[int(max(0, min((answer-b.low)/b.width, histogramBins-1)))] += weights[row]
 			}
 		}
 	}, func(into, from *binCounts) {
 		into.byDay.Merge(&from.byDay)
+		into.weights = append(into.weights, make([]float64, b.bins-len(into.weights))...)
+		floats.Add(into.weights[:len(from.weights)], from.weights)
 		floats.Add(into.histogram[:], from.histogram[:])
 	})
+}
+
+// asRows shares an arm's rows among the bins by weight.
+func (c *binCounts) asRows(rows int) (counts []int) {
+	whole := floats.Sum(c.weights)
+	for _, weight := range c.weights {
+		counts = append(counts, int(math.Round(weight/whole*float64(rows))))
+	}
+	return counts
 }
 
 func deciles(sample []float64) (edges []float64) {
@@ -102,28 +118,28 @@ func (s *study) drift() *report.Drift {
 	}
 	d := &report.Drift{Variants: map[string]report.Divergence{}, Days: map[string][]report.DayDrift{}, Histograms: map[string][]float64{}}
 	binning := s.driftBinning(all)
-	var control []int
-	for arm, v := range s.plan.Variants {
-		counts, whole := binning.count(served[arm]), make(accumulate.Counts, binning.bins)
-		for day := range counts.byDay {
-			if bins := &counts.byDay[day]; *bins != nil {
-				bins.Add(binning.bins-1, 0)
-				whole.Merge(bins)
-			}
-		}
-		switch {
-		case counts.byDay == nil:
+	whole := make([][]int, len(served))
+	for arm, rows := range served {
+		if rows.Rows() == 0 {
 			continue
-		case arm == 0:
-			control = whole
-		case control != nil:
-			d.Variants[v.Key] = divergence(whole, control)
 		}
+		counts := binning.count(rows)
+		if whole[arm] = counts.asRows(rows.Rows()); arm >= len(s.plan.Variants) {
+			continue
+		}
+		key := s.plan.Variants[arm].Key
 		if s.plan.Dated() {
-			d.Days[v.Key] = dayDrift(s.plan, counts.byDay)
+			d.Days[key] = dayDrift(s.plan, counts.byDay, binning.bins)
 		}
 		if histogram := counts.histogram[:]; binning.width > 0 {
-			d.Histograms[v.Key] = floats.ScaleTo(histogram, 1/floats.Sum(histogram), histogram)
+			d.Histograms[key] = floats.ScaleTo(histogram, 1/floats.Sum(histogram), histogram)
+		}
+	}
+	for _, g := range s.groups {
+		for _, arm := range g.cohorts[1:] {
+			if control := whole[g.cohorts[0]]; control != nil && whole[arm] != nil {
+				d.Variants[s.plan.Variants[arm].Key] = divergence(whole[arm], control)
+			}
 		}
 	}
 	if binning.width > 0 {
@@ -132,21 +148,17 @@ func (s *study) drift() *report.Drift {
 	return d
 }
 
-func dayDrift(p *plan.Plan, byDay accumulate.Grid) []report.DayDrift {
+func dayDrift(p *plan.Plan, byDay accumulate.Grid, bins int) []report.DayDrift {
 	var first []int
 	days := []report.DayDrift{}
 	for day, counts := range byDay {
 		if counts == nil {
 			continue
 		}
-		if first == nil {
+		if counts.Add(bins-1, 0); first == nil {
 			first = counts
 		}
-		d := report.DayDrift{Date: p.Date(day), Divergence: divergence(counts, first)}
-		for _, n := range counts {
-			d.Predictions += n
-		}
-		days = append(days, d)
+		days = append(days, report.DayDrift{Date: p.Date(day), Predictions: counts.Sum(), Divergence: divergence(counts, first)})
 	}
 	return days
 }

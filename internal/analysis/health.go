@@ -48,7 +48,7 @@ func (s *study) labelCoverage() report.Check {
 
 func (s *study) censoring() report.Check {
 	censored := 0
-	for _, arm := range s.arms {
+	for _, arm := range s.own() {
 		censored += arm.total(censoredColumn)
 	}
 	return report.Counted("censoring", censored, 0, "No prediction is censored.", report.Count(censored)+

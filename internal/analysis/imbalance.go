@@ -26,18 +26,21 @@ type imbalance struct {
 type imbalances []imbalance
 
 func (s *study) imbalances(what string, format func(float64) string, fit func(arm) accumulate.Fit) imbalances {
-	all, control := slices.Repeat(imbalances{{p: math.NaN()}}, len(s.arms)), fit(s.arms[0]).Estimate()
-	for arm := 1; arm < len(s.arms); arm++ {
-		treatment := fit(s.arms[arm]).Estimate()
-		if min(control.Units, treatment.Units) < minUnitsForBalance {
-			continue
+	all := slices.Repeat(imbalances{{p: math.NaN()}}, len(s.plan.Variants))
+	for _, g := range s.groups {
+		control := fit(g.arms[0]).Estimate()
+		for i, arm := range g.cohorts[1:] {
+			variant, treatment := s.plan.Variants[arm], fit(g.arms[1+i]).Estimate()
+			// What was amiss in a dropped arm must not hold the others back.
+			if min(control.Units, treatment.Units) < minUnitsForBalance || variant.Dropped != "" {
+				continue
+			}
+			p := inference.Independent(control, treatment).Cautious().P()
+			if math.IsNaN(p) { // nothing varies
+				p = 1
+			}
+			all[arm] = imbalance{p, fmt.Sprintf("%s is %s in %s and %s in %s.", what, format(control.Value), s.plan.Variants[0].Key, format(treatment.Value), variant.Key)}
 		}
-		p := inference.Independent(control, treatment).Cautious().P()
-		if math.IsNaN(p) { // nothing varies
-			p = 1
-		}
-		all[arm] = imbalance{p, fmt.Sprintf("%s is %s in %s and %s in %s.", what,
-			format(control.Value), s.plan.Variants[0].Key, format(treatment.Value), s.plan.Variants[arm].Key)}
 	}
 	return all
 }

@@ -3,12 +3,15 @@ package analysis
 import (
 	"context"
 	"iter"
+	"slices"
 	"sync"
 	"time"
 
+	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/analysis/accumulate"
 	"github.com/evenhand-ab/evenhand/internal/analysis/join"
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
+	"github.com/evenhand-ab/evenhand/internal/analysis/verdict"
 	"github.com/evenhand-ab/evenhand/internal/events/scan"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
@@ -21,6 +24,8 @@ type Live struct {
 	Losses func() ([]report.Loss, error)
 	// DecidingOnly leaves out all that the verdict does not read.
 	DecidingOnly bool
+	// SequenceOnly leaves out the final look and the next shares too.
+	SequenceOnly bool
 	Limits       accumulate.Limits
 }
 
@@ -29,13 +34,9 @@ type Live struct {
 func (l Live) Report(ctx context.Context) (*report.Report, error) {
 	p := l.Phase.Plan()
 	p.DecidingOnly = l.DecidingOnly
-	readings := []*reading{l.newReading(ctx, l.Phase, p)}
-	if look := p.Schedule.FinalLook; look.Status == report.Taken && p.Primary != "" {
-		then := l.Phase.AsOf(look.AsOf)
-		p = then.Plan()
-		p.Method, p.DecidingOnly = plan.FinalLook, true
-		readings = append(readings, l.newReading(ctx, then, p))
-	}
+	now := l.newReading(ctx, l.Phase, p)
+	atLook, together := l.finalLook(ctx, p), l.together(ctx)
+	readings := slices.DeleteFunc([]*reading{now, atLook, together}, func(r *reading) bool { return r == nil })
 	for _, r := range readings {
 		defer r.Close()
 	}
@@ -44,9 +45,9 @@ func (l Live) Report(ctx context.Context) (*report.Report, error) {
 	if err == nil && l.Losses != nil {
 		losses, err = l.Losses()
 	}
-	now, origin := readings[0], readings[0].origin(losses)
-	if err == nil && len(readings) > 1 {
-		origin.Look, err = readings[1].Look(readings[1].origin(nil))
+	origin := now.origin(losses)
+	if err == nil && atLook != nil {
+		origin.Look, err = atLook.Look(atLook.origin(nil))
 	}
 	if err != nil {
 		return nil, err
@@ -59,7 +60,33 @@ func (l Live) Report(ctx context.Context) (*report.Report, error) {
 	for arm := range r.Variants {
 		r.Variants[arm].Late = now.faults.LateLabels(arm)
 	}
-	return r, nil
+	if together != nil {
+		err = together.withEvidence(new(report.Report), Origin{}, func(e verdict.Evidence) { r.Thompson = e.Thompson(r, l.Phase.DaysRun()) })
+	}
+	return r, err
+}
+
+// finalLook is nil unless one has been taken.
+func (l Live) finalLook(ctx context.Context, p plan.Plan) *reading {
+	look := p.Schedule.FinalLook
+	if look.Status != report.Taken || p.Primary == "" || l.SequenceOnly {
+		return nil
+	}
+	then := l.Phase.AsOf(look.AsOf)
+	p = then.Plan()
+	p.Method, p.DecidingOnly = plan.FinalLook, true
+	return l.newReading(ctx, then, p)
+}
+
+// together measures the primary for Thompson sampling, or is nil.
+func (l Live) together(ctx context.Context) *reading {
+	if t := &l.Phase.Timeline; l.Phase.Experiment.Allocation != experiments.Thompson || t.Until <= t.AsOf || l.SequenceOnly {
+		return nil
+	}
+	phase := l.Phase.Together()
+	p := phase.Plan()
+	p.Guardrails, p.DecidingOnly = nil, true
+	return l.newReading(ctx, phase, p)
 }
 
 // reading is a phase's units as of one time.
@@ -82,7 +109,7 @@ func read(readings []*reading, number int, units iter.Seq[scan.Unit]) {
 	}
 	for events := range units {
 		for i, joiner := range joiners {
-			if u := joiner.Join(events); u != nil {
+			for u := joiner.Join(events); u != nil; u = joiner.Again() {
 				parts[i].Add(u)
 			}
 		}

@@ -16,8 +16,9 @@ type predictions struct {
 	metrics []known.Choice
 	// firstOnly is set where labelledTable has only each unit's first prediction.
 	firstOnly bool
-	// describe, if set, is given the evidence behind each arm's metrics.
+	// describe, if set, is given the evidence behind each variant's metrics. cohorts says which each of arms is.
 	describe func(arm int, m *report.Model)
+	cohorts  []int
 }
 
 func (s *study) measureModels(of predictions) []verdict.Measured {
@@ -32,8 +33,8 @@ func (s *study) measureModels(of predictions) []verdict.Measured {
 		guard.Each(1+len(fits), func(i int) {
 			if i > 0 {
 				fits[i-1] = of.fit(arm, m, of.metrics[i-1])
-			} else if of.describe != nil && m.describe != nil && labelled[arm].Rows() > 0 {
-				of.describe(arm, m.describe())
+			} else if of.describe != nil && m.describe != nil && labelled[arm].Rows() > 0 && (arm > 0 || of.cohorts[arm] == 0) {
+				of.describe(of.cohorts[arm], m.describe())
 			}
 		})
 		return fits
@@ -67,11 +68,15 @@ func (a arm) share(part, whole accumulate.Column) accumulate.Fit {
 	return accumulate.Ratio(a[unitsTable], parts, accumulate.Of(whole), "no prediction counts yet").WithEvents(inference.HitsAndMisses(inside, all-inside, all)...)
 }
 
-func (s *study) modelFindings(of predictions) (findings verdict.Findings) {
-	for i, measured := range s.measureModels(of) {
-		findings = append(findings, verdict.NewFinding(s.plan, of.metrics[i].String(), report.ModelKind, of.metrics[i].Traits, measured))
-	}
-	return findings
+func (s *study) modelFindings(all predictions) verdict.Findings {
+	return s.byGroup(all.arms, func(g *study, arms arms) (findings verdict.Findings) {
+		of := all
+		of.arms, of.cohorts = arms, g.cohorts
+		for i, measured := range g.measureModels(of) {
+			findings = append(findings, verdict.NewFinding(g.plan, of.metrics[i].String(), report.ModelKind, of.metrics[i].Traits, measured))
+		}
+		return findings
+	})
 }
 
 // describeModels adds the models' details to r, and returns their metrics.

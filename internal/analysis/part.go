@@ -27,7 +27,7 @@ type Part struct {
 
 func (c *Collection) newPart() *Part {
 	p := &Part{Collection: c, shadows: map[int][]*armWriter{}}
-	for range c.plan.Variants {
+	for range c.plan.Cohorts() {
 		p.arms = append(p.arms, p.newArmWriter(c.plan.Metrics))
 	}
 	p.Flush()
@@ -41,7 +41,12 @@ func (p *Part) Add(u *plan.Unit) {
 		p.segments = append(p.segments, float64(code(u.Segments[i])))
 	}
 	slices.Reverse(p.segments) // they are counted back from the end
-	p.design.enrol(p, u)
+	if p.plan.Allocation.Periods != nil && u.Arm < len(p.plan.Variants) {
+		p.arms[u.Arm].noteEntry(u)
+	}
+	if !u.LeftOut {
+		p.design.enrol(p, u)
+	}
 }
 
 // Flush frees the part's scratch space. More units may follow.
@@ -118,6 +123,12 @@ func (p *Part) newArmWriter(metrics []plan.Metric) *armWriter {
 		w.tables = append(w.tables, p.store.NewWriter())
 	}
 	return w
+}
+
+func (w *armWriter) noteEntry(u *plan.Unit) {
+	w.weight = 1
+	w.tables[entriesTable].Unit(0, w.weight)
+	w.newRow(entriesTable, 1, false, u.Day)[0] = float64(u.Period)
 }
 
 func (w *armWriter) begin(u *plan.Unit) {

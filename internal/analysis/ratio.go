@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"math"
 	"strings"
+	"time"
 
+	"github.com/evenhand-ab/evenhand/internal/analysis/inference"
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 	"github.com/evenhand-ab/evenhand/metrics"
@@ -50,7 +52,62 @@ func sampleRatio(p *plan.Plan, units []int) report.Check {
 	case pValue < ratioFailP:
 		c.Status = report.Fail
 	}
-	c.Message += "One arm is probably losing exposures, say to a crash, a timeout or a filter after assignment. Find the loss, then restart the experiment."
+	c.Message += losingExposures
+	return c
+}
+
+const losingExposures = "One arm is probably losing exposures, say to a crash, a timeout or a filter after assignment. Find the loss, then restart the experiment."
+
+// periodsOf is nil while the weights have not changed.
+func periodsOf(p *plan.Plan, arms arms) (periods []report.Period) {
+	for i, period := range p.Allocation.Periods {
+		periods = append(periods, report.Period{Period: i + 1, Start: time.Unix(0, period.From).UTC(), Elsewhere: period.Elsewhere, Shares: map[string]float64{}, Units: map[string]int{}})
+		for arm, v := range p.Variants {
+			periods[i].Shares[v.Key], periods[i].Units[v.Key] = period.Shares[arm], 0
+		}
+	}
+	for arm := 0; arm < len(p.Variants) && periods != nil; arm++ {
+		for i, days := range arms[arm].entries() {
+			periods[i].Units[p.Variants[arm].Key] = days.Sum()
+		}
+	}
+	return periods
+}
+
+// sampleRatioOverPeriods sets each arm's units against what the shares of the periods make of those
+// that entered in them. Results may choose the shares, so the bound is one that holds at any time.
+func sampleRatioOverPeriods(p *plan.Plan, periods []report.Period) report.Check {
+	var all, largest float64
+	var shares []string
+	for _, v := range p.Variants {
+		var units, expected, variance float64
+		all = 0
+		for _, period := range periods {
+			n, share := float64(period.AllUnits()), period.Shares[v.Key]
+			all, units, expected, variance = all+n, units+float64(period.Units[v.Key]), expected+n*share, variance+n*share*(1-share)
+		}
+		if variance > 0 {
+			largest = max(largest, math.Abs(units-expected)/math.Sqrt(variance))
+		}
+		shares = append(shares, fmt.Sprintf("%s has %s units (%s, expected %s)", v.Key, report.Count(int(units)), report.Percent(units/all), report.Percent(expected/all)))
+	}
+	if all == 0 {
+		return newCheck("sample_ratio", math.NaN(), "No unit has been exposed yet.")
+	}
+	tests := 1.0
+	if len(p.Variants) > 2 {
+		tests = float64(len(p.Variants))
+	}
+	pAt := func(alpha float64) float64 {
+		return min(1, tests*inference.SequentialP(largest, all, p.PlannedUnits, alpha/tests))
+	}
+	c := newCheck("sample_ratio", min(pAt(ratioWarnP), pAt(ratioFailP)), "Units are split as the weights of each period say.")
+	if pAt(ratioWarnP) < ratioWarnP {
+		c.Status, c.Message = report.Warn, strings.Join(shares, "; ")+". "+losingExposures
+	}
+	if pAt(ratioFailP) < ratioFailP {
+		c.Status = report.Fail
+	}
 	return c
 }
 

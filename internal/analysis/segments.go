@@ -25,22 +25,28 @@ func (s *study) segments() (all []report.Segment) {
 
 // segmentsOf returns those of one attribute, largest first.
 func (s *study) segmentsOf(attribute int) []report.Segment {
-	units, column, values := accumulate.Concat(s.arms.tables(unitsTable)...), firstSegmentColumn+shared(attribute), s.segmentValues[attribute].Texts
+	units, column, values := accumulate.Concat(s.own().tables(unitsTable)...), firstSegmentColumn+shared(attribute), s.segmentValues[attribute].Texts
 	ranked, ranks := byFrequency(accumulate.Count(units, column.in(units)), values)
 	segments := make([]report.Segment, min(len(ranked), known.MaxSegmentValues+1))
 	metrics := slices.DeleteFunc(slices.Clone(s.plan.ModelMetrics), func(m known.Choice) bool { return m.Traits.Has(known.Resampled | known.Descriptive) })
 
+	segmentOf := func(code float64) int {
+		if int(code) >= len(ranks) || ranked[ranks[int(code)]] != int(code) {
+			return -1 // only units that are left out have it
+		}
+		return min(ranks[int(code)], known.MaxSegmentValues)
+	}
 	store := s.store.Scratch()
 	defer store.Close()
-	for i, arms := range s.arms.split(store, len(segments), column, func(code float64) int { return min(ranks[int(code)], known.MaxSegmentValues) }) {
+	for i, arms := range s.arms.split(store, len(segments), column, segmentOf) {
 		segment := report.Segment{Attribute: s.plan.Segments[attribute], Other: i == known.MaxSegmentValues, Units: map[string]int{}}
 		if !segment.Other {
 			segment.Value = values[ranked[i]]
 		}
-		for arm, units := range arms.units() {
+		for arm, units := range arms[:len(s.plan.Variants)].units() {
 			segment.Units[s.plan.Variants[arm].Key] = units
 		}
-		segment.SampleRatio = s.design.sampleRatio(s.plan, arms.units())
+		segment.SampleRatio = s.design.sampleRatio(s.plan, arms)
 		segment.Metrics = append(s.modelFindings(predictions{design: s.design, arms: arms, metrics: metrics}), s.businessFindings(arms, s.wantedMetrics(plan.AllTime))...).Shown()
 		segments[i] = segment
 	}

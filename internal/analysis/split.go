@@ -9,7 +9,6 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat/distuv"
 
-	"github.com/evenhand-ab/evenhand/internal/analysis/accumulate"
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
@@ -26,51 +25,78 @@ type stretch struct {
 	units         []float64
 }
 
-// splitByDay tests arm against day of entry. If the weights changed, the arms hold
-// different days, and whatever changes with time passes for an effect.
+// splitByDay tests arm against day of entry, within each period. If the weights changed
+// unrecorded, the arms hold different days, and whatever changes with time passes for an effect.
 func (s *study) splitByDay() report.Check {
-	shares := make([]float64, len(s.arms))
-	// entries counts units by day of entry and then by arm. A day with none is nil.
-	var entries [][]float64
-	for arm, units := range s.arms.tables(unitsTable) {
-		shares[arm] = float64(units.Units())
-		for day, n := range accumulate.Count(units, dayColumn.in(units)) {
-			if day == len(entries) {
-				entries = append(entries, nil)
-			}
-			if n > 0 && entries[day] == nil {
-				entries[day] = make([]float64, len(s.arms))
-			}
-			if n > 0 {
-				entries[day][arm] = float64(n)
+	// entries counts units by period, by day of entry and then by arm. A day with none is nil.
+	entries := make([][][]float64, max(1, len(s.plan.Allocation.Periods)))
+	for arm, tables := range s.own() {
+		for period, days := range tables.entries() {
+			for day, n := range days {
+				if day == len(entries[period]) {
+					entries[period] = append(entries[period], nil)
+				}
+				if n > 0 && entries[period][day] == nil {
+					entries[period][day] = make([]float64, len(s.plan.Variants))
+				}
+				if n > 0 {
+					entries[period][day][arm] = float64(n)
+				}
 			}
 		}
+	}
+	var test daysTest
+	for _, days := range entries {
+		test.add(days, len(s.plan.Variants))
+	}
+	if test.degreesOfFreedom == 0 {
+		return newCheck("split_by_day", math.NaN(), "Too few units have entered to compare days.")
+	}
+	p := distuv.ChiSquared{K: float64(test.degreesOfFreedom)}.Survival(test.chiSquare)
+	c := newCheck("split_by_day", p, "Units are split alike on every day of entry.")
+	if p < splitByDayFailP {
+		advice := "Analyse each period with one split by itself."
+		if s.plan.Method != plan.SingleLook {
+			advice = "Record a change that was made elsewhere by calling reweight with its time as at."
+		}
+		c.Status, c.Message = report.Fail, fmt.Sprintf(
+			"Units that entered %s are split %s, against %s in all. The weights may have changed, or an arm lost exposures for a while, so the arms hold different days. %s",
+			describeDays(s.plan, test.worst), describeSplit(s.plan, test.worst.units), describeSplit(s.plan, test.worstPeriod), advice)
+	}
+	return c
+}
+
+// daysTest adds up a chi-square test over periods. It keeps the stretch that adds the most, and the split of that one's period.
+type daysTest struct {
+	chiSquare, largest float64
+	degreesOfFreedom   int
+	worst              stretch
+	worstPeriod        []float64
+}
+
+func (t *daysTest) add(entries [][]float64, arms int) {
+	shares := make([]float64, arms)
+	for _, units := range entries {
+		floats.Add(shares[:len(units)], units)
 	}
 	floats.Scale(1/floats.Sum(shares), shares)
 	filled := slices.DeleteFunc(slices.Clone(shares), func(share float64) bool { return !(share > 0) })
-	var stretches []stretch
-	if len(filled) > 1 {
-		stretches = mergeDays(entries, leastExpected/slices.Min(filled))
+	if len(filled) < 2 {
+		return
 	}
-	if len(stretches) < 2 {
-		return newCheck("split_by_day", math.NaN(), "Too few units have entered to compare days.")
-	}
-	parts := make([]float64, len(stretches))
-	for i, days := range stretches {
+	stretches := mergeDays(entries, leastExpected/slices.Min(filled))
+	t.degreesOfFreedom += (len(stretches) - 1) * (len(filled) - 1)
+	for _, days := range stretches {
+		part := 0.0
 		for arm, units := range days.units {
 			if expected := shares[arm] * floats.Sum(days.units); expected > 0 {
-				parts[i] += (units - expected) * (units - expected) / expected
+				part += (units - expected) * (units - expected) / expected
 			}
 		}
+		if t.chiSquare += part; part > t.largest {
+			t.largest, t.worst, t.worstPeriod = part, days, shares
+		}
 	}
-	p := distuv.ChiSquared{K: float64((len(stretches) - 1) * (len(filled) - 1))}.Survival(floats.Sum(parts))
-	c := newCheck("split_by_day", p, "Units are split alike on every day of entry.")
-	if p < splitByDayFailP {
-		c.Status, c.Message = report.Fail, fmt.Sprintf(
-			"Units that entered %s are split %s, against %s in all. The weights may have changed, or an arm lost exposures for a while, so the arms hold different days. Analyse each period with one split by itself.",
-			describeDays(s.plan, stretches[floats.MaxIdx(parts)]), describeSplit(s.plan, stretches[floats.MaxIdx(parts)].units), describeSplit(s.plan, shares))
-	}
-	return c
 }
 
 // mergeDays joins days until each stretch has so many units. A short remainder joins the last.

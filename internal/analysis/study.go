@@ -50,16 +50,22 @@ func (c *Collection) withEvidence(r *report.Report, o Origin, use func(verdict.E
 // study is all of a collection's units.
 type study struct {
 	*Collection
+	// plan is narrower than the collection's in one of groups.
+	plan *plan.Plan
 	arms arms
+	// groups divide the study by the control that treatments are set against. cohorts gives the places of a group's arms in the whole.
+	groups  []*study
+	cohorts []int
 	// shadows holds, for each treatment, the control's and its own answers to the requests that both scored.
 	shadows map[int]arms
-	// caps follows the business metrics, with +Inf for none. Every view and segment has the same.
+	// caps follows the business metrics, with +Inf for none. Every view and segment of a group has the same.
 	caps []float64
 }
 
 // measure fills in the sections of r that only describe, and returns what the verdict rests on.
 func (s *study) measure(r *report.Report) verdict.Evidence {
-	r.Variants, r.Drift, s.caps = s.variants(), s.drift(), s.findCaps()
+	s.divide()
+	r.Variants, r.Periods, r.Drift = s.variants(), periodsOf(s.plan, s.arms), s.drift()
 	findings := append(s.describeModels(r), s.businessFindings(s.arms, s.wantedMetrics(plan.AllTime))...)
 	r.Segments = s.segments()
 	b := s.design.balance(s, r.Segments)
@@ -72,14 +78,17 @@ func (s *study) measure(r *report.Report) verdict.Evidence {
 		}
 		checks = append(checks, timeConsistency(s.plan, primary, weeks))
 	}
-	return verdict.Evidence{Plan: s.plan, Findings: findings, Health: checks, Caveats: b.caveats, DistinctArms: s.design.distinctArms(len(s.arms))}
+	return verdict.Evidence{Plan: s.plan, Findings: findings, Health: checks, Caveats: b.caveats, DistinctArms: s.design.distinctArms(len(s.plan.Variants))}
 }
 
+// own returns the arms of the variants, without further cohorts.
+func (s *study) own() arms { return s.arms[:len(s.plan.Variants)] }
+
 func (s *study) variants() (variants []report.Variant) {
-	for i, arm := range s.arms {
-		counted := arm.total(countedColumn)
+	for i, arm := range s.own() {
+		v, counted, units := s.plan.Variants[i], arm.total(countedColumn), arm[unitsTable].Units()
 		variants = append(variants, report.Variant{
-			Key: s.plan.Variants[i].Key, Units: arm[unitsTable].Units(), Predictions: counted,
+			Key: v.Key, Units: units, LeftOut: max(0, arm[entriesTable].Rows()-units), Added: v.Added, Dropped: v.Dropped, Predictions: counted,
 			Labelled: arm[labelledTable].Rows(), Pending: arm.total(servedColumn) - counted, Censored: arm.total(censoredColumn),
 		})
 	}

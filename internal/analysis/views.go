@@ -88,7 +88,7 @@ func (s *study) signsOfChangedRequests() []string {
 	if s.plan.Task.Label == known.Value {
 		measures = append(measures, s.imbalances("The mean label", report.Figure, ratio(labelSumColumn, labelledColumn)))
 	}
-	signs := make([]string, len(s.arms))
+	signs := make([]string, len(s.plan.Variants))
 	for _, measure := range slices.Backward(measures) {
 		for arm, i := range measure {
 			if i.p < requestsDifferP {

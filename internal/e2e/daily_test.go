@@ -16,6 +16,7 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/control/catalog"
 	"github.com/evenhand-ab/evenhand/internal/reports/daily"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
+	"github.com/evenhand-ab/evenhand/internal/reports/reporting"
 	"github.com/evenhand-ab/evenhand/internal/server/app"
 	"github.com/evenhand-ab/evenhand/internal/testkit"
 )
@@ -62,10 +63,10 @@ func (c *scene) runDaily(now time.Duration, in *inbox) error {
 }
 
 func (c *scene) stored() (reports []*report.Report) {
-	dates, err := c.Reporter.Dates(c.T.Context(), c.key)
+	names, err := c.Reporter.Names(c.T.Context(), c.key, 0)
 	require.NoError(c.T, err)
-	for _, date := range dates {
-		r, err := c.Reporter.Stored(c.T.Context(), c.key, date)
+	for _, name := range names {
+		r, err := c.Reporter.Stored(c.T.Context(), c.key, name)
 		require.NoError(c.T, err)
 		reports = append(reports, r)
 	}
@@ -165,7 +166,7 @@ func TestBackfilledDaysAreReportedAgain(t *testing.T) {
 	s.Launch("e", ``, began)
 	unitsOnFirstDay := func() int {
 		testkit.MustRun(t, "analyzer", "daily", "--once", "--data", s.Data)
-		return noError[*report.Report](t)(s.Reporter.Stored(t.Context(), "e", began.UTC().Format(time.DateOnly))).Units()
+		return noError[*report.Report](t)(s.Reporter.Stored(t.Context(), "e", reporting.Name{Date: began.UTC().Format(time.DateOnly)})).Units()
 	}
 	require.Zero(t, unitsOnFirstDay())
 	s.Send(M{"type": "exposure", "experiment": "e", "unit": 1, "variant": "control", "time": began})

@@ -33,7 +33,7 @@ type stage struct {
 
 func newStage(t *testing.T) *stage {
 	s := new(stage)
-	s.Service = testkit.Start(t, app.ServiceConfig{Storage: app.Storage{Now: s.now}})
+	s.Service = testkit.Start(t, app.ServiceConfig{Storage: app.Storage{Now: s.now}, StickyTimeout: time.Minute})
 	return s
 }
 

@@ -137,7 +137,7 @@ func TestACancelledReportIsNotStored(t *testing.T) {
 	s.Reporter.Ship = func(context.Context) error { cancel(); return nil }
 	_, err := s.Reporter.Publish(ctx, *s.Catalog.View().Find("e"), reporting.Scope{})
 	require.ErrorIs(t, err, context.Canceled)
-	require.Empty(t, must(s.Reporter.Dates(t.Context(), "e")))
+	require.Empty(t, must(s.Reporter.Names(t.Context(), "e", 0)))
 }
 
 func TestAFrozenEngineIsReplaced(t *testing.T) {

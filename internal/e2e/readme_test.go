@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
+	"github.com/evenhand-ab/evenhand/internal/reports/reporting"
 	"github.com/evenhand-ab/evenhand/internal/server/app"
 	"github.com/evenhand-ab/evenhand/internal/testkit"
 )
@@ -60,7 +61,7 @@ func TestDemoRunsTwice(t *testing.T) {
 		}
 	}
 	reporter := testkit.Start(t, app.ServiceConfig{Storage: app.Storage{Data: data}}).Reporter
-	dates := noError[[]string](t)(reporter.Dates(t.Context(), "demo-fraud"))
+	dates := noError[[]reporting.Name](t)(reporter.Names(t.Context(), "demo-fraud", 0))
 	require.GreaterOrEqual(t, len(dates), 14) // 15 if midnight has passed since
 	require.Len(t, noError[*report.Report](t)(reporter.Stored(t.Context(), "demo-fraud", dates[13])).Daily.Days, 14)
 }

@@ -54,6 +54,8 @@ type crowd struct {
 	due map[int][]*person
 	// retrying is the arm whose model makes people try again.
 	retrying int
+	// yesterdays is the decider of a node that hears of changes a few hours late.
+	yesterdays *experiments.Decider
 }
 
 func newCrowd(l life, outcomes []string) *crowd {
@@ -81,9 +83,14 @@ func (c *crowd) live(e experiments.Experiment, today int) {
 	}
 	for _, p := range c.due[today] {
 		at, decision := morning.UnixNano()+c.random.Int64N(int64(day)), decider.Decide(e.Key, p.id, nil, p.variant)
+		if c.yesterdays != nil && at < morning.Add(3*time.Hour).UnixNano() && at%2 == 0 {
+			if late := c.yesterdays.Decide(e.Key, p.id, nil, p.variant); late.Period != decision.Period {
+				decision = late
+			}
+		}
 		arm := slices.IndexFunc(e.Variants, func(v experiments.Variant) bool { return v.Key == decision.Variant })
 		if decision.Enrolled && p.variant == "" {
-			p.variant, p.rows = decision.Variant, append(p.rows, scan.Row{Variant: uint8(arm + 1), Phase: 1, Time: morning.UnixNano(), Received: morning.UnixNano()})
+			p.variant, p.rows = decision.Variant, append(p.rows, scan.Row{Variant: uint8(arm + 1), Phase: 1, Period: uint32(decision.Period), Time: morning.UnixNano(), Received: morning.UnixNano()})
 		}
 		if p.variant != "" {
 			c.visit(p, visit{at, today, arm, decision.Enrolled})
@@ -93,6 +100,7 @@ func (c *crowd) live(e experiments.Experiment, today int) {
 			c.due[next] = append(c.due[next], p)
 		}
 	}
+	c.yesterdays = decider
 	delete(c.due, today)
 }
 

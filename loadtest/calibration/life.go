@@ -24,10 +24,11 @@ const (
 	retries    = "retries"
 	drift      = "drift"
 	lateLabels = "late labels"
+	reweights  = "reweights"
 )
 
 var (
-	happenings = []string{rampUp, rampDown, pause, byResults, bots, retries, drift, lateLabels}
+	happenings = []string{rampUp, rampDown, pause, byResults, bots, retries, drift, lateLabels, reweights}
 	// splits are of the control against each treatment.
 	splits     = [][2]float64{{50, 50}, {50, 50}, {80, 20}, {90, 10}, {10, 90}, {95, 5}, {99, 1}}
 	primaries  = []string{"auc", "bought", "revenue"}
@@ -128,6 +129,12 @@ func setTraffic(to func(present float64) float64) func(experiments.Experiment, t
 	}
 }
 
+func setWeights(weights map[string]float64) func(experiments.Experiment, time.Time) (experiments.Experiment, error) {
+	return func(e experiments.Experiment, now time.Time) (experiments.Experiment, error) {
+		return reweighted(e, experiments.Reweighting{Weights: weights}, now)
+	}
+}
+
 // changes returns the owner's plans, and the traffic to start with.
 func (l life) changes() (changes []change, traffic float64) {
 	random, traffic := rand.New(rand.NewPCG(l.seed, 4)), 1.0
@@ -156,6 +163,18 @@ func (l life) changes() (changes []change, traffic float64) {
 			return e.Start(time.Time{}, now)
 		}
 		plan(change{day: 2 + random.IntN(l.days/2), step: experiments.Experiment.Pause, then: &change{day: 1 + random.IntN(14), step: resume}}, -1, 1.5)
+	}
+	// The split goes to equal shares, or to a tenth in each treatment. Later, the first of several treatments may be dropped.
+	if l.has(reweights) {
+		weights := map[string]float64{"control": pick(random, 1.0, 1, 9)}
+		for arm := range l.treatments {
+			weights[fmt.Sprint("t", arm+1)] = 1
+		}
+		c := change{day: 1 + random.IntN(l.days/2), step: setWeights(weights)}
+		if l.treatments > 1 {
+			c.then = pick(random, nil, &change{day: 1 + random.IntN(7), step: setWeights(map[string]float64{"t1": 0})})
+		}
+		plan(c, -1, 1.5)
 	}
 	return changes, traffic
 }

@@ -117,7 +117,7 @@ func classifying(random *rand.Rand, _ float64) [][]scan.Row {
 		if random.Float64() >= p {
 			usual = random.IntN(4)
 		}
-		return scan.Row{Stream: stream, Extra: firstClass + usual}, usual
+		return scan.Row{Stream: stream, Extra: int32(firstClass + usual)}, usual
 	}
 	return requests(random, func() []scan.Row {
 		label, truth := class(labels, favourite, 0.5)

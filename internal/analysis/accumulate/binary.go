@@ -73,7 +73,7 @@ func (m *Binary) meanLoss(loss func(p, label float64) float64) Fit {
 	}
 	const losses, weight = 0, 1
 	rows, byUnit := m.confusion().rows, perUnit(m.table, 2, func(b *Block, sums [][]float64) {
-		scores, labels, weights := b.Column(Answer), b.Column(Truth), b.weights()
+		scores, labels, weights := b.Column(Answer), b.Column(Truth), b.Weights()
 		for unit, rows := range b.units() {
 			var lost, weighed float64
 			for row := rows.from; row < rows.to; row++ {
@@ -110,7 +110,7 @@ func (m *Binary) calibrate() (filled []Bin) {
 		weight, score, positives sum
 	}
 	bins := Reduce(m.table, func(bins *totals, b *Block) {
-		labels, weights := b.Column(Truth), b.weights()
+		labels, weights := b.Column(Truth), b.Weights()
 		for row, p := range b.Column(Answer) {
 			at := int(p * 10)
 			if at -= bit(at > 0 && p <= float64(at)/10); p < 0 || p > 1 {

@@ -43,6 +43,19 @@ func TestBinsOnTwoMillionRowsHardlyMoveAMetric(t *testing.T) {
 	}
 }
 
+func TestInBinsAnOutlierDoesNotMoveTheTiesBelowIt(t *testing.T) {
+	random := rand.New(rand.NewPCG(2, 1))
+	latencies := []float64{3.6e6, 1001}
+	for range 400_000 {
+		latencies = append(latencies, max(float64(10+random.IntN(200)), 1000*Indicator(random.Float64() < 0.03)))
+	}
+	exact, binned := tableOf(Limits{}, nil, nil, latencies), tableOf(Limits{ExactRows: 1000}, nil, nil, latencies)
+	for _, q := range []float64{0.5, 0.98, 0.999} {
+		require.InDelta(t, Distribute(exact, Of(0)).quantile(q), Distribute(binned, Of(0)).quantile(q), 1e-9)
+		require.Equal(t, Cap(exact, Of(0), q), Cap(binned, Of(0), q))
+	}
+}
+
 func TestEdgesFindEveryValuesBin(t *testing.T) {
 	for n := range 40 {
 		var edges Edges

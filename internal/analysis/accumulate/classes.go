@@ -36,7 +36,7 @@ func NewClasses(t Table) *Classes {
 	type totals struct{ weights, rows [3]sums }
 	const labelled, predicted, right = 0, 1, 2
 	all := Reduce(t, func(all *totals, b *Block) {
-		answers, weights := b.Column(Answer), b.weights()
+		answers, weights := b.Column(Answer), b.Weights()
 		for row, label := range b.Column(Truth) {
 			for kind, class := range [3]float64{label, answers[row], label} {
 				if kind != right || label == answers[row] {
@@ -113,7 +113,7 @@ func (c *Classes) macro(perLabel, perAnswer float64, emptyCounts bool) Fit {
 		Value: sumOverClasses(slices.Clone(rates)) / classes, table: c.table, units: c.table.Units(), denominators: len(rates),
 		events: append(c.rightAndWrong(), inference.EventKind{Count: float64(rarest)}),
 		terms: func(b *Block, terms *unitTerms) {
-			labels, answers, weights, sizes := b.Column(Truth), b.Column(Answer), b.weights(), b.scratch(len(rates))
+			labels, answers, weights, sizes := b.Column(Truth), b.Column(Answer), b.Weights(), b.scratch(len(rates))
 			clear(sizes)
 			for unit, rows := range b.units() {
 				for row := rows.from; row < rows.to; row++ {

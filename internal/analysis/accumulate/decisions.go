@@ -57,7 +57,7 @@ func newConfusion(t Table) *confusion {
 		return cell
 	}
 	c := &confusion{byUnit: perUnit(t, len(cells{}), func(b *Block, sums [][]float64) {
-		cell, weights := cellOf(b), b.weights()
+		cell, weights := cellOf(b), b.Weights()
 		for unit, rows := range b.units() {
 			for row := rows.from; row < rows.to; row++ {
 				sums[int(cell[row])][unit] += weights[row]

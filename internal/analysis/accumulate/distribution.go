@@ -6,7 +6,7 @@ import (
 	"sort"
 )
 
-// Distribution is the distinct values of some rows, with their weights. Past the limit on exact rows, it has each bin's mean.
+// Distribution is the distinct values of some rows, with their weights. Past the limit on exact rows, it has a few for each bin.
 type Distribution struct {
 	rows int
 	// values rise, and through holds the weight of the rows at or below each.
@@ -35,21 +35,52 @@ func Distribute(t Table, x Values) *Distribution {
 	return d
 }
 
+// binOfValues keeps the rows at its edge apart, since they may be very many, as at a timeout.
+// Of the others it keeps the least and the greatest, so that an outlier moves no value but those in its bin.
+type binOfValues struct {
+	atEdge, above, aboveTimesValue sum
+	extent                         Extent
+}
+
+func (d *Distribution) addBin(edge float64, bin binOfValues) {
+	d.add(edge, bin.atEdge.value())
+	if e, weight := bin.extent, bin.above.value(); e.Rows > 0 {
+		ofOne := weight / float64(max(2, e.Rows))
+		d.add(e.Low, ofOne)
+		if between := weight - 2*ofOne; e.Rows > 2 {
+			d.add(max(e.Low, min((bin.aboveTimesValue.value()-ofOne*(e.Low+e.High))/between, e.High)), between)
+		}
+		d.add(e.High, ofOne)
+	}
+}
+
 func distributeInBins(t Table, x Values) *Distribution {
 	edges := slices.Compact(edgesOf(t, x, edgeSample))
-	// A bin has its weight, and then its weighted distance from the edge, so that one of ties alone has exactly their value.
-	totals := *Reduce(t, func(totals *sums, b *Block) {
-		values, weights := x(b), b.weights()
+	bins := *reduceInFewRuns(t, func(bins *[]binOfValues, b *Block) {
+		*bins = padded(*bins, len(edges))
+		values, weights := x(b), b.Weights()
 		for row, edgesBelow := range edges.Bins(b, values) {
-			if bin, value := int(edgesBelow)-1, values[row]; !math.IsNaN(value) {
-				totals.add(2*bin, weights[row])
-				totals.add(2*bin+1, weights[row]*(value-edges[bin]))
+			switch at, value := int(edgesBelow)-1, values[row]; {
+			case math.IsNaN(value):
+			case value == edges[at]:
+				(*bins)[at].atEdge.add(weights[row])
+			default:
+				(*bins)[at].above.add(weights[row])
+				(*bins)[at].aboveTimesValue.add(weights[row] * value)
+				(*bins)[at].extent.merge(&Extent{1, value, value})
 			}
 		}
-	}, (*sums).merge)
+	}, func(into, from *[]binOfValues) {
+		for at, bin := range *from {
+			(*into)[at].atEdge.merge(bin.atEdge)
+			(*into)[at].above.merge(bin.above)
+			(*into)[at].aboveTimesValue.merge(bin.aboveTimesValue)
+			(*into)[at].extent.merge(&bin.extent)
+		}
+	})
 	d := &Distribution{rows: ExtentOf(t, x).Rows}
-	for bin, edge := range edges {
-		d.add(edge+totals.at(2*bin+1)/totals.at(2*bin), totals.at(2*bin))
+	for at, bin := range bins {
+		d.addBin(edges[at], bin)
 	}
 	return d
 }

@@ -143,7 +143,7 @@ func (w *Sweep) groupEntries(thresholds Edges) byGroup {
 func (w *Sweep) groupRows(thresholds Edges) byGroup {
 	return *Reduce(w.table, func(places *byGroup, b *Block) {
 		*places = padded(*places, len(thresholds)+1)
-		bins, labels, weights := thresholds.Bins(b, b.Column(Answer)), b.Column(Truth), b.weights()
+		bins, labels, weights := thresholds.Bins(b, b.Column(Answer)), b.Column(Truth), b.Weights()
 		for unit, rows := range b.units() {
 			group := b.id(unit) % maxGroups
 			for row := rows.from; row < rows.to; row++ {

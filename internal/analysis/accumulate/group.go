@@ -59,6 +59,24 @@ func (g *Grid) Merge(other *Grid) {
 	}
 }
 
+// CountBoth counts rows by their values in two columns.
+func CountBoth(t Table, first, second Column) Grid {
+	return *Reduce(t, func(grid *Grid, b *Block) {
+		seconds := b.Column(second)
+		for row, x := range b.Column(first) {
+			grid.Add(int(x), int(seconds[row]))
+		}
+	}, (*Grid).Merge)
+}
+
+// Sum counts all the rows.
+func (c Counts) Sum() (rows int) {
+	for _, n := range c {
+		rows += n
+	}
+	return rows
+}
+
 // perUnit returns a table with a row for each unit, which holds so many sums that add makes of its rows. Metrics
 // that are functions of these need no further pass over the rows. Its blocks line up with those of t, and its rows weigh 1.
 func perUnit(t Table, columns int, add func(b *Block, sums [][]float64)) Table {
@@ -82,7 +100,7 @@ func perUnit(t Table, columns int, add func(b *Block, sums [][]float64)) Table {
 
 // Split copies each row to the table of its group, which groupOf finds from one column. A negative group is left out.
 func Split(t Table, into *Store, groups int, by Column, groupOf func(value float64) int) []Table {
-	runs := Reduce(t, func(runs *[][]*Writer, b *Block) {
+	runs := reduceInFewRuns(t, func(runs *[][]*Writer, b *Block) {
 		if *runs == nil {
 			*runs = [][]*Writer{make([]*Writer, groups)}
 			for group := range groups {
@@ -109,7 +127,7 @@ func splitBlock(b *Block, writers []*Writer, keys []float64, groupOf func(float6
 		columns[c] = b.Column(Column(c))
 	}
 	// lastUnit holds, for each group, one more than the unit that it was last given.
-	weights, lastUnit := b.weights(), make([]int, len(writers))
+	weights, lastUnit := b.Weights(), make([]int, len(writers))
 	for unit, rows := range b.units() {
 		for row := rows.from; row < rows.to; row++ {
 			group := groupOf(keys[row])

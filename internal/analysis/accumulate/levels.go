@@ -52,7 +52,7 @@ func sortRows(t Table, score, label Values) *levels {
 			for row := rows.from; row < rows.to; row++ {
 				e := entry{scores[row], int32(b.firstUnit + unit), group, fold, labels[row] == 1}
 				if origins != nil {
-					origins[b.firstRow+row], e.slot = origin{e.slot, b.weights()[row]}, int32(b.firstRow+row)
+					origins[b.firstRow+row], e.slot = origin{e.slot, b.Weights()[row]}, int32(b.firstRow+row)
 				}
 				l.entries[b.firstRow+row] = e
 			}
@@ -90,7 +90,7 @@ func binRows(t Table, score, label Values) *levels {
 		return slots
 	}
 	totals := *Reduce(t, func(totals *sums, b *Block) {
-		weights := b.weights()
+		weights := b.Weights()
 		for row, slot := range slotsOf(b) {
 			totals.add(int(slot), weights[row])
 		}
@@ -98,7 +98,7 @@ func binRows(t Table, score, label Values) *levels {
 	l := &levels{binned: true, slots: len(totals), spread: func(block position, bySlot, byUnit []float64) {
 		b := openBlock(t, block)
 		defer b.close()
-		slots, weights := slotsOf(b), b.weights()
+		slots, weights := slotsOf(b), b.Weights()
 		for unit, rows := range b.units() {
 			for row := rows.from; row < rows.to; row++ {
 				byUnit[unit] += bySlot[slots[row]] * weights[row] / totals[slots[row]].value()

@@ -63,7 +63,7 @@ func (c *Classes) mcc() Fit {
 		Value: value, table: c.table, units: c.table.Units(), denominators: 2,
 		events: append(c.rightAndWrong(), inference.EventKind{Count: float64(c.table.Rows() - commonest)}),
 		terms: func(b *Block, terms *unitTerms) {
-			labels, answers, weights := b.Column(Truth), b.Column(Answer), b.weights()
+			labels, answers, weights := b.Column(Truth), b.Column(Answer), b.Weights()
 			for unit, rows := range b.units() {
 				var ofLabels, ofAnswers float64
 				for row := rows.from; row < rows.to; row++ {

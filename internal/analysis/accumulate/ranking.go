@@ -66,7 +66,7 @@ func (r *Ranking) PrecisionRecall(t Table) (curve []Point) {
 	// Place 0 has the weights that each is a mean over, and place k what rank k adds.
 	type totals struct{ recalled, found sums }
 	all := Reduce(t, func(all *totals, b *Block) {
-		relevant, weights := b.Column(listRelevant), b.weights()
+		relevant, weights := b.Column(listRelevant), b.Weights()
 		for row, judged := range r.judged()(b) {
 			all.recalled.add(0, weights[row]*judged)
 			all.found.add(0, weights[row])

@@ -52,7 +52,7 @@ type ratioTotals struct {
 }
 
 func (t *ratioTotals) add(b *Block, above, below []float64) {
-	weights := b.weights()
+	weights := b.Weights()
 	for _, rows := range b.units() {
 		counts := false
 		for row := rows.from; row < rows.to; row++ {
@@ -111,7 +111,7 @@ func ratio(t Table, above, below Values, whyEmpty string) (Fit, *ratioTotals) {
 	return Fit{
 		Value: r, table: t, units: totals.units, denominators: 1, events: inference.HitsAndMisses(float64(totals.nonZero), misses, totals.among),
 		terms: func(b *Block, terms *unitTerms) {
-			as, bs, weights := above(b), below(b), b.weights()
+			as, bs, weights := above(b), below(b), b.Weights()
 			for unit, rows := range b.units() {
 				influence, share, counts := 0.0, 0.0, false
 				for row := rows.from; row < rows.to; row++ {

@@ -85,7 +85,8 @@ func (b *Block) column(place, length int) []float64 {
 // Column returns a value for each row.
 func (b *Block) Column(c Column) []float64 { return b.column(ownColumns+int(c), b.stored.rows) }
 
-func (b *Block) weights() []float64 { return b.column(rowWeights, b.stored.rows) }
+// Weights returns those of the rows.
+func (b *Block) Weights() []float64 { return b.column(rowWeights, b.stored.rows) }
 
 func (b *Block) unitWeights() []float64 { return b.column(unitWeights, b.stored.units) }
 
@@ -108,12 +109,18 @@ func (b *Block) units() iter.Seq2[int, span] {
 	}
 }
 
-// maxTallies bounds the memory of a pass on a large machine.
-const maxTallies = 64
-
 // Reduce makes one pass over a table. It adds runs of blocks to tallies, which start
 // as zero values, on all cores, and merges them in the table's order into the first.
 func Reduce[T any](t Table, add func(tally *T, b *Block), merge func(into, from *T)) *T {
+	return reduce(t, 64, add, merge)
+}
+
+// reduceInFewRuns is for tallies of megabytes, which on a large machine would add up to too many.
+func reduceInFewRuns[T any](t Table, add func(tally *T, b *Block), merge func(into, from *T)) *T {
+	return reduce(t, 8, add, merge)
+}
+
+func reduce[T any](t Table, maxTallies int, add func(tally *T, b *Block), merge func(into, from *T)) *T {
 	positions := make([]position, len(t.blocks)+1)
 	for i, b := range t.blocks {
 		positions[i+1] = position{i + 1, positions[i].firstUnit + b.units, positions[i].firstRow + b.rows}

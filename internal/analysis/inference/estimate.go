@@ -140,7 +140,8 @@ func (e Estimate) LargestUnit() (unit uint64, share float64) {
 // effectiveUnits is how many units of one size would hold as much information.
 func (e Estimate) effectiveUnits() float64 { return cmp.Or(e.spread.EffectiveUnits, float64(e.Units)) }
 
-func (e Estimate) weightedUnits() float64 { return cmp.Or(e.spread.WeightedUnits, float64(e.Units)) }
+// WeightedUnits is (ΣW)²/ΣW² over the units' weights.
+func (e Estimate) WeightedUnits() float64 { return cmp.Or(e.spread.WeightedUnits, float64(e.Units)) }
 
 // errorOfContrast returns the standard error of a - weight·b, for any weight. Both are measured on the same units.
 func errorOfContrast(a, b Estimate) func(weight float64) float64 {

@@ -20,9 +20,13 @@ func (d Difference) Sequential(alpha float64, plannedUnits int) (Interval, float
 	if math.IsNaN(oneLook) {
 		return around(math.NaN(), 0), math.NaN()
 	}
-	information, z := mixtureInformation(d.units, plannedUnits, alpha), distuv.UnitNormal.Quantile(oneLook/2)
-	p := math.Sqrt(information+1) * math.Exp(-z*z*information/(2*(information+1)))
-	return d.within(SequentialMultiplier(d.units, plannedUnits, alpha)), min(1, p)
+	return d.within(SequentialMultiplier(d.units, plannedUnits, alpha)), SequentialP(distuv.UnitNormal.Quantile(oneLook/2), d.units, plannedUnits, alpha)
+}
+
+// SequentialP is under alpha where a normal z lies beyond the SequentialMultiplier.
+func SequentialP(z, units float64, plannedUnits int, alpha float64) float64 {
+	information := mixtureInformation(units, plannedUnits, alpha)
+	return min(1, math.Sqrt(information+1)*math.Exp(-z*z*information/(2*(information+1))))
 }
 
 // SequentialMultiplier is the half-width of a sequential interval in standard errors, for many units:

@@ -14,6 +14,7 @@ const transit = int64(time.Minute)
 type Faults struct {
 	units, crossedUnits, earlyUnits   int
 	unknownVariants, earlyPredictions int
+	outsidePeriods, misplacedUnits    int
 	served, wrongModel                int
 	unfitPredictions, unfitLabels     int
 	lateOutcomes, earlyOutcomes       int
@@ -34,6 +35,8 @@ func (f *Faults) Merge(other Faults) {
 	f.earlyUnits += other.earlyUnits
 	f.unknownVariants += other.unknownVariants
 	f.earlyPredictions += other.earlyPredictions
+	f.outsidePeriods += other.outsidePeriods
+	f.misplacedUnits += other.misplacedUnits
 	f.served += other.served
 	f.wrongModel += other.wrongModel
 	f.unfitPredictions += other.unfitPredictions

@@ -20,9 +20,12 @@ func (f *Faults) Checks(phase *plan.Phase, answers plan.Answers, lost []report.L
 		report.Counted("wrong_model", f.wrongModel, f.served, "Every prediction came from its unit's own variant.", fmt.Sprintf(
 			"%s of %s served predictions came from another variant's model and are left out. Probably a fallback or a cache serves the wrong model. Mend it, or mark unserved scores with shadow: true.",
 			report.Count(f.wrongModel), report.Count(f.served))),
-		report.Counted("stray_events", f.earlyUnits+f.unknownVariants+f.earlyPredictions, 0, "Exposures and predictions fall within the experiment.", fmt.Sprintf(
-			"Left out: %s units exposed only before the start, %s exposures to a variant that this phase lacks, and %s predictions made before their unit's exposure. To analyse past events, start a new experiment with an earlier at. Log the exposure before the prediction, and keep clocks within 5 seconds.",
-			report.Count(f.earlyUnits), report.Count(f.unknownVariants), report.Count(f.earlyPredictions))),
+		f.strayEvents(),
+	}
+	if phase.Allocation.Bucket(0) >= 0 {
+		checks = append(checks, report.Counted("wrong_bucket", f.misplacedUnits, f.units, "Every unit entered the variant that its bucket had.", fmt.Sprintf(
+			"%s of %s units entered a variant that their bucket did not have, and are left out. Log the period of the decision with each exposure. If something else assigns the units, record its changes of weights with a past at.",
+			report.Count(f.misplacedUnits), report.Count(f.units))))
 	}
 	if phase.Experiment.Model != nil {
 		checks = append(checks, f.modelChecks(phase, answers)...)
@@ -37,6 +40,19 @@ func (f *Faults) Checks(phase *plan.Phase, answers plan.Answers, lost []report.L
 		report.Counted("differing_repeats", f.differingRepeats, 0, "Every repeat of an event equals the first.", fmt.Sprintf(
 			"%s events have the id of an earlier one but other values, and are left out. A correction needs a new id, and another batch a new Idempotency-Key.", report.Count(f.differingRepeats))),
 		lostEvents(lost), configChanged(phase))
+}
+
+func (f *Faults) strayEvents() report.Check {
+	c := report.Counted("stray_events", f.earlyUnits+f.unknownVariants+f.earlyPredictions+f.outsidePeriods, 0, "Exposures and predictions fall within the experiment.", fmt.Sprintf(
+		"Left out: %s units exposed only before the start, %s exposures to a variant that this phase lacks, and %s predictions made before their unit's exposure. To analyse past events, start a new experiment with an earlier at. Log the exposure before the prediction, and keep clocks within 5 seconds.",
+		report.Count(f.earlyUnits), report.Count(f.unknownVariants), report.Count(f.earlyPredictions)))
+	if f.outsidePeriods == c.Count && c.Count > 0 {
+		c.Message = ""
+	}
+	if f.outsidePeriods > 0 {
+		c.Message = strings.TrimSpace(fmt.Sprintf("%s exposures name a period that the phase lacks, or a variant that had no share then, and are left out. Record each change with reweight. %s", report.Count(f.outsidePeriods), c.Message))
+	}
+	return c
 }
 
 func (f *Faults) modelChecks(phase *plan.Phase, answers plan.Answers) []report.Check {

@@ -7,22 +7,31 @@ import (
 
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
+	"github.com/evenhand-ab/evenhand/internal/events/event"
 	"github.com/evenhand-ab/evenhand/internal/events/scan"
 )
 
 // Joiner turns each unit's events into what counts of it. It is for one goroutine.
 type Joiner struct {
-	phase    *plan.Phase
-	timeline *plan.Timeline
-	query    scan.Query
-	delay    int64
-	model    *modelRules
-	metrics  []metricRules
+	phase      *plan.Phase
+	timeline   *plan.Timeline
+	allocation *plan.Allocation
+	query      scan.Query
+	delay      int64
+	model      *modelRules
+	metrics    []metricRules
 	// windowed tells, by stream, whether a window is in use on it.
 	windowed []bool
-	faults   Faults
+	// turnedAway is the stream of event.TurnedAway, or 0 where that does not matter.
+	turnedAway int
+	// faults counts each unit once. Those of its further cohorts go to unheeded.
+	faults, unheeded Faults
 
 	// The rest is scratch space for the unit at hand.
+	first *scan.Row
+	// bucket is as Allocation.Bucket gives it, and asOf is where streams end.
+	bucket  int
+	asOf    int64
 	extras  []scan.Extra
 	streams [][]*scan.Row
 	seen    index
@@ -39,7 +48,7 @@ type Joiner struct {
 func New(phase *plan.Phase) *Joiner {
 	e, timeline := phase.Experiment, &phase.Timeline
 	j := &Joiner{
-		phase: phase, timeline: timeline, delay: int64(e.OutcomeDelay), windowed: make([]bool, scan.FirstOutcome),
+		phase: phase, timeline: timeline, allocation: &phase.Allocation, delay: int64(e.OutcomeDelay), windowed: make([]bool, scan.FirstOutcome),
 		query: scan.Query{Experiment: e.Key, Segments: e.Segments, Excluded: slices.Sorted(maps.Keys(e.Overrides)), AsOf: timeline.AsOf},
 	}
 	for _, v := range timeline.Variants {
@@ -51,7 +60,10 @@ func New(phase *plan.Phase) *Joiner {
 	for _, m := range phase.Metrics() {
 		j.metrics = append(j.metrics, j.newMetricRules(m))
 	}
-	j.faults.labels = make([]labelCounts, len(timeline.Variants))
+	if plan.ReopensBuckets(timeline.Phase) {
+		j.turnedAway = j.stream(event.TurnedAway(e.Key, timeline.Phase.Phase), 0)
+	}
+	j.faults.labels, j.unheeded.labels = make([]labelCounts, len(timeline.Variants)), make([]labelCounts, len(timeline.Variants))
 	j.streams = make([][]*scan.Row, scan.FirstOutcome+len(j.query.Outcomes))
 	j.unit.Values = make([]plan.Value, len(j.metrics))
 	return j
@@ -78,66 +90,53 @@ func (j *Joiner) Join(events scan.Unit) *plan.Unit {
 	if !slices.ContainsFunc(events.Rows, func(r scan.Row) bool { return r.Stream == scan.Exposures && min(r.Time, r.Received) < j.query.AsOf }) {
 		return nil // nor do its faults count
 	}
-	j.extras = events.Extras
+	j.extras, j.bucket, j.asOf = events.Extras, j.allocation.Bucket(events.Hash), j.query.AsOf
 	j.split(events.Rows)
-	first := j.enrol()
-	if first == nil {
+	if j.first = j.firstExposure(); j.first == nil {
 		return nil
 	}
-	j.unit.ID, j.unit.Arm, j.unit.Day = events.Hash, int(first.Variant)-1, j.timeline.Day(first.Time)
-	j.phase.Serve(&j.service, events.Hash, first.Time)
+	u := &j.unit
+	u.ID, u.Period, u.Day = events.Hash, j.periodOf(j.first), j.timeline.Day(j.first.Time)
+	j.phase.Serve(&j.service, events.Hash, j.first.Time)
 	if len(j.query.Segments) > 0 {
-		j.unit.Segments = j.extras[first.Extra].Segments
+		u.Segments = j.extras[j.first.Extra].Segments
 	}
-	j.gatherRequests(first)
+	if j.joinAs(j.armOf(j.first)); !u.LeftOut {
+		j.countCrossed()
+		j.countLate(j.first.Time - plan.Skew)
+		j.countEarly(j.first)
+	}
+	return u
+}
+
+// Again returns the unit at hand as the next further cohort of the control has it, or nil when there is none.
+func (j *Joiner) Again() *plan.Unit {
+	next := max(j.unit.Arm+1, len(j.timeline.Variants))
+	if j.armOf(j.first) != 0 || next >= len(j.allocation.Cohorts) {
+		return nil
+	}
+	j.faults, j.unheeded = j.unheeded, j.faults
+	j.joinAs(next)
+	j.faults, j.unheeded = j.unheeded, j.faults
+	return &j.unit
+}
+
+// joinAs measures the unit at hand for a cohort, which must end no later than the one before.
+func (j *Joiner) joinAs(cohort int) {
+	u, measured := &j.unit, cohort >= len(j.timeline.Variants) && !j.unit.LeftOut
+	if u.Arm = cohort; j.allocation.Cohorts != nil {
+		c := &j.allocation.Cohorts[cohort]
+		u.Weight = c.Weight(u.Period, j.bucket)
+		if u.LeftOut = u.Weight == 0 || j.first.Time >= c.Until; u.LeftOut || measured && c.Until == j.asOf {
+			return
+		}
+		j.endStreams(c.Until)
+	}
+	j.gatherRequests(j.first)
 	if j.model != nil {
 		j.label()
 	}
 	for i := range j.metrics {
-		j.measure(&j.metrics[i], first.Time, &j.unit.Values[i])
+		j.measure(&j.metrics[i], j.first.Time, &u.Values[i])
 	}
-	j.countLate(first.Time - plan.Skew)
-	j.countEarly(first)
-	return &j.unit
-}
-
-// enrol returns the unit's first exposure in the phase, or nil.
-func (j *Joiner) enrol() (first *scan.Row) {
-	crossed := false
-	for _, r := range j.streams[scan.Exposures] {
-		switch {
-		case !j.inPhase(r):
-		case r.Variant == 0:
-			j.faults.unknownVariants++
-		case first == nil:
-			first = r
-		case r.Variant != first.Variant:
-			crossed = true
-		}
-	}
-	if exposures := j.streams[scan.Exposures]; first == nil && len(exposures) > 0 && j.comesTooEarly(exposures[0]) {
-		j.faults.earlyUnits++
-	}
-	if crossed {
-		j.faults.crossedUnits++
-	}
-	if first != nil {
-		j.faults.units++
-	}
-	return first
-}
-
-// inPhase believes an event that names this phase, even from a sender
-// that has not yet heard of a pause: the unit did get the variant.
-func (j *Joiner) inPhase(r *scan.Row) bool {
-	t := j.timeline
-	if r.Phase != 0 {
-		return int(r.Phase) == t.Phase.Phase && t.From-plan.Skew <= r.Time && r.Time < t.Until
-	}
-	return t.From <= r.Time && r.Time < t.Until && !t.Paused.Hold(r.Time)
-}
-
-// comesTooEarly reports an exposure that can belong to no earlier phase.
-func (j *Joiner) comesTooEarly(r *scan.Row) bool {
-	return max(int(r.Phase), 1) == j.timeline.Phase.Phase && r.Time < j.timeline.From
 }

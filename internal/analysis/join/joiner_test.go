@@ -87,7 +87,7 @@ func TestPredictionsAreServedShadowedPendingOrLeftOut(t *testing.T) {
 }
 
 func TestMergingLosesNoCount(t *testing.T) {
-	all := Faults{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, []labelCounts{{16, 17}}}
+	all := Faults{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 18, 19, []labelCounts{{16, 17}}}
 	merged := Faults{labels: make([]labelCounts, 1)}
 	merged.Merge(all)
 	require.Equal(t, all, merged)

@@ -90,7 +90,7 @@ func (j *Joiner) label() {
 			continue
 		}
 		unfit, late := j.labelOne(i)
-		if counts := &j.faults.labels[j.unit.Arm]; request.Served && request.State == plan.Labelled {
+		if counts := &j.faults.labels[j.armOf(j.first)]; request.Served && request.State == plan.Labelled {
 			counts.inWindow++
 		} else if request.Served && late {
 			counts.late++

@@ -39,7 +39,7 @@ func busyUnit(random *rand.Rand, count int, requests, items uint64, ranking bool
 	rows, extras = []scan.Row{{Variant: 1, Phase: 1, Time: newYear.UnixNano()}}, []scan.Extra{{}}
 	at := func() int64 { return newYear.UnixNano() + random.Int64N(int64(count))*int64(2*time.Second) }
 	for i := range uint64(count) {
-		prediction := scan.Row{Stream: scan.Predictions, Variant: 1, Phase: 1, Key: i, Time: at(), Request: random.Uint64N(requests), Flags: event.HasValue | event.HasItems, Extra: len(extras)}
+		prediction := scan.Row{Stream: scan.Predictions, Variant: 1, Phase: 1, Key: i, Time: at(), Request: random.Uint64N(requests), Flags: event.HasValue | event.HasItems, Extra: int32(len(extras))}
 		label := scan.Row{Stream: scan.FirstOutcome, Key: i, Time: at(), Request: random.Uint64N(requests), Flags: event.HasValue, Value: float64(random.IntN(3))}
 		if ranking {
 			label.Item = random.Uint64N(items)

@@ -66,7 +66,7 @@ func (j *Joiner) measure(m *metricRules, exposed int64, v *plan.Value) {
 		v.X = j.total(m.x, m.span, exposed, v)
 	}
 	if m.span != plan.AllTime {
-		v.DaysServed = j.service.Days(m.span, plan.Period{From: exposed, Until: min(windowEnd(exposed, m.y.window, plan.Forever), j.query.AsOf)})
+		v.DaysServed = j.service.Days(m.span, plan.TimeRange{From: exposed, Until: min(windowEnd(exposed, m.y.window, plan.Forever), j.asOf)})
 	}
 	if m.history > 0 {
 		for _, r := range between(j.streams[m.y.stream], exposed-plan.Skew-m.history, exposed-plan.Skew-1) {

@@ -24,14 +24,16 @@ func (j *Joiner) gatherRequests(exposure *scan.Row) {
 			}
 			if !shadow {
 				if j.faults.served++; r.Variant != exposure.Variant {
-					j.faults.wrongModel++
+					if j.isForeign(r) {
+						j.faults.wrongModel++
+					}
 					continue
 				}
 				if _, repeat := j.requests.getOrAdd(r.Request, len(j.firstServed)); !repeat || r.Request == 0 {
 					j.firstServed = append(j.firstServed, r)
 				}
 			}
-			if j.model != nil && r.Variant != 0 {
+			if j.model != nil && j.armOf(r) >= 0 {
 				j.addOutput(r, !shadow)
 			}
 		}

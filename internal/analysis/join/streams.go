@@ -41,6 +41,13 @@ func (j *Joiner) split(rows []scan.Row) {
 	}
 }
 
+func (j *Joiner) endStreams(asOf int64) {
+	j.asOf = asOf
+	for i, stream := range j.streams {
+		j.streams[i] = between(stream, math.MinInt64, asOf-1)
+	}
+}
+
 // sameValues leaves time out: a repeat that has none gets another from the service.
 func (j *Joiner) sameValues(a, b *scan.Row) bool {
 	x, y := &j.extras[a.Extra], &j.extras[b.Extra]

@@ -9,7 +9,7 @@ import (
 
 // closed reports whether a window that opened at the given time has passed, with the outcome delay.
 func (j *Joiner) closed(opened, window int64) bool {
-	return window == 0 || opened+window+j.delay <= j.query.AsOf
+	return window == 0 || opened+window+j.delay <= j.asOf
 }
 
 // windowOf returns the first and last time at which an outcome is close enough to its prediction.

@@ -10,7 +10,7 @@ import (
 
 // ramp is a time with one traffic.
 type ramp struct {
-	Period
+	TimeRange
 	// The traffic buckets from served up to peak were in the experiment before, and are not now.
 	served, peak int
 	lowered      bool
@@ -29,7 +29,7 @@ func newAudience(key string, p experiments.Phase) Audience {
 	a := Audience{scope: bucketing.NewScope(fmt.Sprintf("traffic/%s/%d", key, p.Phase))}
 	for i, recorded := range p.Ramps {
 		served := bucketing.Boundary(recorded.Traffic)
-		r := ramp{Period: Period{0, Forever}, served: served, peak: served, sticky: recorded.Sticky}
+		r := ramp{TimeRange: TimeRange{0, Forever}, served: served, peak: served, sticky: recorded.Sticky}
 		if i == 0 || !recorded.Time.After(p.Start) {
 			a.ramps = []ramp{r} // what was set before the start served nobody
 			continue
@@ -58,7 +58,7 @@ func (a *Audience) dropOuts(before int64) []ramp {
 
 // outsideTraffic appends the times when a unit's bucket kept it from its variant. Going by the
 // bucket treats every arm alike; going by who was seen again would not.
-func (a *Audience) outsideTraffic(out Periods, unit uint64, exposed int64) Periods {
+func (a *Audience) outsideTraffic(out TimeRanges, unit uint64, exposed int64) TimeRanges {
 	if len(a.ramps) < 2 {
 		return out
 	}
@@ -68,7 +68,7 @@ func (a *Audience) outsideTraffic(out Periods, unit uint64, exposed int64) Perio
 			continue
 		}
 		if remembered = remembered && r.sticky; !remembered && r.served <= bucket && bucket < r.peak {
-			out = append(out, r.Period)
+			out = append(out, r.TimeRange)
 		}
 	}
 	return out
@@ -86,9 +86,9 @@ func (a *Audience) Lowerings(before int64) (times []int64) {
 
 // Service says when one unit got its variant.
 type Service struct {
-	paused Periods
+	paused TimeRanges
 	// Outside holds when its bucket lay outside the traffic.
-	Outside Periods
+	Outside TimeRanges
 	// sureUntil is when it may have left for good: nothing tells whom a new rule drops.
 	sureUntil int64
 }
@@ -113,8 +113,8 @@ func (s *Service) Covers(over Span, at int64) bool {
 	return over == AllTime || at < s.until(over) && !s.paused.Hold(at) && !s.Outside.Hold(at)
 }
 
-// Days is how much of a period lies in a span other than AllTime.
-func (s *Service) Days(over Span, whole Period) float64 {
+// Days is how much of a range lies in a span other than AllTime.
+func (s *Service) Days(over Span, whole TimeRange) float64 {
 	whole.Until = min(whole.Until, s.until(over))
 	served := s.paused.lengthOutside(whole)
 	for _, out := range s.Outside {

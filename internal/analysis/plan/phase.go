@@ -16,6 +16,7 @@ type Phase struct {
 	Experiment experiments.Experiment
 	Timeline   Timeline
 	Audience   Audience
+	Allocation Allocation
 }
 
 // NewPhase takes the number of a phase that exists.
@@ -28,7 +29,8 @@ func NewPhase(e experiments.Experiment, phase int, asOf time.Time) (*Phase, erro
 	if err != nil {
 		return nil, fmt.Errorf("load the time zone of %s: %w", e.Key, err)
 	}
-	return &Phase{e, newTimeline(recorded, zone, asOf), newAudience(e.Key, recorded)}, nil
+	p := &Phase{Experiment: e, Timeline: Timeline{Phase: recorded, zone: zone}, Audience: newAudience(e.Key, recorded)}
+	return p.AsOf(asOf), nil
 }
 
 // PhaseAt returns the latest phase that had begun before t, or the first.
@@ -42,7 +44,9 @@ func PhaseAt(e experiments.Experiment, t time.Time) int {
 
 // AsOf returns the same phase as of another time.
 func (p *Phase) AsOf(asOf time.Time) *Phase {
-	return &Phase{p.Experiment, newTimeline(p.Timeline.Phase, p.Timeline.zone, asOf), p.Audience}
+	then := &Phase{Experiment: p.Experiment, Timeline: newTimeline(p.Timeline.Phase, p.Timeline.zone, asOf), Audience: p.Audience}
+	then.Allocation = newAllocation(p.Experiment.Key, &then.Timeline, &then.Audience)
+	return then
 }
 
 // Plan returns that of the phase's report.
@@ -52,13 +56,13 @@ func (p *Phase) Plan() Plan {
 	plan := Plan{
 		FirstDay: time.Date(year, month, day, 0, 0, 0, 0, time.UTC), FindUnit: findUnit, Segments: e.Segments, Metrics: p.Metrics(),
 		Method: Sequential, Primary: policy.Primary, Guardrails: policy.Guardrails,
-		Alpha: *policy.Alpha, PlannedUnits: *policy.PlannedUnits, Schedule: p.schedule(policy.Primary, policy.Guardrails),
+		Alpha: *policy.Alpha, MaxTreatments: policy.MaxTreatments, Allocation: p.Allocation, PlannedUnits: *policy.PlannedUnits, Schedule: p.schedule(policy.Primary, policy.Guardrails),
 	}
 	if look := p.finalLook(); look != nil {
 		plan.Method, plan.Schedule.FinalLook = Hybrid, *look
 	}
-	for _, v := range p.Timeline.Variants {
-		plan.Variants = append(plan.Variants, Variant{Key: v.Key, Weight: *v.Weight, Offline: v.Offline})
+	for arm := range p.Timeline.Variants {
+		plan.Variants = append(plan.Variants, p.variant(arm))
 	}
 	if m := e.Model; m != nil {
 		plan.Task, plan.ModelMetrics = known.TaskNamed(m.Task), ModelMetrics(m)
@@ -66,6 +70,25 @@ func (p *Phase) Plan() Plan {
 	}
 	return plan
 }
+
+func (p *Phase) variant(arm int) Variant {
+	t, defined := &p.Timeline, p.Timeline.Variants[arm]
+	v := Variant{Key: defined.Key, Weight: *defined.Weight, Offline: defined.Offline}
+	if arm == 0 || p.Allocation.Periods == nil {
+		return v
+	}
+	open := p.Allocation.Open(arm)
+	if v.NoLook = p.noLookFor(arm); open.Until != Forever {
+		v.Dropped = t.Date(open.Until)
+	}
+	if p.Allocation.Periods[0].Shares[arm] == 0 {
+		v.Added, v.DaysBefore = t.Date(open.From), t.daysRun(open.From)
+	}
+	return v
+}
+
+// DaysRun counts the running days, whether or not their windows have closed.
+func (p *Phase) DaysRun() float64 { return p.Timeline.daysRun(p.Timeline.AsOf) }
 
 // ModelMetrics lists those that a model's report has.
 func ModelMetrics(m *experiments.Model) []known.Choice {
@@ -93,7 +116,7 @@ func (p *Phase) secondSpans(m experiments.Metric) (over []Span) {
 	}
 	t := &p.Timeline
 	until := min(t.AsOf, t.Until)
-	paused := slices.ContainsFunc(t.Paused, func(pause Period) bool { return pause.within(Period{t.From, until}).length() > 0 })
+	paused := slices.ContainsFunc(t.Paused, func(pause TimeRange) bool { return pause.within(TimeRange{t.From, until}).length() > 0 })
 	if paused || len(p.Audience.dropOuts(until)) > 0 {
 		over = append(over, ServedTime)
 	}

@@ -60,7 +60,7 @@ func TestServedTimeIsWhenTheDeciderEnrols(t *testing.T) {
 				}
 			}
 			if variant != "" {
-				require.InDelta(t, served, service.Days(ServedTime, Period{exposed, on(days).UnixNano()}), 1e-9, "seed %d, unit %d", seed, unit)
+				require.InDelta(t, served, service.Days(ServedTime, TimeRange{exposed, on(days).UnixNano()}), 1e-9, "seed %d, unit %d", seed, unit)
 			}
 		}
 	}

@@ -19,6 +19,7 @@ type Plan struct {
 	Variants []Variant
 	// WeightsAssumed is set when nobody stated the split, so a mismatch can only warn.
 	WeightsAssumed bool
+	Allocation     Allocation
 
 	// Task is the zero value without a model.
 	Task         known.Task
@@ -39,11 +40,13 @@ type Plan struct {
 	// DecidingOnly leaves out all that the verdict does not read.
 	DecidingOnly bool
 
-	Method       Method
-	Primary      string
-	Guardrails   []experiments.Guardrail
-	Alpha        float64
-	PlannedUnits int
+	Method     Method
+	Primary    string
+	Guardrails []experiments.Guardrail
+	Alpha      float64
+	// MaxTreatments, if it is more than there are, is what Alpha is divided by.
+	MaxTreatments int
+	PlannedUnits  int
 	// Schedule is for a Method that is read daily.
 	Schedule Schedule
 }
@@ -82,6 +85,11 @@ type Variant struct {
 	Key     string
 	Weight  float64
 	Offline map[string]float64
+	// Added and Dropped are dates, or empty. DaysBefore counts the days that the phase had run when it was added.
+	Added, Dropped string
+	DaysBefore     float64
+	// NoLook says why it has no part in the final look, or is empty.
+	NoLook string
 }
 
 // Metric is a business metric. Any kind but Ratio and Quantile is a mean over units.
@@ -128,8 +136,14 @@ func (p *Plan) Dated() bool { return !p.FirstDay.IsZero() }
 // Date writes a day that counts from FirstDay.
 func (p *Plan) Date(day int) string { return p.FirstDay.AddDate(0, 0, day).Format(time.DateOnly) }
 
-// AlphaPerTreatment shares Alpha among the treatments.
-func (p *Plan) AlphaPerTreatment() float64 { return p.Alpha / float64(max(1, len(p.Variants)-1)) }
+// AlphaShares counts the treatments that Alpha is divided among.
+func (p *Plan) AlphaShares() int { return max(1, len(p.Variants)-1, p.MaxTreatments) }
+
+// AlphaPerTreatment is one of those shares.
+func (p *Plan) AlphaPerTreatment() float64 { return p.Alpha / float64(p.AlphaShares()) }
+
+// Cohorts counts the sets of units that are measured: one for each variant, and any further ones of the control.
+func (p *Plan) Cohorts() int { return max(len(p.Variants), len(p.Allocation.Cohorts)) }
 
 // DecidingAlpha is what one treatment's deciding intervals may spend.
 func (p *Plan) DecidingAlpha() float64 {

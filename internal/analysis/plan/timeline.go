@@ -10,9 +10,11 @@ import (
 // Timeline knows when a phase ran.
 type Timeline struct {
 	experiments.Phase
-	// Period, Paused and AsOf are in Unix nanoseconds.
-	Period
-	Paused Periods
+	// Variants leaves out those that were added after AsOf.
+	Variants []experiments.Variant
+	// TimeRange, Paused and AsOf are in Unix nanoseconds.
+	TimeRange
+	Paused TimeRanges
 	AsOf   int64
 
 	zone *time.Location
@@ -21,9 +23,12 @@ type Timeline struct {
 }
 
 func newTimeline(p experiments.Phase, zone *time.Location, asOf time.Time) Timeline {
-	t := Timeline{Phase: p, Period: Period{p.Start.UnixNano(), endNanos(p.End)}, AsOf: asOf.UnixNano(), zone: zone}
+	t := Timeline{Phase: p, TimeRange: TimeRange{p.Start.UnixNano(), endNanos(p.End)}, AsOf: asOf.UnixNano(), zone: zone}
+	if t.Variants = p.Variants; len(p.Periods) > 0 {
+		t.Variants = p.Variants[:len(p.Periods[periodsBefore(p, t.AsOf)-1].Weights)]
+	}
 	for _, pause := range p.Pauses {
-		t.Paused = append(t.Paused, Period{pause.Start.UnixNano(), endNanos(pause.End)})
+		t.Paused = append(t.Paused, TimeRange{pause.Start.UnixNano(), endNanos(pause.End)})
 	}
 	for midnight := EndOfDay(p.Start, zone); midnight.Before(asOf); midnight = EndOfDay(midnight, zone) {
 		t.midnights = append(t.midnights, midnight.UnixNano())

@@ -3,8 +3,12 @@ package plan
 // Unit is all that counts of one unit. Live events and files both become a stream of these.
 type Unit struct {
 	// ID is the unit's hash or, where it has no id, its number. Resampling goes by it.
-	ID  uint64
+	ID uint64
+	// Arm is the place of its variant or, past those, of a further cohort of the control.
 	Arm int
+	// Period is the place of the one that it entered in. LeftOut is set where it counts in no metric.
+	Period  int
+	LeftOut bool
 	// Weight multiplies all of its rows. Unset, it is 1.
 	Weight float64
 	// Day is that of the first exposure, counted from Plan.FirstDay.

@@ -28,7 +28,9 @@ func (e Evidence) Conclude(r *report.Report, look *Look) {
 			r.FinalLook.Metrics, r.FinalLook.Views = look.metrics, look.views
 		}
 	}
-	if treatments := len(e.Variants) - 1; treatments > 1 {
+	if treatments := e.AlphaShares(); treatments > len(e.Variants)-1 && treatments > 1 {
+		r.Notes = append(r.Notes, fmt.Sprintf("With room for %d treatments, the verdict and the intervals shown are at alpha/%[1]d.", treatments))
+	} else if treatments > 1 {
 		r.Notes = append(r.Notes, fmt.Sprintf("With %d treatments, the verdict and the intervals shown are at alpha/%[1]d.", treatments))
 	}
 	r.Health, r.Losses, r.Metrics = e.Health, e.Losses, e.Findings.Shown()

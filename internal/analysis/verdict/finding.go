@@ -42,6 +42,8 @@ type Finding struct {
 // Result is one treatment against the control.
 type Result struct {
 	inference.Difference
+	// Control is the estimate that the treatment is set against.
+	Control inference.Estimate
 	// Signal is report.Better or report.Worse where the deciding interval lies to one side of zero and can decide.
 	Signal string
 	// Undecided says why it decides nothing, or is empty.
@@ -94,7 +96,7 @@ func (f *Finding) compare(p *plan.Plan, arm int, d inference.Difference) *report
 	}
 	deciding := cmp.Or(shown.Deciding, &report.Reading{CI: noInterval})
 	result := &f.Results[arm]
-	result.Difference, result.gain = d, f.signed(deciding.CI)
+	result.Difference, result.Control, result.gain = d, f.Estimates[0], f.signed(deciding.CI)
 	// The interval of a quantile may end at 0 although its test rejects, so p has the last word.
 	switch result.Undecided = f.whyUndecided(p, arm); {
 	case result.Undecided != "" || float64(deciding.P) >= p.DecidingAlpha():
@@ -110,6 +112,29 @@ func (f *Finding) compare(p *plan.Plan, arm int, d inference.Difference) *report
 		shown.Difference = withoutInterval(shown.Difference)
 	}
 	return shown
+}
+
+// Widened turns a finding on some of a plan's arms into one that has room for all.
+func (f *Finding) Widened(p *plan.Plan, arms []int) *Finding {
+	estimates, results := make([]inference.Estimate, len(p.Variants)), make([]Result, len(p.Variants))
+	for i, arm := range arms {
+		estimates[arm], results[arm] = f.Estimates[i], f.Results[i]
+	}
+	f.Estimates, f.Results = estimates, results
+	return f
+}
+
+// Take adds the treatments of a finding that has a control of its own.
+func (f *Finding) Take(p *plan.Plan, other *Finding, arms []int) {
+	if len(f.Comparisons) == 0 {
+		f.Cap = other.Cap
+	}
+	for i, arm := range arms[1:] {
+		key := p.Variants[arm].Key
+		f.Estimates[arm], f.Results[arm], f.Values[key], f.Comparisons[key] = other.Estimates[1+i], other.Results[1+i], other.Values[key], other.Comparisons[key]
+		c, control := f.Comparisons[key], other.Estimates[0]
+		c.ControlValue, c.ControlUnits, c.Cap = new(report.Number(control.Value)), &control.Units, other.Cap
+	}
 }
 
 // signed turns an interval of treatment minus control into one of the gain, and back.

@@ -18,7 +18,7 @@ func (s *standing) fallShort(why string, v view, floor float64) {
 	const oneError = 0.3173 // the alpha of an interval of one standard error
 	gain, low := v.signed([2]float64{v.Value, v.Value})[0], v.signed(v.Cautious().Interval(oneError))[0]
 	s.open = append(s.open, why)
-	s.shortfalls = append(s.shortfalls, shortfall{gain - floor, gain - low, v.Estimates[0].Units + v.Estimates[s.arm].Units})
+	s.shortfalls = append(s.shortfalls, shortfall{gain - floor, gain - low, v.Control.Units + v.Estimates[s.arm].Units})
 }
 
 const (

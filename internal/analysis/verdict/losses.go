@@ -19,8 +19,8 @@ func (e Evidence) lossesCouldMatter() bool {
 		}
 	}
 	for _, f := range e.Findings {
-		for _, c := range f.Results[1:] {
-			if control, treatment := c.Events(); f.Role != "" {
+		for i, c := range f.Results[1:] {
+			if control, treatment := c.Events(); f.Role != "" && e.Variants[1+i].Dropped == "" {
 				rarest = min(rarest, control, treatment)
 			}
 		}

@@ -28,6 +28,10 @@ func noPrimary(method plan.Method) string {
 	return "No primary metric is named, so there is no recommendation. Name one with " + how + "."
 }
 
+func wasDropped(s standing, date string) string {
+	return strings.Join(append([]string{fmt.Sprintf("%s was dropped on %s, and its comparison is as of then.", s.key, date)}, s.failed...), " ")
+}
+
 func weeksDisagree(metric string) string {
 	return metric + " decides nothing under the time_consistency warning."
 }

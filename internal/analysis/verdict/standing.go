@@ -109,7 +109,7 @@ func (e Evidence) weighGuardrail(s *standing, v view, g experiments.Guardrail) {
 		}
 		return
 	}
-	control, show := v.Estimates[0].Value, report.Figure
+	control, show := v.Control.Value, report.Figure
 	margin, share := *cmp.Or(g.AbsoluteMargin, new(0.0)), 0.0
 	if g.Margin != nil && control != 0 {
 		margin, show = *g.Margin*math.Abs(control), func(harm float64) string { return report.Percent(harm / math.Abs(control)) }
@@ -135,14 +135,16 @@ func (e Evidence) weighGuardrail(s *standing, v view, g experiments.Guardrail) {
 // rate of the bad result, and at most the control's rate of the good one.
 func (e Evidence) weighRareHarm(s *standing, v view, g experiments.Guardrail) {
 	switch says := (sentences{e.Plan, s.arm, v}); {
-	case !TooRare(v.Difference) || min(v.Estimates[0].Units, v.Estimates[s.arm].Units) < MinUnits || math.IsNaN(v.Value):
+	case !TooRare(v.Difference) || min(v.Control.Units, v.Estimates[s.arm].Units) < MinUnits || math.IsNaN(v.Value):
 		s.leaveOpen(says.guardrailUndecided())
 	case v.Kind != string(experiments.Conversion) || g.AbsoluteMargin == nil:
 		s.leaveOpen(says.guardrailUndecided() + rareHarmHint)
 	default:
-		side, k, n := s.arm, v.badUnits(s.arm), v.Estimates[s.arm].Units
+		side, lower := s.arm, v.Traits.Has(known.Lower)
+		k, n := unitsWith(v.Estimates[s.arm], lower)
 		if 2*k > n {
-			side, k, n = 0, v.Estimates[0].Units-v.badUnits(0), v.Estimates[0].Units
+			side = 0
+			k, n = unitsWith(v.Control, !lower)
 		}
 		bound, margin := inference.RateBound(k, n, e.AlphaPerTreatment()), report.Figure(*g.AbsoluteMargin)
 		if count := says.rareCount(side, k, n, bound); bound < *g.AbsoluteMargin {
@@ -153,14 +155,14 @@ func (e Evidence) weighRareHarm(s *standing, v view, g experiments.Guardrail) {
 	}
 }
 
-// badUnits counts an arm's units on the worse side of a conversion.
-func (f *Finding) badUnits(arm int) int {
-	e := f.Estimates[arm]
-	converted := int(math.Round(e.Value * float64(e.Units)))
-	if f.Traits.Has(known.Lower) {
-		return converted
+// unitsWith counts an arm's units that converted, or that did not, and all. Under weights these are as many equal units as would tell the same.
+func unitsWith(e inference.Estimate, converted bool) (k, n int) {
+	const rounding = 1e-6
+	share, units := e.Value, e.WeightedUnits()
+	if !converted {
+		share = 1 - share
 	}
-	return e.Units - converted
+	return int(math.Ceil(share*units - rounding)), int(units + rounding)
 }
 
 // weighCaveats leaves a metric open under a warning that could have flattered it.

@@ -67,8 +67,12 @@ func (e Evidence) verdict(look *Look) report.Verdict {
 	var harmful, alive []standing
 	var reasons []string
 	for i, s := range e.standings() {
+		if date := e.Variants[s.arm].Dropped; date != "" {
+			v.Arms[s.key] = report.ArmVerdict{Decision: report.Drop, Reason: wasDropped(s, date)}
+			continue
+		}
 		// The look's result stands unless the sequence has one. Its bounds rank all arms: the sequence's are wider.
-		if look != nil {
+		if look != nil && e.Variants[s.arm].NoLook == "" {
 			if s.leastGain = look.standings[i].leastGain; len(s.failed) == 0 && !s.won() {
 				s = look.standings[i]
 			}
@@ -79,7 +83,7 @@ func (e Evidence) verdict(look *Look) report.Verdict {
 			}
 			v.Broken[s.key] = s.broken
 		}
-		if v.Arms[s.key] = e.armVerdict(s, v.Held); len(s.failed) > 0 {
+		if v.Arms[s.key] = e.seenBy(s.arm).armVerdict(s, v.Held); len(s.failed) > 0 {
 			harmful, reasons = append(harmful, s), append(reasons, v.Arms[s.key].Reason)
 		} else {
 			alive = append(alive, s)
@@ -119,6 +123,18 @@ func (e Evidence) decidedBy(deciding ...standing) string {
 		return report.ByFinalLook
 	}
 	return report.BySequence
+}
+
+// seenBy gives a treatment its own schedule: its days count from when it was added, and it may have no final look.
+func (e Evidence) seenBy(arm int) Evidence {
+	e.Plan = new(*e.Plan)
+	v, s := e.Variants[arm], &e.Schedule
+	if s.Days = max(0, s.Days-v.DaysBefore); v.NoLook != "" && !e.lookIs(report.Forfeited) {
+		s.FinalLook = report.FinalLook{Status: report.Forfeited, Reason: v.NoLook}
+	} else if e.lookIs(report.Ahead) {
+		s.MaxDays -= int(v.DaysBefore)
+	}
+	return e
 }
 
 func (e Evidence) armVerdict(s standing, held bool) report.ArmVerdict {

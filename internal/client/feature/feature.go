@@ -25,7 +25,7 @@ type Flag struct {
 func Of(d *experiments.Decision) Flag {
 	f := Flag{
 		Key: d.Experiment, Value: d.Payload, Variant: d.Variant, Reason: "STATIC",
-		Metadata: map[string]any{"reason": string(d.Reason), "enrolled": d.Enrolled, "phase": d.Phase},
+		Metadata: map[string]any{"reason": string(d.Reason), "enrolled": d.Enrolled, "phase": d.Phase, "period": d.Period},
 	}
 	if len(f.Value) == 0 {
 		f.Value = event.AppendString(nil, d.Variant)

@@ -35,6 +35,8 @@ type Setting struct {
 	// Weights has the control's first.
 	Weights      []float64
 	Alpha, Power float64
+	// AlphaShares, if it is more than the treatments, is what Alpha is divided by.
+	AlphaShares int
 	// PlannedUnits is 0 to tune the sequential interval to the answer.
 	PlannedUnits int
 }
@@ -91,7 +93,7 @@ func Solve(b Baseline, s Setting, q Question) (Answer, error) {
 	pair := s.Weights[0] + slices.Min(s.Weights[1:])
 	p := problem{b, effect, units, s.Power, pair / floats.Sum(s.Weights)}
 	design := metrics.Design{
-		Variance: b.Variance, ControlShare: s.Weights[0] / pair, Alpha: s.Alpha / float64(len(s.Weights)-1), PlannedUnits: s.PlannedUnits,
+		Variance: b.Variance, ControlShare: s.Weights[0] / pair, Alpha: s.Alpha / float64(max(len(s.Weights)-1, s.AlphaShares)), PlannedUnits: s.PlannedUnits,
 	}
 	answer := Answer{Metric: b.Name, Baseline: b.Value, Guardrail: b.Margin > 0, Fixed: p.plan(design)}
 	answer.Hybrid = p.daily(design, func(d metrics.Design) method { return metrics.Hybrid(d) })

@@ -18,6 +18,8 @@ import (
 type Request struct {
 	Key    string
 	Author string
+	// Reason, if set, is kept in the history.
+	Reason string
 	// Expect, if set, must accept the present version, which is 0 where there is none.
 	Expect func(version int) bool
 }
@@ -78,6 +80,20 @@ func (c *Catalog) Change(ctx context.Context, r Request, action string, step Ste
 	})
 }
 
+// Try is Change, but writes nothing.
+func (c *Catalog) Try(ctx context.Context, r Request, step Step) (next experiments.Experiment, err error) {
+	_, err = c.commit(ctx, r, func(old *experiments.Experiment, now time.Time) (experiments.Experiment, string, error) {
+		if old == nil {
+			return next, "", &NotFoundError{r.Key}
+		}
+		if next, err = step(*old, now); err == nil {
+			err = checkSize(old, next)
+		}
+		return *old, "", err
+	})
+	return next, err
+}
+
 type proposal func(old *experiments.Experiment, now time.Time) (next experiments.Experiment, action string, err error)
 
 // commit checks a change against all experiments at one revision and writes it
@@ -109,7 +125,7 @@ func (c *Catalog) commit(ctx context.Context, r Request, propose proposal) (expe
 		if w.Experiment, err = json.Marshal(next); err != nil {
 			return next, err
 		}
-		entry := Entry{Version: next.Version, Time: now.UTC(), Author: r.Author, Action: action}
+		entry := Entry{Version: next.Version, Time: now.UTC(), Author: r.Author, Action: action, Reason: r.Reason}
 		if w.History, err = entry.stored(old, next); err != nil {
 			return next, err
 		}
@@ -127,8 +143,16 @@ func (c *Catalog) commit(ctx context.Context, r Request, propose proposal) (expe
 
 // formatOf is the oldest format whose readers lose nothing of e that its history cannot give back.
 func formatOf(e experiments.Experiment) int {
-	if e.Decision.Method != "" || e.Model != nil && len(e.Model.Metrics) > 0 || slices.ContainsFunc(e.Phases, func(p experiments.Phase) bool { return p.Method == experiments.Hybrid }) {
+	inPhase := func(p experiments.Phase) bool {
+		return p.Method == experiments.Hybrid || len(p.Periods) > 0 || p.Definition != nil && hasNewFields(*p.Definition)
+	}
+	if hasNewFields(e.Definition) || slices.ContainsFunc(e.Phases, inPhase) {
 		return store.SecondFormat
 	}
 	return store.FirstFormat
+}
+
+func hasNewFields(d experiments.Definition) bool {
+	p := d.Decision
+	return p.Method != "" || p.CheckEvery != 0 || p.MaxTreatments != 0 || d.Allocation != "" || d.Model != nil && len(d.Model.Metrics) > 0
 }

@@ -23,6 +23,8 @@ type Entry struct {
 	Time    time.Time `json:"time"`
 	Author  string    `json:"author"`
 	Action  string    `json:"action"`
+	// Reason says why the daily job acted.
+	Reason string `json:"reason,omitempty"`
 	// Changes are against the version before. They are worked out when read.
 	Changes []Change `json:"changes,omitzero"`
 	// Experiment lists only the phases that this version could change: the latest, and any that it closed.
@@ -115,13 +117,23 @@ func Diff(before, after json.RawMessage) []Change {
 		decoder.UseNumber()
 		_ = decoder.Decode(&fields) // it was written by encoding/json
 		if phases, _ := fields["phases"].([]any); len(phases) > 0 {
-			fields["start"] = phases[len(phases)-1].(map[string]any)["start"]
+			latest := phases[len(phases)-1].(map[string]any)
+			fields["start"] = latest["start"]
+			if periods, _ := latest["periods"].([]any); len(periods) > 0 {
+				fields["first"], fields["weights"] = periods[0].(map[string]any)["weights"], periods[len(periods)-1].(map[string]any)["weights"]
+			}
 		}
 		delete(fields, "version")
 		delete(fields, "phases")
 		return fields
 	}
-	return diff([]Change{}, "", decode(before), decode(after))
+	was, is := decode(before), decode(after)
+	if was["weights"] == nil && is["weights"] != nil { // the first reweight
+		was["weights"] = is["first"]
+	}
+	delete(was, "first")
+	delete(is, "first")
+	return diff([]Change{}, "", was, is)
 }
 
 func diff(changes []Change, path string, before, after any) []Change {

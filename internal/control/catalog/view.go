@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/evenhand-ab/evenhand/experiments"
+	"github.com/evenhand-ab/evenhand/internal/base/features"
 	"github.com/evenhand-ab/evenhand/internal/control/store"
 )
 
@@ -61,9 +62,22 @@ func (c *Catalog) newView(old *View, revision store.Revision, documents map[stri
 func (v *View) encodeSnapshot() ([]byte, error) {
 	snapshot := experiments.Snapshot{Epoch: v.Revision.Epoch, Revision: v.Revision.Number, Experiments: []experiments.Entry{}}
 	for _, e := range v.All {
-		snapshot.Experiments = append(snapshot.Experiments, e.Entry())
+		entry := e.Entry()
+		if entry.Requires = v.Requires(e); entry.Requires != nil {
+			entry.Rule, entry.Eligibility = entry.Eligibility, features.UnreadableRule
+		}
+		snapshot.Experiments = append(snapshot.Experiments, entry)
 	}
 	return json.Marshal(snapshot)
+}
+
+// Requires lists the features that deciding an experiment takes, with those of its holdout.
+func (v *View) Requires(e experiments.Experiment) []string {
+	required := e.Entry().Requires
+	if holdout := v.Find(e.Holdout); holdout != nil {
+		required = append(required, features.Lacked(required, holdout.Entry().Requires)...)
+	}
+	return required
 }
 
 // Find returns the experiment with that key, or nil. It must not be changed.

@@ -4,6 +4,7 @@ package sticky
 import (
 	"context"
 	"fmt"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -35,9 +36,29 @@ type Keeper struct {
 func Claim(d *experiments.Decision, unit string, record bool) store.Claim {
 	claim := store.Claim{Scope: fmt.Sprintf("%s/%d", d.Experiment, d.Phase), Unit: strings.Clone(unit)} // a late write outlives its request
 	if record && d.Enrolled {
-		claim.Variant = d.Variant
+		if claim.Variant = d.Variant; d.Period > 1 {
+			claim.Variant += periodMark + strconv.Itoa(d.Period)
+		}
 	}
 	return claim
+}
+
+// periodMark, which no variant's key can hold, comes between that and any period but the first.
+const periodMark = "\n"
+
+// Again decides for a unit that had a variant, as Earlier gives it. The decision has the period that chose the variant.
+func Again(decider *experiments.Decider, key, unit string, attrs []eligibility.Attribute, earlier string) experiments.Decision {
+	variant, after, _ := strings.Cut(earlier, periodMark)
+	period, _ := strconv.Atoi(after)
+	d := decider.Decide(key, unit, attrs, variant)
+	if d.Reason == experiments.Sticky {
+		d.Period = max(1, period)
+	} else if period > d.Period && d.Enrolled {
+		// Its variant was added, and this node has not heard of that yet. No unit may be counted in two.
+		d = decider.Decide(key, "", nil, "")
+		d.Reason = experiments.NotRunning
+	}
+	return d
 }
 
 // Earlier returns the variant that each claim's unit had, or "" if it had none or the store did not say in time.
@@ -76,5 +97,8 @@ func (k *Keeper) Explain(ctx context.Context, decider *experiments.Decider, key,
 	if d := decider.Decide(key, unit, attrs, ""); d.NeedsSticky() {
 		earlier = k.Earlier(ctx, []store.Claim{Claim(&d, unit, false)})[0]
 	}
-	return decider.Explain(key, unit, attrs, earlier)
+	variant, _, _ := strings.Cut(earlier, periodMark)
+	explained := decider.Explain(key, unit, attrs, variant)
+	explained.Period = Again(decider, key, unit, attrs, earlier).Period
+	return explained
 }

@@ -32,7 +32,7 @@ type Write struct {
 // The formats of a store. It stays at the first until a write needs a later one.
 const (
 	FirstFormat = 1
-	// SecondFormat adds the hybrid method, decision.method, model.metrics, and history that leaves closed phases out.
+	// SecondFormat adds the hybrid method, periods, further fields of a definition, and history that leaves closed phases out.
 	SecondFormat = 2
 	latestFormat = SecondFormat
 )

@@ -55,6 +55,7 @@ func Definition(document []byte) (experiments.Definition, error) {
 		Phases  jsontext.Value `json:"phases"`
 		Winner  jsontext.Value `json:"winner"`
 		Warning jsontext.Value `json:"warning"`
+		Moved   jsontext.Value `json:"moved"`
 	}
 	err := Decode(document, &d)
 	return d.Definition, err

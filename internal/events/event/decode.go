@@ -140,8 +140,11 @@ func readTime(r *Received, d *jx.Decoder) error {
 
 func readAttributes(r *Received, d *jx.Decoder) error { return ReadAttributes(d, &r.All) }
 
-func readPhase(r *Received, d *jx.Decoder) (err error) {
-	if r.Phase, err = d.UInt32(); err != nil {
+func readPhase(r *Received, d *jx.Decoder) error  { return readWhole(d, &r.Phase) }
+func readPeriod(r *Received, d *jx.Decoder) error { return readWhole(d, &r.Period) }
+
+func readWhole(d *jx.Decoder, into *uint32) (err error) {
+	if *into, err = d.UInt32(); err != nil {
 		return fault("", "must be a whole number")
 	}
 	return nil

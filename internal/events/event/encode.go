@@ -26,6 +26,9 @@ func (e *Event) AppendJSON(dst []byte, ids *IDs) []byte {
 	if e.Phase != 0 {
 		dst = strconv.AppendUint(appendField(dst, "phase"), uint64(e.Phase), 10)
 	}
+	if e.Period != 0 {
+		dst = strconv.AppendUint(appendField(dst, "period"), uint64(e.Period), 10)
+	}
 	if e.Flags.Has(HasValue) {
 		dst = strconv.AppendFloat(appendField(dst, e.Type.valueField()), e.Value, 'g', -1, 64)
 	}

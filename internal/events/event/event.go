@@ -63,8 +63,8 @@ type Event struct {
 	Item    string
 	ID      string
 	Class   string
-	// Phase is 0 where the sender named none.
-	Phase uint32
+	// Phase and Period are 0 where the sender named none.
+	Phase, Period uint32
 	// Time and Received are Unix nanoseconds. Time is 0 until it is known.
 	Time, Received int64
 	// Value is a prediction's score or an outcome's value.
@@ -92,13 +92,24 @@ func fault(field, format string, args ...any) error {
 	return &Error{Field: field, Message: fmt.Sprintf(format, args...)}
 }
 
-// Exposed returns the exposure for an enrolled decision. Of attrs it keeps only
-// the experiment's segments.
-func Exposed(d *experiments.Decision, unit string, attrs []eligibility.Attribute) Event {
+// Logs reports whether a decision leaves an event.
+func Logs(d *experiments.Decision) bool { return d.Enrolled || d.Reason == experiments.Dropped }
+
+// Of returns the event that a decision leaves. That of an enrolled unit is an exposure, which keeps only the experiment's segments of attrs.
+func Of(d *experiments.Decision, unit string, attrs []eligibility.Attribute) Event {
+	if !d.Enrolled {
+		return Event{Type: Outcome, Flags: HasValue, Name: TurnedAway(d.Experiment, d.Phase), Unit: unit, Value: 1}
+	}
 	return Event{
-		Type: Exposure, Name: d.Experiment, Unit: unit, Variant: d.Variant, Phase: uint32(d.Phase),
+		Type: Exposure, Name: d.Experiment, Unit: unit, Variant: d.Variant, Phase: uint32(d.Phase), Period: uint32(d.Period),
 		Attributes: Segments(d.Segments(), attrs),
 	}
+}
+
+// TurnedAway names the outcome that says that a unit came while its bucket belonged to a dropped arm.
+// Should another arm get that bucket, the unit would otherwise pass for a newcomer, and the arm would hold more regulars than the rest.
+func TurnedAway(experiment string, phase int) string {
+	return fmt.Sprintf("evenhand/dropped/%s/%d", experiment, phase)
 }
 
 // Segments picks the named attributes. An overlong value is cut, since an

@@ -49,6 +49,8 @@ type field struct {
 	read func(*Received, *jx.Decoder) error
 	// notInFiles is set where a file has no column of this name.
 	notInFiles bool
+	// onlyMapped is set where the first release ignored a column of this name, so that only --column binds it.
+	onlyMapped bool
 }
 
 // fields serves decoding, encoding, validation and the importer.
@@ -71,6 +73,7 @@ var fields = []field{
 	{name: "censored", in: inPrediction, read: readFlag(Censored, 0)},
 	{name: "enrolled", in: inExperiment, read: readEnrolled},
 	{name: "phase", in: inExperiment, read: readPhase},
+	{name: "period", in: inExperiment, read: readPeriod, onlyMapped: true},
 	{name: "time", in: inAny, read: readTime},
 	{name: "id", in: inAny, text: idText},
 	{name: "attributes", in: inExposure, read: readAttributes, notInFiles: true},
@@ -138,6 +141,9 @@ func (t Type) FileColumns() (names []string) {
 	}
 	return names
 }
+
+// BindsByName reports whether a file's column of that name is read without being asked for.
+func BindsByName(field string) bool { return !fieldNamed[field].onlyMapped }
 
 // NameField is what JSON calls Name in this type of event.
 func (t Type) NameField() string { return textsOf[t][0].name }

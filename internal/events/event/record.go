@@ -11,8 +11,10 @@ import (
 //	type u8, flags u8, phase u32, time i64, received i64, value f64
 //	name, unit, variant, request, item, id, class
 //	item count u16, items; attribute count u16, names and values in turn
+//	period u32, unless it is 0
 //
-// Each text is a u16 length and its bytes.
+// Each text is a u16 length and its bytes. The ids of imported rows are hashes
+// of this, so a new field must add nothing to the record of an event without it.
 const fixedBytes = 30
 
 var le = binary.LittleEndian
@@ -32,6 +34,9 @@ func (e *Event) AppendRecord(dst []byte) []byte {
 	dst = le.AppendUint16(dst, uint16(len(e.Attributes)))
 	for _, a := range e.Attributes {
 		dst = appendText(appendText(dst, a.Name), a.Value)
+	}
+	if e.Period != 0 {
+		dst = le.AppendUint32(dst, e.Period)
 	}
 	return dst
 }
@@ -59,6 +64,9 @@ func ParseRecord(record []byte) (Event, error) {
 	}
 	for n := r.count(); n > 0 && !r.short; n-- {
 		e.Attributes = append(e.Attributes, Attribute{r.text(), r.text()})
+	}
+	if len(r.rest) == 4 && r.rest != "\x00\x00\x00\x00" {
+		e.Period = le.Uint32([]byte(r.take(4)))
 	}
 	if r.short || r.rest != "" {
 		return Event{}, errBadRecord

@@ -51,14 +51,15 @@ type Row struct {
 	Flags  event.Flags
 	// Variant is an index into Query.Variants plus one, or 0 for any other.
 	Variant uint8
-	Phase   uint32
+	// Phase and Period are 0 where the event names none.
+	Phase, Period uint32
+	// Extra is a place in the unit's Extras. The first there is empty.
+	Extra int32
 	// Key is equal for repeats of one event within a unit and stream.
 	Key            uint64
 	Request, Item  uint64
 	Time, Received int64
 	Value          float64
-	// Extra is a place in the unit's Extras. The first there is empty.
-	Extra int
 }
 
 // Extra holds the parts of a row that most reports do without.

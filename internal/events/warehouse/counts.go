@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 
@@ -32,4 +33,18 @@ func (w *Warehouse) count(ctx context.Context, q scan.Query, condition string) (
 		return 0, fmt.Errorf("count the events of %s: %w", q.Experiment, w.noticing(err))
 	}
 	return rows, nil
+}
+
+// Enrolled counts the units with an exposure since a time that names a phase, as those of decisions do.
+func (w *Warehouse) Enrolled(ctx context.Context, experiment string, phase int, since time.Time) (units uint64, err error) {
+	if err := w.syncReplicas(ctx); err != nil {
+		return 0, err
+	}
+	err = w.conn.QueryRow(ctx, "SELECT uniq(unit_hash) FROM "+w.table("events")+
+		" WHERE type = 'exposure' AND name = @experiment AND phase = @phase AND toUnixTimestamp64Nano(time) >= @since",
+		clickhouse.Named("experiment", experiment), clickhouse.Named("phase", phase), clickhouse.Named("since", max(0, since.Unix())*1e9+int64(since.Nanosecond()))).Scan(&units)
+	if err != nil {
+		return 0, fmt.Errorf("count the exposures of %s: %w", experiment, w.noticing(err))
+	}
+	return units, nil
 }

@@ -85,6 +85,7 @@ func columnsOf(events []event.Event) map[string]column {
 	for name, text := range event.TextColumns {
 		optional(name, columnOf(func(e *event.Event) string { return *text.Of(e) }), func(e *event.Event) bool { return *text.Of(e) != "" })
 	}
+	optional("period", columnOf(func(e *event.Event) uint32 { return e.Period }), func(e *event.Event) bool { return e.Period != 0 })
 	optional("items", columnOf(func(e *event.Event) []string { return e.Items }), func(e *event.Event) bool { return len(e.Items) > 0 })
 	optional("attributes", columnOf(attributeMap), func(e *event.Event) bool { return len(e.Attributes) > 0 })
 	return columns

@@ -76,7 +76,7 @@ func (w *Warehouse) Copy(ctx context.Context, insert func(context.Context, []eve
 	if err := w.Ready(ctx); err != nil {
 		return 0, err
 	}
-	rows, err := w.conn.Query(ctx, `SELECT toUInt8(type), name, unit, variant, phase, request, item, id, toUnixTimestamp64Nano(time),
+	rows, err := w.conn.Query(ctx, `SELECT toUInt8(type), name, unit, variant, phase, period, request, item, id, toUnixTimestamp64Nano(time),
 		toUnixTimestamp64Nano(received), flags, value, class, items, attributes FROM `+w.table("events")+` WHERE type != 'loss' OR value > 0`)
 	if err != nil {
 		return 0, err
@@ -86,7 +86,7 @@ func (w *Warehouse) Copy(ctx context.Context, insert func(context.Context, []eve
 	for rows.Next() {
 		var e event.Event
 		var attributes map[string]string
-		if err := rows.Scan((*uint8)(&e.Type), &e.Name, &e.Unit, &e.Variant, &e.Phase, &e.Request, &e.Item, &e.ID, &e.Time,
+		if err := rows.Scan((*uint8)(&e.Type), &e.Name, &e.Unit, &e.Variant, &e.Phase, &e.Period, &e.Request, &e.Item, &e.ID, &e.Time,
 			&e.Received, (*uint8)(&e.Flags), &e.Value, &e.Class, &e.Items, &attributes); err != nil {
 			return copied, err
 		}

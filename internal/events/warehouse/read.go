@@ -26,7 +26,7 @@ const (
 	scanSQL = `
 	SELECT unit_hash, unit_check, event_key, request_hash, item_hash, time, received, value, phase, flags, type,
 		CAST(transform(variant, @variants, arrayEnumerate(@variants), 0) AS UInt8),
-		CAST(transform(name, @outcomes, arrayEnumerate(@outcomes), 0) AS UInt8) %[2]s
+		CAST(transform(name, @outcomes, arrayEnumerate(@outcomes), 0) AS UInt8), period %[2]s
 	FROM %[1]s
 	WHERE ` + wanted + ` AND ` + inSlice + ` %[3]s
 	SETTINGS max_threads = 1, max_block_size = 16384`
@@ -115,12 +115,12 @@ func (w *Warehouse) readSlice(ctx context.Context, q scan.Query, sift bool, low,
 }
 
 // numberSizes and fill follow the columns of scanSQL.
-var numberSizes = []int{8, 8, 8, 8, 8, 8, 8, 8, 4, 1, 1, 1, 1}
+var numberSizes = []int{8, 8, 8, 8, 8, 8, 8, 8, 4, 1, 1, 1, 1, 4}
 
 func (n numbers) fill(row *scan.Row, i int) {
 	row.Key, row.Request, row.Item = n.uint64(2, i), n.uint64(3, i), n.uint64(4, i)
 	row.Time, row.Received, row.Value = int64(n.uint64(5, i)), int64(n.uint64(6, i)), math.Float64frombits(n.uint64(7, i))
-	row.Phase, row.Flags, row.Variant = n.uint32(8, i), event.Flags(n.uint8(9, i)), n.uint8(11, i)
+	row.Phase, row.Period, row.Flags, row.Variant = n.uint32(8, i), n.uint32(13, i), event.Flags(n.uint8(9, i)), n.uint8(11, i)
 	switch event.Type(n.uint8(10, i)) {
 	case event.Exposure:
 		row.Stream = scan.Exposures

@@ -46,6 +46,9 @@ var migrations = [][]string{{`
 }, {
 	`ALTER TABLE {local} ADD COLUMN IF NOT EXISTS batch UInt64`,
 	`ALTER TABLE {database}.events ADD COLUMN IF NOT EXISTS batch UInt64`,
+}, {
+	`ALTER TABLE {local} ADD COLUMN IF NOT EXISTS period UInt32`,
+	`ALTER TABLE {database}.events ADD COLUMN IF NOT EXISTS period UInt32`,
 }}
 
 // In a cluster, events is this table over each host's own. All of a unit's events go to one shard, so joins stay there.

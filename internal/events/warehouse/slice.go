@@ -65,9 +65,9 @@ func (s *slice) add(unit identity) *scan.Row {
 }
 
 // keep returns the place of an extra, for Row.Extra.
-func (s *slice) keep(extra scan.Extra) int {
+func (s *slice) keep(extra scan.Extra) int32 {
 	s.extras = append(s.extras, extra)
-	return len(s.extras) - 1
+	return int32(len(s.extras) - 1)
 }
 
 // group orders the runs by unit. Hashes are spread evenly, so a counting sort

@@ -69,10 +69,10 @@ func (c *cells) boolean(field string) (yes, present bool) {
 	return x == 1, present
 }
 
-func (c *cells) phase() uint32 {
-	x, _ := c.number("phase")
+func (c *cells) ordinal(field string) uint32 {
+	x, _ := c.number(field)
 	if x < 0 || x > math.MaxInt32 || x != math.Trunc(x) {
-		c.fail("phase", "%v is not the number of a phase", x)
+		c.fail(field, "%v is not the number of a %s", x, field)
 		return 0
 	}
 	return uint32(x)

@@ -39,7 +39,7 @@ func open(request Request, view *catalog.View, now time.Time) (*file, error) {
 	if err := f.checkFlags(); err != nil {
 		return nil, err
 	}
-	for _, field := range f.Type.FileColumns() {
+	for _, field := range f.fields() {
 		f.Table.Expect = append(f.Table.Expect, cmp.Or(f.Columns[field], field))
 	}
 	var err error
@@ -75,8 +75,13 @@ func (f *file) checkFlags() error {
 	return nil
 }
 
+// fields lists those that the file may have a column for.
+func (f *file) fields() []string {
+	return slices.DeleteFunc(f.Type.FileColumns(), func(field string) bool { return f.Columns[field] == "" && !event.BindsByName(field) })
+}
+
 func (f *file) bind() (err error) {
-	for _, field := range f.Type.FileColumns() {
+	for _, field := range f.fields() {
 		column, err := f.columnFor(field, field)
 		if err != nil {
 			return err

@@ -83,7 +83,7 @@ func (f *file) read(row *table.Row, r *record) error {
 		return err
 	}
 	r.Unit, r.Request, r.Item, r.ID = c.id("unit"), c.id("request"), c.id("item"), c.id("id")
-	r.Variant, r.Class, r.Phase = c.text("variant"), c.class(), c.phase()
+	r.Variant, r.Class, r.Phase, r.Period = c.text("variant"), c.class(), c.ordinal("phase"), c.ordinal("period")
 	if r.Unit == "" && f.has("unit") {
 		c.fail("unit", "has no unit id")
 	}

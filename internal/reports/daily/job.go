@@ -2,6 +2,7 @@
 package daily
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,21 +12,15 @@ import (
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 	"github.com/evenhand-ab/evenhand/internal/base/guard"
-	"github.com/evenhand-ab/evenhand/internal/control/catalog"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 	"github.com/evenhand-ab/evenhand/internal/reports/reporting"
-	"github.com/evenhand-ab/evenhand/internal/reports/search"
 )
 
-const (
-	interval = time.Minute
-	author   = "daily job"
-)
+const interval = time.Minute
 
 // Job may run in any number of processes at once.
 type Job struct {
 	*reporting.Reporter
-	Catalog *catalog.Catalog
 	Webhook Webhook
 	Log     *slog.Logger
 }
@@ -44,7 +39,7 @@ func (j *Job) Run(ctx context.Context) {
 	}
 }
 
-// Once makes every report that is due. One experiment's failure does not stop the others.
+// Once makes every harm check that is due, and then every report. One experiment's failure does not stop the others.
 func (j *Job) Once(ctx context.Context) error {
 	view, err := j.Catalog.Refresh(ctx)
 	if err != nil {
@@ -52,18 +47,20 @@ func (j *Job) Once(ctx context.Context) error {
 	}
 	began := j.Now()
 	var failures []error
-	for _, e := range view.All {
-		if e.Phase == 0 || e.Status == experiments.Archived || ctx.Err() != nil {
-			continue
-		}
-		if err := guard.Run(func() error { return j.experiment(ctx, e, began) }); err != nil {
-			failures = append(failures, fmt.Errorf("%s: %w", e.Key, err))
+	for _, work := range []func(context.Context, experiments.Experiment, time.Time) error{j.checkForHarm, j.report} {
+		for _, e := range view.All {
+			if e.Phase == 0 || ctx.Err() != nil {
+				continue
+			}
+			if err := guard.Run(func() error { return work(ctx, e, began) }); err != nil {
+				failures = append(failures, fmt.Errorf("%s: %w", e.Key, err))
+			}
 		}
 	}
 	return errors.Join(append(failures, ctx.Err())...)
 }
 
-func (j *Job) experiment(ctx context.Context, e experiments.Experiment, now time.Time) error {
+func (j *Job) report(ctx context.Context, e experiments.Experiment, now time.Time) error {
 	// Most minutes there is nothing to do, and that should take no lease.
 	if done, err := j.readProgress(ctx, e.Key); err != nil || done.idle(e, now) {
 		return err
@@ -73,20 +70,31 @@ func (j *Job) experiment(ctx context.Context, e experiments.Experiment, now time
 		if err != nil {
 			return err
 		}
-		if err := j.catchUp(ctx, e, &done, now); err != nil {
+		if e.Status != experiments.Archived {
+			err = j.catchUp(ctx, e, &done, now)
+		}
+		if err == nil {
+			err = j.reportEndings(ctx, e, &done, now)
+		}
+		if err = errors.Join(err, j.writeProgress(ctx, e.Key, &done)); err != nil || e.Status == experiments.Archived {
 			return err
 		}
 		return j.followUp(ctx, e.Key, &done)
 	})
 }
 
+func zoneOf(name string) *time.Location {
+	zone, err := time.LoadLocation(name)
+	if err != nil {
+		return time.UTC // the analysis will say what is wrong
+	}
+	return zone
+}
+
 // dueAfter lists the ends of the days that have passed since one was reported. A
 // stopped experiment has days until its last window has closed.
 func dueAfter(e experiments.Experiment, reported, now time.Time) (ends []time.Time) {
-	zone, err := time.LoadLocation(e.Timezone)
-	if err != nil {
-		zone = time.UTC // the analysis will say what is wrong
-	}
+	zone := zoneOf(e.Timezone)
 	if reported.IsZero() {
 		reported = e.Phases[0].Start
 	}
@@ -99,19 +107,15 @@ func dueAfter(e experiments.Experiment, reported, now time.Time) (ends []time.Ti
 }
 
 func (j *Job) catchUp(ctx context.Context, e experiments.Experiment, done *progress, now time.Time) error {
-	if err := j.watchBackfill(ctx, e, done, now); err != nil {
+	if err := j.remakeOutdated(ctx, e, done, now); err != nil {
 		return err
 	}
 	for _, end := range dueAfter(e, done.Reported, now) {
-		r, err := j.Publish(ctx, e, reporting.Scope{AsOf: end, Shipped: now})
+		r, err := j.publish(ctx, e, done, reporting.Scope{AsOf: end, Shipped: now})
 		if err != nil {
 			return err
 		}
-		j.Log.Debug("stored a report", "experiment", e.Key, "date", r.Date, "verdict", r.Verdict.Decision)
-		if r.Date == done.ActedOn && r.Verdict.Decision != done.Decision { // a backfill has changed its verdict
-			done.ActedOn, done.Announced = "", ""
-		}
-		done.Reported, done.Latest = end, r.Date
+		done.Reported, done.Phase, done.Latest = end, r.Phase, r.Date
 		if err := j.writeProgress(ctx, e.Key, done); err != nil {
 			return err
 		}
@@ -119,17 +123,30 @@ func (j *Job) catchUp(ctx context.Context, e experiments.Experiment, done *progr
 	return nil
 }
 
+// publish has a report acted on again if a change to the past has changed its verdict.
+func (j *Job) publish(ctx context.Context, e experiments.Experiment, done *progress, s reporting.Scope) (*report.Report, error) {
+	r, err := j.Publish(ctx, e, s)
+	if err != nil {
+		return nil, err
+	}
+	j.Log.Debug("stored a report", "experiment", e.Key, "date", r.Date, "verdict", r.Verdict.Decision)
+	if r.Date == done.ActedOn && r.Phase == cmp.Or(done.Phase, r.Phase) && r.Verdict.Decision != done.Decision {
+		done.ActedOn, done.Announced = "", ""
+	}
+	return r, nil
+}
+
 // followUp acts on the latest report alone: the verdicts of missed days are out of date.
 func (j *Job) followUp(ctx context.Context, key string, done *progress) error {
 	if done.Latest == done.Announced {
 		return nil
 	}
-	r, err := j.Freshest(ctx, key, done.Latest)
+	r, err := j.Freshest(ctx, key, reporting.Name{Phase: done.Phase, Date: done.Latest})
 	if err != nil {
 		return err
 	}
 	if done.Latest != done.ActedOn {
-		if done.Action, err = j.act(ctx, r); err != nil {
+		if done.Action, err = j.act(ctx, r, protect, openNextRound, followThompson); err != nil {
 			return err
 		}
 		done.ActedOn, done.Decision = done.Latest, r.Verdict.Decision
@@ -138,31 +155,10 @@ func (j *Job) followUp(ctx context.Context, key string, done *progress) error {
 		}
 		j.Log.Info("daily report", "experiment", key, "date", r.Date, "verdict", r.Verdict.Decision)
 	}
-	err = j.Webhook.send(ctx, r, done.Action)
+	err = j.Webhook.send(ctx, r, r.Date, done.Action)
 	if err != nil && !errors.Is(err, errRefused) {
 		return err
 	}
 	done.Announced = done.Latest
 	return errors.Join(err, j.writeProgress(ctx, key, done))
-}
-
-// act does what the experiment has opted in to, and says what that was.
-func (j *Job) act(ctx context.Context, r *report.Report) (action string, err error) {
-	e, err := j.Catalog.View().Get(r.Experiment)
-	if err != nil || e.Status != experiments.Running || e.Phase != r.Phase || r.Verdict.Held {
-		return "", err
-	}
-	// If someone changes it meanwhile, the next minute looks again.
-	request := catalog.Request{Key: e.Key, Author: author, Expect: func(version int) bool { return version == e.Version }}
-	switch {
-	case e.AutoPause && r.Verdict.Decision == report.Rollback:
-		_, err = j.Catalog.Change(ctx, request, "auto_pause", experiments.Experiment.Pause)
-		return "The experiment was paused automatically.", err
-	case e.Tuning != nil && e.Tuning.Auto && r.Tuning != nil && len(r.Tuning.Next) > 0:
-		_, err = j.Catalog.Change(ctx, request, "advance", func(e experiments.Experiment, now time.Time) (experiments.Experiment, error) {
-			return search.Advance(e, r, now)
-		})
-		return "The next round was opened automatically.", err
-	}
-	return "", nil
 }

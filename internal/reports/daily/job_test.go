@@ -13,6 +13,7 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/control/store"
 	"github.com/evenhand-ab/evenhand/internal/control/strict"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
+	"github.com/evenhand-ab/evenhand/internal/reports/reporting"
 )
 
 func must[T any](value T, err error) T {
@@ -59,13 +60,13 @@ func TestOnlyARollbackOfTheRunningPhasePauses(t *testing.T) {
 		"a comparison that fails": {"true", 1, report.Verdict{Decision: report.Invalid}, experiments.Running},
 	} {
 		s := must(store.OpenSQLite(t.Context(), filepath.Join(t.TempDir(), "store.db")))
-		j := &Job{Catalog: must(catalog.Open(t.Context(), catalog.Config{Store: s, Now: time.Now, Log: slog.Default()}))}
+		j := &Job{Reporter: &reporting.Reporter{Catalog: must(catalog.Open(t.Context(), catalog.Config{Store: s, Now: time.Now, Log: slog.Default()}))}}
 		_, _, err := j.Catalog.Put(t.Context(), catalog.Request{Key: "e"}, definition(`"auto_pause":`+c.autoPause))
 		require.NoError(t, err)
 		must(j.Catalog.Change(t.Context(), catalog.Request{Key: "e"}, "start", func(e experiments.Experiment, now time.Time) (experiments.Experiment, error) {
 			return e.Start(now, now)
 		}))
-		action := must(j.act(t.Context(), &report.Report{Experiment: "e", Phase: c.phase, Verdict: c.verdict}))
+		action := must(j.act(t.Context(), &report.Report{Experiment: "e", Phase: c.phase, Verdict: c.verdict}, protect))
 		require.Equal(t, []any{c.want, c.want == experiments.Paused}, []any{j.Catalog.View().Find("e").Status, action != ""}, name)
 		require.NoError(t, s.Close())
 	}

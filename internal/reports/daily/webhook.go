@@ -41,11 +41,11 @@ func (w Webhook) Check() error {
 }
 
 // send tries a few times. After any error but errRefused, the job's next round tries again.
-func (w Webhook) send(ctx context.Context, r *report.Report, action string) error {
+func (w Webhook) send(ctx context.Context, r *report.Report, occasion, action string) error {
 	if w.URL == "" {
 		return nil
 	}
-	body, err := json.Marshal(map[string]any{"text": w.digest(r, action), "mrkdwn": false, "unfurl_links": false})
+	body, err := json.Marshal(map[string]any{"text": w.digest(r, occasion, action), "mrkdwn": false, "unfurl_links": false})
 	if err != nil {
 		return err
 	}
@@ -85,12 +85,12 @@ const longestLine = 3000
 
 var slackEscaper = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "\n", " ")
 
-func (w Webhook) digest(r *report.Report, action string) string {
+func (w Webhook) digest(r *report.Report, occasion, action string) string {
 	verdict := strings.TrimSpace(string(r.Verdict.Decision) + " " + r.Verdict.Variant)
 	if harmful := r.Harmful(); len(harmful) > 0 && r.Verdict.Decision != report.Rollback {
 		verdict = "drop " + strings.Join(harmful, ", ") + "; " + verdict
 	}
-	lines := []string{fmt.Sprintf("%s, %s: %s", r.Experiment, r.Date, verdict), r.Verdict.Reason, action, r.Description}
+	lines := []string{fmt.Sprintf("%s, %s: %s", r.Experiment, occasion, verdict), r.Verdict.Reason, action, r.Description}
 	var amiss []string
 	for _, c := range r.Health {
 		if c.Status != report.OK {

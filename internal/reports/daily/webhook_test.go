@@ -26,7 +26,7 @@ func TestTheWebhooksRetryAfterSetsTheWait(t *testing.T) {
 
 func TestALongDigestKeepsItsHealthWithinSlacksLimit(t *testing.T) {
 	long := strings.Repeat("&", 50_000)
-	digest := Webhook{}.digest(&report.Report{Variants: make([]report.Variant, 2), Description: long, Verdict: report.Verdict{Reason: long}}, "")
+	digest := Webhook{}.digest(&report.Report{Variants: make([]report.Variant, 2), Description: long, Verdict: report.Verdict{Reason: long}}, "", "")
 	require.Less(t, len(digest), 40_000)
 	require.Contains(t, digest, "Health: ok")
 }

@@ -37,7 +37,7 @@ var (
 	valueColumns      = []string{"experiment", "date", "verdict", "segment", "segment_value", "metric", "role", "better", "variant", "units", "value", "se"}
 	comparisonColumns = []string{"diff", "diff_se", "ci_low", "ci_high", "p", "p_adjusted", "lift", "lift_low", "lift_high", "sequential_low", "sequential_high", "sequential_p", "signal"}
 	// These follow the note, so that the first release's columns keep their places.
-	verdictColumns = []string{"deciding_low", "deciding_high", "deciding_p", "arm_verdict"}
+	verdictColumns = []string{"deciding_low", "deciding_high", "deciding_p", "arm_verdict", "control_value"}
 )
 
 // metricRows are a table of metrics, and what the segment columns say of it.
@@ -74,15 +74,17 @@ func writeCSV(out io.Writer, r *report.Report) error {
 	rows := [][]string{slices.Concat(valueColumns, comparisonColumns, []string{"note"}, verdictColumns)}
 	for _, table := range csvRows(r) {
 		for _, m := range table.metrics {
-			for _, variant := range r.Variants {
+			for _, variant := range r.Variants[:len(m.Values)] {
+				control := []string{""}
 				v, cells, note, deciding := m.Values[variant.Key], make([]string, len(comparisonColumns)), "", readingCells(nil)
 				if c := m.Comparisons[variant.Key]; c != nil {
 					cells, note, deciding = comparisonCells(c), c.Note, readingCells(new(r.Reading(c.Difference)))
+					control = exact(r.ControlValue(m, variant.Key))
 				}
 				rows = append(rows, slices.Concat(
 					inert(r.Experiment, r.Date, string(r.Verdict.Decision), table.segment, table.value, m.Name, m.Role, m.Better, variant.Key),
 					[]string{strconv.Itoa(v.Units)}, exact(v.Value, v.SE), cells, inert(cmp.Or(v.Note, note)),
-					deciding, inert(string(r.Verdict.Arms[variant.Key].Decision))))
+					deciding, inert(string(r.Verdict.Arms[variant.Key].Decision)), control))
 			}
 		}
 	}

@@ -130,7 +130,7 @@ func finalLookSeries(r *report.Report) []Series {
 	const halfWidth = 0.2 // in days
 	series, parts := make([]Series, len(r.Treatments())), lookParts(r)
 	for i, treatment := range r.Treatments() {
-		if parts == nil || parts[0].Metric(r.Daily.Metric) == nil {
+		if parts == nil || parts[0].Metric(r.Daily.Metric) == nil || i >= len(parts[0].Treatments()) {
 			break
 		}
 		look, x := parts[0], dayNumber(r.FinalLook.Date)

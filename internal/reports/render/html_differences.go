@@ -18,12 +18,14 @@ type differenceTable struct {
 
 // differenceGroup is a metric or a segment.
 type differenceGroup struct {
-	Name, Role, Detail, Control string
-	Rows                        []differenceRow
+	Name, Role, Detail string
+	Rows               []differenceRow
 }
 
 type differenceRow struct {
-	Variant, Value, Diff, Interval, Lift, P, Signal string
+	Variant, Control, Value, Diff, Interval, Lift, P, Signal string
+	// Repeated marks a control's value that the row above has too.
+	Repeated, Dropped bool
 	// Broken marks a guardrail that is worse by more than its margin.
 	Broken bool
 	Bar    *bar
@@ -60,15 +62,17 @@ func halfScale(r *report.Report, m report.Metric) (far float64) {
 }
 
 func newDifferenceGroup(r *report.Report, m report.Metric, scale float64) differenceGroup {
-	g := differenceGroup{Name: m.Name, Control: figure(m.Values[r.Control].Value)}
+	g := differenceGroup{Name: m.Name}
 	place := func(x float64) float64 { return 50 + 47*x/scale }
-	for _, treatment := range r.Treatments() {
+	for i, treatment := range r.Treatments() {
 		c := m.Comparisons[treatment]
 		interval := r.Interval(c.Difference)
 		row := differenceRow{
 			Variant: treatment, Value: figure(m.Values[treatment].Value), Diff: report.Signed(float64(c.Diff)), Interval: interval.String(),
 			Lift: report.SignedPercent(float64(c.Lift)), P: shownP(r, c.Difference), Signal: c.Signal,
+			Control: figure(r.ControlValue(m, treatment)), Dropped: r.Variants[1+i].Dropped != "",
 		}
+		row.Repeated = i > 0 && row.Control == g.Rows[i-1].Control
 		if interval.Defined() && c.Diff.Defined() && scale > 0 {
 			row.Bar = &bar{rounded(place(interval[0])), rounded(place(interval[1]) - place(interval[0])), rounded(place(float64(c.Diff)))}
 		}

@@ -100,7 +100,7 @@ func leadFacts(r *report.Report) []fact {
 	if c.Lift.Defined() {
 		change = report.SignedPercent(float64(c.Lift))
 	}
-	detail := figure(control) + " → " + figure(m.Values[treatment].Value) + ", " + cmp.Or(c.Signal, "no clear change")
+	detail := figure(r.ControlValue(m, treatment)) + " → " + figure(m.Values[treatment].Value) + ", " + cmp.Or(c.Signal, "no clear change")
 	return []fact{{m.Name, change, detail}}
 }
 

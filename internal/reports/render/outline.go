@@ -81,10 +81,14 @@ func variantsSection(r *report.Report) Section {
 	}
 	column("variant", func(v report.Variant) string { return v.Key })
 	counts("units", true, func(v report.Variant) int { return v.Units })
+	counts("left out", false, func(v report.Variant) int { return v.LeftOut })
 	counts("predictions", r.Task != "", func(v report.Variant) int { return v.Predictions })
 	counts("labelled", r.Task != "", func(v report.Variant) int { return v.Labelled })
 	counts("labelled too late", false, func(v report.Variant) int { return v.Late })
 	counts("awaiting window", false, func(v report.Variant) int { return v.Pending })
+	if slices.ContainsFunc(r.Variants, func(v report.Variant) bool { return v.LeftOut > 0 }) {
+		s.Notes = []string{"Units are left out when a change of weights gave their bucket to another variant."}
+	}
 	return s
 }
 

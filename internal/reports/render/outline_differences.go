@@ -42,9 +42,12 @@ func comparisonSection(p part, treatment string) Section {
 	for _, m := range r.Metrics {
 		c := m.Comparisons[treatment]
 		s.Table = append(s.Table, slices.Concat(
-			[]string{m.Name + roleMarks[m.Role], report.Figure(float64(m.Values[r.Control].Value)), report.Figure(float64(m.Values[treatment].Value))},
+			[]string{m.Name + roleMarks[m.Role], figure(r.ControlValue(m, treatment)), report.Figure(float64(m.Values[treatment].Value))},
 			differenceCells(r, c.Difference), []string{c.Signal}))
 		notes.add(metricNote(r, m, treatment), m.Name)
+	}
+	if date := r.Variants[1+slices.Index(r.Treatments(), treatment)].Dropped; date != "" {
+		s.Title += ", until it was dropped on " + date
 	}
 	if p.title != "" {
 		s.Title, s.Notes = p.title+": "+s.Title, []string{p.note}

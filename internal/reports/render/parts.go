@@ -23,6 +23,9 @@ var viewTitles = map[string]string{
 func withMetrics(r *report.Report, metrics []report.Metric) *report.Report {
 	narrowed := *r
 	narrowed.Metrics = metrics
+	if len(metrics) > 0 { // a final look lacks the variants that were added after it
+		narrowed.Variants = r.Variants[:len(metrics[0].Values)]
+	}
 	return &narrowed
 }
 
@@ -116,7 +119,7 @@ func weeksSection(r *report.Report) Section {
 		for _, treatment := range r.Treatments() {
 			c := m.Comparisons[treatment]
 			s.Table = append(s.Table, []string{
-				week.Start, treatment, figure(m.Values[r.Control].Value), figure(m.Values[treatment].Value), report.Signed(float64(c.Diff)), r.Interval(c.Difference).String(),
+				week.Start, treatment, figure(r.ControlValue(m, treatment)), figure(m.Values[treatment].Value), report.Signed(float64(c.Diff)), r.Interval(c.Difference).String(),
 			})
 		}
 	}

@@ -56,7 +56,11 @@ type Reading struct {
 // Comparison is the difference that counts, and other views of it.
 type Comparison struct {
 	Difference
-	PAdjusted *float64 `json:"p_adjusted,omitempty"`
+	// ControlValue, ControlUnits and Cap are set where this comparison has the control's units of other periods, or with other weights, than the metric's Values.
+	ControlValue *Number  `json:"control_value,omitempty"`
+	ControlUnits *int     `json:"control_units,omitempty"`
+	Cap          *float64 `json:"cap,omitempty"`
+	PAdjusted    *float64 `json:"p_adjusted,omitempty"`
 	// Signal is "better" or "worse" when the interval that the verdict would read lies to one side of zero.
 	Signal string `json:"signal,omitempty"`
 	// Paired is measured on the requests that both models scored.

@@ -18,7 +18,7 @@ type Report struct {
 	Version     int       `json:"version"`
 	Phase       int       `json:"phase"`
 	AsOf        time.Time `json:"as_of"`
-	// Date is the last day covered, in the experiment's time zone. A report is stored under it.
+	// Date is the last day covered, in the experiment's time zone. A report is stored under it and its phase.
 	Date    string  `json:"date,omitempty"`
 	Control string  `json:"control"`
 	Task    string  `json:"task,omitempty"`
@@ -33,6 +33,9 @@ type Report struct {
 	Days     float64   `json:"days"`
 	Notes    []string  `json:"notes,omitempty"`
 	Variants []Variant `json:"variants"`
+	// Periods is empty while the weights have not changed.
+	Periods  []Period  `json:"periods,omitempty"`
+	Thompson *Thompson `json:"thompson,omitempty"`
 	Health   []Check   `json:"health"`
 	// Losses has the details of the lost_events check.
 	Losses  []Loss   `json:"losses,omitempty"`
@@ -61,6 +64,11 @@ type Variant struct {
 	Censored    int `json:"censored"`
 	// Late counts the Predictions whose only labels lie outside the label window.
 	Late int `json:"late"`
+	// LeftOut counts the further units that entered it, but that a change of weights took from it.
+	LeftOut int `json:"left_out,omitempty"`
+	// Added and Dropped are dates within the phase.
+	Added   string `json:"added,omitempty"`
+	Dropped string `json:"dropped,omitempty"`
 }
 
 // Segment compares the units that share one value of an attribute.

@@ -77,11 +77,11 @@ type ArmVerdict struct {
 	Reason   string   `json:"reason"`
 }
 
-// Harmful lists the treatments to drop, in the report's order.
+// Harmful lists the treatments that are yet to be dropped, in the report's order.
 func (r *Report) Harmful() (keys []string) {
-	for _, key := range r.Treatments() {
-		if r.Verdict.Arms[key].Decision == Drop {
-			keys = append(keys, key)
+	for _, v := range r.Variants {
+		if r.Verdict.Arms[v.Key].Decision == Drop && v.Dropped == "" {
+			keys = append(keys, v.Key)
 		}
 	}
 	return keys

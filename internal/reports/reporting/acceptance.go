@@ -14,10 +14,10 @@ const acceptedFolder = "accepted-losses"
 // acceptance holds, by a loss's ID, how many events have been given up.
 type acceptance map[string]int
 
-func acceptanceName(key string, phase int) string { return fmt.Sprintf("%s/%d", key, phase) }
+func phaseName(key string, phase int) string { return fmt.Sprintf("%s/%d", key, phase) }
 
 func (r *Reporter) accepted(ctx context.Context, key string, phase int) (acceptance, error) {
-	accepted, err := store.GetJSON[acceptance](ctx, r.Store, acceptedFolder, acceptanceName(key, phase))
+	accepted, err := store.GetJSON[acceptance](ctx, r.Store, acceptedFolder, phaseName(key, phase))
 	if errors.Is(err, store.ErrNotFound) {
 		return acceptance{}, nil
 	}
@@ -33,5 +33,5 @@ func (r *Reporter) Accept(ctx context.Context, lacking *report.Report) error {
 	for _, l := range lacking.Losses {
 		accepted[l.ID] = l.Events
 	}
-	return store.PutJSON(ctx, r.Store, acceptedFolder, acceptanceName(lacking.Experiment, lacking.Phase), accepted)
+	return store.PutJSON(ctx, r.Store, acceptedFolder, phaseName(lacking.Experiment, lacking.Phase), accepted)
 }

@@ -11,28 +11,28 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
 
-// Publish makes a report and stores it under its date. It does not displace one that reaches later
-// into that day or had events that have since vanished, and a look back at an earlier phase is not stored.
+// Publish makes a report and stores it under its phase and date, unless that phase had not begun. It does
+// not displace one that reaches later into that day or had events that have since vanished.
 func (r *Reporter) Publish(ctx context.Context, e experiments.Experiment, s Scope) (*report.Report, error) {
 	made, err := r.Analyse(ctx, e, s)
-	if err != nil || made.Phase != plan.PhaseAt(e, made.AsOf) {
+	if err != nil || made.Phase > plan.PhaseAt(e, made.AsOf) {
 		return made, err
 	}
 	return made, r.keep(ctx, made)
 }
 
 func (r *Reporter) keep(ctx context.Context, made *report.Report) error {
-	stored, err := r.Stored(ctx, made.Experiment, made.Date)
+	stored, err := r.Stored(ctx, made.Experiment, NameOf(made))
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return err
 	}
 	if stored != nil && stored.AsOf.After(made.AsOf) {
 		return nil
 	}
-	inFolder, name := folder(made.Experiment), made.Date
+	inFolder, name := folder(made.Experiment), NameOf(made).stored()
 	if stored != nil && made.Vanished() > stored.Vanished() {
 		made.Notes = append(made.Notes, "This report is not stored: the stored one of "+made.Date+" has events that have since been lost.")
-		inFolder, name = withheldFolder, made.Experiment
+		inFolder, name = withheldFolder, phaseName(made.Experiment, made.Phase)
 	}
 	if err := store.PutJSON(ctx, r.Store, inFolder, name, made); err != nil {
 		return fmt.Errorf("store the report: %w", err)

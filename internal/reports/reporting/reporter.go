@@ -25,6 +25,7 @@ const patience = 15 * time.Second
 type Reporter struct {
 	Warehouse *warehouse.Warehouse
 	Store     store.Store
+	Catalog   *catalog.Catalog
 	Now       func() time.Time
 	// Ship moves this machine's spooled events to the warehouse.
 	Ship func(context.Context) error
@@ -76,7 +77,7 @@ func (r *Reporter) Analyse(ctx context.Context, e experiments.Experiment, s Scop
 	case e.Phase == 0:
 		return nil, &experiments.Error{Message: e.Key + " has not started, so there is nothing to report", Conflict: true}
 	case s.Phase < 1 || s.Phase > e.Phase:
-		return nil, &experiments.Error{Field: "phase", Message: fmt.Sprintf("%s has phases 1 to %d", e.Key, e.Phase)}
+		return nil, noSuchPhase(e)
 	}
 	behind, err := r.Settle(ctx, cmp.Or(s.Shipped, r.Now()))
 	if err != nil {
@@ -86,35 +87,52 @@ func (r *Reporter) Analyse(ctx context.Context, e experiments.Experiment, s Scop
 	var reports []*report.Report
 	var inherited []report.Loss
 	for phase := 1; phase < s.Phase && e.Tuning != nil; phase++ {
-		earlier, err := r.phase(ctx, e, phase, s.AsOf, nil, inherited)
+		earlier, err := r.phase(ctx, e, reading{phase: phase, asOf: s.AsOf, inherited: inherited})
 		if err != nil {
 			return nil, err
 		}
 		reports, inherited = append(reports, earlier), earlier.Losses
 	}
-	made, err := r.phase(ctx, e, s.Phase, s.AsOf, behind, inherited)
+	made, err := r.phase(ctx, e, reading{phase: s.Phase, asOf: s.AsOf, behind: behind, inherited: inherited})
 	if err == nil && e.Tuning != nil {
 		err = search.Review(e, append(reports, made))
 	}
 	if err != nil {
 		return nil, err
 	}
-	if made.Verdict.Held {
-		made.Verdict.Reason += " Lost events could change this result, so nothing ships or is done automatically until they are back, or accepted with: analyzer accept-loss " + e.Key
-	}
+	explainHold(made)
 	return made, r.addDaily(ctx, made)
 }
 
-func (r *Reporter) phase(ctx context.Context, e experiments.Experiment, phase int, asOf time.Time, behind []ingest.Behind, inherited []report.Loss) (*report.Report, error) {
-	e, err := r.withRamps(ctx, e, phase)
+func explainHold(made *report.Report) {
+	if made.Verdict.Held {
+		made.Verdict.Reason += " Lost events could change this result, so nothing ships or is done automatically until they are back, or accepted with: analyzer accept-loss " + made.Experiment
+	}
+}
+
+// reading is one analysis of one phase.
+type reading struct {
+	phase  int
+	asOf   time.Time
+	behind []ingest.Behind
+	// inherited has the losses of earlier rounds of a search.
+	inherited []report.Loss
+	harmOnly  bool
+}
+
+func (r *Reporter) phase(ctx context.Context, e experiments.Experiment, of reading) (*report.Report, error) {
+	e, err := r.withRamps(ctx, e, of.phase)
 	if err != nil {
 		return nil, err
 	}
-	planned, err := plan.NewPhase(e, phase, asOf)
+	planned, err := plan.NewPhase(e, of.phase, of.asOf)
 	if err != nil {
 		return nil, err
 	}
-	audit, err := r.beginAudit(ctx, planned, behind)
+	if of.harmOnly {
+		planned = planned.Deciding()
+	}
+	audit, err := r.beginAudit(ctx, planned, of.behind)
 	if err != nil {
 		return nil, err
 	}
@@ -123,7 +141,14 @@ func (r *Reporter) phase(ctx context.Context, e experiments.Experiment, phase in
 		return nil, err
 	}
 	defer leave()
-	return analysis.Live{Phase: planned, Source: r.Warehouse, Losses: func() ([]report.Loss, error) { return r.losses(ctx, audit, inherited) }}.Report(ctx)
+	made, err := analysis.Live{
+		Phase: planned, Source: r.Warehouse, DecidingOnly: of.harmOnly, SequenceOnly: of.harmOnly,
+		Losses: func() ([]report.Loss, error) { return r.losses(ctx, audit, of.inherited) },
+	}.Report(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return made, r.checkSDKs(ctx, planned.Experiment, made)
 }
 
 // Settle ships this machine's spool, gives live nodes a while to ship what they

@@ -14,21 +14,17 @@ func (r *Reporter) addDaily(ctx context.Context, made *report.Report) error {
 		return nil
 	}
 	made.Daily = &report.Daily{Metric: made.Metrics[at].Name}
-	dates, err := r.Dates(ctx, made.Experiment)
+	names, err := r.Names(ctx, made.Experiment, made.Phase)
 	if err != nil {
 		return err
 	}
-	earlier, _ := slices.BinarySearch(dates, made.Date)
-	for _, date := range slices.Backward(dates[:earlier]) {
-		before, err := r.Stored(ctx, made.Experiment, date)
+	if names = slices.DeleteFunc(names, func(n Name) bool { return n.Date >= made.Date }); len(names) > 0 {
+		before, err := r.Read(ctx, made.Experiment, names[len(names)-1])
 		if err != nil {
 			return err
 		}
-		if before.Phase == made.Phase && before.Daily != nil && before.Daily.Metric == made.Daily.Metric {
+		if before.Daily != nil && before.Daily.Metric == made.Daily.Metric {
 			made.Daily.Days = before.Daily.Days
-		}
-		if before.Phase <= made.Phase {
-			break
 		}
 	}
 	today := report.Day{Date: made.Date, Comparisons: map[string]report.Difference{}}

@@ -1,31 +1,142 @@
 package reporting
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"time"
 
+	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/control/store"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
 
-// Latest stands for the date of the newest report.
-const Latest = "latest"
+// Name tells an experiment's stored reports apart. In a request, a Phase of 0 and an empty Date each stand for the latest.
+type Name struct {
+	Phase int
+	Date  string
+}
 
-func folder(key string) string { return "reports/" + key }
+// Latest is the newest report of the latest phase that has one.
+var Latest = Name{}
 
-// withheldFolder holds, by experiment, the latest report that was not stored because it had lost events.
+// NameOf returns what a report is stored under.
+func NameOf(r *report.Report) Name { return Name{r.Phase, r.Date} }
+
+// ParseName reads a request, in which either text may be empty, and the date "latest".
+func ParseName(e experiments.Experiment, phase, date string) (n Name, err error) {
+	if date != "latest" {
+		n.Date = date
+	}
+	if n.Phase, err = strconv.Atoi(phase); phase != "" && (err != nil || n.Phase < 1 || n.Phase > e.Phase) {
+		return n, noSuchPhase(e)
+	}
+	return n, nil
+}
+
+func noSuchPhase(e experiments.Experiment) error {
+	if e.Phase == 0 {
+		return &experiments.Error{Field: "phase", Message: e.Key + " has not started"}
+	}
+	return &experiments.Error{Field: "phase", Message: fmt.Sprintf("%s has phases 1 to %d", e.Key, e.Phase)}
+}
+
+// nameFormat sorts by phase and then by date.
+const nameFormat = "%09d/%s"
+
+func (n Name) stored() string { return fmt.Sprintf(nameFormat, n.Phase, n.Date) }
+
+func (n Name) answers(request Name) bool {
+	return cmp.Or(request.Phase, n.Phase) == n.Phase && cmp.Or(request.Date, n.Date) == n.Date
+}
+
+func folder(key string) string { return "phase-reports/" + key }
+
+// firstFolder is where the first release stored reports, by date alone.
+func firstFolder(key string) string { return "reports/" + key }
+
+// withheldFolder holds, by experiment and phase, the latest report that was not stored because it had lost events.
 const withheldFolder = "withheld-reports"
 
-// Freshest is Stored, but prefers a later report of that date which was withheld for its lost events. It is the one to act on.
-func (r *Reporter) Freshest(ctx context.Context, key, date string) (*report.Report, error) {
-	stored, err := r.Stored(ctx, key, date)
+// Names lists the stored reports of a phase, or of all if that is 0, by phase and then by date.
+func (r *Reporter) Names(ctx context.Context, key string, phase int) ([]Name, error) {
+	stored, err := r.Store.Names(ctx, folder(key))
 	if err != nil {
 		return nil, err
 	}
-	withheld, err := store.GetJSON[report.Report](ctx, r.Store, withheldFolder, key)
+	names, dates := make([]Name, len(stored)), map[string]bool{}
+	for i, text := range stored {
+		if _, err := fmt.Sscanf(text, nameFormat, &names[i].Phase, &names[i].Date); err != nil {
+			return nil, fmt.Errorf("list the reports of %s: %w", key, err)
+		}
+		dates[names[i].Date] = true
+	}
+	adopted, err := r.adopt(ctx, key, dates)
+	names = slices.DeleteFunc(append(names, adopted...), func(n Name) bool { return !n.answers(Name{Phase: phase}) })
+	slices.SortFunc(names, func(a, b Name) int { return cmp.Or(a.Phase-b.Phase, cmp.Compare(a.Date, b.Date)) })
+	return names, err
+}
+
+// adopt copies the first release's reports of any other dates to their phases. It leaves them in place for nodes that are not upgraded yet.
+func (r *Reporter) adopt(ctx context.Context, key string, known map[string]bool) (adopted []Name, err error) {
+	dates, err := r.Store.Names(ctx, firstFolder(key))
+	if err != nil {
+		return nil, err
+	}
+	for _, date := range slices.DeleteFunc(dates, func(date string) bool { return known[date] }) {
+		document, err := r.Store.Get(ctx, firstFolder(key), date)
+		if err != nil {
+			return nil, err
+		}
+		old, err := report.Parse(document)
+		if err != nil {
+			return nil, err
+		}
+		name := Name{old.Phase, date}
+		if err := r.Store.Put(ctx, folder(key), name.stored(), document); err != nil {
+			return nil, err
+		}
+		adopted = append(adopted, name)
+	}
+	return adopted, nil
+}
+
+// Stored returns a report. The error wraps store.ErrNotFound if there is none.
+func (r *Reporter) Stored(ctx context.Context, key string, request Name) (*report.Report, error) {
+	names, err := r.Names(ctx, key, request.Phase)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range slices.Backward(names) {
+		if name.answers(request) {
+			return r.Read(ctx, key, name)
+		}
+	}
+	if request.Phase != 0 {
+		key = fmt.Sprintf("%s, phase %d", key, request.Phase)
+	}
+	return nil, fmt.Errorf("report %.40s of %s: %w", cmp.Or(request.Date, "latest"), key, store.ErrNotFound)
+}
+
+// Read is Stored for one of Names.
+func (r *Reporter) Read(ctx context.Context, key string, name Name) (*report.Report, error) {
+	document, err := r.Store.Get(ctx, folder(key), name.stored())
+	if err != nil {
+		return nil, fmt.Errorf("report %s of %s: %w", name.Date, key, err)
+	}
+	return report.Parse(document)
+}
+
+// Freshest is Stored, but prefers a later report of that date which was withheld for its lost events. It is the one to act on.
+func (r *Reporter) Freshest(ctx context.Context, key string, request Name) (*report.Report, error) {
+	stored, err := r.Stored(ctx, key, request)
+	if err != nil {
+		return nil, err
+	}
+	withheld, err := store.GetJSON[report.Report](ctx, r.Store, withheldFolder, phaseName(key, stored.Phase))
 	switch {
 	case errors.Is(err, store.ErrNotFound):
 	case err != nil:
@@ -36,28 +147,8 @@ func (r *Reporter) Freshest(ctx context.Context, key, date string) (*report.Repo
 	return stored, nil
 }
 
-// Dates lists the dates of an experiment's stored reports, oldest first.
-func (r *Reporter) Dates(ctx context.Context, key string) ([]string, error) {
-	return r.Store.Names(ctx, folder(key))
-}
-
-// Stored returns the report of a date, or of Latest. The error wraps store.ErrNotFound if there is none.
-func (r *Reporter) Stored(ctx context.Context, key, date string) (*report.Report, error) {
-	if date == Latest {
-		dates, err := r.Dates(ctx, key)
-		if err != nil {
-			return nil, err
-		}
-		if len(dates) > 0 {
-			date = dates[len(dates)-1]
-		}
-	}
-	document, err := r.Store.Get(ctx, folder(key), date)
-	if err != nil {
-		return nil, fmt.Errorf("report %.40s of %s: %w", date, key, err)
-	}
-	return report.Parse(document)
-}
+// NewestFirst orders reports for a list.
+func NewestFirst(a, b Name) int { return cmp.Or(cmp.Compare(b.Date, a.Date), b.Phase-a.Phase) }
 
 // Summary is a stored report in a list.
 type Summary struct {
@@ -68,19 +159,20 @@ type Summary struct {
 	Verdict report.Verdict `json:"verdict"`
 }
 
-// Summaries lists an experiment's stored reports, newest first.
-func (r *Reporter) Summaries(ctx context.Context, key string) ([]Summary, error) {
-	dates, err := r.Dates(ctx, key)
+// Summaries lists the stored reports of a phase, or of all if that is 0, newest first.
+func (r *Reporter) Summaries(ctx context.Context, key string, phase int) ([]Summary, error) {
+	names, err := r.Names(ctx, key, phase)
 	if err != nil {
 		return nil, err
 	}
+	slices.SortFunc(names, NewestFirst)
 	summaries := []Summary{}
-	for _, date := range slices.Backward(dates) {
-		stored, err := r.Stored(ctx, key, date)
+	for _, name := range names {
+		stored, err := r.Read(ctx, key, name)
 		if err != nil {
 			return nil, err
 		}
-		summaries = append(summaries, Summary{date, stored.AsOf, stored.Phase, stored.Units(), stored.Verdict})
+		summaries = append(summaries, Summary{name.Date, stored.AsOf, stored.Phase, stored.Units(), stored.Verdict})
 	}
 	return summaries, nil
 }

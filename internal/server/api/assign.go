@@ -97,15 +97,15 @@ func (s *server) decide(ctx context.Context, view *catalog.View, questions []que
 		q := &questions[i]
 		if q.answer.NeedsSticky() {
 			if earlier[0] != "" {
-				q.answer = view.Decider.Decide(q.experiment, q.unit, q.attrs, earlier[0])
+				q.answer = sticky.Again(view.Decider, q.experiment, q.unit, q.attrs, earlier[0])
 			}
 			earlier = earlier[1:]
 		}
 		s.meters.decided(q.answer.Reason)
 		for _, d := range [...]*experiments.Decision{&q.answer, q.answer.Holdout()} {
-			if q.log && d != nil && d.Enrolled {
-				exposure := event.Exposed(d, q.unit, q.attrs)
-				s.Node.Add(&w.batch, &exposure, now)
+			if q.log && d != nil && event.Logs(d) {
+				logged := event.Of(d, q.unit, q.attrs)
+				s.Node.Add(&w.batch, &logged, now)
 			}
 		}
 	}

@@ -159,6 +159,9 @@ func readQuestion(d *jx.Decoder, pool *[]eligibility.Attribute, experiment strin
 func appendDecision(dst []byte, d *experiments.Decision) []byte {
 	dst = event.AppendString(append(dst, `{"experiment":`...), d.Experiment)
 	dst = strconv.AppendInt(append(dst, `,"phase":`...), int64(d.Phase), 10)
+	if d.Period != 0 {
+		dst = strconv.AppendInt(append(dst, `,"period":`...), int64(d.Period), 10)
+	}
 	dst = event.AppendString(append(dst, `,"variant":`...), d.Variant)
 	if dst = append(append(dst, `,"payload":`...), d.Payload...); len(d.Payload) == 0 {
 		dst = append(dst, "null"...)

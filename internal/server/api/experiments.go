@@ -2,6 +2,7 @@ package api
 
 import (
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"slices"
 	"strconv"
@@ -11,7 +12,6 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/evenhand-ab/evenhand/experiments"
-	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 	"github.com/evenhand-ab/evenhand/internal/control/catalog"
 	"github.com/evenhand-ab/evenhand/internal/control/strict"
 )
@@ -51,13 +51,20 @@ func (s *server) history(c *gin.Context) error {
 	return replyList(c, "history", catalog.WithAllPhases(entries))
 }
 
-// replyExperiment adds a warning, unless that is empty.
+// experimentReply has what a change adds beside the experiment's own fields.
+type experimentReply struct {
+	experiments.Experiment
+	Warning string   `json:"warning,omitempty"`
+	Moved   *float64 `json:"moved,omitempty"`
+}
+
 func replyExperiment(c *gin.Context, status int, e experiments.Experiment, warning string) error {
-	c.Header("ETag", `"`+strconv.Itoa(e.Version)+`"`)
-	c.PureJSON(status, struct {
-		experiments.Experiment
-		Warning string `json:"warning,omitempty"`
-	}{e, warning})
+	return experimentReply{Experiment: e, Warning: warning}.send(c, status)
+}
+
+func (r experimentReply) send(c *gin.Context, status int) error {
+	c.Header("ETag", `"`+strconv.Itoa(r.Version)+`"`)
+	c.PureJSON(status, r)
 	return nil
 }
 
@@ -90,7 +97,7 @@ func (s *server) put(c *gin.Context, body []byte) error {
 	case created:
 		return replyExperiment(c, http.StatusCreated, e, "")
 	}
-	return replyExperiment(c, http.StatusOK, e, plan.Forfeit(before, e, s.Catalog.Now()))
+	return replyExperiment(c, http.StatusOK, e, s.Reporter.Warning(c.Request.Context(), before, e))
 }
 
 // actions reads the body of each lifecycle route into the step that it asks for.
@@ -106,15 +113,6 @@ var actions = map[string]func(body []byte) (catalog.Step, error){
 	},
 	"pause": func(body []byte) (catalog.Step, error) {
 		return experiments.Experiment.Pause, strict.Decode(body, &struct{}{})
-	},
-	"stop": func(body []byte) (catalog.Step, error) {
-		var in struct {
-			Variant string `json:"variant"`
-		}
-		return func(e experiments.Experiment, now time.Time) (experiments.Experiment, error) {
-				return e.Stop(in.Variant, now)
-			},
-			strict.Decode(body, &in)
 	},
 	"restart": func(body []byte) (catalog.Step, error) {
 		return func(e experiments.Experiment, now time.Time) (experiments.Experiment, error) {
@@ -143,7 +141,7 @@ func (s *server) act(action string, parse func([]byte) (catalog.Step, error)) fu
 			if err != nil {
 				return err
 			}
-			return replyExperiment(c, http.StatusOK, e, plan.Forfeit(before, e, s.Catalog.Now()))
+			return replyExperiment(c, http.StatusOK, e, s.Reporter.Warning(c.Request.Context(), before, e))
 		})
 	}
 }
@@ -152,4 +150,41 @@ func (s *server) advance(c *gin.Context) error {
 	return s.act("advance", func(body []byte) (catalog.Step, error) {
 		return s.Reporter.Advance(c.Request.Context()), strict.Decode(body, &struct{}{})
 	})(c)
+}
+
+func (s *server) stop(c *gin.Context) error {
+	return s.act("stop", func(body []byte) (catalog.Step, error) {
+		var in struct {
+			Variant string    `json:"variant"`
+			At      time.Time `json:"at"`
+		}
+		err := strict.Decode(body, &in)
+		return s.Reporter.Backdated(c.Request.Context(), in.At, func(e experiments.Experiment, now time.Time) (experiments.Experiment, error) {
+			return e.StopAt(in.Variant, in.At, now)
+		}), err
+	})(c)
+}
+
+func (s *server) reweight(c *gin.Context) error {
+	var in struct {
+		experiments.Reweighting
+		// Weights tells null, which is refused, from 0, which drops an arm for good.
+		Weights map[string]*float64 `json:"weights"`
+		DryRun  bool                `json:"dry_run"`
+	}
+	if err := withDocument(c, func(body []byte) error { return strict.Decode(body, &in) }); err != nil {
+		return err
+	}
+	in.Reweighting.Weights = map[string]float64{}
+	for key, weight := range in.Weights {
+		if weight == nil {
+			return &experiments.Error{Field: fmt.Sprintf("weights.%.100s", key), Message: "must be a number; leave a variant out to keep its weight"}
+		}
+		in.Reweighting.Weights[key] = *weight
+	}
+	done, err := s.Reporter.Reweight(c.Request.Context(), s.changeRequest(c), in.Reweighting, in.DryRun)
+	if err != nil {
+		return err
+	}
+	return experimentReply{done.Experiment, done.Warning, &done.Moved}.send(c, http.StatusOK)
 }

@@ -41,7 +41,11 @@ func (s *server) getReport(c *gin.Context) error {
 	if err != nil {
 		return err
 	}
-	return replyReport(c, func() (*report.Report, error) { return s.Reporter.Stored(c.Request.Context(), e.Key, c.Param("date")) })
+	name, err := reporting.ParseName(e, c.Query("phase"), c.Param("date"))
+	if err != nil {
+		return err
+	}
+	return replyReport(c, func() (*report.Report, error) { return s.Reporter.Stored(c.Request.Context(), e.Key, name) })
 }
 
 func replyReport(c *gin.Context, get func() (*report.Report, error)) error {
@@ -67,7 +71,11 @@ func (s *server) listReports(c *gin.Context) error {
 	if err != nil {
 		return err
 	}
-	summaries, err := s.Reporter.Summaries(c.Request.Context(), e.Key)
+	name, err := reporting.ParseName(e, c.Query("phase"), "")
+	if err != nil {
+		return err
+	}
+	summaries, err := s.Reporter.Summaries(c.Request.Context(), e.Key, name.Phase)
 	if err != nil {
 		return err
 	}

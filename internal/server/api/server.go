@@ -10,6 +10,7 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/evenhand-ab/evenhand/internal/control/catalog"
+	"github.com/evenhand-ab/evenhand/internal/control/readers"
 	"github.com/evenhand-ab/evenhand/internal/control/sticky"
 	"github.com/evenhand-ab/evenhand/internal/events/engine"
 	"github.com/evenhand-ab/evenhand/internal/events/ingest"
@@ -34,7 +35,8 @@ type Config struct {
 
 type server struct {
 	Config
-	meters *meters
+	meters  *meters
+	readers *readers.Log
 }
 
 //go:embed openapi.yaml
@@ -44,7 +46,7 @@ func init() { gin.SetMode(gin.ReleaseMode) }
 
 // New returns the service's router.
 func New(c Config) *gin.Engine {
-	s := &server{Config: c, meters: newMeters(c)}
+	s := &server{Config: c, meters: newMeters(c), readers: &readers.Log{Store: c.Catalog.Store}}
 	router := gin.New()
 	router.HandleMethodNotAllowed = true
 	router.Use(s.observe)
@@ -73,6 +75,8 @@ func New(c Config) *gin.Engine {
 	for action, parse := range actions {
 		admin.POST("/v1/experiments/:key/"+action, s.handle(s.act(action, parse)))
 	}
+	admin.POST("/v1/experiments/:key/stop", s.handle(s.stop))
+	admin.POST("/v1/experiments/:key/reweight", s.handle(s.reweight))
 	admin.POST("/v1/experiments/:key/advance", s.handle(s.advance))
 	admin.GET("/v1/experiments/:key/history", s.handle(s.history))
 	admin.POST("/v1/experiments/:key/explain", s.handle(s.explain))

@@ -95,7 +95,7 @@ func Open(ctx context.Context, s Storage) (*Backend, error) {
 			return nil, errors.Join(err, b.Close())
 		}
 	}
-	b.Reporter = &reporting.Reporter{Warehouse: b.Warehouse, Store: b.Store, Now: s.Now, Ship: b.shipIdleSpool}
+	b.Reporter = &reporting.Reporter{Warehouse: b.Warehouse, Store: b.Store, Catalog: b.Catalog, Now: s.Now, Ship: b.shipIdleSpool}
 	return b, nil
 }
 
@@ -199,7 +199,7 @@ func (b *Backend) Writer(command string) *ledger.Writer {
 
 // Daily returns the daily job.
 func (b *Backend) Daily(webhook daily.Webhook) *daily.Job {
-	return &daily.Job{Reporter: b.Reporter, Catalog: b.Catalog, Webhook: webhook, Log: b.Log}
+	return &daily.Job{Reporter: b.Reporter, Webhook: webhook, Log: b.Log}
 }
 
 // Close releases everything.

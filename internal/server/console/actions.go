@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/gin-gonic/gin"
@@ -24,6 +25,8 @@ type action struct {
 	// ask, if set, returns the one input that the step reads.
 	ask  func(experiments.Experiment) input
 	step func(e experiments.Experiment, now time.Time, form url.Values) (experiments.Experiment, error)
+	// changesThePast is set where a time in the input must find nobody enrolled since.
+	changesThePast bool
 	// fromReports takes the place of step where the change rests on a stored report.
 	fromReports func(*reporting.Reporter, context.Context) func(experiments.Experiment, time.Time) (experiments.Experiment, error)
 }
@@ -33,12 +36,12 @@ func while(allowed ...experiments.Status) func(experiments.Experiment, time.Time
 }
 
 var actions = []action{{
-	Name: "start", Label: "Start", done: "Started.", Effect: "Eligible units are enrolled. After that, only a restart changes variants or weights.",
+	Name: "start", Label: "Start", done: "Started.", Effect: "Eligible units are enrolled. After that, use Reweight to change their shares.",
 	offered: func(e experiments.Experiment, now time.Time) bool {
 		return e.Status == experiments.Draft || scheduled(e, now)
 	},
 	ask: func(e experiments.Experiment) input {
-		return input{Name: "at", Label: "When (" + e.Timezone + ")", Type: "datetime-local", Hint: "Leave it empty to start now."}
+		return whenInput(e, "Leave it empty to start now.")
 	},
 	step: start,
 }, {
@@ -68,9 +71,17 @@ var actions = []action{{
 	offered: func(e experiments.Experiment, _ time.Time) bool {
 		return e.Status == experiments.Running || e.Status == experiments.Paused || e.Status == experiments.Stopped && e.Winner != ""
 	},
-	step: func(e experiments.Experiment, now time.Time, _ url.Values) (experiments.Experiment, error) {
-		return e.Stop("", now)
+	ask: func(e experiments.Experiment) input {
+		return whenInput(e, "Leave it empty to stop now. A past time is for an experiment that ran elsewhere.")
 	},
+	step: func(e experiments.Experiment, now time.Time, form url.Values) (experiments.Experiment, error) {
+		at, err := readWhen(e, form)
+		if err != nil {
+			return e, err
+		}
+		return e.StopAt("", at, now)
+	},
+	changesThePast: true,
 }, {
 	Name: "rollout", Label: "Roll out", done: "Rolled out.", Effect: "The phase ends, and every eligible unit gets this variant.",
 	offered: while(experiments.Running, experiments.Paused, experiments.Stopped), ask: askForWinner, step: rollOut,
@@ -89,17 +100,26 @@ var actions = []action{{
 	},
 }}
 
-func start(e experiments.Experiment, now time.Time, form url.Values) (experiments.Experiment, error) {
-	if form.Get("at") == "" {
-		return e.Start(time.Time{}, now)
-	}
+func whenInput(e experiments.Experiment, hint string) input {
+	return input{Name: "at", Label: "When (" + e.Timezone + ")", Type: "datetime-local", Hint: hint}
+}
+
+// readWhen gives zero for an empty input.
+func readWhen(e experiments.Experiment, form url.Values) (at time.Time, err error) {
 	zone, err := time.LoadLocation(e.Timezone)
+	if err != nil || form.Get("at") == "" {
+		return at, err
+	}
+	if at, err = time.ParseInLocation("2006-01-02T15:04", form.Get("at"), zone); err != nil {
+		return at, invalid("at", "must be a date and time, such as 2026-03-15T09:30")
+	}
+	return at, nil
+}
+
+func start(e experiments.Experiment, now time.Time, form url.Values) (experiments.Experiment, error) {
+	at, err := readWhen(e, form)
 	if err != nil {
 		return e, err
-	}
-	at, err := time.ParseInLocation("2006-01-02T15:04", form.Get("at"), zone)
-	if err != nil {
-		return e, invalid("at", "must be a date and time, such as 2026-03-15T09:30")
 	}
 	return e.Start(at, now)
 }
@@ -140,10 +160,14 @@ type offer struct {
 	Warning string
 }
 
-// warning tries the action out. A stop stands for all that end the phase, and a ramp to 0 for any lower one.
+// warning tries the action out. A stop stands for a rollout too, and a ramp to 0 for any lower one.
 func (a action) warning(e experiments.Experiment, now time.Time) string {
 	switch a.Name {
-	case "stop", "rollout", "restart":
+	case "restart":
+		if restarted, err := e.Restart(e.Definition, now); err == nil {
+			return strings.TrimSpace(plan.Forfeit(e, restarted, now) + " " + reporting.BackToTheDefinition(e, restarted))
+		}
+	case "stop", "rollout":
 		if stopped, err := e.Stop("", now); err == nil {
 			return plan.Forfeit(e, stopped, now)
 		}
@@ -183,13 +207,15 @@ func changeRequest(c *gin.Context, key string) catalog.Request {
 func (s *console) act(a action) func(*gin.Context, experiments.Experiment) error {
 	return func(c *gin.Context, e experiments.Experiment) error {
 		form := c.Request.PostForm
-		_, err := s.Catalog.Change(c.Request.Context(), changeRequest(c, e.Key), a.Name,
-			func(e experiments.Experiment, now time.Time) (experiments.Experiment, error) {
-				if a.fromReports != nil {
-					return a.fromReports(s.Reporter, c.Request.Context())(e, now)
-				}
-				return a.step(e, now, form)
-			})
+		var step catalog.Step = func(e experiments.Experiment, now time.Time) (experiments.Experiment, error) {
+			return a.step(e, now, form)
+		}
+		if a.fromReports != nil {
+			step = a.fromReports(s.Reporter, c.Request.Context())
+		} else if at, err := readWhen(e, form); a.changesThePast && err == nil {
+			step = s.Reporter.Backdated(c.Request.Context(), at, step)
+		}
+		_, err := s.Catalog.Change(c.Request.Context(), changeRequest(c, e.Key), a.Name, step)
 		if err == nil {
 			return done(c, e.Key, a.Name)
 		}

@@ -52,6 +52,8 @@ func Mount(router gin.IRouter, config Config) {
 	one.GET("/explain", s.about(s.explain))
 	one.GET("/edit", s.about(s.editExperiment))
 	one.POST("/edit", s.about(s.saveExperiment))
+	one.GET("/reweight", s.about(s.showWeights))
+	one.POST("/reweight", s.about(s.reweight))
 	for _, a := range actions {
 		one.POST("/"+a.Name, s.about(s.act(a)))
 	}

@@ -92,8 +92,8 @@ func (s *console) readLatest(c *gin.Context, rows []listRow) {
 	for i := range rows {
 		if row := &rows[i]; row.Phase > 0 {
 			reads.Go(func() error {
-				latest, err := s.Reporter.Stored(c.Request.Context(), row.Key, reporting.Latest)
-				if err == nil && latest.Phase == row.Phase {
+				latest, err := s.Reporter.Stored(c.Request.Context(), row.Key, reporting.Name{Phase: row.Phase})
+				if err == nil {
 					row.Report = latest
 				}
 				if row.Unread = err != nil && !errors.Is(err, store.ErrNotFound); row.Unread {

@@ -55,6 +55,9 @@ type frame struct {
 	State   state
 	Tab     string
 	Actions []offer
+	// Shares is set once the weights have changed.
+	Shares      map[string]string
+	CanReweight bool
 	// FinalLook is nil where the phase has none to plan for.
 	FinalLook *report.FinalLook
 }
@@ -79,6 +82,10 @@ func scheduled(e experiments.Experiment, now time.Time) bool {
 func (s *console) pageOf(e experiments.Experiment, tab string, data any) page {
 	now := s.Now()
 	f := &frame{Experiment: e, State: stateOf(e, now), Tab: tab, Actions: offers(e, now)}
+	f.CanReweight = e.Tuning == nil && !scheduled(e, now) && while(experiments.Running, experiments.Paused)(e, now)
+	if e.Phase > 0 && len(e.Phases[e.Phase-1].Periods) > 0 {
+		f.Shares = sharesOf(e)
+	}
 	if e.Decision.Primary != "" {
 		f.FinalLook = plan.FinalLookOf(e, e.Phase, now)
 	}
@@ -119,7 +126,7 @@ func noticeOf(what string) string {
 			return a.done
 		}
 	}
-	return map[string]string{"create": "Created, as a draft.", "edit": "Saved.", "refresh": "The report is up to date."}[what]
+	return map[string]string{"create": "Created, as a draft.", "edit": "Saved.", "reweight": "The weights are changed.", "refresh": "The report is up to date."}[what]
 }
 
 func when(t time.Time) string { return t.UTC().Format(time.DateOnly + " 15:04 UTC") }

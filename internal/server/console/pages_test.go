@@ -2,8 +2,10 @@ package console_test
 
 import (
 	"fmt"
+	"html"
 	"net"
 	"net/url"
+	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -17,7 +19,7 @@ import (
 
 func pagesOf(key string) []string {
 	paths := []string{"/"}
-	for _, tab := range []string{"", "/reports", "/events", "/explain?unit=u", "/edit", "/edit?as=yaml", "/history"} {
+	for _, tab := range []string{"", "/reports", "/events", "/explain?unit=u", "/edit", "/edit?as=yaml", "/history", "/reweight"} {
 		paths = append(paths, "/experiments/"+key+tab)
 	}
 	return paths
@@ -54,12 +56,34 @@ func TestEveryAction(t *testing.T) {
 	require.Equal(t, 404, visit(s, "/experiments/e/reports/2020-01-01", nil).StatusCode)
 }
 
+func TestWeightsChangeOnlyAsTheyWerePreviewed(t *testing.T) {
+	s := testkit.Start(t, app.ServiceConfig{})
+	s.Launch("e", `"decision":{"max_treatments":2}`)
+	const path = "/experiments/e/reweight"
+	require.Contains(t, visit(s, "/experiments/e", nil).Body, `href="`+path+`"`)
+	form := values("version", "2", "weight-0", "0", "weight-1", "1", "add-key", "new", "add-weight", "2", "add-payload", `{"model":3}`)
+	require.Contains(t, visit(s, path, form).Text, "the control cannot have 0")
+	form.Set("weight-0", "1")
+	preview := visit(s, path, form)
+	require.Contains(t, preview.Text, "About 50.0% of enrolled units would change variant")
+	form.Set("apply", html.UnescapeString(regexp.MustCompile(`name="apply" value="(.*?)"`).FindStringSubmatch(preview.Body)[1]))
+	form.Set("weight-1", "0")
+	require.Contains(t, visit(s, path, form).Text, "Nothing is changed yet")
+	require.Equal(t, 2, saved(s, "e").Version)
+
+	form.Set("weight-1", "1")
+	require.Contains(t, visit(s, visit(s, path, form).Header.Get("Location"), nil).Text, "<bdi>new</bdi> 50.0%")
+	require.Equal(t, map[string]float64{"control": 1, "treatment": 1, "new": 2}, saved(s, "e").Weights())
+	require.Contains(t, visit(s, path, form).Text, "has changed since you opened the page")
+}
+
 func TestMarkupStaysTextOnEveryPage(t *testing.T) {
 	const markup = `"'></title></svg></textarea><marquee>`
 	s := testkit.Start(t, app.ServiceConfig{})
 	s.Launch("e", fmt.Sprintf(`"description":%[1]q,"variants":[{"key":%[1]q,"payload":%[1]q},{"key":"b"}],"segments":["country"],
 		"model":{"label":{"outcome":%[1]q}},"metrics":[{"name":%[1]q,"kind":"sum","outcome":%[1]q}],"decision":{"primary":%[1]q}`, markup))
 	s.Send(traffic("e", markup, markup, 400, markup, "b")...)
+	s.Act("e", "reweight", M{"weights": M{markup: 2}})
 	date := s.Report("e").Date
 	s.Act("e", "stop", M{"variant": markup})
 	for _, path := range append(pagesOf("e"), "/?q="+url.QueryEscape(markup), "/experiments/e/reports/"+date+"?format=html") {
@@ -69,8 +93,8 @@ func TestMarkupStaysTextOnEveryPage(t *testing.T) {
 		require.NotContains(t, r.Body, "<marquee", path)
 	}
 	for _, format := range render.Formats() {
-		link := "/experiments/e/reports/" + date + "?format=" + format.Name
-		require.Contains(t, visit(s, "/experiments/e/reports", nil).Body, link)
+		link := "/experiments/e/reports/" + date + "?phase=1&format=" + format.Name
+		require.Contains(t, visit(s, "/experiments/e/reports", nil).Text, link)
 		require.Contains(t, visit(s, link, nil).Header.Get("Content-Disposition"), "e-"+date)
 	}
 }

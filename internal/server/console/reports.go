@@ -23,9 +23,32 @@ type reportView struct {
 	// Report is nil where there is none yet.
 	Report *report.Report
 	Body   template.HTML
-	// Earlier and Later are the dates of its neighbours.
+	// Refreshed differs from Shown only while the present phase has no report, and an earlier one stands in.
+	Shown, Refreshed shownPhase
+	// Harm is set where a check has found some since the report.
+	Harm *reporting.HarmCheck
+	// Earlier and Later are the dates of its neighbours in its phase.
 	Earlier, Later string
 	Curl           []example
+}
+
+// shownPhase is the one that a page is about, or 0 for all. Phases lists the choices, where there is more than one.
+type shownPhase struct {
+	Key, Path string
+	Phase     int
+	Phases    []int
+}
+
+func showPhase(e experiments.Experiment, phase int, path string) shownPhase {
+	shown := shownPhase{Key: e.Key, Path: "/experiments/" + e.Key + path, Phase: phase}
+	for number := 1; number <= e.Phase && e.Phase > 1; number++ {
+		shown.Phases = append(shown.Phases, number)
+	}
+	return shown
+}
+
+func requestedReport(c *gin.Context, e experiments.Experiment) (reporting.Name, error) {
+	return reporting.ParseName(e, c.Query("phase"), c.Param("date"))
 }
 
 func (s *console) showReport(c *gin.Context, e experiments.Experiment) error {
@@ -50,22 +73,36 @@ func (s *console) reportPage(c *gin.Context, e experiments.Experiment) page {
 }
 
 func (s *console) readReport(c *gin.Context, e experiments.Experiment) (view reportView, err error) {
-	view.Report, err = s.Reporter.Freshest(c.Request.Context(), e.Key, cmp.Or(c.Param("date"), reporting.Latest))
-	if errors.Is(err, store.ErrNotFound) && c.Param("date") == "" {
-		return view, nil
-	} else if err != nil {
-		return view, err
-	}
-	dates, err := s.Reporter.Dates(c.Request.Context(), e.Key)
+	ctx := c.Request.Context()
+	name, err := requestedReport(c, e)
 	if err != nil {
 		return view, err
 	}
-	at := slices.Index(dates, view.Report.Date)
-	if at > 0 {
-		view.Earlier = dates[at-1]
+	view.Shown = showPhase(e, cmp.Or(name.Phase, e.Phase), "")
+	if view.Report, err = s.Reporter.Freshest(ctx, e.Key, name); err != nil && (name.Date != "" || !errors.Is(err, store.ErrNotFound)) {
+		return view, err
 	}
-	if at+1 < len(dates) {
-		view.Later = dates[at+1]
+	harm, err := s.Reporter.LastHarmCheck(ctx, e.Key)
+	if found := harm.Report; found != nil && found.Phase == view.Shown.Phase && name.Date == "" && (view.Report == nil || view.Report.AsOf.Before(found.AsOf)) {
+		view.Harm = &harm
+	}
+	if err != nil || view.Report == nil {
+		return view, err
+	}
+	view.Shown.Phase, view.Refreshed = view.Report.Phase, view.Shown
+	if name.Date != "" {
+		view.Refreshed = view.Shown
+	}
+	names, err := s.Reporter.Names(ctx, e.Key, view.Report.Phase)
+	if err != nil {
+		return view, err
+	}
+	at := slices.Index(names, reporting.NameOf(view.Report))
+	if at > 0 {
+		view.Earlier = names[at-1].Date
+	}
+	if at+1 < len(names) {
+		view.Later = names[at+1].Date
 	}
 	view.Body, err = render.Fragment(view.Report)
 	return view, err
@@ -78,7 +115,11 @@ func (s *console) download(c *gin.Context, e experiments.Experiment, name string
 	if err != nil {
 		return invalid("format", err.Error())
 	}
-	r, err := s.Reporter.Stored(c.Request.Context(), e.Key, cmp.Or(c.Param("date"), reporting.Latest))
+	requested, err := requestedReport(c, e)
+	if err != nil {
+		return err
+	}
+	r, err := s.Reporter.Stored(c.Request.Context(), e.Key, requested)
 	if err != nil {
 		return err
 	}
@@ -92,18 +133,24 @@ func (s *console) download(c *gin.Context, e experiments.Experiment, name string
 }
 
 func (s *console) listReports(c *gin.Context, e experiments.Experiment) error {
-	dates, err := s.Reporter.Dates(c.Request.Context(), e.Key)
+	requested, err := requestedReport(c, e)
 	if err != nil {
 		return err
 	}
-	slices.Reverse(dates)
+	names, err := s.Reporter.Names(c.Request.Context(), e.Key, requested.Phase)
+	if err != nil {
+		return err
+	}
+	slices.SortFunc(names, reporting.NewestFirst)
 	var view struct {
 		Reports []*report.Report
+		Shown   shownPhase
 		Pager   pager
 	}
-	dates, view.Pager = paged(c, dates)
-	for _, date := range dates {
-		r, err := s.Reporter.Stored(c.Request.Context(), e.Key, date)
+	view.Shown = showPhase(e, requested.Phase, "/reports")
+	names, view.Pager = paged(c, names)
+	for _, name := range names {
+		r, err := s.Reporter.Read(c.Request.Context(), e.Key, name)
 		if err != nil {
 			return err
 		}
@@ -115,10 +162,17 @@ func (s *console) listReports(c *gin.Context, e experiments.Experiment) error {
 func (s *console) refresh(c *gin.Context, e experiments.Experiment) error {
 	// A large report outlasts the server's write timeout.
 	_ = http.NewResponseController(c.Writer).SetWriteDeadline(time.Time{})
-	if _, err := s.Reporter.Publish(c.Request.Context(), e, reporting.Scope{}); err != nil {
+	requested, err := requestedReport(c, e)
+	if err == nil {
+		_, err = s.Reporter.Publish(c.Request.Context(), e, reporting.Scope{Phase: requested.Phase})
+	}
+	if err != nil {
 		p := s.reportPage(c, e)
 		p.Problem = s.problemOf(c, err)
 		return s.show(c, "report", p)
+	}
+	if requested.Phase != 0 && requested.Phase != e.Phase {
+		return done(c, e.Key, fmt.Sprint("refresh&phase=", requested.Phase))
 	}
 	return done(c, e.Key, "refresh")
 }

@@ -25,6 +25,7 @@ class Decision:
     phase: int = 0
     payload: Any = None
     threshold: float | None = None
+    period: int = 0
 
 
 class Decider:
@@ -85,9 +86,8 @@ def _decision(experiment: str, unit: str, reply: dict[str, Any]) -> Decision:
     variant, enrolled, reason = reply.get("variant"), reply.get("enrolled"), reply.get("reason")
     if not (isinstance(variant, str) and isinstance(enrolled, bool) and isinstance(reason, str)):
         raise Unavailable("the reply is not a decision")
-    return Decision(
-        experiment, unit, variant, enrolled, reason, reply.get("phase", 0), reply.get("payload"), reply.get("threshold")
-    )
+    phase, period = reply.get("phase", 0), reply.get("period", 0)
+    return Decision(experiment, unit, variant, enrolled, reason, phase, reply.get("payload"), reply.get("threshold"), period)
 
 
 def _reason(error: Exception) -> str:
