@@ -70,7 +70,7 @@ func (s *study) measure(r *report.Report) verdict.Evidence {
 	r.Segments = s.segments()
 	b := s.design.balance(s, r.Segments)
 	r.Views = append(s.addServedTime(findings), s.addFirstPredictions(findings, b.changedRequests)...)
-	checks := append(b.checks, s.dominantUnit(findings))
+	checks := append(slices.Clip(b.checks), s.dominantUnit(findings))
 	if primary := findings.Named(s.plan.Primary); primary != nil && s.plan.Dated() {
 		var weeks verdict.Findings
 		if decisive := slices.ContainsFunc(primary.Results, func(r verdict.Result) bool { return r.Signal != "" }); decisive || !s.plan.DecidingOnly {

@@ -52,6 +52,11 @@ func TestDataFoldersOfEveryReleaseOpenWhole(t *testing.T) {
 		d := s.Assign("fraud-v2", "user-42", nil)
 		require.Equal(t, []any{"treatment", experiments.Sticky}, []any{d.Variant, d.Reason})
 		require.Equal(t, 2, s.Report("fraud-v2").Units(), "user-42, and the unit in the spool's buffer")
+		if filepath.Base(fixture) >= "data-3" {
+			r := s.Report("reweighted")
+			require.Equal(t, []int{0, 2}, []int{r.Periods[0].AllUnits(), r.Periods[1].AllUnits()}, "one in ClickHouse, and one in the spool")
+			require.Equal(t, 2, s.Assign("reweighted", "user-42", nil).Period)
+		}
 	}
 }
 
@@ -77,6 +82,9 @@ func makeFixture(t *testing.T, archive string) {
 	s.Launch("fraud-v2", `"sticky":true`)
 	s.Assign("fraud-v2", "user-42", nil)
 	s.Put("fraud-v2", `"sticky":true,"traffic":0`)
+	s.Launch("reweighted", `"sticky":true`)
+	s.Act("reweighted", "reweight", M{"weights": M{"treatment": 3}})
+	s.Assign("reweighted", "user-42", nil)
 	binary.expose(1, 0, M{"attributes": M{"country": "US"}})
 	binary.predict(1, 0, "r", 0.9)
 	binary.outcome("label", 1, 0, "r", 1)
@@ -90,6 +98,7 @@ func makeFixture(t *testing.T, archive string) {
 	binary.predict(2, day, "r", 0.2, M{"positive": true})
 	binary.outcome("label", 2, day, "r", 0)
 	binary.outcome("purchase", 2, day, nil, 20)
+	s.Assign("reweighted", "user-43", nil)
 	ranking.expose(1, day)
 	ranking.predict(1, day, "r", 0, M{"items": []string{"a", "b"}})
 	ranking.outcome("label", 1, day, "r", 1, M{"item": "b"})

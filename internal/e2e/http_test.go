@@ -80,9 +80,9 @@ func TestAssign(t *testing.T) {
 		"variants":[{"key":"control"},{"key":"treatment","payload":{"model":"gbdt-1"},"threshold":0.42}]`)
 	const attributes = `"attributes":{"tier":1.0,"device":{"os":"ios"},"email":"not@stored"}`
 	// The bucketing vectors put user-42 in the upper half and 9007199254740993 in the lower.
-	require.JSONEq(t, `{"experiment":"fraud-v2","phase":1,"variant":"treatment","payload":{"model":"gbdt-1"},"threshold":0.42,"enrolled":true,"reason":"assigned"}`,
+	require.JSONEq(t, `{"experiment":"fraud-v2","phase":1,"period":1,"variant":"treatment","payload":{"model":"gbdt-1"},"threshold":0.42,"enrolled":true,"reason":"assigned"}`,
 		s.Do("POST", "/v1/assign", `{"experiment":"fraud-v2","unit":"user-42","log":false,`+attributes+`}`).Body)
-	require.JSONEq(t, `{"experiment":"fraud-v2","phase":1,"variant":"control","payload":null,"threshold":0.5,"enrolled":true,"reason":"assigned"}`,
+	require.JSONEq(t, `{"experiment":"fraud-v2","phase":1,"period":1,"variant":"control","payload":null,"threshold":0.5,"enrolled":true,"reason":"assigned"}`,
 		s.Do("POST", "/v1/assign", `{"experiment":"fraud-v2","unit":9007199254740993,`+attributes+`}`).Body)
 	require.Equal(t, experiments.Ineligible, s.Assign("fraud-v2", "user-42", nil).Reason)
 

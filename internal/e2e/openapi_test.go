@@ -85,11 +85,13 @@ func TestOpenAPIDescribesRealTraffic(t *testing.T) {
 	}
 	call(200, "POST /v1/events", asJSON(t, events))
 	call(400, "POST /v1/events", `[{}]`)
+	call(200, "POST "+e+"/reweight", `{"weights":{"treatment":3},"dry_run":true}`)
+	call(200, "POST "+e+"/reweight", `{"weights":{"treatment":3}}`)
 	call(304, "GET /v1/snapshot?wait=1ms", "", "If-None-Match", call(200, "GET /v1/snapshot", "").Header.Get("ETag"))
 	call(200, "POST "+e+"/explain", `{"unit":"u","attributes":{"age":3}}`)
 	call(200, "POST "+e+"/reports", `{"as_of":"2025-09-01"}`)
 	call(200, "POST "+e+"/reports?format=text", "")
-	call(200, "GET "+e+"/reports", "")
+	call(200, "GET "+e+"/reports?phase=1", "")
 	call(200, "GET "+e+"/reports/latest", "")
 	for _, path := range []string{"/ofrep/v1/evaluate/flags", "/ofrep/v1/evaluate/flags/fraud-v2"} {
 		call(200, "POST "+path, `{"context":{"targetingKey":"u","age":3}}`)

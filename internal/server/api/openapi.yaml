@@ -56,6 +56,7 @@ paths:
       parameters:
         - {$ref: "#/components/parameters/IfNoneMatch"}
         - {name: wait, in: query, description: "How long to hold the request while nothing changes, such as 30s", schema: {type: string}}
+        - {name: Evenhand-Features, in: header, description: "What the reader can do, separated by commas. The only feature is periods", schema: {type: string}}
       responses:
         "200": {description: The snapshot, content: {application/json: {schema: {$ref: "#/components/schemas/Snapshot"}}}}
         "304": {description: Nothing has changed}
@@ -99,7 +100,24 @@ paths:
     post:
       operationId: stop
       summary: End the phase, and roll out a variant if one is named. Before the final look, the reply has a warning
-      requestBody: {content: {application/json: {schema: {type: object, properties: {variant: {type: string}}}}}}
+      requestBody: {content: {application/json: {schema: {type: object, properties: {variant: {type: string}, at: {$ref: "#/components/schemas/Past"}}}}}}
+      responses: *experiment
+  /v1/experiments/{key}/reweight:
+    parameters: *changing
+    post:
+      operationId: reweight
+      summary: Change the weights, and drop or add treatments, within the phase. The reply has moved
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                weights: {type: object, description: "By variant. One that is left out keeps its weight, and 0 drops it", additionalProperties: {type: number}}
+                add: {$ref: "#/components/schemas/Variants"}
+                at: {$ref: "#/components/schemas/Past"}
+                dry_run: {type: boolean}
       responses: *experiment
   /v1/experiments/{key}/restart:
     parameters: *changing
@@ -144,6 +162,7 @@ paths:
     parameters: *keyed
     get:
       operationId: listReports
+      parameters: [{$ref: "#/components/parameters/Phase"}]
       responses:
         "200":
           description: The stored reports, newest first
@@ -153,7 +172,7 @@ paths:
         default: {$ref: "#/components/responses/Error"}
     post:
       operationId: makeReport
-      summary: Analyse now, and store the report under its date
+      summary: Analyse now, and store the report under its phase and date
       parameters: [{$ref: "#/components/parameters/Format"}]
       requestBody:
         content:
@@ -172,6 +191,7 @@ paths:
       parameters:
         - {$ref: "#/components/parameters/Key"}
         - {name: date, in: path, required: true, description: "A date such as 2026-03-15, or latest", schema: {type: string}}
+        - {$ref: "#/components/parameters/Phase"}
         - {$ref: "#/components/parameters/Format"}
       responses: *report
   /ofrep/v1/evaluate/flags/{key}:
@@ -224,6 +244,7 @@ components:
     IfMatch: {name: If-Match, in: header, description: The version that a change is based on, schema: {type: string}}
     IfNoneMatch: {name: If-None-Match, in: header, schema: {type: string}}
     Author: {name: Evenhand-Author, in: header, description: The name to record in history, schema: {type: string}}
+    Phase: {name: phase, in: query, description: "Left out, a list has every phase, and a date gives the latest phase that has it", schema: {type: integer}}
     Format: {name: format, in: query, schema: {type: string, enum: [json, text, markdown, csv, html], default: json}}
   requestBodies:
     Context:
@@ -259,6 +280,8 @@ components:
     Attributes: {type: object, nullable: true, additionalProperties: true}
     Duration: {type: string, example: 7d}
     Time: {type: string, format: date-time}
+    Past: {type: string, format: date-time, description: "When it happened, in an experiment that something else assigned"}
+    ByVariant: {type: object, additionalProperties: {type: number}}
     Number: {type: number, nullable: true, description: Null where it is undefined}
     Interval: {type: array, nullable: true, minItems: 2, maxItems: 2, items: {type: number}}
     Curve: {type: array, items: {type: array, items: {type: number}}}
@@ -278,11 +301,12 @@ components:
       properties: &decision
         experiment: {type: string}
         phase: {type: integer}
+        period: {type: integer, description: "Numbers the weights that the phase had, from 1"}
         variant: {type: string}
         payload: {$ref: "#/components/schemas/Any"}
         threshold: {type: number}
         enrolled: {type: boolean}
-        reason: {type: string, enum: [override, not_running, sticky, ineligible, holdout, rollout, outside_layer, outside_traffic, assigned]}
+        reason: {type: string, enum: [override, not_running, sticky, ineligible, holdout, rollout, outside_layer, outside_traffic, dropped, assigned]}
     Explanation:
       type: object
       required: [variant, reason, explanation]
@@ -301,7 +325,9 @@ components:
         value: {$ref: "#/components/schemas/Any"}
         variant: {type: string}
         reason: {type: string, enum: [SPLIT, TARGETING_MATCH, STATIC]}
-        metadata: {type: object, properties: {reason: {type: string}, enrolled: {type: boolean}, phase: {type: integer}, threshold: {type: number}}}
+        metadata:
+          type: object
+          properties: {reason: {type: string}, enrolled: {type: boolean}, phase: {type: integer}, period: {type: integer}, threshold: {type: number}}
     Event:
       type: object
       required: [type]
@@ -312,6 +338,7 @@ components:
         unit: {$ref: "#/components/schemas/Id"}
         variant: {type: string}
         phase: {type: integer}
+        period: {type: integer, description: "In an exposure, that of its decision. Left out, it is the period at the event's time"}
         enrolled: {type: boolean}
         id: {$ref: "#/components/schemas/Id"}
         time: {$ref: "#/components/schemas/Time"}
@@ -364,14 +391,22 @@ components:
                 sticky: {type: boolean}
                 segments: {$ref: "#/components/schemas/Texts"}
               start: {$ref: "#/components/schemas/Time"}
+              period: {type: integer}
+              ranges:
+                type: array
+                description: Once weights have changed. The buckets from the previous end up to this one go to the variant at the place arm
+                items: {type: object, properties: {end: {type: integer}, arm: {type: integer}}}
+              requires: {type: array, description: A reader that lacks one of these features serves the control and logs nothing, items: {type: string}}
+              rule: {type: string, description: "With requires, the real eligibility. That field then holds text that does not parse"}
     Experiment:
       type: object
-      description: The server adds status, version, phase, phases, winner and warning, and ignores them in a PUT. Only tuning can do without variants
+      description: The server adds status, version, phase, phases, winner, warning and moved, and ignores them in a PUT. Only tuning can do without variants
       properties:
         <<: *deciding
         description: {type: string}
         timezone: {type: string}
         auto_pause: {type: boolean}
+        allocation: {type: string, enum: [thompson]}
         tuning:
           type: object
           required: [space]
@@ -437,9 +472,12 @@ components:
             min_days: {type: integer}
             max_days: {type: integer}
             planned_units: {type: integer}
-            method: {type: string, enum: [hybrid, sequential], description: "Left out, a phase that opens is hybrid, or sequential under tuning"}
+            method: {type: string, enum: [hybrid, sequential], description: "Left out, a phase that opens is hybrid, or sequential under tuning or thompson"}
+            check_every: {$ref: "#/components/schemas/Duration"}
+            max_treatments: {type: integer}
         version: {type: integer}
-        warning: {type: string, description: "In the reply to a change that gives up the final look, such as a stop before it"}
+        warning: {type: string, description: "In the reply to a change that gives up the final look, or that an SDK in use cannot follow"}
+        moved: {type: number, description: "In the reply to reweight, the share of enrolled units whose variant changes"}
         phases:
           type: array
           items:
@@ -448,7 +486,16 @@ components:
               phase: {type: integer}
               start: {$ref: "#/components/schemas/Time"}
               end: {$ref: "#/components/schemas/Time"}
+              ended_elsewhere: {type: boolean}
               variants: {$ref: "#/components/schemas/Variants"}
+              periods:
+                type: array
+                description: Absent until the first reweight. The last has the present weights
+                items:
+                  type: object
+                  properties:
+                    <<: &period {period: {type: integer}, start: {$ref: "#/components/schemas/Time"}, elsewhere: {type: boolean}}
+                    weights: {$ref: "#/components/schemas/ByVariant"}
               pauses: {type: array, items: {type: object, properties: {start: {$ref: "#/components/schemas/Time"}, end: {$ref: "#/components/schemas/Time"}}}}
               method: {type: string, enum: [hybrid, sequential], description: "Absent, and so sequential, in a phase that the first release opened"}
               ramps: {type: array, items: {type: object, properties: {time: {$ref: "#/components/schemas/Time"}, traffic: {type: number}, sticky: {type: boolean}}}}
@@ -463,6 +510,7 @@ components:
         time: {$ref: "#/components/schemas/Time"}
         author: {type: string}
         action: {type: string}
+        reason: {type: string, description: Why the daily job made the change}
         changes:
           type: array
           items: {type: object, properties: {field: {type: string}, from: {$ref: "#/components/schemas/Any"}, to: {$ref: "#/components/schemas/Any"}}}
@@ -506,6 +554,16 @@ components:
               pending: {type: integer, description: Further predictions whose label window is still open}
               censored: {type: integer}
               late: {type: integer, description: Predictions whose only labels lie outside the label window}
+              left_out: {type: integer, description: "Further units that entered it, but that a change of weights took from it"}
+              added: {type: string, description: A date within the phase}
+              dropped: {type: string, description: A date within the phase}
+        periods:
+          type: array
+          description: Absent while the weights have not changed
+          items: {type: object, properties: {<<: *period, shares: {$ref: "#/components/schemas/ByVariant"}, units: {$ref: "#/components/schemas/ByVariant"}}}
+        thompson:
+          type: object
+          properties: {chance_of_best: {$ref: "#/components/schemas/ByVariant"}, next_shares: {$ref: "#/components/schemas/ByVariant"}, reason: {type: string}}
         health: {type: array, items: {$ref: "#/components/schemas/Check"}}
         losses:
           type: array
@@ -647,6 +705,9 @@ components:
                 sequential: {type: object, nullable: true, properties: &reading {ci: {$ref: "#/components/schemas/Interval"}, p: {$ref: "#/components/schemas/Number"}}}
                 deciding: {type: object, description: The interval that the verdict goes by, properties: *reading}
                 note: {type: string}
+              control_value: {type: number, nullable: true, description: "The control's value in this comparison, where periods or weights make it differ from that in values"}
+              control_units: {type: integer}
+              cap: {type: number}
               p_adjusted: {type: number}
               signal: {type: string, enum: [better, worse]}
               paired: {$ref: "#/components/schemas/Difference"}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from . import _values
@@ -25,7 +25,8 @@ class Decision:
     phase: int = 0
     payload: Any = None
     threshold: float | None = None
-    period: int = 0
+    # Programs compare decisions with ones that they build from the fields above.
+    period: int = field(default=0, compare=False)
 
 
 class Decider:
@@ -87,7 +88,9 @@ def _decision(experiment: str, unit: str, reply: dict[str, Any]) -> Decision:
     if not (isinstance(variant, str) and isinstance(enrolled, bool) and isinstance(reason, str)):
         raise Unavailable("the reply is not a decision")
     phase, period = reply.get("phase", 0), reply.get("period", 0)
-    return Decision(experiment, unit, variant, enrolled, reason, phase, reply.get("payload"), reply.get("threshold"), period)
+    return Decision(
+        experiment, unit, variant, enrolled, reason, phase, reply.get("payload"), reply.get("threshold"), period
+    )
 
 
 def _reason(error: Exception) -> str:

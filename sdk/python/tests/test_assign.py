@@ -22,6 +22,7 @@ class RealService(Case):
         self.assertEqual(
             d, Decision(key, "9007199254740993", d.variant, True, "assigned", 1, {"model": d.variant}, 0.4)
         )
+        self.assertEqual(d.period, 1)
         self.assertTrue(client.assign(key, "用户7", {"user": {"age": 30}}, log=False).enrolled)
         self.assertEqual(client.assign(key, "u", {"user": {"age": float("nan")}}).reason, "ineligible")
         self.assertEqual(Report(key).total("units"), 1)
