@@ -83,28 +83,35 @@ type packed struct {
 	offset int64
 }
 
-// pack takes the first of some values, and each that lies a stride further on.
-func (s *Store) pack(values []float64, stride int) (p packed) {
-	// Bits are compared, since NaN and the ids of units must come back as they were.
-	first, differing, notSmall := math.Float64bits(values[0]), uint64(0), uint64(0)
-	small := make([]byte, (len(values)+stride-1)/stride)
-	for i := range small {
-		x := values[i*stride]
-		small[i] = byte(x)
-		differing, notSmall = differing|(math.Float64bits(x)^first), notSmall|(math.Float64bits(x)^math.Float64bits(smallValues[small[i]]))
+// squeeze takes the first of some values, and each that lies a stride further on.
+// Bits are compared, since NaN and the ids of units must come back as they were.
+func squeeze(values []float64, stride int) packed {
+	length, alike := (len(values)+stride-1)/stride, 0
+	for alike < len(values) && math.Float64bits(values[alike]) == math.Float64bits(values[0]) {
+		alike += stride
 	}
-	switch {
-	case differing == 0:
+	if alike >= len(values) {
 		return packed{constant: values[0]}
-	case notSmall == 0:
-		p = packed{bytesEach: 1, small: small}
-	default:
-		p = packed{bytesEach: 8, plain: make([]float64, len(small))}
-		for i := range p.plain {
-			p.plain[i] = values[i*stride]
-		}
 	}
-	if size := int64(p.bytesEach * len(small)); s.allInMemory.Load() < s.limits.MemoryBytes {
+	small, fits := make([]byte, length), true
+	for i := 0; i < length && fits; i++ {
+		small[i] = byte(values[i*stride])
+		fits = math.Float64bits(values[i*stride]) == math.Float64bits(smallValues[small[i]])
+	}
+	if fits {
+		return packed{bytesEach: 1, small: small}
+	}
+	plain := make([]float64, length)
+	for i := range plain {
+		plain[i] = values[i*stride]
+	}
+	return packed{bytesEach: 8, plain: plain}
+}
+
+// pack is squeeze, into the file once memory is full.
+func (s *Store) pack(values []float64, stride int) packed {
+	p := squeeze(values, stride)
+	if size := int64(len(p.small) + 8*len(p.plain)); size == 0 || s.allInMemory.Load() < s.limits.MemoryBytes {
 		s.inMemory.Add(size)
 		s.allInMemory.Add(size)
 		return p

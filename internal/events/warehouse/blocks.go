@@ -11,7 +11,7 @@ import (
 )
 
 // eachBlock hands on a result as ClickHouse sent it, by columns. The driver has them so, but offers
-// them only a cell at a time, which makes a large report a fifth slower. So this reads one of its private fields.
+// them only a cell at a time, which makes a large report about a tenth slower. So this reads one of its private fields.
 func eachBlock(rows driver.Rows, read func(*proto.Block) error) error {
 	defer rows.Close()
 	current := reflect.ValueOf(rows).Elem().FieldByName("block")

@@ -23,13 +23,14 @@ const (
 
 	// transform works on a LowCardinality column's dictionary; indexOf would read every row.
 	// Slices are read side by side, so more threads for one would only add their hand-overs. A block of this size stays in a core's cache.
+	// Units lie mixed, so PREWHERE could skip no granule.
 	scanSQL = `
 	SELECT unit_hash, unit_check, event_key, request_hash, item_hash, time, received, value, phase, flags, type,
 		CAST(transform(variant, @variants, arrayEnumerate(@variants), 0) AS UInt8),
 		CAST(transform(name, @outcomes, arrayEnumerate(@outcomes), 0) AS UInt8), period %[2]s
 	FROM %[1]s
 	WHERE ` + wanted + ` AND ` + inSlice + ` %[3]s
-	SETTINGS max_threads = 1, max_block_size = 16384`
+	SETTINGS max_threads = 1, max_block_size = 16384, optimize_move_to_prewhere = 0`
 
 	// The join applies these two as well. Here they spare sending rows, but testing every row costs more where few fail.
 	notLater    = ` AND ` + known
