@@ -53,6 +53,7 @@ func requireWhole(t *testing.T, r *report.Report, units int) {
 }
 
 func TestDamageToClickHouseIsCounted(t *testing.T) {
+	t.Parallel()
 	const firstPart = "evenhand/events/*_1_1_0"
 	parts := func(t *testing.T, data string) string {
 		found := shell(t, fmt.Sprintf("find -L %q -path '*%s' -type d", filepath.Join(data, "clickhouse", "db"), firstPart))

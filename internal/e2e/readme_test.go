@@ -48,6 +48,7 @@ func TestReadmeWalkThroughAndSDKExample(t *testing.T) {
 }
 
 func TestDemoRunsTwice(t *testing.T) {
+	t.Parallel()
 	data := t.TempDir()
 	for _, key := range []string{"demo-fraud,", "demo-fraud-2,"} {
 		result := testkit.Run(t, "assign", "demo", "--exit", "--data", data, "--listen", "127.0.0.1:0")

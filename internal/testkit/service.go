@@ -3,6 +3,7 @@ package testkit
 
 import (
 	"cmp"
+	"flag"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -22,6 +23,10 @@ func Main(m *testing.M) {
 	slog.SetDefault(slog.New(slog.DiscardHandler))
 	state, err := os.MkdirTemp("", "evenhand-state")
 	if err = cmp.Or(err, os.Setenv("EVENHAND_STATE_DIR", state)); err != nil {
+		panic(err)
+	}
+	// Two of the parallel tests mostly wait, and on two cores would otherwise take every place.
+	if err := flag.Set("test.parallel", "4"); err != nil {
 		panic(err)
 	}
 	code := m.Run()
