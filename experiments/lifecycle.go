@@ -100,6 +100,9 @@ func (e Experiment) Edit(d Definition, now time.Time) (Experiment, error) {
 		return e, err
 	}
 	phase := edited.current()
+	if e.Sticky && !edited.Sticky && len(phase.Periods) > 0 {
+		return e, conflict("sticky", "cannot be turned off once the weights have changed, because enrolled units would move; use restart, which opens a new phase")
+	}
 	phase.Variants = edited.Variants
 	if ramp := edited.ramp(now); len(phase.Ramps) > 0 && ramp != e.ramp(now) {
 		phase.Ramps = append(phase.Ramps, ramp)
@@ -181,10 +184,18 @@ func (e Experiment) StopAt(winner string, at, now time.Time) (Experiment, error)
 	}
 	e = e.next()
 	if e.closePhase(cmp.Or(at, now)); !at.IsZero() {
-		e.current().End, e.current().EndedElsewhere = at.UTC(), true
+		e.current().endElsewhere(at.UTC())
 	}
 	e.Status, e.Winner = Stopped, winner
 	return e, nil
+}
+
+func (p *Phase) endElsewhere(at time.Time) {
+	p.End, p.EndedElsewhere = at, true
+	p.Pauses = slices.DeleteFunc(p.Pauses, func(pause Pause) bool { return !pause.Start.Before(at) })
+	if last := len(p.Pauses) - 1; last >= 0 && p.Pauses[last].End.After(at) {
+		p.Pauses[last].End = at
+	}
 }
 
 func (p *Phase) canEndAt(at, now time.Time) error {
@@ -194,10 +205,11 @@ func (p *Phase) canEndAt(at, now time.Time) error {
 	if !p.End.IsZero() && at.After(p.End) {
 		return invalid("at", "cannot be after the phase's end, %s", p.End.Format(time.RFC3339))
 	}
-	latest := p.lastReweighted()
-	for _, pause := range p.Pauses {
-		if pause.Start.After(latest) {
-			latest = pause.Start
+	// Pauses and drops may lie after it: the daily job makes them on seeing harm in imported events.
+	latest := p.Start
+	for i, period := range p.Periods {
+		if i > 0 && (period.Elsewhere || !p.onlyDrops(i)) {
+			latest = period.Start
 		}
 	}
 	return checkPast(at, latest, now)

@@ -84,7 +84,16 @@ func (e Experiment) Reweight(r Reweighting, now time.Time) (_ Experiment, moved 
 		period.Start = latest // this machine's clock is behind that of the last change
 	}
 	phase.Variants, phase.Periods = next.Variants, append(phase.Periods, period)
-	return next, phase.moved(e.Sticky || period.Elsewhere), nil
+	return next, phase.moved(e.remembersEveryUnit() || period.Elsewhere), nil
+}
+
+func (e Experiment) remembersEveryUnit() bool {
+	return e.Sticky && !slices.ContainsFunc(e.current().Ramps, func(r Ramp) bool { return !r.Sticky })
+}
+
+// onlyDrops takes the place of a period other than the first.
+func (p *Phase) onlyDrops(period int) bool {
+	return layout.OnlyDrops(inOrder(p.Periods[period-1].Weights, p.Variants), inOrder(p.Periods[period].Weights, p.Variants))
 }
 
 func (e Experiment) canReweight(r Reweighting, now time.Time) error {
@@ -174,7 +183,15 @@ func (e *Experiment) addVariants(r Reweighting, weights map[string]float64) erro
 			"To leave room for more, set decision.max_treatments before a start or with a restart", most)
 	}
 	live := slices.DeleteFunc(inOrder(weights, e.Variants), func(weight float64) bool { return weight == 0 })
-	d := e.Definition
+	// A restart goes back to the definition's weights, which may be on another scale.
+	d, defined, asked := e.Definition, 0.0, 0.0
+	for _, v := range d.Variants {
+		weight, named := r.Weights[v.Key]
+		if !named {
+			weight = weights[v.Key]
+		}
+		defined, asked = defined+*v.Weight, asked+max(weight, 0)
+	}
 	for i, v := range r.Add {
 		if variantIndex(d.Variants, v.Key) >= 0 {
 			return invalid(fmt.Sprintf("add[%d].key", i), "%.100q is already one of the variants", v.Key)
@@ -183,7 +200,7 @@ func (e *Experiment) addVariants(r Reweighting, weights map[string]float64) erro
 		if !named {
 			weight = *cmp.Or(v.Weight, new(sum(live)/float64(len(live))))
 		}
-		if fill(&v.Weight, &weight); weight == 0 {
+		if v.Weight = new(weight * defined / cmp.Or(asked, 1)); weight == 0 {
 			return invalid(fmt.Sprintf("add[%d].weight", i), "must be a positive number")
 		}
 		if d.Allocation == Thompson { // a restart begins with equal shares
@@ -191,8 +208,8 @@ func (e *Experiment) addVariants(r Reweighting, weights map[string]float64) erro
 		}
 		d.Variants, weights[v.Key] = append(slices.Clip(d.Variants), v), weight
 	}
-	defined, err := e.define(d)
-	*e = defined
+	var err error
+	*e, err = e.define(d)
 	return err
 }
 
@@ -231,7 +248,7 @@ func (p *Phase) moved(unitsKeepVariant bool) float64 {
 	return (all - stay) / all
 }
 
-// withAddedVariants lets a definition leave out the variants that Reweight added, or their weights, so that an unchanged file changes nothing.
+// withAddedVariants lets a definition leave out the variants that Reweight added, or give them as they were added, so that an unchanged file changes nothing.
 func (e Experiment) withAddedVariants(d Definition) Definition {
 	if e.Phase == 0 || len(e.current().Periods) == 0 {
 		return d
@@ -239,10 +256,17 @@ func (e Experiment) withAddedVariants(d Definition) Definition {
 	d.Variants = slices.Clone(d.Variants)
 	for at := len(e.current().Periods[0].Weights); at < len(e.Variants) && at <= len(d.Variants); at++ {
 		if added := e.Variants[at]; at < len(d.Variants) && d.Variants[at].Key == added.Key {
-			fill(&d.Variants[at].Weight, added.Weight)
+			if given := d.Variants[at].Weight; given == nil || *given == e.current().firstWeight(added.Key) {
+				d.Variants[at].Weight = added.Weight
+			}
 		} else if variantIndex(d.Variants, added.Key) < 0 {
 			d.Variants = slices.Insert(d.Variants, at, added)
 		}
 	}
 	return d
+}
+
+func (p *Phase) firstWeight(key string) float64 {
+	first := slices.IndexFunc(p.Periods, func(period Period) bool { return period.Weights[key] > 0 })
+	return p.Periods[first].Weights[key]
 }

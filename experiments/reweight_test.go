@@ -140,6 +140,23 @@ func TestStickyUnitsMoveOnlyWhenTheirArmIsDropped(t *testing.T) {
 	require.Contains(t, decider.Explain(e.Key, "u", nil, "b").Why, "was dropped")
 }
 
+func TestEditingStickyMovesNobodyUnannounced(t *testing.T) {
+	e := reweighted(t, running(t, `"sticky":true`), `{"weights":{"treatment":3}}`, 0)
+	_, err := e.Edit(define(t, ""), hours(200))
+	requireRefusal(t, err, "sticky", true)
+	reweighted(t, must(running(t, "").Edit(define(t, `"sticky":true`), hours(50))), `{"weights":{"treatment":3}}`, 0.25)
+}
+
+func TestAnAddedVariantKeepsItsShareThroughARestart(t *testing.T) {
+	const room = `"decision":{"max_treatments":2}`
+	e := reweighted(t, running(t, room), `{"weights":{"control":40,"treatment":40},"add":[{"key":"new","weight":20}]}`, 0.2)
+	require.Equal(t, map[string]float64{"control": 1, "treatment": 1, "new": 0.5}, must(e.Restart(e.Definition, hours(200))).Weights())
+	const listed = room + `,"variants":[{"key":"control"},{"key":"treatment"},{"key":"new","weight":%d}]`
+	require.Equal(t, e, must(e.Edit(define(t, fmt.Sprintf(listed, 20)), hours(200))))
+	_, err := e.Edit(define(t, fmt.Sprintf(listed, 21)), hours(200))
+	requireRefusal(t, err, "variants", true)
+}
+
 func TestTheUnchangedDefinitionChangesNothingAfterAReweight(t *testing.T) {
 	const fields = `"decision":{"max_treatments":2}`
 	e := reweighted(t, running(t, fields), `{"weights":{"treatment":3},"add":[{"key":"new","payload":1}]}`, 0.3)
@@ -218,6 +235,9 @@ func TestAPastStopMustFollowTheLastChange(t *testing.T) {
 	_, err = stopped.StopAt("", hours(49), hours(202))
 	requireRefusal(t, err, "at", false)
 	require.Empty(t, stopped.Entry().Requires, "any SDK can serve a rollout")
+
+	actedOn := must(reweighted(t, running(t, threeArms), `{"weights":{"b":0}}`, 1.0/3).Pause(hours(150)))
+	require.Empty(t, must(actedOn.StopAt("", hours(48), hours(200))).Phases[0].Pauses, "what the daily job did about imported events is no obstacle")
 }
 
 func TestAnEntryThatRequiresAnUnknownFeatureServesTheControl(t *testing.T) {

@@ -52,7 +52,8 @@ func (abDesign) contrast(arms int, fit func(arm int) []accumulate.Fit) []verdict
 
 func (abDesign) sampleRatio(p *plan.Plan, arms arms) *report.Check {
 	if p.Allocation.Periods != nil {
-		return new(sampleRatioOverPeriods(p, periodsOf(p, arms)))
+		periods := periodsOf(p, arms)
+		return new(excusingDropped(p, func(counts func(plan.Variant) bool) report.Check { return sampleRatioOverPeriods(p, periods, counts) }))
 	}
 	return new(sampleRatio(p, arms.units()))
 }
@@ -60,7 +61,7 @@ func (abDesign) sampleRatio(p *plan.Plan, arms arms) *report.Check {
 func (d abDesign) balance(s *study, segments []report.Segment) (b balance) {
 	b.checks = append(b.checks, *d.sampleRatio(s.plan, s.arms))
 	if s.plan.Dated() {
-		b.checks = append(b.checks, s.splitByDay())
+		b.checks = append(b.checks, excusingDropped(s.plan, s.splitByDay))
 	}
 	if len(segments) > 0 {
 		b.checks = append(b.checks, segmentSampleRatio(segments))

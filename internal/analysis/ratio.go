@@ -3,8 +3,11 @@ package analysis
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"time"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/evenhand-ab/evenhand/internal/analysis/inference"
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
@@ -74,17 +77,33 @@ func periodsOf(p *plan.Plan, arms arms) (periods []report.Period) {
 	return periods
 }
 
+// excusingDropped runs a check on the arms that it is told to count. What only a dropped arm
+// fails is a warning, since dropping is the cure for an arm that crashes.
+func excusingDropped(p *plan.Plan, check func(counts func(plan.Variant) bool) report.Check) report.Check {
+	c := check(func(plan.Variant) bool { return true })
+	if c.Status == report.Fail && check(func(v plan.Variant) bool { return v.Dropped == "" }).Status != report.Fail {
+		c.Status, c.Message = report.Warn, "This check passes without the dropped treatments, so only their comparisons are in doubt. With them: "+strings.TrimSuffix(c.Message, losingExposures)
+	}
+	return c
+}
+
 // sampleRatioOverPeriods sets each arm's units against what the shares of the periods make of those
 // that entered in them. Results may choose the shares, so the bound is one that holds at any time.
-func sampleRatioOverPeriods(p *plan.Plan, periods []report.Period) report.Check {
-	var all, largest float64
+func sampleRatioOverPeriods(p *plan.Plan, periods []report.Period, counts func(plan.Variant) bool) report.Check {
+	variants := slices.DeleteFunc(slices.Clone(p.Variants), func(v plan.Variant) bool { return !counts(v) })
+	entered, wholes := make([]float64, len(periods)), make([]float64, len(periods))
+	for i, period := range periods {
+		for _, v := range variants {
+			entered[i], wholes[i] = entered[i]+float64(period.Units[v.Key]), wholes[i]+period.Shares[v.Key]
+		}
+	}
+	all, largest := floats.Sum(entered), 0.0
 	var shares []string
-	for _, v := range p.Variants {
+	for _, v := range variants {
 		var units, expected, variance float64
-		all = 0
-		for _, period := range periods {
-			n, share := float64(period.AllUnits()), period.Shares[v.Key]
-			all, units, expected, variance = all+n, units+float64(period.Units[v.Key]), expected+n*share, variance+n*share*(1-share)
+		for i, period := range periods {
+			n, share := entered[i], period.Shares[v.Key]/wholes[i]
+			units, expected, variance = units+float64(period.Units[v.Key]), expected+n*share, variance+n*share*(1-share)
 		}
 		if variance > 0 {
 			largest = max(largest, math.Abs(units-expected)/math.Sqrt(variance))
@@ -95,8 +114,8 @@ func sampleRatioOverPeriods(p *plan.Plan, periods []report.Period) report.Check 
 		return newCheck("sample_ratio", math.NaN(), "No unit has been exposed yet.")
 	}
 	tests := 1.0
-	if len(p.Variants) > 2 {
-		tests = float64(len(p.Variants))
+	if len(variants) > 2 {
+		tests = float64(len(variants))
 	}
 	pAt := func(alpha float64) float64 {
 		return min(1, tests*inference.SequentialP(largest, all, p.PlannedUnits, alpha/tests))

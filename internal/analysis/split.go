@@ -27,10 +27,13 @@ type stretch struct {
 
 // splitByDay tests arm against day of entry, within each period. If the weights changed
 // unrecorded, the arms hold different days, and whatever changes with time passes for an effect.
-func (s *study) splitByDay() report.Check {
+func (s *study) splitByDay(counts func(plan.Variant) bool) report.Check {
 	// entries counts units by period, by day of entry and then by arm. A day with none is nil.
 	entries := make([][][]float64, max(1, len(s.plan.Allocation.Periods)))
 	for arm, tables := range s.own() {
+		if !counts(s.plan.Variants[arm]) {
+			continue
+		}
 		for period, days := range tables.entries() {
 			for day, n := range days {
 				if day == len(entries[period]) {

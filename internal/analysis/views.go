@@ -20,7 +20,7 @@ var spanViews = [...]struct{ name, note string }{
 		"A pause or a lower traffic kept units from their variant for a while, which dilutes any effect. These values leave that time out. " +
 			"Harm here rolls back, and shipping needs its conditions here too."},
 	plan.SurelyServedTime: {report.SurelyServedTime,
-		"Units may have gone on without their variant, after a stop or an edit of the rule, which dilutes any effect. These values end there. " +
+		"Units may have gone on without their variant, after a stop, an edit of the rule or the growth of a holdout, which dilutes any effect. These values end there. " +
 			"Harm here rolls back, and a guardrail with enough events must hold here too."},
 }
 

@@ -2,8 +2,10 @@ package e2e_test
 
 import (
 	"fmt"
+	"maps"
 	"math"
 	"net/http"
+	"slices"
 	"testing"
 	"time"
 
@@ -12,6 +14,7 @@ import (
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/reports/render"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
+	"github.com/evenhand-ab/evenhand/internal/reports/reporting"
 	"github.com/evenhand-ab/evenhand/internal/testkit"
 )
 
@@ -170,6 +173,64 @@ func TestChangingWeights(t *testing.T) {
 			require.Contains(t, restarted.Warning, "brings back what was dropped: b")
 		})
 	}
+
+	t.Run("the final look leaves out an arm that was dropped, or cut by much", func(t *testing.T) {
+		c := newStage(t).scene(`"variants":[{"key":"control"},{"key":"dropped"},{"key":"cut"},{"key":"kept"}],"sticky":true,` + revenue + `,"decision":{"primary":"revenue","min_days":1,"max_days":2}`)
+		c.visit(time.Hour, 0, 2000, map[string]float64{"control": 10, "dropped": 11, "cut": 11, "kept": 10})
+		require.Contains(t, c.reweight(day, M{"weights": M{"dropped": 0, "cut": 0.1}}).Warning, "will leave out cut")
+		r := c.reportAt(3 * day)
+		require.Equal(t, []string{"kept"}, slices.Collect(maps.Keys(r.FinalLook.Metrics[0].Comparisons)))
+		for _, format := range render.Formats() {
+			require.Equal(t, 200, c.Do("POST", "/v1/experiments/"+c.key+"/reports?format="+format.Name, nil).Status)
+		}
+	})
+
+	t.Run("a holdout that grows does not dilute a harm into a ship", func(t *testing.T) {
+		s := newStage(t)
+		holdout := s.scene(`"variants":[{"key":"control","weight":5},{"key":"treatment","weight":95}]`)
+		c := s.scene(revenue + `,"holdout":"` + holdout.key + `","decision":{"primary":"revenue"}`)
+		harmful := map[string]float64{"control": 10, "treatment": 9}
+		c.visit(time.Hour, 0, 3000, harmful)
+		require.Contains(t, holdout.reweight(day, M{"weights": M{"control": 95}}).Warning, "from their variant in "+c.key)
+		c.visit(day+time.Hour, 0, 3000, harmful)
+		r := c.reportAt(2 * day)
+		require.Contains(t, r.Check("config_changed").Message, "holdout changed on 2025-03-02")
+		require.InDelta(t, -0.1, float64(r.Views[0].Metrics[0].Comparisons["treatment"].Lift), 0.02)
+	})
+
+	t.Run("an arm that lost exposures spoils nothing once it is dropped", func(t *testing.T) {
+		c := newStage(t).scene(revenue + "," + threeArms + `,"sticky":true`)
+		for at, crashing := range map[time.Duration]int{time.Hour: 500, day + time.Hour: 100} {
+			c.buyers(500, "control", at, 1)
+			c.buyers(500, "treatment", at, 1)
+			c.buyers(crashing, "b", at, 1)
+		}
+		for i, want := range []report.Status{report.Fail, report.Warn} {
+			r := c.reportAt(time.Duration(2+i) * day)
+			require.Equal(t, []report.Status{want, want}, []report.Status{r.Check("sample_ratio").Status, r.Check("split_by_day").Status})
+			c.reweight(time.Duration(2+i)*day, M{"weights": M{"b": 0}})
+		}
+		c.buyers(400, "control", 3*day, 1)
+		require.Equal(t, report.Fail, c.reportAt(4*day).Check("sample_ratio").Status)
+		require.Contains(t, c.Do("POST", "/v1/experiments/"+c.key+"/stop", M{"variant": "b"}).Body, "b was dropped, and every eligible unit now gets it")
+	})
+
+	t.Run("a past change moves the units that were enrolled here before it", func(t *testing.T) {
+		c := newStage(t).scene(revenue + `,"variants":[{"key":"control","weight":95},{"key":"treatment","weight":5}]`)
+		c.visit(time.Hour, 0, 2000, alike)
+		require.InDelta(t, 0.45, c.reweight(day, M{"weights": M{"treatment": 95}, "at": c.now().Add(time.Hour)}).Moved, 1e-9)
+		c.visit(day+time.Hour, 0, 2000, alike)
+		requireHealthy(t, c.reportAt(2*day))
+	})
+
+	t.Run("a report of an earlier version does not displace one as of the same time", func(t *testing.T) {
+		c := newStage(t).scene(revenue)
+		before := *c.present()
+		c.reweight(day, M{"weights": M{"treatment": 3}})
+		r := c.reportAt(day + time.Hour)
+		noError[*report.Report](t)(c.Reporter.Publish(t.Context(), before, reporting.Scope{AsOf: r.AsOf}))
+		require.Len(t, noError[*report.Report](t)(c.Reporter.Stored(t.Context(), c.key, reporting.Latest)).Periods, 2)
+	})
 
 	t.Run("bad calls change nothing", func(t *testing.T) {
 		s := newStage(t)

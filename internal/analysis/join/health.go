@@ -122,8 +122,8 @@ func configChanged(phase *plan.Phase) report.Check {
 		}
 	}
 	for _, c := range t.Changes {
-		// The report reads today's settings whatever its as-of, but a payload or a rule acts only from its change on.
-		if at := c.Time.UnixNano(); c.Field != "payload" && c.Field != "eligibility" || at < t.AsOf {
+		// The report reads today's settings whatever its as-of, but these act only from their change on.
+		if at := c.Time.UnixNano(); !slices.Contains([]string{"payload", "eligibility", plan.HoldoutChange}, c.Field) || at < t.AsOf {
 			note(c.Field+" changed", at)
 		}
 	}

@@ -55,6 +55,14 @@ func weightsOf(p experiments.Phase, period int) (weights []float64) {
 	return weights
 }
 
+// allWeights has those of a phase's first periods.
+func allWeights(p experiments.Phase, periods int) (weights [][]float64) {
+	for i := range periods {
+		weights = append(weights, weightsOf(p, i))
+	}
+	return weights
+}
+
 // periodsBefore counts those that began before a time, and the first in any case.
 func periodsBefore(p experiments.Phase, until int64) int {
 	return max(1, sort.Search(len(p.Periods), func(i int) bool { return p.Periods[i].Start.UnixNano() >= until }))
@@ -65,10 +73,7 @@ func newAllocation(key string, t *Timeline, audience *Audience) (a Allocation) {
 	if count == 1 {
 		return a
 	}
-	var weights [][]float64
-	for i := range count {
-		weights = append(weights, weightsOf(t.Phase, i))
-	}
+	weights := allWeights(t.Phase, count)
 	for i, ranges := range layout.Replay(weights) {
 		shares := make([]float64, len(t.Variants))
 		floats.ScaleTo(shares[:len(weights[i])], 1/floats.Sum(weights[i]), weights[i])

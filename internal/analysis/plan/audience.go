@@ -21,7 +21,7 @@ type ramp struct {
 type Audience struct {
 	scope bucketing.Scope
 	ramps []ramp
-	// ruleEdits holds when the rule changed, where that could drop enrolled units.
+	// ruleEdits holds when the rule changed or the holdout grew, where that could drop enrolled units.
 	ruleEdits []int64
 }
 
@@ -40,7 +40,7 @@ func newAudience(key string, p experiments.Phase) Audience {
 		a.ramps = append(a.ramps, r)
 	}
 	for _, c := range p.Changes {
-		if c.Field == "eligibility" && !a.stickyUntil(Forever) {
+		if (c.Field == "eligibility" || c.Field == HoldoutChange) && !a.stickyUntil(Forever) {
 			a.ruleEdits = append(a.ruleEdits, c.Time.UnixNano())
 		}
 	}

@@ -112,7 +112,7 @@ const (
 	AllTime Span = iota
 	// ServedTime leaves out pauses, and the time that a unit lay outside the traffic.
 	ServedTime
-	// SurelyServedTime also ends at a stop, or at an edit of the rule. What follows may be the
+	// SurelyServedTime also ends at a stop, an edit of the rule or the growth of a holdout. What follows may be the
 	// very effect that is sought, such as a late renewal, so this view guards against harm only.
 	SurelyServedTime
 )

@@ -33,6 +33,9 @@ func (e Evidence) Conclude(r *report.Report, look *Look) {
 	} else if treatments > 1 {
 		r.Notes = append(r.Notes, fmt.Sprintf("With %d treatments, the verdict and the intervals shown are at alpha/%[1]d.", treatments))
 	}
+	if len(e.Allocation.Groups) > 1 {
+		r.Notes = append(r.Notes, "The variants hold different mixes of periods. Each comparison allows for that, and has its own control value; curves, threshold advice and the variants' own values do not.")
+	}
 	r.Health, r.Losses, r.Metrics = e.Health, e.Losses, e.Findings.Shown()
 	AdjustForMany(slices.DeleteFunc(slices.Clone(r.Metrics), func(m report.Metric) bool { return m.Role != "" }), e.Alpha)
 	r.Verdict = e.verdict(look)

@@ -65,6 +65,9 @@ func (e Evidence) whyKeepShares(r *report.Report, daysRun float64, live []int) s
 		if e.weighCaveats(&s, primary); s.open != nil {
 			return s.open[0]
 		}
+		if primary.Estimates[arm].Units == 0 {
+			return "No unit of " + e.Variants[arm].Key + " counts yet from a period in which every live variant had a share."
+		}
 		if why := primary.Results[arm].Undecided; why != "" {
 			return e.Primary + " " + why
 		}

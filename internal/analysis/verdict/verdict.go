@@ -3,6 +3,7 @@ package verdict
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -35,13 +36,32 @@ type Look struct {
 
 // Look takes evidence under the plan.FinalLook method, and the views of its metrics.
 func (e Evidence) Look(views []report.View) *Look {
-	look := &Look{metrics: e.Findings.Shown(), views: views}
+	look := &Look{metrics: e.inTheLook(e.Findings.Shown())}
+	for _, view := range views {
+		view.Metrics = e.inTheLook(view.Metrics)
+		look.views = append(look.views, view)
+	}
 	if c, failed := e.failedCheck(); failed {
 		look.failedCheck = c.Check
 	} else if e.hasPrimary() {
 		look.standings = e.standings()
 	}
 	return look
+}
+
+// inTheLook leaves out the treatments that have no final look, whose intervals there would not be valid.
+func (e Evidence) inTheLook(metrics []report.Metric) (kept []report.Metric) {
+	for _, m := range metrics {
+		m.Values, m.Comparisons = maps.Clone(m.Values), maps.Clone(m.Comparisons)
+		for _, v := range e.Variants {
+			if v.NoLook != "" || v.Dropped != "" {
+				delete(m.Values, v.Key)
+				delete(m.Comparisons, v.Key)
+			}
+		}
+		kept = append(kept, m)
+	}
+	return kept
 }
 
 func (e Evidence) failedCheck() (failed report.Check, found bool) {

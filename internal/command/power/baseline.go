@@ -47,8 +47,13 @@ func (n Numbers) Baseline() (Baseline, error) {
 // Observed takes a metric's baseline from a report that covers so many days of it.
 func Observed(r *report.Report, m *report.Metric, days float64) (Baseline, error) {
 	control, units, squares := m.Values[r.Control], 0.0, 0.0
-	for _, v := range m.Values {
-		if !v.SE.Defined() {
+	leftOut := 0
+	for _, variant := range r.Variants {
+		v := m.Values[variant.Key]
+		if leftOut += variant.LeftOut; !v.SE.Defined() {
+			if variant.Added+variant.Dropped != "" {
+				continue
+			}
 			return Baseline{}, fmt.Errorf("%s has too little data to plan from: %s", m.Name, v.Note)
 		}
 		n := float64(v.Units)
@@ -60,7 +65,7 @@ func Observed(r *report.Report, m *report.Metric, days float64) (Baseline, error
 	}
 	b := Baseline{Name: m.Name, Value: float64(control.Value), Variance: func(float64) float64 { return variance }, LowerIsBetter: m.Better == "lower"}
 	if days > 0 {
-		b.UnitsPerDay = units / days
+		b.UnitsPerDay = units / days * (1 + float64(leftOut)/float64(r.Units()))
 	}
 	return b, nil
 }

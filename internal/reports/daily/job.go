@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync"
 	"time"
 
 	"github.com/evenhand-ab/evenhand/experiments"
@@ -25,34 +26,47 @@ type Job struct {
 	Log     *slog.Logger
 }
 
-// Run looks for work every minute until ctx ends.
+// work is what is due for one experiment at a time.
+type work func(context.Context, experiments.Experiment, time.Time) error
+
+// Run looks for work every minute until ctx ends. Harm checks go on beside a long catch-up.
 func (j *Job) Run(ctx context.Context) {
-	for {
-		if err := j.Once(ctx); err != nil && ctx.Err() == nil {
-			j.Log.Error("the daily job will try again", "error", err)
-		}
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(interval):
-		}
+	var loops sync.WaitGroup
+	for _, w := range []work{j.checkForHarm, j.report} {
+		loops.Go(func() {
+			for ctx.Err() == nil {
+				if err := j.forEach(ctx, w); err != nil && ctx.Err() == nil {
+					j.Log.Error("the daily job will try again", "error", err)
+				}
+				select {
+				case <-ctx.Done():
+				case <-time.After(interval):
+				}
+			}
+		})
 	}
+	loops.Wait()
 }
 
-// Once makes every harm check that is due, and then every report. One experiment's failure does not stop the others.
-func (j *Job) Once(ctx context.Context) error {
+// Once makes every harm check that is due, and then every report.
+func (j *Job) Once(ctx context.Context) error { return j.forEach(ctx, j.checkForHarm, j.report) }
+
+// forEach goes on past an experiment that fails.
+func (j *Job) forEach(ctx context.Context, works ...work) error {
 	view, err := j.Catalog.Refresh(ctx)
 	if err != nil {
 		return err
 	}
 	began := j.Now()
 	var failures []error
-	for _, work := range []func(context.Context, experiments.Experiment, time.Time) error{j.checkForHarm, j.report} {
-		for _, e := range view.All {
+	for _, w := range works {
+		for _, listed := range view.All {
+			// It may have changed while others were worked on.
+			e := cmp.Or(j.Catalog.View().Find(listed.Key), &listed)
 			if e.Phase == 0 || ctx.Err() != nil {
 				continue
 			}
-			if err := guard.Run(func() error { return work(ctx, e, began) }); err != nil {
+			if err := guard.Run(func() error { return w(ctx, *e, began) }); err != nil {
 				failures = append(failures, fmt.Errorf("%s: %w", e.Key, err))
 			}
 		}

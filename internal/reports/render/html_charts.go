@@ -130,8 +130,8 @@ func finalLookSeries(r *report.Report) []Series {
 	const halfWidth = 0.2 // in days
 	series, parts := make([]Series, len(r.Treatments())), lookParts(r)
 	for i, treatment := range r.Treatments() {
-		if parts == nil || parts[0].Metric(r.Daily.Metric) == nil || i >= len(parts[0].Treatments()) {
-			break
+		if parts == nil || parts[0].Metric(r.Daily.Metric) == nil || !slices.Contains(parts[0].Treatments(), treatment) {
+			continue
 		}
 		look, x := parts[0], dayNumber(r.FinalLook.Date)
 		d := look.Metric(r.Daily.Metric).Comparisons[treatment].Difference

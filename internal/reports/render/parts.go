@@ -2,6 +2,7 @@ package render
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/evenhand-ab/evenhand/internal/analysis/inference"
@@ -23,8 +24,11 @@ var viewTitles = map[string]string{
 func withMetrics(r *report.Report, metrics []report.Metric) *report.Report {
 	narrowed := *r
 	narrowed.Metrics = metrics
-	if len(metrics) > 0 { // a final look lacks the variants that were added after it
-		narrowed.Variants = r.Variants[:len(metrics[0].Values)]
+	if len(metrics) > 0 { // a final look may lack some treatments
+		narrowed.Variants = slices.DeleteFunc(slices.Clone(r.Variants), func(v report.Variant) bool {
+			_, measured := metrics[0].Values[v.Key]
+			return !measured
+		})
 	}
 	return &narrowed
 }
@@ -38,7 +42,7 @@ func viewParts(r *report.Report, views []report.View) (parts []part) {
 
 // lookParts is empty until a final look has been taken.
 func lookParts(r *report.Report) []part {
-	if r.FinalLook == nil || len(r.FinalLook.Metrics) == 0 {
+	if r.FinalLook == nil || len(r.FinalLook.Metrics) == 0 || len(r.FinalLook.Metrics[0].Comparisons) == 0 {
 		return nil
 	}
 	look := withMetrics(r, r.FinalLook.Metrics)

@@ -29,7 +29,14 @@ func (r *Reporter) Reweight(ctx context.Context, request catalog.Request, change
 	var before experiments.Experiment
 	step := r.Backdated(ctx, change.At, func(e experiments.Experiment, now time.Time) (next experiments.Experiment, err error) {
 		before = e
-		next, done.Moved, err = e.Reweight(change, now)
+		if next, done.Moved, err = e.Reweight(change, now); err != nil || change.At.IsZero() {
+			return next, err
+		}
+		// Units that this service enrolled before then move with their buckets, as at any other change.
+		units, err := r.enrolledSince(ctx, e, time.Time{})
+		if err == nil && units > 0 {
+			next, done.Moved, err = e.Reweight(experiments.Reweighting{Weights: change.Weights, Add: change.Add}, change.At)
+		}
 		return next, err
 	})
 	if dryRun {
@@ -53,6 +60,8 @@ func (r *Reporter) Warning(ctx context.Context, before, after experiments.Experi
 	warnings := []string{plan.Forfeit(before, after, now)}
 	was, is := before.Phases[before.Phase-1].Periods, after.Phases[after.Phase-1].Periods
 	switch {
+	case after.Winner != before.Winner && after.Winner != "" && after.Weights()[after.Winner] == 0:
+		warnings = append(warnings, after.Winner+" was dropped, and every eligible unit now gets it.")
 	case after.Phase > before.Phase:
 		warnings = append(warnings, BackToTheDefinition(before, after))
 	case len(is) > len(was) && !is[len(is)-1].Elsewhere:
@@ -60,11 +69,27 @@ func (r *Reporter) Warning(ctx context.Context, before, after experiments.Experi
 		if seen, _ := readers.Of(ctx, r.Store, features.Periods); now.Sub(seen.Last) < lately {
 			warnings = append(warnings, outdatedSDKs(seen))
 		}
+		warnings = append(warnings, r.heldOut(after, is[len(is)-1].Start))
 		if after.Allocation == experiments.Thompson {
 			warnings = append(warnings, "Thompson sampling will set the shares of the live variants again after a daily report.")
 		}
 	}
-	return strings.TrimSpace(strings.Join(warnings, " "))
+	return strings.Join(slices.DeleteFunc(warnings, func(warning string) bool { return warning == "" }), " ")
+}
+
+// heldOut names the experiments from which a holdout took units at a time.
+func (r *Reporter) heldOut(holdout experiments.Experiment, at time.Time) string {
+	var keys []string
+	for _, e := range r.Catalog.View().All {
+		if e.Holdout == holdout.Key && e.Phase > 0 &&
+			slices.Contains(plan.WithHoldout(e, e.Phase, holdout).Phases[e.Phase-1].Changes, experiments.Change{Time: at, Field: plan.HoldoutChange}) {
+			keys = append(keys, e.Key)
+		}
+	}
+	if len(keys) == 0 {
+		return ""
+	}
+	return "A larger control in this holdout takes enrolled units from their variant in " + strings.Join(keys, ", ") + ", which dilutes any effect there."
 }
 
 // BackToTheDefinition is the Warning on restarting a phase that was reweighted, or empty.
@@ -87,33 +112,33 @@ func (r *Reporter) Backdated(ctx context.Context, at time.Time, step catalog.Ste
 		if err != nil || at.IsZero() {
 			return next, err
 		}
-		return next, r.requireNobodyEnrolled(ctx, e, at)
+		units, err := r.enrolledSince(ctx, e, at)
+		if err != nil || units == 0 {
+			return next, err
+		}
+		return next, &experiments.Error{Field: "at", Conflict: true, Message: fmt.Sprintf(
+			"this service has enrolled units since %s (%s of them), so that past cannot be changed; leave at out to act now", at.UTC().Format(time.RFC3339), report.Count(int(units)))}
 	}
 }
 
-func (r *Reporter) requireNobodyEnrolled(ctx context.Context, e experiments.Experiment, at time.Time) error {
+// enrolledSince counts the units that this service has enrolled in the latest phase.
+func (r *Reporter) enrolledSince(ctx context.Context, e experiments.Experiment, since time.Time) (uint64, error) {
 	opened, err := r.whenOpened(ctx, e)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	// No decision here can precede the request that opened the phase, so earlier exposures were loaded from elsewhere.
-	since := opened.Add(-time.Duration(plan.Skew))
-	if at.After(since) {
-		since = at
+	if earliest := opened.Add(-time.Duration(plan.Skew)); since.Before(earliest) {
+		since = earliest
 	}
 	behind, err := r.Settle(ctx, r.Now())
 	if err != nil {
-		return err
+		return 0, err
 	}
 	if len(behind) > 0 {
-		return fmt.Errorf("cannot tell whether units were enrolled since then: events have not been shipped by %s", behind[0])
+		return 0, fmt.Errorf("cannot tell whether units were enrolled since then: events have not been shipped by %s", behind[0])
 	}
-	units, err := r.Warehouse.Enrolled(ctx, e.Key, e.Phase, since)
-	if err != nil || units == 0 {
-		return err
-	}
-	return &experiments.Error{Field: "at", Conflict: true, Message: fmt.Sprintf(
-		"this service has enrolled units since %s (%s of them), so that past cannot be changed; leave at out to act now", at.UTC().Format(time.RFC3339), report.Count(int(units)))}
+	return r.Warehouse.Enrolled(ctx, e.Key, e.Phase, since)
 }
 
 // whenOpened returns when the latest phase was asked for, which for a backdated one is after its start.

@@ -1,6 +1,7 @@
 package reporting
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -43,4 +44,12 @@ func (r *Reporter) withRamps(ctx context.Context, e experiments.Experiment, phas
 	}
 	slices.SortStableFunc(p.Changes, func(a, b experiments.Change) int { return a.Time.Compare(b.Time) })
 	return e, nil
+}
+
+// holdoutOf returns the one that a phase had, or nil.
+func (r *Reporter) holdoutOf(e experiments.Experiment, phase int) *experiments.Experiment {
+	if key := cmp.Or(e.Phases[phase-1].Definition, &e.Definition).Holdout; key != "" {
+		return r.Catalog.View().Find(key)
+	}
+	return nil
 }

@@ -37,10 +37,8 @@ func reweightedHere(p experiments.Phase) time.Time {
 func (r *Reporter) checkSDKs(ctx context.Context, e experiments.Experiment, made *report.Report) error {
 	own := e.Phases[made.Phase-1]
 	phases := []experiments.Phase{own}
-	if e.Holdout != "" {
-		if holdout := r.Catalog.View().Find(e.Holdout); holdout != nil {
-			phases = append(phases, holdout.Phases...)
-		}
+	if holdout := r.holdoutOf(e, made.Phase); holdout != nil {
+		phases = append(phases, holdout.Phases...)
 	}
 	var check *report.Check
 	for _, p := range phases {

@@ -1,6 +1,7 @@
 package reporting
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,7 +13,7 @@ import (
 )
 
 // Publish makes a report and stores it under its phase and date, unless that phase had not begun. It does
-// not displace one that reaches later into that day or had events that have since vanished.
+// not displace one that reaches later into that day, is of a later version, or had events that have since vanished.
 func (r *Reporter) Publish(ctx context.Context, e experiments.Experiment, s Scope) (*report.Report, error) {
 	made, err := r.Analyse(ctx, e, s)
 	if err != nil || made.Phase > plan.PhaseAt(e, made.AsOf) {
@@ -26,7 +27,7 @@ func (r *Reporter) keep(ctx context.Context, made *report.Report) error {
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return err
 	}
-	if stored != nil && stored.AsOf.After(made.AsOf) {
+	if stored != nil && cmp.Or(stored.AsOf.Compare(made.AsOf), stored.Version-made.Version) > 0 {
 		return nil
 	}
 	inFolder, name := folder(made.Experiment), NameOf(made).stored()

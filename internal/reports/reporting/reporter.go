@@ -125,6 +125,9 @@ func (r *Reporter) phase(ctx context.Context, e experiments.Experiment, of readi
 	if err != nil {
 		return nil, err
 	}
+	if holdout := r.holdoutOf(e, of.phase); holdout != nil {
+		e = plan.WithHoldout(e, of.phase, *holdout)
+	}
 	planned, err := plan.NewPhase(e, of.phase, of.asOf)
 	if err != nil {
 		return nil, err

@@ -139,8 +139,14 @@ func ramp(e experiments.Experiment, now time.Time, form url.Values) (experiments
 // askForWinner chooses for nobody: the first of the list could be rolled out by a slip.
 func askForWinner(e experiments.Experiment) input {
 	in := input{Name: "variant", Label: "Variant", Value: e.Winner, Placeholder: "Choose…", Options: []string{""}}
+	var dropped []string
 	for _, v := range e.Variants {
-		in.Options = append(in.Options, v.Key)
+		if in.Options = append(in.Options, v.Key); e.Weights()[v.Key] == 0 {
+			dropped = append(dropped, v.Key)
+		}
+	}
+	if dropped != nil {
+		in.Hint = "Dropped in this phase: " + strings.Join(dropped, ", ") + "."
 	}
 	return in
 }
