@@ -7,7 +7,10 @@
 // docs/rules.md describes the language.
 package eligibility
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 const (
 	maxRuleBytes = 1 << 20
@@ -50,4 +53,24 @@ func (r *Rule) Match(unit string, attrs []Attribute) bool {
 	var s subject
 	s.unit.kind, s.unit.text, s.attrs = kindText, unit, attrs
 	return r.root.holds(&s)
+}
+
+// Reads returns the names that the rule reads, each once. "unit" stands for the unit's id.
+func (r *Rule) Reads() []string {
+	if r == nil || r.root == nil {
+		return nil
+	}
+	return slices.Compact(slices.Sorted(slices.Values(r.root.appendNames(nil))))
+}
+
+func (n *node) appendNames(names []string) []string {
+	for _, o := range []*operand{&n.left, &n.right} {
+		if o.origin != fromLiteral {
+			names = append(names, o.name)
+		}
+	}
+	for _, child := range n.children {
+		names = child.appendNames(names)
+	}
+	return names
 }

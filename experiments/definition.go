@@ -101,7 +101,9 @@ type Model struct {
 	K []int `json:"k,omitempty"`
 	// Metrics asks for those that a report does not show by default. Naming one in the Decision adds it here.
 	Metrics []string `json:"metrics,omitempty"`
-	Label   Label    `json:"label,omitzero"`
+	// Segments names attributes of each prediction, by which model metrics are broken down.
+	Segments []string `json:"segments,omitempty"`
+	Label    Label    `json:"label,omitzero"`
 }
 
 // Label names the outcome that tells whether a prediction was right.
@@ -124,6 +126,8 @@ const (
 	Conversion Kind = "conversion"
 	Ratio      Kind = "ratio"
 	Quantile   Kind = "quantile"
+	// Mean is over events, those of value 0 included.
+	Mean Kind = "mean"
 )
 
 // Requests is the built-in operand of a ratio: a unit's number of predictions.
@@ -148,13 +152,22 @@ type Metric struct {
 	Window Duration `json:"window,omitzero"`
 	// CUPED is the length of the period before exposure that is used to reduce variance.
 	CUPED Duration `json:"cuped,omitzero"`
-	// Cap is the quantile of the non-zero unit values at which values are cut off.
+	// Cap is the quantile of the non-zero unit values, or of a Mean's event values, at which values are cut off.
 	Cap         *float64 `json:"cap,omitempty"`
 	Numerator   string   `json:"numerator,omitempty"`
 	Denominator string   `json:"denominator,omitempty"`
 	Quantile    *float64 `json:"quantile,omitempty"`
 	// Better defaults to Higher.
 	Better Direction `json:"better,omitempty"`
+	// Where is a rule on an outcome's attributes and its value, in the language of package eligibility.
+	Where string `json:"where,omitempty"`
+	// After puts off the start of the Window.
+	After Duration `json:"after,omitzero"`
+	// Given names an outcome. Only units that have it count, and only from then on.
+	Given string `json:"given,omitempty"`
+	// Use names a metric of the service's library, whose version UseVersion gave the fields that were left out.
+	Use        string `json:"use,omitempty"`
+	UseVersion int    `json:"use_version,omitempty"`
 }
 
 // Policy says when a report recommends shipping.

@@ -92,7 +92,7 @@ func (d Definition) hasWindow(name string) bool { return d.window(name) > 0 }
 
 func (d Definition) window(name string) Duration {
 	if m, found := d.metric(name); found {
-		return max(m.Window, d.window(m.Numerator), d.window(m.Denominator))
+		return max(m.After+m.Window, d.window(m.Numerator), d.window(m.Denominator))
 	}
 	if d.isModelMetric(name) {
 		return d.Model.Label.Window

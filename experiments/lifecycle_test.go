@@ -38,7 +38,7 @@ func TestBadDefinitionsNameTheField(t *testing.T) {
 		`"model":{"label":{"outcome":"x","default":0}}`:            "model.label.default",
 		`"model":{},"metrics":[{"name":"auc"}]`:                    "metrics[0].name",
 		`"metrics":[` + sum + `,` + sum + `]`:                      "metrics[1].name",
-		`"metrics":[{"name":"a","kind":"mean"}]`:                   "metrics[0].kind",
+		`"metrics":[{"name":"a","kind":"mode"}]`:                   "metrics[0].kind",
 		`"metrics":[{"name":"a","kind":"sum"}]`:                    "metrics[0].outcome",
 		`"metrics":[{"name":"a","kind":"conversion","cap":0.9}]`:   "metrics[0].cap",
 		`"metrics":[{"name":"a","kind":"quantile","outcome":"x"}]`: "metrics[0].quantile",

@@ -20,7 +20,7 @@ func (c *checker) analysis(d Definition) {
 	c.require(len(d.Metrics) <= maxMetrics, "metrics", "has %d entries; the limit is %d", len(d.Metrics), maxMetrics)
 	c.duration("outcome_delay", d.OutcomeDelay)
 	if d.Model != nil {
-		c.model(d.Model)
+		c.model(d.Model, d.Segments)
 	}
 	if c.err != nil {
 		return
@@ -58,7 +58,7 @@ func (c *checker) join(field string, by Join) {
 	c.require(by == "" || by == ByRequest || by == ByUnit, field, "%q is not request or unit", by)
 }
 
-func (c *checker) model(m *Model) {
+func (c *checker) model(m *Model, unitSegments []string) {
 	c.require(len(m.K) <= maxCutoffs, "model.k", "has %d entries; the limit is %d", len(m.K), maxCutoffs)
 	c.require(len(m.Metrics) <= maxMetrics, "model.metrics", "has %d entries; the limit is %d", len(m.Metrics), maxMetrics)
 	if c.err != nil {
@@ -72,6 +72,12 @@ func (c *checker) model(m *Model) {
 	for i, name := range m.Metrics {
 		_, found := task.Find(name)
 		c.require(found, fmt.Sprintf("model.metrics[%d]", i), "%s", task.NoSuchMetric(name))
+	}
+	c.require(len(m.Segments) <= maxSegments, "model.segments", "has %d entries; the limit is %d", len(m.Segments), maxSegments)
+	for i, name := range m.Segments[:min(len(m.Segments), maxSegments)] {
+		at := fmt.Sprintf("model.segments[%d]", i)
+		c.name(at, name)
+		c.require(!slices.Contains(m.Segments[:i], name) && !slices.Contains(unitSegments, name), at, "%q is already a segment", name)
 	}
 	c.finite("model.threshold", m.Threshold)
 	c.share("model.max_fpr", m.MaxFPR)
@@ -91,40 +97,6 @@ func (c *checker) model(m *Model) {
 		c.require(l.Window > 0, at, "needs model.label.window: without one, a label that is yet to come would count as the default")
 		c.require(task.Defaults.Has(*l.Default), at, "must be %s in a %s task", task.Defaults.Words, m.Task)
 	}
-}
-
-func (c *checker) metric(at string, m Metric, all []Metric) {
-	c.require(slices.Contains([]Kind{Sum, Count, Conversion, Ratio, Quantile}, m.Kind), at+"kind",
-		"%q is not sum, count, conversion, ratio or quantile", m.Kind)
-	c.require(m.Better == Higher || m.Better == Lower, at+"better", "%q is not higher or lower", m.Better)
-	onlyFor := func(field string, set bool, kinds ...Kind) {
-		c.require(!set || slices.Contains(kinds, m.Kind), at+field, "does not apply to a %s metric", m.Kind)
-	}
-	onlyFor("outcome", m.Outcome != "", Sum, Count, Conversion, Quantile)
-	onlyFor("by", m.By != "", Sum, Count, Conversion, Quantile)
-	onlyFor("window", m.Window != 0, Sum, Count, Conversion, Quantile)
-	onlyFor("cuped", m.CUPED != 0, Sum, Count, Conversion)
-	onlyFor("cap", m.Cap != nil, Sum, Count)
-	onlyFor("quantile", m.Quantile != nil, Quantile)
-	onlyFor("numerator", m.Numerator != "", Ratio)
-	onlyFor("denominator", m.Denominator != "", Ratio)
-	c.join(at+"by", m.By)
-	c.duration(at+"window", m.Window)
-	c.duration(at+"cuped", m.CUPED)
-	c.share(at+"cap", m.Cap)
-	c.share(at+"quantile", m.Quantile)
-	c.require(m.Kind != Quantile || m.Quantile != nil, at+"quantile", "is required, such as 0.95")
-	if m.Kind != Ratio {
-		c.name(at+"outcome", m.Outcome)
-		return
-	}
-	operand := func(field, name string) {
-		perUnit := slices.ContainsFunc(all, func(o Metric) bool { return o.Name == name && o.Kind != Ratio && o.Kind != Quantile })
-		c.require(perUnit || name == Requests, at+field, "%q is not requests or the name of a sum, count or conversion metric", name)
-	}
-	operand("numerator", m.Numerator)
-	operand("denominator", m.Denominator)
-	c.require(m.Numerator != m.Denominator, at+"denominator", "is the same as the numerator")
 }
 
 func (c *checker) knownMetric(field, name string, names []string) {

@@ -25,11 +25,16 @@ type Prediction struct {
 	Censored bool
 	// Time defaults to now.
 	Time time.Time
+	// Fallback says that something other than the variant's model answered, as after a timeout. It counts for the variant all the same.
+	Fallback bool
+	// Attributes describe the request, for the model's segments.
+	Attributes []Attribute
 }
 
 // Outcome is something that happened to a unit: a label, a purchase, a latency.
 // It serves every experiment that the unit is in.
 type Outcome struct {
+	// Unit may be empty if Request is not: the outcome then belongs to the unit of that request's predictions.
 	Name, Unit    string
 	Request, Item string
 	// Value is any number or a bool. Left out, it is 1.
@@ -54,9 +59,9 @@ func (c *Client) Record(d Decision, p Prediction) {
 	}
 	e := event.Event{
 		Type: event.Prediction, Name: d.Experiment, Phase: uint32(d.Phase), Unit: d.Unit, Variant: d.Variant,
-		Request: p.Request, Item: p.Item, Value: p.Score, Class: p.Class, Items: p.Items,
+		Request: p.Request, Item: p.Item, Value: p.Score, Class: p.Class, Items: p.Items, Attributes: event.Typed(p.Attributes),
 		Flags: event.HasValue.If(p.Score != 0 || p.Class == "" && p.Items == nil) | event.HasItems.If(p.Items != nil) |
-			event.Censored.If(p.Censored) | event.Shadow.If(p.Shadow != ""),
+			event.Censored.If(p.Censored) | event.Shadow.If(p.Shadow != "") | event.Fallback.If(p.Fallback),
 	}
 	if p.Shadow != "" {
 		e.Variant = p.Shadow
@@ -68,10 +73,13 @@ func (c *Client) Record(d Decision, p Prediction) {
 }
 
 // Track logs an outcome.
-func (c *Client) Track(o Outcome) {
+func (c *Client) Track(o Outcome) { c.TrackWith(o) }
+
+// TrackWith logs an outcome with attributes, which a metric's filter can read.
+func (c *Client) TrackWith(o Outcome, attributes ...Attribute) {
 	e := event.Event{
 		Type: event.Outcome, Flags: event.HasValue.If(o.Value != nil || o.Class == ""), Name: o.Name, Unit: o.Unit,
-		Request: o.Request, Item: o.Item, Class: o.Class, ID: o.ID,
+		Request: o.Request, Item: o.Item, Class: o.Class, ID: o.ID, Attributes: event.Typed(attributes),
 	}
 	switch v := reflect.ValueOf(o.Value); {
 	case o.Value == nil || v.Kind() == reflect.Bool && v.Bool():
@@ -88,6 +96,18 @@ func (c *Client) Track(o Outcome) {
 		return
 	}
 	c.enqueueAt(&e, o.Time)
+}
+
+// Alias says that two ids are one person, in either order, as when a visitor logs in.
+func (c *Client) Alias(unit, alias string) {
+	if unit != alias {
+		c.enqueue(&event.Event{Type: event.Alias, Unit: unit, Item: alias})
+	}
+}
+
+// Profile gives a unit attributes from now on. They stand in for the segments that a later exposure lacks.
+func (c *Client) Profile(unit string, attributes ...Attribute) {
+	c.enqueue(&event.Event{Type: event.Profile, Unit: unit, Attributes: event.Typed(attributes)})
 }
 
 func (c *Client) enqueueAt(e *event.Event, at time.Time) {

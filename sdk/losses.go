@@ -18,9 +18,10 @@ const maxLossKinds = 1000
 // losses counts dropped events until the service is told of them.
 type losses map[lossKind]*event.Event
 
-// add counts e, which was lost at the given time. An event with no valid name would have been in no report.
+// add counts e, which was lost at the given time. An event with no valid name would have been in no report,
+// and a profile in none's verdict. An alias has no name, and may touch any.
 func (l losses) add(e *event.Event, at time.Time, cause string) {
-	if event.CheckText("name", e.Name, true) != nil {
+	if event.CheckText("name", e.Name, e.Type != event.Alias || e.Unit == "" || e.Item == "") != nil {
 		return
 	}
 	kind := lossKind{experiment: e.Name, cause: cause}

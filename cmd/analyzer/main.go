@@ -15,7 +15,7 @@ import (
 func main() {
 	heap.KeepTight()
 	root := &cobra.Command{Use: "analyzer", Short: "Compare models and variants, with honest intervals"}
-	root.AddCommand(reportCommand(), dailyCommand(), compareCommand(), importCommand(), detectCommand(), splitCommand(), powerCommand(), tuneCommand())
+	root.AddCommand(reportCommand(), dailyCommand(), compareCommand(), importCommand(), exportCommand(), retractCommand(), detectCommand(), splitCommand(), powerCommand(), tuneCommand())
 	root.AddCommand(findUnitCommand(), acceptLossCommand(), adoptWarehouseCommand(), eraseCommand(), retainCommand(), moveCommand(), forgetNodeCommand())
 	cli.Main(root)
 }

@@ -38,13 +38,20 @@ func storageCommand(name, argument, short string, work func(*cobra.Command, *app
 }
 
 func eraseCommand() *cobra.Command {
-	return storageCommand("erase", "UNIT", "Delete one unit's events and sticky variants", func(cmd *cobra.Command, b *app.Backend, unit string) (string, error) {
+	var alone bool
+	cmd := storageCommand("erase", "UNIT", "Delete the events and sticky variants of one unit, and of the ids linked to it", func(cmd *cobra.Command, b *app.Backend, unit string) (string, error) {
 		if err := event.CheckText("the unit", unit, true); err != nil {
 			return "", err
 		}
-		rows, err := b.Erase(cmd.Context(), unit)
-		return "Erased " + report.Count(int(rows)) + " rows.", err
+		ids, rows, err := b.Erase(cmd.Context(), unit, alone)
+		done := "Erased " + report.Count(int(rows)) + " rows."
+		if len(ids) > 1 {
+			done += fmt.Sprintf(" They include those of the linked ids %q.", ids[1:])
+		}
+		return done, err
 	})
+	cmd.Flags().BoolVar(&alone, "alone", false, "keep the events of the ids that are linked to it")
+	return cmd
 }
 
 func findUnitCommand() *cobra.Command {

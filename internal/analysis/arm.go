@@ -14,7 +14,7 @@ const (
 	unlabelledTable
 	// entriesTable has the period of every unit that entered, even one that is left out. It is empty while there is one period.
 	entriesTable
-	// firstMetricTable and those after it follow the business metrics. Only a quantile's has rows: its single values.
+	// firstMetricTable and those after it follow the business metrics. Only one that is over events has rows: its single values.
 	firstMetricTable
 )
 
@@ -34,14 +34,23 @@ const (
 	labelSumColumn
 	nonZeroLabelsColumn
 	repeatedLabelsColumn
+	fallbackColumn
+	firstFallbackColumn
+	// These two count those that are left without a label, as late or else as censored.
+	leftLateColumn
+	leftCensoredColumn
+	// linkedColumn is 1 for a unit with a second id.
+	linkedColumn
 	firstMetricColumn
 )
 
 // Each business metric has three columns of unitsTable, which are NaN where the unit does not count.
+// A fourth is NaN only while its window is open, and otherwise 1 if it lacks a funnel's first step.
 const (
 	yColumn accumulate.Column = iota
 	xColumn
 	daysServedColumn
+	stoppedColumn
 	columnsAMetric
 )
 
@@ -139,3 +148,10 @@ func (a arm) entries() accumulate.Grid {
 
 // total adds up a column of an arm's units.
 func (a arm) total(c accumulate.Column) int { return int(accumulate.Total(a[unitsTable], c)) }
+
+func (a arms) total(c accumulate.Column) (total int) {
+	for _, arm := range a {
+		total += arm.total(c)
+	}
+	return total
+}

@@ -15,11 +15,20 @@ func metricValues(metric int, which accumulate.Column) accumulate.Values {
 	return accumulate.Of(metricColumn(metric, which))
 }
 
+// valuesOf says where the values lie that a metric is the mean of.
+func (s *study) valuesOf(metric int) (table int, y accumulate.Values) {
+	if s.plan.Metrics[metric].HasRows() {
+		return firstMetricTable + metric, accumulate.Of(0)
+	}
+	return unitsTable, metricValues(metric, yColumn)
+}
+
 func (s *study) findCaps() []float64 {
 	caps := make([]float64, len(s.plan.Metrics))
 	for i, m := range s.plan.Metrics {
 		if caps[i] = math.Inf(1); m.Cap > 0 && s.plan.Wants(m.Name) {
-			caps[i] = accumulate.Cap(accumulate.Concat(s.arms.tables(unitsTable)...), metricValues(i, yColumn), m.Cap)
+			table, y := s.valuesOf(i)
+			caps[i] = accumulate.Cap(accumulate.Concat(s.arms.tables(table)...), y, m.Cap)
 		}
 	}
 	return caps
@@ -46,19 +55,22 @@ func (s *study) measureBusiness(arms arms, metrics []int) (findings verdict.Find
 			estimates, differences := accumulate.Quantiles(arms.tables(firstMetricTable+i), accumulate.Of(0), m.Quantile)
 			findings = append(findings, s.businessFinding(m, verdict.Measured{Estimates: estimates, Differences: differences}))
 		case experiments.Ratio:
-			findings = append(findings, s.businessFinding(m, s.contrastUnits(arms, func(units accumulate.Table) accumulate.Fit {
+			findings = append(findings, s.businessFinding(m, s.contrastTables(arms.tables(unitsTable), func(units accumulate.Table) accumulate.Fit {
 				return accumulate.Ratio(units, metricValues(i, yColumn), metricValues(i, xColumn), "the denominator is zero")
 			})))
 		default:
 			findings = append(findings, s.meanFinding(arms, i))
 		}
+		if s.plan.Metrics[i].Given != "" {
+			s.testFirstStep(findings[len(findings)-1], arms, i)
+		}
 	}
 	return findings
 }
 
-// contrastUnits measures something of each arm's unitsTable.
-func (s *study) contrastUnits(arms arms, fit func(units accumulate.Table) accumulate.Fit) verdict.Measured {
-	return s.design.contrast(len(arms), func(arm int) []accumulate.Fit { return []accumulate.Fit{fit(arms[arm][unitsTable])} })[0]
+// contrastTables measures something of one table of each arm.
+func (s *study) contrastTables(tables []accumulate.Table, fit func(accumulate.Table) accumulate.Fit) verdict.Measured {
+	return s.design.contrast(len(tables), func(arm int) []accumulate.Fit { return []accumulate.Fit{fit(tables[arm])} })[0]
 }
 
 func (s *study) businessFinding(m plan.Metric, measured verdict.Measured) *verdict.Finding {
@@ -78,17 +90,18 @@ func (s *study) businessFinding(m plan.Metric, measured verdict.Measured) *verdi
 
 func (s *study) meanFinding(arms arms, metric int) *verdict.Finding {
 	m, limit := s.plan.Metrics[metric], s.caps[metric]
+	table, y := s.valuesOf(metric)
 	measure := func(clip func(accumulate.Values) accumulate.Values) verdict.Measured {
 		var covariates []accumulate.Values
 		// A lower traffic serves a few units many times as long as the rest. That is alike
 		// in every arm, but as noise it would drown the very harm that this view is for.
-		if m.Span != plan.AllTime {
+		if m.Span != plan.AllTime && !m.OverEvents {
 			covariates = append(covariates, metricValues(metric, daysServedColumn))
 		}
 		if m.CUPED { // it is the same metric, so its outliers would spoil the slope just as much
 			covariates = append(covariates, clip(metricValues(metric, xColumn)))
 		}
-		return s.adjustedMeans(arms, clip(metricValues(metric, yColumn)), covariates)
+		return s.adjustedMeans(arms.tables(table), clip(y), covariates)
 	}
 	uncapped := measure(func(x accumulate.Values) accumulate.Values { return x })
 	measured, isCapped := uncapped, !math.IsInf(limit, 1)
@@ -111,17 +124,17 @@ func (s *study) meanFinding(arms arms, metric int) *verdict.Finding {
 }
 
 // adjustedMeans gives each arm's mean as it was measured. Its differences are without what the covariates predict, one after the other.
-func (s *study) adjustedMeans(arms arms, y accumulate.Values, covariates []accumulate.Values) verdict.Measured {
-	raw := s.contrastUnits(arms, func(units accumulate.Table) accumulate.Fit { return accumulate.Mean(units, y) })
+func (s *study) adjustedMeans(units []accumulate.Table, y accumulate.Values, covariates []accumulate.Values) verdict.Measured {
+	raw := s.contrastTables(units, func(t accumulate.Table) accumulate.Fit { return accumulate.Mean(t, y) })
 	if covariates == nil {
 		return raw
 	}
-	units, rest := arms.tables(unitsTable), y
+	rest := y
 	for _, x := range covariates {
 		rest = rest.With(x, accumulate.Adjust(units, rest, x).Apply)
 	}
 	control := accumulate.Mean(units[0], rest).EstimateBeside(accumulate.Mean(units[0], y))
-	for arm := 1; arm < len(arms); arm++ {
+	for arm := 1; arm < len(units); arm++ {
 		raw.Differences[arm] = inference.Adjusted(control, accumulate.Mean(units[arm], rest).Estimate(), raw.Estimates[0], raw.Estimates[arm])
 	}
 	return raw

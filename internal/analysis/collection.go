@@ -21,7 +21,7 @@ type Collection struct {
 	// task is nil without a model.
 	task  task
 	store *accumulate.Store
-	// classes numbers a classifier's answers and labels, and segmentValues those of each attribute.
+	// classes numbers a classifier's answers and labels, and segmentValues those of each attribute: of units, and then of requests.
 	classes       dictionary.Shared
 	segmentValues []dictionary.Shared
 
@@ -32,12 +32,12 @@ type Collection struct {
 // NewCollection returns one with no units. Its work stops when ctx ends. It must be closed.
 func NewCollection(ctx context.Context, p plan.Plan, limits accumulate.Limits) *Collection {
 	if p.DecidingOnly {
-		p.Segments = nil
+		p.Segments, p.RequestSegments = nil, nil
 	}
 	p.ModelMetrics = slices.DeleteFunc(slices.Clone(p.ModelMetrics), func(m known.Choice) bool { return !p.Wants(m.String()) })
 	c := &Collection{
 		plan: &p, design: designs[p.Design], store: accumulate.NewStore(ctx, limits),
-		segmentValues: make([]dictionary.Shared, len(p.Segments)), parts: map[int]*Part{},
+		segmentValues: make([]dictionary.Shared, len(p.Segments)+len(p.RequestSegments)), parts: map[int]*Part{},
 	}
 	if p.Task.Name != "" {
 		c.task = tasks[p.Task.Name](c)

@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/evenhand-ab/evenhand/internal/analysis/accumulate"
@@ -63,8 +64,11 @@ func (d abDesign) balance(s *study, segments []report.Segment) (b balance) {
 	if s.plan.Dated() {
 		b.checks = append(b.checks, excusingDropped(s.plan, s.splitByDay))
 	}
-	if len(segments) > 0 {
-		b.checks = append(b.checks, segmentSampleRatio(segments))
+	if ofUnits := slices.DeleteFunc(slices.Clone(segments), func(s report.Segment) bool { return s.OfPredictions }); len(ofUnits) > 0 {
+		b.checks = append(b.checks, segmentSampleRatio(ofUnits))
+	}
+	if s.own().total(linkedColumn) > 0 {
+		b.checks = append(b.checks, s.linkBalance())
 	}
 	if s.task != nil {
 		s.checkCoverage(&b)

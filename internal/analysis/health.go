@@ -47,10 +47,7 @@ func (s *study) labelCoverage() report.Check {
 }
 
 func (s *study) censoring() report.Check {
-	censored := 0
-	for _, arm := range s.own() {
-		censored += arm.total(censoredColumn)
-	}
+	censored := s.own().total(censoredColumn)
 	return report.Counted("censoring", censored, 0, "No prediction is censored.", report.Count(censored)+
 		" predictions can never get a label, so model metrics describe only what each model let through. Decide on a business metric, or let a random sample through.")
 }
@@ -64,4 +61,9 @@ func (s *study) prePeriodBalance() (c report.Check, applies bool) {
 	}
 	return found.check("pre_period_balance", "The arms were alike before exposure.",
 		"Exposures may be logged after the variant has already acted, or an earlier experiment split the same units. Check where the exposure is logged."), found != nil
+}
+
+func (s *study) linkBalance() report.Check {
+	return s.imbalances("The share of units with a second id", report.Percent, meanOf(accumulate.Of(linkedColumn))).check("link_balance", "The arms link ids alike.",
+		"That is harmless if an unlinked unit's outcomes all come under its own id. If some come under another, as from a second device, the arm that links more is seen to do more.")
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/analysis/join"
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 	"github.com/evenhand-ab/evenhand/internal/analysis/verdict"
+	"github.com/evenhand-ab/evenhand/internal/events/event"
 	"github.com/evenhand-ab/evenhand/internal/events/scan"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
@@ -22,6 +23,8 @@ type Live struct {
 	Source scan.Source
 	// Losses, if set, describes the events that may be missing. It is asked once all have been read.
 	Losses func() ([]report.Loss, error)
+	// Unclaimed, if set, describes an outcome that no exposed unit has.
+	Unclaimed func(ctx context.Context, q scan.Query, outcome string) (scan.Unclaimed, error)
 	// DecidingOnly leaves out all that the verdict does not read.
 	DecidingOnly bool
 	// SequenceOnly leaves out the final look and the next shares too.
@@ -40,12 +43,20 @@ func (l Live) Report(ctx context.Context) (*report.Report, error) {
 	for _, r := range readings {
 		defer r.Close()
 	}
-	err := l.Source.Scan(ctx, join.New(l.Phase).Query(), func(part int, units iter.Seq[scan.Unit]) { read(readings, part, units) })
+	query := join.New(l.Phase).Query()
+	found, err := l.Source.Scan(ctx, query, func(part int, units iter.Seq[scan.Unit]) { read(readings, part, units) })
 	var losses []report.Loss
 	if err == nil && l.Losses != nil {
 		losses, err = l.Losses()
 	}
-	origin := now.origin(losses)
+	var unclaimed []scan.Unclaimed
+	for _, outcome := range now.faults.Unclaimed(query) {
+		if err == nil && l.Unclaimed != nil && outcome != event.TurnedAway(query.Experiment, query.Phase) {
+			unclaimed = append(unclaimed, scan.Unclaimed{})
+			unclaimed[len(unclaimed)-1], err = l.Unclaimed(ctx, query, outcome)
+		}
+	}
+	origin := now.origin(losses, join.OwnershipChecks(l.Phase, found, unclaimed)...)
 	if err == nil && atLook != nil {
 		origin.Look, err = atLook.Look(atLook.origin(nil))
 	}
@@ -57,6 +68,7 @@ func (l Live) Report(ctx context.Context) (*report.Report, error) {
 	if err := now.Report(r, origin); err != nil {
 		return nil, err
 	}
+	r.Ownership = now.faults.Ownership(found)
 	for arm := range r.Variants {
 		r.Variants[arm].Late = now.faults.LateLabels(arm)
 	}
@@ -122,6 +134,8 @@ func read(readings []*reading, number int, units iter.Seq[scan.Unit]) {
 	}
 }
 
-func (r *reading) origin(losses []report.Loss) Origin {
-	return Origin{Losses: losses, Checks: func(a plan.Answers) ([]report.Check, error) { return r.faults.Checks(r.phase, a, losses), nil }}
+func (r *reading) origin(losses []report.Loss, more ...report.Check) Origin {
+	return Origin{Losses: losses, Checks: func(a plan.Answers) ([]report.Check, error) {
+		return append(r.faults.Checks(r.phase, a, losses), more...), nil
+	}}
 }

@@ -44,7 +44,8 @@ func (s *study) measureModels(of predictions) []verdict.Measured {
 // labelFreeColumns has, for each metric that needs no label, the columns that count its predictions: among all, and the first alone.
 var labelFreeColumns = map[string][2]accumulate.Column{
 	// A blocked payment is a positive that never gets a label.
-	"positive_rate": {positiveColumn, firstPositiveColumn},
+	"positive_rate":    {positiveColumn, firstPositiveColumn},
+	known.FallbackRate: {fallbackColumn, firstFallbackColumn},
 }
 
 func (of predictions) fit(arm int, m model, metric known.Choice) accumulate.Fit {

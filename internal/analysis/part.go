@@ -6,7 +6,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/analysis/accumulate"
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 	"github.com/evenhand-ab/evenhand/internal/base/known"
@@ -21,12 +20,12 @@ type Part struct {
 
 	classCode    func(string) int32
 	segmentCodes []func(string) int32
-	// segments holds the codes of the unit at hand.
+	// segments holds the codes of the request and the unit at hand, last first.
 	segments []float64
 }
 
 func (c *Collection) newPart() *Part {
-	p := &Part{Collection: c, shadows: map[int][]*armWriter{}}
+	p := &Part{Collection: c, shadows: map[int][]*armWriter{}, segments: make([]float64, len(c.segmentValues))}
 	for range c.plan.Cohorts() {
 		p.arms = append(p.arms, p.newArmWriter(c.plan.Metrics))
 	}
@@ -36,16 +35,19 @@ func (c *Collection) newPart() *Part {
 
 // Add takes in one unit, and keeps no reference to it.
 func (p *Part) Add(u *plan.Unit) {
-	p.segments = p.segments[:0]
-	for i, code := range p.segmentCodes {
-		p.segments = append(p.segments, float64(code(u.Segments[i])))
-	}
-	slices.Reverse(p.segments) // they are counted back from the end
+	clear(p.segments)
+	p.setSegments(0, u.Segments[:len(p.plan.Segments)])
 	if p.plan.Allocation.Periods != nil && u.Arm < len(p.plan.Variants) {
 		p.arms[u.Arm].noteEntry(u)
 	}
 	if !u.LeftOut {
 		p.design.enrol(p, u)
+	}
+}
+
+func (p *Part) setSegments(first int, values []string) {
+	for i, value := range values {
+		p.segments[len(p.segments)-1-first-i] = float64(p.segmentCodes[first+i](value))
 	}
 }
 
@@ -157,15 +159,21 @@ func (w *armWriter) add(o *plan.Output, r *plan.Request) {
 	unit[censoredColumn] += is(r.Censored)
 	unit[positiveColumn] += is(counted && o.Positive)
 	unit[emptyColumn] += is(p.plan.Task.Answer == known.Items && len(o.Items) == 0)
+	if r.Fallback && counted {
+		unit[fallbackColumn]++
+	}
 	if isFirst {
-		unit[firstCountedColumn], unit[firstPositiveColumn] = unit[countedColumn], unit[positiveColumn]
+		unit[firstCountedColumn], unit[firstPositiveColumn], unit[firstFallbackColumn] = unit[countedColumn], unit[positiveColumn], unit[fallbackColumn]
 	}
 	if r.State != plan.Labelled {
+		unit[leftLateColumn] += is(counted && r.Late)
+		unit[leftCensoredColumn] += is(counted && r.Censored && !r.Late)
 		if hasDrift(p.plan) {
 			p.task.encode(w.newRow(unlabelledTable, p.task.columns(), isFirst, r.Day), p, o, &r.Truth)
 		}
 		return
 	}
+	p.setSegments(len(p.plan.Segments), r.Segments[:len(p.plan.RequestSegments)])
 	own := w.newRow(labelledTable, p.task.columns(), isFirst, r.Day)
 	p.task.encode(own, p, o, &r.Truth)
 	unit[labelledColumn]++
@@ -183,12 +191,14 @@ func (w *armWriter) add(o *plan.Output, r *plan.Request) {
 }
 
 func (w *armWriter) end(u *plan.Unit) {
-	for i, m := range w.metrics {
+	w.unit[linkedColumn] = accumulate.Indicator(u.Linked)
+	for i := range w.metrics {
 		v, columns := &u.Values[i], w.unit[metricColumn(i, yColumn):]
+		columns[stoppedColumn] = accumulate.Only(v.Counts || v.Stopped, accumulate.Indicator(v.Stopped))
 		switch {
 		case !v.Counts:
 			columns[yColumn], columns[xColumn], columns[daysServedColumn] = math.NaN(), math.NaN(), math.NaN()
-		case m.Kind == experiments.Quantile:
+		case w.metrics[i].HasRows():
 			for _, value := range v.Rows {
 				w.newRow(firstMetricTable+i, 1, false, u.Day)[0] = value
 			}

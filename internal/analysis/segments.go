@@ -13,8 +13,8 @@ import (
 
 func (s *study) segments() (all []report.Segment) {
 	var family []report.Metric
-	for attribute := range s.plan.Segments {
-		all = append(all, s.segmentsOf(attribute)...)
+	for attribute, name := range slices.Concat(s.plan.Segments, s.plan.RequestSegments) {
+		all = append(all, s.segmentsOf(attribute, name)...)
 	}
 	for _, segment := range all {
 		family = append(family, segment.Metrics...)
@@ -24,11 +24,16 @@ func (s *study) segments() (all []report.Segment) {
 }
 
 // segmentsOf returns those of one attribute, largest first.
-func (s *study) segmentsOf(attribute int) []report.Segment {
-	units, column, values := accumulate.Concat(s.own().tables(unitsTable)...), firstSegmentColumn+shared(attribute), s.segmentValues[attribute].Texts
-	ranked, ranks := byFrequency(accumulate.Count(units, column.in(units)), values)
+// A unit may have predictions in several segments of a request's attribute, and its intervals are still by unit.
+func (s *study) segmentsOf(attribute int, name string) []report.Segment {
+	ofRequests, whole, counted, leftOut := attribute >= len(s.plan.Segments), s.arms, unitsTable, known.Resampled|known.Descriptive
+	if ofRequests {
+		whole, counted, leftOut = s.arms.only(labelledTable), labelledTable, leftOut|known.LabelFree
+	}
+	rows, column, values := accumulate.Concat(s.own().tables(counted)...), firstSegmentColumn+shared(attribute), s.segmentValues[attribute].Texts
+	ranked, ranks := byFrequency(accumulate.Count(rows, column.in(rows)), values)
 	segments := make([]report.Segment, min(len(ranked), known.MaxSegmentValues+1))
-	metrics := slices.DeleteFunc(slices.Clone(s.plan.ModelMetrics), func(m known.Choice) bool { return m.Traits.Has(known.Resampled | known.Descriptive) })
+	metrics := slices.DeleteFunc(slices.Clone(s.plan.ModelMetrics), func(m known.Choice) bool { return m.Traits.Has(leftOut) })
 
 	segmentOf := func(code float64) int {
 		if int(code) >= len(ranks) || ranked[ranks[int(code)]] != int(code) {
@@ -38,16 +43,19 @@ func (s *study) segmentsOf(attribute int) []report.Segment {
 	}
 	store := s.store.Scratch()
 	defer store.Close()
-	for i, arms := range s.arms.split(store, len(segments), column, segmentOf) {
-		segment := report.Segment{Attribute: s.plan.Segments[attribute], Other: i == known.MaxSegmentValues, Units: map[string]int{}}
+	for i, arms := range whole.split(store, len(segments), column, segmentOf) {
+		segment := report.Segment{Attribute: name, OfPredictions: ofRequests, Other: i == known.MaxSegmentValues, Units: map[string]int{}}
 		if !segment.Other {
 			segment.Value = values[ranked[i]]
 		}
-		for arm, units := range arms[:len(s.plan.Variants)].units() {
-			segment.Units[s.plan.Variants[arm].Key] = units
+		for arm, v := range s.plan.Variants {
+			segment.Units[v.Key] = arms[arm][counted].Units()
 		}
-		segment.SampleRatio = s.design.sampleRatio(s.plan, arms)
-		segment.Metrics = append(s.modelFindings(predictions{design: s.design, arms: arms, metrics: metrics}), s.businessFindings(arms, s.wantedMetrics(plan.AllTime))...).Shown()
+		findings := s.modelFindings(predictions{design: s.design, arms: arms, metrics: metrics})
+		if !ofRequests {
+			segment.SampleRatio, findings = s.design.sampleRatio(s.plan, arms), append(findings, s.businessFindings(arms, s.wantedMetrics(plan.AllTime))...)
+		}
+		segment.Metrics = findings.Shown()
 		segments[i] = segment
 	}
 	return segments

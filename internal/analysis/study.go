@@ -6,6 +6,7 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 	"github.com/evenhand-ab/evenhand/internal/analysis/verdict"
 	"github.com/evenhand-ab/evenhand/internal/base/guard"
+	"github.com/evenhand-ab/evenhand/internal/base/known"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
 
@@ -64,6 +65,7 @@ type study struct {
 
 // measure fills in the sections of r that only describe, and returns what the verdict rests on.
 func (s *study) measure(r *report.Report) verdict.Evidence {
+	s.showFallbacks()
 	s.divide()
 	r.Variants, r.Periods, r.Drift = s.variants(), periodsOf(s.plan, s.arms), s.drift()
 	findings := append(s.describeModels(r), s.businessFindings(s.arms, s.wantedMetrics(plan.AllTime))...)
@@ -71,6 +73,7 @@ func (s *study) measure(r *report.Report) verdict.Evidence {
 	b := s.design.balance(s, r.Segments)
 	r.Views = append(s.addServedTime(findings), s.addFirstPredictions(findings, b.changedRequests)...)
 	checks := append(slices.Clip(b.checks), s.dominantUnit(findings))
+	checks = append(checks, funnelEntry(s.plan, findings)...)
 	if primary := findings.Named(s.plan.Primary); primary != nil && s.plan.Dated() {
 		var weeks verdict.Findings
 		if decisive := slices.ContainsFunc(primary.Results, func(r verdict.Result) bool { return r.Signal != "" }); decisive || !s.plan.DecidingOnly {
@@ -81,6 +84,15 @@ func (s *study) measure(r *report.Report) verdict.Evidence {
 	return verdict.Evidence{Plan: s.plan, Findings: findings, Health: checks, Caveats: b.caveats, DistinctArms: s.design.distinctArms(len(s.plan.Variants))}
 }
 
+// showFallbacks adds their rate to a report that has some, unless its name is taken.
+func (s *study) showFallbacks() {
+	choice, found := s.plan.Task.Find(known.FallbackRate)
+	if found && !s.plan.DecidingOnly && !slices.Contains(s.plan.Deciding(), choice.Name) && s.own().total(fallbackColumn) > 0 {
+		s.plan = new(*s.plan)
+		s.plan.ModelMetrics = append(slices.Clip(s.plan.ModelMetrics), choice)
+	}
+}
+
 // own returns the arms of the variants, without further cohorts.
 func (s *study) own() arms { return s.arms[:len(s.plan.Variants)] }
 
@@ -89,8 +101,12 @@ func (s *study) variants() (variants []report.Variant) {
 		v, counted, units := s.plan.Variants[i], arm.total(countedColumn), arm[unitsTable].Units()
 		variants = append(variants, report.Variant{
 			Key: v.Key, Units: units, LeftOut: max(0, arm[entriesTable].Rows()-units), Added: v.Added, Dropped: v.Dropped, Predictions: counted,
-			Labelled: arm[labelledTable].Rows(), Pending: arm.total(servedColumn) - counted, Censored: arm.total(censoredColumn),
+			Labelled: arm[labelledTable].Rows(), Pending: arm.total(servedColumn) - counted, Censored: arm.total(censoredColumn), Linked: arm.total(linkedColumn),
 		})
+		if v := &variants[i]; s.task != nil && s.plan.Method != plan.SingleLook {
+			late, censored := arm.total(leftLateColumn), arm.total(leftCensoredColumn)
+			v.States = &report.States{Labelled: v.Labelled, Pending: v.Pending, Late: late, Censored: censored, Unlabelled: counted - v.Labelled - late - censored}
+		}
 	}
 	return variants
 }

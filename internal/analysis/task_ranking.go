@@ -17,7 +17,9 @@ type rankingTask struct{ layout *accumulate.Ranking }
 func newRankingTask(c *Collection) task {
 	layout := &accumulate.Ranking{CurveRanks: longestRankingCurve, CountEmpty: c.plan.EmptyRankingsCount}
 	for _, m := range c.plan.ModelMetrics {
-		layout.Metrics = append(layout.Metrics, cutoffOf(m))
+		if !m.Traits.Has(known.LabelFree) {
+			layout.Metrics = append(layout.Metrics, cutoffOf(m))
+		}
 	}
 	return rankingTask{layout}
 }

@@ -82,7 +82,7 @@ func (c *scene) reportAt(now time.Duration, asOf ...string) *report.Report {
 
 func requireCounts(t *testing.T, r *report.Report, want report.Variant) {
 	t.Helper()
-	want.Key = "control"
+	want.Key, want.States = "control", r.Variants[0].States
 	require.Equal(t, want, r.Variants[0])
 }
 

@@ -55,6 +55,9 @@ func TestOpenAPIDescribesRealTraffic(t *testing.T) {
 		require.Equal(t, status, reply.Status, "%s: %.300s", line, reply.Body)
 		request := httptest.NewRequest(method, path, strings.NewReader(body))
 		request.Header.Set("Content-Type", "application/json")
+		if len(headers) > 0 {
+			request.Header.Set(headers[0], headers[1])
+		}
 		route, parameters, err := router.FindRoute(request)
 		require.NoError(t, err, line)
 		exercised[method+" "+route.Path] = true
@@ -85,6 +88,12 @@ func TestOpenAPIDescribesRealTraffic(t *testing.T) {
 	}
 	call(200, "POST /v1/events", asJSON(t, events))
 	call(400, "POST /v1/events", `[{}]`)
+	call(200, "POST /v1/events", `[{"type":"alias","unit":"fraud-v2-1","alias":7,"time":"2025-03-01T00:00:00Z"},{"type":"profile","unit":7,"attributes":{"a":1}}]`)
+	call(200, "POST /v1/imports?type=outcome&name=o&time=2025-03-01", "--x\r\n\r\nunit\nu\n\r\n--x--", "Content-Type", "multipart/form-data; boundary=x")
+	call(200, "GET "+e+"/export?rows=units", "")
+	call(201, "PUT /v1/metrics/m", `{"kind":"mean","outcome":"o","where":"a > 1","after":"1d","given":"p"}`)
+	call(200, "PUT /v1/metrics/m", strings.Replace(call(200, "GET /v1/metrics/m", "").Body, "mean", "sum", 1))
+	call(200, "GET /v1/metrics", "")
 	call(200, "POST "+e+"/reweight", `{"weights":{"treatment":3},"dry_run":true}`)
 	call(200, "POST "+e+"/reweight", `{"weights":{"treatment":3}}`)
 	call(304, "GET /v1/snapshot?wait=1ms", "", "If-None-Match", call(200, "GET /v1/snapshot", "").Header.Get("ETag"))

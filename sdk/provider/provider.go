@@ -9,12 +9,14 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/open-feature/go-sdk/openfeature"
 
 	"github.com/evenhand-ab/evenhand/eligibility"
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/client/feature"
+	"github.com/evenhand-ab/evenhand/internal/events/event"
 	"github.com/evenhand-ab/evenhand/sdk"
 )
 
@@ -22,7 +24,7 @@ import (
 // logs the exposure. The caller still closes the client.
 //
 // Track logs an outcome with the details' value, and their attributes "request",
-// "item", "class" and "id". OpenFeature cannot tell a value of 0 from none, so
+// "item", "class" and "id". Any others are its attributes. OpenFeature cannot tell a value of 0 from none, so
 // 0 means 1 unless the attribute "value" says otherwise.
 func New(client *sdk.Client) openfeature.FeatureProvider { return provider{client} }
 
@@ -93,5 +95,14 @@ func (p provider) Track(_ context.Context, name string, c openfeature.Evaluation
 	if outcome.Value == nil && details.Value() != 0 {
 		outcome.Value = details.Value()
 	}
-	p.client.Track(outcome)
+	p.client.TrackWith(outcome, otherAttributes(details)...)
+}
+
+// otherAttributes leaves out those past the limits: other providers may be their readers, so they must not cost the outcome.
+func otherAttributes(details openfeature.TrackingEventDetails) []sdk.Attribute {
+	others := slices.DeleteFunc(eligibility.AppendValue(nil, "", details.Attributes()), func(a sdk.Attribute) bool {
+		typed := event.Typed([]sdk.Attribute{a})
+		return slices.Contains([]string{"value", "request", "item", "class", "id"}, a.Name()) || len(typed) == 0 || typed[0].Check() != nil
+	})
+	return others[:min(len(others), event.MaxKeptAttributes)]
 }

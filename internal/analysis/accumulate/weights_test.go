@@ -120,7 +120,7 @@ func everyMetric(t *testing.T, rows int, check func(t *testing.T, metric known.M
 		gains = append(gains, []float64{max(0, class()-2), max(0, class()-1), 0, max(0, class()-2)})
 	}
 	for _, metric := range known.Metrics {
-		for _, task := range slices.DeleteFunc(slices.Clone(metric.Tasks), func(task string) bool { return task == known.Detection }) {
+		for _, task := range slices.DeleteFunc(slices.Clone(metric.Tasks), func(task string) bool { return task == known.Detection || metric.Traits.Has(known.OnlyLive) }) {
 			t.Run(task+" "+metric.Name, func(t *testing.T) {
 				check(t, metric, func(limits Limits, units []uint64, weights []float64) Fit {
 					pairs := tableOf(limits, units, weights, answers, truths)

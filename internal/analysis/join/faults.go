@@ -23,6 +23,10 @@ type Faults struct {
 	longestDelay                      int64
 	// labels is indexed by arm.
 	labels []labelCounts
+	// claimed counts the outcomes of exposed units, by stream.
+	claimed        []int
+	linkedOutcomes int
+	inputs         []input
 }
 
 // labelCounts counts the served predictions that got a label in their window, and those that got one only outside it.
@@ -46,6 +50,13 @@ func (f *Faults) Merge(other Faults) {
 	f.differingRepeats += other.differingRepeats
 	f.future += other.future
 	f.furthestAhead, f.longestDelay = max(f.furthestAhead, other.furthestAhead), max(f.longestDelay, other.longestDelay)
+	f.linkedOutcomes += other.linkedOutcomes
+	for stream, n := range other.claimed {
+		f.claimed[stream] += n
+	}
+	for i, in := range other.inputs {
+		f.inputs[i].merge(in)
+	}
 	for arm, labels := range other.labels {
 		f.labels[arm].inWindow += labels.inWindow
 		f.labels[arm].late += labels.late

@@ -18,7 +18,7 @@ func (f *Faults) Checks(phase *plan.Phase, answers plan.Answers, lost []report.L
 			"%s of %s units were exposed to more than one variant; they stay in their first. Probably the variant is chosen or cached outside Evenhand, or ids are reused. Log the variant from the decision.",
 			report.Count(f.crossedUnits), report.Count(f.units))),
 		report.Counted("wrong_model", f.wrongModel, f.served, "Every prediction came from its unit's own variant.", fmt.Sprintf(
-			"%s of %s served predictions came from another variant's model and are left out. Probably a fallback or a cache serves the wrong model. Mend it, or mark unserved scores with shadow: true.",
+			"%s of %s served predictions came from another variant's model and are left out. Probably a fallback or a cache serves the wrong model. Mend it, or mark such answers with fallback: true, and unserved scores with shadow: true.",
 			report.Count(f.wrongModel), report.Count(f.served))),
 		f.strayEvents(),
 	}
@@ -30,7 +30,7 @@ func (f *Faults) Checks(phase *plan.Phase, answers plan.Answers, lost []report.L
 	if phase.Experiment.Model != nil {
 		checks = append(checks, f.modelChecks(phase, answers)...)
 	}
-	return append(checks,
+	return append(append(checks, f.inputChecks()...),
 		report.Counted("late_outcomes", f.lateOutcomes, 0, "No outcome came later than outcome_delay allows.", fmt.Sprintf(
 			"%s outcomes were received later than outcome_delay (%s) allows, by up to %s days in all, so windows may close before their outcomes are in. Raise outcome_delay. After a backfill this is expected.",
 			report.Count(f.lateOutcomes), phase.Experiment.OutcomeDelay, report.Figure(plan.InDays(f.longestDelay)))),

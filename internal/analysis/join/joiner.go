@@ -30,13 +30,14 @@ type Joiner struct {
 	// The rest is scratch space for the unit at hand.
 	first *scan.Row
 	// bucket is as Allocation.Bucket gives it, and asOf is where streams end.
-	bucket  int
-	asOf    int64
-	extras  []scan.Extra
-	streams [][]*scan.Row
-	seen    index
-	unit    plan.Unit
-	service plan.Service
+	bucket   int
+	asOf     int64
+	extras   []scan.Extra
+	streams  [][]*scan.Row
+	seen     index
+	unit     plan.Unit
+	service  plan.Service
+	segments []string
 	// predictions has the one that gives each of unit.Requests its time and subject.
 	predictions []*scan.Row
 	// firstServed has the first served prediction of each request, and requests finds its place there.
@@ -49,7 +50,10 @@ func New(phase *plan.Phase) *Joiner {
 	e, timeline := phase.Experiment, &phase.Timeline
 	j := &Joiner{
 		phase: phase, timeline: timeline, allocation: &phase.Allocation, delay: int64(e.OutcomeDelay), windowed: make([]bool, scan.FirstOutcome),
-		query: scan.Query{Experiment: e.Key, Segments: e.Segments, Excluded: slices.Sorted(maps.Keys(e.Overrides)), AsOf: timeline.AsOf},
+		query: scan.Query{
+			Experiment: e.Key, Segments: e.Segments, Excluded: slices.Sorted(maps.Keys(e.Overrides)),
+			Phase: timeline.Phase.Phase, From: timeline.From, Until: timeline.Until, AsOf: timeline.AsOf,
+		},
 	}
 	for _, v := range timeline.Variants {
 		j.query.Variants = append(j.query.Variants, v.Key)
@@ -65,6 +69,7 @@ func New(phase *plan.Phase) *Joiner {
 	}
 	j.faults.labels, j.unheeded.labels = make([]labelCounts, len(timeline.Variants)), make([]labelCounts, len(timeline.Variants))
 	j.streams = make([][]*scan.Row, scan.FirstOutcome+len(j.query.Outcomes))
+	j.faults.inputs, j.faults.claimed = j.newInputs(), make([]int, len(j.streams))
 	j.unit.Values = make([]plan.Value, len(j.metrics))
 	return j
 }
@@ -98,13 +103,14 @@ func (j *Joiner) Join(events scan.Unit) *plan.Unit {
 	u := &j.unit
 	u.ID, u.Period, u.Day = events.Hash, j.periodOf(j.first), j.timeline.Day(j.first.Time)
 	j.phase.Serve(&j.service, events.Hash, j.first.Time)
-	if len(j.query.Segments) > 0 {
-		u.Segments = j.extras[j.first.Extra].Segments
+	if u.Linked = len(j.streams[scan.Aliases]) > 0; len(j.query.Segments) > 0 {
+		u.Segments = j.segmentsOf(j.first)
 	}
 	if j.joinAs(j.armOf(j.first)); !u.LeftOut {
 		j.countCrossed()
 		j.countLate(j.first.Time - plan.Skew)
 		j.countEarly(j.first)
+		j.countInputs(j.first.Time - plan.Skew)
 	}
 	return u
 }
@@ -140,3 +146,9 @@ func (j *Joiner) joinAs(cohort int) {
 		j.measure(&j.metrics[i], j.first.Time, &u.Values[i])
 	}
 }
+
+// Exposure returns the row that enrolled the unit at hand.
+func (j *Joiner) Exposure() *scan.Row { return j.first }
+
+// Prediction returns the row behind one of its Requests.
+func (j *Joiner) Prediction(request int) *scan.Row { return j.predictions[request] }

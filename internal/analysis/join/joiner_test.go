@@ -56,7 +56,7 @@ func TestAUnitIsInTheArmOfItsFirstExposureInThePhase(t *testing.T) {
 	named := exposure(1, 15)
 	named.Phase = 1
 	require.NotNil(t, j.join(named), "its sender had not heard of the pause")
-	require.Equal(t, Faults{units: 2, crossedUnits: 1, earlyUnits: 1, unknownVariants: 1, labels: make([]labelCounts, 2)}, j.Faults())
+	require.Equal(t, Faults{units: 2, crossedUnits: 1, earlyUnits: 1, unknownVariants: 1, labels: make([]labelCounts, 2), claimed: make([]int, scan.FirstOutcome)}, j.Faults())
 }
 
 func TestOutcomesCountWithinTheirWindowsAndSpans(t *testing.T) {
@@ -80,15 +80,15 @@ func TestPredictionsAreServedShadowedPendingOrLeftOut(t *testing.T) {
 		row(scan.Predictions, 1, 2, 1, 0.5), outcome(3, 1, 0), outcome(4, 1, 1), row(scan.Predictions, 1, 30, 2, 0.1), outcome(40, 2, 1), row(scan.Predictions, 1, 96, 3, 0.1))
 	require.Equal(t, []plan.Request{
 		{Served: true, State: plan.Labelled, Truth: plan.Truth{Value: 1}, Outputs: []plan.Output{{Score: 0.5, Positive: true}, {Variant: 1, Score: 0.4}}},
-		{Served: true, State: plan.Labelled, Day: 1, Outputs: []plan.Output{{Score: 0.1}}},
+		{Served: true, Late: true, State: plan.Labelled, Day: 1, Outputs: []plan.Output{{Score: 0.1}}},
 		{Served: true, State: plan.Pending, Day: 4, Outputs: []plan.Output{{Score: 0.1}}},
 	}, u.Requests)
-	require.Equal(t, Faults{units: 1, earlyPredictions: 1, served: 4, wrongModel: 1, labels: []labelCounts{{1, 1}, {}}}, j.Faults())
+	require.Equal(t, Faults{units: 1, earlyPredictions: 1, served: 4, wrongModel: 1, labels: []labelCounts{{1, 1}, {}}, claimed: []int{scan.FirstOutcome: 3}}, j.Faults())
 }
 
 func TestMergingLosesNoCount(t *testing.T) {
-	all := Faults{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 18, 19, []labelCounts{{16, 17}}}
-	merged := Faults{labels: make([]labelCounts, 1)}
+	all := Faults{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 18, 19, []labelCounts{{16, 17}}, []int{20}, 21, []input{{events: 22, passed: 23, zeros: 24, unseen: []string{"a"}}}}
+	merged := Faults{labels: make([]labelCounts, 1), claimed: make([]int, 1), inputs: []input{{unseen: []string{"a", "b"}}}}
 	merged.Merge(all)
 	require.Equal(t, all, merged)
 }

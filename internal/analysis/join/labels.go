@@ -20,7 +20,7 @@ type modelRules struct {
 	stream     int
 	window     int64
 	byUnit     bool
-	fallback   *float64
+	byDefault  *float64
 	thresholds []float64
 
 	// depth is the largest k of a ranking.
@@ -36,7 +36,7 @@ type modelRules struct {
 }
 
 func (j *Joiner) newModelRules(m *experiments.Model) *modelRules {
-	rules := &modelRules{task: known.TaskNamed(m.Task), window: int64(m.Label.Window), byUnit: m.Label.By == experiments.ByUnit, fallback: m.Label.Default}
+	rules := &modelRules{task: known.TaskNamed(m.Task), window: int64(m.Label.Window), byUnit: m.Label.By == experiments.ByUnit, byDefault: m.Label.Default}
 	rules.shared.earliest = rules.byUnit
 	for _, metric := range plan.ModelMetrics(m) {
 		rules.depth = max(rules.depth, metric.Cutoff)
@@ -47,7 +47,7 @@ func (j *Joiner) newModelRules(m *experiments.Model) *modelRules {
 	for _, v := range j.timeline.Variants {
 		rules.thresholds = append(rules.thresholds, *cmp.Or(v.Threshold, m.Threshold, new(0.0)))
 	}
-	j.query.Classes, j.query.Items = rules.task.Answer == known.Class, rules.task.Answer == known.Items
+	j.query.Classes, j.query.Items, j.query.OfPredictions = rules.task.Answer == known.Class, rules.task.Answer == known.Items, m.Segments
 	return rules
 }
 
@@ -94,13 +94,14 @@ func (j *Joiner) label() {
 			counts.inWindow++
 		} else if request.Served && late {
 			counts.late++
+			request.Late = true
 		}
 		if unfit {
 			j.faults.unfitLabels++
-		} else if request.State == plan.Unlabelled && m.fallback != nil && !request.Censored {
-			request.State, request.Truth.Value = plan.Labelled, *m.fallback
+		} else if request.State == plan.Unlabelled && m.byDefault != nil && !request.Censored {
+			request.State, request.Truth.Value = plan.Labelled, *m.byDefault
 			if m.task.Label == known.Class {
-				request.Truth.Class = strconv.FormatFloat(*m.fallback, 'f', -1, 64)
+				request.Truth.Class = strconv.FormatFloat(*m.byDefault, 'f', -1, 64)
 			}
 		}
 	}
@@ -157,7 +158,7 @@ func (j *Joiner) cameLate(label *scan.Row, place int) bool {
 		return true
 	}
 	last := place+1 == len(j.predictions) || !j.unit.Requests[place+1].Served
-	return j.model.fallback == nil && label.Time > j.predictions[place].Time && (last || label.Time < j.predictions[place+1].Time)
+	return j.model.byDefault == nil && label.Time > j.predictions[place].Time && (last || label.Time < j.predictions[place+1].Time)
 }
 
 // group is equal for a prediction and the labels that may be its own.

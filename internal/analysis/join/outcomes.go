@@ -16,14 +16,18 @@ type metricRules struct {
 	x *source
 	// history is the length of the CUPED period.
 	history int64
+	// given is the stream of a funnel's first step, or 0.
+	given int
 }
 
 // source is a sum, count, conversion or list of one stream's events.
 type source struct {
-	kind      experiments.Kind
-	stream    int
-	window    int64
-	byRequest bool
+	kind   experiments.Kind
+	stream int
+	// Its window opens so long after the exposure or the prediction.
+	after, window int64
+	byRequest     bool
+	where         *filter
 }
 
 func (j *Joiner) newMetricRules(planned plan.Metric) metricRules {
@@ -31,7 +35,9 @@ func (j *Joiner) newMetricRules(planned plan.Metric) metricRules {
 	m, _ := plan.BusinessMetric(d, planned.Name)
 	rules := metricRules{span: planned.Span, window: int64(plan.Window(d, m.Name)), history: int64(m.CUPED)}
 	if m.Kind != experiments.Ratio {
-		rules.y = j.source(m)
+		if rules.y = j.source(m); m.Given != "" {
+			rules.given = j.stream(m.Given, m.Window)
+		}
 		return rules
 	}
 	operand := func(name string) (s source) {
@@ -43,17 +49,19 @@ func (j *Joiner) newMetricRules(planned plan.Metric) metricRules {
 	y, x := operand(m.Numerator), operand(m.Denominator)
 	// Requests are counted over the same span as the outcomes that they are set against.
 	if m.Numerator == experiments.Requests {
-		y = source{stream: scan.Predictions, window: x.window, byRequest: x.byRequest}
+		y = source{stream: scan.Predictions, after: x.after, window: x.window, byRequest: x.byRequest}
 	}
 	if m.Denominator == experiments.Requests {
-		x = source{stream: scan.Predictions, window: y.window, byRequest: y.byRequest}
+		x = source{stream: scan.Predictions, after: y.after, window: y.window, byRequest: y.byRequest}
 	}
 	rules.y, rules.x = y, &x
 	return rules
 }
 
 func (j *Joiner) source(m experiments.Metric) source {
-	return source{kind: m.Kind, stream: j.stream(m.Outcome, m.Window), window: int64(m.Window), byRequest: m.By == experiments.ByRequest}
+	return source{
+		kind: m.Kind, stream: j.stream(m.Outcome, m.Window), after: int64(m.After), window: int64(m.Window), byRequest: m.By == experiments.ByRequest, where: j.newFilter(m.Where),
+	}
 }
 
 func (j *Joiner) measure(m *metricRules, exposed int64, v *plan.Value) {
@@ -61,28 +69,63 @@ func (j *Joiner) measure(m *metricRules, exposed int64, v *plan.Value) {
 	if !v.Counts {
 		return
 	}
-	v.Y = j.total(&m.y, m.span, exposed, v)
-	if m.x != nil {
-		v.X = j.total(m.x, m.span, exposed, v)
+	var step *scan.Row
+	if m.given != 0 {
+		if step = j.firstStep(m, exposed); step == nil {
+			v.Counts, v.Stopped = false, true
+			return
+		}
 	}
-	if m.span != plan.AllTime {
-		v.DaysServed = j.service.Days(m.span, plan.TimeRange{From: exposed, Until: min(windowEnd(exposed, m.y.window, plan.Forever), j.asOf)})
+	v.Y = j.total(&m.y, m.span, exposed, step, v)
+	if m.x != nil {
+		v.X = j.total(m.x, m.span, exposed, nil, v)
+	}
+	if opens := exposed + m.y.after; m.span != plan.AllTime {
+		v.DaysServed = j.service.Days(m.span, plan.TimeRange{From: opens, Until: min(windowEnd(opens, m.y.window, plan.Forever), j.asOf)})
 	}
 	if m.history > 0 {
-		for _, r := range between(j.streams[m.y.stream], exposed-plan.Skew-m.history, exposed-plan.Skew-1) {
-			v.X = m.y.add(v.X, r, v)
+		before := exposed - plan.Skew
+		for _, r := range between(j.streams[m.y.stream], before-m.history, before-1) {
+			// A treatment may cause a link, and a history that came with it would pass for a difference between the arms.
+			if j.extras[r.Extra].LinkedAt < before && j.passes(m.y.where, r) {
+				v.X = m.y.add(v.X, r, v)
+			}
 		}
 	}
 }
 
-func (j *Joiner) total(s *source, over plan.Span, exposed int64, v *plan.Value) (total float64) {
+// unitWindow returns the first and last time of a source that is taken by unit.
+func (j *Joiner) unitWindow(s *source, exposed int64) (opens, closes int64) {
+	if opens = exposed + s.after; s.after == 0 {
+		opens -= plan.Skew
+	}
+	return opens, windowEnd(exposed+s.after, s.window, j.timeline.Until-1)
+}
+
+// firstStep returns the first that happened between the exposure and the close of the window, or nil.
+func (j *Joiner) firstStep(m *metricRules, exposed int64) *scan.Row {
+	_, closes := j.unitWindow(&m.y, exposed)
+	for _, r := range between(j.streams[m.given], exposed-plan.Skew, closes) {
+		if r.Value != 0 && j.service.Covers(m.span, r.Time) {
+			return r
+		}
+	}
+	return nil
+}
+
+// total takes the events from a funnel's first step on, unless that is nil.
+func (j *Joiner) total(s *source, over plan.Span, exposed int64, step *scan.Row, v *plan.Value) (total float64) {
 	rows := j.streams[s.stream]
 	if s.stream == scan.Predictions {
 		rows = j.firstServed
 	}
 	if !s.byRequest {
-		for _, r := range between(rows, exposed-plan.Skew, windowEnd(exposed, s.window, j.timeline.Until-1)) {
-			if j.service.Covers(over, r.Time) {
+		opens, closes := j.unitWindow(s, exposed)
+		if step != nil {
+			opens = max(opens, step.Time)
+		}
+		for _, r := range between(rows, opens, closes) {
+			if r != step && j.service.Covers(over, r.Time) && j.passes(s.where, r) {
 				total = s.add(total, r, v)
 			}
 		}
@@ -92,16 +135,26 @@ func (j *Joiner) total(s *source, over plan.Span, exposed int64, v *plan.Value) 
 		prediction := r
 		if s.stream != scan.Predictions {
 			at, found := j.requests.get(r.Request)
-			if !found {
+			if !found || !s.holds(r, j.firstServed[at]) || !j.passes(s.where, r) {
 				continue
 			}
 			prediction = j.firstServed[at]
 		}
-		if j.closed(prediction.Time, s.window) && within(r, prediction, s.window) {
+		if j.closed(prediction.Time, s.after+s.window) {
 			total = s.add(total, r, v)
 		}
 	}
 	return total
+}
+
+// holds reports whether an outcome lies in the window of its prediction.
+func (s *source) holds(outcome, prediction *scan.Row) bool {
+	opens, closes := windowOf(prediction, s.window)
+	if s.after > 0 {
+		opens = prediction.Time + s.after
+		closes = windowEnd(opens, s.window, plan.Forever)
+	}
+	return opens <= outcome.Time && outcome.Time <= closes
 }
 
 // add takes in one event. A value of 0 or false says that the thing did not
@@ -112,7 +165,7 @@ func (s *source) add(total float64, r *scan.Row, v *plan.Value) float64 {
 		return total + 1
 	case s.kind == experiments.Sum:
 		return total + r.Value
-	case s.kind == experiments.Quantile:
+	case s.kind == experiments.Quantile || s.kind == experiments.Mean:
 		v.Rows = append(v.Rows, r.Value)
 	case r.Value == 0:
 	case s.kind == experiments.Count:

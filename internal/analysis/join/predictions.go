@@ -23,7 +23,7 @@ func (j *Joiner) gatherRequests(exposure *scan.Row) {
 				continue
 			}
 			if !shadow {
-				if j.faults.served++; r.Variant != exposure.Variant {
+				if j.faults.served++; r.Variant != exposure.Variant && !r.Flags.Has(event.Fallback) {
 					if j.isForeign(r) {
 						j.faults.wrongModel++
 					}
@@ -33,7 +33,7 @@ func (j *Joiner) gatherRequests(exposure *scan.Row) {
 					j.firstServed = append(j.firstServed, r)
 				}
 			}
-			if j.model != nil && j.armOf(r) >= 0 {
+			if j.model != nil && (!shadow || j.armOf(r) >= 0) {
 				j.addOutput(r, !shadow)
 			}
 		}
@@ -56,15 +56,26 @@ func (j *Joiner) addOutput(r *scan.Row, served bool) {
 		request := &j.unit.Requests[at]
 		request.Outputs, request.Served, request.Censored, request.Day = request.Outputs[:0], served, r.Flags.Has(event.Censored), j.timeline.Day(r.Time)
 		request.State, request.Truth = plan.Unlabelled, plan.Truth{Gains: request.Truth.Gains[:0], BestUnranked: request.Truth.BestUnranked[:0]}
+		request.Fallback, request.Late, request.Segments = served && r.Flags.Has(event.Fallback), false, request.Segments[:0]
+		for _, typed := range j.extras[r.Extra].Attributes {
+			request.Segments = append(request.Segments, event.Label(typed))
+		}
 	}
-	request, variant := &j.unit.Requests[at], int(r.Variant)-1
+	// A fallback counts for the unit's variant, but was decided at the threshold of the model that it names.
+	request, variant, named := &j.unit.Requests[at], j.armOf(r), j.armOf(r)
+	if served {
+		variant = j.armOf(j.first)
+	}
+	if named < 0 {
+		named = variant
+	}
 	if slices.ContainsFunc(request.Outputs, func(o plan.Output) bool { return o.Variant == variant }) {
 		return
 	}
 	request.Outputs = append(request.Outputs, plan.Output{})
 	output, extra := &request.Outputs[len(request.Outputs)-1], &j.extras[r.Extra]
 	output.Variant, output.Score, output.Class, output.Items = variant, r.Value, extra.Class, extra.Items
-	if output.Positive = r.Value >= j.model.thresholds[variant]; r.Flags.Has(event.HasPositive) {
+	if output.Positive = r.Value >= j.model.thresholds[named]; r.Flags.Has(event.HasPositive) {
 		output.Positive = r.Flags.Has(event.Positive)
 	}
 }

@@ -19,7 +19,7 @@ func (j *Joiner) split(rows []scan.Row) {
 		if ahead := r.Time - r.Received; ahead > transit && r.Received < j.query.AsOf {
 			j.faults.future, j.faults.furthestAhead = j.faults.future+1, max(j.faults.furthestAhead, ahead)
 		}
-		if r.Time < j.query.AsOf {
+		if r.Time < j.query.AsOf && (r.Extra == 0 || j.extras[r.Extra].LinkedAt < j.query.AsOf) {
 			j.streams[r.Stream] = append(j.streams[r.Stream], r)
 		}
 	}

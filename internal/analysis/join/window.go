@@ -25,11 +25,6 @@ func windowOf(prediction *scan.Row, window int64) (opens, closes int64) {
 	return opens, closes
 }
 
-func within(outcome, prediction *scan.Row, window int64) bool {
-	opens, closes := windowOf(prediction, window)
-	return opens <= outcome.Time && outcome.Time <= closes
-}
-
 func windowEnd(opened, window, otherwise int64) int64 {
 	if window == 0 {
 		return otherwise

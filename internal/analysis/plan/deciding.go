@@ -21,6 +21,9 @@ func (p *Phase) Deciding() *Phase {
 	d.Segments, d.Metrics = nil, slices.DeleteFunc(slices.Clone(d.Metrics), func(m experiments.Metric) bool { return !slices.Contains(names, m.Name) })
 	if !readsModel {
 		d.Model = nil
+	} else if d.Model != nil {
+		d.Model = new(*d.Model)
+		d.Model.Segments = nil
 	}
 	return &narrowed
 }

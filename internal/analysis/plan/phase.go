@@ -65,7 +65,7 @@ func (p *Phase) Plan() Plan {
 		plan.Variants = append(plan.Variants, p.variant(arm))
 	}
 	if m := e.Model; m != nil {
-		plan.Task, plan.ModelMetrics = known.TaskNamed(m.Task), ModelMetrics(m)
+		plan.Task, plan.ModelMetrics, plan.RequestSegments = known.TaskNamed(m.Task), ModelMetrics(m), m.Segments
 		plan.MaxFPR, plan.EmptyRankingsCount = *cmp.Or(m.MaxFPR, new(0.0)), m.Label.Default != nil
 	}
 	return plan
@@ -99,7 +99,10 @@ func ModelMetrics(m *experiments.Model) []known.Choice {
 func (p *Phase) Metrics() []Metric {
 	var whole, views []Metric
 	for _, m := range p.Experiment.Metrics {
-		metric := Metric{Name: m.Name, Kind: m.Kind, Better: m.Better, CUPED: m.CUPED > 0, Cap: *cmp.Or(m.Cap, new(0.0)), Quantile: *cmp.Or(m.Quantile, new(0.0))}
+		metric := Metric{
+			Name: m.Name, Kind: m.Kind, Better: m.Better, CUPED: m.CUPED > 0, OverEvents: m.Kind == experiments.Mean, Given: m.Given,
+			Cap: *cmp.Or(m.Cap, new(0.0)), Quantile: *cmp.Or(m.Quantile, new(0.0)),
+		}
 		whole = append(whole, metric)
 		for _, metric.Span = range p.secondSpans(m) {
 			views = append(views, metric)

@@ -29,8 +29,9 @@ type Plan struct {
 	// EmptyRankingsCount scores a request with nothing relevant as 0 instead of leaving it out.
 	EmptyRankingsCount bool
 
-	Metrics  []Metric
-	Segments []string
+	Metrics []Metric
+	// Segments are attributes of units, and RequestSegments of predictions.
+	Segments, RequestSegments []string
 	// LowerIsBetter turns metrics around, by name.
 	LowerIsBetter []string
 	// FirstDay is the date that days count from. It is zero for data with no dates.
@@ -92,17 +93,24 @@ type Variant struct {
 	NoLook string
 }
 
-// Metric is a business metric. Any kind but Ratio and Quantile is a mean over units.
+// Metric is a business metric. Unless it is a Ratio, or OverEvents, it is a mean over units.
 type Metric struct {
 	Name   string
 	Kind   experiments.Kind
 	Better experiments.Direction
 	CUPED  bool
+	// OverEvents is set for a mean of single values. That of a file is per unit.
+	OverEvents bool
+	// Given names the first step of a funnel, or is empty.
+	Given string
 	// Cap and Quantile are 0 where they do not apply.
 	Cap, Quantile float64
 	// A metric with a Span other than AllTime is a second view of the one with its Name.
 	Span Span
 }
+
+// HasRows reports whether a unit gives the metric its single values.
+func (m Metric) HasRows() bool { return m.OverEvents || m.Kind == experiments.Quantile }
 
 // Span says which part of a unit's time a metric covers.
 type Span uint8

@@ -13,6 +13,8 @@ type Unit struct {
 	Weight float64
 	// Day is that of the first exposure, counted from Plan.FirstDay.
 	Day int
+	// Linked is set where another id has been linked to it.
+	Linked bool
 	// Segments and Values follow Plan.Segments and Plan.Metrics.
 	Segments []string
 	Values   []Value
@@ -28,7 +30,9 @@ type Value struct {
 	Y, X float64
 	// DaysServed is set for a Span other than AllTime.
 	DaysServed float64
-	// Rows holds the single values behind a quantile.
+	// Stopped is set where it does not count for want of a funnel's first step.
+	Stopped bool
+	// Rows holds the single values of a metric that HasRows.
 	Rows []float64
 }
 
@@ -49,6 +53,10 @@ type Request struct {
 	Outputs  []Output
 	Served   bool
 	Censored bool
+	// Fallback is of the served answer. Late says that it has labels, but only outside its window.
+	Fallback, Late bool
+	// Segments follows Plan.RequestSegments.
+	Segments []string
 	State    State
 	Truth    Truth
 	// Day counts from Plan.FirstDay.

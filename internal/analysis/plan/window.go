@@ -30,7 +30,7 @@ func operands(d experiments.Definition, m experiments.Metric) (list []experiment
 
 func longestWindow(metrics []experiments.Metric) (window experiments.Duration) {
 	for _, m := range metrics {
-		window = max(window, m.Window)
+		window = max(window, m.After+m.Window)
 	}
 	return window
 }

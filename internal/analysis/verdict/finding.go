@@ -50,6 +50,8 @@ type Result struct {
 	Undecided string
 	// RequestsDiffer is set where the treatment seems to change which rows the metric is taken over.
 	RequestsDiffer bool
+	// NotCausal is set where the treatment changes which units the metric is taken over.
+	NotCausal bool
 	// WeeksDisagree is set where each week says the opposite of Signal.
 	WeeksDisagree bool
 
@@ -112,6 +114,13 @@ func (f *Finding) compare(p *plan.Plan, arm int, d inference.Difference) *report
 		shown.Difference = withoutInterval(shown.Difference)
 	}
 	return shown
+}
+
+// MarkNotCausal keeps a comparison from deciding, for a reason that is a clause.
+func (f *Finding) MarkNotCausal(p *plan.Plan, arm int, reason string) {
+	result, shown := &f.Results[arm], f.Comparisons[p.Variants[arm].Key]
+	result.NotCausal, result.Signal, result.Undecided = true, "", "compares different people, so it decides nothing: "+reason+"."
+	shown.Signal, shown.Note = "", "not causal: "+reason
 }
 
 // Widened turns a finding on some of a plan's arms into one that has room for all.

@@ -42,6 +42,8 @@ var Metrics = []Metric{
 	{"map", []string{Ranking, Detection}, Higher},
 	{"mrr", ranking, Higher},
 
+	{FallbackRate, live, Lower | LabelFree | OnRequest | OnlyLive},
+
 	{"cosine_similarity", embedding, Higher},
 	{"cosine_distance", embedding, Lower},
 	{"euclidean_distance", embedding, Lower},
@@ -56,7 +58,11 @@ var (
 	binary, multiclass, classifiers = []string{Binary}, []string{Multiclass}, []string{Binary, Multiclass}
 	regression, ranking             = []string{Regression}, []string{Ranking}
 	embedding, detection            = []string{Embedding}, []string{Detection}
+	live                            = []string{Binary, Multiclass, Regression, Ranking}
 )
+
+// FallbackRate is also shown, unasked, once a prediction is a fallback.
+const FallbackRate = "fallback_rate"
 
 // Metric is a model metric.
 type Metric struct {
@@ -67,7 +73,7 @@ type Metric struct {
 }
 
 // Traits are what validation and the verdict must know of a metric.
-type Traits uint8
+type Traits uint16
 
 // The traits.
 const (
@@ -85,6 +91,8 @@ const (
 	Resampled
 	// OnRequest is in a report only when it is asked for, and until then its name is free for a business metric.
 	OnRequest
+	// OnlyLive reads a field of events that a file for compare lacks.
+	OnlyLive
 )
 
 // Has reports whether any of the given traits is set.

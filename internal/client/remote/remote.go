@@ -78,7 +78,12 @@ type Reply struct {
 
 // Do sends a request; headers are names and values in turn. A status of 400 or more is an *Error.
 func (c *Client) Do(ctx context.Context, method, path string, body []byte, headers ...string) (Reply, error) {
-	request, err := http.NewRequestWithContext(ctx, method, c.base+path, bytes.NewReader(body))
+	return c.Send(ctx, method, path, bytes.NewReader(body), headers...)
+}
+
+// Send is Do for a body that is streamed.
+func (c *Client) Send(ctx context.Context, method, path string, body io.Reader, headers ...string) (Reply, error) {
+	request, err := http.NewRequestWithContext(ctx, method, c.base+path, body)
 	if err != nil {
 		return Reply{}, err
 	}

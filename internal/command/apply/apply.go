@@ -15,6 +15,7 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 	"github.com/evenhand-ab/evenhand/internal/client/remote"
 	"github.com/evenhand-ab/evenhand/internal/control/catalog"
+	"github.com/evenhand-ab/evenhand/internal/control/library"
 )
 
 // Options are the flags of assign apply.
@@ -23,16 +24,24 @@ type Options struct {
 	Start, DryRun      bool
 }
 
-// step is what applying one definition will do.
-type step struct {
+// step is what applying one experiment or metric will do.
+type step interface {
+	send(ctx context.Context, service *remote.Client, author string) error
+	summary() string
+	changes() []catalog.Change
+}
+
+type experimentStep struct {
 	source
 	// old has version 0 for a new experiment.
 	old, next experiments.Experiment
+	// newer says which of its metrics the library has changed, or is empty.
+	newer string
 }
 
 // Run checks every definition against the service's experiments before it changes any.
 func Run(ctx context.Context, path string, o Options, out io.Writer) error {
-	sources, err := read(path)
+	found, err := read(path)
 	if err != nil {
 		return err
 	}
@@ -44,19 +53,26 @@ func Run(ctx context.Context, path string, o Options, out io.Writer) error {
 	if err := service.JSON(ctx, http.MethodGet, "/v1/experiments", nil, &present); err != nil {
 		return fmt.Errorf("list experiments (is assign serve running at --url?): %w", err)
 	}
-	steps, err := planSteps(sources, present.Experiments, o.Start)
+	metrics, metricsThen, err := planLibrary(ctx, service, found)
 	if err != nil {
 		return err
 	}
-	for _, s := range steps {
-		if o.DryRun {
-			fmt.Fprint(out, s.preview())
-			continue
-		}
-		if err := s.send(ctx, service, o.Author); err != nil {
-			return fmt.Errorf("%s: %w", s.where, err)
+	steps, err := planSteps(found.experiments, present.Experiments, metricsThen, o.Start)
+	if err != nil {
+		return err
+	}
+	for _, s := range append(metrics, steps...) {
+		if !o.DryRun {
+			if err := s.send(ctx, service, o.Author); err != nil {
+				return err
+			}
 		}
 		fmt.Fprintln(out, s.summary())
+		for _, change := range s.changes() {
+			if o.DryRun {
+				fmt.Fprintln(out, "  "+change.String())
+			}
+		}
 	}
 	if o.DryRun {
 		fmt.Fprintln(out, "This was a dry run; nothing was changed.")
@@ -64,16 +80,19 @@ func Run(ctx context.Context, path string, o Options, out io.Writer) error {
 	return nil
 }
 
-func planSteps(sources []source, present []experiments.Experiment, start bool) (steps []step, err error) {
+func planSteps(sources []source, present []experiments.Experiment, metrics library.Library, start bool) (steps []step, err error) {
 	for _, src := range sources {
-		s := step{source: src}
+		s, old := experimentStep{source: src}, (*experiments.Experiment)(nil)
 		at := slices.IndexFunc(present, func(e experiments.Experiment) bool { return e.Key == src.definition.Key })
 		if at < 0 {
 			at, present = len(present), append(present, experiments.Experiment{})
-			s.next, err = catalog.Define(nil, src.definition, time.Now())
 		} else {
-			s.old = present[at]
-			s.next, err = catalog.Define(&s.old, src.definition, time.Now())
+			s.old, old = present[at], &s.old
+		}
+		resolved, err := metrics.Resolve(src.definition, old)
+		if err == nil {
+			s.next, err = catalog.Define(old, resolved, time.Now())
+			s.newer = metrics.Newer(resolved)
 		}
 		if err == nil && start && s.next.Status == experiments.Draft {
 			s.next, err = s.next.Start(time.Time{}, time.Now())
@@ -90,9 +109,9 @@ func planSteps(sources []source, present []experiments.Experiment, start bool) (
 	return steps, nil
 }
 
-func (s step) starts() bool { return s.next.Phase > s.old.Phase }
+func (s experimentStep) starts() bool { return s.next.Phase > s.old.Phase }
 
-func (s step) send(ctx context.Context, service *remote.Client, author string) error {
+func (s experimentStep) send(ctx context.Context, service *remote.Client, author string) error {
 	if s.next.Version == s.old.Version {
 		return nil
 	}
@@ -105,33 +124,37 @@ func (s step) send(ctx context.Context, service *remote.Client, author string) e
 	if err == nil && s.starts() {
 		_, err = service.Do(ctx, http.MethodPost, path+"/start", nil, "If-Match", reply.ETag, "Evenhand-Author", author)
 	}
-	return err
+	if err != nil {
+		return fmt.Errorf("%s: %w", s.where, err)
+	}
+	return nil
 }
 
-func (s step) summary() string {
-	verb := "updated"
-	switch s.old.Version {
+func verb(oldVersion, nextVersion int) string {
+	switch oldVersion {
 	case 0:
-		verb = "created"
-	case s.next.Version:
-		verb = "unchanged"
+		return "created"
+	case nextVersion:
+		return "unchanged"
 	}
-	summary := fmt.Sprintf("%s: %s (version %d, %s)", s.next.Key, verb, s.next.Version, s.next.Status)
-	if forfeit := plan.Forfeit(s.old, s.next, time.Now()); forfeit != "" {
-		summary += "\n  " + forfeit
+	return "updated"
+}
+
+func (s experimentStep) summary() string {
+	summary := fmt.Sprintf("%s: %s (version %d, %s)", s.next.Key, verb(s.old.Version, s.next.Version), s.next.Version, s.next.Status)
+	for _, note := range []string{plan.Forfeit(s.old, s.next, time.Now()), s.newer} {
+		if note != "" {
+			summary += "\n  " + note
+		}
 	}
 	return summary
 }
 
-func (s step) preview() string {
+func (s experimentStep) changes() []catalog.Change {
 	before := []byte("{}")
 	if s.old.Version > 0 {
 		before, _ = json.Marshal(s.old) // both are valid experiments
 	}
 	after, _ := json.Marshal(s.next)
-	text := s.summary() + "\n"
-	for _, change := range catalog.Diff(before, after) {
-		text += "  " + change.String() + "\n"
-	}
-	return text
+	return catalog.Diff(before, after)
 }

@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
 	"io/fs"
@@ -21,29 +22,44 @@ type source struct {
 	definition experiments.Definition
 }
 
-// read returns the definitions in a file, or in all the YAML and JSON files below a folder. Holdouts come first.
-func read(root string) (sources []source, err error) {
+// files is what some files define.
+type files struct {
+	experiments []source
+	metrics     []metricSource
+}
+
+// read returns what is in a file, or in all the YAML and JSON files below a folder. Holdouts come first.
+func read(root string) (found files, err error) {
 	paths := []string{root}
 	if info, err := os.Stat(root); err == nil && info.IsDir() {
 		if paths, err = definitionFiles(root); err != nil {
-			return nil, err
+			return found, err
 		}
 	}
-	first := map[string]string{}
 	for _, path := range paths {
-		found, err := readFile(path)
-		if err != nil {
-			return nil, err
-		}
-		for _, s := range found {
-			if earlier, twice := first[s.definition.Key]; twice {
-				return nil, fmt.Errorf("%s: the key %q is also in %s", s.where, s.definition.Key, earlier)
-			}
-			first[s.definition.Key], sources = s.where, append(sources, s)
+		if err := found.addFile(path); err != nil {
+			return found, err
 		}
 	}
-	slices.SortStableFunc(sources, func(a, b source) int { return min(len(a.definition.Holdout), 1) - min(len(b.definition.Holdout), 1) })
-	return sources, nil
+	slices.SortStableFunc(found.experiments, func(a, b source) int { return min(len(a.definition.Holdout), 1) - min(len(b.definition.Holdout), 1) })
+	return found, found.checkNames()
+}
+
+func (f files) checkNames() error {
+	keys, names := map[string]string{}, map[string]string{}
+	for _, s := range f.experiments {
+		if earlier, twice := keys[s.definition.Key]; twice {
+			return fmt.Errorf("%s: the key %q is also in %s", s.where, s.definition.Key, earlier)
+		}
+		keys[s.definition.Key] = s.where
+	}
+	for _, s := range f.metrics {
+		if earlier, twice := names[s.metric.Name]; twice {
+			return fmt.Errorf("%s: the metric %q is also in %s", s.where, s.metric.Name, earlier)
+		}
+		names[s.metric.Name] = s.where
+	}
+	return nil
 }
 
 func definitionFiles(root string) (paths []string, err error) {
@@ -65,37 +81,54 @@ func definitionFiles(root string) (paths []string, err error) {
 	return paths, err
 }
 
-func readFile(path string) (sources []source, err error) {
+func (f *files) addFile(path string) (err error) {
 	file := os.Stdin
 	if path != "-" {
 		if file, err = os.Open(path); err != nil {
-			return nil, err
+			return err
 		}
 		defer file.Close()
 	}
 	content, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if len(content) > maxFileBytes {
-		return nil, fmt.Errorf("%s is larger than the limit of %d MiB", path, maxFileBytes>>20)
+		return fmt.Errorf("%s is larger than the limit of %d MiB", path, maxFileBytes>>20)
 	}
 	documents, err := strict.Documents(content)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return fmt.Errorf("%s: %w", path, err)
 	}
 	if len(documents) == 0 {
-		return nil, fmt.Errorf("%s holds no definition", path)
+		return fmt.Errorf("%s holds no definition", path)
 	}
 	for i, document := range documents {
-		s := source{where: path}
+		where := path
 		if len(documents) > 1 {
-			s.where = fmt.Sprintf("%s, document %d", path, i+1)
+			where = fmt.Sprintf("%s, document %d", path, i+1)
 		}
-		if s.definition, err = strict.Definition(document); err != nil {
-			return nil, fmt.Errorf("%s: %w", s.where, err)
+		if err := f.add(document, where); err != nil {
+			return fmt.Errorf("%s: %w", where, err)
 		}
-		sources = append(sources, s)
 	}
-	return sources, nil
+	return nil
+}
+
+// add takes an experiment, or a document that has only a library.
+func (f *files) add(document []byte, where string) error {
+	var members map[string]json.RawMessage
+	if json.Unmarshal(document, &members) != nil || members["library"] == nil {
+		definition, err := strict.Definition(document)
+		f.experiments = append(f.experiments, source{where, definition})
+		return err
+	}
+	var only struct {
+		Library []experiments.Metric `json:"library"`
+	}
+	err := strict.Decode(document, &only)
+	for i, m := range only.Library {
+		f.metrics = append(f.metrics, metricSource{fmt.Sprintf("%s, library[%d]", where, i), m})
+	}
+	return err
 }

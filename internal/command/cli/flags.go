@@ -16,13 +16,22 @@ import (
 func applyEnvironment(flags *pflag.FlagSet) (err error) {
 	flags.VisitAll(func(f *pflag.Flag) {
 		name := "EVENHAND_" + strings.ToUpper(strings.ReplaceAll(f.Name, "-", "_"))
-		if value := os.Getenv(name); value != "" && !f.Changed && f.Name != "version" && f.Name != "help" && err == nil {
+		if value := os.Getenv(name); value != "" && !f.Changed && f.Annotations[onlyGiven] == nil && f.Name != "version" && f.Name != "help" && err == nil {
 			if flags.Set(f.Name, value) != nil {
 				err = fmt.Errorf("%s is not a valid %s", name, f.Value.Type())
 			}
 		}
 	})
 	return err
+}
+
+const onlyGiven = "only-given"
+
+// NotFromEnvironment is for flags whose variable may be set for another command's sake.
+func NotFromEnvironment(flags *pflag.FlagSet, names ...string) {
+	for _, name := range names {
+		flags.Lookup(name).Annotations = map[string][]string{onlyGiven: {}}
+	}
 }
 
 // Needs requires exactly the named arguments.

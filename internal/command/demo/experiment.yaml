@@ -9,9 +9,11 @@ model:
   task: binary
   threshold: 0.3
   label: {outcome: chargeback, window: 3d, default: 0}
+  segments: [payment_method]
 metrics:
   - {name: revenue, kind: sum, outcome: purchase, window: 3d, cap: 0.999}
   - {name: bought, kind: conversion, outcome: purchase, window: 3d}
+  - {name: checkout, kind: conversion, outcome: purchase, given: cart, window: 3d}
   - {name: orders, kind: count, outcome: purchase, window: 3d}
   - {name: order_value, kind: ratio, numerator: revenue, denominator: orders}
   - {name: fraud_loss, kind: sum, outcome: loss, by: request, window: 3d, better: lower}

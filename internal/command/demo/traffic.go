@@ -47,15 +47,26 @@ func (s *shop) runHour(ctx context.Context, hour int) error {
 	return s.client.Flush(ctx)
 }
 
+var methods = []string{"card", "card", "card", "wallet", "bank"}
+
+// buyerID has a third of the customers log in to pay, which gives them a second id.
+func (s *shop) buyerID(c customer) string {
+	if c.age%3 != 0 {
+		return c.id
+	}
+	s.client.Alias(c.id, "account-of-"+c.id)
+	return "account-of-" + c.id
+}
+
 func (s *shop) checkout(ctx context.Context, c customer, hour int) {
 	p := c.pay(s.random)
 	s.payments++
-	request := fmt.Sprintf("tx-%d", s.payments)
+	request := fmt.Sprintf("%s-tx%d", s.key, s.payments)
 
 	d := s.client.Assign(ctx, s.key, c.id, sdk.String("country", c.country), sdk.Int("age", c.age))
 	model := s.models[d.Variant]
 	score := model.score(p)
-	s.client.Predicted(d, request, score)
+	s.client.Record(d, sdk.Prediction{Request: request, Score: score, Attributes: []sdk.Attribute{sdk.String("payment_method", methods[s.payments%len(methods)])}})
 
 	latency := math.Round(math.Exp(2.8+0.35*s.random.NormFloat64()) + 0.15*float64(len(model.hidden)))
 	s.client.Track(sdk.Outcome{Name: "latency_ms", Unit: c.id, Request: request, Value: latency})
@@ -65,15 +76,16 @@ func (s *shop) checkout(ctx context.Context, c customer, hour int) {
 		completes = 0.5
 	}
 	if !p.fraud {
+		s.client.Track(sdk.Outcome{Name: "cart", Unit: c.id})
 		if s.random.Float64() < completes {
-			s.client.Track(sdk.Outcome{Name: "purchase", Unit: c.id, Value: p.amount})
+			s.client.Track(sdk.Outcome{Name: "purchase", Unit: s.buyerID(c), Value: p.amount})
 		}
 		return
 	}
-	// The cardholder disputes it within three days, and the bank tells us a few hours after that.
+	// The cardholder disputes it within three days, and the bank tells us a few hours after that. It knows only the payment.
 	disputedAfter := 2 + s.random.IntN(66)
 	disputed, told := s.clock.now().Add(time.Duration(disputedAfter)*time.Hour), hour+disputedAfter+1+s.random.IntN(8)
-	s.inTransit[told] = append(s.inTransit[told], sdk.Outcome{Name: "chargeback", Unit: c.id, Request: request, Time: disputed})
+	s.inTransit[told] = append(s.inTransit[told], sdk.Outcome{Name: "chargeback", Request: request, Time: disputed})
 	if !flagged || s.random.Float64() < 0.2 {
 		s.inTransit[told] = append(s.inTransit[told], sdk.Outcome{Name: "loss", Unit: c.id, Request: request, Time: disputed, Value: p.amount})
 	}

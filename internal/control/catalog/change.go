@@ -48,7 +48,11 @@ func (c *Catalog) Put(ctx context.Context, r Request, d experiments.Definition) 
 		return e, false, &experiments.Error{Field: "key", Message: fmt.Sprintf("is %.200q, but the address names %.200q", d.Key, r.Key)}
 	}
 	e, err = c.commit(ctx, r, func(old *experiments.Experiment, now time.Time) (experiments.Experiment, string, error) {
-		next, err := Define(old, d, now)
+		resolved, err := c.resolve(ctx, d, old)
+		if err != nil {
+			return experiments.Experiment{}, "", err
+		}
+		next, err := Define(old, resolved, now)
 		if created = old == nil; created {
 			return next, "create", err
 		}
@@ -154,5 +158,8 @@ func formatOf(e experiments.Experiment) int {
 
 func hasNewFields(d experiments.Definition) bool {
 	p := d.Decision
-	return p.Method != "" || p.CheckEvery != 0 || p.MaxTreatments != 0 || d.Allocation != "" || d.Model != nil && len(d.Model.Metrics) > 0
+	return p.Method != "" || p.CheckEvery != 0 || p.MaxTreatments != 0 || d.Allocation != "" || d.Model != nil && len(d.Model.Metrics)+len(d.Model.Segments) > 0 ||
+		slices.ContainsFunc(d.Metrics, func(m experiments.Metric) bool {
+			return m.Kind == experiments.Mean || m.After != 0 || m.Where+m.Given+m.Use != ""
+		})
 }

@@ -14,11 +14,12 @@ const maxReportValues = 100_000
 
 // ReportValues is about the most metric values that a report can hold.
 func ReportValues(d experiments.Definition) int {
-	metrics := len(d.Metrics)
+	const segmentsEach = known.MaxSegmentValues + 1
+	values := len(d.Metrics) * (1 + len(d.Segments)*segmentsEach)
 	if m := d.Model; m != nil {
-		metrics += len(known.TaskNamed(m.Task).Chosen(m.K, m.Metrics))
+		values += len(known.TaskNamed(m.Task).Chosen(m.K, m.Metrics)) * (1 + (len(d.Segments)+len(m.Segments))*segmentsEach)
 	}
-	return len(d.Variants) * metrics * (1 + len(d.Segments)*(known.MaxSegmentValues+1))
+	return len(d.Variants) * values
 }
 
 // checkSize lets an experiment that was stored over the limit go on, as long as it does not grow.

@@ -18,7 +18,7 @@ type Received struct {
 	Index int
 	// All holds every attribute that was sent, until the experiment's segments are picked.
 	All []eligibility.Attribute
-	// Discard is set for an event that says enrolled: false.
+	// Discard is set for an event that says enrolled: false, and for an alias of an id with itself.
 	Discard bool
 }
 
@@ -106,13 +106,18 @@ func (r *Received) decode(d *jx.Decoder, now time.Time) error {
 	case err != nil:
 		return err
 	case r.Type == 0:
-		return fault("type", "is required: exposure, prediction or outcome")
+		return fault("type", "is required: %s", Sendable)
 	case misfit[r.Type] != nil:
 		return fault(string(misfit[r.Type]), "does not belong in an event of type %s", r.Type)
 	case r.Discard:
 		return nil
+	case r.Type == Alias:
+		r.Discard = r.Unit == r.Item
 	case !r.Flags.Has(HasValue) && (inOutcome | inLoss).has(r.Type):
 		r.Value, r.Flags = 1, r.Flags|HasValue.If(r.Class == "" || r.Type == Loss) // a class is no label for a numeric task
+	}
+	if r.Type != Exposure {
+		r.Attributes = Typed(r.All)
 	}
 	if r.Type == Loss {
 		r.Time = min(r.Time, now.UnixNano()) // a fast clock may be the very cause
@@ -123,7 +128,7 @@ func (r *Received) decode(d *jx.Decoder, now time.Time) error {
 func readType(r *Received, d *jx.Decoder) error {
 	name, err := d.StrBytes()
 	if r.Type = ParseType(string(name)); err != nil || r.Type == 0 {
-		return fault("", "must be exposure, prediction or outcome")
+		return fault("", "must be %s", Sendable)
 	}
 	return nil
 }

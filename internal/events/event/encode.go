@@ -41,6 +41,9 @@ func (e *Event) AppendJSON(dst []byte, ids *IDs) []byte {
 	if e.Flags.Has(Censored) {
 		dst = append(dst, `,"censored":true`...)
 	}
+	if e.Flags.Has(Fallback) {
+		dst = append(dst, `,"fallback":true`...)
+	}
 	if e.Flags.Has(HasItems) {
 		dst = append(dst, `,"items":[`...)
 		for i, item := range e.Items {
@@ -51,7 +54,11 @@ func (e *Event) AppendJSON(dst []byte, ids *IDs) []byte {
 	if len(e.Attributes) > 0 {
 		dst = append(dst, `,"attributes":{`...)
 		for i, a := range e.Attributes {
-			dst = AppendString(append(AppendString(appendSeparator(dst, i), a.Name), ':'), a.Value)
+			if dst = append(AppendString(appendSeparator(dst, i), a.Name), ':'); e.Type == Exposure {
+				dst = AppendString(dst, a.Value)
+			} else {
+				dst = append(dst, a.Value...)
+			}
 		}
 		dst = append(dst, '}')
 	}

@@ -5,7 +5,6 @@ package event
 import (
 	"fmt"
 	"math"
-	"strings"
 	"time"
 	"unicode/utf8"
 
@@ -38,6 +37,8 @@ const (
 	HasItems
 	// UnknownSize marks a Loss whose Value is only the least that it can be.
 	UnknownSize
+	// Fallback marks a prediction that something other than the variant's model answered.
+	Fallback
 )
 
 // Has reports whether flag is set.
@@ -51,7 +52,7 @@ func (f Flags) If(on bool) Flags {
 	return 0
 }
 
-// Event is one exposure, prediction, outcome or loss.
+// Event is one of any Type.
 type Event struct {
 	Type  Type
 	Flags Flags
@@ -72,9 +73,6 @@ type Event struct {
 	Items      []string
 	Attributes []Attribute
 }
-
-// Attribute is a segment value recorded with an exposure.
-type Attribute struct{ Name, Value string }
 
 // Error names the field at fault.
 type Error struct {
@@ -112,25 +110,6 @@ func TurnedAway(experiment string, phase int) string {
 	return fmt.Sprintf("evenhand/dropped/%s/%d", experiment, phase)
 }
 
-// Segments picks the named attributes. An overlong value is cut, since an
-// exposure must not be lost over one.
-func Segments(names []string, attrs []eligibility.Attribute) (picked []Attribute) {
-	for _, name := range names {
-		for _, a := range attrs {
-			if a.Name() == name {
-				picked = append(picked, Attribute{name, SegmentValue(string(a.AppendText(nil)))})
-				break
-			}
-		}
-	}
-	return picked
-}
-
-// SegmentValue makes text fit to be stored as a segment value.
-func SegmentValue(text string) string {
-	return strings.ToValidUTF8(text[:min(len(text), MaxTextBytes)], "")
-}
-
 // Validate checks an event against the limits, given the present time.
 func (e *Event) Validate(now time.Time) error {
 	for _, f := range textsOf[e.Type] {
@@ -139,6 +118,8 @@ func (e *Event) Validate(now time.Time) error {
 		}
 	}
 	switch {
+	case e.Type == Outcome && e.Unit == "" && e.Request == "":
+		return fault("unit", "is required and cannot be empty, unless a request says whose outcome it is")
 	case e.Time > now.Add(maxAhead).UnixNano():
 		return fault("time", "%s is more than a day ahead", time.Unix(0, e.Time).UTC().Format(time.RFC3339))
 	case !(math.Abs(e.Value) <= MaxMagnitude):
@@ -155,7 +136,14 @@ func (e *Event) Validate(now time.Time) error {
 			return err
 		}
 	}
-	return nil
+	return e.checkAttributes()
+}
+
+// Mirrored returns an alias as it is stored under its other id, so that each of the two finds it among its own events.
+func (e *Event) Mirrored() Event {
+	mirrored := *e
+	mirrored.Unit, mirrored.Item = e.Item, e.Unit
+	return mirrored
 }
 
 // CheckText checks an id or a name.

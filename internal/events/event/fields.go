@@ -11,14 +11,20 @@ type Type uint8
 
 // The types. A Loss says that Value events could not be kept. Its Item is the
 // name of the outcomes, if they had one; its Class the cause; and its Request the sender.
+// An Alias says that its Unit and its Item are one person. A Profile has a unit's attributes from its Time on.
 const (
 	Exposure Type = 1 + iota
 	Prediction
 	Outcome
 	Loss
+	Alias
+	Profile
 )
 
-var typeNames = [...]string{Exposure: "exposure", Prediction: "prediction", Outcome: "outcome", Loss: "loss"}
+// Sendable lists, for people, the types that applications log.
+const Sendable = "exposure, prediction, outcome, alias or profile"
+
+var typeNames = [...]string{Exposure: "exposure", Prediction: "prediction", Outcome: "outcome", Loss: "loss", Alias: "alias", Profile: "profile"}
 
 func (t Type) String() string { return typeNames[t] }
 
@@ -33,8 +39,10 @@ const (
 	inPrediction types = 1 << Prediction
 	inOutcome    types = 1 << Outcome
 	inLoss       types = 1 << Loss
+	inAlias      types = 1 << Alias
+	inProfile    types = 1 << Profile
 	inExperiment       = inExposure | inPrediction
-	ofUnit             = inExperiment | inOutcome
+	ofUnit             = inExperiment | inOutcome | inAlias | inProfile
 	inAny              = ofUnit | inLoss
 )
 
@@ -58,9 +66,10 @@ var fields = []field{
 	{name: "type", in: inAny, read: readType, notInFiles: true},
 	{name: "experiment", in: inExperiment | inLoss, required: inExperiment, text: nameText},
 	{name: "name", in: inOutcome, required: inOutcome, text: nameText},
-	{name: "unit", in: ofUnit, required: ofUnit, text: unitText},
+	{name: "unit", in: ofUnit, required: ofUnit &^ inOutcome, text: unitText},
+	{name: "alias", in: inAlias, required: inAlias, text: itemText},
 	{name: "variant", in: inExperiment, required: inExperiment, text: variantText},
-	{name: "request", in: ofUnit, text: requestText},
+	{name: "request", in: inExperiment | inOutcome, text: requestText},
 	{name: "item", in: inPrediction | inOutcome, text: itemText},
 	{name: "outcome", in: inLoss, text: itemText},
 	{name: "score", in: inPrediction, read: readValue},
@@ -71,12 +80,13 @@ var fields = []field{
 	{name: "positive", in: inPrediction, read: readFlag(Positive, HasPositive)},
 	{name: "shadow", in: inPrediction, read: readFlag(Shadow, 0)},
 	{name: "censored", in: inPrediction, read: readFlag(Censored, 0)},
+	{name: "fallback", in: inPrediction, read: readFlag(Fallback, 0), onlyMapped: true},
 	{name: "enrolled", in: inExperiment, read: readEnrolled},
 	{name: "phase", in: inExperiment, read: readPhase},
 	{name: "period", in: inExperiment, read: readPeriod, onlyMapped: true},
 	{name: "time", in: inAny, read: readTime},
 	{name: "id", in: inAny, text: idText},
-	{name: "attributes", in: inExposure, read: readAttributes, notInFiles: true},
+	{name: "attributes", in: ofUnit &^ inAlias, read: readAttributes, notInFiles: true},
 }
 
 // Text is one of an event's texts.
@@ -145,8 +155,13 @@ func (t Type) FileColumns() (names []string) {
 // BindsByName reports whether a file's column of that name is read without being asked for.
 func BindsByName(field string) bool { return !fieldNamed[field].onlyMapped }
 
-// NameField is what JSON calls Name in this type of event.
-func (t Type) NameField() string { return textsOf[t][0].name }
+// NameField is what JSON calls Name in this type of event. It is empty for a type that has none.
+func (t Type) NameField() string {
+	if f := textsOf[t][0]; f.text == nameText {
+		return f.name
+	}
+	return ""
+}
 
 func (t Type) valueField() string {
 	if t == Prediction {

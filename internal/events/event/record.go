@@ -49,7 +49,7 @@ var errBadRecord = errors.New("malformed event record")
 
 // ParseRecord is the inverse of AppendRecord. The event's texts point into record.
 func ParseRecord(record []byte) (Event, error) {
-	if len(record) < fixedBytes || Type(record[0]) < Exposure || Type(record[0]) > Loss {
+	if len(record) < fixedBytes || Type(record[0]) < Exposure || int(record[0]) >= len(typeNames) {
 		return Event{}, errBadRecord
 	}
 	e := Event{

@@ -91,7 +91,10 @@ func (n *Node) Add(b *Batch, e *event.Event, received int64) {
 	if e.Type == event.Exposure {
 		b.exposed = append(b.exposed, e.Name)
 	}
-	b.records = spool.AppendRecord(b.records, e.AppendRecord)
+	if b.records = spool.AppendRecord(b.records, e.AppendRecord); e.Type == event.Alias {
+		mirrored := e.Mirrored()
+		b.records = spool.AppendRecord(b.records, mirrored.AppendRecord)
+	}
 }
 
 // Write returns once the batch is on disk. After an error the sender must send it again.

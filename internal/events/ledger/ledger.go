@@ -23,7 +23,9 @@ type Run struct {
 	ID      uint64 `json:"id"`
 	Batches uint32 `json:"batches"`
 	// Writer names who made it.
-	Writer string    `json:"writer"`
+	Writer string `json:"writer"`
+	// Import is the batch in an import's summary, or empty.
+	Import string    `json:"import,omitempty"`
 	From   time.Time `json:"from"`
 	Until  time.Time `json:"until"`
 	// Latest is the latest time of an event. From and Until are by the writer's clock.

@@ -24,12 +24,17 @@ type Writer struct {
 	Warehouse *warehouse.Warehouse
 	// Name says who writes, for people.
 	Name string
-	Now  func() time.Time
+	// Import, if set, marks its runs, so that they can be retracted together.
+	Import string
+	Now    func() time.Time
 
 	run *Run
 	// unpublished holds the runs of which the store has an older count, oldest first.
 	unpublished []*Run
 }
+
+// NewImportID returns a value for Import.
+func NewImportID() string { return fmt.Sprintf("%012x", rand.Uint64N(1<<48)) }
 
 // Insert stores events. Publish must follow.
 func (w *Writer) Insert(ctx context.Context, events []event.Event) error {
@@ -38,7 +43,7 @@ func (w *Writer) Insert(ctx context.Context, events []event.Event) error {
 	}
 	now, run := w.Now().UTC(), w.run
 	if run == nil || warehouse.Day(now.UnixNano()) != warehouse.Day(run.From.UnixNano()) || run.Batches == warehouse.MaxNumber || len(run.Rows) > maxNames {
-		run = &Run{ID: 1 + rand.Uint64N(warehouse.MaxRun), Writer: w.Name, From: now, Rows: warehouse.Counts{}}
+		run = &Run{ID: 1 + rand.Uint64N(warehouse.MaxRun), Writer: w.Name, Import: w.Import, From: now, Rows: warehouse.Counts{}}
 	}
 	w.run = nil
 	if err := w.Warehouse.Insert(ctx, warehouse.Batch{Run: run.ID, Number: run.Batches + 1}, events); err != nil {

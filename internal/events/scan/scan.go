@@ -12,7 +12,22 @@ import (
 type Source interface {
 	// Scan divides the range of unit hashes into parts, numbered in its order, and calls
 	// read with the units of each. It may do so for several at once, and in any order.
-	Scan(ctx context.Context, q Query, read func(part int, units iter.Seq[Unit])) error
+	Scan(ctx context.Context, q Query, read func(part int, units iter.Seq[Unit])) (Ownership, error)
+}
+
+// Ownership is what a scan found of the outcomes that it gave to another unit than they name.
+// Those of an id that was not exposed go to the first exposed id that it is linked to, and those with no unit to the unit of their request.
+type Ownership struct {
+	// LinkedIDs counts the ids that are linked to an exposed one. SharedIDs are linked to several, or are exposed too.
+	LinkedIDs, SharedIDs int
+	// These count the outcomes with no unit whose request does not give one.
+	NoPrediction, SeveralUnits int
+}
+
+// Unclaimed describes outcomes of which none belongs to an exposed unit, with an id from each side.
+type Unclaimed struct {
+	Outcome, Unit, ExposedUnit string
+	Events                     int
 }
 
 // Query says which events a report needs: those of units exposed to the experiment, before AsOf. A Source may give more.
@@ -20,19 +35,23 @@ type Query struct {
 	Experiment string
 	Variants   []string
 	Outcomes   []string
-	Segments   []string
+	// These name the attributes to read: of exposures and profiles, of predictions, and of outcomes.
+	Segments, OfPredictions, OfOutcomes []string
 	// Excluded units never count.
 	Excluded []string
-	// AsOf is in Unix nanoseconds.
-	AsOf int64
-	// Classes and Items ask for the columns that only some tasks read.
-	Classes, Items bool
+	// Phase ran from From up to Until. Times are in Unix nanoseconds.
+	Phase             int
+	From, Until, AsOf int64
+	// Classes and Items ask for the columns that only some tasks read, and Texts for those of an export.
+	Classes, Items, Texts bool
 }
 
 // The streams of a Query. Outcome i is stream FirstOutcome+i.
 const (
 	Exposures = iota
 	Predictions
+	Aliases
+	Profiles
 	FirstOutcome
 )
 
@@ -64,16 +83,27 @@ type Row struct {
 
 // Extra holds the parts of a row that most reports do without.
 type Extra struct {
-	Class    string
-	Items    []uint64
-	Segments []string
+	Class string
+	Items []uint64
+	// Attributes follows the Query's list for the row's stream. A value is as in event.Attribute, or empty.
+	Attributes []string
+	// LinkedAt is 0 unless the row came under another id, and then when that was linked.
+	LinkedAt int64
+	Texts    *Texts
+}
+
+// Texts has an exposure's unit, or all else of a prediction.
+type Texts struct {
+	Unit, Request, Item string
+	Items               []string
+	Attributes          map[string]string
 }
 
 // Units is a Source of one part, for events that are made up in memory to answer a query.
 type Units iter.Seq[Unit]
 
 // Scan implements Source.
-func (u Units) Scan(_ context.Context, _ Query, read func(int, iter.Seq[Unit])) error {
+func (u Units) Scan(_ context.Context, _ Query, read func(int, iter.Seq[Unit])) (Ownership, error) {
 	read(0, iter.Seq[Unit](u))
-	return nil
+	return Ownership{}, nil
 }

@@ -79,8 +79,10 @@ func IdentityOf(e *event.Event) Identity {
 	return Identity{xxhash.Sum64String(e.Unit), xxhash.Sum64String(rest)}
 }
 
-// Identities calls each for every stored event of a type that has one of the names.
-func (w *Warehouse) Identities(ctx context.Context, t event.Type, names []string, each func(Identity)) error {
+const identitySQL = `unit_hash, xxHash64(concatWithSeparator(char(0), name, variant, request, item, id))`
+
+// Identities calls each for every stored event of a type that has one of the names. The event has only the fields that the Identity does not cover.
+func (w *Warehouse) Identities(ctx context.Context, t event.Type, names []string, each func(Identity, *event.Event)) error {
 	if err := w.Ready(ctx); err != nil {
 		return err
 	}
@@ -90,20 +92,57 @@ func (w *Warehouse) Identities(ctx context.Context, t event.Type, names []string
 	return nil
 }
 
-func (w *Warehouse) identities(ctx context.Context, t event.Type, names []string, each func(Identity)) error {
+func (w *Warehouse) identities(ctx context.Context, t event.Type, names []string, each func(Identity, *event.Event)) error {
 	rows, err := w.conn.Query(withSettings(ctx, scanSettings), `
-		SELECT unit_hash, xxHash64(concatWithSeparator(char(0), name, variant, request, item, id))
+		SELECT `+identitySQL+`, phase, period, toUnixTimestamp64Nano(time), flags, value, class, items, attributes
 		FROM `+w.table("events")+` WHERE type = @type AND name IN @names`,
 		clickhouse.Named("type", t.String()), clickhouse.Named("names", list(names)))
 	if err != nil {
 		return err
 	}
-	var identity Identity
 	for rows.Next() {
-		if err := rows.Scan(&identity.unit, &identity.rest); err != nil {
+		var identity Identity
+		var attributes map[string]string
+		e := event.Event{Type: t}
+		if err := rows.Scan(&identity.unit, &identity.rest, &e.Phase, &e.Period, &e.Time, (*uint8)(&e.Flags), &e.Value, &e.Class, &e.Items, &attributes); err != nil {
 			return errors.Join(err, rows.Close())
 		}
-		each(identity)
+		e.Attributes = attributeList(attributes)
+		each(identity, &e)
 	}
 	return errors.Join(rows.Err(), rows.Close())
+}
+
+func attributeList(attributes map[string]string) (list []event.Attribute) {
+	for name, value := range attributes {
+		list = append(list, event.Attribute{Name: name, Value: value})
+	}
+	return list
+}
+
+// maxExportedAttributes bounds the columns of an export, since senders choose the names. The commonest are kept.
+const maxExportedAttributes = 500
+
+// PredictionAttributes implements export.Source. A number of many digits may be an id, which a float would spoil.
+func (w *Warehouse) PredictionAttributes(ctx context.Context, experiment string) (map[string]bool, error) {
+	if err := w.Ready(ctx); err != nil {
+		return nil, err
+	}
+	var found []struct {
+		Name     string `ch:"attribute"`
+		IsNumber bool   `ch:"is_number"`
+	}
+	err := w.conn.Select(ctx, &found, `
+		SELECT toString(attribute) AS attribute, toBool(min(abs(ifNull(toFloat64OrNull(typed), inf)) < 1e15)) AS is_number FROM (
+			SELECT attribute, typed FROM `+w.table("events")+` ARRAY JOIN mapKeys(attributes) AS attribute, mapValues(attributes) AS typed
+			WHERE type = 'prediction' AND name = @experiment)
+		GROUP BY attribute ORDER BY count() DESC, attribute LIMIT @most`, clickhouse.Named("experiment", experiment), clickhouse.Named("most", maxExportedAttributes))
+	if err != nil {
+		return nil, fmt.Errorf("list the attributes of predictions: %w", w.noticing(err))
+	}
+	isNumber := map[string]bool{}
+	for _, a := range found {
+		isNumber[a.Name] = a.IsNumber
+	}
+	return isNumber, nil
 }

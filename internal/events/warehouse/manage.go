@@ -11,35 +11,6 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/events/event"
 )
 
-const ofUnit = " WHERE unit_hash = xxHash64(@unit) AND unit = @unit"
-
-// Erase deletes a unit's events from every host, and returns how many rows that was.
-func (w *Warehouse) Erase(ctx context.Context, unit string) (rows uint64, err error) {
-	if err := w.Ready(ctx); err != nil {
-		return 0, err
-	}
-	named := clickhouse.Named("unit", unit)
-	var hash, check uint64
-	var latest int64
-	err = w.conn.QueryRow(ctx, "SELECT count(), xxHash64(@unit), cityHash64(@unit), max(toUnixTimestamp64Nano(received)) FROM "+w.table("events")+ofUnit, named).
-		Scan(&rows, &hash, &check, &latest)
-	// By its hashes, because ClickHouse keeps the statement in system.mutations. A row that
-	// comes meanwhile stays: were it deleted with no blank, its batch would look damaged.
-	counted := fmt.Sprintf(" WHERE unit_hash = %d AND unit_check = %d AND toUnixTimestamp64Nano(received) <= %d", hash, check, latest)
-	if err == nil && rows > 0 {
-		// What is left says only that its batch had a row of this name on that day.
-		err = w.conn.Exec(ctx, "INSERT INTO "+w.table("events")+` (type, id, name, time, received, batch)
-			SELECT 'loss', '`+erasedID+`', name, toStartOfDay(time), toStartOfDay(received), batch FROM `+w.table("events")+counted)
-	}
-	if err == nil {
-		err = w.everywhere(withSettings(ctx, clickhouse.Settings{"mutations_sync": 2}), "ALTER TABLE {local} DELETE"+counted)
-	}
-	if err != nil {
-		return 0, fmt.Errorf("erase the unit's events: %w", err)
-	}
-	return rows, nil
-}
-
 // Retain has ClickHouse delete events once they are that old; 0 keeps them for good.
 func (w *Warehouse) Retain(ctx context.Context, age time.Duration) error {
 	// REMOVE TTL fails on a table that has none, so "off" is a rule that matches no row.
@@ -90,9 +61,7 @@ func (w *Warehouse) Copy(ctx context.Context, insert func(context.Context, []eve
 			&e.Received, (*uint8)(&e.Flags), &e.Value, &e.Class, &e.Items, &attributes); err != nil {
 			return copied, err
 		}
-		for name, value := range attributes {
-			e.Attributes = append(e.Attributes, event.Attribute{Name: name, Value: value})
-		}
+		e.Attributes = attributeList(attributes)
 		if batch, copied = append(batch, e), copied+1; len(batch) == 100_000 {
 			if err := insert(ctx, batch); err != nil {
 				return copied, err

@@ -7,6 +7,7 @@ import (
 	"math"
 	"math/bits"
 	"runtime"
+	"sync"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
@@ -23,37 +24,68 @@ var rowsPerSlice uint64 = 700_000
 const maxReaders = 8
 
 // Scan implements scan.Source. Each core reads a slice and hands it on, so ClickHouse works on one while another is reduced.
-func (w *Warehouse) Scan(ctx context.Context, q scan.Query, read func(part int, units iter.Seq[scan.Unit])) error {
+func (w *Warehouse) Scan(ctx context.Context, q scan.Query, read func(part int, units iter.Seq[scan.Unit])) (scan.Ownership, error) {
 	rows, err := w.estimate(ctx, q)
 	if err != nil {
-		return err
+		return scan.Ownership{}, err
 	}
-	slices := rows/rowsPerSlice + 1
-	// Slices are alike, so once one has kept nearly all its rows, the rest are not sifted.
+	owners, err := w.findOwners(ctx, q)
+	if err != nil {
+		return scan.Ownership{}, err
+	}
+	slices := (rows+owners.unitless)/rowsPerSlice + 1
+	group, ctx := errgroup.WithContext(ctx)
+	nextMoved, stop := iter.Pull2(owners.slices(ctx, slices))
+	defer stop()
 	var (
-		taken     atomic.Uint64
+		taking sync.Mutex
+		taken  uint64
+		// Slices are alike, so once one has kept nearly all its rows, the rest are not sifted.
 		keepsMost atomic.Bool
 	)
-	group, ctx := errgroup.WithContext(ctx)
+	take := func() (n uint64, moved *slice, err error) {
+		taking.Lock()
+		defer taking.Unlock()
+		moved, err, _ = nextMoved()
+		taken++
+		return taken - 1, moved, err
+	}
+	filter := func() string {
+		if !keepsMost.Load() {
+			return notLater + fmt.Sprintf(onlyExposed, w.table("events"))
+		} else if owners.unitless > 0 {
+			return " AND NOT " + withoutUnit // they would all come in one slice
+		}
+		return ""
+	}
 	for range min(slices, uint64(max(2, runtime.GOMAXPROCS(0))), maxReaders) {
 		group.Go(func() error {
 			return guard.Run(func() error {
-				s := newSlice(rows / slices)
-				for n := taken.Add(1) - 1; n < slices && ctx.Err() == nil; n = taken.Add(1) - 1 {
+				for s := newSlice(rows / slices); ctx.Err() == nil; {
+					n, moved, err := take()
+					if n >= slices {
+						break
+					}
 					low, high := sliceBounds(n, slices)
-					if err := w.readSlice(ctx, q, !keepsMost.Load(), low, high, s); err != nil {
+					if err == nil {
+						err = w.readSlice(ctx, q, filter(), low, high, s)
+					}
+					if err != nil {
 						return fmt.Errorf("read the events of %s: %w", q.Experiment, err)
 					}
 					if uint64(len(s.rows)) > rows/slices/10*9 {
 						keepsMost.Store(true)
 					}
+					s.take(moved)
+					s.group(low, high)
 					read(int(n), s.units(ctx))
 				}
 				return ctx.Err()
 			})
 		})
 	}
-	return group.Wait()
+	err = group.Wait()
+	return owners.found, err
 }
 
 func sliceBounds(n, slices uint64) (low, high uint64) {

@@ -47,7 +47,7 @@ type unitEnd struct {
 
 // newSlice has room for a little more than the expected rows, since growing it would copy them several times.
 func newSlice(rows uint64) *slice {
-	return &slice{rows: make([]scan.Row, 0, rows+rows/16)}
+	return &slice{rows: make([]scan.Row, 0, rows+rows/16), extras: []scan.Extra{{}}}
 }
 
 func (s *slice) reset() {
@@ -68,6 +68,19 @@ func (s *slice) add(unit identity) *scan.Row {
 func (s *slice) keep(extra scan.Extra) int32 {
 	s.extras = append(s.extras, extra)
 	return int32(len(s.extras) - 1)
+}
+
+// take adds the rows of another slice, which may be nil.
+func (s *slice) take(other *slice) {
+	if other == nil {
+		return
+	}
+	for _, r := range other.runs {
+		for _, row := range other.rows[r.from:r.to] {
+			row.Extra = s.keep(other.extras[row.Extra])
+			*s.add(r.unit) = row
+		}
+	}
 }
 
 // group orders the runs by unit. Hashes are spread evenly, so a counting sort

@@ -40,13 +40,14 @@ func open(t *testing.T) *Warehouse {
 
 func scanRows(ctx context.Context, w *Warehouse, q scan.Query, each func([]scan.Row)) error {
 	var oneAtATime sync.Mutex
-	return w.Scan(ctx, q, func(_ int, units iter.Seq[scan.Unit]) {
+	_, err := w.Scan(ctx, q, func(_ int, units iter.Seq[scan.Unit]) {
 		oneAtATime.Lock()
 		defer oneAtATime.Unlock()
 		for u := range units {
 			each(u.Rows)
 		}
 	})
+	return err
 }
 
 func TestScanGivesEachExposedUnitOnceInAnyNumberOfSlices(t *testing.T) {
@@ -94,7 +95,8 @@ func TestScanCarriesEveryFieldAtItsLimits(t *testing.T) {
 	query.Variants = query.Variants[:100]
 	read := func(query scan.Query) (got []scan.Row) {
 		var s slice
-		require.NoError(t, w.readSlice(t.Context(), query, true, 0, math.MaxUint64, &s))
+		require.NoError(t, w.readSlice(t.Context(), query, notLater+fmt.Sprintf(onlyExposed, w.table("events")), 0, math.MaxUint64, &s))
+		s.group(0, math.MaxUint64)
 		for u := range s.units(t.Context()) {
 			for _, r := range u.Rows {
 				r.Key, r.Request, r.Item = 0, min(r.Request, 1), min(r.Item, 1)
@@ -172,4 +174,33 @@ func TestAMutationMayOutlastTheReadTimeout(t *testing.T) {
 	require.NoError(t, err)
 	defer hasty.Close()
 	require.NoError(t, hasty.everywhere(withSettings(t.Context(), clickhouse.Settings{"mutations_sync": 2}), "ALTER TABLE {local} DELETE WHERE sleepEachRow(1.5) = 0"))
+}
+
+func TestOutcomesReachTheirOwnersInAnyNumberOfSlices(t *testing.T) {
+	w, q := open(t), scan.Query{Experiment: "e", Variants: []string{"v"}, Outcomes: []string{"o"}, Until: math.MaxInt64, AsOf: math.MaxInt64}
+	var events []event.Event
+	for n := range 300 {
+		unit, own := fmt.Sprint(n), float64(n)
+		alias := event.Event{Type: event.Alias, Unit: unit, Item: "other" + unit, Time: 1}
+		events = append(events, alias, alias.Mirrored(),
+			event.Event{Type: event.Exposure, Name: "e", Unit: unit, Variant: "v", Time: 1, Value: own},
+			event.Event{Type: event.Prediction, Name: "e", Unit: unit, Variant: "v", Request: "r" + unit, Time: 1, Value: own},
+			event.Event{Type: event.Outcome, Name: "o", Unit: "other" + unit, Time: 1, Value: own},
+			event.Event{Type: event.Outcome, Name: "o", Request: "r" + unit, Time: 1, Value: own})
+	}
+	require.NoError(t, w.Insert(t.Context(), Batch{}, events))
+	defer func(was uint64) { rowsPerSlice = was }(rowsPerSlice)
+	for _, rowsPerSlice = range []uint64{100, 1e6} {
+		owned := 0
+		require.NoError(t, scanRows(t.Context(), w, q, func(rows []scan.Row) {
+			if at := slices.IndexFunc(rows, func(r scan.Row) bool { return r.Stream == scan.Exposures }); at >= 0 {
+				for _, r := range rows {
+					if r.Stream == scan.FirstOutcome && r.Value == rows[at].Value {
+						owned++
+					}
+				}
+			}
+		}))
+		require.Equal(t, 600, owned)
+	}
 }

@@ -92,12 +92,14 @@ func (o *Options) plan() (p plan.Plan, specs []metricSpec, err error) {
 func (o *Options) modelMetrics(guardrails []experiments.Guardrail, columns map[string]int) ([]known.Choice, error) {
 	task, asked := o.task(), slices.Clone(o.ModelMetrics)
 	for _, name := range asked {
-		if _, found := task.Find(name); !found {
+		if metric, found := task.Find(name); metric.Traits.Has(known.OnlyLive) {
+			return nil, fmt.Errorf("--model-metric %s needs the events of a live experiment", name)
+		} else if !found {
 			return nil, errors.New("--model-metric " + task.NoSuchMetric(name))
 		}
 	}
 	for _, g := range append([]experiments.Guardrail{{Metric: o.Primary}}, guardrails...) {
-		if columns[g.Metric] == 0 {
+		if metric, _ := task.Find(g.Metric); columns[g.Metric] == 0 && !metric.Traits.Has(known.OnlyLive) {
 			asked = append(asked, g.Metric)
 		}
 	}

@@ -27,14 +27,15 @@ type file struct {
 	// typeColumn is in files of events as they are sent over HTTP.
 	typeColumn *table.Column
 	// named is the experiment of --experiment, or else one that has no definition.
-	named   *target
-	targets map[string]*target
+	named      *target
+	targets    map[string]*target
+	attributes []segment
 	// units is nil unless units come from predictions.
 	units    map[string]owner
 	warnings []string
 }
 
-func open(request Request, view *catalog.View, now time.Time) (*file, error) {
+func open(request Request, path string, view *catalog.View, now time.Time) (*file, error) {
 	f := &file{Request: request, view: view, now: now, columns: map[string]*table.Column{}, used: map[string]bool{}, targets: map[string]*target{}}
 	if err := f.checkFlags(); err != nil {
 		return nil, err
@@ -43,7 +44,7 @@ func open(request Request, view *catalog.View, now time.Time) (*file, error) {
 		f.Table.Expect = append(f.Table.Expect, cmp.Or(f.Columns[field], field))
 	}
 	var err error
-	if f.table, err = table.Open(f.Path, f.Table); err != nil {
+	if f.table, err = table.Open(path, f.Table); err != nil {
 		return nil, err
 	}
 	if err := f.bind(); err != nil {
@@ -53,9 +54,6 @@ func open(request Request, view *catalog.View, now time.Time) (*file, error) {
 }
 
 func (f *file) checkFlags() error {
-	if f.Type != event.Outcome && (f.Name != "" || f.Value != nil) {
-		return fmt.Errorf("--name and --value are for outcomes, not for %ss", f.Type)
-	}
 	if f.Experiment != "" {
 		if _, err := f.view.Get(f.Experiment); err != nil {
 			return err
@@ -69,7 +67,7 @@ func (f *file) checkFlags() error {
 	}
 	for _, field := range slices.Sorted(maps.Keys(f.Columns)) {
 		if !slices.Contains(known, field) {
-			return fmt.Errorf("--column: %ss have no field %q; they have %s", f.Type, field, strings.Join(known, ", "))
+			return fmt.Errorf("--column: %s have no field %q; they have %s", plural(f.Type.String()), field, strings.Join(known, ", "))
 		}
 	}
 	return nil
@@ -95,6 +93,9 @@ func (f *file) bind() (err error) {
 		return err
 	}
 	if err := f.requireColumns(); err != nil {
+		return err
+	}
+	if err := f.bindAttributes(); err != nil {
 		return err
 	}
 	return f.requireMeantValue()
@@ -138,15 +139,17 @@ func (f *file) needsUnits() bool {
 }
 
 func (f *file) requireColumns() error {
-	isOutcome := f.Type == event.Outcome
+	isOutcome, inExperiment := f.Type == event.Outcome, f.Type.NameField() == "experiment"
 	switch {
 	case !f.has("unit") && !f.needsUnits() && isOutcome:
 		return f.lacks("unit", ", or --column request=HEADER to take units from the predictions")
 	case !f.has("unit") && !f.needsUnits():
 		return f.lacks("unit", "")
-	case !isOutcome && !f.has("experiment") && f.Experiment == "":
+	case f.Type == event.Alias && !f.has("alias"):
+		return f.lacks("alias", "")
+	case inExperiment && !f.has("experiment") && f.Experiment == "":
 		return f.lacks("experiment", " or --experiment KEY")
-	case !isOutcome && !f.has("variant"):
+	case inExperiment && !f.has("variant"):
 		return f.lacks("variant", "")
 	case isOutcome && !f.has("name") && f.Name == "":
 		return f.lacks("name", " or --name OUTCOME")

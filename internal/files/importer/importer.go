@@ -1,11 +1,9 @@
-// Package importer stores the rows of a file as events.
+// Package importer stores the rows of files as events.
 package importer
 
 import (
 	"context"
 	"fmt"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/evenhand-ab/evenhand/internal/control/catalog"
@@ -13,7 +11,6 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/events/ingest"
 	"github.com/evenhand-ab/evenhand/internal/events/ledger"
 	"github.com/evenhand-ab/evenhand/internal/events/warehouse"
-	"github.com/evenhand-ab/evenhand/internal/files/table"
 )
 
 const (
@@ -21,23 +18,6 @@ const (
 	// batchBytes ends a batch of long rankings early.
 	batchBytes = 64 << 20
 )
-
-// Request says what to import.
-type Request struct {
-	Path string
-	Type event.Type
-	// Experiment is, for outcomes, the one whose predictions, labels and time zone apply.
-	Experiment string
-	// Name is the outcome's name.
-	Name string
-	// Columns maps fields and segments to headers. An empty header means that the file lacks the field.
-	Columns map[string]string
-	// Time is for rows that have none.
-	Time string
-	// Value is that of every outcome, in a file with no value column.
-	Value *float64
-	Table table.Options
-}
 
 // Destination is the installation that takes the events.
 type Destination struct {
@@ -47,73 +27,103 @@ type Destination struct {
 	Settle func(context.Context, time.Time) ([]ingest.Behind, error)
 }
 
-// Import checks every row, and then stores those that are not stored yet. A bad row means that nothing is written.
-func Import(ctx context.Context, to Destination, request Request) (*Summary, error) {
-	f, err := open(request, to.View, to.Writer.Now())
-	if err != nil {
+// StorageError is one that is no fault of a file or a flag.
+type StorageError struct{ error }
+
+func (e StorageError) Unwrap() error { return e.error }
+
+func ofStorage(err error) error {
+	if err == nil {
+		return nil
+	}
+	return StorageError{err}
+}
+
+// Import checks every row, and then stores those that are not stored yet, as one batch. A bad row means that nothing is written.
+// Files go in one after the other, so a row that an earlier one had is already stored.
+func Import(ctx context.Context, to Destination, request Request, paths ...string) (*Summary, error) {
+	if err := request.Check(); err != nil {
 		return nil, err
+	}
+	for _, path := range paths[min(1, len(paths)):] { // the first is checked as it is imported
+		err := withFile(ctx, to, request, path, func(f *file) error { return f.each(ctx, func(*record) error { return nil }) })
+		if err != nil {
+			return nil, fmt.Errorf("%w; nothing was imported", err)
+		}
+	}
+	to.Writer.Import = ledger.NewImportID()
+	total := &Summary{Type: request.Type.String(), Notes: []string{}, Warnings: []string{}}
+	for _, path := range paths {
+		err := withFile(ctx, to, request, path, func(f *file) error {
+			summary, err := f.importInto(ctx, to.Writer)
+			if err == nil {
+				total.add(summary, path, len(paths) > 1)
+			}
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	if total.Imported+total.Replaced > 0 {
+		total.Batch = to.Writer.Import
+	}
+	return total, nil
+}
+
+func withFile(ctx context.Context, to Destination, request Request, path string, use func(*file) error) error {
+	f, err := open(request, path, to.View, to.Writer.Now())
+	if err != nil {
+		return err
 	}
 	defer f.table.Close()
 	if f.needsUnits() {
 		if err := f.findUnits(ctx, to); err != nil {
-			return nil, err
+			return err
+		}
+	} else if f.Replace { // what waits in a spool could not be replaced
+		if err := f.awaitNodes(ctx, to); err != nil {
+			return err
 		}
 	}
-	stored, summary, err := f.check(ctx, to.Writer.Warehouse)
+	return use(f)
+}
+
+func (f *file) importInto(ctx context.Context, w *ledger.Writer) (*Summary, error) {
+	rows, summary, err := f.check(ctx, w.Warehouse)
+	if err != nil || summary.Imported+summary.Replaced == 0 {
+		return summary, err
+	}
+	// The new rows go in first, so that a failure leaves both, and the same command then finishes.
+	began := w.Now().UnixNano()
+	if err = f.write(ctx, w, rows, began); err == nil && summary.Replaced > 0 {
+		_, err = w.Correct(ctx, "replaced by the import "+w.Import, false, warehouse.OfIdentities(f.Type, rows.differing(), began)...)
+	}
 	if err != nil {
-		return nil, err
-	}
-	if summary.Imported > 0 {
-		if err := f.write(ctx, to.Writer, stored, to.Writer.Now()); err != nil {
-			return nil, fmt.Errorf("%w; some rows may be stored, and importing the file again adds only the rest", err)
-		}
+		return nil, StorageError{fmt.Errorf("%w; some rows may be stored, in the batch %s, and importing the file again adds only the rest", err, w.Import)}
 	}
 	return summary, nil
 }
 
-// check reads the whole file, and says of each of its events whether it is already stored.
-func (f *file) check(ctx context.Context, w *warehouse.Warehouse) (map[warehouse.Identity]bool, *Summary, error) {
-	var (
-		stored = map[warehouse.Identity]bool{}
-		names  = map[string]bool{}
-		tally  tally
-	)
-	err := f.each(ctx, func(r *record) error {
-		if tally.add(r); r.fate == kept {
-			stored[warehouse.IdentityOf(&r.Event)], names[r.Name] = false, true
-		}
-		return nil
-	})
-	if err != nil {
-		return nil, nil, fmt.Errorf("%w; nothing was imported", err)
-	}
-	tally.distinct = len(stored)
-	err = w.Identities(ctx, f.Type, slices.Collect(maps.Keys(names)), func(identity warehouse.Identity) {
-		if known, inFile := stored[identity]; inFile && !known {
-			stored[identity] = true
-			tally.alreadyStored++
-		}
-	})
-	if err != nil {
-		return nil, nil, err
-	}
-	return stored, f.summarise(&tally), nil
-}
-
 // write stores rows that share an id too: readers keep the earliest.
-func (f *file) write(ctx context.Context, w *ledger.Writer, stored map[warehouse.Identity]bool, now time.Time) error {
+func (f *file) write(ctx context.Context, w *ledger.Writer, rows identities, received int64) error {
 	var (
-		batch    []event.Event
-		size     int
-		received = now.UnixNano()
+		batch []event.Event
+		size  int
 	)
 	err := f.each(ctx, func(r *record) error {
 		// Of two labels with one time, the one further down the file is then the later.
 		r.Received, received = received, received+1
-		if r.fate != kept || stored[warehouse.IdentityOf(&r.Event)] {
+		if r.fate != kept {
 			return nil
 		}
-		if batch, size = append(batch, r.Event), size+r.size; len(batch) < batchEvents && size < batchBytes {
+		if state := rows[warehouse.IdentityOf(&r.Event)].state; state == alike || state == differing && !f.Replace {
+			return nil
+		}
+		if batch, size = append(batch, r.Event), size+r.size; r.Type == event.Alias {
+			batch = append(batch, r.Mirrored())
+		}
+		if len(batch) < batchEvents && size < batchBytes {
 			return nil
 		}
 		full := batch

@@ -20,6 +20,7 @@ const (
 	notEnrolled
 	noValue
 	noPrediction
+	noUnit
 	fates
 )
 
@@ -63,6 +64,10 @@ func (c *contentIDs) stamp(r *record) {
 	if r.timeFromFlag {
 		content.Time = 0
 	}
+	// So that a file which is imported again with these does not count twice.
+	if content.Flags &^= event.Fallback; r.Type == event.Prediction || r.Type == event.Outcome {
+		content.Attributes = nil
+	}
 	c.buffer = content.AppendRecord(c.buffer[:0])
 	if r.size = len(c.buffer); r.ID != "" {
 		return
@@ -85,15 +90,23 @@ func (f *file) read(row *table.Row, r *record) error {
 	r.Unit, r.Request, r.Item, r.ID = c.id("unit"), c.id("request"), c.id("item"), c.id("id")
 	r.Variant, r.Class, r.Phase, r.Period = c.text("variant"), c.class(), c.ordinal("phase"), c.ordinal("period")
 	if r.Unit == "" && f.has("unit") {
-		c.fail("unit", "has no unit id")
+		if r.fate = noUnit; !f.SkipMissingUnit {
+			c.fail("unit", "has no unit id; to leave such rows out, give --skip-missing-unit")
+		}
+		return c.err
 	}
+	f.readAttributes(c, r)
 	switch f.Type {
 	case event.Exposure:
 		readSegments(row, r)
 	case event.Prediction:
 		readPrediction(c, r)
-	default:
+	case event.Outcome:
 		f.readOutcome(c, r)
+	case event.Alias:
+		if r.Item = c.id("alias"); r.Item == "" || r.Item == r.Unit {
+			r.fate = noValue
+		}
 	}
 	if r.fate == kept {
 		readTime(c, r)
@@ -116,10 +129,12 @@ func (f *file) readName(c *cells, r *record) (err error) {
 		}
 	}
 	field, flag := f.Type.NameField(), f.Experiment
-	if f.Type == event.Outcome {
+	if r.target = f.named; field == "" {
+		return nil
+	} else if f.Type == event.Outcome {
 		flag = f.Name
 	}
-	r.Name, r.target = cmp.Or(c.text(field), flag), f.named
+	r.Name = cmp.Or(c.text(field), flag)
 	if flag != "" && r.Name != flag {
 		c.fail(field, "%.60q differs from --%s %s; drop the flag to take each row's own, or give --column %[2]s= to leave the column out", r.Name, field, flag)
 	}
@@ -144,8 +159,9 @@ func readPrediction(c *cells, r *record) {
 	positive, decided := c.boolean("positive")
 	shadow, _ := c.boolean("shadow")
 	censored, _ := c.boolean("censored")
+	fallback, _ := c.boolean("fallback")
 	r.Flags = event.HasValue.If(scored) | event.HasItems.If(listed) | event.HasPositive.If(decided) |
-		event.Positive.If(positive) | event.Shadow.If(shadow) | event.Censored.If(censored)
+		event.Positive.If(positive) | event.Shadow.If(shadow) | event.Censored.If(censored) | event.Fallback.If(fallback)
 
 	needed := r.target.predictionField()
 	switch {

@@ -11,18 +11,25 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/events/event"
 )
 
-// Summary accounts for a file: the counts after Rows add up to it.
+// Summary accounts for an import: the counts after Rows, up to NoUnit, add up to it.
 type Summary struct {
 	Type          string `json:"type"`
 	Rows          int    `json:"rows"`
 	Imported      int    `json:"imported"`
 	AlreadyStored int    `json:"already_stored"`
+	// Replaced counts the rows that took the place of a stored one.
+	Replaced int `json:"replaced"`
 	// RepeatedID counts the rows that have the identity of an earlier row.
 	RepeatedID  int `json:"repeated_id"`
 	NoValue     int `json:"no_value"`
 	NotEnrolled int `json:"not_enrolled"`
 	// Unmatched counts the rows whose request has no prediction to give a unit.
 	Unmatched int `json:"unmatched"`
+	NoUnit    int `json:"no_unit"`
+	// Differing counts those among AlreadyStored whose values are not the stored ones.
+	Differing int `json:"differing"`
+	// Batch names what was stored, for analyzer retract.
+	Batch string `json:"batch,omitempty"`
 	// First and Last are the earliest and latest time of the rows that were not left out.
 	First    time.Time `json:"first,omitzero"`
 	Last     time.Time `json:"last,omitzero"`
@@ -32,9 +39,9 @@ type Summary struct {
 
 // tally counts a pass.
 type tally struct {
-	byFate                  [fates]int
-	distinct, alreadyStored int
-	first, last             int64
+	byFate      [fates]int
+	byState     [differing + 1]int
+	first, last int64
 	// Of the rows that are kept:
 	timedByFlag, early, withoutRequest int
 }
@@ -50,7 +57,7 @@ func (t *tally) add(r *record) {
 	if r.timeFromFlag {
 		t.timedByFlag++
 	}
-	if e := r.target; e.Key != "" && (len(e.Phases) == 0 || r.Time < e.Phases[0].Start.UnixNano()) {
+	if e := r.target; e.Key != "" && r.Name != "" && (len(e.Phases) == 0 || r.Time < e.Phases[0].Start.UnixNano()) {
 		t.early++
 	}
 	if r.Request == "" && r.joinsByRequest() {
@@ -60,9 +67,14 @@ func (t *tally) add(r *record) {
 
 func (f *file) summarise(t *tally) *Summary {
 	s := &Summary{
-		Type: f.Type.String(), Imported: t.distinct - t.alreadyStored, AlreadyStored: t.alreadyStored, RepeatedID: t.byFate[kept] - t.distinct,
-		NoValue: t.byFate[noValue], NotEnrolled: t.byFate[notEnrolled], Unmatched: t.byFate[noPrediction],
+		Imported: t.byState[unstored], AlreadyStored: t.byState[alike], RepeatedID: t.byFate[kept] - t.byState[unstored] - t.byState[alike] - t.byState[differing],
+		NoValue: t.byFate[noValue], NotEnrolled: t.byFate[notEnrolled], Unmatched: t.byFate[noPrediction], NoUnit: t.byFate[noUnit],
 		Notes: append([]string{}, f.table.Notes()...),
+	}
+	if f.Replace {
+		s.Replaced = t.byState[differing]
+	} else {
+		s.Differing, s.AlreadyStored = t.byState[differing], s.AlreadyStored+t.byState[differing]
 	}
 	for _, n := range t.byFate {
 		s.Rows += n
@@ -81,7 +93,33 @@ func (f *file) summarise(t *tally) *Summary {
 	return s
 }
 
+// add takes in a file's. Among several, its notes and warnings get its name.
+func (s *Summary) add(file *Summary, path string, named bool) {
+	s.Rows, s.Imported, s.AlreadyStored, s.Replaced = s.Rows+file.Rows, s.Imported+file.Imported, s.AlreadyStored+file.AlreadyStored, s.Replaced+file.Replaced
+	s.RepeatedID, s.NoValue, s.NotEnrolled = s.RepeatedID+file.RepeatedID, s.NoValue+file.NoValue, s.NotEnrolled+file.NotEnrolled
+	s.Unmatched, s.NoUnit, s.Differing = s.Unmatched+file.Unmatched, s.NoUnit+file.NoUnit, s.Differing+file.Differing
+	if s.First.IsZero() || !file.First.IsZero() && file.First.Before(s.First) {
+		s.First = file.First
+	}
+	if file.Last.After(s.Last) {
+		s.Last = file.Last
+	}
+	prefix := ""
+	if named {
+		prefix = path + ": "
+	}
+	for _, note := range file.Notes {
+		s.Notes = append(s.Notes, prefix+note)
+	}
+	for _, warning := range file.Warnings {
+		s.Warnings = append(s.Warnings, prefix+warning)
+	}
+}
+
 func (f *file) warnOf(t *tally, s *Summary) {
+	if s.Differing > 0 {
+		f.warn("Stored events differ from %s, and stay as they are. If the file is right, import it with --replace.", rows(s.Differing))
+	}
 	if s.Rows == 0 {
 		f.warn("The file has no rows.")
 	}
@@ -129,12 +167,14 @@ func (f *file) earlyAdvice() string {
 // String writes the summary for a person.
 func (s *Summary) String() string {
 	var out strings.Builder
-	fmt.Fprintf(&out, "Imported %s of %s as %ss.\n", humanize.Comma(int64(s.Imported)), rows(s.Rows), s.Type)
+	fmt.Fprintf(&out, "Imported %s of %s as %s.\n", humanize.Comma(int64(s.Imported)), rows(s.Rows), plural(s.Type))
 	for _, left := range []struct {
 		n   int
 		why string
 	}{
 		{s.AlreadyStored, "already stored"},
+		{s.Replaced, "stored in place of an event with other values"},
+		{s.NoUnit, "left out for an empty unit"},
 		{s.RepeatedID, "with the id of an earlier row"},
 		{s.NoValue, "left out for an empty value or score"},
 		{s.NotEnrolled, "left out as not enrolled"},
@@ -147,6 +187,9 @@ func (s *Summary) String() string {
 	if !s.First.IsZero() {
 		fmt.Fprintf(&out, "Times run from %s to %s.\n", s.First.Format(time.RFC3339), s.Last.Format(time.RFC3339))
 	}
+	if s.Batch != "" {
+		fmt.Fprintf(&out, "To take this import back: analyzer retract --batch %s\n", s.Batch)
+	}
 	for _, note := range s.Notes {
 		fmt.Fprintln(&out, note)
 	}
@@ -155,6 +198,8 @@ func (s *Summary) String() string {
 	}
 	return out.String()
 }
+
+func plural(word string) string { return english.PluralWord(2, word, "") }
 
 func rows(n int) string { return humanize.Comma(int64(n)) + " " + english.PluralWord(n, "row", "") }
 

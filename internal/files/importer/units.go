@@ -26,24 +26,24 @@ func (f *file) findUnits(ctx context.Context, to Destination) error {
 	if err != nil {
 		return fmt.Errorf("%w; nothing was imported", err)
 	}
-	if err := f.awaitPredictions(ctx, to); err != nil {
+	if err := f.awaitNodes(ctx, to); err != nil {
 		return err
 	}
-	return to.Writer.Warehouse.UnitsOf(ctx, f.Experiment, slices.Collect(maps.Keys(f.units)), func(request, unit string) {
+	return ofStorage(to.Writer.Warehouse.UnitsOf(ctx, f.Experiment, slices.Collect(maps.Keys(f.units)), func(request, unit string) {
 		if known := f.units[request].unit; known == "" {
 			f.units[request] = owner{unit: unit}
 		} else {
 			f.units[request] = owner{min(known, unit), max(known, unit)}
 		}
-	})
+	}))
 }
 
-func (f *file) awaitPredictions(ctx context.Context, to Destination) error {
+func (f *file) awaitNodes(ctx context.Context, to Destination) error {
 	behind, err := to.Settle(ctx, f.now)
 	if len(behind) > 0 {
-		f.warn("Some nodes have not shipped their latest predictions: %v. Import the file again once they have.", behind)
+		f.warn("Some nodes have not shipped their latest events: %v. Import the file again once they have.", behind)
 	}
-	return err
+	return ofStorage(err)
 }
 
 func (f *file) takeUnit(c *cells, r *record) {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/evenhand-ab/evenhand/experiments"
+	"github.com/evenhand-ab/evenhand/internal/control/store"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 	"github.com/evenhand-ab/evenhand/internal/reports/reporting"
 )
@@ -28,7 +29,7 @@ func (j *Job) checkForHarm(ctx context.Context, e experiments.Experiment, now ti
 	if last, err := j.LastHarmCheck(ctx, e.Key); err != nil || !last.Untold && !checkIsDue(e, last.Time, now) {
 		return err
 	}
-	return withLease(ctx, j.Store, "harm/"+e.Key, func(ctx context.Context) error {
+	return store.WithLease(ctx, j.Store, "harm/"+e.Key, func(ctx context.Context) error {
 		check, err := j.LastHarmCheck(ctx, e.Key)
 		if err == nil && checkIsDue(e, check.Time, now) {
 			check, err = j.nextCheck(ctx, e, check)

@@ -7,12 +7,14 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 	"github.com/evenhand-ab/evenhand/internal/base/guard"
+	"github.com/evenhand-ab/evenhand/internal/control/store"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 	"github.com/evenhand-ab/evenhand/internal/reports/reporting"
 )
@@ -75,17 +77,23 @@ func (j *Job) forEach(ctx context.Context, works ...work) error {
 }
 
 func (j *Job) report(ctx context.Context, e experiments.Experiment, now time.Time) error {
-	// Most minutes there is nothing to do, and that should take no lease.
-	if done, err := j.readProgress(ctx, e.Key); err != nil || done.idle(e, now) {
+	present, err := j.basisOf(ctx, e)
+	if err != nil {
 		return err
 	}
-	return withLease(ctx, j.Store, "daily/"+e.Key, func(ctx context.Context) error {
+	// Most minutes there is nothing to do, and that should take no lease.
+	if done, err := j.readProgress(ctx, e.Key); err != nil || done.idle(e, present, now) {
+		return err
+	}
+	return store.WithLease(ctx, j.Store, "daily/"+e.Key, func(ctx context.Context) error {
 		done, err := j.readProgress(ctx, e.Key)
 		if err != nil {
 			return err
 		}
 		if e.Status != experiments.Archived {
-			err = j.catchUp(ctx, e, &done, now)
+			if err = j.correct(ctx, e, &done, present, now); err == nil {
+				err = j.catchUp(ctx, e, &done, now)
+			}
 		}
 		if err == nil {
 			err = j.reportEndings(ctx, e, &done, now)
@@ -152,10 +160,15 @@ func (j *Job) publish(ctx context.Context, e experiments.Experiment, done *progr
 
 // followUp acts on the latest report alone: the verdicts of missed days are out of date.
 func (j *Job) followUp(ctx context.Context, key string, done *progress) error {
-	if done.Latest == done.Announced {
+	name, isNew := reporting.Latest, done.Latest != done.Announced
+	if isNew {
+		name = reporting.Name{Phase: done.Phase, Date: done.Latest}
+	} else if done.Correction == "" {
 		return nil
+	} else {
+		done.Action = "" // it has been told
 	}
-	r, err := j.Freshest(ctx, key, reporting.Name{Phase: done.Phase, Date: done.Latest})
+	r, err := j.Freshest(ctx, key, name)
 	if err != nil {
 		return err
 	}
@@ -169,10 +182,10 @@ func (j *Job) followUp(ctx context.Context, key string, done *progress) error {
 		}
 		j.Log.Info("daily report", "experiment", key, "date", r.Date, "verdict", r.Verdict.Decision)
 	}
-	err = j.Webhook.send(ctx, r, r.Date, done.Action)
+	err = j.Webhook.send(ctx, r, r.Date, strings.TrimSpace(done.Correction+" "+done.Action))
 	if err != nil && !errors.Is(err, errRefused) {
 		return err
 	}
-	done.Announced = done.Latest
+	done.Announced, done.Correction = done.Latest, ""
 	return errors.Join(err, j.writeProgress(ctx, key, done))
 }

@@ -31,10 +31,13 @@ type progress struct {
 	Outdated time.Time   `json:"outdated,omitzero"`
 	Declared []time.Time `json:"declared,omitempty"`
 	Backfill *backfill   `json:"backfill,omitempty"`
+	// Basis is what the latest reports allow for. Correction says how that changed a verdict, until it is announced.
+	Basis      basis  `json:"basis,omitzero"`
+	Correction string `json:"correction,omitempty"`
 }
 
-func (done *progress) idle(e experiments.Experiment, now time.Time) bool {
-	return len(endingsDue(e, done.Endings, now)) == 0 && (e.Status == experiments.Archived || len(dueAfter(e, done.Reported, now)) == 0 &&
+func (done *progress) idle(e experiments.Experiment, present basis, now time.Time) bool {
+	return len(endingsDue(e, done.Endings, now)) == 0 && (e.Status == experiments.Archived || len(dueAfter(e, done.Reported, now)) == 0 && done.Basis == present && done.Correction == "" &&
 		done.Announced == done.Latest && done.Backfill == nil && done.Outdated.IsZero() && slices.EqualFunc(done.Declared, declared(e), time.Time.Equal))
 }
 

@@ -12,8 +12,8 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
 
-// inert keeps a spreadsheet from running text as a formula, also one that splits cells at semicolons.
-func inert(texts ...string) []string {
+// Inert keeps a spreadsheet from running text as a formula, also one that splits cells at semicolons.
+func Inert(texts ...string) []string {
 	cells := make([]string, len(texts))
 	for i, text := range texts {
 		cells[i] = formulaStart.ReplaceAllString(Printable(text), "$1'$2")
@@ -82,9 +82,9 @@ func writeCSV(out io.Writer, r *report.Report) error {
 					control = exact(r.ControlValue(m, variant.Key))
 				}
 				rows = append(rows, slices.Concat(
-					inert(r.Experiment, r.Date, string(r.Verdict.Decision), table.segment, table.value, m.Name, m.Role, m.Better, variant.Key),
-					[]string{strconv.Itoa(v.Units)}, exact(v.Value, v.SE), cells, inert(cmp.Or(v.Note, note)),
-					deciding, inert(string(r.Verdict.Arms[variant.Key].Decision)), control))
+					Inert(r.Experiment, r.Date, string(r.Verdict.Decision), table.segment, table.value, m.Name, m.Role, m.Better, variant.Key),
+					[]string{strconv.Itoa(v.Units)}, exact(v.Value, v.SE), cells, Inert(cmp.Or(v.Note, note)),
+					deciding, Inert(string(r.Verdict.Arms[variant.Key].Decision)), control))
 			}
 		}
 	}
@@ -107,7 +107,7 @@ func writeTablesCSV(out io.Writer, sections []Section) error {
 	var rows [][]string
 	for _, s := range sections {
 		for _, row := range s.Table {
-			cells := inert(row...)
+			cells := Inert(row...)
 			for i, cell := range row {
 				if isFigure(cell) {
 					cells[i] = cell

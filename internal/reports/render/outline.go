@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -82,12 +83,27 @@ func variantsSection(r *report.Report) Section {
 	column("variant", func(v report.Variant) string { return v.Key })
 	counts("units", true, func(v report.Variant) int { return v.Units })
 	counts("left out", false, func(v report.Variant) int { return v.LeftOut })
+	counts("with a second id", false, func(v report.Variant) int { return v.Linked })
 	counts("predictions", r.Task != "", func(v report.Variant) int { return v.Predictions })
 	counts("labelled", r.Task != "", func(v report.Variant) int { return v.Labelled })
-	counts("labelled too late", false, func(v report.Variant) int { return v.Late })
-	counts("awaiting window", false, func(v report.Variant) int { return v.Pending })
+	states := func(v report.Variant) report.States {
+		return *cmp.Or(v.States, &report.States{Late: v.Late, Pending: v.Pending})
+	}
+	counts("labelled too late", false, func(v report.Variant) int { return states(v).Late })
+	counts("censored", false, func(v report.Variant) int { return states(v).Censored })
+	counts("unlabelled", false, func(v report.Variant) int { return states(v).Unlabelled })
+	counts("awaiting window", false, func(v report.Variant) int { return states(v).Pending })
 	if slices.ContainsFunc(r.Variants, func(v report.Variant) bool { return v.LeftOut > 0 }) {
 		s.Notes = []string{"Units are left out when a change of weights gave their bucket to another variant."}
+	}
+	o := cmp.Or(r.Ownership, &report.Ownership{})
+	if o.LinkedIDs > 0 {
+		s.Notes = append(s.Notes, fmt.Sprintf("%s outcomes came through links. Of %s linked ids, %s belong to several exposed units.",
+			report.Count(o.ThroughLinks), report.Count(o.LinkedIDs), report.Count(o.SharedIDs)))
+	}
+	if o.NoPrediction+o.SeveralUnits > 0 {
+		s.Notes = append(s.Notes, fmt.Sprintf("Of the outcomes that name only a request, %s match no prediction here, and %s match several units.",
+			report.Count(o.NoPrediction), report.Count(o.SeveralUnits)))
 	}
 	return s
 }

@@ -36,7 +36,9 @@ type Report struct {
 	// Periods is empty while the weights have not changed.
 	Periods  []Period  `json:"periods,omitempty"`
 	Thompson *Thompson `json:"thompson,omitempty"`
-	Health   []Check   `json:"health"`
+	// Ownership is nil where every outcome named its own unit.
+	Ownership *Ownership `json:"ownership,omitempty"`
+	Health    []Check    `json:"health"`
 	// Losses has the details of the lost_events check.
 	Losses  []Loss   `json:"losses,omitempty"`
 	Metrics []Metric `json:"metrics"`
@@ -64,6 +66,10 @@ type Variant struct {
 	Censored    int `json:"censored"`
 	// Late counts the Predictions whose only labels lie outside the label window.
 	Late int `json:"late"`
+	// States is set in a live report on a model. The counts above may overlap, and these do not.
+	States *States `json:"states,omitempty"`
+	// Linked counts the units with a second id.
+	Linked int `json:"linked,omitempty"`
 	// LeftOut counts the further units that entered it, but that a change of weights took from it.
 	LeftOut int `json:"left_out,omitempty"`
 	// Added and Dropped are dates within the phase.
@@ -74,6 +80,8 @@ type Variant struct {
 // Segment compares the units that share one value of an attribute.
 type Segment struct {
 	Attribute string `json:"attribute"`
+	// OfPredictions is set where the attribute is a request's. Units then counts those with a labelled prediction in it.
+	OfPredictions bool `json:"of_predictions,omitempty"`
 	// Value is empty for units without the attribute, and for the Other segment.
 	Value string `json:"value"`
 	// Other gathers the values that are too rare to list.

@@ -31,17 +31,24 @@ type audit struct {
 	behind     []ingest.Behind
 }
 
-func (r *Reporter) beginAudit(ctx context.Context, p *plan.Phase, behind []ingest.Behind) (a audit, err error) {
+// eventsRead is an audit without the ledger's part.
+func eventsRead(p *plan.Phase) (a audit) {
 	e, q, history := p.Experiment, join.New(p).Query(), experiments.Duration(0)
 	for _, m := range e.Metrics {
 		history = max(history, m.CUPED)
 	}
-	a = audit{experiment: e.Key, phase: p.Timeline.Phase.Phase, outcomes: q.Outcomes, from: p.Timeline.Start.Add(-time.Duration(history)), asOf: time.Unix(0, q.AsOf), behind: behind}
-	// Notices of loss have the experiment's name, or none.
+	a = audit{experiment: e.Key, phase: p.Timeline.Phase.Phase, outcomes: q.Outcomes, from: p.Timeline.Start.Add(-time.Duration(history)), asOf: time.Unix(0, q.AsOf)}
+	// Aliases and profiles have no name, and notices of loss the experiment's or none.
 	names := slices.Compact(slices.Sorted(slices.Values(append([]string{"", e.Key}, q.Outcomes...))))
 	a.rows = warehouse.Range{Names: names, From: max(0, warehouse.Day(a.from.UnixNano())), Through: warehouse.Day(q.AsOf - 1)}
+	return a
+}
+
+func (r *Reporter) beginAudit(ctx context.Context, p *plan.Phase, behind []ingest.Behind) (a audit, err error) {
+	a = eventsRead(p)
+	a.behind = behind
 	// Later days too, for the writers whose clocks are fast.
-	a.runs, err = ledger.Read(ctx, r.Store, warehouse.Range{Names: names, From: a.rows.From, Through: warehouse.Day(math.MaxInt64)})
+	a.runs, err = ledger.Read(ctx, r.Store, warehouse.Range{Names: a.rows.Names, From: a.rows.From, Through: warehouse.Day(math.MaxInt64)})
 	// The ledger counts by the day, but what was stored before the phase began is not its loss.
 	a.runs = slices.DeleteFunc(a.runs, func(run ledger.Run) bool { return run.Until.Before(a.from) && run.Latest.Before(a.from) })
 	return a, err

@@ -38,5 +38,8 @@ func (r *Reporter) keep(ctx context.Context, made *report.Report) error {
 	if err := store.PutJSON(ctx, r.Store, inFolder, name, made); err != nil {
 		return fmt.Errorf("store the report: %w", err)
 	}
+	if inFolder != withheldFolder && len(made.Metrics) > 0 {
+		r.CopyResults(ctx, made.Experiment, made)
+	}
 	return nil
 }

@@ -4,7 +4,9 @@ package reporting
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"time"
 
 	"github.com/evenhand-ab/evenhand/experiments"
@@ -14,6 +16,7 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/control/store"
 	"github.com/evenhand-ab/evenhand/internal/events/ingest"
 	"github.com/evenhand-ab/evenhand/internal/events/warehouse"
+	"github.com/evenhand-ab/evenhand/internal/reports/export"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 	"github.com/evenhand-ab/evenhand/internal/reports/search"
 )
@@ -64,8 +67,8 @@ func ParseAsOf(text string, e experiments.Experiment) (time.Time, error) {
 	return asOf, nil
 }
 
-// Analyse makes a report without storing it.
-func (r *Reporter) Analyse(ctx context.Context, e experiments.Experiment, s Scope) (*report.Report, error) {
+// settled fills in what a scope leaves open, and waits for its events.
+func (r *Reporter) settled(ctx context.Context, e experiments.Experiment, s Scope) (_ Scope, behind []ingest.Behind, err error) {
 	// A window must not count as closed before its time has really passed.
 	if now := r.Now(); s.AsOf.IsZero() || s.AsOf.After(now) {
 		s.AsOf = now
@@ -75,11 +78,34 @@ func (r *Reporter) Analyse(ctx context.Context, e experiments.Experiment, s Scop
 	}
 	switch {
 	case e.Phase == 0:
-		return nil, &experiments.Error{Message: e.Key + " has not started, so there is nothing to report", Conflict: true}
+		return s, nil, &experiments.Error{Message: e.Key + " has not started, so there is nothing to report", Conflict: true}
 	case s.Phase < 1 || s.Phase > e.Phase:
-		return nil, noSuchPhase(e)
+		return s, nil, noSuchPhase(e)
 	}
-	behind, err := r.Settle(ctx, cmp.Or(s.Shipped, r.Now()))
+	behind, err = r.Settle(ctx, cmp.Or(s.Shipped, r.Now()))
+	return s, behind, err
+}
+
+// Export writes the rows that a report of the same scope is made of.
+func (r *Reporter) Export(ctx context.Context, out io.Writer, e experiments.Experiment, s Scope, request export.Request) error {
+	if err := request.Check(); err != nil {
+		return err
+	}
+	s, _, err := r.settled(ctx, e, s)
+	if err != nil {
+		return err
+	}
+	planned, _, leave, err := r.begin(ctx, e, reading{phase: s.Phase, asOf: s.AsOf})
+	if err != nil {
+		return err
+	}
+	defer leave()
+	return export.Write(ctx, out, planned, r.Warehouse, request)
+}
+
+// Analyse makes a report without storing it.
+func (r *Reporter) Analyse(ctx context.Context, e experiments.Experiment, s Scope) (*report.Report, error) {
+	s, behind, err := r.settled(ctx, e, s)
 	if err != nil {
 		return nil, err
 	}
@@ -101,7 +127,18 @@ func (r *Reporter) Analyse(ctx context.Context, e experiments.Experiment, s Scop
 		return nil, err
 	}
 	explainHold(made)
-	return made, r.addDaily(ctx, made)
+	return made, errors.Join(r.noteCorrections(ctx, e, made), r.noteNewerMetrics(ctx, e, made), r.addDaily(ctx, made))
+}
+
+func (r *Reporter) noteNewerMetrics(ctx context.Context, e experiments.Experiment, made *report.Report) error {
+	if made.Phase != e.Phase {
+		return nil
+	}
+	used, err := r.Catalog.Library(ctx, e.Definition)
+	if note := used.Newer(e.Definition); note != "" {
+		made.Notes = append(made.Notes, note)
+	}
+	return err
 }
 
 func explainHold(made *report.Report) {
@@ -120,32 +157,35 @@ type reading struct {
 	harmOnly  bool
 }
 
-func (r *Reporter) phase(ctx context.Context, e experiments.Experiment, of reading) (*report.Report, error) {
-	e, err := r.withRamps(ctx, e, of.phase)
-	if err != nil {
-		return nil, err
+// begin plans a reading, and waits for its turn.
+func (r *Reporter) begin(ctx context.Context, e experiments.Experiment, of reading) (planned *plan.Phase, a audit, leave func(), err error) {
+	if e, err = r.withRamps(ctx, e, of.phase); err != nil {
+		return nil, a, nil, err
 	}
 	if holdout := r.holdoutOf(e, of.phase); holdout != nil {
 		e = plan.WithHoldout(e, of.phase, *holdout)
 	}
-	planned, err := plan.NewPhase(e, of.phase, of.asOf)
-	if err != nil {
-		return nil, err
+	if planned, err = plan.NewPhase(e, of.phase, of.asOf); err != nil {
+		return nil, a, nil, err
 	}
 	if of.harmOnly {
 		planned = planned.Deciding()
 	}
-	audit, err := r.beginAudit(ctx, planned, of.behind)
-	if err != nil {
-		return nil, err
+	if a, err = r.beginAudit(ctx, planned, of.behind); err != nil {
+		return nil, a, nil, err
 	}
-	leave, err := takeLane(ctx, audit.rowsToRead(), catalog.ReportValues(planned.Experiment.Definition))
+	leave, err = takeLane(ctx, a.rowsToRead(), catalog.ReportValues(planned.Experiment.Definition))
+	return planned, a, leave, err
+}
+
+func (r *Reporter) phase(ctx context.Context, e experiments.Experiment, of reading) (*report.Report, error) {
+	planned, audit, leave, err := r.begin(ctx, e, of)
 	if err != nil {
 		return nil, err
 	}
 	defer leave()
 	made, err := analysis.Live{
-		Phase: planned, Source: r.Warehouse, DecidingOnly: of.harmOnly, SequenceOnly: of.harmOnly,
+		Phase: planned, Source: r.Warehouse, Unclaimed: r.Warehouse.Unclaimed, DecidingOnly: of.harmOnly, SequenceOnly: of.harmOnly,
 		Losses: func() ([]report.Loss, error) { return r.losses(ctx, audit, of.inherited) },
 	}.Report(ctx)
 	if err != nil {

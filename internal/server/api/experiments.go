@@ -29,7 +29,8 @@ func (s *server) getExperiment(c *gin.Context) error {
 	if err != nil {
 		return err
 	}
-	return replyExperiment(c, http.StatusOK, e, "")
+	used, _ := s.Catalog.Library(c.Request.Context(), e.Definition) // a node answers this while the store is away
+	return replyExperiment(c, http.StatusOK, e, used.Newer(e.Definition))
 }
 
 func (s *server) history(c *gin.Context) error {
@@ -114,15 +115,6 @@ var actions = map[string]func(body []byte) (catalog.Step, error){
 	"pause": func(body []byte) (catalog.Step, error) {
 		return experiments.Experiment.Pause, strict.Decode(body, &struct{}{})
 	},
-	"restart": func(body []byte) (catalog.Step, error) {
-		return func(e experiments.Experiment, now time.Time) (experiments.Experiment, error) {
-			definition, err := strict.Patched(e.Definition, body)
-			if err != nil {
-				return e, err
-			}
-			return e.Restart(definition, now)
-		}, strict.Decode(body, new(map[string]json.RawMessage))
-	},
 	"archive": func(body []byte) (catalog.Step, error) {
 		return func(e experiments.Experiment, _ time.Time) (experiments.Experiment, error) { return e.Archive() },
 			strict.Decode(body, &struct{}{})
@@ -144,6 +136,18 @@ func (s *server) act(action string, parse func([]byte) (catalog.Step, error)) fu
 			return replyExperiment(c, http.StatusOK, e, s.Reporter.Warning(c.Request.Context(), before, e))
 		})
 	}
+}
+
+func (s *server) restart(c *gin.Context) error {
+	return s.act("restart", func(body []byte) (catalog.Step, error) {
+		return func(e experiments.Experiment, now time.Time) (experiments.Experiment, error) {
+			definition, err := strict.Patched(e.Definition, body)
+			if err != nil {
+				return e, err
+			}
+			return s.Catalog.Restart(c.Request.Context(), e, definition, now)
+		}, strict.Decode(body, new(map[string]json.RawMessage))
+	})(c)
 }
 
 func (s *server) advance(c *gin.Context) error {

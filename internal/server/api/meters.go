@@ -87,7 +87,9 @@ func (m *meters) histogram(route string, status int) prometheus.Observer {
 func (s *server) observe(c *gin.Context) {
 	began := time.Now()
 	defer func() {
-		if cause := recover(); cause != nil {
+		if cause := recover(); cause == http.ErrAbortHandler { //nolint:errorlint // it is a panic's value
+			panic(cause)
+		} else if cause != nil {
 			s.Log.Error("request panicked", "route", c.FullPath(), "cause", fmt.Sprint(cause), "stack", string(debug.Stack()))
 			c.AbortWithStatusJSON(http.StatusInternalServerError, gin.H{"error": refuse(http.StatusInternalServerError, "", "internal error; see the service's log")})
 		}

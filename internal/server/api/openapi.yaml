@@ -194,6 +194,48 @@ paths:
         - {$ref: "#/components/parameters/Phase"}
         - {$ref: "#/components/parameters/Format"}
       responses: *report
+  /v1/experiments/{key}/export:
+    get:
+      operationId: exportRows
+      summary: The rows that a report is made of
+      parameters:
+        - {$ref: "#/components/parameters/Key"}
+        - {name: rows, in: query, required: true, schema: {type: string, enum: [units, predictions]}}
+        - {name: format, in: query, schema: {type: string, enum: [csv, parquet], default: csv}}
+        - {name: as_of, in: query, description: "A time, or a date for the end of that day", schema: {type: string}}
+        - {name: phase, in: query, schema: {type: integer}}
+      responses:
+        "200": {description: The rows, content: {text/csv: {}, application/vnd.apache.parquet: {}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/imports:
+    post:
+      operationId: importFiles
+      summary: Store the rows of files as events. The query has the flags of analyzer import, such as type and column
+      requestBody: {required: true, content: {multipart/form-data: {}}}
+      responses:
+        "200": {description: What became of the rows, content: {application/json: {schema: {$ref: "#/components/schemas/ImportSummary"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/metrics:
+    get:
+      operationId: listLibrary
+      responses:
+        "200":
+          description: The latest version of each metric, by name
+          content:
+            application/json:
+              schema: {type: object, required: [metrics], properties: {metrics: {type: array, items: {$ref: "#/components/schemas/LibraryMetric"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/metrics/{name}:
+    parameters: [{name: name, in: path, required: true, schema: {type: string}}, {$ref: "#/components/parameters/IfMatch"}, {$ref: "#/components/parameters/Author"}]
+    get:
+      operationId: getLibraryMetric
+      responses:
+        "200": &libraryMetric {description: The metric. Its ETag is its version, content: {application/json: {schema: {$ref: "#/components/schemas/LibraryMetric"}}}}
+        default: {$ref: "#/components/responses/Error"}
+    put:
+      operationId: putLibraryMetric
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/LibraryMetric"}}}}
+      responses: {"200": *libraryMetric, "201": *libraryMetric, default: {$ref: "#/components/responses/Error"}}
   /ofrep/v1/evaluate/flags/{key}:
     parameters: *keyed
     post:
@@ -332,7 +374,7 @@ components:
       type: object
       required: [type]
       properties:
-        type: {type: string, enum: [exposure, prediction, outcome, loss]}
+        type: {type: string, enum: [exposure, prediction, outcome, alias, profile, loss]}
         experiment: {type: string}
         name: {type: string}
         unit: {$ref: "#/components/schemas/Id"}
@@ -351,6 +393,8 @@ components:
         positive: {type: boolean}
         shadow: {type: boolean}
         censored: {type: boolean}
+        fallback: {type: boolean}
+        alias: {$ref: "#/components/schemas/Id"}
         value: {oneOf: [{type: number}, {type: boolean}]}
         outcome: {type: string, description: "In a loss, the name of the outcomes that were dropped"}
         cause: {type: string, description: "In a loss, why"}
@@ -436,6 +480,7 @@ components:
             max_fpr: {type: number}
             k: {type: array, items: {type: integer}}
             metrics: {$ref: "#/components/schemas/Texts"}
+            segments: {$ref: "#/components/schemas/Texts"}
             label:
               type: object
               required: [outcome]
@@ -448,10 +493,15 @@ components:
           type: array
           items:
             type: object
-            required: [name, kind]
-            properties:
+            description: It needs a name and a kind, unless it has use
+            properties: &businessMetric
               name: {type: string}
-              kind: {type: string, enum: [sum, count, conversion, ratio, quantile]}
+              kind: {type: string, enum: [sum, count, conversion, mean, ratio, quantile]}
+              where: {type: string}
+              after: {$ref: "#/components/schemas/Duration"}
+              given: {type: string}
+              use: {type: string, description: A metric of the library}
+              use_version: {type: integer, description: The version that was copied. The server sets it}
               outcome: {type: string}
               by: {type: string, enum: [request, unit]}
               window: {$ref: "#/components/schemas/Duration"}
@@ -476,7 +526,7 @@ components:
             check_every: {$ref: "#/components/schemas/Duration"}
             max_treatments: {type: integer}
         version: {type: integer}
-        warning: {type: string, description: "In the reply to a change that gives up the final look, or that an SDK in use cannot follow"}
+        warning: {type: string, description: "In the reply to a change that gives up the final look, or that an SDK in use cannot follow; in a GET, of newer metrics in the library"}
         moved: {type: number, description: "In the reply to reweight, the share of enrolled units whose variant changes"}
         phases:
           type: array
@@ -503,6 +553,31 @@ components:
               plan_changes: *changes
               definition: {type: object, additionalProperties: true, description: The definition that an earlier phase ended with}
               version: {type: integer}
+    LibraryMetric:
+      type: object
+      description: The server adds version, time, author and earlier, and ignores them in a PUT
+      properties:
+        <<: &libraryVersion {<<: *businessMetric, version: {type: integer}, time: {$ref: "#/components/schemas/Time"}, author: {type: string}}
+        earlier: {type: array, items: {type: object, properties: *libraryVersion}}
+    ImportSummary:
+      type: object
+      properties:
+        type: {type: string}
+        rows: {type: integer}
+        imported: {type: integer}
+        already_stored: {type: integer}
+        differing: {type: integer, description: Those among already_stored whose values are not the stored ones}
+        replaced: {type: integer}
+        repeated_id: {type: integer}
+        no_value: {type: integer}
+        not_enrolled: {type: integer}
+        unmatched: {type: integer}
+        no_unit: {type: integer}
+        batch: {type: string, description: For analyzer retract}
+        first: {$ref: "#/components/schemas/Time"}
+        last: {$ref: "#/components/schemas/Time"}
+        notes: {$ref: "#/components/schemas/Texts"}
+        warnings: {$ref: "#/components/schemas/Texts"}
     Version:
       type: object
       properties:
@@ -554,6 +629,11 @@ components:
               pending: {type: integer, description: Further predictions whose label window is still open}
               censored: {type: integer}
               late: {type: integer, description: Predictions whose only labels lie outside the label window}
+              states:
+                type: object
+                description: Each served prediction under one state. The counts beside it may overlap
+                properties: {labelled: {type: integer}, pending: {type: integer}, late: {type: integer}, censored: {type: integer}, unlabelled: {type: integer}}
+              linked: {type: integer, description: Units with a second id}
               left_out: {type: integer, description: "Further units that entered it, but that a change of weights took from it"}
               added: {type: string, description: A date within the phase}
               dropped: {type: string, description: A date within the phase}
@@ -561,6 +641,15 @@ components:
           type: array
           description: Absent while the weights have not changed
           items: {type: object, properties: {<<: *period, shares: {$ref: "#/components/schemas/ByVariant"}, units: {$ref: "#/components/schemas/ByVariant"}}}
+        ownership:
+          type: object
+          description: Absent where every outcome named its own unit
+          properties:
+            through_links: {type: integer}
+            linked_ids: {type: integer}
+            shared_ids: {type: integer, description: Linked ids that belong to several exposed units}
+            no_prediction: {type: integer, description: Outcomes with no unit whose request has no prediction}
+            several_units: {type: integer, description: Outcomes with no unit whose request has predictions for several}
         thompson:
           type: object
           properties: {chance_of_best: {$ref: "#/components/schemas/ByVariant"}, next_shares: {$ref: "#/components/schemas/ByVariant"}, reason: {type: string}}
@@ -604,6 +693,7 @@ components:
               attribute: {type: string}
               value: {type: string}
               other: {type: boolean}
+              of_predictions: {type: boolean, description: "The attribute is a request's, and units counts those with a labelled prediction in it"}
               units: {type: object, additionalProperties: {type: integer}}
               sample_ratio: {$ref: "#/components/schemas/Check"}
               metrics: {type: array, items: {$ref: "#/components/schemas/Metric"}}

@@ -75,6 +75,7 @@ func New(c Config) *gin.Engine {
 	for action, parse := range actions {
 		admin.POST("/v1/experiments/:key/"+action, s.handle(s.act(action, parse)))
 	}
+	admin.POST("/v1/experiments/:key/restart", s.handle(s.restart))
 	admin.POST("/v1/experiments/:key/stop", s.handle(s.stop))
 	admin.POST("/v1/experiments/:key/reweight", s.handle(s.reweight))
 	admin.POST("/v1/experiments/:key/advance", s.handle(s.advance))
@@ -83,6 +84,11 @@ func New(c Config) *gin.Engine {
 	admin.POST("/v1/experiments/:key/reports", s.handle(s.makeReport))
 	admin.GET("/v1/experiments/:key/reports", s.handle(s.listReports))
 	admin.GET("/v1/experiments/:key/reports/:date", s.handle(s.getReport))
+	admin.GET("/v1/experiments/:key/export", s.handle(s.export))
+	admin.POST("/v1/imports", s.handle(s.importFiles))
+	admin.GET("/v1/metrics", s.handle(s.listMetrics))
+	admin.GET("/v1/metrics/:name", s.handle(s.getMetric))
+	admin.PUT("/v1/metrics/:name", s.handle(s.putMetric))
 	return router
 }
 

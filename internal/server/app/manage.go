@@ -12,20 +12,36 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/events/spool"
 )
 
-// Erase deletes a unit's events and sticky variants, and returns how many rows that was.
-func (b *Backend) Erase(ctx context.Context, unit string) (uint64, error) {
+// mostLinked is about the most ids that one person has. More probably hang together by a shared device.
+const mostLinked = 20
+
+// Erase deletes the events and sticky variants of a unit and, unless alone is set, of the ids that are linked to it. It returns those ids, and how many rows that was.
+func (b *Backend) Erase(ctx context.Context, unit string, alone bool) (ids []string, rows uint64, err error) {
 	behind, err := b.Reporter.Settle(ctx, b.Now())
-	if err != nil {
-		return 0, err
+	if ids = []string{unit}; err == nil && !alone {
+		ids, err = b.Warehouse.Linked(ctx, unit, mostLinked)
 	}
-	rows, err := b.Warehouse.Erase(ctx, unit)
-	if err = errors.Join(err, b.Store.Forget(ctx, unit)); err != nil {
-		return 0, err
+	if err != nil {
+		return nil, 0, err
+	}
+	if len(ids) > mostLinked {
+		return nil, 0, fmt.Errorf("links lead from this unit to over %d ids, such as %q, so they are probably not one person; nothing was erased. Erase each id that is theirs with --alone", mostLinked, ids[1:4])
+	}
+	// The links go last, so that after a failure they still lead to every id.
+	err = b.Reporter.ForgetUnits(ctx, ids)
+	for _, id := range ids {
+		err = errors.Join(err, b.Store.Forget(ctx, id))
+	}
+	if err == nil {
+		rows, err = b.Warehouse.Erase(ctx, ids...)
+	}
+	if err != nil {
+		return nil, 0, err
 	}
 	if len(behind) > 0 {
 		err = fmt.Errorf("erased %d rows, but more may wait in the spool of %v; run this again once that has shipped", rows, behind)
 	}
-	return rows, err
+	return ids, rows, err
 }
 
 // MoveTo copies a single machine's experiments, reports and events to a cluster, and returns how many events.

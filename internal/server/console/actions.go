@@ -27,8 +27,8 @@ type action struct {
 	step func(e experiments.Experiment, now time.Time, form url.Values) (experiments.Experiment, error)
 	// changesThePast is set where a time in the input must find nobody enrolled since.
 	changesThePast bool
-	// fromReports takes the place of step where the change rests on a stored report.
-	fromReports func(*reporting.Reporter, context.Context) func(experiments.Experiment, time.Time) (experiments.Experiment, error)
+	// fromStore takes the place of step where the change rests on a stored report, or on the library.
+	fromStore func(*reporting.Reporter, context.Context) catalog.Step
 }
 
 func while(allowed ...experiments.Status) func(experiments.Experiment, time.Time) bool {
@@ -59,7 +59,7 @@ var actions = []action{{
 	offered: func(e experiments.Experiment, now time.Time) bool {
 		return e.Tuning != nil && while(experiments.Running, experiments.Paused)(e, now)
 	},
-	fromReports: (*reporting.Reporter).Advance,
+	fromStore: (*reporting.Reporter).Advance,
 }, {
 	Name: "pause", Label: "Pause", done: "Paused.", Effect: "Everyone gets the control until you resume.",
 	offered: while(experiments.Running),
@@ -89,8 +89,10 @@ var actions = []action{{
 	Name: "restart", Label: "Restart", done: "Restarted in a new phase.",
 	Effect:  "A new phase places units afresh and is analysed alone. To change variants or weights with it, use the Definition tab.",
 	offered: while(experiments.Running, experiments.Paused, experiments.Stopped),
-	step: func(e experiments.Experiment, now time.Time, _ url.Values) (experiments.Experiment, error) {
-		return e.Restart(e.Definition, now)
+	fromStore: func(r *reporting.Reporter, ctx context.Context) catalog.Step {
+		return func(e experiments.Experiment, now time.Time) (experiments.Experiment, error) {
+			return r.Catalog.Restart(ctx, e, e.Definition, now)
+		}
 	},
 }, {
 	Name: "archive", Label: "Archive", done: "Archived.", Effect: "This cannot be undone, and it ends a rollout. Reports and history stay.",
@@ -216,8 +218,8 @@ func (s *console) act(a action) func(*gin.Context, experiments.Experiment) error
 		var step catalog.Step = func(e experiments.Experiment, now time.Time) (experiments.Experiment, error) {
 			return a.step(e, now, form)
 		}
-		if a.fromReports != nil {
-			step = a.fromReports(s.Reporter, c.Request.Context())
+		if a.fromStore != nil {
+			step = a.fromStore(s.Reporter, c.Request.Context())
 		} else if at, err := readWhen(e, form); a.changesThePast && err == nil {
 			step = s.Reporter.Backdated(c.Request.Context(), at, step)
 		}

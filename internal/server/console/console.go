@@ -41,6 +41,8 @@ func Mount(router gin.IRouter, config Config) {
 	admin.GET("/", s.handle(s.list))
 	admin.GET("/new", s.handle(s.newExperiment))
 	admin.POST("/new", s.handle(s.createExperiment))
+	admin.GET("/library", s.handle(s.showLibrary))
+	admin.POST("/library", s.handle(s.saveMetric))
 
 	one := admin.Group("/experiments/:key")
 	one.GET("", s.about(s.showReport))

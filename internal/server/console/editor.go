@@ -108,7 +108,7 @@ func (s *console) save(c *gin.Context, e experiments.Experiment, d experiments.D
 		return "edit", err
 	}
 	_, err := s.Catalog.Change(ctx, request, "restart", func(e experiments.Experiment, now time.Time) (experiments.Experiment, error) {
-		return e.Restart(d, now)
+		return s.Catalog.Restart(ctx, e, d, now)
 	})
 	return "restart", err
 }

@@ -47,6 +47,7 @@ func outcomeNames(e experiments.Experiment) (names []string) {
 		add(e.Model.Label.Outcome)
 	}
 	for _, m := range e.Metrics {
+		add(m.Given)
 		add(m.Outcome)
 	}
 	return names

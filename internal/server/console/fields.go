@@ -116,12 +116,13 @@ var fieldsets = []fieldset{{
 		{input{Name: "model.label.outcome", Label: "Label outcome", Hint: "The outcome that holds the truth."}, asText},
 		{input{Name: "model.label.window", Label: "Label window", Hint: "Such as 12h or 7d."}, asText},
 		{input{Name: "model.threshold", Label: "Threshold", Placeholder: "0.5", Hint: "For a binary task."}, asNumber},
+		{input{Name: "model.segments", Label: "Request segments", Hint: "Attributes of predictions to break its metrics down by, with commas."}, asList},
 		{input{Name: "model.metrics", Label: "Further metrics", Hint: furtherMetricsHint()}, asList},
 	},
 }, {
-	Title: "Business metrics", Hint: "Empty a name to remove its metric. The rest of a ratio or quantile is set in YAML.", List: "metrics", Entry: "metric", fields: []field{
+	Title: "Business metrics", Hint: "Empty a name to remove its metric. Filters, funnels, and the rest of a ratio or quantile are set in YAML.", List: "metrics", Entry: "metric", fields: []field{
 		{input{Name: "name", Label: "Name"}, asText},
-		{input{Name: "kind", Label: "Kind", Options: []string{"", "conversion", "sum", "count", "ratio", "quantile"}}, asText},
+		{input{Name: "kind", Label: "Kind", Options: []string{"", "conversion", "sum", "count", "mean", "ratio", "quantile"}}, asText},
 		{input{Name: "outcome", Label: "Outcome"}, asText},
 		{input{Name: "window", Label: "Window"}, asText},
 		{input{Name: "better", Label: "Better", Options: []string{"", "higher", "lower"}}, asText},

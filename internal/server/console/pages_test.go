@@ -77,6 +77,22 @@ func TestWeightsChangeOnlyAsTheyWerePreviewed(t *testing.T) {
 	require.Contains(t, visit(s, path, form).Text, "has changed since you opened the page")
 }
 
+func TestTheLibraryPageSavesAMetricAndListsItsUsers(t *testing.T) {
+	s := testkit.Start(t, app.ServiceConfig{})
+	require.Contains(t, visit(s, "/", nil).Body, `href="/library"`)
+	refused := visit(s, "/library", values("yaml", "{name: <b>m, kind: total}"))
+	require.Contains(t, refused.Text, `"total" is not sum`)
+	require.Contains(t, refused.Text, "kind: total}</textarea>")
+	visit(s, "/library", values("yaml", "{name: <b>m, kind: sum, outcome: o}"))
+	s.Launch("e", `"metrics":[{"use":"<b>m"}]`)
+	visit(s, "/library", values("yaml", "{name: <b>m, kind: count, outcome: o}"))
+	page := visit(s, "/library", nil)
+	require.Contains(t, page.Text, `>e</a> (v1)`)
+	require.NotContains(t, page.Body, "<b>m")
+	visit(s, "/experiments/e/restart", values("version", "2"))
+	require.EqualValues(t, "count", saved(s, "e").Metrics[0].Kind)
+}
+
 func TestMarkupStaysTextOnEveryPage(t *testing.T) {
 	const markup = `"'></title></svg></textarea><marquee>`
 	s := testkit.Start(t, app.ServiceConfig{})

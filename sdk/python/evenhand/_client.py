@@ -86,11 +86,14 @@ class Client:
         shadow: str | None = None,
         censored: bool = False,
         time: datetime | None = None,
+        fallback: bool = False,
+        attributes: Mapping[str, object] | None = None,
     ) -> None:
         """Queues a model's answer: a score, a class, or items in served order.
 
         It does nothing for a unit that is not enrolled, but counts a drop if that is for want of
         an answer. `shadow` names the variant whose model scored the request without serving it.
+        `fallback` says that something other than the variant's model answered, as after a timeout.
         """
         is_decision = isinstance(decision, Decision)
         subject = Subject(experiment=decision.experiment) if is_decision else Subject()
@@ -121,6 +124,8 @@ class Client:
                 "positive": None if positive is None else _values.flag("positive", positive),
                 "shadow": True if shadow_variant else None,
                 "censored": _values.flag("censored", censored) or None,
+                "fallback": _values.flag("fallback", fallback) or None,
+                "attributes": _values.attributes(attributes),
                 "time": _values.timestamp(time),
             }
 
@@ -129,7 +134,7 @@ class Client:
     def track(
         self,
         name: str,
-        unit: Id,
+        unit: Id | None,
         value: SupportsFloat = 1,
         *,
         request: Id | None = None,
@@ -137,19 +142,22 @@ class Client:
         class_: Id | None = None,
         id: Id | None = None,
         time: datetime | None = None,
+        attributes: Mapping[str, object] | None = None,
     ) -> None:
         """Queues an outcome, such as a label or a purchase. It serves every experiment that the unit is in.
 
-        With an `id`, it counts once however often it is tracked.
+        With an `id`, it counts once however often it is tracked. With a `request`, `unit` may be None.
         """
 
         def outcome() -> dict[str, object]:
+            request_id = _values.optional_identifier("request", request)
             return {
                 "type": "outcome",
                 "name": _values.identifier("name", name),
-                "unit": _values.identifier("unit", unit),
+                "unit": None if unit is None and request_id else _values.identifier("unit", unit),
                 "value": _values.number("value", value),
-                "request": _values.optional_identifier("request", request),
+                "request": request_id,
+                "attributes": _values.attributes(attributes),
                 "item": _values.optional_identifier("item", item),
                 "class": _values.optional_identifier("class_", class_),
                 "id": _values.optional_identifier("id", id),
@@ -160,6 +168,32 @@ class Client:
         with contextlib.suppress(Exception):
             subject = Subject(outcome=_values.identifier("name", name))
         self._enqueue(outcome, subject)
+
+    def alias(self, unit: Id, alias: Id, *, time: datetime | None = None) -> None:
+        """Queues that two ids are one person, in either order, as when a visitor logs in."""
+
+        def link() -> dict[str, object]:
+            ids = {"unit": _values.identifier("unit", unit), "alias": _values.identifier("alias", alias)}
+            return {"type": "alias", **ids, "time": _values.timestamp(time)}
+
+        subject = None  # without both ids, it would have linked nothing
+        with contextlib.suppress(Exception):
+            link()
+            subject = Subject()
+        self._enqueue(link, subject)
+
+    def profile(self, unit: Id, attributes: Mapping[str, object], *, time: datetime | None = None) -> None:
+        """Queues a unit's attributes. They stand in for the segments that a later exposure lacks."""
+
+        def profile() -> dict[str, object]:
+            return {
+                "type": "profile",
+                "unit": _values.identifier("unit", unit),
+                "attributes": _values.attributes(attributes),
+                "time": _values.timestamp(time),
+            }
+
+        self._enqueue(profile, None)
 
     def flush(self, timeout: float = 10.0) -> bool:
         """Delivers what is queued, retrying for up to `timeout` seconds.

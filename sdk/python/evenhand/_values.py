@@ -105,6 +105,12 @@ def timestamp(value: datetime | None) -> str:
     return value.astimezone(timezone.utc).isoformat()
 
 
+def attributes(values: Mapping[str, object] | None) -> object:
+    if values is not None and not isinstance(values, Mapping):
+        raise _wrong_type("attributes", "a mapping", values)
+    return attribute("attributes", values) or None
+
+
 def attribute(name: str, value: object) -> object:
     native = _native(value)
     if native is None or isinstance(native, (str, int)):

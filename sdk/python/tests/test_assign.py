@@ -15,6 +15,20 @@ from .service import SDK_TOKEN, Case, Report
 
 
 class RealService(Case):
+    def test_aliases_attributes_and_fallbacks(self):
+        gifts = {"name": "gifts", "kind": "sum", "outcome": "gift sale", "where": "gift == true"}
+        key, client = self.start(metrics=[gifts], model={"label": {"outcome": "by request"}}), self.client()
+        client.profile("visitor", {"tier": "gold"})
+        d = client.assign(key, "visitor")
+        client.predicted(d, key, 0.9, fallback=True, attributes={"method": "ach"})
+        client.track("by request", None, request=key)
+        for gift in (True, False):
+            client.track("gift sale", "account", 5, attributes={"gift": gift})
+        client.alias("account", "visitor")
+        self.assertTrue(client.flush())
+        report = Report(key)
+        self.assertEqual([report.value(m, d.variant) for m in ("gifts", "accuracy", "fallback_rate")], [5, 1, 1])
+
     def test_decision_and_exposure(self):
         variants = [{"key": key, "payload": {"model": key}, "threshold": 0.4} for key in ("a", "b")]
         key, client = self.start(variants=variants, eligibility="user.age >= 18"), self.client()

@@ -1,4 +1,4 @@
-package daily
+package store
 
 import (
 	"context"
@@ -6,16 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"time"
-
-	"github.com/evenhand-ab/evenhand/internal/control/store"
 )
 
 const leaseTime = 30 * time.Second
 
 var errLeaseLost = errors.New("the lease could not be renewed")
 
-// withLease waits its turn and runs work, which is cancelled if the lease is lost.
-func withLease(ctx context.Context, s store.Store, name string, work func(context.Context) error) error {
+// WithLease waits its turn and runs work, which is cancelled if the lease is lost.
+func WithLease(ctx context.Context, s Store, name string, work func(context.Context) error) error {
 	holder := rand.Text()
 	for {
 		held, err := s.Lease(ctx, name, holder, leaseTime)

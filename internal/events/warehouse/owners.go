@@ -1,0 +1,185 @@
+package warehouse
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"maps"
+	"strings"
+
+	"github.com/ClickHouse/clickhouse-go/v2"
+	"github.com/ClickHouse/clickhouse-go/v2/lib/proto"
+
+	"github.com/evenhand-ab/evenhand/internal/events/scan"
+)
+
+// Some outcomes belong to another unit than they name: one that their id is linked to, or that made their request.
+// Such an owner may lie on any shard, so one query joins them all, and gives them in the order of their owners' hashes.
+const (
+	inPhase = `name = @experiment AND ` + early + ` AND (phase = @phase OR phase = 0 AND toUnixTimestamp64Nano(time) BETWEEN @from AND @through)`
+
+	exposedSQL = `
+	SELECT unit_hash AS exposed_hash, unit_check AS exposed_check, min(time) AS entered, count() AS exposures
+	FROM {events} WHERE type = 'exposure' AND ` + inPhase + ` GROUP BY unit_hash, unit_check`
+
+	// linksSQL has each id that is linked to an exposed one, the first of those, and how many exposed ids share it, itself included.
+	linksSQL = `
+	SELECT own_hash, own_check, owner, exposures, owners + least(exposures, 1) AS sharing
+	FROM (
+		SELECT own_hash, own_check, argMin((exposed_hash, exposed_check, linked), (entered, exposed_hash)) AS owner, count() AS owners
+		FROM (
+			SELECT unit_hash, unit_check, xxHash64(item) AS own_hash, item_hash AS own_check, toUnixTimestamp64Nano(min(time)) AS linked
+			FROM {events} WHERE type = 'alias' AND ` + early + ` GROUP BY unit_hash, unit_check, own_hash, own_check) AS links
+		JOIN (` + exposedSQL + `) AS exposed ON unit_hash = exposed_hash AND unit_check = exposed_check
+		GROUP BY own_hash, own_check) AS claims
+	LEFT JOIN (` + exposedSQL + `) AS itself ON own_hash = exposed_hash AND own_check = exposed_check`
+
+	// Ids tell events apart only within a unit, so the key takes in the unit that was named.
+	carried     = `request_hash, item_hash, time, received, value, phase, flags, type, variant, name, period, class, attributes`
+	outcomesSQL = `
+	SELECT unit_hash AS named_hash, unit_check AS named_check, bitXor(event_key, unit_check) AS moved_key, ` + carried + `
+	FROM {events} WHERE type = 'outcome' AND name IN @outcomes AND ` + known
+
+	throughLinksSQL = `
+	SELECT owner.1 AS unit_hash, owner.2 AS unit_check, owner.3 AS linked, moved_key AS event_key, ` + carried + `
+	FROM (` + outcomesSQL + ` {not excluded}) AS outcomes
+	JOIN (SELECT own_hash, own_check, owner FROM (` + linksSQL + `) WHERE exposures = 0) AS owned ON named_hash = own_hash AND named_check = own_check`
+
+	// One with no owner gets the hash 0, and as its check 1 if that is for having several.
+	throughRequestsSQL = `
+	SELECT if(lowest = highest, lowest.1, 0) AS unit_hash, if(lowest = highest, lowest.2, 1) AS unit_check, toInt64(0) AS linked, moved_key AS event_key, ` + carried + `
+	FROM (` + outcomesSQL + ` AND ` + withoutUnit + `) AS outcomes
+	LEFT JOIN (
+		SELECT request_hash AS asked, min((unit_hash, unit_check)) AS lowest, max((unit_hash, unit_check)) AS highest
+		FROM {events} WHERE type = 'prediction' AND ` + inPhase + ` GROUP BY request_hash) AS requests ON request_hash = asked`
+
+	withoutUnit = `unit_hash = xxHash64('')`
+)
+
+// joinSettings send a large join to disk.
+var joinSettings = func() clickhouse.Settings {
+	settings := maps.Clone(scanSettings)
+	maps.Copy(settings, clickhouse.Settings{"join_algorithm": "grace_hash", "max_bytes_in_join": 128 << 20, "max_threads": 2, "send_timeout": 3600})
+	return settings
+}()
+
+// owners finds the outcomes of a query that must move to another unit.
+type owners struct {
+	*Warehouse
+	query scan.Query
+	found scan.Ownership
+	// aliases and unitless count stored rows. Without any there is nothing to do.
+	aliases, unitless uint64
+}
+
+func (w *Warehouse) findOwners(ctx context.Context, q scan.Query) (*owners, error) {
+	o := &owners{Warehouse: w, query: scan.Query{
+		Experiment: q.Experiment, Phase: q.Phase, From: q.From, Until: q.Until, AsOf: q.AsOf,
+		Variants: q.Variants, Outcomes: q.Outcomes, OfOutcomes: q.OfOutcomes, Excluded: q.Excluded, Classes: q.Classes,
+	}}
+	if len(q.Outcomes) == 0 {
+		return o, nil
+	}
+	args := o.arguments(newSelection(o.query))
+	err := w.conn.QueryRow(ctx, o.sql(`SELECT countIf(type = 'alias'), countIf(type = 'outcome') FROM {events}
+		WHERE type = 'alias' OR type = 'outcome' AND name IN @outcomes AND `+withoutUnit), args...).Scan(&o.aliases, &o.unitless)
+	if err == nil && o.aliases > 0 {
+		var linked, shared uint64
+		err = w.conn.QueryRow(withSettings(ctx, joinSettings), o.sql(`SELECT count(), countIf(sharing > 1) FROM (`+linksSQL+`)`), args...).Scan(&linked, &shared)
+		o.found.LinkedIDs, o.found.SharedIDs = int(linked), int(shared)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("follow the links of %s: %w", q.Experiment, w.noticing(err))
+	}
+	return o, nil
+}
+
+func (o *owners) sql(template string) string {
+	excluding := ""
+	if len(o.query.Excluded) > 0 {
+		excluding = notExcluded
+	}
+	return strings.NewReplacer("{events}", o.table("events"), "{not excluded}", excluding).Replace(template)
+}
+
+func (o *owners) arguments(s *selection) []any {
+	return append(s.args, clickhouse.Named("phase", o.query.Phase), clickhouse.Named("from", o.query.From), clickhouse.Named("through", o.query.Until-1))
+}
+
+var errEnough = errors.New("no more slices are wanted")
+
+// slices yields the moved rows of each of so many slices in turn, until an error. It yields none if no row can move.
+func (o *owners) slices(ctx context.Context, count uint64) iter.Seq2[*slice, error] {
+	return func(yield func(*slice, error) bool) {
+		var parts []string
+		if o.found.LinkedIDs > 0 {
+			parts = append(parts, throughLinksSQL)
+		}
+		if o.unitless > 0 {
+			parts = append(parts, throughRequestsSQL)
+		}
+		if parts == nil {
+			return
+		}
+		selected := newSelection(o.query)
+		selected.add("linked", &selected.extra.LinkedAt, scan.FirstOutcome)
+		rows, err := o.conn.Query(withSettings(ctx, joinSettings),
+			o.sql("SELECT "+selected.sql+" FROM ("+strings.Join(parts, " UNION ALL ")+") ORDER BY unit_hash, name, event_key"), o.arguments(selected)...)
+		current, number := newSlice(0), uint64(0)
+		_, high := sliceBounds(number, count)
+		if err == nil {
+			var last scan.Row
+			var columns numbers
+			err = eachBlock(rows, func(block *proto.Block) error {
+				err := columns.take(block, numberSizes...)
+				for i := 0; i < block.Rows() && err == nil; i++ {
+					for ; columns.uint64(0, i) > high; _, high = sliceBounds(number, count) {
+						if !yield(current, nil) {
+							return errEnough
+						}
+						current, number = newSlice(0), number+1
+					}
+					if columns.uint64(0, i) == 0 {
+						o.countOwnerless(columns, i, &last)
+					} else {
+						err = selected.readRow(block, columns, i, current)
+					}
+				}
+				return err
+			})
+		}
+		if !errors.Is(err, errEnough) {
+			yield(current, err)
+		}
+	}
+}
+
+// countOwnerless is given the repeats of an event one after the other.
+func (o *owners) countOwnerless(columns numbers, i int, last *scan.Row) {
+	var row scan.Row
+	columns.fill(&row, i)
+	isRepeat := row.Key == last.Key && row.Stream == last.Stream
+	switch *last = row; {
+	case isRepeat || row.Time < o.query.From || row.Time >= o.query.AsOf:
+	case columns.uint64(1, i) == 0:
+		o.found.NoPrediction++
+	default:
+		o.found.SeveralUnits++
+	}
+}
+
+// Unclaimed describes an outcome's events since a query's From, for when none belongs to an exposed unit.
+func (w *Warehouse) Unclaimed(ctx context.Context, q scan.Query, outcome string) (u scan.Unclaimed, err error) {
+	o := owners{Warehouse: w, query: q}
+	var events uint64
+	err = w.conn.QueryRow(ctx, o.sql(`
+		SELECT countIf(type = 'outcome'), minIf(unit, type = 'outcome'), minIf(unit, type = 'exposure') FROM {events}
+		WHERE type = 'exposure' AND `+inPhase+` OR type = 'outcome' AND name = @outcome AND unit != '' AND toUnixTimestamp64Nano(time) BETWEEN @from AND @asOf`),
+		append(o.arguments(newSelection(q)), clickhouse.Named("outcome", outcome))...).Scan(&events, &u.Unit, &u.ExposedUnit)
+	if err != nil {
+		return u, fmt.Errorf("look at the outcomes named %q: %w", outcome, w.noticing(err))
+	}
+	u.Outcome, u.Events = outcome, int(events)
+	return u, nil
+}

@@ -1,0 +1,127 @@
+package warehouse
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ClickHouse/clickhouse-go/v2"
+
+	"github.com/evenhand-ab/evenhand/internal/events/event"
+)
+
+// Rows selects stored events. It holds no unit's id, because ClickHouse keeps a deletion's statement in system.mutations.
+type Rows struct {
+	condition string
+	args      []any
+}
+
+// OfRuns selects what some runs of the ledger stored.
+func OfRuns(runs []uint64) Rows {
+	return Rows{fmt.Sprintf("has(@runs, bitShiftRight(batch, %d))", numberBits), []any{clickhouse.Named("runs", runs)}}
+}
+
+// OfOutcome selects the outcomes of a name that were received from one time up to another.
+func OfOutcome(name string, from, until time.Time) Rows {
+	return Rows{"type = 'outcome' AND name = @name AND toUnixTimestamp64Nano(received) BETWEEN @from AND @through", []any{
+		clickhouse.Named("name", name), clickhouse.Named("from", from.UnixNano()), clickhouse.Named("through", until.UnixNano()-1),
+	}}
+}
+
+// identitiesAtOnce keeps a statement within the limit on its size.
+const identitiesAtOnce = 200_000
+
+// OfIdentities selects, in as many parts as it takes, the events of a type that have one of the identities and were received before a time.
+func OfIdentities(t event.Type, identities []Identity, before int64) (parts []Rows) {
+	for some := range slices.Chunk(identities, identitiesAtOnce) {
+		folded := make([]string, len(some))
+		for i, identity := range some {
+			folded[i] = fmt.Sprintf("(%d,%d)", identity.unit, identity.rest)
+		}
+		parts = append(parts, Rows{condition: fmt.Sprintf("type = '%s' AND toUnixTimestamp64Nano(received) < %d AND (%s) IN (%s, (0,0))", t, before, identitySQL, strings.Join(folded, ","))})
+	}
+	return parts
+}
+
+// Removal describes the rows that are selected. Names is empty text for aliases and profiles.
+type Removal struct {
+	Rows  uint64    `json:"rows"`
+	Names []string  `json:"names"`
+	First time.Time `json:"first"`
+	Last  time.Time `json:"last"`
+}
+
+// With returns the two together.
+func (r Removal) With(other Removal) Removal {
+	if r.Rows == 0 || other.Rows > 0 && other.First.Before(r.First) {
+		r.First = other.First
+	}
+	if other.Last.After(r.Last) {
+		r.Last = other.Last
+	}
+	r.Rows, r.Names = r.Rows+other.Rows, slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.Names, other.Names))))
+	return r
+}
+
+// Remove deletes rows from every host or, in a dry run, only describes them.
+func (w *Warehouse) Remove(ctx context.Context, rows Rows, dryRun bool) (r Removal, err error) {
+	if err := w.Ready(ctx); err != nil {
+		return r, err
+	}
+	ctx = withSettings(ctx, clickhouse.Settings{"mutations_sync": 2, "max_query_size": 16 << 20, "max_ast_elements": 10 * identitiesAtOnce})
+	where := " WHERE type != 'loss' AND (" + rows.condition + ")"
+	var latest int64
+	err = w.conn.QueryRow(ctx, "SELECT count(), arraySort(groupUniqArray(toString(name))), min(time), max(time), max(toUnixTimestamp64Nano(received)) FROM "+w.table("events")+where, rows.args...).
+		Scan(&r.Rows, &r.Names, &r.First, &r.Last, &latest)
+	if err == nil && r.Rows > 0 && !dryRun {
+		// A row that comes meanwhile stays: were it deleted with no blank, its batch would look damaged.
+		where += fmt.Sprintf(" AND toUnixTimestamp64Nano(received) <= %d", latest)
+		// What is left says only that its batch had a row of this name on that day.
+		err = w.conn.Exec(ctx, "INSERT INTO "+w.table("events")+` (type, id, name, time, received, batch)
+			SELECT 'loss', '`+erasedID+`', name, toStartOfDay(time), toStartOfDay(received), batch FROM `+w.table("events")+where, rows.args...)
+		if err == nil {
+			err = w.everywhere(ctx, "ALTER TABLE {local} DELETE"+where, rows.args...)
+		}
+	}
+	if err != nil {
+		return Removal{}, fmt.Errorf("remove events: %w", err)
+	}
+	return r, nil
+}
+
+// Erase deletes the events of some units, with every link to them, and returns how many rows that was.
+func (w *Warehouse) Erase(ctx context.Context, units ...string) (rows uint64, err error) {
+	var hashes, checks []uint64
+	if err = w.Ready(ctx); err == nil {
+		err = w.conn.QueryRow(ctx, "SELECT arrayMap(u -> xxHash64(u), @units), arrayMap(u -> cityHash64(u), @units)", clickhouse.Named("units", units)).Scan(&hashes, &checks)
+	}
+	if err != nil {
+		return 0, err
+	}
+	removed, err := w.Remove(ctx, Rows{
+		"unit_hash IN @hashes AND unit_check IN @checks OR type = 'alias' AND item_hash IN @checks AND xxHash64(item) IN @hashes",
+		[]any{clickhouse.Named("hashes", hashes), clickhouse.Named("checks", checks)},
+	}, false)
+	return removed.Rows, err
+}
+
+// Linked returns a unit's id and all that aliases lead to from it. It stops once there are more than the most.
+func (w *Warehouse) Linked(ctx context.Context, unit string, most int) ([]string, error) {
+	if err := w.Ready(ctx); err != nil {
+		return nil, err
+	}
+	ids := []string{unit}
+	for known := 0; known < len(ids) && len(ids) <= most; {
+		var next []string
+		err := w.conn.QueryRow(ctx, "SELECT arraySort(groupUniqArray(@most)(item)) FROM "+w.table("events")+
+			" WHERE type = 'alias' AND unit_hash IN (SELECT xxHash64(arrayJoin(@ids))) AND unit IN @ids AND item NOT IN @ids",
+			clickhouse.Named("ids", ids), clickhouse.Named("most", most)).Scan(&next)
+		if err != nil {
+			return nil, fmt.Errorf("follow the unit's links: %w", err)
+		}
+		known, ids = len(ids), append(ids, next...)
+	}
+	return ids, nil
+}

@@ -1,0 +1,99 @@
+package daily
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/evenhand-ab/evenhand/experiments"
+	"github.com/evenhand-ab/evenhand/internal/control/store"
+	"github.com/evenhand-ab/evenhand/internal/events/ledger"
+	"github.com/evenhand-ab/evenhand/internal/reports/report"
+	"github.com/evenhand-ab/evenhand/internal/reports/reporting"
+)
+
+// basis is what stored reports rest on: a version of the experiment, and the latest correction of events.
+type basis struct {
+	Version    int    `json:"version"`
+	Correction string `json:"correction,omitempty"`
+}
+
+func (j *Job) basisOf(ctx context.Context, e experiments.Experiment) (basis, error) {
+	ids, err := ledger.CorrectionIDs(ctx, j.Store)
+	return basis{e.Version, slices.Max(append(ids, ""))}, err
+}
+
+// correct makes the latest report again if its events or metrics have changed, and the latest that was announced.
+func (j *Job) correct(ctx context.Context, e experiments.Experiment, done *progress, present basis, now time.Time) error {
+	if done.Basis == present {
+		return nil
+	}
+	if done.Basis.Version == 0 {
+		j.CopyResults(ctx, e.Key, nil) // for the reports of an earlier release
+	}
+	var remade reporting.Name
+	for _, name := range []reporting.Name{{Phase: done.Phase, Date: done.Latest}, reporting.Latest} {
+		was, err := j.Stored(ctx, e.Key, name)
+		if errors.Is(err, store.ErrNotFound) || err == nil && reporting.NameOf(was) == remade {
+			continue
+		}
+		if err == nil {
+			remade, err = reporting.NameOf(was), j.remake(ctx, e, done, was, now)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	done.Basis = present
+	return j.writeProgress(ctx, e.Key, done)
+}
+
+func (j *Job) remake(ctx context.Context, e experiments.Experiment, done *progress, was *report.Report, now time.Time) error {
+	causes, err := j.Corrections(ctx, e, was, done.Basis.Correction)
+	if err != nil {
+		return err
+	}
+	edits, err := j.editsSince(ctx, e, was)
+	if causes = append(causes, edits...); err != nil || causes == nil {
+		return err
+	}
+	is, err := j.publish(ctx, e, done, reporting.Scope{AsOf: was.AsOf, Phase: was.Phase, Shipped: now})
+	if err != nil {
+		return err
+	}
+	before, after := string(was.Verdict.Decision), string(is.Verdict.Decision)
+	if before == after {
+		before, after = before+" "+was.Verdict.Variant, after+" "+is.Verdict.Variant
+	}
+	if before != after && done.Correction == "" {
+		done.Correction = fmt.Sprintf("Correction: the verdict of %s was %s, now %s, because %s.", was.Date, before, after, strings.Join(causes, "; "))
+	}
+	return nil
+}
+
+// measuring matches the fields of a definition that say what is measured, and how it decides.
+var measuring = regexp.MustCompile(`^(metrics|model|outcome_delay|decision\.(primary|guardrails|alpha)|variants\[\d+\]\.threshold)`)
+
+// editsSince has a clause on each version after a report's that changed those. An earlier phase keeps the definition that it ended with.
+func (j *Job) editsSince(ctx context.Context, e experiments.Experiment, r *report.Report) (clauses []string, err error) {
+	if r.Phase != e.Phase || r.Version >= e.Version {
+		return nil, nil
+	}
+	history, err := j.Catalog.History(ctx, e.Key)
+	for _, entry := range history {
+		var fields []string
+		for _, change := range entry.Changes {
+			if entry.Version > r.Version && measuring.MatchString(change.Field) {
+				fields = append(fields, change.Field)
+			}
+		}
+		if fields != nil {
+			clauses = append(clauses, fmt.Sprintf("version %d changed %s", entry.Version, strings.Join(fields, ", ")))
+		}
+	}
+	return clauses, err
+}

@@ -1,0 +1,192 @@
+package export
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/evenhand-ab/evenhand/experiments"
+	"github.com/evenhand-ab/evenhand/internal/analysis/accumulate"
+	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
+	"github.com/evenhand-ab/evenhand/internal/base/known"
+	"github.com/evenhand-ab/evenhand/internal/events/event"
+	"github.com/evenhand-ab/evenhand/internal/reports/report"
+)
+
+// column has one of its three functions. Empty text and NaN are missing values, and a time is in Unix nanoseconds.
+type column struct {
+	name   string
+	text   func(*subject) string
+	number func(*subject) float64
+	time   func(*subject) int64
+}
+
+type columns []column
+
+// add gives a name that is taken a prefix, which says what kind of column it is.
+func (all *columns) add(prefix string, c column) {
+	for slices.ContainsFunc(*all, func(other column) bool { return other.name == c.name }) {
+		c.name = prefix + "." + c.name
+	}
+	*all = append(*all, c)
+}
+
+func sharedColumns(p *plan.Phase) *columns {
+	all := columns{{name: "unit", text: func(s *subject) string { return s.id }}, {name: "variant", text: func(s *subject) string {
+		if s.Arm >= len(p.Timeline.Variants) {
+			return p.Timeline.Variants[0].Key
+		}
+		return p.Timeline.Variants[s.Arm].Key
+	}}}
+	if len(p.Allocation.Groups) > 1 {
+		all = append(all, column{name: "against", text: func(s *subject) string { return against(p, s.Arm) }})
+	}
+	return &all
+}
+
+var weight = column{name: "weight", number: func(s *subject) float64 { return cmp.Or(s.Weight, 1) }}
+
+func (all *columns) addUnitColumns(p *plan.Phase) {
+	*all = append(*all, column{name: "exposed", time: func(s *subject) int64 { return s.exposure.Time }}, weight)
+	for i, name := range p.Experiment.Segments {
+		all.add("segment", column{name: name, text: func(s *subject) string { return s.Segments[i] }})
+	}
+	for i, m := range p.Metrics() {
+		all.addMetric(i, m)
+	}
+}
+
+var spanSuffixes = [...]string{plan.ServedTime: "." + report.ServedTime, plan.SurelyServedTime: "." + report.SurelyServedTime}
+
+// addMetric adds a unit's own value, before any cap, and then whatever else the report's figures need.
+func (all *columns) addMetric(place int, m plan.Metric) {
+	name := m.Name + spanSuffixes[m.Span]
+	number := func(suffix string, of func(*plan.Value) float64) {
+		all.add("metric", column{name: name + suffix, number: func(s *subject) float64 { return accumulate.Only(s.Values[place].Counts, of(&s.Values[place])) }})
+	}
+	values := func(suffix string) {
+		all.add("metric", column{name: name + suffix, text: func(s *subject) string { return list(s.Values[place].Counts, s.Values[place].Rows) }})
+	}
+	y, x := func(v *plan.Value) float64 { return v.Y }, func(v *plan.Value) float64 { return v.X }
+	switch {
+	case m.Kind == experiments.Quantile:
+		values("")
+	case m.OverEvents:
+		number("", func(v *plan.Value) float64 { return floats.Sum(v.Rows) / float64(len(v.Rows)) })
+		if number(".count", func(v *plan.Value) float64 { return float64(len(v.Rows)) }); m.Cap > 0 {
+			values(".values")
+		}
+	case m.Kind == experiments.Ratio:
+		number("", func(v *plan.Value) float64 { return accumulate.Only(v.X != 0, v.Y/v.X) })
+		number(".numerator", y)
+		number(".denominator", x)
+	default:
+		if number("", y); m.CUPED {
+			number(".before", x)
+		}
+		if m.Span != plan.AllTime {
+			number(".days", func(v *plan.Value) float64 { return v.DaysServed })
+		}
+	}
+}
+
+// list writes JSON, or nothing for a value that is missing.
+func list[T any](present bool, values []T) string {
+	if !present {
+		return ""
+	}
+	text, _ := json.Marshal(append([]T{}, values...)) // events hold only finite numbers
+	return string(text)
+}
+
+func (all *columns) addPredictionColumns(ctx context.Context, p *plan.Phase, source Source) error {
+	if p.Experiment.Model == nil {
+		return &experiments.Error{Field: "rows", Message: p.Experiment.Key + " has no model, so its report uses no predictions"}
+	}
+	*all = append(*all,
+		column{name: "request", text: func(s *subject) string { return s.texts.Request }},
+		column{name: "item", text: func(s *subject) string { return s.texts.Item }},
+		column{name: "time", time: func(s *subject) int64 { return s.prediction.Time }})
+	*all = append(append(*all, answerAndLabel(known.TaskNamed(p.Experiment.Model.Task))...),
+		column{name: "state", text: stateOf},
+		column{name: "fallback", number: func(s *subject) float64 { return accumulate.Indicator(s.request.Fallback) }}, weight)
+	isNumber, err := source.PredictionAttributes(ctx, p.Experiment.Key)
+	for _, name := range slices.Sorted(maps.Keys(isNumber)) {
+		if !isNumber[name] {
+			all.add("attribute", column{name: name, text: func(s *subject) string { return event.Plain(s.texts.Attributes[name]) }})
+			continue
+		}
+		all.add("attribute", column{name: name, number: func(s *subject) float64 {
+			x, err := strconv.ParseFloat(s.texts.Attributes[name], 64)
+			return accumulate.Only(err == nil, x)
+		}})
+	}
+	return err
+}
+
+func stateOf(s *subject) string {
+	switch r := s.request; {
+	case r.State == plan.Pending:
+		return "pending"
+	case r.State == plan.Labelled:
+		return "labelled"
+	case r.Late:
+		return "late"
+	case r.Censored:
+		return "censored"
+	}
+	return "unlabelled"
+}
+
+func (s *subject) isLabelled() bool { return s.request.State == plan.Labelled }
+
+func answerAndLabel(task known.Task) columns {
+	switch task.Answer {
+	case known.Class:
+		return columns{
+			{name: "class", text: func(s *subject) string { return s.request.Outputs[0].Class }},
+			{name: "label", text: func(s *subject) string { return s.request.Truth.Class }},
+		}
+	case known.Items:
+		return columns{
+			{name: "items", text: func(s *subject) string { return list(true, s.texts.Items) }},
+			{name: "label", text: func(s *subject) string { gains, _ := s.gains(); return list(s.isLabelled(), gains) }},
+			{name: "missed", text: func(s *subject) string { _, missed := s.gains(); return list(s.isLabelled(), missed) }},
+			{name: "missed.count", number: func(s *subject) float64 {
+				_, missed := s.gains()
+				return accumulate.Only(s.isLabelled(), float64(len(missed)-len(s.request.Truth.BestUnranked)+s.request.Truth.Unranked))
+			}},
+		}
+	}
+	all := columns{{name: "score", number: func(s *subject) float64 { return s.request.Outputs[0].Score }}}
+	if task.HasThreshold {
+		all = append(all, column{name: "positive", number: func(s *subject) float64 { return accumulate.Indicator(s.request.Outputs[0].Positive) }})
+	}
+	return append(all, column{name: "label", number: func(s *subject) float64 {
+		if !s.isLabelled() {
+			return math.NaN()
+		}
+		return s.request.Truth.Value
+	}})
+}
+
+// gains gives that of each served item, and the highest of the relevant items that were not served.
+func (s *subject) gains() (served, missed []float64) {
+	left := map[uint64]float64{}
+	for _, g := range s.request.Truth.Gains {
+		left[g.Item] = g.Value
+	}
+	for _, item := range s.request.Outputs[0].Items {
+		served = append(served, left[item])
+		delete(left, item) // an item that is listed twice gains once
+	}
+	missed = slices.DeleteFunc(slices.AppendSeq(slices.Clone(s.request.Truth.BestUnranked), maps.Values(left)), func(gain float64) bool { return gain == 0 })
+	slices.SortFunc(missed, func(a, b float64) int { return cmp.Compare(b, a) })
+	return served, missed
+}

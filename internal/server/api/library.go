@@ -1,0 +1,56 @@
+package api
+
+import (
+	"net/http"
+	"strconv"
+
+	"github.com/gin-gonic/gin"
+
+	"github.com/evenhand-ab/evenhand/internal/control/library"
+	"github.com/evenhand-ab/evenhand/internal/control/strict"
+)
+
+func (s *server) listMetrics(c *gin.Context) error {
+	entries, err := s.Catalog.Metrics(c.Request.Context())
+	if err != nil {
+		return err
+	}
+	for i := range entries {
+		entries[i].Earlier = nil
+	}
+	c.PureJSON(http.StatusOK, gin.H{"metrics": entries})
+	return nil
+}
+
+func (s *server) getMetric(c *gin.Context) error {
+	entry, err := s.Catalog.Metric(c.Request.Context(), c.Param("name"))
+	if err == nil {
+		replyMetric(c, http.StatusOK, entry)
+	}
+	return err
+}
+
+// putMetric ignores the fields that the server adds, so that what GET returns can be edited and sent back.
+func (s *server) putMetric(c *gin.Context) error {
+	var in library.Entry
+	if err := withDocument(c, func(body []byte) error { return strict.Decode(body, &in) }); err != nil {
+		return err
+	}
+	request := s.changeRequest(c)
+	request.Key = c.Param("name")
+	entry, created, err := s.Catalog.PutMetric(c.Request.Context(), request, in.Metric)
+	switch {
+	case err != nil:
+		return err
+	case created:
+		replyMetric(c, http.StatusCreated, entry)
+	default:
+		replyMetric(c, http.StatusOK, entry)
+	}
+	return nil
+}
+
+func replyMetric(c *gin.Context, status int, entry library.Entry) {
+	c.Header("ETag", strconv.Quote(strconv.Itoa(entry.Number)))
+	c.PureJSON(status, entry)
+}
