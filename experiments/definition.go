@@ -168,6 +168,8 @@ type Metric struct {
 	// Use names a metric of the service's library, whose version UseVersion gave the fields that were left out.
 	Use        string `json:"use,omitempty"`
 	UseVersion int    `json:"use_version,omitempty"`
+	// UseOverrides lists, with commas, the fields that were not left out.
+	UseOverrides string `json:"use_overrides,omitempty"`
 }
 
 // Policy says when a report recommends shipping.

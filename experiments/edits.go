@@ -94,7 +94,7 @@ func (d Definition) window(name string) Duration {
 	if m, found := d.metric(name); found {
 		return max(m.After+m.Window, d.window(m.Numerator), d.window(m.Denominator))
 	}
-	if d.isModelMetric(name) {
+	if d.isModelMetric(name) && name != known.FallbackRate {
 		return d.Model.Label.Window
 	}
 	return 0

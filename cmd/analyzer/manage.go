@@ -38,19 +38,28 @@ func storageCommand(name, argument, short string, work func(*cobra.Command, *app
 }
 
 func eraseCommand() *cobra.Command {
-	var alone bool
+	var e app.Erasure
 	cmd := storageCommand("erase", "UNIT", "Delete the events and sticky variants of one unit, and of the ids linked to it", func(cmd *cobra.Command, b *app.Backend, unit string) (string, error) {
 		if err := event.CheckText("the unit", unit, true); err != nil {
 			return "", err
 		}
-		ids, rows, err := b.Erase(cmd.Context(), unit, alone)
-		done := "Erased " + report.Count(int(rows)) + " rows."
-		if len(ids) > 1 {
-			done += fmt.Sprintf(" They include those of the linked ids %q.", ids[1:])
+		e.Unit = unit
+		err := b.Erase(cmd.Context(), &e)
+		done := "Erased " + report.Count(int(e.Rows)) + " rows."
+		if e.DryRun {
+			done = "This was a dry run. It would erase " + report.Count(int(e.Rows)) + " rows."
+		}
+		if len(e.Linked) > 0 {
+			done += fmt.Sprintf(" They include those of the linked ids %q.", e.Linked)
+		}
+		if len(e.Further) > 0 {
+			done += fmt.Sprintf(" Links also led to %q, whose own events are kept; erase any that is the same person.", e.Further)
 		}
 		return done, err
 	})
-	cmd.Flags().BoolVar(&alone, "alone", false, "keep the events of the ids that are linked to it")
+	cmd.Flags().BoolVar(&e.Alone, "alone", false, "keep the events of the ids that are linked to it")
+	cmd.Flags().BoolVar(&e.DryRun, "dry-run", false, "say what would be erased, and change nothing")
+	cli.NotFromEnvironment(cmd.Flags(), "dry-run")
 	return cmd
 }
 

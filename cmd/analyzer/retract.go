@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -17,7 +18,7 @@ import (
 
 type retraction struct {
 	batch, outcome, from, to string
-	dryRun                   bool
+	dryRun, force            bool
 }
 
 func retractCommand() *cobra.Command {
@@ -46,7 +47,8 @@ func retractCommand() *cobra.Command {
 	flags.StringVar(&r.from, "received-from", "", "the `time` from which they were received; a date means the start of that day in UTC")
 	flags.StringVar(&r.to, "received-to", "", "the `time` up to which they were received; a date means the end of that day in UTC")
 	flags.BoolVar(&r.dryRun, "dry-run", false, "count the events and change nothing")
-	cli.NotFromEnvironment(flags, "batch", "outcome", "received-from", "received-to")
+	flags.BoolVar(&r.force, "force", false, "retract an import that replaced events, though those do not come back")
+	cli.NotFromEnvironment(flags, "force", "batch", "outcome", "received-from", "received-to")
 	cli.StorageFlags(flags, &storage)
 	return cmd
 }
@@ -83,14 +85,25 @@ func (r retraction) selection(ctx context.Context, b *app.Backend) (rows warehou
 		if err == nil && runs == nil {
 			err = fmt.Errorf("no import has the batch %.40q; it is in the import's summary", r.batch)
 		}
-		return warehouse.OfRuns(runs), "retracted with the import " + r.batch, err
+		if err == nil && !r.force {
+			err = r.refuseIfItReplaced(ctx, b)
+		}
+		return warehouse.OfRuns(runs), ledger.Retracted + " with the import " + r.batch, err
 	}
 	from, errFrom := parseBound("--received-from", r.from, 0)
 	to, errTo := parseBound("--received-to", r.to, 1)
 	if err = errors.Join(errFrom, errTo); err == nil && !from.Before(to) {
 		err = errors.New("--received-from must be before --received-to")
 	}
-	return warehouse.OfOutcome(r.outcome, from, to), fmt.Sprintf("retracted from the outcome %q", r.outcome), err
+	return warehouse.OfOutcome(r.outcome, from, to), fmt.Sprintf("%s from the outcome %q", ledger.Retracted, r.outcome), err
+}
+
+func (r retraction) refuseIfItReplaced(ctx context.Context, b *app.Backend) error {
+	corrections, err := ledger.Corrections(ctx, b.Store, "")
+	if slices.ContainsFunc(corrections, func(c ledger.Correction) bool { return c.What == ledger.ReplacedBy(r.batch) }) {
+		return errors.New("that import replaced events, which would not come back. To restore them, import their file with --replace; to have neither, give --force")
+	}
+	return err
 }
 
 // parseBound adds so many days to a date.

@@ -36,6 +36,7 @@ const (
 	repeatedLabelsColumn
 	fallbackColumn
 	firstFallbackColumn
+	firstServedColumn
 	// These two count those that are left without a label, as late or else as censored.
 	leftLateColumn
 	leftCensoredColumn

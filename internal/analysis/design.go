@@ -54,7 +54,7 @@ func (abDesign) contrast(arms int, fit func(arm int) []accumulate.Fit) []verdict
 func (abDesign) sampleRatio(p *plan.Plan, arms arms) *report.Check {
 	if p.Allocation.Periods != nil {
 		periods := periodsOf(p, arms)
-		return new(excusingDropped(p, func(counts func(plan.Variant) bool) report.Check { return sampleRatioOverPeriods(p, periods, counts) }))
+		return new(excusingDropped(func(counts func(plan.Variant) bool) report.Check { return sampleRatioOverPeriods(p, periods, counts) }))
 	}
 	return new(sampleRatio(p, arms.units()))
 }
@@ -62,7 +62,7 @@ func (abDesign) sampleRatio(p *plan.Plan, arms arms) *report.Check {
 func (d abDesign) balance(s *study, segments []report.Segment) (b balance) {
 	b.checks = append(b.checks, *d.sampleRatio(s.plan, s.arms))
 	if s.plan.Dated() {
-		b.checks = append(b.checks, excusingDropped(s.plan, s.splitByDay))
+		b.checks = append(b.checks, excusingDropped(s.splitByDay))
 	}
 	if ofUnits := slices.DeleteFunc(slices.Clone(segments), func(s report.Segment) bool { return s.OfPredictions }); len(ofUnits) > 0 {
 		b.checks = append(b.checks, segmentSampleRatio(ofUnits))

@@ -17,6 +17,9 @@ func (s *study) testFirstStep(f *verdict.Finding, arms arms, metric int) {
 	shares := s.contrastTables(arms.tables(unitsTable), func(units accumulate.Table) accumulate.Fit { return accumulate.Mean(units, entered) })
 	for arm := 1; arm < len(arms); arm++ {
 		control, treatment := shares.Estimates[0], shares.Estimates[arm]
+		if control.Value == 0 && treatment.Value == 0 {
+			f.Comparisons[s.plan.Variants[arm].Key].Note = "no unit has the outcome " + s.plan.Metrics[metric].Given + " yet"
+		}
 		if min(control.Units, treatment.Units) >= minUnitsForBalance && shares.Differences[arm].Cautious().P() < requestsDifferP {
 			f.MarkNotCausal(s.plan, arm, fmt.Sprintf("the share of units with %s is %s in %s and %s in %s",
 				s.plan.Metrics[metric].Given, report.Percent(control.Value), s.plan.Variants[0].Key, report.Percent(treatment.Value), s.plan.Variants[arm].Key))

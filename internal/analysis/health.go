@@ -63,7 +63,9 @@ func (s *study) prePeriodBalance() (c report.Check, applies bool) {
 		"Exposures may be logged after the variant has already acted, or an earlier experiment split the same units. Check where the exposure is logged."), found != nil
 }
 
+const linkBalanceCheck = "link_balance"
+
 func (s *study) linkBalance() report.Check {
-	return s.imbalances("The share of units with a second id", report.Percent, meanOf(accumulate.Of(linkedColumn))).check("link_balance", "The arms link ids alike.",
+	return s.imbalances("The share of units with a second id", report.Percent, meanOf(accumulate.Of(linkedColumn))).check(linkBalanceCheck, "The arms link ids alike.",
 		"That is harmless if an unlinked unit's outcomes all come under its own id. If some come under another, as from a second device, the arm that links more is seen to do more.")
 }

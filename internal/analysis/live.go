@@ -56,7 +56,10 @@ func (l Live) Report(ctx context.Context) (*report.Report, error) {
 			unclaimed[len(unclaimed)-1], err = l.Unclaimed(ctx, query, outcome)
 		}
 	}
-	origin := now.origin(losses, join.OwnershipChecks(l.Phase, found, unclaimed)...)
+	origin := now.origin(losses)
+	origin.Further = func(health []report.Check) []report.Check {
+		return join.OwnershipChecks(l.Phase, found, unclaimed, slices.ContainsFunc(health, func(c report.Check) bool { return c.Check == linkBalanceCheck && c.Status != report.OK }))
+	}
 	if err == nil && atLook != nil {
 		origin.Look, err = atLook.Look(atLook.origin(nil))
 	}
@@ -134,8 +137,6 @@ func read(readings []*reading, number int, units iter.Seq[scan.Unit]) {
 	}
 }
 
-func (r *reading) origin(losses []report.Loss, more ...report.Check) Origin {
-	return Origin{Losses: losses, Checks: func(a plan.Answers) ([]report.Check, error) {
-		return append(r.faults.Checks(r.phase, a, losses), more...), nil
-	}}
+func (r *reading) origin(losses []report.Loss) Origin {
+	return Origin{Losses: losses, Checks: func(a plan.Answers) ([]report.Check, error) { return r.faults.Checks(r.phase, a, losses), nil }}
 }

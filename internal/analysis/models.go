@@ -41,19 +41,18 @@ func (s *study) measureModels(of predictions) []verdict.Measured {
 	})
 }
 
-// labelFreeColumns has, for each metric that needs no label, the columns that count its predictions: among all, and the first alone.
-var labelFreeColumns = map[string][2]accumulate.Column{
+// labelFreeColumns has, for each metric that needs no label, the columns that count its predictions and those that it is a share of: among all, and the first alone.
+var labelFreeColumns = map[string][2][2]accumulate.Column{
 	// A blocked payment is a positive that never gets a label.
-	"positive_rate":    {positiveColumn, firstPositiveColumn},
-	known.FallbackRate: {fallbackColumn, firstFallbackColumn},
+	"positive_rate": {{positiveColumn, countedColumn}, {firstPositiveColumn, firstCountedColumn}},
+	// It does not wait for the label window, so that it can guard against a model that times out.
+	known.FallbackRate: {{fallbackColumn, servedColumn}, {firstFallbackColumn, firstServedColumn}},
 }
 
 func (of predictions) fit(arm int, m model, metric known.Choice) accumulate.Fit {
-	switch part := labelFreeColumns[metric.Name]; {
-	case metric.Traits.Has(known.LabelFree) && of.firstOnly:
-		return of.arms[arm].share(part[1], firstCountedColumn)
-	case metric.Traits.Has(known.LabelFree):
-		return of.arms[arm].share(part[0], countedColumn)
+	if metric.Traits.Has(known.LabelFree) {
+		columns := labelFreeColumns[metric.Name][int(accumulate.Indicator(of.firstOnly))]
+		return of.arms[arm].share(columns[0], columns[1])
 	}
 	fit := m.fit(metric)
 	if of.arms[arm][labelledTable].Rows() == 0 {

@@ -159,11 +159,12 @@ func (w *armWriter) add(o *plan.Output, r *plan.Request) {
 	unit[censoredColumn] += is(r.Censored)
 	unit[positiveColumn] += is(counted && o.Positive)
 	unit[emptyColumn] += is(p.plan.Task.Answer == known.Items && len(o.Items) == 0)
-	if r.Fallback && counted {
+	if r.Fallback {
 		unit[fallbackColumn]++
 	}
 	if isFirst {
 		unit[firstCountedColumn], unit[firstPositiveColumn], unit[firstFallbackColumn] = unit[countedColumn], unit[positiveColumn], unit[fallbackColumn]
+		unit[firstServedColumn] = 1
 	}
 	if r.State != plan.Labelled {
 		unit[leftLateColumn] += is(counted && r.Late)

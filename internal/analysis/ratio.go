@@ -79,7 +79,7 @@ func periodsOf(p *plan.Plan, arms arms) (periods []report.Period) {
 
 // excusingDropped runs a check on the arms that it is told to count. What only a dropped arm
 // fails is a warning, since dropping is the cure for an arm that crashes.
-func excusingDropped(p *plan.Plan, check func(counts func(plan.Variant) bool) report.Check) report.Check {
+func excusingDropped(check func(counts func(plan.Variant) bool) report.Check) report.Check {
 	c := check(func(plan.Variant) bool { return true })
 	if c.Status == report.Fail && check(func(v plan.Variant) bool { return v.Dropped == "" }).Status != report.Fail {
 		c.Status, c.Message = report.Warn, "This check passes without the dropped treatments, so only their comparisons are in doubt. With them: "+strings.TrimSuffix(c.Message, losingExposures)

@@ -14,7 +14,9 @@ import (
 type Origin struct {
 	// Checks, if set, returns the health of the source's data. Its error ends the report.
 	Checks func(plan.Answers) ([]report.Check, error)
-	Losses []report.Loss
+	// Further, if set, returns checks that depend on the others.
+	Further func([]report.Check) []report.Check
+	Losses  []report.Loss
 	// Look is nil unless a final look has been taken.
 	Look *verdict.Look
 }
@@ -42,7 +44,9 @@ func (c *Collection) withEvidence(r *report.Report, o Origin, use func(verdict.E
 			return err
 		}
 		e := s.measure(r)
-		e.Health, e.Losses = append(e.Health, ofOrigin...), o.Losses
+		if e.Health, e.Losses = append(e.Health, ofOrigin...), o.Losses; o.Further != nil {
+			e.Health = append(e.Health, o.Further(e.Health)...)
+		}
 		use(e)
 		return c.store.Err()
 	})

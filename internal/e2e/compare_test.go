@@ -90,6 +90,9 @@ func TestCompareAgreesWithImportAndReport(t *testing.T) {
 		}
 	}
 	got := parseReport(t, testkit.MustRun(t, "analyzer", "report", "e", "--data", s.Data, "--format", "json"))
+	for i := range got.Variants {
+		got.Variants[i].States = nil
+	}
 	require.Equal(t, want.Variants, got.Variants)
 	requireSameNumbers(t, want.Metrics, got.Metrics)
 	require.Len(t, got.Segments, 3)

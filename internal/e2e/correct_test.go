@@ -65,12 +65,15 @@ func TestACorrectionReachesThoseWhoWereMisled(t *testing.T) {
 	require.Equal(t, []int{300, 300, 0}, []int{replaced.Replaced, replaced.AlreadyStored, load(1).Differing})
 	requireNotice(`the verdict of 2025-03-02 was ship, now inconclusive, because on \S+, 300 events were replaced by the import ` + replaced.Batch)
 
+	require.Contains(t, testkit.Run(t, "analyzer", "retract", "--batch", replaced.Batch, "--data", c.Data).Err, "would not come back")
 	require.Contains(t, retract("--batch", wrong.Batch), "Retracted 300 events")
 	require.Contains(t, retract("--batch", wrong.Batch), "nothing to retract")
-	today := time.Now().UTC()
-	require.Contains(t, retract("--outcome", "purchase", "--received-from", today.AddDate(0, 0, -1).Format(time.DateOnly), "--received-to", today.Format(time.DateOnly)), "Retracted 300 events")
+	requireNotice("was inconclusive, now ship, because .*300 events were retracted with the import")
+	yesterday := time.Now().UTC().AddDate(0, 0, -1).Format(time.DateOnly)
+	require.Contains(t, retract("--outcome", "purchase", "--received-from", yesterday, "--received-to", "2199-01-01"), "Retracted 300 events")
+	requireNotice("was ship, now inconclusive, because .*retracted from the outcome")
 	require.Equal(t, 600, load(0.5).Imported)
-	requireNotice("was inconclusive, now rollback, because .*retracted with the import .*retracted from the outcome")
+	requireNotice("was inconclusive, now rollback, because .*600 events were added in place of retracted ones")
 
 	c.Put(c.key, `"metrics":[{"name":"revenue","kind":"count","outcome":"purchase"}]`+rule)
 	requireNotice(`was rollback, now inconclusive, because version 4 changed metrics`)
@@ -107,14 +110,14 @@ func TestImportTakesFoldersAttributesAndAService(t *testing.T) {
 	write("a.csv", "unit,value,gift,zip,size\naccount,1,TRUE,02134,2\n,50,true,02134,2\naccount,100,false,02134,2\n")
 	write("more/b.csv", "unit;value;gift;zip;size\ne1-1;2;true;02134;1,5\ne1-1;x;true;02134;2\n")
 	remotely := []string{"--url", c.Base, "--time", "2025-03-03"}
-	args := append([]string{dir, "--type", "outcome", "--name", "purchase", "--attribute", "gift", "--attribute", "zip", "--attribute", "size"}, remotely...)
+	args := append([]string{dir, "--type", "outcome", "--name", "purchase", "--attribute", "gift", "--attribute", "zip:text", "--attribute", "size"}, remotely...)
 	require.Contains(t, testkit.Run(t, "analyzer", append([]string{"import", "--skip-missing-unit"}, args...)...).Err, `b.csv: line 3, column "value": "x" is not a number`)
 	write("more/b.csv", "unit;value;gift;zip;size\ne1-1;2;true;02134;1,5\n")
 	require.Contains(t, testkit.Run(t, "analyzer", append([]string{"import"}, args...)...).Err, `analyzer: a.csv: line 3, column "unit": has no unit id; to leave such rows out, give --skip-missing-unit`)
 	summary := importWith(t, append(args, "--skip-missing-unit")...)
 	require.Equal(t, []int{4, 3, 1}, []int{summary.Rows, summary.Imported, summary.NoUnit})
 	plain := importWith(t, append([]string{dir, "--type", "outcome", "--name", "purchase", "--skip-missing-unit"}, remotely...)...)
-	require.Equal(t, []int{0, 3}, []int{plain.Imported, plain.Differing}, "attributes are no part of a row's id")
+	require.Equal(t, []int{0, 0}, []int{plain.Imported, plain.Differing}, "attributes are no part of a row's id")
 
 	t.Setenv("EVENHAND_URL", "http://"+testkit.FreeAddress(t))
 	importWith(t, testkit.File(t, "ids.csv", "unit,alias,time\naccount,e1-1,2025-03-04\n"), "--type", "alias", "--data", c.Data)
@@ -151,10 +154,14 @@ func TestTheLibrary(t *testing.T) {
 	require.Regexp(t, `e: unchanged .*\n.*revenue is version 2 of revenue, which is now at 3`, apply(files("3d")))
 	e := requireWindows(2, "2d", "2d")
 	require.Equal(t, []string{e.Warning}, s.Report("e").Notes)
+	require.Contains(t, s.Do("PUT", "/v1/experiments/e", `{"variants":[{"key":"control"},{"key":"treatment"}],"metrics":[{"use":"revenue","use_version":3}]}`).Body, "keeps version 2")
+	s.Launch("pinned", `"metrics":[{"use":"revenue","window":"3d"}]`)
 	e.Metrics[1].Window = 0
 	s.OK("PUT", "/v1/experiments/e", e.Definition, nil)
 	s.Act("e", "restart", nil)
 	requireWindows(3, "3d", "0s")
+	apply(files("4d"))
+	require.Equal(t, "3d", s.Act("pinned", "restart", nil).Metrics[0].Window.String(), "an override that equalled the library's stays one")
 
 	for _, refused := range []struct {
 		path, body, want string

@@ -107,7 +107,7 @@ func TestErasingWorksTheFinalLookOutAgain(t *testing.T) {
 	c.spend(0, 4, twoAndAHalfErrors)
 	c.outcome("purchase", 0, day, nil, 100)
 	requireVerdict(t, c.reportAt(5*day), report.Inconclusive, "final look")
-	require.EqualValues(t, 3, noError[uint64](t)(c.Warehouse.Erase(t.Context(), c.key+"-0")))
+	require.EqualValues(t, 3, noError[uint64](t)(c.Warehouse.Erase(t.Context(), []string{c.key + "-0"}, false)))
 	requireVerdict(t, c.reportAt(6*day), report.Ship, "final look")
 }
 

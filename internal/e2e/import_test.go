@@ -107,8 +107,8 @@ func TestImportedLabelsTakeUnitsFromPredictions(t *testing.T) {
 	// The last row corrects the first.
 	const labels, flags = "request,value\nr1,no\nr2,no\nr9,yes\nr1,yes\n", "--type outcome --name label --time 2025-03-04"
 	s.refuses(labels, flags, `line 3, column "request": "r2" has predictions for several units, such as "u2" and "u3"; give --experiment`)
-	require.Equal(t, "Imported 3 of 4 rows as outcomes.\n  1 row left out for a request that matches no prediction\n"+
-		"Times run from 2025-03-04T00:00:00Z to 2025-03-04T00:00:00Z.\n3 rows took the time of --time.\n",
+	require.Regexp(t, "^Imported 3 of 4 rows as outcomes.\n  1 row left out for a request that matches no prediction\n"+
+		"Times run from 2025-03-04T00:00:00Z to 2025-03-04T00:00:00Z.\nTo take this import back: analyzer retract --batch [0-9a-f]{12}\n3 rows took the time of --time.\n$",
 		testkit.MustRun(t, "analyzer", s.arguments(labels, flags+" --experiment shop")...))
 	r := s.Report("shop")
 	require.Equal(t, []float64{1, 0}, []float64{value(r, "accuracy", "control"), value(r, "accuracy", "treatment")})

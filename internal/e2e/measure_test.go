@@ -3,6 +3,7 @@ package e2e_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"testing"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 
 	"github.com/evenhand-ab/evenhand/internal/reports/render"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
+	"github.com/evenhand-ab/evenhand/internal/server/app"
 	"github.com/evenhand-ab/evenhand/sdk"
 )
 
@@ -19,9 +21,9 @@ func (c *scene) link(unit, alias any, at time.Duration) {
 	c.add(unit, at, M{"type": "alias", "alias": fmt.Sprint(c.key, "-", alias)}, nil)
 }
 
-func (c *scene) erase(unit string, alone bool) string {
-	ids, rows, err := c.Erase(c.T.Context(), unit, alone)
-	return fmt.Sprint(rows, ids, err)
+func (c *scene) erase(e app.Erasure) string {
+	err := c.Erase(c.T.Context(), &e)
+	return strings.ReplaceAll(fmt.Sprint(e.Rows, e.Linked, e.Further, err), c.key+"-", "")
 }
 
 func lift(r *report.Report, metric string) float64 {
@@ -50,6 +52,25 @@ func TestMeasuringRealProducts(t *testing.T) {
 		for _, format := range []string{"text", "markdown", "html"} {
 			require.Contains(t, c.Do("GET", "/v1/experiments/"+c.key+"/reports/latest?format="+format, nil).Body, "1,180 outcomes came through links")
 		}
+
+		for n := range 4000 {
+			if n/2%100 < []int{20, 39}[n%2] {
+				c.expose(fmt.Sprint("account", n), 10*day, M{"variant": bothArms[n/2%2]})
+			}
+		}
+		r = c.reportAt(11 * day)
+		require.Equal(t, []any{report.Invalid, report.Fail}, []any{r.Verdict.Decision, r.Check("shared_ids").Status}, "accounts that are exposed later take their purchases along")
+	})
+
+	t.Run("an event that comes under two ids, or with none, counts once", func(t *testing.T) {
+		c := s.scene(revenue)
+		c.expose(1, 0)
+		c.predict(1, 0, "order-1", 0.5)
+		c.link(1, "account", 0)
+		for _, unit := range []any{c.key + "-1", c.key + "-account", nil} {
+			c.outcome("purchase", 1, 0, "order-1", 10, M{"id": "x", "unit": unit})
+		}
+		require.InDelta(t, 10, value(c.reportAt(day), "revenue", "control"), 0)
 	})
 
 	t.Run("a mean counts the ratings of 0 that a sum over a count skips", func(t *testing.T) {
@@ -96,7 +117,7 @@ func TestMeasuringRealProducts(t *testing.T) {
 		r := c.reportAt(day)
 		require.Contains(t, r.Check("empty_filter").Message, "a filters on categroy, which none of its 100 events has. None of 100 events passes the filter of b.")
 		require.Contains(t, r.Check("unmatched_outcomes").Message, `None of 100 outcomes named "refund" belongs to an exposed unit. One has the unit "USER0", and an exposure has "`+c.key+`-0". Write`)
-		require.Equal(t, "1 [USER0] <nil>", c.erase("USER0", false))
+		require.Equal(t, "1 [] [] <nil>", c.erase(app.Erasure{Unit: "USER0"}))
 		require.Contains(t, c.stored()[0].Check("unmatched_outcomes").Message, "has the unit (erased)")
 	})
 
@@ -113,11 +134,12 @@ func TestMeasuringRealProducts(t *testing.T) {
 		c.outcome("purchase", "account", 0, nil, 27)
 		r := c.reportAt(day)
 		require.Equal(t, []any{1.0, 2, report.Warn}, []any{value(r, "revenue", "control"), r.Ownership.SharedIDs, r.Check("shared_ids").Status})
-		require.Contains(t, c.erase(c.key+"-0", false), "probably not one person; nothing was erased")
-		require.Equal(t, "3 ["+c.key+"-0] <nil>", c.erase(c.key+"-0", true))
-		require.Regexp(t, `^7 .e\d-phone e\d-account e\d-laptop. <nil>`, c.erase(c.key+"-phone", false))
+		require.Contains(t, c.erase(app.Erasure{Unit: c.key + "-kiosk"}), "probably not one person; nothing was erased")
+		require.Equal(t, "3 [] [kiosk] <nil>", c.erase(app.Erasure{Unit: c.key + "-0", Alone: true}))
+		require.Equal(t, "7 [laptop phone] [] <nil>", c.erase(app.Erasure{Unit: c.key + "-account", DryRun: true}))
+		require.Equal(t, "6 [account] [laptop] <nil>", c.erase(app.Erasure{Unit: c.key + "-phone"}))
 		r = c.reportAt(day)
-		require.Equal(t, []any{24, 0.0, 0}, []any{r.Units(), value(r, "revenue", "control"), r.Vanished()})
+		require.Equal(t, []any{25, 0.0, 0}, []any{r.Units(), value(r, "revenue", "control"), r.Vanished()})
 	})
 }
 

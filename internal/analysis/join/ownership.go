@@ -35,14 +35,9 @@ func (f *Faults) Ownership(found scan.Ownership) *report.Ownership {
 }
 
 // OwnershipChecks has only those that apply.
-func OwnershipChecks(phase *plan.Phase, found scan.Ownership, unclaimed []scan.Unclaimed) (checks []report.Check) {
+func OwnershipChecks(phase *plan.Phase, found scan.Ownership, unclaimed []scan.Unclaimed, linkUnequally bool) (checks []report.Check) {
 	if found.LinkedIDs > 0 {
-		c := report.Check{Check: "shared_ids", Status: report.OK, Count: found.SharedIDs, Message: "Few linked ids belong to several exposed units."}
-		if float64(found.SharedIDs) > manyShared*float64(found.LinkedIDs) {
-			c.Status, c.Message = report.Warn, fmt.Sprintf("%s of %s linked ids belong to several exposed units, which may be in different arms. Their outcomes count for one of those, "+
-				"which dilutes any effect. Where you can, assign by an id that a person keeps.", report.Count(found.SharedIDs), report.Count(found.LinkedIDs))
-		}
-		checks = append(checks, c)
+		checks = append(checks, sharedIDs(found, linkUnequally))
 	}
 	if found.SeveralUnits > 0 {
 		checks = append(checks, report.Counted("shared_requests", found.SeveralUnits, 0, "", fmt.Sprintf(
@@ -61,4 +56,19 @@ func OwnershipChecks(phase *plan.Phase, found scan.Ownership, unclaimed []scan.U
 		checks = append(checks, report.Counted(report.UnmatchedOutcomes, len(strays), 0, "", strings.Join(strays, " ")+" Write ids alike on both sides or, if they are two ids of one person, send aliases."))
 	}
 	return checks
+}
+
+// sharedIDs fails where second ids are units of their own and the arms link unequally: the arm that links more hands more of its outcomes to those units.
+func sharedIDs(found scan.Ownership, linkUnequally bool) report.Check {
+	c := report.Check{Check: "shared_ids", Status: report.OK, Count: found.SharedIDs, Message: "Few linked ids belong to several exposed units."}
+	const advice = " Assign each person by one id only."
+	switch many := manyShared * float64(found.LinkedIDs); {
+	case float64(found.ExposedIDs) > many && linkUnequally:
+		c.Status, c.Message = report.Fail, fmt.Sprintf("%s of %s linked ids were exposed themselves, and so keep their outcomes. The arms link at different rates, "+
+			"so the one that links more loses more, and seems worse.", report.Count(found.ExposedIDs), report.Count(found.LinkedIDs))+advice
+	case float64(found.SharedIDs) > many:
+		c.Status, c.Message = report.Warn, fmt.Sprintf("%s of %s linked ids belong to several exposed units, which may be in different arms. "+
+			"An outcome counts for at most one of those, which dilutes any effect.", report.Count(found.SharedIDs), report.Count(found.LinkedIDs))+advice
+	}
+	return c
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/evenhand-ab/evenhand/experiments"
+	"github.com/evenhand-ab/evenhand/internal/base/known"
 )
 
 // BusinessMetric returns the definition of the one with that name.
@@ -40,7 +41,7 @@ func Window(d experiments.Definition, metric string) experiments.Duration {
 	if m, found := BusinessMetric(d, metric); found {
 		return longestWindow(operands(d, m))
 	}
-	if metric == "" || d.Model == nil {
+	if metric == "" || metric == known.FallbackRate || d.Model == nil {
 		return 0
 	}
 	return d.Model.Label.Window

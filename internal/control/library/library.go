@@ -48,7 +48,7 @@ func (e Entry) Next(m experiments.Metric, author string, now time.Time) (Entry, 
 
 // check tries a metric in an experiment. What a ratio names is for the experiment that uses it to have.
 func check(m experiments.Metric) error {
-	if m.Use != "" || m.UseVersion != 0 {
+	if m.Use+m.UseOverrides != "" || m.UseVersion != 0 {
 		return &experiments.Error{Field: "use", Message: "a metric of the library cannot use another"}
 	}
 	d := experiments.Definition{Key: "trial", Variants: []experiments.Variant{{Key: "a"}, {Key: "b"}}, Metrics: []experiments.Metric{m}}
@@ -107,8 +107,13 @@ func (l Library) Resolve(d experiments.Definition, old *experiments.Experiment) 
 			}
 			return d, &experiments.Error{Field: fmt.Sprintf("metrics[%d].use", i), Message: fmt.Sprintf("the library has no metric %.100q; add it with PUT /v1/metrics/NAME, or under library in a file", m.Use)}
 		}
-		d.Metrics[i] = overridden(base, entry.overrides(m))
-		d.Metrics[i].UseVersion = version
+		if m.Kind == "" && m.UseVersion != 0 && m.UseVersion != version {
+			return d, &experiments.Error{Field: fmt.Sprintf("metrics[%d].use_version", i), Message: fmt.Sprintf(
+				"is set by the service: a draft takes the latest, and a started experiment keeps its own. This one keeps version %d", version)}
+		}
+		own := entry.overrides(m)
+		d.Metrics[i] = overridden(base, own)
+		d.Metrics[i].Use, d.Metrics[i].UseVersion, d.Metrics[i].UseOverrides = m.Use, version, strings.Join(slices.Sorted(maps.Keys(own)), ",")
 	}
 	return d, nil
 }
@@ -125,14 +130,15 @@ func fieldsOf(m experiments.Metric) (set fields) {
 func sameJSON(a, b json.RawMessage) bool { return bytes.Equal(a, b) }
 
 // overrides returns the fields that are a definition's own. In a copy that was read back and sent
-// again, those are the ones that differ from the version it was copied from, with null for any that it has dropped.
+// again, those are the ones that were so before, and those that differ from the version it was copied from, with null for any that it has dropped.
 func (e Entry) overrides(m experiments.Metric) fields {
 	own := fieldsOf(m)
+	maps.DeleteFunc(own, func(name string, _ json.RawMessage) bool { return strings.HasPrefix(name, "use") })
 	if copied, found := e.at(m.UseVersion); found && m.Kind != "" {
 		for name, value := range fieldsOf(copied) {
 			if own[name] == nil {
 				own[name] = json.RawMessage("null")
-			} else if sameJSON(own[name], value) {
+			} else if sameJSON(own[name], value) && !slices.Contains(strings.Split(m.UseOverrides, ","), name) {
 				delete(own, name)
 			}
 		}

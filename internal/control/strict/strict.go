@@ -28,7 +28,8 @@ func Decode(document []byte, v any) error {
 	if values := bytes.Count(document, []byte(",")); values > maxCommas {
 		return &experiments.Error{Message: fmt.Sprintf("the document has more than %d entries", maxCommas)}
 	}
-	err := jsonv2.Unmarshal(bytes.TrimPrefix(document, []byte("\uFEFF")), v, jsonv2.RejectUnknownMembers(true))
+	err := jsonv2.Unmarshal(bytes.TrimPrefix(document, []byte("\uFEFF")), v, jsonv2.RejectUnknownMembers(true),
+		jsonv2.WithUnmarshalers(jsonv2.JoinUnmarshalers(atMost[experiments.Metric](), atMost[experiments.Variant]())))
 	if err == nil {
 		return nil
 	}
@@ -42,6 +43,22 @@ func Decode(document []byte, v any) error {
 		return &experiments.Error{Field: path(e.JSONPointer), Message: explain(e)}
 	}
 	return &experiments.Error{Message: err.Error()}
+}
+
+// maxLargeEntries is far past the limit of any list whose entries decode to a hundred times their size.
+const maxLargeEntries = 10_000
+
+var errTooMany = fmt.Errorf("the list has more than %d entries", maxLargeEntries)
+
+// atMost only counts, and leaves the decoding to the default.
+func atMost[T any]() *jsonv2.Unmarshalers {
+	count := 0
+	return jsonv2.UnmarshalFromFunc(func(*jsontext.Decoder, *T) error {
+		if count++; count > maxLargeEntries {
+			return errTooMany
+		}
+		return errors.ErrUnsupported
+	})
 }
 
 // Definition reads an experiment's definition. It ignores the fields that the
@@ -100,7 +117,7 @@ func explain(e *jsonv2.SemanticError) string {
 		return "is not a known field"
 	case e.GoType == reflect.TypeFor[time.Time]():
 		return "must be RFC 3339 text with an offset, such as 2026-03-15T09:30:00Z"
-	case e.GoType == reflect.TypeFor[experiments.Duration]():
+	case e.GoType == reflect.TypeFor[experiments.Duration](), errors.Is(e, errTooMany):
 		return e.Err.Error()
 	}
 	switch e.GoType.Kind() {

@@ -182,7 +182,7 @@ for variant in report["variants"]:
     key = variant["key"]
     own_units, own = ([row for row in rows if row["variant"] == key] for rows in (units, predictions))
     same("states", variant["states"], dict(Counter(row["state"] for row in own)))
-    fallbacks = mean(column([row for row in own if row["state"] != "pending"], "fallback"))
+    fallbacks = mean(column(own, "fallback"))
     compare(report["metrics"], key, business(own_units, cap) | model(own) | {"fallback_rate": fallbacks})
     for s in report["segments"]:
         rows = [row for row in (own if s.get("of_predictions") else own_units) if row[s["attribute"]] == s["value"]]

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/evenhand-ab/evenhand/internal/control/store"
@@ -41,15 +42,37 @@ func (w *Writer) Correct(ctx context.Context, what string, dryRun bool, parts ..
 	if removed.Rows == 0 || dryRun {
 		return removed, err
 	}
-	ctx = context.WithoutCancel(ctx)
-	ids, recordErr := CorrectionIDs(ctx, w.Store)
-	if c := (Correction{fmt.Sprintf("%09d-%s", len(ids)+1, NewImportID()), w.Now().UTC(), what, removed}); recordErr == nil {
-		recordErr = store.PutJSON(ctx, w.Store, correctionsFolder, c.ID, c)
-	}
-	if recordErr != nil {
-		return removed, fmt.Errorf("the events are removed, but that could not be recorded: %w", recordErr)
+	if err := w.record(context.WithoutCancel(ctx), what, removed); err != nil {
+		return removed, fmt.Errorf("the events are removed, but that could not be recorded: %w", err)
 	}
 	return removed, err
+}
+
+// NoteRefill records imported events as a correction too if they lie where some were taken back, since reports were made again without either.
+func (w *Writer) NoteRefill(ctx context.Context, added warehouse.Removal) error {
+	earlier, err := Corrections(ctx, w.Store, "")
+	if err != nil || !slices.ContainsFunc(earlier, func(c Correction) bool {
+		return strings.HasPrefix(c.What, Retracted) && slices.ContainsFunc(c.Names, func(name string) bool { return slices.Contains(added.Names, name) }) &&
+			!c.Last.Before(added.First) && !added.Last.Before(c.First)
+	}) {
+		return err
+	}
+	return w.record(ctx, "added in place of retracted ones by the import "+w.Import, added)
+}
+
+// Retracted begins the What of a correction that put nothing in the place of its events.
+const Retracted = "retracted"
+
+// ReplacedBy is the What of an import that replaced events.
+func ReplacedBy(importID string) string { return "replaced by the import " + importID }
+
+func (w *Writer) record(ctx context.Context, what string, events warehouse.Removal) error {
+	ids, err := CorrectionIDs(ctx, w.Store)
+	if err != nil {
+		return err
+	}
+	c := Correction{fmt.Sprintf("%09d-%s", len(ids)+1, NewImportID()), w.Now().UTC(), what, events}
+	return store.PutJSON(ctx, w.Store, correctionsFolder, c.ID, c)
 }
 
 // CorrectionIDs lists them all, in order.

@@ -18,8 +18,8 @@ type Source interface {
 // Ownership is what a scan found of the outcomes that it gave to another unit than they name.
 // Those of an id that was not exposed go to the first exposed id that it is linked to, and those with no unit to the unit of their request.
 type Ownership struct {
-	// LinkedIDs counts the ids that are linked to an exposed one. SharedIDs are linked to several, or are exposed too.
-	LinkedIDs, SharedIDs int
+	// LinkedIDs counts the ids that are linked to an exposed one. SharedIDs are linked to several, or are exposed too, as ExposedIDs are.
+	LinkedIDs, SharedIDs, ExposedIDs int
 	// These count the outcomes with no unit whose request does not give one.
 	NoPrediction, SeveralUnits int
 }

@@ -35,20 +35,20 @@ const (
 		GROUP BY own_hash, own_check) AS claims
 	LEFT JOIN (` + exposedSQL + `) AS itself ON own_hash = exposed_hash AND own_check = exposed_check`
 
-	// Ids tell events apart only within a unit, so the key takes in the unit that was named.
-	carried     = `request_hash, item_hash, time, received, value, phase, flags, type, variant, name, period, class, attributes`
+	// An event keeps its key, so one that was also sent under its owner's id counts once.
+	carried     = `event_key, request_hash, item_hash, time, received, value, phase, flags, type, variant, name, period, class, attributes`
 	outcomesSQL = `
-	SELECT unit_hash AS named_hash, unit_check AS named_check, bitXor(event_key, unit_check) AS moved_key, ` + carried + `
+	SELECT unit_hash AS named_hash, unit_check AS named_check, ` + carried + `
 	FROM {events} WHERE type = 'outcome' AND name IN @outcomes AND ` + known
 
 	throughLinksSQL = `
-	SELECT owner.1 AS unit_hash, owner.2 AS unit_check, owner.3 AS linked, moved_key AS event_key, ` + carried + `
+	SELECT owner.1 AS unit_hash, owner.2 AS unit_check, owner.3 AS linked, ` + carried + `
 	FROM (` + outcomesSQL + ` {not excluded}) AS outcomes
 	JOIN (SELECT own_hash, own_check, owner FROM (` + linksSQL + `) WHERE exposures = 0) AS owned ON named_hash = own_hash AND named_check = own_check`
 
 	// One with no owner gets the hash 0, and as its check 1 if that is for having several.
 	throughRequestsSQL = `
-	SELECT if(lowest = highest, lowest.1, 0) AS unit_hash, if(lowest = highest, lowest.2, 1) AS unit_check, toInt64(0) AS linked, moved_key AS event_key, ` + carried + `
+	SELECT if(lowest = highest, lowest.1, 0) AS unit_hash, if(lowest = highest, lowest.2, 1) AS unit_check, toInt64(0) AS linked, ` + carried + `
 	FROM (` + outcomesSQL + ` AND ` + withoutUnit + `) AS outcomes
 	LEFT JOIN (
 		SELECT request_hash AS asked, min((unit_hash, unit_check)) AS lowest, max((unit_hash, unit_check)) AS highest
@@ -85,9 +85,9 @@ func (w *Warehouse) findOwners(ctx context.Context, q scan.Query) (*owners, erro
 	err := w.conn.QueryRow(ctx, o.sql(`SELECT countIf(type = 'alias'), countIf(type = 'outcome') FROM {events}
 		WHERE type = 'alias' OR type = 'outcome' AND name IN @outcomes AND `+withoutUnit), args...).Scan(&o.aliases, &o.unitless)
 	if err == nil && o.aliases > 0 {
-		var linked, shared uint64
-		err = w.conn.QueryRow(withSettings(ctx, joinSettings), o.sql(`SELECT count(), countIf(sharing > 1) FROM (`+linksSQL+`)`), args...).Scan(&linked, &shared)
-		o.found.LinkedIDs, o.found.SharedIDs = int(linked), int(shared)
+		var linked, shared, exposed uint64
+		err = w.conn.QueryRow(withSettings(ctx, joinSettings), o.sql(`SELECT count(), countIf(sharing > 1), countIf(exposures > 0) FROM (`+linksSQL+`)`), args...).Scan(&linked, &shared, &exposed)
+		o.found.LinkedIDs, o.found.SharedIDs, o.found.ExposedIDs = int(linked), int(shared), int(exposed)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("follow the links of %s: %w", q.Experiment, w.noticing(err))

@@ -92,7 +92,7 @@ func (w *Warehouse) Remove(ctx context.Context, rows Rows, dryRun bool) (r Remov
 }
 
 // Erase deletes the events of some units, with every link to them, and returns how many rows that was.
-func (w *Warehouse) Erase(ctx context.Context, units ...string) (rows uint64, err error) {
+func (w *Warehouse) Erase(ctx context.Context, units []string, dryRun bool) (rows uint64, err error) {
 	var hashes, checks []uint64
 	if err = w.Ready(ctx); err == nil {
 		err = w.conn.QueryRow(ctx, "SELECT arrayMap(u -> xxHash64(u), @units), arrayMap(u -> cityHash64(u), @units)", clickhouse.Named("units", units)).Scan(&hashes, &checks)
@@ -103,25 +103,20 @@ func (w *Warehouse) Erase(ctx context.Context, units ...string) (rows uint64, er
 	removed, err := w.Remove(ctx, Rows{
 		"unit_hash IN @hashes AND unit_check IN @checks OR type = 'alias' AND item_hash IN @checks AND xxHash64(item) IN @hashes",
 		[]any{clickhouse.Named("hashes", hashes), clickhouse.Named("checks", checks)},
-	}, false)
+	}, dryRun)
 	return removed.Rows, err
 }
 
-// Linked returns a unit's id and all that aliases lead to from it. It stops once there are more than the most.
-func (w *Warehouse) Linked(ctx context.Context, unit string, most int) ([]string, error) {
+// Linked returns up to so many of the other ids that aliases link directly to some.
+func (w *Warehouse) Linked(ctx context.Context, ids []string, most int) (others []string, err error) {
 	if err := w.Ready(ctx); err != nil {
 		return nil, err
 	}
-	ids := []string{unit}
-	for known := 0; known < len(ids) && len(ids) <= most; {
-		var next []string
-		err := w.conn.QueryRow(ctx, "SELECT arraySort(groupUniqArray(@most)(item)) FROM "+w.table("events")+
-			" WHERE type = 'alias' AND unit_hash IN (SELECT xxHash64(arrayJoin(@ids))) AND unit IN @ids AND item NOT IN @ids",
-			clickhouse.Named("ids", ids), clickhouse.Named("most", most)).Scan(&next)
-		if err != nil {
-			return nil, fmt.Errorf("follow the unit's links: %w", err)
-		}
-		known, ids = len(ids), append(ids, next...)
+	err = w.conn.QueryRow(ctx, "SELECT arraySort(groupUniqArray(@most)(item)) FROM "+w.table("events")+
+		" WHERE type = 'alias' AND unit_hash IN (SELECT xxHash64(arrayJoin(@ids))) AND unit IN @ids AND item NOT IN @ids",
+		clickhouse.Named("ids", ids), clickhouse.Named("most", most)).Scan(&others)
+	if err != nil {
+		return nil, fmt.Errorf("follow the unit's links: %w", err)
 	}
-	return ids, nil
+	return others, nil
 }

@@ -1,12 +1,29 @@
 package importer
 
 import (
+	"context"
 	"regexp"
 	"strings"
 
 	"github.com/evenhand-ab/evenhand/eligibility"
 	"github.com/evenhand-ab/evenhand/internal/events/event"
 	"github.com/evenhand-ab/evenhand/internal/files/table"
+)
+
+// attribute is a column that is stored as one.
+type attribute struct {
+	name   string
+	column *table.Column
+	// kinds has those that every cell so far could be.
+	kinds kinds
+}
+
+// kinds is a set of the types beside text.
+type kinds uint8
+
+const (
+	booleans kinds = 1 << iota
+	numbers
 )
 
 // bindAttributes takes every column that is left for a profile, unless some are named.
@@ -16,43 +33,71 @@ func (f *file) bindAttributes() error {
 		headers = f.unusedHeaders()
 	}
 	for _, header := range headers {
+		a := attribute{kinds: booleans | numbers}
+		if bare, asText := strings.CutSuffix(header, ":text"); asText && !f.table.Has(header) {
+			header, a.kinds = bare, 0
+		}
 		column, err := f.table.Column(header)
 		if err != nil {
 			return err
 		}
-		f.attributes, f.used[column.Name()] = append(f.attributes, segment{strings.TrimPrefix(header, "attributes."), column}), true
+		a.name, a.column = strings.TrimPrefix(header, "attributes."), column
+		f.attributes, f.used[column.Name()] = append(f.attributes, a), true
 	}
 	return nil
 }
 
+// A zero in front, as in a postal code, makes it text.
 var (
-	// A zero in front, as in a postal code, makes it text.
 	wholeNumber = regexp.MustCompile(`^-?(0|[1-9]\d{0,17})$`)
 	otherNumber = regexp.MustCompile(`^-?(0|[1-9]\d*)([.,]\d+|([.,]\d+)?[eE][-+]\d+)$`)
 )
 
-// readAttributes gives each cell the type that it is written as.
+func kindsOf(text string) kinds {
+	switch {
+	case strings.EqualFold(text, "true"), strings.EqualFold(text, "false"):
+		return booleans
+	case wholeNumber.MatchString(text), otherNumber.MatchString(text):
+		return numbers
+	}
+	return 0
+}
+
+// findAttributeTypes gives a whole column one type, so that the version 2.10 beside 3.0.1 stays text.
+func (f *file) findAttributeTypes(ctx context.Context) error {
+	if len(f.attributes) == 0 {
+		return nil
+	}
+	return f.table.Each(ctx, func(row *table.Row) error {
+		for i := range f.attributes {
+			if a := &f.attributes[i]; a.kinds != 0 && !row.Missing(a.column) {
+				a.kinds &= kindsOf(row.Text(a.column))
+			}
+		}
+		return nil
+	})
+}
+
 func (f *file) readAttributes(c *cells, r *record) {
 	var attrs []eligibility.Attribute
 	for _, a := range f.attributes {
-		attrs = appendCell(attrs, a.name, c, a.column)
+		attrs = a.appendCell(attrs, c)
 	}
 	r.Attributes = event.Typed(attrs)
 }
 
-func appendCell(attrs []eligibility.Attribute, name string, c *cells, column *table.Column) []eligibility.Attribute {
-	switch text := c.row.Text(column); {
-	case c.row.Missing(column) && text != "NA" && !strings.EqualFold(text, "none"): // a region, and a common category
+func (a attribute) appendCell(attrs []eligibility.Attribute, c *cells) []eligibility.Attribute {
+	switch text := c.row.Text(a.column); {
+	case c.row.Missing(a.column) && (a.kinds != 0 || text != "NA" && !strings.EqualFold(text, "none")): // a region, and a common category
 		return attrs
-	case strings.EqualFold(text, "true"), strings.EqualFold(text, "false"):
-		return append(attrs, eligibility.Bool(name, strings.EqualFold(text, "true")))
+	case a.kinds == 0:
+		return append(attrs, eligibility.String(a.name, text))
+	case a.kinds == booleans:
+		return append(attrs, eligibility.Bool(a.name, strings.EqualFold(text, "true")))
 	case wholeNumber.MatchString(text):
-		return event.Attribute{Name: name, Value: text}.AppendTyped(attrs)
-	case otherNumber.MatchString(text):
-		x, _, err := c.row.Number(column)
-		c.keep(err)
-		return append(attrs, eligibility.Float(name, x))
-	default:
-		return append(attrs, eligibility.String(name, text))
+		return event.Attribute{Name: a.name, Value: text}.AppendTyped(attrs)
 	}
+	x, _, err := c.row.Number(a.column)
+	c.keep(err)
+	return append(attrs, eligibility.Float(a.name, x))
 }

@@ -29,7 +29,9 @@ type file struct {
 	// named is the experiment of --experiment, or else one that has no definition.
 	named      *target
 	targets    map[string]*target
-	attributes []segment
+	attributes []attribute
+	// names has the experiments or outcomes of its rows, once they are checked.
+	names []string
 	// units is nil unless units come from predictions.
 	units    map[string]owner
 	warnings []string

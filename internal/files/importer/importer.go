@@ -45,8 +45,13 @@ func Import(ctx context.Context, to Destination, request Request, paths ...strin
 	if err := request.Check(); err != nil {
 		return nil, err
 	}
-	for _, path := range paths[min(1, len(paths)):] { // the first is checked as it is imported
-		err := withFile(ctx, to, request, path, func(f *file) error { return f.each(ctx, func(*record) error { return nil }) })
+	for i := 0; i < len(paths) && len(paths) > 1; i++ { // one alone is checked as it is imported
+		err := withFile(ctx, to, request, paths[i], func(f *file) error {
+			if f.Replace && !f.has("id") {
+				return fmt.Errorf("%s has no id column, so under --replace its rows could take the place of another file's", f.table.Name())
+			}
+			return f.each(ctx, func(*record) error { return nil })
+		})
 		if err != nil {
 			return nil, fmt.Errorf("%w; nothing was imported", err)
 		}
@@ -77,6 +82,9 @@ func withFile(ctx context.Context, to Destination, request Request, path string,
 		return err
 	}
 	defer f.table.Close()
+	if err := f.findAttributeTypes(ctx); err != nil {
+		return err
+	}
 	if f.needsUnits() {
 		if err := f.findUnits(ctx, to); err != nil {
 			return err
@@ -97,7 +105,9 @@ func (f *file) importInto(ctx context.Context, w *ledger.Writer) (*Summary, erro
 	// The new rows go in first, so that a failure leaves both, and the same command then finishes.
 	began := w.Now().UnixNano()
 	if err = f.write(ctx, w, rows, began); err == nil && summary.Replaced > 0 {
-		_, err = w.Correct(ctx, "replaced by the import "+w.Import, false, warehouse.OfIdentities(f.Type, rows.differing(), began)...)
+		_, err = w.Correct(ctx, ledger.ReplacedBy(w.Import), false, warehouse.OfIdentities(f.Type, rows.differing(), began)...)
+	} else if err == nil {
+		err = w.NoteRefill(ctx, warehouse.Removal{Rows: uint64(summary.Imported), Names: f.names, First: summary.First, Last: summary.Last})
 	}
 	if err != nil {
 		return nil, StorageError{fmt.Errorf("%w; some rows may be stored, in the batch %s, and importing the file again adds only the rest", err, w.Import)}

@@ -46,7 +46,7 @@ func (r *Request) Flags(flags *pflag.FlagSet) {
 	flags.StringVar(&r.Experiment, "experiment", "", "the experiment's `key`; for outcomes, the one whose predictions, task and time zone apply")
 	flags.StringVar(&r.Name, "name", "", "the `outcome` that the rows record")
 	flags.Func("column", "take a field or segment from a column of another name, as `FIELD=HEADER`; FIELD= leaves a column out", r.mapColumn)
-	flags.StringArrayVar(&r.Attributes, "attribute", nil, "store this `column` as an attribute of each prediction, outcome or profile")
+	flags.StringArrayVar(&r.Attributes, "attribute", nil, "store this `column` as an attribute of each prediction, outcome or profile; COLUMN:text keeps digits as text")
 	flags.StringVar(&r.Time, "time", "", "the `time` of rows that have none")
 	flags.Func("value", "the `value` of every outcome, for a file with no value column", func(text string) error {
 		value, err := strconv.ParseFloat(text, 64)

@@ -61,7 +61,7 @@ type contentIDs struct {
 
 func (c *contentIDs) stamp(r *record) {
 	content := r.Event
-	if r.timeFromFlag {
+	if r.timeFromFlag && r.Type != event.Profile { // a unit may return to an earlier profile
 		content.Time = 0
 	}
 	// So that a file which is imported again with these does not count twice.

@@ -26,18 +26,24 @@ const (
 type identities map[warehouse.Identity]compared
 
 type compared struct {
-	// values is a hash of what the identity leaves out. It has no time if that came from --time.
+	// values is a hash of what the identity leaves out. It has no time if that came from --time, unless it is to be replaced.
 	values             uint32
 	timeless, repeated bool
 	state              state
 }
 
 // fingerprints hashes the fields of events that a correction may change.
-type fingerprints struct{ buffer []byte }
+type fingerprints struct {
+	// withAttributes is unset where a file has none to compare.
+	withAttributes bool
+	buffer         []byte
+}
 
 func (f *fingerprints) of(e *event.Event, timeless bool) uint32 {
 	values := event.Event{Flags: e.Flags, Phase: e.Phase, Period: e.Period, Value: e.Value, Class: e.Class, Items: e.Items}
-	values.Attributes = slices.SortedFunc(slices.Values(e.Attributes), func(a, b event.Attribute) int { return cmp.Compare(a.Name, b.Name) })
+	if f.withAttributes {
+		values.Attributes = slices.SortedFunc(slices.Values(e.Attributes), func(a, b event.Attribute) int { return cmp.Compare(a.Name, b.Name) })
+	}
 	if !timeless {
 		values.Time = e.Time
 	}
@@ -51,14 +57,15 @@ func (f *file) check(ctx context.Context, w *warehouse.Warehouse) (identities, *
 		rows   = identities{}
 		names  = map[string]bool{}
 		tally  tally
-		prints fingerprints
+		prints = fingerprints{withAttributes: f.Type == event.Exposure || len(f.attributes) > 0}
 	)
 	err := f.each(ctx, func(r *record) error {
 		if tally.add(r); r.fate == kept {
 			identity := warehouse.IdentityOf(&r.Event)
 			row, repeated := rows[identity]
 			if row.repeated = repeated; !repeated {
-				row.values, row.timeless = prints.of(&r.Event, r.timeFromFlag), r.timeFromFlag
+				row.timeless = r.timeFromFlag && !f.Replace
+				row.values = prints.of(&r.Event, row.timeless)
 			}
 			rows[identity], names[r.Name] = row, true
 		}
@@ -67,7 +74,8 @@ func (f *file) check(ctx context.Context, w *warehouse.Warehouse) (identities, *
 	if err != nil {
 		return nil, nil, fmt.Errorf("%w; nothing was imported", err)
 	}
-	err = w.Identities(ctx, f.Type, slices.Collect(maps.Keys(names)), func(identity warehouse.Identity, stored *event.Event) {
+	f.names = slices.Sorted(maps.Keys(names))
+	err = w.Identities(ctx, f.Type, f.names, func(identity warehouse.Identity, stored *event.Event) {
 		if row, inFile := rows[identity]; inFile {
 			rows[identity] = row.beside(prints.of(stored, row.timeless))
 		}

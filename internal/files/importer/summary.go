@@ -117,7 +117,9 @@ func (s *Summary) add(file *Summary, path string, named bool) {
 }
 
 func (f *file) warnOf(t *tally, s *Summary) {
-	if s.Differing > 0 {
+	if s.Differing > 0 && !f.has("id") {
+		f.warn("With no id to tell them apart, %s were taken for stored events that differ only in attributes or fallback. If they are other events, add an id column. If they are corrections, give --replace.", rows(s.Differing))
+	} else if s.Differing > 0 {
 		f.warn("Stored events differ from %s, and stay as they are. If the file is right, import it with --replace.", rows(s.Differing))
 	}
 	if s.Rows == 0 {
@@ -187,7 +189,9 @@ func (s *Summary) String() string {
 	if !s.First.IsZero() {
 		fmt.Fprintf(&out, "Times run from %s to %s.\n", s.First.Format(time.RFC3339), s.Last.Format(time.RFC3339))
 	}
-	if s.Batch != "" {
+	if s.Replaced > 0 {
+		fmt.Fprintf(&out, "This is the batch %s. The events that it replaced are gone: to go back, import their file with --replace.\n", s.Batch)
+	} else if s.Batch != "" {
 		fmt.Fprintf(&out, "To take this import back: analyzer retract --batch %s\n", s.Batch)
 	}
 	for _, note := range s.Notes {

@@ -33,7 +33,7 @@ func (j *Job) correct(ctx context.Context, e experiments.Experiment, done *progr
 		return nil
 	}
 	if done.Basis.Version == 0 {
-		j.CopyResults(ctx, e.Key, nil) // for the reports of an earlier release
+		j.CopyResults(ctx, e.Key, reporting.Name{}) // for the reports of an earlier release
 	}
 	var remade reporting.Name
 	for _, name := range []reporting.Name{{Phase: done.Phase, Date: done.Latest}, reporting.Latest} {

@@ -160,13 +160,12 @@ func (j *Job) publish(ctx context.Context, e experiments.Experiment, done *progr
 
 // followUp acts on the latest report alone: the verdicts of missed days are out of date.
 func (j *Job) followUp(ctx context.Context, key string, done *progress) error {
-	name, isNew := reporting.Latest, done.Latest != done.Announced
-	if isNew {
-		name = reporting.Name{Phase: done.Phase, Date: done.Latest}
-	} else if done.Correction == "" {
-		return nil
-	} else {
-		done.Action = "" // it has been told
+	name := reporting.Name{Phase: done.Phase, Date: done.Latest}
+	if done.Latest == done.Announced {
+		if done.Correction == "" {
+			return nil
+		}
+		name, done.Action = reporting.Latest, "" // the action has been told
 	}
 	r, err := j.Freshest(ctx, key, name)
 	if err != nil {

@@ -19,7 +19,11 @@ func (r *Reporter) Publish(ctx context.Context, e experiments.Experiment, s Scop
 	if err != nil || made.Phase > plan.PhaseAt(e, made.AsOf) {
 		return made, err
 	}
-	return made, r.keep(ctx, made)
+	if err := r.keep(ctx, made); err != nil || len(made.Metrics) == 0 {
+		return made, err
+	}
+	r.CopyResults(ctx, made.Experiment, NameOf(made))
+	return made, nil
 }
 
 func (r *Reporter) keep(ctx context.Context, made *report.Report) error {
@@ -37,9 +41,6 @@ func (r *Reporter) keep(ctx context.Context, made *report.Report) error {
 	}
 	if err := store.PutJSON(ctx, r.Store, inFolder, name, made); err != nil {
 		return fmt.Errorf("store the report: %w", err)
-	}
-	if inFolder != withheldFolder && len(made.Metrics) > 0 {
-		r.CopyResults(ctx, made.Experiment, made)
 	}
 	return nil
 }

@@ -11,18 +11,16 @@ import (
 
 const resultsTimeout = time.Minute
 
-// CopyResults brings the table for dashboards up to date with a report that was just stored, or nil, and with any that it lacks.
+// CopyResults brings the table for dashboards up to date with a stored report that may have changed, and with any that it lacks.
 // A failure is only logged, since the store has the reports.
-func (r *Reporter) CopyResults(ctx context.Context, key string, fresh *report.Report) {
+func (r *Reporter) CopyResults(ctx context.Context, key string, changed Name) {
 	ctx, cancel := context.WithTimeout(ctx, resultsTimeout)
 	defer cancel()
 	names, err := r.Names(ctx, key, 0)
 	if err == nil && len(names) > 0 {
 		err = r.Warehouse.PutResults(ctx, key, func(held map[warehouse.ResultsOf]bool) (rows []warehouse.Result, err error) {
 			for _, name := range names {
-				if fresh != nil && name == NameOf(fresh) {
-					rows = append(rows, resultsOf(fresh)...)
-				} else if !held[warehouse.ResultsOf{Phase: uint32(name.Phase), Date: name.Date}] {
+				if name == changed || !held[warehouse.ResultsOf{Phase: uint32(name.Phase), Date: name.Date}] {
 					stored, err := r.Read(ctx, key, name)
 					if err != nil {
 						return nil, err

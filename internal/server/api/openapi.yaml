@@ -502,6 +502,7 @@ components:
               given: {type: string}
               use: {type: string, description: A metric of the library}
               use_version: {type: integer, description: The version that was copied. The server sets it}
+              use_overrides: {type: string, description: "The fields that are not the library's, with commas. The server sets it"}
               outcome: {type: string}
               by: {type: string, enum: [request, unit]}
               window: {$ref: "#/components/schemas/Duration"}

@@ -15,33 +15,44 @@ import (
 // mostLinked is about the most ids that one person has. More probably hang together by a shared device.
 const mostLinked = 20
 
-// Erase deletes the events and sticky variants of a unit and, unless alone is set, of the ids that are linked to it. It returns those ids, and how many rows that was.
-func (b *Backend) Erase(ctx context.Context, unit string, alone bool) (ids []string, rows uint64, err error) {
+// Erasure is a request to erase a unit, and what came of it.
+type Erasure struct {
+	Unit string
+	// Alone keeps the events of the ids that are linked to it.
+	Alone, DryRun bool
+
+	Rows uint64
+	// Linked has the ids that are erased with it, and Further those that are linked to these in turn, and are kept: they may be other people on a shared device.
+	Linked, Further []string
+}
+
+// Erase deletes events and sticky variants, and fills in the rest of e.
+func (b *Backend) Erase(ctx context.Context, e *Erasure) error {
 	behind, err := b.Reporter.Settle(ctx, b.Now())
-	if ids = []string{unit}; err == nil && !alone {
-		ids, err = b.Warehouse.Linked(ctx, unit, mostLinked)
+	if err == nil && !e.Alone {
+		e.Linked, err = b.Warehouse.Linked(ctx, []string{e.Unit}, mostLinked+1)
 	}
-	if err != nil {
-		return nil, 0, err
+	if len(e.Linked) > mostLinked {
+		return fmt.Errorf("over %d ids are linked to this unit, such as %q, so they are probably not one person; nothing was erased. Erase each id that is theirs with --alone", mostLinked, e.Linked[:3])
 	}
-	if len(ids) > mostLinked {
-		return nil, 0, fmt.Errorf("links lead from this unit to over %d ids, such as %q, so they are probably not one person; nothing was erased. Erase each id that is theirs with --alone", mostLinked, ids[1:4])
+	ids := append([]string{e.Unit}, e.Linked...)
+	if err == nil {
+		e.Further, err = b.Warehouse.Linked(ctx, ids, mostLinked)
 	}
 	// The links go last, so that after a failure they still lead to every id.
-	err = b.Reporter.ForgetUnits(ctx, ids)
-	for _, id := range ids {
-		err = errors.Join(err, b.Store.Forget(ctx, id))
+	if err == nil && !e.DryRun {
+		err = b.Reporter.ForgetUnits(ctx, ids)
+		for _, id := range ids {
+			err = errors.Join(err, b.Store.Forget(ctx, id))
+		}
 	}
 	if err == nil {
-		rows, err = b.Warehouse.Erase(ctx, ids...)
+		e.Rows, err = b.Warehouse.Erase(ctx, ids, e.DryRun)
 	}
-	if err != nil {
-		return nil, 0, err
+	if err == nil && len(behind) > 0 && !e.DryRun {
+		err = fmt.Errorf("erased %d rows, but more may wait in the spool of %v; run this again once that has shipped", e.Rows, behind)
 	}
-	if len(behind) > 0 {
-		err = fmt.Errorf("erased %d rows, but more may wait in the spool of %v; run this again once that has shipped", rows, behind)
-	}
-	return ids, rows, err
+	return err
 }
 
 // MoveTo copies a single machine's experiments, reports and events to a cluster, and returns how many events.
