@@ -37,9 +37,6 @@ const (
 	fallbackColumn
 	firstFallbackColumn
 	firstServedColumn
-	// These two count those that are left without a label, as late or else as censored.
-	leftLateColumn
-	leftCensoredColumn
 	// linkedColumn is 1 for a unit with a second id.
 	linkedColumn
 	firstMetricColumn

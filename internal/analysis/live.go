@@ -72,8 +72,8 @@ func (l Live) Report(ctx context.Context) (*report.Report, error) {
 		return nil, err
 	}
 	r.Ownership = now.faults.Ownership(found)
-	for arm := range r.Variants {
-		r.Variants[arm].Late = now.faults.LateLabels(arm)
+	for arm := 0; arm < len(r.Variants) && e.Model != nil; arm++ {
+		now.faults.AccountForLabels(arm, &r.Variants[arm])
 	}
 	if together != nil {
 		err = together.withEvidence(new(report.Report), Origin{}, func(e verdict.Evidence) { r.Thompson = e.Thompson(r, l.Phase.DaysRun()) })

@@ -167,8 +167,6 @@ func (w *armWriter) add(o *plan.Output, r *plan.Request) {
 		unit[firstServedColumn] = 1
 	}
 	if r.State != plan.Labelled {
-		unit[leftLateColumn] += is(counted && r.Late)
-		unit[leftCensoredColumn] += is(counted && r.Censored && !r.Late)
 		if hasDrift(p.plan) {
 			p.task.encode(w.newRow(unlabelledTable, p.task.columns(), isFirst, r.Day), p, o, &r.Truth)
 		}

@@ -107,10 +107,6 @@ func (s *study) variants() (variants []report.Variant) {
 			Key: v.Key, Units: units, LeftOut: max(0, arm[entriesTable].Rows()-units), Added: v.Added, Dropped: v.Dropped, Predictions: counted,
 			Labelled: arm[labelledTable].Rows(), Pending: arm.total(servedColumn) - counted, Censored: arm.total(censoredColumn), Linked: arm.total(linkedColumn),
 		})
-		if v := &variants[i]; s.task != nil && s.plan.Method != plan.SingleLook {
-			late, censored := arm.total(leftLateColumn), arm.total(leftCensoredColumn)
-			v.States = &report.States{Labelled: v.Labelled, Pending: v.Pending, Late: late, Censored: censored, Unlabelled: counted - v.Labelled - late - censored}
-		}
 	}
 	return variants
 }

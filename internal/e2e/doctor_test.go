@@ -42,7 +42,7 @@ func TestDoctorOnOneMachine(t *testing.T) {
 
 func TestDoctorOnACluster(t *testing.T) {
 	testkit.NeedRedisServer(t)
-	const documented = "SELECT, INSERT, CREATE DATABASE, CREATE TABLE, ALTER ADD COLUMN, ALTER MODIFY COLUMN, ALTER DELETE, ALTER TTL, ALTER MATERIALIZE TTL ON evenhand.*, TABLE ENGINE ON MergeTree"
+	const documented = "SELECT, INSERT, CREATE DATABASE, CREATE TABLE, ALTER ADD COLUMN, ALTER DELETE, ALTER TTL, ALTER MATERIALIZE TTL ON evenhand.*, TABLE ENGINE ON MergeTree"
 	server := testkit.StartShards(t, 1,
 		testkit.User{Name: "least", Grants: documented},
 		testkit.User{Name: "reader", Grants: "SELECT ON evenhand.*"},

@@ -5,6 +5,7 @@ import (
 
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 	"github.com/evenhand-ab/evenhand/internal/events/scan"
+	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
 
 // transit is how long an event may be on its way without being late: batching and a retry or two.
@@ -30,7 +31,8 @@ type Faults struct {
 }
 
 // labelCounts counts the served predictions that got a label in their window, and those that got one only outside it.
-type labelCounts struct{ inWindow, late int }
+// Of those that are left without one, leftLate were late, and leftCensored otherwise censored.
+type labelCounts struct{ inWindow, late, leftLate, leftCensored int }
 
 // Merge adds the faults of another part of the units.
 func (f *Faults) Merge(other Faults) {
@@ -60,11 +62,32 @@ func (f *Faults) Merge(other Faults) {
 	for arm, labels := range other.labels {
 		f.labels[arm].inWindow += labels.inWindow
 		f.labels[arm].late += labels.late
+		f.labels[arm].leftLate += labels.leftLate
+		f.labels[arm].leftCensored += labels.leftCensored
 	}
 }
 
-// LateLabels counts an arm's served predictions that got a label only outside its window.
-func (f *Faults) LateLabels(arm int) int { return f.labels[arm].late }
+// AccountForLabels adds what only the join knows to the counts of an arm's predictions.
+func (f *Faults) AccountForLabels(arm int, v *report.Variant) {
+	c := f.labels[arm]
+	v.Late, v.States = c.late, &report.States{
+		Labelled: v.Labelled, Pending: v.Pending, Late: c.leftLate, Censored: c.leftCensored, Unlabelled: v.Predictions - v.Labelled - c.leftLate - c.leftCensored,
+	}
+}
+
+// countUnlabelled takes the unit's requests, once they are labelled.
+func (j *Joiner) countUnlabelled() {
+	counts := &j.faults.labels[j.armOf(j.first)]
+	for i := range j.unit.Requests {
+		switch r := &j.unit.Requests[i]; {
+		case r.State != plan.Unlabelled || !r.Served:
+		case r.Late:
+			counts.leftLate++
+		case r.Censored:
+			counts.leftCensored++
+		}
+	}
+}
 
 func (j *Joiner) countLate(since int64) {
 	for stream, windowed := range j.windowed {

@@ -52,7 +52,7 @@ func New(phase *plan.Phase) *Joiner {
 		phase: phase, timeline: timeline, allocation: &phase.Allocation, delay: int64(e.OutcomeDelay), windowed: make([]bool, scan.FirstOutcome),
 		query: scan.Query{
 			Experiment: e.Key, Segments: e.Segments, Excluded: slices.Sorted(maps.Keys(e.Overrides)),
-			Phase: timeline.Phase.Phase, From: timeline.From, Until: timeline.Until, AsOf: timeline.AsOf,
+			Phase: timeline.Phase.Phase, From: timeline.From, Until: timeline.Until, AsOf: timeline.AsOf, Periods: len(timeline.Periods) > 0,
 		},
 	}
 	for _, v := range timeline.Variants {
@@ -141,6 +141,7 @@ func (j *Joiner) joinAs(cohort int) {
 	j.gatherRequests(j.first)
 	if j.model != nil {
 		j.label()
+		j.countUnlabelled()
 	}
 	for i := range j.metrics {
 		j.measure(&j.metrics[i], j.first.Time, &u.Values[i])

@@ -83,11 +83,11 @@ func TestPredictionsAreServedShadowedPendingOrLeftOut(t *testing.T) {
 		{Served: true, Late: true, State: plan.Labelled, Day: 1, Outputs: []plan.Output{{Score: 0.1}}},
 		{Served: true, State: plan.Pending, Day: 4, Outputs: []plan.Output{{Score: 0.1}}},
 	}, u.Requests)
-	require.Equal(t, Faults{units: 1, earlyPredictions: 1, served: 4, wrongModel: 1, labels: []labelCounts{{1, 1}, {}}, claimed: []int{scan.FirstOutcome: 3}}, j.Faults())
+	require.Equal(t, Faults{units: 1, earlyPredictions: 1, served: 4, wrongModel: 1, labels: []labelCounts{{inWindow: 1, late: 1}, {}}, claimed: []int{scan.FirstOutcome: 3}}, j.Faults())
 }
 
 func TestMergingLosesNoCount(t *testing.T) {
-	all := Faults{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 18, 19, []labelCounts{{16, 17}}, []int{20}, 21, []input{{events: 22, passed: 23, zeros: 24, unseen: []string{"a"}}}}
+	all := Faults{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 18, 19, []labelCounts{{16, 17, 25, 26}}, []int{20}, 21, []input{{events: 22, passed: 23, zeros: 24, unseen: []string{"a"}}}}
 	merged := Faults{labels: make([]labelCounts, 1), claimed: make([]int, 1), inputs: []input{{unseen: []string{"a", "b"}}}}
 	merged.Merge(all)
 	require.Equal(t, all, merged)

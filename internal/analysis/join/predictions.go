@@ -55,7 +55,10 @@ func (j *Joiner) addOutput(r *scan.Row, served bool) {
 		j.predictions, j.unit.Requests = append(j.predictions, r), slices.Grow(j.unit.Requests, 1)[:at+1]
 		request := &j.unit.Requests[at]
 		request.Outputs, request.Served, request.Censored, request.Day = request.Outputs[:0], served, r.Flags.Has(event.Censored), j.timeline.Day(r.Time)
-		request.State, request.Truth = plan.Unlabelled, plan.Truth{Gains: request.Truth.Gains[:0], BestUnranked: request.Truth.BestUnranked[:0]}
+		truth := &request.Truth
+		request.State, truth.Value, truth.Class, truth.Unranked = plan.Unlabelled, 0, "", 0
+		truth.Gains = truth.Gains[:0]
+		truth.BestUnranked = truth.BestUnranked[:0]
 		request.Fallback, request.Late, request.Segments = served && r.Flags.Has(event.Fallback), false, request.Segments[:0]
 		for _, typed := range j.extras[r.Extra].Attributes {
 			request.Segments = append(request.Segments, event.Label(typed))

@@ -31,6 +31,31 @@ func (t Type) String() string { return typeNames[t] }
 // ParseType returns 0 for an unknown name.
 func ParseType(name string) Type { return Type(max(0, slices.Index(typeNames[:], name))) }
 
+// The warehouse keeps aliases and profiles as outcomes of these names. More values in its column of types would slow every read of the rows from before.
+const (
+	AliasesName  = "(aliases)"
+	ProfilesName = "(profiles)"
+)
+
+// Stored returns the type that the warehouse has for this one.
+func (t Type) Stored() Type {
+	if t == Alias || t == Profile {
+		return Outcome
+	}
+	return t
+}
+
+// StoredName returns the name that the warehouse has for the event.
+func (e *Event) StoredName() string {
+	switch e.Type {
+	case Alias:
+		return AliasesName
+	case Profile:
+		return ProfilesName
+	}
+	return e.Name
+}
+
 // types is a set of them.
 type types uint8
 

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/evenhand-ab/evenhand/internal/control/store"
+	"github.com/evenhand-ab/evenhand/internal/events/event"
 	"github.com/evenhand-ab/evenhand/internal/events/warehouse"
 )
 
@@ -28,7 +29,7 @@ type Correction struct {
 // Touches reports whether a report that reads some names, from one time up to another, may have read these events.
 func (c Correction) Touches(names []string, from, until time.Time) bool {
 	return c.First.Before(until) && slices.ContainsFunc(c.Names, func(name string) bool {
-		return name == "" || slices.Contains(names, name) && !c.Last.Before(from) // aliases and profiles hold however old they are
+		return name == event.AliasesName || name == event.ProfilesName || slices.Contains(names, name) && !c.Last.Before(from) // aliases and profiles hold however old they are
 	})
 }
 

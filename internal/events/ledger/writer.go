@@ -53,7 +53,7 @@ func (w *Writer) Insert(ctx context.Context, events []event.Event) error {
 	latest := int64(0)
 	for i := range events {
 		latest = max(latest, events[i].Time)
-		run.Rows.Add(events[i].Name, warehouse.Day(events[i].Time), 1)
+		run.Rows.Add(events[i].StoredName(), warehouse.Day(events[i].Time), 1)
 	}
 	if at := time.Unix(0, latest).UTC(); at.After(run.Latest) {
 		run.Latest = at

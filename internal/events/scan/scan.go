@@ -44,6 +44,8 @@ type Query struct {
 	From, Until, AsOf int64
 	// Classes and Items ask for the columns that only some tasks read, and Texts for those of an export.
 	Classes, Items, Texts bool
+	// Without Periods a row may have the Period 0 in place of 1.
+	Periods bool
 }
 
 // The streams of a Query. Outcome i is stream FirstOutcome+i.

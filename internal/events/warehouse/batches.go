@@ -98,7 +98,7 @@ func (w *Warehouse) CountRuns(ctx context.Context, r Range, latest []Batch) (map
 	err := w.conn.Select(withSettings(ctx, scanSettings), &counted, `
 		SELECT bitShiftRight(batch, @bits) AS run, sum(rows) AS rows FROM (
 			SELECT batch, count() AS rows FROM `+w.table("events")+`
-			WHERE type IN ('exposure', 'prediction', 'outcome', 'loss', 'alias', 'profile') AND (@all OR name IN @names)
+			WHERE type IN ('exposure', 'prediction', 'outcome', 'loss') AND (@all OR name IN @names)
 				AND time >= toDateTime64(@from, 0, 'UTC') AND time < toDateTime64(@until, 0, 'UTC')
 			GROUP BY batch)
 		WHERE bitAnd(batch, @mask) <= transform(run, CAST(@runs, 'Array(UInt64)'), CAST(@numbers, 'Array(UInt32)'), toUInt32(0))

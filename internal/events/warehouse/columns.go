@@ -14,28 +14,30 @@ import (
 
 // numberSQL has the columns that every scan reads, and numberSizes their bytes.
 // transform works on a LowCardinality column's dictionary; indexOf would read every row.
-const numberSQL = `unit_hash, unit_check, event_key, request_hash, item_hash, time, received, value, phase, flags, type,
+const numberSQL = `unit_hash, unit_check, event_key, request_hash, time, received, value, phase, flags, type,
 	CAST(transform(variant, @variants, arrayEnumerate(@variants), 0) AS UInt8),
-	CAST(transform(name, @outcomes, arrayEnumerate(@outcomes), 0) AS UInt8), period`
+	CAST(transform(name, @streams, arrayEnumerate(@streams), 0) AS UInt8)`
 
-var numberSizes = []int{8, 8, 8, 8, 8, 8, 8, 8, 4, 1, 1, 1, 1, 4}
+var numberSizes = []int{8, 8, 8, 8, 8, 8, 8, 4, 1, 1, 1, 1}
 
-// streams goes by event.Type. An outcome's is counted on from its own.
-var streams = [...]uint8{event.Exposure: scan.Exposures, event.Prediction: scan.Predictions, event.Alias: scan.Aliases, event.Profile: scan.Profiles, event.Outcome: scan.FirstOutcome - 1}
+// optional says which further numbers to read. Most experiments have neither, and they would be a sixth of a scan's bytes.
+type optional struct{ item, period bool }
 
-func (n numbers) fill(row *scan.Row, i int) {
-	row.Key, row.Request, row.Item = n.uint64(2, i), n.uint64(3, i), n.uint64(4, i)
-	row.Time, row.Received, row.Value = int64(n.uint64(5, i)), int64(n.uint64(6, i)), math.Float64frombits(n.uint64(7, i))
-	row.Phase, row.Period, row.Flags, row.Variant = n.uint32(8, i), n.uint32(13, i), event.Flags(n.uint8(9, i)), n.uint8(11, i)
-	if row.Stream = streams[n.uint8(10, i)]; event.Type(n.uint8(10, i)) == event.Outcome {
-		row.Stream += n.uint8(12, i)
-	}
+var everyColumn = optional{true, true}
+
+// streamNames lists what is stored as outcomes, in the order of the streams from scan.Aliases on.
+func streamNames(q scan.Query) []string {
+	return append([]string{event.AliasesName, event.ProfilesName}, q.Outcomes...)
 }
 
 // selection is the columns of one query, and reads their rows. It is for one goroutine.
 type selection struct {
 	sql  string
 	args []any
+	// sizes has those of the columns of numbers, which come first. item and period are the places of two, or 0.
+	sizes        []int
+	item, period int
+	numbers      numbers
 	// cells goes by stream, with the last for all outcomes. They fill extra, a cell at a time.
 	cells     [scan.FirstOutcome + 1][]cell
 	columns   int
@@ -52,11 +54,18 @@ type cell struct {
 	into   any
 }
 
-func newSelection(q scan.Query) *selection {
-	s := &selection{sql: numberSQL, columns: len(numberSizes), args: []any{
+func newSelection(q scan.Query, in optional) *selection {
+	s := &selection{sql: numberSQL, sizes: slices.Clone(numberSizes), args: []any{
 		clickhouse.Named("experiment", q.Experiment), clickhouse.Named("outcomes", list(q.Outcomes)), clickhouse.Named("variants", q.Variants),
-		clickhouse.Named("excluded", q.Excluded), clickhouse.Named("asOf", q.AsOf),
+		clickhouse.Named("excluded", q.Excluded), clickhouse.Named("asOf", q.AsOf), clickhouse.Named("streams", streamNames(q)),
 	}}
+	if in.item {
+		s.item, s.sql, s.sizes = len(s.sizes), s.sql+", item_hash", append(s.sizes, 8)
+	}
+	if in.period {
+		s.period, s.sql, s.sizes = len(s.sizes), s.sql+", period", append(s.sizes, 4)
+	}
+	s.columns = len(s.sizes)
 	if q.Classes {
 		s.add("class", &s.extra.Class, scan.Predictions, scan.FirstOutcome)
 	}
@@ -95,10 +104,48 @@ func (s *selection) addAttributes(names []string, streams ...int) {
 	}
 }
 
-// readRow adds a block's row to a slice. from has the block's numbers.
-func (s *selection) readRow(block *proto.Block, from numbers, i int, into *slice) error {
-	row := into.add(identity{from.uint64(0, i), from.uint64(1, i)})
-	from.fill(row, i)
+// take makes a block the one that rows are read from.
+func (s *selection) take(block *proto.Block) error { return s.numbers.take(block, s.sizes...) }
+
+func (s *selection) unit(i int) identity {
+	return identity{s.numbers.uint64(0, i), s.numbers.uint64(1, i)}
+}
+
+func (s *selection) fill(row *scan.Row, i int) {
+	n := s.numbers[:12]
+	row.Key, row.Request, row.Time, row.Received = n.uint64(2, i), n.uint64(3, i), int64(n.uint64(4, i)), int64(n.uint64(5, i))
+	row.Value, row.Phase, row.Flags, row.Variant = math.Float64frombits(n.uint64(6, i)), n.uint32(7, i), event.Flags(n.uint8(8, i)), n.uint8(10, i)
+	switch event.Type(n.uint8(9, i)) {
+	case event.Exposure:
+		row.Stream = scan.Exposures
+	case event.Prediction:
+		row.Stream = scan.Predictions
+	default:
+		row.Stream = scan.Aliases + n.uint8(11, i) - 1
+	}
+	if s.item != 0 {
+		row.Item = s.numbers.uint64(s.item, i)
+	}
+	if s.period != 0 {
+		row.Period = s.numbers.uint32(s.period, i)
+	}
+}
+
+// readRows adds the block's rows, from one up to another, to a slice.
+func (s *selection) readRows(block *proto.Block, from, to int, into *slice) error {
+	hasCells := s.columns > len(s.sizes)
+	for i := from; i < to; i++ {
+		row := into.add(s.unit(i))
+		if s.fill(row, i); hasCells {
+			if err := s.readCells(block, i, row, into); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (s *selection) readCells(block *proto.Block, i int, row *scan.Row, into *slice) error {
 	stream := min(row.Stream, scan.FirstOutcome)
 	if len(s.cells[stream]) == 0 {
 		return nil

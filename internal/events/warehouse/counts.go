@@ -23,12 +23,22 @@ func (w *Warehouse) estimate(ctx context.Context, q scan.Query) (uint64, error) 
 	return rows * parts, err
 }
 
+// optionalIn finds the columns that a query's rows may need. It reads whole granules, which spares it every test of a row.
+func (w *Warehouse) optionalIn(ctx context.Context, q scan.Query) (in optional, err error) {
+	err = w.conn.QueryRow(ctx, "SELECT toBool(max(item_hash) > 0), toBool(max(period) > 1) FROM "+w.table("events")+" WHERE indexHint("+wanted+")",
+		clickhouse.Named("experiment", q.Experiment), clickhouse.Named("streams", list(q.Outcomes))).Scan(&in.item, &in.period)
+	if err != nil {
+		return in, fmt.Errorf("look at the events of %s: %w", q.Experiment, w.noticing(err))
+	}
+	return optional{in.item, in.period || q.Periods}, nil
+}
+
 func (w *Warehouse) count(ctx context.Context, q scan.Query, condition string) (rows uint64, err error) {
 	if err := w.syncReplicas(ctx); err != nil {
 		return 0, err
 	}
 	err = w.conn.QueryRow(ctx, "SELECT count() FROM "+w.table("events")+" WHERE "+wanted+" AND "+condition,
-		clickhouse.Named("experiment", q.Experiment), clickhouse.Named("outcomes", list(q.Outcomes)), clickhouse.Named("asOf", q.AsOf)).Scan(&rows)
+		clickhouse.Named("experiment", q.Experiment), clickhouse.Named("streams", streamNames(q)), clickhouse.Named("asOf", q.AsOf)).Scan(&rows)
 	if err != nil {
 		return 0, fmt.Errorf("count the events of %s: %w", q.Experiment, w.noticing(err))
 	}

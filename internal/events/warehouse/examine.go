@@ -74,7 +74,7 @@ func (w *Warehouse) examineHost(ctx context.Context, conn driver.Conn, name stri
 		level          checkup.Level
 	}{
 		{"SELECT, INSERT" + tables, "keep and read events", checkup.Fault},
-		{"CREATE DATABASE, CREATE TABLE, ALTER ADD COLUMN, ALTER MODIFY COLUMN" + tables + engines, "make or upgrade its tables", checkup.Warning},
+		{"CREATE DATABASE, CREATE TABLE, ALTER ADD COLUMN" + tables + engines, "make or upgrade its tables", checkup.Warning},
 		{"ALTER DELETE, ALTER TTL, ALTER MATERIALIZE TTL" + tables, "erase a unit or set a retention", checkup.Warning},
 	} {
 		grant, granted := needed.grant, uint8(0)

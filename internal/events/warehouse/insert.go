@@ -67,7 +67,7 @@ func columnOf[T any](field func(*event.Event) T) column {
 // columnsOf leaves a column that no event uses to its default, which spares the driver its slowest types.
 func columnsOf(events []event.Event) map[string]column {
 	columns := map[string]column{
-		"type":     columnOf(func(e *event.Event) int8 { return int8(e.Type) }),
+		"type":     columnOf(func(e *event.Event) int8 { return int8(e.Type.Stored()) }),
 		"phase":    columnOf(func(e *event.Event) uint32 { return e.Phase }),
 		"time":     columnOf(func(e *event.Event) time.Time { return time.Unix(0, e.Time) }),
 		"received": columnOf(func(e *event.Event) time.Time { return time.Unix(0, e.Received) }),
@@ -85,6 +85,7 @@ func columnsOf(events []event.Event) map[string]column {
 	for name, text := range event.TextColumns {
 		optional(name, columnOf(func(e *event.Event) string { return *text.Of(e) }), func(e *event.Event) bool { return *text.Of(e) != "" })
 	}
+	columns["name"] = columnOf((*event.Event).StoredName)
 	optional("period", columnOf(func(e *event.Event) uint32 { return e.Period }), func(e *event.Event) bool { return e.Period != 0 })
 	optional("items", columnOf(func(e *event.Event) []string { return e.Items }), func(e *event.Event) bool { return len(e.Items) > 0 })
 	optional("attributes", columnOf(attributeMap), func(e *event.Event) bool { return len(e.Attributes) > 0 })

@@ -75,7 +75,7 @@ type Identity struct{ unit, rest uint64 }
 
 // IdentityOf returns what Identities gives for an event once it is stored.
 func IdentityOf(e *event.Event) Identity {
-	rest := e.Name + "\x00" + e.Variant + "\x00" + e.Request + "\x00" + e.Item + "\x00" + e.ID
+	rest := e.StoredName() + "\x00" + e.Variant + "\x00" + e.Request + "\x00" + e.Item + "\x00" + e.ID
 	return Identity{xxhash.Sum64String(e.Unit), xxhash.Sum64String(rest)}
 }
 
@@ -96,7 +96,7 @@ func (w *Warehouse) identities(ctx context.Context, t event.Type, names []string
 	rows, err := w.conn.Query(withSettings(ctx, scanSettings), `
 		SELECT `+identitySQL+`, phase, period, toUnixTimestamp64Nano(time), flags, value, class, items, attributes
 		FROM `+w.table("events")+` WHERE type = @type AND name IN @names`,
-		clickhouse.Named("type", t.String()), clickhouse.Named("names", list(names)))
+		clickhouse.Named("type", t.Stored().String()), clickhouse.Named("names", list(names)))
 	if err != nil {
 		return err
 	}

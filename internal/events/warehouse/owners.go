@@ -11,6 +11,7 @@ import (
 	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/ClickHouse/clickhouse-go/v2/lib/proto"
 
+	"github.com/evenhand-ab/evenhand/internal/events/event"
 	"github.com/evenhand-ab/evenhand/internal/events/scan"
 )
 
@@ -30,7 +31,7 @@ const (
 		SELECT own_hash, own_check, argMin((exposed_hash, exposed_check, linked), (entered, exposed_hash)) AS owner, count() AS owners
 		FROM (
 			SELECT unit_hash, unit_check, xxHash64(item) AS own_hash, item_hash AS own_check, toUnixTimestamp64Nano(min(time)) AS linked
-			FROM {events} WHERE type = 'alias' AND ` + early + ` GROUP BY unit_hash, unit_check, own_hash, own_check) AS links
+			FROM {events} WHERE ` + isAlias + ` AND ` + early + ` GROUP BY unit_hash, unit_check, own_hash, own_check) AS links
 		JOIN (` + exposedSQL + `) AS exposed ON unit_hash = exposed_hash AND unit_check = exposed_check
 		GROUP BY own_hash, own_check) AS claims
 	LEFT JOIN (` + exposedSQL + `) AS itself ON own_hash = exposed_hash AND own_check = exposed_check`
@@ -54,6 +55,7 @@ const (
 		SELECT request_hash AS asked, min((unit_hash, unit_check)) AS lowest, max((unit_hash, unit_check)) AS highest
 		FROM {events} WHERE type = 'prediction' AND ` + inPhase + ` GROUP BY request_hash) AS requests ON request_hash = asked`
 
+	isAlias     = `type = 'outcome' AND name = '` + event.AliasesName + `'`
 	withoutUnit = `unit_hash = xxHash64('')`
 )
 
@@ -81,9 +83,9 @@ func (w *Warehouse) findOwners(ctx context.Context, q scan.Query) (*owners, erro
 	if len(q.Outcomes) == 0 {
 		return o, nil
 	}
-	args := o.arguments(newSelection(o.query))
-	err := w.conn.QueryRow(ctx, o.sql(`SELECT countIf(type = 'alias'), countIf(type = 'outcome') FROM {events}
-		WHERE type = 'alias' OR type = 'outcome' AND name IN @outcomes AND `+withoutUnit), args...).Scan(&o.aliases, &o.unitless)
+	args := o.arguments(newSelection(o.query, everyColumn))
+	err := w.conn.QueryRow(ctx, o.sql(`SELECT countIf(`+isAlias+`), countIf(NOT (`+isAlias+`)) FROM {events}
+		WHERE `+isAlias+` OR type = 'outcome' AND name IN @outcomes AND `+withoutUnit), args...).Scan(&o.aliases, &o.unitless)
 	if err == nil && o.aliases > 0 {
 		var linked, shared, exposed uint64
 		err = w.conn.QueryRow(withSettings(ctx, joinSettings), o.sql(`SELECT count(), countIf(sharing > 1), countIf(exposures > 0) FROM (`+linksSQL+`)`), args...).Scan(&linked, &shared, &exposed)
@@ -122,7 +124,7 @@ func (o *owners) slices(ctx context.Context, count uint64) iter.Seq2[*slice, err
 		if parts == nil {
 			return
 		}
-		selected := newSelection(o.query)
+		selected := newSelection(o.query, everyColumn)
 		selected.add("linked", &selected.extra.LinkedAt, scan.FirstOutcome)
 		rows, err := o.conn.Query(withSettings(ctx, joinSettings),
 			o.sql("SELECT "+selected.sql+" FROM ("+strings.Join(parts, " UNION ALL ")+") ORDER BY unit_hash, name, event_key"), o.arguments(selected)...)
@@ -130,20 +132,19 @@ func (o *owners) slices(ctx context.Context, count uint64) iter.Seq2[*slice, err
 		_, high := sliceBounds(number, count)
 		if err == nil {
 			var last scan.Row
-			var columns numbers
 			err = eachBlock(rows, func(block *proto.Block) error {
-				err := columns.take(block, numberSizes...)
+				err := selected.take(block)
 				for i := 0; i < block.Rows() && err == nil; i++ {
-					for ; columns.uint64(0, i) > high; _, high = sliceBounds(number, count) {
+					for ; selected.unit(i).hash > high; _, high = sliceBounds(number, count) {
 						if !yield(current, nil) {
 							return errEnough
 						}
 						current, number = newSlice(0), number+1
 					}
-					if columns.uint64(0, i) == 0 {
-						o.countOwnerless(columns, i, &last)
+					if selected.unit(i).hash == 0 {
+						o.countOwnerless(selected, i, &last)
 					} else {
-						err = selected.readRow(block, columns, i, current)
+						err = selected.readRows(block, i, i+1, current)
 					}
 				}
 				return err
@@ -156,13 +157,13 @@ func (o *owners) slices(ctx context.Context, count uint64) iter.Seq2[*slice, err
 }
 
 // countOwnerless is given the repeats of an event one after the other.
-func (o *owners) countOwnerless(columns numbers, i int, last *scan.Row) {
+func (o *owners) countOwnerless(selected *selection, i int, last *scan.Row) {
 	var row scan.Row
-	columns.fill(&row, i)
+	selected.fill(&row, i)
 	isRepeat := row.Key == last.Key && row.Stream == last.Stream
 	switch *last = row; {
 	case isRepeat || row.Time < o.query.From || row.Time >= o.query.AsOf:
-	case columns.uint64(1, i) == 0:
+	case selected.unit(i).check == 0:
 		o.found.NoPrediction++
 	default:
 		o.found.SeveralUnits++
@@ -176,7 +177,7 @@ func (w *Warehouse) Unclaimed(ctx context.Context, q scan.Query, outcome string)
 	err = w.conn.QueryRow(ctx, o.sql(`
 		SELECT countIf(type = 'outcome'), minIf(unit, type = 'outcome'), minIf(unit, type = 'exposure') FROM {events}
 		WHERE type = 'exposure' AND `+inPhase+` OR type = 'outcome' AND name = @outcome AND unit != '' AND toUnixTimestamp64Nano(time) BETWEEN @from AND @asOf`),
-		append(o.arguments(newSelection(q)), clickhouse.Named("outcome", outcome))...).Scan(&events, &u.Unit, &u.ExposedUnit)
+		append(o.arguments(newSelection(q, everyColumn)), clickhouse.Named("outcome", outcome))...).Scan(&events, &u.Unit, &u.ExposedUnit)
 	if err != nil {
 		return u, fmt.Errorf("look at the outcomes named %q: %w", outcome, w.noticing(err))
 	}

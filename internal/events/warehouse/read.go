@@ -12,7 +12,7 @@ import (
 
 // There is no lower bound on time: a repeat counts at its earliest, which may precede the phase.
 const (
-	wanted = `((type IN ('exposure', 'prediction') AND name = @experiment) OR (type = 'outcome' AND name IN @outcomes) OR type IN ('alias', 'profile'))`
+	wanted = `((type IN ('exposure', 'prediction') AND name = @experiment) OR (type = 'outcome' AND name IN @streams))`
 	early  = `time < fromUnixTimestamp64Nano(toInt64(@asOf), 'UTC')`
 	// A row that came in before its own time is read too, for the join to count.
 	known   = `(` + early + ` OR received < fromUnixTimestamp64Nano(toInt64(@asOf), 'UTC'))`
@@ -49,11 +49,11 @@ func list(texts []string) []string {
 }
 
 // readSlice fills s with the rows of the units whose hashes lie from low to high. filterSQL may spare it some.
-func (w *Warehouse) readSlice(ctx context.Context, q scan.Query, filterSQL string, low, high uint64, s *slice) error {
+func (w *Warehouse) readSlice(ctx context.Context, q scan.Query, in optional, filterSQL string, low, high uint64, s *slice) error {
 	if len(q.Excluded) > 0 {
 		filterSQL += notExcluded
 	}
-	selected := newSelection(q)
+	selected := newSelection(q, in)
 	rows, err := w.conn.Query(withSettings(ctx, scanSettings), fmt.Sprintf(scanSQL, w.table("events"), selected.sql, filterSQL),
 		append(selected.args, clickhouse.Named("low", low), clickhouse.Named("high", high))...)
 	if err != nil {
@@ -61,10 +61,9 @@ func (w *Warehouse) readSlice(ctx context.Context, q scan.Query, filterSQL strin
 	}
 	s.reset()
 	return eachBlock(rows, func(block *proto.Block) error {
-		err := s.columns.take(block, numberSizes...)
-		for i, rows := 0, block.Rows(); i < rows && err == nil; i++ {
-			err = selected.readRow(block, s.columns, i, s)
+		if err := selected.take(block); err != nil {
+			return err
 		}
-		return err
+		return selected.readRows(block, 0, block.Rows(), s)
 	})
 }

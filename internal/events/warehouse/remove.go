@@ -40,12 +40,12 @@ func OfIdentities(t event.Type, identities []Identity, before int64) (parts []Ro
 		for i, identity := range some {
 			folded[i] = fmt.Sprintf("(%d,%d)", identity.unit, identity.rest)
 		}
-		parts = append(parts, Rows{condition: fmt.Sprintf("type = '%s' AND toUnixTimestamp64Nano(received) < %d AND (%s) IN (%s, (0,0))", t, before, identitySQL, strings.Join(folded, ","))})
+		parts = append(parts, Rows{condition: fmt.Sprintf("type = '%s' AND toUnixTimestamp64Nano(received) < %d AND (%s) IN (%s, (0,0))", t.Stored(), before, identitySQL, strings.Join(folded, ","))})
 	}
 	return parts
 }
 
-// Removal describes the rows that are selected. Names is empty text for aliases and profiles.
+// Removal describes the rows that are selected.
 type Removal struct {
 	Rows  uint64    `json:"rows"`
 	Names []string  `json:"names"`
@@ -101,7 +101,7 @@ func (w *Warehouse) Erase(ctx context.Context, units []string, dryRun bool) (row
 		return 0, err
 	}
 	removed, err := w.Remove(ctx, Rows{
-		"unit_hash IN @hashes AND unit_check IN @checks OR type = 'alias' AND item_hash IN @checks AND xxHash64(item) IN @hashes",
+		"unit_hash IN @hashes AND unit_check IN @checks OR " + isAlias + " AND item_hash IN @checks AND xxHash64(item) IN @hashes",
 		[]any{clickhouse.Named("hashes", hashes), clickhouse.Named("checks", checks)},
 	}, dryRun)
 	return removed.Rows, err
@@ -113,7 +113,7 @@ func (w *Warehouse) Linked(ctx context.Context, ids []string, most int) (others 
 		return nil, err
 	}
 	err = w.conn.QueryRow(ctx, "SELECT arraySort(groupUniqArray(@most)(item)) FROM "+w.table("events")+
-		" WHERE type = 'alias' AND unit_hash IN (SELECT xxHash64(arrayJoin(@ids))) AND unit IN @ids AND item NOT IN @ids",
+		" WHERE "+isAlias+" AND unit_hash IN (SELECT xxHash64(arrayJoin(@ids))) AND unit IN @ids AND item NOT IN @ids",
 		clickhouse.Named("ids", ids), clickhouse.Named("most", most)).Scan(&others)
 	if err != nil {
 		return nil, fmt.Errorf("follow the unit's links: %w", err)

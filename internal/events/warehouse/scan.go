@@ -29,6 +29,22 @@ func (w *Warehouse) Scan(ctx context.Context, q scan.Query, read func(part int, 
 	if err != nil {
 		return scan.Ownership{}, err
 	}
+	in, err := w.optionalIn(ctx, q)
+	if err != nil {
+		return scan.Ownership{}, err
+	}
+	found, err := w.scan(ctx, q, rows, in, read)
+	if err != nil || in == everyColumn {
+		return found, err
+	}
+	since, err := w.optionalIn(ctx, q)
+	if err == nil && (since.item && !in.item || since.period && !in.period) {
+		err = fmt.Errorf("the first events of %s with an item or a period came while it was being read; try again", q.Experiment)
+	}
+	return found, err
+}
+
+func (w *Warehouse) scan(ctx context.Context, q scan.Query, rows uint64, in optional, read func(part int, units iter.Seq[scan.Unit])) (scan.Ownership, error) {
 	owners, err := w.findOwners(ctx, q)
 	if err != nil {
 		return scan.Ownership{}, err
@@ -68,7 +84,7 @@ func (w *Warehouse) Scan(ctx context.Context, q scan.Query, read func(part int, 
 					}
 					low, high := sliceBounds(n, slices)
 					if err == nil {
-						err = w.readSlice(ctx, q, filter(), low, high, s)
+						err = w.readSlice(ctx, q, in, filter(), low, high, s)
 					}
 					if err != nil {
 						return fmt.Errorf("read the events of %s: %w", q.Experiment, err)

@@ -49,13 +49,7 @@ var migrations = [][]string{{`
 }, {
 	`ALTER TABLE {local} ADD COLUMN IF NOT EXISTS period UInt32`,
 	`ALTER TABLE {database}.events ADD COLUMN IF NOT EXISTS period UInt32`,
-}, {
-	`ALTER TABLE {local} MODIFY COLUMN type ` + sixTypes,
-	`ALTER TABLE {database}.events MODIFY COLUMN type ` + sixTypes,
 }}
-
-// More values for an Enum rewrite no row.
-const sixTypes = `Enum8('exposure' = 1, 'prediction' = 2, 'outcome' = 3, 'loss' = 4, 'alias' = 5, 'profile' = 6)`
 
 // In a cluster, events is this table over each host's own. All of a unit's events go to one shard, so joins stay there.
 const distributedTable = `CREATE TABLE IF NOT EXISTS {database}.events AS {local} ENGINE = Distributed('{cluster}', {database}, events_local, xxHash64(unit))`

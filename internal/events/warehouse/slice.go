@@ -32,7 +32,6 @@ type slice struct {
 	extras []scan.Extra
 	runs   []run
 	// The rest is scratch space.
-	columns  numbers
 	sorted   []run
 	next     []uint32
 	gathered []scan.Row

@@ -67,7 +67,7 @@ func (f *file) check(ctx context.Context, w *warehouse.Warehouse) (identities, *
 				row.timeless = r.timeFromFlag && !f.Replace
 				row.values = prints.of(&r.Event, row.timeless)
 			}
-			rows[identity], names[r.Name] = row, true
+			rows[identity], names[r.StoredName()] = row, true
 		}
 		return nil
 	})

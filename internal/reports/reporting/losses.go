@@ -38,8 +38,8 @@ func eventsRead(p *plan.Phase) (a audit) {
 		history = max(history, m.CUPED)
 	}
 	a = audit{experiment: e.Key, phase: p.Timeline.Phase.Phase, outcomes: q.Outcomes, from: p.Timeline.Start.Add(-time.Duration(history)), asOf: time.Unix(0, q.AsOf)}
-	// Aliases and profiles have no name, and notices of loss the experiment's or none.
-	names := slices.Compact(slices.Sorted(slices.Values(append([]string{"", e.Key}, q.Outcomes...))))
+	// Notices of loss have the experiment's name, or none.
+	names := slices.Compact(slices.Sorted(slices.Values(append([]string{"", e.Key, event.AliasesName, event.ProfilesName}, q.Outcomes...))))
 	a.rows = warehouse.Range{Names: names, From: max(0, warehouse.Day(a.from.UnixNano())), Through: warehouse.Day(q.AsOf - 1)}
 	return a
 }
