@@ -23,9 +23,9 @@ func (w *Warehouse) estimate(ctx context.Context, q scan.Query) (uint64, error) 
 	return rows * parts, err
 }
 
-// optionalIn finds the columns that a query's rows may need. It reads whole granules, which spares it every test of a row.
+// optionalIn finds the columns that a query's rows need. ClickHouse stores a column of zeros in next to nothing, so this is quick.
 func (w *Warehouse) optionalIn(ctx context.Context, q scan.Query) (in optional, err error) {
-	err = w.conn.QueryRow(ctx, "SELECT toBool(max(item_hash) > 0), toBool(max(period) > 1) FROM "+w.table("events")+" WHERE indexHint("+wanted+")",
+	err = w.conn.QueryRow(ctx, "SELECT toBool(max(item_hash) > 0), toBool(max(period) > 1) FROM "+w.table("events")+" WHERE "+wanted,
 		clickhouse.Named("experiment", q.Experiment), clickhouse.Named("streams", list(q.Outcomes))).Scan(&in.item, &in.period)
 	if err != nil {
 		return in, fmt.Errorf("look at the events of %s: %w", q.Experiment, w.noticing(err))

@@ -62,7 +62,10 @@ const (
 // joinSettings send a large join to disk.
 var joinSettings = func() clickhouse.Settings {
 	settings := maps.Clone(scanSettings)
-	maps.Copy(settings, clickhouse.Settings{"join_algorithm": "grace_hash", "max_bytes_in_join": 128 << 20, "max_threads": 2, "send_timeout": 3600})
+	maps.Copy(settings, clickhouse.Settings{
+		"join_algorithm": "grace_hash", "max_bytes_in_join": 128 << 20, "max_bytes_before_external_group_by": 256 << 20, "max_bytes_before_external_sort": 256 << 20,
+		"max_threads": 2, "send_timeout": 3600,
+	})
 	return settings
 }()
 
