@@ -40,6 +40,7 @@ func (c cluster) command(args ...string) []string {
 }
 
 func TestClusterGivesTheSingleMachinesReport(t *testing.T) {
+	t.Parallel()
 	events, c := traffic("e", 600), newCluster(t, 2)
 	want, nodes := cleanNumbers(t, events), []*testkit.Service{c.node(t, 0, ""), c.node(t, 1, "")}
 	nodes[0].Launch("e", trafficAnalysis)

@@ -32,6 +32,7 @@ func importWith(t *testing.T, args ...string) (summary importer.Summary) {
 }
 
 func TestACorrectionReachesThoseWhoWereMisled(t *testing.T) {
+	t.Parallel()
 	const rule = `,"decision":{"primary":"revenue","min_days":1,"max_days":2}`
 	c, in := &scene{stage: &stage{Service: start(t)}, key: "e"}, newInbox(t) // on the clock that the commands have
 	c.Launch(c.key, revenue+rule, longAgo)

@@ -41,6 +41,7 @@ func TestDoctorOnOneMachine(t *testing.T) {
 }
 
 func TestDoctorOnACluster(t *testing.T) {
+	t.Parallel()
 	testkit.NeedRedisServer(t)
 	const documented = "SELECT, INSERT, CREATE DATABASE, CREATE TABLE, ALTER ADD COLUMN, ALTER DELETE, ALTER TTL, ALTER MATERIALIZE TTL ON evenhand.*, TABLE ENGINE ON MergeTree"
 	server := testkit.StartShards(t, 1,

@@ -75,6 +75,7 @@ func shoppers(key string, count int) (events []M) {
 }
 
 func TestExportedRowsGiveTheReportAndFollowFromTheEvents(t *testing.T) {
+	t.Parallel()
 	const asOf = "2025-03-08"
 	s, events, dir := start(t), shoppers("e", 400), t.TempDir()
 	s.Launch("e", everyKind, longAgo)

@@ -24,6 +24,7 @@ var writeFixture = flag.String("write-fixture", "", "write today's formats as te
 
 // Each release that changes a format adds a fixture. None is ever removed or written again.
 func TestDataFoldersOfEveryReleaseOpenWhole(t *testing.T) {
+	t.Parallel()
 	if *writeFixture != "" {
 		makeFixture(t, noError[string](t)(filepath.Abs("testdata/data-"+*writeFixture+".tar.gz")))
 	}

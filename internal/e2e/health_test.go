@@ -68,6 +68,7 @@ func amiss(r *report.Report) map[string]report.Status {
 }
 
 func TestHealthChecks(t *testing.T) {
+	t.Parallel()
 	s := newStage(t)
 	type statuses = map[string]report.Status
 	// inTreatment plants a fault in that many treated units.

@@ -127,6 +127,7 @@ func TestImportUsesTheExperimentsZoneAndSaysWhatItLeftOut(t *testing.T) {
 }
 
 func TestImportRefusesBeforeWritingAnything(t *testing.T) {
+	t.Parallel()
 	s := startImporting(t)
 	s.Launch("shop", binaryModel, longAgo)
 	const (

@@ -15,6 +15,7 @@ import (
 )
 
 func TestSDKBuildsInAnotherModuleWithoutTheServersLibraries(t *testing.T) {
+	t.Parallel()
 	const module = "github.com/evenhand-ab/evenhand"
 	dir := t.TempDir()
 	for name, content := range map[string]string{

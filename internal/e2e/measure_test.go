@@ -31,6 +31,7 @@ func lift(r *report.Report, metric string) float64 {
 }
 
 func TestMeasuringRealProducts(t *testing.T) {
+	t.Parallel()
 	s := newStage(t)
 
 	t.Run("a treatment that gets more visitors to log in gains its true 8%", func(t *testing.T) {

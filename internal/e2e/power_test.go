@@ -39,6 +39,7 @@ func TestPowerFromNumbers(t *testing.T) {
 }
 
 func TestPowerFromAnExperiment(t *testing.T) {
+	t.Parallel()
 	s := start(t)
 	s.Launch("e", trafficAnalysis+`,"decision":{"primary":"auc","guardrails":[{"metric":"revenue","margin":0.1}]}`, time.Now().Add(-2*day))
 	s.Send(traffic("e", 600)...)

@@ -65,6 +65,7 @@ func requireHealthy(t *testing.T, r *report.Report) {
 }
 
 func TestChangingWeights(t *testing.T) {
+	t.Parallel()
 	alike := map[string]float64{"control": 1, "treatment": 1, "b": 1, "new": 1}
 
 	t.Run("an experiment from elsewhere is brought in with its ramp and its end", func(t *testing.T) {

@@ -61,6 +61,7 @@ func randomEdit(random *rand.Rand, d M, key string) M {
 }
 
 func TestEveryPathAgreesAndNoEditMovesAUnit(t *testing.T) {
+	t.Parallel()
 	s, client := patient(t)
 	random := rand.New(rand.NewPCG(5, 5))
 	s.Launch("held", `"traffic":0.5`)

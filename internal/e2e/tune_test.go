@@ -22,6 +22,7 @@ import (
 
 // Revenue peaks at freshness 0.6 and diversity 0.5, and diversity over 0.8 brings complaints.
 func TestTuningThroughAllItsRounds(t *testing.T) {
+	t.Parallel()
 	s, in := newStage(t), newInbox(t)
 	definition := strings.NewReplacer("days: 7 ", "days: 1 ", "auto: false", "auto: true").Replace(block(t, "docs/tuning.md", "On live traffic", "yaml"))
 	apply := []string{"apply", testkit.File(t, "e.yaml", definition), "--url", s.URL, "--start"}
