@@ -74,8 +74,8 @@ type owners struct {
 	*Warehouse
 	query scan.Query
 	found scan.Ownership
-	// aliases and unitless count stored rows. Without any there is nothing to do.
-	aliases, unitless uint64
+	// unitless counts the stored outcomes that name no unit.
+	unitless uint64
 }
 
 func (w *Warehouse) findOwners(ctx context.Context, q scan.Query) (*owners, error) {
@@ -86,10 +86,11 @@ func (w *Warehouse) findOwners(ctx context.Context, q scan.Query) (*owners, erro
 	if len(q.Outcomes) == 0 {
 		return o, nil
 	}
+	var aliases uint64
 	args := o.arguments(newSelection(o.query, everyColumn))
 	err := w.conn.QueryRow(ctx, o.sql(`SELECT countIf(`+isAlias+`), countIf(NOT (`+isAlias+`)) FROM {events}
-		WHERE `+isAlias+` OR type = 'outcome' AND name IN @outcomes AND `+withoutUnit), args...).Scan(&o.aliases, &o.unitless)
-	if err == nil && o.aliases > 0 {
+		WHERE `+isAlias+` OR type = 'outcome' AND name IN @outcomes AND `+withoutUnit), args...).Scan(&aliases, &o.unitless)
+	if err == nil && aliases > 0 {
 		var linked, shared, exposed uint64
 		err = w.conn.QueryRow(withSettings(ctx, joinSettings), o.sql(`SELECT count(), countIf(sharing > 1), countIf(exposures > 0) FROM (`+linksSQL+`)`), args...).Scan(&linked, &shared, &exposed)
 		o.found.LinkedIDs, o.found.SharedIDs, o.found.ExposedIDs = int(linked), int(shared), int(exposed)

@@ -127,7 +127,8 @@ func endingsDue(e experiments.Experiment, since, now time.Time) (due []reporting
 }
 
 func (j *Job) reportEndings(ctx context.Context, e experiments.Experiment, done *progress, now time.Time) error {
-	for _, s := range endingsDue(e, done.Endings, now) {
+	due := endingsDue(e, done.Endings, now)
+	for _, s := range due {
 		latest, err := j.Stored(ctx, e.Key, reporting.Name{Phase: s.Phase})
 		if errors.Is(err, store.ErrNotFound) || err == nil && latest.AsOf.Before(s.AsOf) {
 			_, err = j.Publish(ctx, e, s)
@@ -137,7 +138,7 @@ func (j *Job) reportEndings(ctx context.Context, e experiments.Experiment, done 
 		}
 	}
 	// Not up to now: a phase may have ended a moment ago, unknown to this node.
-	for _, s := range endingsDue(e, done.Endings, now) {
+	for _, s := range due {
 		if s.AsOf.After(done.Endings) {
 			done.Endings = s.AsOf
 		}

@@ -33,11 +33,7 @@ func (d download) Write(p []byte) (int, error) {
 var exportTypes = map[string]string{export.CSV: "text/csv; charset=utf-8", export.Parquet: "application/vnd.apache.parquet"}
 
 func (s *server) export(c *gin.Context) error {
-	e, err := s.experiment(c)
-	if err != nil {
-		return err
-	}
-	name, err := reporting.ParseName(e, c.Query("phase"), "")
+	e, name, err := s.experimentAndReport(c)
 	if err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gin-gonic/gin"
 
+	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/control/strict"
 	"github.com/evenhand-ab/evenhand/internal/reports/render"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
@@ -36,12 +37,16 @@ func (s *server) makeReport(c *gin.Context) error {
 	})
 }
 
-func (s *server) getReport(c *gin.Context) error {
-	e, err := s.experiment(c)
-	if err != nil {
-		return err
+// experimentAndReport reads the phase in the query, and the date of a route that has one.
+func (s *server) experimentAndReport(c *gin.Context) (e experiments.Experiment, name reporting.Name, err error) {
+	if e, err = s.experiment(c); err == nil {
+		name, err = reporting.ParseName(e, c.Query("phase"), c.Param("date"))
 	}
-	name, err := reporting.ParseName(e, c.Query("phase"), c.Param("date"))
+	return e, name, err
+}
+
+func (s *server) getReport(c *gin.Context) error {
+	e, name, err := s.experimentAndReport(c)
 	if err != nil {
 		return err
 	}
@@ -67,11 +72,7 @@ func replyReport(c *gin.Context, get func() (*report.Report, error)) error {
 }
 
 func (s *server) listReports(c *gin.Context) error {
-	e, err := s.experiment(c)
-	if err != nil {
-		return err
-	}
-	name, err := reporting.ParseName(e, c.Query("phase"), "")
+	e, name, err := s.experimentAndReport(c)
 	if err != nil {
 		return err
 	}
