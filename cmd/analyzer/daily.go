@@ -30,6 +30,7 @@ func dailyCommand() *cobra.Command {
 		},
 	}
 	cli.StorageFlags(cmd.Flags(), &storage)
+	cli.SourcesFlag(cmd.Flags(), &storage)
 	cli.WebhookFlags(cmd.Flags(), &webhook)
 	cmd.Flags().BoolVar(&once, "once", false, "make the reports that are due and exit, as for cron")
 	return cmd

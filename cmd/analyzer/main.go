@@ -15,8 +15,8 @@ import (
 func main() {
 	heap.KeepTight()
 	root := &cobra.Command{Use: "analyzer", Short: "Compare models and variants, with honest intervals"}
-	root.AddCommand(reportCommand(), dailyCommand(), compareCommand(), importCommand(), exportCommand(), retractCommand(), detectCommand(), splitCommand(), powerCommand(), tuneCommand())
-	root.AddCommand(findUnitCommand(), acceptLossCommand(), adoptWarehouseCommand(), eraseCommand(), retainCommand(), moveCommand(), forgetNodeCommand())
+	root.AddCommand(reportCommand(), dailyCommand(), compareCommand(), importCommand(), syncCommand(), exportCommand(), retractCommand(), detectCommand(), splitCommand(), powerCommand(), tuneCommand())
+	root.AddCommand(findUnitCommand(), acceptLossCommand(), adoptWarehouseCommand(), eraseCommand(), retainCommand(), moveCommand(), forgetNodeCommand(), forgetSourceCommand())
 	cli.Main(root)
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/command/cli"
 	"github.com/evenhand-ab/evenhand/internal/events/event"
 	"github.com/evenhand-ab/evenhand/internal/events/ingest"
+	"github.com/evenhand-ab/evenhand/internal/events/warehouse"
 	"github.com/evenhand-ab/evenhand/internal/reports/render"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 	"github.com/evenhand-ab/evenhand/internal/server/app"
@@ -69,7 +70,11 @@ func findUnitCommand() *cobra.Command {
 		if err != nil {
 			return "", fmt.Errorf("%.40q is not the 16 hexadecimal digits that dominant_unit gives", text)
 		}
-		units, err := b.Warehouse.UnitsWithHash(cmd.Context(), hash)
+		var units []string
+		err = b.Reporter.ReadEvents(cmd.Context(), func(r warehouse.Reader) (err error) {
+			units, err = r.UnitsWithHash(cmd.Context(), hash)
+			return err
+		})
 		if err == nil && len(units) == 0 {
 			err = fmt.Errorf("no exposed unit has the hash %016x; it may have been erased", hash)
 		}

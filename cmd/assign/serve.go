@@ -13,6 +13,7 @@ import (
 
 func serviceFlags(flags *pflag.FlagSet, c *app.ServiceConfig) {
 	cli.StorageFlags(flags, &c.Storage)
+	cli.SourcesFlag(flags, &c.Storage)
 	cli.WebhookFlags(flags, &c.Webhook)
 	flags.StringVar(&c.Listen, "listen", "127.0.0.1:8080", "`address` to serve on; without tokens it must be loopback")
 	flags.StringArrayVar(&c.AdminTokens, "admin-token", nil, "a `token` that reaches everything; repeat it, or use commas, for several")

@@ -25,6 +25,8 @@ type Live struct {
 	Losses func() ([]report.Loss, error)
 	// Unclaimed, if set, describes an outcome that no exposed unit has.
 	Unclaimed func(ctx context.Context, q scan.Query, outcome string) (scan.Unclaimed, error)
+	// Checks are added to the report's health.
+	Checks []report.Check
 	// DecidingOnly leaves out all that the verdict does not read.
 	DecidingOnly bool
 	// SequenceOnly leaves out the final look and the next shares too.
@@ -58,7 +60,8 @@ func (l Live) Report(ctx context.Context) (*report.Report, error) {
 	}
 	origin := now.origin(losses)
 	origin.Further = func(health []report.Check) []report.Check {
-		return join.OwnershipChecks(l.Phase, found, unclaimed, slices.ContainsFunc(health, func(c report.Check) bool { return c.Check == linkBalanceCheck && c.Status != report.OK }))
+		linksDiffer := slices.ContainsFunc(health, func(c report.Check) bool { return c.Check == linkBalanceCheck && c.Status != report.OK })
+		return append(join.OwnershipChecks(l.Phase, found, unclaimed, linksDiffer), l.Checks...)
 	}
 	if err == nil && atLook != nil {
 		origin.Look, err = atLook.Look(atLook.origin(nil))

@@ -108,7 +108,7 @@ func lostEvents(losses []report.Loss) report.Check {
 	if more := len(losses) - described; more > 0 {
 		parts = append(parts, fmt.Sprintf("The JSON report lists %d more under losses.", more))
 	}
-	c := report.Counted("lost_events", len(losses), 0, "Every event that was acknowledged can be read, and no sender has reported a loss.", strings.Join(parts, " "))
+	c := report.Counted(report.LostEvents, len(losses), 0, "Every event that was acknowledged can be read, and no sender has reported a loss.", strings.Join(parts, " "))
 	c.Count = events
 	return c
 }

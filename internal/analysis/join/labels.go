@@ -17,11 +17,11 @@ import (
 type modelRules struct {
 	task known.Task
 	// stream carries the labels; 0 when the model names none.
-	stream     int
-	window     int64
-	byUnit     bool
-	byDefault  *float64
-	thresholds []float64
+	stream             int
+	window, knownUntil int64
+	byUnit             bool
+	byDefault          *float64
+	thresholds         []float64
 
 	// depth is the largest k of a ranking.
 	depth int
@@ -37,7 +37,7 @@ type modelRules struct {
 
 func (j *Joiner) newModelRules(m *experiments.Model) *modelRules {
 	rules := &modelRules{task: known.TaskNamed(m.Task), window: int64(m.Label.Window), byUnit: m.Label.By == experiments.ByUnit, byDefault: m.Label.Default}
-	rules.shared.earliest = rules.byUnit
+	rules.shared.earliest, rules.knownUntil = rules.byUnit, j.phase.KnownUntil("")
 	for _, metric := range plan.ModelMetrics(m) {
 		rules.depth = max(rules.depth, metric.Cutoff)
 	}
@@ -85,7 +85,7 @@ func (j *Joiner) label() {
 	j.groupLabels()
 	for i, prediction := range j.predictions {
 		request := &j.unit.Requests[i]
-		if !j.closed(prediction.Time, m.window) {
+		if !j.closed(prediction.Time, m.window, m.knownUntil) {
 			request.State = plan.Pending
 			continue
 		}

@@ -26,8 +26,10 @@ type source struct {
 	stream int
 	// Its window opens so long after the exposure or the prediction.
 	after, window int64
-	byRequest     bool
-	where         *filter
+	// knownUntil is that of its metric.
+	knownUntil int64
+	byRequest  bool
+	where      *filter
 }
 
 func (j *Joiner) newMetricRules(planned plan.Metric) metricRules {
@@ -35,7 +37,8 @@ func (j *Joiner) newMetricRules(planned plan.Metric) metricRules {
 	m, _ := plan.BusinessMetric(d, planned.Name)
 	rules := metricRules{span: planned.Span, window: int64(plan.Window(d, m.Name)), history: int64(m.CUPED)}
 	if m.Kind != experiments.Ratio {
-		if rules.y = j.source(m); m.Given != "" {
+		rules.y = j.source(m)
+		if rules.y.knownUntil = j.phase.KnownUntil(m.Name); m.Given != "" {
 			rules.given = j.stream(m.Given, m.Window)
 		}
 		return rules
@@ -54,7 +57,8 @@ func (j *Joiner) newMetricRules(planned plan.Metric) metricRules {
 	if m.Denominator == experiments.Requests {
 		x = source{stream: scan.Predictions, after: y.after, window: y.window, byRequest: y.byRequest}
 	}
-	rules.y, rules.x = y, &x
+	y.knownUntil = j.phase.KnownUntil(m.Name)
+	rules.y, rules.x, x.knownUntil = y, &x, y.knownUntil
 	return rules
 }
 
@@ -65,7 +69,7 @@ func (j *Joiner) source(m experiments.Metric) source {
 }
 
 func (j *Joiner) measure(m *metricRules, exposed int64, v *plan.Value) {
-	*v = plan.Value{Counts: j.closed(exposed, m.window), Rows: v.Rows[:0]}
+	*v = plan.Value{Counts: j.closed(exposed, m.window, m.y.knownUntil), Rows: v.Rows[:0]}
 	if !v.Counts {
 		return
 	}
@@ -140,7 +144,7 @@ func (j *Joiner) total(s *source, over plan.Span, exposed int64, step *scan.Row,
 			}
 			prediction = j.firstServed[at]
 		}
-		if j.closed(prediction.Time, s.after+s.window) {
+		if j.closed(prediction.Time, s.after+s.window, s.knownUntil) {
 			total = s.add(total, r, v)
 		}
 	}

@@ -8,8 +8,12 @@ import (
 )
 
 // closed reports whether a window that opened at the given time has passed, with the outcome delay.
-func (j *Joiner) closed(opened, window int64) bool {
-	return window == 0 || opened+window+j.delay <= j.asOf
+// Its outcomes are known up to another. Past that, one that is missing may only not have been read yet.
+func (j *Joiner) closed(opened, window, known int64) bool {
+	if window == 0 {
+		return opened <= known
+	}
+	return opened+window+j.delay <= min(j.asOf, known)
 }
 
 // windowOf returns the first and last time at which an outcome is close enough to its prediction.

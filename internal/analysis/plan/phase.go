@@ -17,6 +17,7 @@ type Phase struct {
 	Timeline   Timeline
 	Audience   Audience
 	Allocation Allocation
+	Feeds      []Feed
 }
 
 // NewPhase takes the number of a phase that exists.
@@ -44,7 +45,7 @@ func PhaseAt(e experiments.Experiment, t time.Time) int {
 
 // AsOf returns the same phase as of another time.
 func (p *Phase) AsOf(asOf time.Time) *Phase {
-	then := &Phase{Experiment: p.Experiment, Timeline: newTimeline(p.Timeline.Phase, p.Timeline.zone, asOf), Audience: p.Audience}
+	then := &Phase{Experiment: p.Experiment, Timeline: newTimeline(p.Timeline.Phase, p.Timeline.zone, asOf), Audience: p.Audience, Feeds: p.Feeds}
 	then.Allocation = newAllocation(p.Experiment.Key, &then.Timeline, &then.Audience)
 	return then
 }
@@ -55,7 +56,7 @@ func (p *Phase) Plan() Plan {
 	year, month, day := p.Timeline.Start.In(p.Timeline.zone).Date()
 	plan := Plan{
 		FirstDay: time.Date(year, month, day, 0, 0, 0, 0, time.UTC), FindUnit: findUnit, Segments: e.Segments, Metrics: p.Metrics(),
-		Method: Sequential, Primary: policy.Primary, Guardrails: policy.Guardrails,
+		Method: Sequential, Primary: policy.Primary, Guardrails: policy.Guardrails, Stale: p.onStaleSources(),
 		Alpha: *policy.Alpha, MaxTreatments: policy.MaxTreatments, Allocation: p.Allocation, PlannedUnits: *policy.PlannedUnits, Schedule: p.schedule(policy.Primary, policy.Guardrails),
 	}
 	if look := p.finalLook(); look != nil {

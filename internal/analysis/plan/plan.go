@@ -44,7 +44,9 @@ type Plan struct {
 	Method     Method
 	Primary    string
 	Guardrails []experiments.Guardrail
-	Alpha      float64
+	// Stale names those of them that rest on a stale source.
+	Stale []string
+	Alpha float64
 	// MaxTreatments, if it is more than there are, is what Alpha is divided by.
 	MaxTreatments int
 	PlannedUnits  int

@@ -22,6 +22,8 @@ type standing struct {
 	failed, open, met []string
 	// broken names the guardrails among the failed.
 	broken []string
+	// firm is set if one of the failed rests on no stale source.
+	firm bool
 	// shortfalls has an entry for each open condition that more units would settle.
 	shortfalls []shortfall
 	// atFinalLook is set when all this is as of the final look.
@@ -86,10 +88,14 @@ func (e Evidence) standings() (all []standing) {
 	return all
 }
 
+func (e Evidence) fail(s *standing, v view, why string) {
+	s.failed, s.firm = append(s.failed, why), s.firm || !slices.Contains(e.Stale, v.Name)
+}
+
 func (e Evidence) weighPrimary(s *standing, v view) {
 	switch says := (sentences{e.Plan, s.arm, v}); {
 	case v.Signal == report.Worse && v.rollsBack:
-		s.failed = append(s.failed, says.decisive())
+		e.fail(s, v, says.decisive())
 	case v.againstHarmOnly:
 	case v.Undecided != "":
 		s.leaveOpen(says.undecided())
@@ -121,7 +127,7 @@ func (e Evidence) weighGuardrail(s *standing, v view, g experiments.Guardrail) {
 		if !slices.Contains(s.broken, v.Name) {
 			s.broken = append(s.broken, v.Name)
 		}
-		s.failed = append(s.failed, says.broken(show(-gain[1]), show(margin)))
+		e.fail(s, v, says.broken(show(-gain[1]), show(margin)))
 	case gain[0] > -margin:
 		s.met = append(s.met, says.holds(show(margin)))
 	case math.IsInf(gain[0], 0):

@@ -55,6 +55,8 @@ func (e Evidence) whyKeepShares(r *report.Report, daysRun float64, live []int) s
 		return fmt.Sprintf("The planned %d days are over.", e.Schedule.MaxDays)
 	case r.Verdict.Decision == report.Invalid:
 		return "A health check fails."
+	case len(e.Stale) > 0:
+		return "A source is stale."
 	case r.Verdict.Held:
 		return "Lost events could change the result."
 	case len(r.Verdict.Broken) > 0:

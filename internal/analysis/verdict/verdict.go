@@ -83,7 +83,8 @@ func (e Evidence) verdict(look *Look) report.Verdict {
 	if !e.hasPrimary() {
 		return report.Verdict{Decision: report.None, Reason: noPrimary(e.Method)}
 	}
-	v := report.Verdict{Arms: map[string]report.ArmVerdict{}, Held: e.lossesCouldMatter()}
+	v := report.Verdict{Arms: map[string]report.ArmVerdict{}, HeldBy: e.heldBy()}
+	v.Held = v.HeldBy != nil
 	var harmful, alive []standing
 	var reasons []string
 	for i, s := range e.standings() {
@@ -103,7 +104,7 @@ func (e Evidence) verdict(look *Look) report.Verdict {
 			}
 			v.Broken[s.key] = s.broken
 		}
-		if v.Arms[s.key] = e.seenBy(s.arm).armVerdict(s, v.Held); len(s.failed) > 0 {
+		if v.Arms[s.key] = e.seenBy(s.arm).armVerdict(s, v.HeldBy); len(s.failed) > 0 {
 			harmful, reasons = append(harmful, s), append(reasons, v.Arms[s.key].Reason)
 		} else {
 			alive = append(alive, s)
@@ -157,9 +158,9 @@ func (e Evidence) seenBy(arm int) Evidence {
 	return e
 }
 
-func (e Evidence) armVerdict(s standing, held bool) report.ArmVerdict {
-	v := report.ArmVerdict{Decision: e.decision(s)}
-	if v.Reason = e.reason(s, v.Decision); held && v.Decision == report.Ship {
+func (e Evidence) armVerdict(s standing, heldBy []string) report.ArmVerdict {
+	v := report.ArmVerdict{Decision: e.decision(s), Firm: s.firm && slices.Equal(heldBy, []string{report.StaleSource})}
+	if v.Reason = e.reason(s, v.Decision); heldBy != nil && v.Decision == report.Ship {
 		v.Decision = report.Continue
 	}
 	return v

@@ -55,6 +55,11 @@ func StorageFlags(flags *pflag.FlagSet, s *app.Storage) {
 	flags.StringVar(&s.Redis, "redis", "", "`URL` of a Redis to use as the store instead of SQLite")
 }
 
+// SourcesFlag is for the commands that sync.
+func SourcesFlag(flags *pflag.FlagSet, s *app.Storage) {
+	flags.StringVar(&s.Sources, "sources", "", "the `file` that declares the databases and files to read events from")
+}
+
 // WebhookFlags adds the flags of the daily job.
 func WebhookFlags(flags *pflag.FlagSet, w *daily.Webhook) {
 	flags.StringVar(&w.URL, "webhook", "", "post a Slack-compatible digest of each daily report to this `URL`")

@@ -175,6 +175,21 @@ func (s redisStore) Put(ctx context.Context, folder, name string, document []byt
 	return s.client.HSet(ctx, folderPrefix+folder, name, document).Err()
 }
 
+// The client may send a script again after a lost reply, and then finds its own document.
+var swapScript = redis.NewScript(`
+	local stored = redis.call('HGET', KEYS[1], ARGV[1]) or ''
+	if stored ~= ARGV[2] and stored ~= ARGV[3] then return 0 end
+	redis.call('HSET', KEYS[1], ARGV[1], ARGV[3])
+	return 1`)
+
+func (s redisStore) Swap(ctx context.Context, folder, name string, old, document []byte) error {
+	swapped, err := swapScript.Run(ctx, s.client, []string{folderPrefix + folder}, name, old, document).Bool()
+	if err == nil && !swapped {
+		return ErrStale
+	}
+	return err
+}
+
 func (s redisStore) Get(ctx context.Context, folder, name string) ([]byte, error) {
 	document, err := s.client.HGet(ctx, folderPrefix+folder, name).Bytes()
 	if errors.Is(err, redis.Nil) {

@@ -220,6 +220,17 @@ func (s *sqlite) Put(ctx context.Context, folder, name string, document []byte) 
 	return err
 }
 
+func (s *sqlite) Swap(ctx context.Context, folder, name string, old, document []byte) error {
+	swapped, err := queryColumn[string](ctx, s.writer, `
+		INSERT OR REPLACE INTO documents SELECT ?1, ?2, ?3
+		WHERE ifnull((SELECT CAST(document AS TEXT) FROM documents WHERE shelf = ?1 AND name = ?2), '') = ?4
+		RETURNING name`, folder, name, document, string(old))
+	if err == nil && len(swapped) == 0 {
+		return ErrStale
+	}
+	return err
+}
+
 func (s *sqlite) Get(ctx context.Context, folder, name string) (document []byte, err error) {
 	err = s.reader.QueryRowContext(ctx, "SELECT document FROM documents WHERE shelf = ? AND name = ?", folder, name).Scan(&document)
 	if errors.Is(err, sql.ErrNoRows) {

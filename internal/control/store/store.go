@@ -76,6 +76,8 @@ type Store interface {
 	Get(ctx context.Context, folder, name string) ([]byte, error)
 	Names(ctx context.Context, folder string) ([]string, error)
 	Delete(ctx context.Context, folder, name string) error
+	// Swap puts a document if the stored one is still old, which is nil for none, and otherwise returns ErrStale.
+	Swap(ctx context.Context, folder, name string, old, document []byte) error
 
 	// Lease takes or renews a named lease unless another holder has it. A time of 0 gives it up.
 	Lease(ctx context.Context, name, holder string, ttl time.Duration) (held bool, err error)

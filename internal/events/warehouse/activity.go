@@ -19,15 +19,14 @@ type Activity struct {
 
 // Activity counts an experiment's exposures and predictions by variant, and the
 // named outcomes of any unit, among the events received since a time.
-func (w *Warehouse) Activity(ctx context.Context, experiment string, outcomes []string, since time.Time) ([]Activity, error) {
-	if err := w.Ready(ctx); err != nil {
+func (r Reader) Activity(ctx context.Context, experiment string, outcomes []string, since time.Time) ([]Activity, error) {
+	if err := r.Ready(ctx); err != nil {
 		return nil, err
 	}
-	rows, err := w.conn.Query(ctx, `
+	rows, err := r.conn.Query(ctx, `
 		SELECT toString(type), name, variant, uniqExact(unit_hash, unit_check, event_key), uniqExact(unit_hash, unit_check), max(received)
-		FROM `+w.table("events")+`
-		WHERE (type IN ('exposure', 'prediction') AND name = @experiment OR type = 'outcome' AND name IN @outcomes)
-			AND received >= toDateTime64(@since, 9, 'UTC')
+		FROM `+r.rows(`(type IN ('exposure', 'prediction') AND name = @experiment OR type = 'outcome' AND name IN @outcomes)
+			AND received >= toDateTime64(@since, 9, 'UTC')`)+`
 		GROUP BY type, name, variant ORDER BY type, name, variant`,
 		clickhouse.Named("experiment", experiment), clickhouse.Named("outcomes", list(outcomes)), clickhouse.Named("since", max(0, since.Unix())))
 	if err != nil {

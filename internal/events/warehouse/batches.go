@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -42,6 +43,9 @@ func (c Counts) Add(name string, day, rows int) {
 	c[name][day] += rows
 }
 
+// Names lists them in order.
+func (c Counts) Names() []string { return slices.Sorted(maps.Keys(c)) }
+
 // Range is the rows with some names, in the days from one through another.
 type Range struct {
 	// Names is nil for all.
@@ -49,11 +53,25 @@ type Range struct {
 	From, Through int
 }
 
+// AllRows is the Range of every row.
+var AllRows = Range{Through: Day(math.MaxInt64) - 1}
+
+// Naming every type lets the index find the names.
+const inRange = `type IN ('exposure', 'prediction', 'outcome', 'loss') AND (@all OR name IN @names)
+	AND time >= toDateTime64(@from, 0, 'UTC') AND time < toDateTime64(@until, 0, 'UTC')`
+
+func (r Range) arguments() []any {
+	return []any{
+		clickhouse.Named("all", r.Names == nil), clickhouse.Named("names", list(r.Names)),
+		clickhouse.Named("from", int64(r.From)*dayNanos/1e9), clickhouse.Named("until", int64(r.Through+1)*dayNanos/1e9),
+	}
+}
+
 // Within sums the rows in a range.
 func (c Counts) Within(r Range) (rows int) {
 	names := r.Names
 	if names == nil {
-		names = slices.Collect(maps.Keys(c))
+		names = c.Names()
 	}
 	for _, name := range names {
 		for day, n := range c[name] {
@@ -65,6 +83,19 @@ func (c Counts) Within(r Range) (rows int) {
 	return rows
 }
 
+// Only returns the counts in a range.
+func (c Counts) Only(r Range) Counts {
+	only := Counts{}
+	for name, days := range c {
+		for day, n := range days {
+			if r.From <= day && day <= r.Through && (r.Names == nil || slices.Contains(r.Names, name)) {
+				only.Add(name, day, n)
+			}
+		}
+	}
+	return only
+}
+
 func (w *Warehouse) countUnbatched(ctx context.Context) (Counts, error) {
 	var cells []struct {
 		Name string `ch:"name"`
@@ -72,7 +103,7 @@ func (w *Warehouse) countUnbatched(ctx context.Context) (Counts, error) {
 		Rows uint64 `ch:"rows"`
 	}
 	err := w.conn.Select(ctx, &cells, `SELECT name, intDiv(toUnixTimestamp64Nano(time), toInt64(@day)) AS day, count() AS rows
-		FROM `+w.table("events")+` WHERE batch = 0 GROUP BY name, day`, clickhouse.Named("day", dayNanos))
+		FROM `+w.table(pushedTable)+` WHERE batch = 0 GROUP BY name, day`, clickhouse.Named("day", dayNanos))
 	counts := Counts{}
 	for _, c := range cells {
 		counts.Add(c.Name, int(c.Day), int(c.Rows))
@@ -94,18 +125,12 @@ func (w *Warehouse) CountRuns(ctx context.Context, r Range, latest []Batch) (map
 		Run  uint64 `ch:"run"`
 		Rows uint64 `ch:"rows"`
 	}
-	// Naming every type lets the index find the names.
 	err := w.conn.Select(withSettings(ctx, scanSettings), &counted, `
 		SELECT bitShiftRight(batch, @bits) AS run, sum(rows) AS rows FROM (
-			SELECT batch, count() AS rows FROM `+w.table("events")+`
-			WHERE type IN ('exposure', 'prediction', 'outcome', 'loss') AND (@all OR name IN @names)
-				AND time >= toDateTime64(@from, 0, 'UTC') AND time < toDateTime64(@until, 0, 'UTC')
-			GROUP BY batch)
+			SELECT batch, count() AS rows FROM `+w.table(pushedTable)+` WHERE `+inRange+` GROUP BY batch)
 		WHERE bitAnd(batch, @mask) <= transform(run, CAST(@runs, 'Array(UInt64)'), CAST(@numbers, 'Array(UInt32)'), toUInt32(0))
 		GROUP BY run SETTINGS prefer_column_name_to_alias = 1`,
-		clickhouse.Named("bits", numberBits), clickhouse.Named("mask", MaxNumber), clickhouse.Named("runs", runs), clickhouse.Named("numbers", numbers),
-		clickhouse.Named("all", r.Names == nil), clickhouse.Named("names", list(r.Names)),
-		clickhouse.Named("from", int64(r.From)*dayNanos/1e9), clickhouse.Named("until", int64(r.Through+1)*dayNanos/1e9))
+		append(r.arguments(), clickhouse.Named("bits", numberBits), clickhouse.Named("mask", MaxNumber), clickhouse.Named("runs", runs), clickhouse.Named("numbers", numbers))...)
 	if err != nil {
 		return nil, fmt.Errorf("count the stored events: %w", w.noticing(err))
 	}

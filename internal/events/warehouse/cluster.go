@@ -88,9 +88,9 @@ func (w *Warehouse) on(h host, work func(driver.Conn) error) error {
 	return nil
 }
 
-// everywhere runs a statement on every host's own table, which it calls {local}. It
+// everywhere runs a statement on every host's own part of a table, which it calls {local}. It
 // first looks again at whose tables they are, since such a statement cannot be undone.
-func (w *Warehouse) everywhere(ctx context.Context, statement string, args ...any) error {
+func (w *Warehouse) everywhere(ctx context.Context, table, statement string, args ...any) error {
 	// A deadline replaces the driver's read timeout, which a large mutation would outlast.
 	ctx, cancel := context.WithTimeout(ctx, 24*time.Hour)
 	defer cancel()
@@ -101,7 +101,7 @@ func (w *Warehouse) everywhere(ctx context.Context, statement string, args ...an
 	}
 	for _, h := range t.hosts {
 		err := w.on(h, func(conn driver.Conn) error {
-			return conn.Exec(ctx, strings.ReplaceAll(statement, "{local}", w.localTable()), args...)
+			return conn.Exec(ctx, strings.ReplaceAll(statement, "{local}", w.localTable(table)), args...)
 		})
 		if err != nil {
 			return err
@@ -110,12 +110,14 @@ func (w *Warehouse) everywhere(ctx context.Context, statement string, args ...an
 	return nil
 }
 
-func (w *Warehouse) localTable() string {
+func (w *Warehouse) localName(table string) string {
 	if w.cluster == "" {
-		return w.table("events")
+		return table
 	}
-	return w.table("events_local")
+	return table + "_local"
 }
+
+func (w *Warehouse) localTable(table string) string { return w.table(w.localName(table)) }
 
 // inUse reports whether any shard holds events. They go in only once every shard has its tables.
 func (w *Warehouse) inUse(ctx context.Context, t topology) (used bool, err error) {
@@ -132,7 +134,7 @@ func (w *Warehouse) inUse(ctx context.Context, t topology) (used bool, err error
 }
 
 // syncReplicas makes every replica that could answer a query fetch what the others have. One that is down answers none.
-func (w *Warehouse) syncReplicas(ctx context.Context) error {
+func (w *Warehouse) syncReplicas(ctx context.Context, table string) error {
 	t, err := w.place(ctx)
 	if err != nil || !t.replicated {
 		return err
@@ -140,7 +142,7 @@ func (w *Warehouse) syncReplicas(ctx context.Context) error {
 	for _, h := range t.hosts {
 		err := w.on(h, func(conn driver.Conn) error {
 			if conn.Ping(ctx) == nil {
-				return conn.Exec(withSettings(ctx, clickhouse.Settings{"receive_timeout": 60}), "SYSTEM SYNC REPLICA "+w.localTable()+" LIGHTWEIGHT")
+				return conn.Exec(withSettings(ctx, clickhouse.Settings{"receive_timeout": 60}), "SYSTEM SYNC REPLICA "+w.localTable(table)+" LIGHTWEIGHT")
 			}
 			return nil
 		})

@@ -75,7 +75,7 @@ func (w *Warehouse) examineHost(ctx context.Context, conn driver.Conn, name stri
 	}{
 		{"SELECT, INSERT" + tables, "keep and read events", checkup.Fault},
 		{"CREATE DATABASE, CREATE TABLE, ALTER ADD COLUMN" + tables + engines, "make or upgrade its tables", checkup.Warning},
-		{"ALTER DELETE, ALTER TTL, ALTER MATERIALIZE TTL" + tables, "erase a unit or set a retention", checkup.Warning},
+		{"ALTER DELETE, ALTER TTL, ALTER MATERIALIZE TTL" + tables, "erase a unit, set a retention or clean up after a sync", checkup.Warning},
 	} {
 		grant, granted := needed.grant, uint8(0)
 		if err := conn.QueryRow(ctx, "CHECK GRANT "+grant).Scan(&granted); err != nil {

@@ -16,10 +16,19 @@ import (
 // Insert returns once the events are on ClickHouse's disk. After an error, some
 // may be there all the same: send them again, since readers drop repeats.
 func (w *Warehouse) Insert(ctx context.Context, b Batch, events []event.Event) error {
+	return w.insertInto(ctx, pushedTable, b.stored(), events)
+}
+
+// markColumn is, by table, the one by which the store counts its rows.
+var markColumn = map[string]string{pushedTable: "batch", syncedTable: "generation"}
+
+func (w *Warehouse) insertInto(ctx context.Context, table string, mark uint64, events []event.Event) error {
 	if err := w.Ready(ctx); err != nil {
 		return err
 	}
-	if err := w.insert(ctx, b, events); err != nil {
+	columns := columnsOf(events)
+	columns[markColumn[table]] = columnOf(func(*event.Event) uint64 { return mark })
+	if err := w.insert(ctx, table, columns, events); err != nil {
 		return fmt.Errorf("insert %d events: %w", len(events), w.noticing(err))
 	}
 	return nil
@@ -31,11 +40,9 @@ const rowsPerPass = 512
 // The server builds a LowCardinality column from plain texts several times as fast as the driver.
 var insertSettings = clickhouse.Settings{"low_cardinality_allow_in_native_format": 0}
 
-func (w *Warehouse) insert(ctx context.Context, b Batch, events []event.Event) error {
-	columns := columnsOf(events)
-	columns["batch"] = columnOf(func(*event.Event) uint64 { return b.stored() })
+func (w *Warehouse) insert(ctx context.Context, table string, columns map[string]column, events []event.Event) error {
 	names := slices.Sorted(maps.Keys(columns))
-	batch, err := w.conn.PrepareBatch(withSettings(ctx, insertSettings), "INSERT INTO "+w.table("events")+" ("+strings.Join(names, ", ")+")")
+	batch, err := w.conn.PrepareBatch(withSettings(ctx, insertSettings), "INSERT INTO "+w.table(table)+" ("+strings.Join(names, ", ")+")")
 	if err != nil {
 		return err
 	}

@@ -18,19 +18,19 @@ const requestsPerQuery = 1_000_000
 
 // UnitsOf calls each with every unit that has a prediction for one of the
 // requests, in the given experiment or, if that is empty, in any.
-func (w *Warehouse) UnitsOf(ctx context.Context, experiment string, requests []string, each func(request, unit string)) error {
-	if err := w.Ready(ctx); err != nil {
+func (r Reader) UnitsOf(ctx context.Context, experiment string, requests []string, each func(request, unit string)) error {
+	if err := r.Ready(ctx); err != nil {
 		return err
 	}
 	for some := range slices.Chunk(requests, requestsPerQuery) {
-		if err := w.unitsOf(ctx, experiment, some, each); err != nil {
+		if err := r.unitsOf(ctx, experiment, some, each); err != nil {
 			return fmt.Errorf("look up the units of requests: %w", err)
 		}
 	}
 	return nil
 }
 
-func (w *Warehouse) unitsOf(ctx context.Context, experiment string, requests []string, each func(request, unit string)) error {
+func (r Reader) unitsOf(ctx context.Context, experiment string, requests []string, each func(request, unit string)) error {
 	asked, err := ext.NewTable("asked", ext.Column("request", "String"))
 	if err != nil {
 		return err
@@ -40,9 +40,8 @@ func (w *Warehouse) unitsOf(ctx context.Context, experiment string, requests []s
 			return err
 		}
 	}
-	rows, err := w.conn.Query(clickhouse.Context(ctx, clickhouse.WithExternalTable(asked)), `
-		SELECT DISTINCT request, unit FROM `+w.table("events")+`
-		WHERE type = 'prediction' AND (@experiment = '' OR name = @experiment) AND request IN asked`,
+	rows, err := r.conn.Query(clickhouse.Context(ctx, clickhouse.WithExternalTable(asked)), `
+		SELECT DISTINCT request, unit FROM `+r.rows(`type = 'prediction' AND (@experiment = '' OR name = @experiment) AND request IN asked`),
 		clickhouse.Named("experiment", experiment))
 	if err != nil {
 		return err
@@ -58,11 +57,11 @@ func (w *Warehouse) unitsOf(ctx context.Context, experiment string, requests []s
 }
 
 // UnitsWithHash returns the exposed units whose ids have that hash: one, but for a collision.
-func (w *Warehouse) UnitsWithHash(ctx context.Context, hash uint64) (units []string, err error) {
-	if err := w.Ready(ctx); err != nil {
+func (r Reader) UnitsWithHash(ctx context.Context, hash uint64) (units []string, err error) {
+	if err := r.Ready(ctx); err != nil {
 		return nil, err
 	}
-	err = w.conn.QueryRow(ctx, "SELECT groupUniqArray(unit) FROM "+w.table("events")+" WHERE type = 'exposure' AND unit_hash = @hash",
+	err = r.conn.QueryRow(ctx, "SELECT groupUniqArray(unit) FROM "+r.rows("type = 'exposure' AND unit_hash = @hash"),
 		clickhouse.Named("hash", hash)).Scan(&units)
 	if err != nil {
 		return nil, fmt.Errorf("look up the unit: %w", err)
@@ -95,7 +94,7 @@ func (w *Warehouse) Identities(ctx context.Context, t event.Type, names []string
 func (w *Warehouse) identities(ctx context.Context, t event.Type, names []string, each func(Identity, *event.Event)) error {
 	rows, err := w.conn.Query(withSettings(ctx, scanSettings), `
 		SELECT `+identitySQL+`, phase, period, toUnixTimestamp64Nano(time), flags, value, class, items, attributes
-		FROM `+w.table("events")+` WHERE type = @type AND name IN @names`,
+		FROM `+w.table(pushedTable)+` WHERE type = @type AND name IN @names`,
 		clickhouse.Named("type", t.Stored().String()), clickhouse.Named("names", list(names)))
 	if err != nil {
 		return err
@@ -124,21 +123,21 @@ func attributeList(attributes map[string]string) (list []event.Attribute) {
 const maxExportedAttributes = 500
 
 // PredictionAttributes implements export.Source. A number of many digits may be an id, which a float would spoil.
-func (w *Warehouse) PredictionAttributes(ctx context.Context, experiment string) (map[string]bool, error) {
-	if err := w.Ready(ctx); err != nil {
+func (r Reader) PredictionAttributes(ctx context.Context, experiment string) (map[string]bool, error) {
+	if err := r.Ready(ctx); err != nil {
 		return nil, err
 	}
 	var found []struct {
 		Name     string `ch:"attribute"`
 		IsNumber bool   `ch:"is_number"`
 	}
-	err := w.conn.Select(ctx, &found, `
+	err := r.conn.Select(ctx, &found, `
 		SELECT toString(attribute) AS attribute, toBool(min(abs(ifNull(toFloat64OrNull(typed), inf)) < 1e15)) AS is_number FROM (
-			SELECT attribute, typed FROM `+w.table("events")+` ARRAY JOIN mapKeys(attributes) AS attribute, mapValues(attributes) AS typed
-			WHERE type = 'prediction' AND name = @experiment)
+			SELECT attribute, typed FROM (SELECT attributes FROM `+r.rows(`type = 'prediction' AND name = @experiment`)+`)
+			ARRAY JOIN mapKeys(attributes) AS attribute, mapValues(attributes) AS typed)
 		GROUP BY attribute ORDER BY count() DESC, attribute LIMIT @most`, clickhouse.Named("experiment", experiment), clickhouse.Named("most", maxExportedAttributes))
 	if err != nil {
-		return nil, fmt.Errorf("list the attributes of predictions: %w", w.noticing(err))
+		return nil, fmt.Errorf("list the attributes of predictions: %w", r.noticing(err))
 	}
 	isNumber := map[string]bool{}
 	for _, a := range found {

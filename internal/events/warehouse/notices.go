@@ -48,7 +48,7 @@ func (w *Warehouse) Notices(ctx context.Context, experiment string, outcomes []s
 			least(sum(lost), 1e15) AS events, toBool(max(unsized)) AS unknown_size, min(began) AS since, max(ended) AS until
 		FROM (
 			SELECT name, item, request, class, max(value) AS lost, max(bitAnd(flags, @unsized) > 0) AS unsized, min(least(time, received)) AS began, max(received) AS ended
-			FROM `+w.table("events")+`
+			FROM `+w.table(pushedTable)+`
 			WHERE type = 'loss' AND value > 0 AND name IN ('', @experiment) AND (item = '' OR item IN @outcomes)
 				AND toUnixTimestamp64Nano(received) >= @from AND toUnixTimestamp64Nano(least(time, received)) < @until
 			GROUP BY name, item, request, class, id)
@@ -80,7 +80,7 @@ func (w *Warehouse) SignedOn(ctx context.Context) (map[string]time.Time, error) 
 		Since time.Time `ch:"since"`
 	}
 	err := w.conn.Select(ctx, &nodes, `
-		SELECT request AS node, max(received) AS since FROM `+w.table("events")+`
+		SELECT request AS node, max(received) AS since FROM `+w.table(pushedTable)+`
 		WHERE type = 'loss' AND name = '`+signaturesName+`' AND value = 0 AND id IN (@on, @off)
 		GROUP BY request HAVING argMax(id, (received, id = @off)) = @on`,
 		clickhouse.Named("on", signedOnID), clickhouse.Named("off", signedOffID))

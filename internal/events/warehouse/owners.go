@@ -22,7 +22,7 @@ const (
 
 	exposedSQL = `
 	SELECT unit_hash AS exposed_hash, unit_check AS exposed_check, min(time) AS entered, count() AS exposures
-	FROM {events} WHERE type = 'exposure' AND ` + inPhase + ` GROUP BY unit_hash, unit_check`
+	FROM {{type = 'exposure' AND ` + inPhase + `}} GROUP BY unit_hash, unit_check`
 
 	// linksSQL has each id that is linked to an exposed one, the first of those, and how many exposed ids share it, itself included.
 	linksSQL = `
@@ -31,7 +31,7 @@ const (
 		SELECT own_hash, own_check, argMin((exposed_hash, exposed_check, linked), (entered, exposed_hash)) AS owner, count() AS owners
 		FROM (
 			SELECT unit_hash, unit_check, xxHash64(item) AS own_hash, item_hash AS own_check, toUnixTimestamp64Nano(min(time)) AS linked
-			FROM {events} WHERE ` + isAlias + ` AND ` + early + ` GROUP BY unit_hash, unit_check, own_hash, own_check) AS links
+			FROM {{` + isAlias + ` AND ` + early + `}} GROUP BY unit_hash, unit_check, own_hash, own_check) AS links
 		JOIN (` + exposedSQL + `) AS exposed ON unit_hash = exposed_hash AND unit_check = exposed_check
 		GROUP BY own_hash, own_check) AS claims
 	LEFT JOIN (` + exposedSQL + `) AS itself ON own_hash = exposed_hash AND own_check = exposed_check`
@@ -40,7 +40,7 @@ const (
 	carried     = `event_key, request_hash, item_hash, time, received, value, phase, flags, type, variant, name, period, class, attributes`
 	outcomesSQL = `
 	SELECT unit_hash AS named_hash, unit_check AS named_check, ` + carried + `
-	FROM {events} WHERE type = 'outcome' AND name IN @outcomes AND ` + known
+	FROM {{type = 'outcome' AND name IN @outcomes AND ` + known + `}}`
 
 	throughLinksSQL = `
 	SELECT owner.1 AS unit_hash, owner.2 AS unit_check, owner.3 AS linked, ` + carried + `
@@ -53,7 +53,7 @@ const (
 	FROM (` + outcomesSQL + ` AND ` + withoutUnit + `) AS outcomes
 	LEFT JOIN (
 		SELECT request_hash AS asked, min((unit_hash, unit_check)) AS lowest, max((unit_hash, unit_check)) AS highest
-		FROM {events} WHERE type = 'prediction' AND ` + inPhase + ` GROUP BY request_hash) AS requests ON request_hash = asked`
+		FROM {{type = 'prediction' AND ` + inPhase + `}} GROUP BY request_hash) AS requests ON request_hash = asked`
 
 	isAlias     = `type = 'outcome' AND name = '` + event.AliasesName + `'`
 	withoutUnit = `unit_hash = xxHash64('')`
@@ -71,15 +71,15 @@ var joinSettings = func() clickhouse.Settings {
 
 // owners finds the outcomes of a query that must move to another unit.
 type owners struct {
-	*Warehouse
+	Reader
 	query scan.Query
 	found scan.Ownership
 	// unitless counts the stored outcomes that name no unit.
 	unitless uint64
 }
 
-func (w *Warehouse) findOwners(ctx context.Context, q scan.Query) (*owners, error) {
-	o := &owners{Warehouse: w, query: scan.Query{
+func (r Reader) findOwners(ctx context.Context, q scan.Query) (*owners, error) {
+	o := &owners{Reader: r, query: scan.Query{
 		Experiment: q.Experiment, Phase: q.Phase, From: q.From, Until: q.Until, AsOf: q.AsOf,
 		Variants: q.Variants, Outcomes: q.Outcomes, OfOutcomes: q.OfOutcomes, Excluded: q.Excluded, Classes: q.Classes,
 	}}
@@ -88,15 +88,15 @@ func (w *Warehouse) findOwners(ctx context.Context, q scan.Query) (*owners, erro
 	}
 	var aliases uint64
 	args := o.arguments(newSelection(o.query, everyColumn))
-	err := w.conn.QueryRow(ctx, o.sql(`SELECT countIf(`+isAlias+`), countIf(NOT (`+isAlias+`)) FROM {events}
-		WHERE `+isAlias+` OR type = 'outcome' AND name IN @outcomes AND `+withoutUnit), args...).Scan(&aliases, &o.unitless)
+	err := r.conn.QueryRow(ctx, o.sql(`SELECT countIf(`+isAlias+`), countIf(NOT (`+isAlias+`))
+		FROM {{`+isAlias+` OR type = 'outcome' AND name IN @outcomes AND `+withoutUnit+`}}`), args...).Scan(&aliases, &o.unitless)
 	if err == nil && aliases > 0 {
 		var linked, shared, exposed uint64
-		err = w.conn.QueryRow(withSettings(ctx, joinSettings), o.sql(`SELECT count(), countIf(sharing > 1), countIf(exposures > 0) FROM (`+linksSQL+`)`), args...).Scan(&linked, &shared, &exposed)
+		err = r.conn.QueryRow(withSettings(ctx, joinSettings), o.sql(`SELECT count(), countIf(sharing > 1), countIf(exposures > 0) FROM (`+linksSQL+`)`), args...).Scan(&linked, &shared, &exposed)
 		o.found.LinkedIDs, o.found.SharedIDs, o.found.ExposedIDs = int(linked), int(shared), int(exposed)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("follow the links of %s: %w", q.Experiment, w.noticing(err))
+		return nil, fmt.Errorf("follow the links of %s: %w", q.Experiment, r.noticing(err))
 	}
 	return o, nil
 }
@@ -106,7 +106,7 @@ func (o *owners) sql(template string) string {
 	if len(o.query.Excluded) > 0 {
 		excluding = notExcluded
 	}
-	return strings.NewReplacer("{events}", o.table("events"), "{not excluded}", excluding).Replace(template)
+	return o.expand(strings.ReplaceAll(template, "{not excluded}", excluding))
 }
 
 func (o *owners) arguments(s *selection) []any {
@@ -175,15 +175,15 @@ func (o *owners) countOwnerless(selected *selection, i int, last *scan.Row) {
 }
 
 // Unclaimed describes an outcome's events since a query's From, for when none belongs to an exposed unit.
-func (w *Warehouse) Unclaimed(ctx context.Context, q scan.Query, outcome string) (u scan.Unclaimed, err error) {
-	o := owners{Warehouse: w, query: q}
+func (r Reader) Unclaimed(ctx context.Context, q scan.Query, outcome string) (u scan.Unclaimed, err error) {
+	o := owners{Reader: r, query: q}
 	var events uint64
-	err = w.conn.QueryRow(ctx, o.sql(`
-		SELECT countIf(type = 'outcome'), minIf(unit, type = 'outcome'), minIf(unit, type = 'exposure') FROM {events}
-		WHERE type = 'exposure' AND `+inPhase+` OR type = 'outcome' AND name = @outcome AND unit != '' AND toUnixTimestamp64Nano(time) BETWEEN @from AND @asOf`),
+	err = r.conn.QueryRow(ctx, o.sql(`
+		SELECT countIf(type = 'outcome'), minIf(unit, type = 'outcome'), minIf(unit, type = 'exposure')
+		FROM {{type = 'exposure' AND `+inPhase+` OR type = 'outcome' AND name = @outcome AND unit != '' AND toUnixTimestamp64Nano(time) BETWEEN @from AND @asOf}}`),
 		append(o.arguments(newSelection(q, everyColumn)), clickhouse.Named("outcome", outcome))...).Scan(&events, &u.Unit, &u.ExposedUnit)
 	if err != nil {
-		return u, fmt.Errorf("look at the outcomes named %q: %w", outcome, w.noticing(err))
+		return u, fmt.Errorf("look at the outcomes named %q: %w", outcome, r.noticing(err))
 	}
 	u.Outcome, u.Events = outcome, int(events)
 	return u, nil

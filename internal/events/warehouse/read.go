@@ -21,14 +21,12 @@ const (
 	// Slices are read side by side, so more threads for one would only add their hand-overs. A block of this size stays in a core's cache.
 	// Units lie mixed, so PREWHERE could skip no granule.
 	scanSQL = `
-	SELECT %[2]s
-	FROM %[1]s
-	WHERE ` + wanted + ` AND ` + inSlice + ` %[3]s
+	SELECT %s FROM %s
 	SETTINGS max_threads = 1, max_block_size = 16384, optimize_move_to_prewhere = 0`
 
 	// The join applies these two as well. Here they spare sending rows, but testing every row costs more where few fail.
 	notLater    = ` AND ` + known
-	onlyExposed = ` AND unit_hash IN (SELECT unit_hash FROM %s WHERE type = 'exposure' AND name = @experiment AND ` + inSlice + notLater + `)`
+	onlyExposed = ` AND unit_hash IN (SELECT unit_hash FROM {{type = 'exposure' AND name = @experiment AND ` + inSlice + notLater + `}})`
 
 	notExcluded = ` AND (unit_hash, unit_check) NOT IN (SELECT xxHash64(arrayJoin(@excluded) AS excluded), cityHash64(excluded))`
 )
@@ -49,12 +47,12 @@ func list(texts []string) []string {
 }
 
 // readSlice fills s with the rows of the units whose hashes lie from low to high. filterSQL may spare it some.
-func (w *Warehouse) readSlice(ctx context.Context, q scan.Query, in optional, filterSQL string, low, high uint64, s *slice) error {
+func (r Reader) readSlice(ctx context.Context, q scan.Query, in optional, filterSQL string, low, high uint64, s *slice) error {
 	if len(q.Excluded) > 0 {
 		filterSQL += notExcluded
 	}
 	selected := newSelection(q, in)
-	rows, err := w.conn.Query(withSettings(ctx, scanSettings), fmt.Sprintf(scanSQL, w.table("events"), selected.sql, filterSQL),
+	rows, err := r.conn.Query(withSettings(ctx, scanSettings), fmt.Sprintf(scanSQL, selected.sql, r.rows(wanted+" AND "+inSlice+r.expand(filterSQL))),
 		append(selected.args, clickhouse.Named("low", low), clickhouse.Named("high", high))...)
 	if err != nil {
 		return err

@@ -65,24 +65,28 @@ func (r Removal) With(other Removal) Removal {
 	return r
 }
 
-// Remove deletes rows from every host or, in a dry run, only describes them.
-func (w *Warehouse) Remove(ctx context.Context, rows Rows, dryRun bool) (r Removal, err error) {
+// Remove deletes rows that were sent or imported from every host or, in a dry run, only describes them.
+func (w *Warehouse) Remove(ctx context.Context, rows Rows, dryRun bool) (Removal, error) {
+	return w.remove(ctx, pushedTable, rows, dryRun)
+}
+
+func (w *Warehouse) remove(ctx context.Context, table string, rows Rows, dryRun bool) (r Removal, err error) {
 	if err := w.Ready(ctx); err != nil {
 		return r, err
 	}
 	ctx = withSettings(ctx, clickhouse.Settings{"mutations_sync": 2, "max_query_size": 16 << 20, "max_ast_elements": 10 * identitiesAtOnce})
 	where := " WHERE type != 'loss' AND (" + rows.condition + ")"
 	var latest int64
-	err = w.conn.QueryRow(ctx, "SELECT count(), arraySort(groupUniqArray(toString(name))), min(time), max(time), max(toUnixTimestamp64Nano(received)) FROM "+w.table("events")+where, rows.args...).
+	err = w.conn.QueryRow(ctx, "SELECT count(), arraySort(groupUniqArray(toString(name))), min(time), max(time), max(toUnixTimestamp64Nano(received)) FROM "+w.table(table)+where, rows.args...).
 		Scan(&r.Rows, &r.Names, &r.First, &r.Last, &latest)
 	if err == nil && r.Rows > 0 && !dryRun {
 		// A row that comes meanwhile stays: were it deleted with no blank, its batch would look damaged.
 		where += fmt.Sprintf(" AND toUnixTimestamp64Nano(received) <= %d", latest)
-		// What is left says only that its batch had a row of this name on that day.
-		err = w.conn.Exec(ctx, "INSERT INTO "+w.table("events")+` (type, id, name, time, received, batch)
-			SELECT 'loss', '`+erasedID+`', name, toStartOfDay(time), toStartOfDay(received), batch FROM `+w.table("events")+where, rows.args...)
+		// What is left says only that its batch or generation had a row of this name on that day.
+		err = w.conn.Exec(ctx, "INSERT INTO "+w.table(table)+` (type, id, name, time, received, `+markColumn[table]+`)
+			SELECT 'loss', '`+erasedID+`', name, toStartOfDay(time), toStartOfDay(received), `+markColumn[table]+` FROM `+w.table(table)+where, rows.args...)
 		if err == nil {
-			err = w.everywhere(ctx, "ALTER TABLE {local} DELETE"+where, rows.args...)
+			err = w.everywhere(ctx, table, "ALTER TABLE {local} DELETE"+where, rows.args...)
 		}
 	}
 	if err != nil {
@@ -100,20 +104,26 @@ func (w *Warehouse) Erase(ctx context.Context, units []string, dryRun bool) (row
 	if err != nil {
 		return 0, err
 	}
-	removed, err := w.Remove(ctx, Rows{
+	theirs := Rows{
 		"unit_hash IN @hashes AND unit_check IN @checks OR " + isAlias + " AND item_hash IN @checks AND xxHash64(item) IN @hashes",
 		[]any{clickhouse.Named("hashes", hashes), clickhouse.Named("checks", checks)},
-	}, dryRun)
-	return removed.Rows, err
+	}
+	for _, table := range []string{syncedTable, pushedTable} {
+		removed, err := w.remove(ctx, table, theirs, dryRun)
+		if rows += removed.Rows; err != nil {
+			return rows, err
+		}
+	}
+	return rows, nil
 }
 
 // Linked returns up to so many of the other ids that aliases link directly to some.
-func (w *Warehouse) Linked(ctx context.Context, ids []string, most int) (others []string, err error) {
-	if err := w.Ready(ctx); err != nil {
+func (r Reader) Linked(ctx context.Context, ids []string, most int) (others []string, err error) {
+	if err := r.Ready(ctx); err != nil {
 		return nil, err
 	}
-	err = w.conn.QueryRow(ctx, "SELECT arraySort(groupUniqArray(@most)(item)) FROM "+w.table("events")+
-		" WHERE "+isAlias+" AND unit_hash IN (SELECT xxHash64(arrayJoin(@ids))) AND unit IN @ids AND item NOT IN @ids",
+	err = r.conn.QueryRow(ctx, "SELECT arraySort(groupUniqArray(@most)(item)) FROM "+
+		r.rows(isAlias+" AND unit_hash IN (SELECT xxHash64(arrayJoin(@ids))) AND unit IN @ids AND item NOT IN @ids"),
 		clickhouse.Named("ids", ids), clickhouse.Named("most", most)).Scan(&others)
 	if err != nil {
 		return nil, fmt.Errorf("follow the unit's links: %w", err)

@@ -24,28 +24,28 @@ var rowsPerSlice uint64 = 700_000
 const maxReaders = 8
 
 // Scan implements scan.Source. Each core reads a slice and hands it on, so ClickHouse works on one while another is reduced.
-func (w *Warehouse) Scan(ctx context.Context, q scan.Query, read func(part int, units iter.Seq[scan.Unit])) (scan.Ownership, error) {
-	rows, err := w.estimate(ctx, q)
+func (r Reader) Scan(ctx context.Context, q scan.Query, read func(part int, units iter.Seq[scan.Unit])) (scan.Ownership, error) {
+	rows, err := r.estimate(ctx, q)
 	if err != nil {
 		return scan.Ownership{}, err
 	}
-	in, err := w.optionalIn(ctx, q)
+	in, err := r.optionalIn(ctx, q)
 	if err != nil {
 		return scan.Ownership{}, err
 	}
-	found, err := w.scan(ctx, q, rows, in, read)
+	found, err := r.scan(ctx, q, rows, in, read)
 	if err != nil || in == everyColumn {
 		return found, err
 	}
-	since, err := w.optionalIn(ctx, q)
+	since, err := r.optionalIn(ctx, q)
 	if err == nil && (since.item && !in.item || since.period && !in.period) {
 		err = fmt.Errorf("the first events of %s with an item or a period came while it was being read; try again", q.Experiment)
 	}
 	return found, err
 }
 
-func (w *Warehouse) scan(ctx context.Context, q scan.Query, rows uint64, in optional, read func(part int, units iter.Seq[scan.Unit])) (scan.Ownership, error) {
-	owners, err := w.findOwners(ctx, q)
+func (r Reader) scan(ctx context.Context, q scan.Query, rows uint64, in optional, read func(part int, units iter.Seq[scan.Unit])) (scan.Ownership, error) {
+	owners, err := r.findOwners(ctx, q)
 	if err != nil {
 		return scan.Ownership{}, err
 	}
@@ -68,7 +68,7 @@ func (w *Warehouse) scan(ctx context.Context, q scan.Query, rows uint64, in opti
 	}
 	filter := func() string {
 		if !keepsMost.Load() {
-			return notLater + fmt.Sprintf(onlyExposed, w.table("events"))
+			return notLater + onlyExposed
 		} else if owners.unitless > 0 {
 			return " AND NOT " + withoutUnit // they would all come in one slice
 		}
@@ -84,7 +84,7 @@ func (w *Warehouse) scan(ctx context.Context, q scan.Query, rows uint64, in opti
 					}
 					low, high := sliceBounds(n, slices)
 					if err == nil {
-						err = w.readSlice(ctx, q, in, filter(), low, high, s)
+						err = r.readSlice(ctx, q, in, filter(), low, high, s)
 					}
 					if err != nil {
 						return fmt.Errorf("read the events of %s: %w", q.Experiment, err)

@@ -49,10 +49,46 @@ var migrations = [][]string{{`
 }, {
 	`ALTER TABLE {local} ADD COLUMN IF NOT EXISTS period UInt32`,
 	`ALTER TABLE {database}.events ADD COLUMN IF NOT EXISTS period UInt32`,
+}, {`
+	CREATE TABLE IF NOT EXISTS {local} (
+		type       Enum8('exposure' = 1, 'prediction' = 2, 'outcome' = 3, 'loss' = 4),
+		name       LowCardinality(String),
+		unit       String,
+		variant    LowCardinality(String),
+		phase      UInt32,
+		period     UInt32,
+		request    String,
+		item       String,
+		id         String,
+		time       DateTime64(9, 'UTC'),
+		received   DateTime64(9, 'UTC'),
+		flags      UInt8,
+		value      Float64,
+		class      String,
+		items      Array(String),
+		attributes Map(LowCardinality(String), String),
+		generation UInt64,
+
+		unit_hash    UInt64 MATERIALIZED xxHash64(unit),
+		unit_check   UInt64 MATERIALIZED cityHash64(unit),
+		event_key    UInt64 MATERIALIZED cityHash64(variant, request, item, id),
+		request_hash UInt64 MATERIALIZED if(request = '', 0, cityHash64(request)),
+		item_hash    UInt64 MATERIALIZED if(item = '', 0, cityHash64(item))
+	)
+	ENGINE = {engine}
+	PARTITION BY generation
+	ORDER BY (type, name, unit_hash)
+	SETTINGS fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1`,
 }}
 
-// In a cluster, events is this table over each host's own. All of a unit's events go to one shard, so joins stay there.
-const distributedTable = `CREATE TABLE IF NOT EXISTS {database}.events AS {local} ENGINE = Distributed('{cluster}', {database}, events_local, xxHash64(unit))`
+// The tables of events: those that were sent or imported, and those that were read from sources.
+const pushedTable, syncedTable = "events", "synced_events"
+
+// tableOf names the table that each of migrations is about. The first about a table creates it.
+var tableOf = []string{pushedTable, pushedTable, pushedTable, syncedTable}
+
+// In a cluster, a table of events is this one over each host's own. All of a unit's events go to one shard, so joins stay there.
+const distributedTable = `CREATE TABLE IF NOT EXISTS {database}.{table} AS {local} ENGINE = Distributed('{cluster}', {database}, {table}_local, xxHash64(unit))`
 
 // emptiedShard is a loss of unknown size, for any experiment and all time until now. It is for
 // a shard that was emptied under the first release, whose rows no ledger had counted.
@@ -103,7 +139,7 @@ func (w *Warehouse) migrate(ctx context.Context, t topology) (err error) {
 			continue
 		}
 		err := w.on(h, func(conn driver.Conn) (err error) {
-			m := hostMigration{w, conn, t, h}
+			m := hostMigration{Warehouse: w, conn: conn, layout: t, host: h}
 			if err := m.run(ctx, held, inUse && unrecorded); err != nil || held.siteID != "" {
 				return err
 			}
@@ -159,14 +195,16 @@ type hostMigration struct {
 	conn   driver.Conn
 	layout topology
 	host   host
+	// about is the table that statements call {local}.
+	about string
 }
 
 func (m hostMigration) exec(ctx context.Context, statement string) error {
 	engine := "MergeTree"
 	if m.layout.replicated {
-		engine = fmt.Sprintf("ReplicatedMergeTree('/evenhand/%s/%s/%d/events', '%s')", m.cluster, m.database, m.host.shard, m.host.address)
+		engine = fmt.Sprintf("ReplicatedMergeTree('/evenhand/%s/%s/%d/%s', '%s')", m.cluster, m.database, m.host.shard, m.about, m.host.address)
 	}
-	return m.conn.Exec(ctx, strings.NewReplacer("{database}", "`"+m.database+"`", "{local}", m.localTable(), "{engine}", engine, "{cluster}", m.cluster).Replace(statement))
+	return m.conn.Exec(ctx, strings.NewReplacer("{database}", "`"+m.database+"`", "{table}", m.about, "{local}", m.localTable(m.about), "{engine}", engine, "{cluster}", m.cluster).Replace(statement))
 }
 
 func (m hostMigration) run(ctx context.Context, held contents, markIfEmpty bool) error {
@@ -180,12 +218,15 @@ func (m hostMigration) run(ctx context.Context, held contents, markIfEmpty bool)
 	case version > 0 && layout != wanted:
 		return fmt.Errorf("the tables were made for %s, not for %s; check --clickhouse-cluster, and use a new database if the shards have changed",
 			describeLayout(layout), describeLayout(wanted))
-	case !slices.Contains(held.tables, "events") || m.cluster != "" && !slices.Contains(held.tables, "events_local"):
-		version = 0 // a dropped table is made again, and the ledger tells what it held
+	}
+	for _, table := range []string{pushedTable, syncedTable} {
+		if !slices.Contains(held.tables, table) || m.cluster != "" && !slices.Contains(held.tables, table+"_local") {
+			version = min(version, slices.Index(tableOf, table)) // a dropped table is made again, and the store tells what it held
+		}
 	}
 	for ; version < len(migrations); version++ {
 		statements := slices.Clone(migrations[version])
-		if version == 0 && m.cluster != "" {
+		if m.about = tableOf[version]; version == slices.Index(tableOf, m.about) && m.cluster != "" {
 			statements = append(statements, distributedTable)
 		}
 		if version == 0 && markIfEmpty {

@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -36,10 +37,12 @@ const (
 
 // ownColumns are some columns of each of our tables. Its name alone proves nothing: anyone's database may have an events.
 var ownColumns = map[string][]string{
-	"migrations":   {"version", "layout", "applied"},
-	"events":       {"type", "unit_hash", "unit_check", "event_key", "request_hash", "item_hash"},
-	"events_local": {"type", "unit_hash", "unit_check", "event_key", "request_hash", "item_hash"},
+	"migrations": {"version", "layout", "applied"},
+	pushedTable:  hashColumns, pushedTable + "_local": hashColumns,
+	syncedTable: hashColumns, syncedTable + "_local": hashColumns,
 }
+
+var hashColumns = []string{"type", "unit_hash", "unit_check", "event_key", "request_hash", "item_hash"}
 
 // contents is what one host holds of ours.
 type contents struct {
@@ -59,7 +62,7 @@ func (w *Warehouse) inspect(ctx context.Context, conn driver.Conn) (c contents, 
 		FROM (SELECT name, comment FROM system.tables WHERE database = @database AND name IN @ours) AS t
 		LEFT JOIN (SELECT table, name FROM system.columns WHERE database = @database AND table IN @ours) AS c ON c.table = t.name
 		GROUP BY t.name`,
-		clickhouse.Named("database", w.database), clickhouse.Named("ours", []string{"migrations", "events", "events_local", siteTable}))
+		clickhouse.Named("database", w.database), clickhouse.Named("ours", append(slices.Collect(maps.Keys(ownColumns)), siteTable)))
 	for _, t := range tables {
 		if slices.ContainsFunc(ownColumns[t.Name], func(column string) bool { return !slices.Contains(t.Columns, column) }) {
 			return c, fmt.Errorf("the table %s.%s is not Evenhand's, and is left alone; name a database of its own in --clickhouse", w.database, t.Name)

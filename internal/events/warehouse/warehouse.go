@@ -38,14 +38,12 @@ func Open(options *clickhouse.Options, cluster string) (*Warehouse, error) {
 		return nil, errors.New("the names of the ClickHouse database and cluster may hold only letters, digits, _ and -")
 	}
 	w.options.Auth.Database = "" // it may not exist yet
-	// A server's own profile must not turn a missing shard or a passed limit into a smaller answer, or an insert into a promise.
 	w.options.Settings = clickhouse.Settings{}
 	maps.Copy(w.options.Settings, options.Settings)
+	maps.Copy(w.options.Settings, WholeAnswers())
+	// Nor may a server's own profile turn an insert into a promise, or change what a query means.
 	maps.Copy(w.options.Settings, clickhouse.Settings{
-		"skip_unavailable_shards": 0, "distributed_product_mode": "local", "distributed_foreground_insert": 1, "async_insert": 0,
-		"read_overflow_mode": "throw", "result_overflow_mode": "throw", "timeout_overflow_mode": "throw", "set_overflow_mode": "throw", "group_by_overflow_mode": "throw",
-		"distinct_overflow_mode": "throw", "use_query_cache": 0, "read_overflow_mode_leaf": "throw", "timeout_overflow_mode_leaf": "throw",
-		"sort_overflow_mode": "throw", "join_overflow_mode": "throw", "transfer_overflow_mode": "throw", "limit": 0, "offset": 0,
+		"distributed_product_mode": "local", "distributed_foreground_insert": 1, "async_insert": 0,
 		"aggregate_functions_null_for_empty": 0, "join_use_nulls": 0, "select_sequential_consistency": 1,
 	})
 	var err error
@@ -53,6 +51,16 @@ func Open(options *clickhouse.Options, cluster string) (*Warehouse, error) {
 		return nil, fmt.Errorf("open ClickHouse: %w", err)
 	}
 	return w, nil
+}
+
+// WholeAnswers has the settings that keep a server's own profile from turning a missing shard or a passed limit into a smaller answer.
+func WholeAnswers() clickhouse.Settings {
+	return clickhouse.Settings{
+		"skip_unavailable_shards": 0, "use_query_cache": 0, "limit": 0, "offset": 0,
+		"read_overflow_mode": "throw", "result_overflow_mode": "throw", "timeout_overflow_mode": "throw", "set_overflow_mode": "throw", "group_by_overflow_mode": "throw",
+		"distinct_overflow_mode": "throw", "read_overflow_mode_leaf": "throw", "timeout_overflow_mode_leaf": "throw",
+		"sort_overflow_mode": "throw", "join_overflow_mode": "throw", "transfer_overflow_mode": "throw",
+	}
 }
 
 // Close closes the connections.

@@ -40,7 +40,7 @@ func open(t *testing.T) *Warehouse {
 
 func scanRows(ctx context.Context, w *Warehouse, q scan.Query, each func([]scan.Row)) error {
 	var oneAtATime sync.Mutex
-	_, err := w.Scan(ctx, q, func(_ int, units iter.Seq[scan.Unit]) {
+	_, err := w.With().Scan(ctx, q, func(_ int, units iter.Seq[scan.Unit]) {
 		oneAtATime.Lock()
 		defer oneAtATime.Unlock()
 		for u := range units {
@@ -95,7 +95,7 @@ func TestScanCarriesEveryFieldAtItsLimits(t *testing.T) {
 	query.Variants = query.Variants[:100]
 	read := func(query scan.Query) (got []scan.Row) {
 		var s slice
-		require.NoError(t, w.readSlice(t.Context(), query, everyColumn, notLater+fmt.Sprintf(onlyExposed, w.table("events")), 0, math.MaxUint64, &s))
+		require.NoError(t, w.With().readSlice(t.Context(), query, everyColumn, notLater+onlyExposed, 0, math.MaxUint64, &s))
 		s.group(0, math.MaxUint64)
 		for u := range s.units(t.Context()) {
 			for _, r := range u.Rows {
@@ -173,7 +173,7 @@ func TestAMutationMayOutlastTheReadTimeout(t *testing.T) {
 	hasty, err := Open(&options, "")
 	require.NoError(t, err)
 	defer hasty.Close()
-	require.NoError(t, hasty.everywhere(withSettings(t.Context(), clickhouse.Settings{"mutations_sync": 2}), "ALTER TABLE {local} DELETE WHERE sleepEachRow(1.5) = 0"))
+	require.NoError(t, hasty.everywhere(withSettings(t.Context(), clickhouse.Settings{"mutations_sync": 2}), pushedTable, "ALTER TABLE {local} DELETE WHERE sleepEachRow(1.5) = 0"))
 }
 
 func TestOutcomesReachTheirOwnersInAnyNumberOfSlices(t *testing.T) {

@@ -41,6 +41,9 @@ func (f *file) bindAttributes() error {
 		if err != nil {
 			return err
 		}
+		if kind, known := f.table.KindOf(column); known {
+			a.kinds &= map[table.Kind]kinds{table.Number: numbers, table.Boolean: booleans}[kind]
+		}
 		a.name, a.column = strings.TrimPrefix(header, "attributes."), column
 		f.attributes, f.used[column.Name()] = append(f.attributes, a), true
 	}
@@ -66,6 +69,9 @@ func kindsOf(text string) kinds {
 // findAttributeTypes gives a whole column one type, so that the version 2.10 beside 3.0.1 stays text.
 func (f *file) findAttributeTypes(ctx context.Context) error {
 	if len(f.attributes) == 0 {
+		return nil
+	}
+	if _, known := f.table.KindOf(f.attributes[0].column); known {
 		return nil
 	}
 	return f.table.Each(ctx, func(row *table.Row) error {
@@ -97,7 +103,9 @@ func (a attribute) appendCell(attrs []eligibility.Attribute, c *cells) []eligibi
 	case wholeNumber.MatchString(text):
 		return event.Attribute{Name: a.name, Value: text}.AppendTyped(attrs)
 	}
-	x, _, err := c.row.Number(a.column)
-	c.keep(err)
+	x, present, err := c.row.Number(a.column)
+	if c.keep(err); !present {
+		return attrs
+	}
 	return append(attrs, eligibility.Float(a.name, x))
 }

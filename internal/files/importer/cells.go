@@ -2,7 +2,9 @@ package importer
 
 import (
 	"math"
+	"time"
 
+	"github.com/evenhand-ab/evenhand/internal/events/event"
 	"github.com/evenhand-ab/evenhand/internal/files/table"
 )
 
@@ -58,6 +60,21 @@ func (c *cells) number(field string) (x float64, present bool) {
 		return 0, present // -0 would give a row another id
 	}
 	return x, present
+}
+
+// time returns Unix nanoseconds, or 0.
+func (c *cells) time(field string, zone *time.Location) (nanos int64) {
+	column := c.columns[field]
+	if column == nil {
+		return 0
+	}
+	at, present, err := c.row.TimeIn(column, zone)
+	if c.keep(err); present {
+		if nanos, err = event.Nanos(at); err != nil {
+			c.fail(field, "%s", event.AsError(err).Message)
+		}
+	}
+	return nanos
 }
 
 func (c *cells) boolean(field string) (yes, present bool) {

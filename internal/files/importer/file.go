@@ -20,6 +20,8 @@ type file struct {
 	table *table.Table
 	view  *catalog.View
 	now   time.Time
+	// ofSource is set for a Reading.
+	ofSource bool
 
 	// columns holds the fields that the file has, and used every column that is read.
 	columns map[string]*table.Column
@@ -37,22 +39,27 @@ type file struct {
 	warnings []string
 }
 
-func open(request Request, path string, view *catalog.View, now time.Time) (*file, error) {
-	f := &file{Request: request, view: view, now: now, columns: map[string]*table.Column{}, used: map[string]bool{}, targets: map[string]*target{}}
+// Opener opens a table.
+type Opener func(table.Options) (*table.Table, error)
+
+func newFile(request Request, view *catalog.View, now time.Time) *file {
+	return &file{Request: request, view: view, now: now, columns: map[string]*table.Column{}, used: map[string]bool{}, targets: map[string]*target{}}
+}
+
+func (f *file) open(open Opener) (err error) {
 	if err := f.checkFlags(); err != nil {
-		return nil, err
+		return err
 	}
 	for _, field := range f.fields() {
 		f.Table.Expect = append(f.Table.Expect, cmp.Or(f.Columns[field], field))
 	}
-	var err error
-	if f.table, err = table.Open(path, f.Table); err != nil {
-		return nil, err
+	if f.table, err = open(f.Table); err != nil {
+		return err
 	}
 	if err := f.bind(); err != nil {
-		return nil, errors.Join(err, f.table.Close())
+		return errors.Join(err, f.table.Close())
 	}
-	return f, nil
+	return nil
 }
 
 func (f *file) checkFlags() error {
@@ -61,7 +68,7 @@ func (f *file) checkFlags() error {
 			return err
 		}
 	}
-	known := f.Type.FileColumns()
+	known := f.possibleFields()
 	for _, e := range f.view.All {
 		if f.Type == event.Exposure && (f.Experiment == "" || f.Experiment == e.Key) {
 			known = append(known, e.Segments...)
@@ -75,9 +82,16 @@ func (f *file) checkFlags() error {
 	return nil
 }
 
+func (f *file) possibleFields() []string {
+	if f.ofSource {
+		return append(f.Type.FileColumns(), receivedField)
+	}
+	return f.Type.FileColumns()
+}
+
 // fields lists those that the file may have a column for.
 func (f *file) fields() []string {
-	return slices.DeleteFunc(f.Type.FileColumns(), func(field string) bool { return f.Columns[field] == "" && !event.BindsByName(field) })
+	return slices.DeleteFunc(f.possibleFields(), func(field string) bool { return !f.ofSource && f.Columns[field] == "" && !event.BindsByName(field) })
 }
 
 func (f *file) bind() (err error) {
@@ -124,7 +138,7 @@ func (f *file) columnFor(field string, headers ...string) (*table.Column, error)
 
 // isMapped reports whether --column has given a column to a field. With unit=id, a column id holds no event ids.
 func (f *file) isMapped(column *table.Column) bool {
-	for _, field := range f.Type.FileColumns() {
+	for _, field := range f.possibleFields() {
 		if other, err := f.table.Column(f.Columns[field]); err == nil && other == column {
 			return true
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/events/ingest"
 	"github.com/evenhand-ab/evenhand/internal/events/ledger"
 	"github.com/evenhand-ab/evenhand/internal/events/warehouse"
+	"github.com/evenhand-ab/evenhand/internal/files/table"
 )
 
 const (
@@ -77,8 +78,8 @@ func Import(ctx context.Context, to Destination, request Request, paths ...strin
 }
 
 func withFile(ctx context.Context, to Destination, request Request, path string, use func(*file) error) error {
-	f, err := open(request, path, to.View, to.Writer.Now())
-	if err != nil {
+	f := newFile(request, to.View, to.Writer.Now())
+	if err := f.open(func(o table.Options) (*table.Table, error) { return table.Open(path, o) }); err != nil {
 		return err
 	}
 	defer f.table.Close()

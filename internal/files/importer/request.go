@@ -90,7 +90,18 @@ func (r *Request) Check() error {
 
 var tableExtensions = []string{".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson", ".parquet"}
 
-// Files puts the tables below each folder in its place, by name. It passes over what is hidden, and what begins with _, as a job's own notes do.
+// IsHidden is true too of a name that begins with _, as a job's own notes do.
+func IsHidden(name string) bool { return strings.IndexAny(name, "._~") == 0 }
+
+// CheckTableName refuses a file that lies among tables and is not named like one.
+func CheckTableName(path string) error {
+	if slices.Contains(tableExtensions, filepath.Ext(strings.TrimSuffix(strings.ToLower(path), ".gz"))) {
+		return nil
+	}
+	return fmt.Errorf("%s is not named like a table (%s); move it away, or name the files one by one", path, strings.Join(tableExtensions, ", "))
+}
+
+// Files puts the tables below each folder in its place, by name. It passes over what is hidden.
 func Files(paths []string) (files []string, err error) {
 	for _, root := range paths {
 		if info, err := os.Stat(root); err != nil || !info.IsDir() {
@@ -99,18 +110,16 @@ func Files(paths []string) (files []string, err error) {
 		}
 		before := len(files)
 		err := fs.WalkDir(os.DirFS(root), ".", func(path string, entry fs.DirEntry, err error) error {
-			switch name := strings.ToLower(filepath.Base(path)); {
+			switch {
 			case err != nil || path == ".":
 				return err
-			case strings.ContainsAny(name[:1], "._~") && entry.IsDir():
+			case IsHidden(entry.Name()) && entry.IsDir():
 				return fs.SkipDir
-			case strings.ContainsAny(name[:1], "._~") || entry.IsDir():
-			case slices.Contains(tableExtensions, filepath.Ext(strings.TrimSuffix(name, ".gz"))):
-				files = append(files, filepath.Join(root, path))
-			default:
-				return fmt.Errorf("%s is not named like a table (%s); move it away, or name the files one by one", path, strings.Join(tableExtensions, ", "))
+			case IsHidden(entry.Name()) || entry.IsDir():
+				return nil
 			}
-			return nil
+			files = append(files, filepath.Join(root, path))
+			return CheckTableName(path)
 		})
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", root, err)

@@ -21,6 +21,7 @@ const (
 	noValue
 	noPrediction
 	noUnit
+	noExperiment
 	fates
 )
 
@@ -84,12 +85,12 @@ func (f *file) read(row *table.Row, r *record) error {
 		r.fate = notEnrolled
 		return nil
 	}
-	if err := f.readName(c, r); err != nil {
+	if err := f.readName(c, r); err != nil || r.fate != kept {
 		return err
 	}
 	r.Unit, r.Request, r.Item, r.ID = c.id("unit"), c.id("request"), c.id("item"), c.id("id")
 	r.Variant, r.Class, r.Phase, r.Period = c.text("variant"), c.class(), c.ordinal("phase"), c.ordinal("period")
-	if r.Unit == "" && f.has("unit") {
+	if byRequest := f.ofSource && f.Type == event.Outcome && r.Request != "" && !f.SkipMissingUnit; r.Unit == "" && f.has("unit") && !byRequest {
 		if r.fate = noUnit; !f.SkipMissingUnit {
 			c.fail("unit", "has no unit id; to leave such rows out, give --skip-missing-unit")
 		}
@@ -140,6 +141,8 @@ func (f *file) readName(c *cells, r *record) (err error) {
 	}
 	if flag == "" && f.Type != event.Outcome && f.view.Find(r.Name) != nil {
 		r.target, err = f.target(r.Name)
+	} else if f.ofSource && flag == "" && f.Type != event.Outcome && r.Name != "" {
+		r.fate = noExperiment // a team's log has experiments that nobody analyses here
 	}
 	return cmp.Or(c.err, err)
 }
@@ -184,18 +187,12 @@ func (f *file) readOutcome(c *cells, r *record) {
 }
 
 func readTime(c *cells, r *record) {
-	if column := c.columns["time"]; column != nil {
-		at, present, err := c.row.TimeIn(column, r.target.zone)
-		if c.keep(err); present {
-			if r.Time, err = event.Nanos(at); err != nil {
-				c.fail("time", "%s", event.AsError(err).Message)
-			}
-			return
+	if r.Time = c.time("time", r.target.zone); r.Time == 0 {
+		if r.Time, r.timeFromFlag = r.target.defaultTime, true; r.Time == 0 {
+			c.fail("time", "has no time; fill it in, or give --time for such rows")
 		}
 	}
-	if r.Time, r.timeFromFlag = r.target.defaultTime, true; r.Time == 0 {
-		c.fail("time", "has no time; fill it in, or give --time for such rows")
-	}
+	r.Received = c.time(receivedField, r.target.zone)
 }
 
 func (f *file) validate(row *table.Row, r *record) error {

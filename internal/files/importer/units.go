@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/evenhand-ab/evenhand/internal/events/synced"
+	"github.com/evenhand-ab/evenhand/internal/events/warehouse"
 	"github.com/evenhand-ab/evenhand/internal/files/table"
 )
 
@@ -29,13 +31,17 @@ func (f *file) findUnits(ctx context.Context, to Destination) error {
 	if err := f.awaitNodes(ctx, to); err != nil {
 		return err
 	}
-	return ofStorage(to.Writer.Warehouse.UnitsOf(ctx, f.Experiment, slices.Collect(maps.Keys(f.units)), func(request, unit string) {
-		if known := f.units[request].unit; known == "" {
-			f.units[request] = owner{unit: unit}
-		} else {
-			f.units[request] = owner{min(known, unit), max(known, unit)}
-		}
+	return ofStorage(synced.Read(ctx, to.Writer.Store, to.Writer.Warehouse, func(r warehouse.Reader) error {
+		return r.UnitsOf(ctx, f.Experiment, slices.Collect(maps.Keys(f.units)), f.noteOwner)
 	}))
+}
+
+func (f *file) noteOwner(request, unit string) {
+	if known := f.units[request].unit; known == "" {
+		f.units[request] = owner{unit: unit}
+	} else {
+		f.units[request] = owner{min(known, unit), max(known, unit)}
+	}
 }
 
 func (f *file) awaitNodes(ctx context.Context, to Destination) error {

@@ -54,18 +54,18 @@ func physicalText(kind parquet.Kind) (text func(parquet.Value) string, bare bool
 	case parquet.Int64:
 		return func(v parquet.Value) string { return strconv.FormatInt(v.Int64(), 10) }, true
 	case parquet.Float:
-		return func(v parquet.Value) string { return floatText(float64(v.Float()), 32, 1<<24) }, true
+		return func(v parquet.Value) string { return FloatText(float64(v.Float()), 32) }, true
 	case parquet.Double:
-		return func(v parquet.Value) string { return floatText(v.Double(), 64, 1<<53) }, true
+		return func(v parquet.Value) string { return FloatText(v.Double(), 64) }, true
 	case parquet.Int96:
 		return int96Text, false
 	}
 	return func(v parquet.Value) string { return string(v.ByteArray()) }, false
 }
 
-// floatText uses an exponent from where whole numbers lose digits, so that such an id is refused.
-func floatText(x float64, bits int, exactBelow float64) string {
-	if math.Abs(x) >= exactBelow {
+// FloatText writes one of 32 or 64 bits. It uses an exponent from where whole numbers lose digits, so that such an id is refused.
+func FloatText(x float64, bits int) string {
+	if size := math.Abs(x); size >= 1<<53 || bits == 32 && size >= 1<<24 {
 		return strconv.FormatFloat(x, 'e', -1, bits)
 	}
 	return strconv.FormatFloat(x, 'f', -1, bits)

@@ -26,8 +26,16 @@ func newProgress(out io.Writer, label string) *progress {
 func (p *progress) start(total int64) {
 	if p != nil {
 		p.bar = progressbar.NewOptions64(total, progressbar.OptionSetWriter(p.out), progressbar.OptionSetDescription(p.label),
-			progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish())
+			progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish(), countIfUnknown(total))
 	}
+}
+
+// countIfUnknown shows how far a pass has come where its end is not known.
+func countIfUnknown(total int64) progressbar.Option {
+	if total < 0 {
+		return progressbar.OptionShowCount()
+	}
+	return func(*progressbar.ProgressBar) {}
 }
 
 func (p *progress) advance(steps int) {

@@ -21,7 +21,7 @@ type Row struct {
 	cells []string
 }
 
-// Line returns the line on which the row begins or, in Parquet, the row's number.
+// Line returns the line on which the row begins or, in Parquet and queries, the row's number.
 func (r *Row) Line() int { return r.line }
 
 // Cells returns every cell as the file has it, in the order of the headers. See Table.NeedAllCells.
@@ -30,7 +30,7 @@ func (r *Row) Cells() []string { return slices.Clone(r.cells) }
 // Errorf returns an error that names the file, the line and, unless it is nil, the column.
 func (r *Row) Errorf(c *Column, format string, args ...any) error {
 	place := fmt.Sprintf("%s: line %d", r.table.name, r.line)
-	if _, ok := r.table.format.(*parquetFile); ok {
+	if _, ok := r.table.format.(*parquetFile); ok || r.table.isQuery() {
 		place = fmt.Sprintf("%s: row %d", r.table.name, r.line)
 	}
 	if c != nil {
@@ -51,8 +51,11 @@ func (r *Row) Text(c *Column) string {
 	return strings.ReplaceAll(norm.NFC.String(text), "\u00a0", " ")
 }
 
-// Missing reports whether a cell is empty or one of the usual marks for no value.
-func (r *Row) Missing(c *Column) bool { return isMissing(r.cell(c)) }
+// Missing reports whether a cell is empty or one of the usual marks for no value. A database needs no such marks.
+func (r *Row) Missing(c *Column) bool {
+	text := r.cell(c)
+	return text == "" || isMissing(text) && !r.table.isQuery()
+}
 
 var missingMarks = []string{"NA", "N/A", "#N/A", "<NA>", "NaN", "NaT", "null", "None", `\N`}
 
@@ -71,7 +74,7 @@ func isMissing(text string) bool {
 func (r *Row) Category(c *Column) string {
 	name := r.Text(c)
 	switch {
-	case isMissing(name) && !strings.EqualFold(name, "none"):
+	case r.Missing(c) && !strings.EqualFold(name, "none"):
 		return ""
 	case strings.HasSuffix(name, "0") && floatID.MatchString(name):
 		return name[:strings.IndexAny(name, ".,")]

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -53,24 +54,40 @@ type Table struct {
 
 // Open reads a file's header. The path "-" means standard input. The format is told from the content.
 func Open(path string, o Options) (*Table, error) {
-	t := &Table{name: path, options: o}
+	name := path
 	if path == "-" {
-		t.name = "standard input"
+		name = "standard input"
 	}
-	var err error
-	if t.source, err = openSource(path); err != nil {
+	return open(name, o, func() (*source, error) { return openSource(path) })
+}
+
+// OpenStream is Open for a file that can be read only once. It is copied to the temporary folder.
+func OpenStream(name string, content io.Reader, o Options) (*Table, error) {
+	return open(name, o, func() (*source, error) { return spill(content) })
+}
+
+func open(name string, o Options, openBytes func() (*source, error)) (t *Table, err error) {
+	t = &Table{name: name, options: o}
+	if t.source, err = openBytes(); err != nil {
 		return nil, fmt.Errorf("%s: %w", t.name, err)
 	}
 	if t.format, err = t.openFormat(); err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: %w", t.name, err), t.Close())
 	}
+	if err := t.takeHeaders(); err != nil {
+		return nil, errors.Join(err, t.Close())
+	}
+	return t, nil
+}
+
+func (t *Table) takeHeaders() error {
 	for _, name := range t.format.headers() {
 		t.names = append(t.names, trim(name))
 	}
 	if len(t.names) > maxColumns {
-		return nil, errors.Join(fmt.Errorf("%s has more than the limit of %d columns", t.name, maxColumns), t.Close())
+		return fmt.Errorf("%s has more than the limit of %d columns", t.name, maxColumns)
 	}
-	return t, nil
+	return nil
 }
 
 func (t *Table) openFormat() (format, error) {
@@ -95,7 +112,12 @@ func (t *Table) openFormat() (format, error) {
 }
 
 // Close releases the file.
-func (t *Table) Close() error { return t.source.file.Close() }
+func (t *Table) Close() error {
+	if t.isQuery() {
+		return nil
+	}
+	return t.source.file.Close()
+}
 
 // Name is what messages call the file.
 func (t *Table) Name() string { return t.name }
@@ -129,7 +151,9 @@ func (t *Table) Each(ctx context.Context, visit func(*Row) error) error {
 	left, err := t.scan(ctx, p, func(line int, cells []string) error {
 		row.line, row.cells = line, cells
 		for _, c := range t.asked {
-			if !utf8.ValidString(cells[c.index]) {
+			if valid := utf8.ValidString(cells[c.index]); !valid && t.isQuery() {
+				return row.Errorf(c, "is binary; turn it into the text that the application sends, as with HEX or BIN_TO_UUID")
+			} else if !valid {
 				return row.Errorf(c, "%.60q is not UTF-8; save the file as UTF-8", cells[c.index])
 			}
 		}

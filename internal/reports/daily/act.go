@@ -28,7 +28,7 @@ type rule func(experiments.Experiment, *report.Report) *action
 // act follows the first rule that applies, and says what it did.
 func (j *Job) act(ctx context.Context, r *report.Report, rules ...rule) (told string, err error) {
 	e, err := j.Catalog.View().Get(r.Experiment)
-	if err != nil || e.Status != experiments.Running || e.Phase != r.Phase || r.Verdict.Held {
+	if err != nil || e.Status != experiments.Running || e.Phase != r.Phase {
 		return "", err
 	}
 	for _, rule := range rules {
@@ -52,6 +52,7 @@ func protect(e experiments.Experiment, r *report.Report) *action {
 		}
 		// The first release's reports have no verdicts by arm.
 		isHarmful := slices.Contains(r.Harmful(), v.Key) || r.Verdict.Arms == nil && r.Verdict.Decision == report.Rollback
+		isHarmful = isHarmful && (!r.Verdict.Held || r.Verdict.Arms[v.Key].Firm)
 		if live++; isHarmful && (e.AutoPause || e.Allocation == experiments.Thompson && r.Verdict.Broken[v.Key] != nil) {
 			harmful, reasons = append(harmful, v.Key), append(reasons, r.Verdict.Arms[v.Key].Reason)
 		}
@@ -80,7 +81,7 @@ func reweight(weights map[string]float64) catalog.Step {
 }
 
 func openNextRound(e experiments.Experiment, r *report.Report) *action {
-	if e.Tuning == nil || !e.Tuning.Auto || r.Tuning == nil || len(r.Tuning.Next) == 0 {
+	if e.Tuning == nil || !e.Tuning.Auto || r.Tuning == nil || len(r.Tuning.Next) == 0 || r.Verdict.Held {
 		return nil
 	}
 	return &action{"advance", "", "The next round was opened automatically.", func(e experiments.Experiment, now time.Time) (experiments.Experiment, error) {
@@ -91,7 +92,7 @@ func openNextRound(e experiments.Experiment, r *report.Report) *action {
 // followThompson passes over a report that a change of weights has overtaken.
 func followThompson(e experiments.Experiment, r *report.Report) *action {
 	periods := len(e.Phases[e.Phase-1].Periods)
-	if r.Thompson == nil || r.Thompson.Next == nil || periods != len(r.Periods) || periods >= mostThompsonPeriods {
+	if r.Thompson == nil || r.Thompson.Next == nil || r.Verdict.Held || periods != len(r.Periods) || periods >= mostThompsonPeriods {
 		return nil
 	}
 	var shares []string

@@ -16,15 +16,20 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/reports/reporting"
 )
 
-// basis is what stored reports rest on: a version of the experiment, and the latest correction of events.
+// basis is what stored reports rest on: a version of the experiment, the latest correction of events, and the latest sync.
 type basis struct {
 	Version    int    `json:"version"`
 	Correction string `json:"correction,omitempty"`
+	Synced     int64  `json:"synced,omitempty"`
 }
 
 func (j *Job) basisOf(ctx context.Context, e experiments.Experiment) (basis, error) {
 	ids, err := ledger.CorrectionIDs(ctx, j.Store)
-	return basis{e.Version, slices.Max(append(ids, ""))}, err
+	if err != nil {
+		return basis{}, err
+	}
+	latest, err := j.latestSync(ctx)
+	return basis{e.Version, slices.Max(append(ids, "")), latest}, err
 }
 
 // correct makes the latest report again if its events or metrics have changed, and the latest that was announced.
@@ -58,7 +63,11 @@ func (j *Job) remake(ctx context.Context, e experiments.Experiment, done *progre
 		return err
 	}
 	edits, err := j.editsSince(ctx, e, was)
-	if causes = append(causes, edits...); err != nil || causes == nil {
+	if err != nil {
+		return err
+	}
+	syncs, err := j.syncsSince(ctx, e, done, was, now)
+	if causes = slices.Concat(causes, edits, syncs); err != nil || causes == nil {
 		return err
 	}
 	is, err := j.publish(ctx, e, done, reporting.Scope{AsOf: was.AsOf, Phase: was.Phase, Shipped: now})

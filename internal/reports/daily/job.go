@@ -26,18 +26,21 @@ type Job struct {
 	*reporting.Reporter
 	Webhook Webhook
 	Log     *slog.Logger
+	// Sync syncs the sources that are due, and those that have not been tried since a time.
+	// A source's own failure is no error: reports then call it stale.
+	Sync func(ctx context.Context, since time.Time) error
 }
 
 // work is what is due for one experiment at a time.
 type work func(context.Context, experiments.Experiment, time.Time) error
 
-// Run looks for work every minute until ctx ends. Harm checks go on beside a long catch-up.
+// Run looks for work every minute until ctx ends. Harm checks go on beside a long sync or catch-up.
 func (j *Job) Run(ctx context.Context) {
 	var loops sync.WaitGroup
-	for _, w := range []work{j.checkForHarm, j.report} {
+	for _, round := range []func(context.Context) error{j.checkAll, j.reportAll} {
 		loops.Go(func() {
 			for ctx.Err() == nil {
-				if err := j.forEach(ctx, w); err != nil && ctx.Err() == nil {
+				if err := round(ctx); err != nil && ctx.Err() == nil {
 					j.Log.Error("the daily job will try again", "error", err)
 				}
 				select {
@@ -50,27 +53,31 @@ func (j *Job) Run(ctx context.Context) {
 	loops.Wait()
 }
 
-// Once makes every harm check that is due, and then every report.
-func (j *Job) Once(ctx context.Context) error { return j.forEach(ctx, j.checkForHarm, j.report) }
+// Once makes every harm check that is due, and then every sync and report.
+func (j *Job) Once(ctx context.Context) error { return errors.Join(j.checkAll(ctx), j.reportAll(ctx)) }
+
+func (j *Job) checkAll(ctx context.Context) error { return j.forEach(ctx, j.checkForHarm) }
+
+func (j *Job) reportAll(ctx context.Context) error {
+	return errors.Join(j.syncSince(ctx, time.Time{}), j.forEach(ctx, j.report))
+}
 
 // forEach goes on past an experiment that fails.
-func (j *Job) forEach(ctx context.Context, works ...work) error {
+func (j *Job) forEach(ctx context.Context, w work) error {
 	view, err := j.Catalog.Refresh(ctx)
 	if err != nil {
 		return err
 	}
 	began := j.Now()
 	var failures []error
-	for _, w := range works {
-		for _, listed := range view.All {
-			// It may have changed while others were worked on.
-			e := cmp.Or(j.Catalog.View().Find(listed.Key), &listed)
-			if e.Phase == 0 || ctx.Err() != nil {
-				continue
-			}
-			if err := guard.Run(func() error { return w(ctx, *e, began) }); err != nil {
-				failures = append(failures, fmt.Errorf("%s: %w", e.Key, err))
-			}
+	for _, listed := range view.All {
+		// It may have changed while others were worked on.
+		e := cmp.Or(j.Catalog.View().Find(listed.Key), &listed)
+		if e.Phase == 0 || ctx.Err() != nil {
+			continue
+		}
+		if err := guard.Run(func() error { return w(ctx, *e, began) }); err != nil {
+			failures = append(failures, fmt.Errorf("%s: %w", e.Key, err))
 		}
 	}
 	return errors.Join(append(failures, ctx.Err())...)
@@ -82,8 +89,17 @@ func (j *Job) report(ctx context.Context, e experiments.Experiment, now time.Tim
 		return err
 	}
 	// Most minutes there is nothing to do, and that should take no lease.
-	if done, err := j.readProgress(ctx, e.Key); err != nil || done.idle(e, present, now) {
+	done, err := j.readProgress(ctx, e.Key)
+	if err != nil || done.idle(e, present, now) {
 		return err
+	}
+	if due := done.lastDue(e, now); !due.IsZero() {
+		if err = j.syncSince(ctx, due); err == nil {
+			present, err = j.basisOf(ctx, e)
+		}
+		if err != nil {
+			return err
+		}
 	}
 	return store.WithLease(ctx, j.Store, "daily/"+e.Key, func(ctx context.Context) error {
 		done, err := j.readProgress(ctx, e.Key)
@@ -145,14 +161,14 @@ func (j *Job) catchUp(ctx context.Context, e experiments.Experiment, done *progr
 	return nil
 }
 
-// publish has a report acted on again if a change to the past has changed its verdict.
+// publish has a report acted on again if a change to the past has changed its verdict, or no longer holds it back.
 func (j *Job) publish(ctx context.Context, e experiments.Experiment, done *progress, s reporting.Scope) (*report.Report, error) {
 	r, err := j.Publish(ctx, e, s)
 	if err != nil {
 		return nil, err
 	}
 	j.Log.Debug("stored a report", "experiment", e.Key, "date", r.Date, "verdict", r.Verdict.Decision)
-	if r.Date == done.ActedOn && r.Phase == cmp.Or(done.Phase, r.Phase) && r.Verdict.Decision != done.Decision {
+	if r.Date == done.ActedOn && r.Phase == cmp.Or(done.Phase, r.Phase) && (r.Verdict.Decision != done.Decision || done.Held && !r.Verdict.Held) {
 		done.ActedOn, done.Announced = "", ""
 	}
 	return r, nil
@@ -175,7 +191,7 @@ func (j *Job) followUp(ctx context.Context, key string, done *progress) error {
 		if done.Action, err = j.act(ctx, r, protect, openNextRound, followThompson); err != nil {
 			return err
 		}
-		done.ActedOn, done.Decision = done.Latest, r.Verdict.Decision
+		done.ActedOn, done.Decision, done.Held = done.Latest, r.Verdict.Decision, r.Verdict.Held
 		if err := j.writeProgress(ctx, key, done); err != nil {
 			return err
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 	"github.com/evenhand-ab/evenhand/internal/control/catalog"
 	"github.com/evenhand-ab/evenhand/internal/control/store"
+	"github.com/evenhand-ab/evenhand/internal/events/warehouse"
 	"github.com/evenhand-ab/evenhand/internal/reports/reporting"
 )
 
@@ -93,7 +94,11 @@ func (j *Job) watchBackfill(ctx context.Context, e experiments.Experiment, done 
 	if _, err := j.Settle(ctx, now); err != nil {
 		return err
 	}
-	events, err := j.Warehouse.Count(ctx, join.New(phase).Query())
+	var events uint64
+	err = j.ReadEvents(ctx, func(r warehouse.Reader) (err error) {
+		events, err = r.Count(ctx, join.New(phase).Query())
+		return err
+	})
 	if err != nil {
 		return err
 	}

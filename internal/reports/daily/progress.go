@@ -23,6 +23,7 @@ type progress struct {
 	// ActedOn and Announced are the dates of the last reports whose Decision led to Action, and to a notice.
 	ActedOn   string          `json:"acted_on,omitempty"`
 	Decision  report.Decision `json:"decision,omitempty"`
+	Held      bool            `json:"held,omitempty"`
 	Action    string          `json:"action,omitempty"`
 	Announced string          `json:"announced,omitempty"`
 	// Endings is the as-of time of the last report on a phase that had ended.

@@ -32,3 +32,6 @@ func (r *Report) Vanished() (events int) {
 	}
 	return events
 }
+
+// LostEvents names the check that describes them.
+const LostEvents = "lost_events"

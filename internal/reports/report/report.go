@@ -41,6 +41,7 @@ type Report struct {
 	Health    []Check    `json:"health"`
 	// Losses has the details of the lost_events check.
 	Losses  []Loss   `json:"losses,omitempty"`
+	Sources []Source `json:"sources,omitempty"`
 	Metrics []Metric `json:"metrics"`
 	Verdict Verdict  `json:"verdict"`
 	// FinalLook is set under the hybrid method.

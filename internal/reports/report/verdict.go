@@ -55,8 +55,10 @@ type Verdict struct {
 	Reason   string   `json:"reason"`
 	// DecidedBy names the interval behind any decision but Continue, None and Invalid.
 	DecidedBy string `json:"decided_by,omitempty"`
-	// Held is set while lost events could change the result. Nothing then ships, and the daily job does not act.
-	Held bool `json:"held,omitempty"`
+	// Held is set while lost events or a stale source could change the result, and HeldBy names their checks.
+	// Nothing then ships, and the daily job acts only on a drop that is Firm.
+	Held   bool     `json:"held,omitempty"`
+	HeldBy []string `json:"held_by,omitempty"`
 	// Arms has each treatment's own verdict, unless the decision is None or Invalid.
 	Arms map[string]ArmVerdict `json:"arms,omitempty"`
 	// Broken lists, by treatment, the guardrails that are worse by more than their margin.
@@ -75,6 +77,8 @@ const (
 type ArmVerdict struct {
 	Decision Decision `json:"decision"`
 	Reason   string   `json:"reason"`
+	// Firm is set, in a verdict that is held, on a Drop that rests on nothing that holds it.
+	Firm bool `json:"firm,omitempty"`
 }
 
 // Harmful lists the treatments that are yet to be dropped, in the report's order.

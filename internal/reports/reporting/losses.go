@@ -15,6 +15,7 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/events/event"
 	"github.com/evenhand-ab/evenhand/internal/events/ingest"
 	"github.com/evenhand-ab/evenhand/internal/events/ledger"
+	"github.com/evenhand-ab/evenhand/internal/events/synced"
 	"github.com/evenhand-ab/evenhand/internal/events/warehouse"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
@@ -29,6 +30,11 @@ type audit struct {
 	rows       warehouse.Range
 	runs       []ledger.Run
 	behind     []ingest.Behind
+	segmented  bool
+	began      time.Time
+	// finalLook is zero unless one has been taken.
+	finalLook time.Time
+	events    synced.View
 }
 
 // eventsRead is an audit without the ledger's part.
@@ -38,6 +44,7 @@ func eventsRead(p *plan.Phase) (a audit) {
 		history = max(history, m.CUPED)
 	}
 	a = audit{experiment: e.Key, phase: p.Timeline.Phase.Phase, outcomes: q.Outcomes, from: p.Timeline.Start.Add(-time.Duration(history)), asOf: time.Unix(0, q.AsOf)}
+	a.segmented = len(q.Segments) > 0
 	// Notices of loss have the experiment's name, or none.
 	names := slices.Compact(slices.Sorted(slices.Values(append([]string{"", e.Key, event.AliasesName, event.ProfilesName}, q.Outcomes...))))
 	a.rows = warehouse.Range{Names: names, From: max(0, warehouse.Day(a.from.UnixNano())), Through: warehouse.Day(q.AsOf - 1)}
@@ -46,18 +53,29 @@ func eventsRead(p *plan.Phase) (a audit) {
 
 func (r *Reporter) beginAudit(ctx context.Context, p *plan.Phase, behind []ingest.Behind) (a audit, err error) {
 	a = eventsRead(p)
-	a.behind = behind
+	a.behind, a.began = behind, r.Now()
 	// Later days too, for the writers whose clocks are fast.
 	a.runs, err = ledger.Read(ctx, r.Store, warehouse.Range{Names: a.rows.Names, From: a.rows.From, Through: warehouse.Day(math.MaxInt64)})
 	// The ledger counts by the day, but what was stored before the phase began is not its loss.
 	a.runs = slices.DeleteFunc(a.runs, func(run ledger.Run) bool { return run.Until.Before(a.from) && run.Latest.Before(a.from) })
+	if look := p.Plan().Schedule.FinalLook; look.Status == report.Taken {
+		a.finalLook = look.AsOf
+	}
+	if err == nil {
+		a.events, err = synced.Open(ctx, r.Store, r.Warehouse, a.reads)
+	}
 	return a, err
 }
 
-// rowsToRead is the ledger's count of them.
+// rowsToRead is the store's count of them.
 func (a audit) rowsToRead() (rows int) {
 	for _, run := range a.runs {
 		rows += run.Rows.Within(a.rows)
+	}
+	for _, s := range a.events.Sources {
+		if s.Published != nil {
+			rows += s.Published.Rows.Within(a.rows)
+		}
 	}
 	return rows
 }
@@ -85,7 +103,11 @@ func (r *Reporter) losses(ctx context.Context, a audit, inherited []report.Loss)
 				capitalised(r.Warehouse.Place()), report.Count(s.Missing), report.Count(s.Of), s.Writer, between(s.From, s.Until)),
 		})
 	}
-	losses = append(losses, fastClocks(a, r.Now())...)
+	ofSources, err := a.sourceLosses(ctx, expired)
+	if err != nil {
+		return nil, err
+	}
+	losses = slices.Concat(losses, ofSources, fastClocks(a, r.Now()))
 	notices, err := r.Warehouse.Notices(ctx, a.experiment, a.outcomes, a.from, a.asOf)
 	if err != nil {
 		return nil, err

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/evenhand-ab/evenhand/experiments"
@@ -95,12 +96,12 @@ func (r *Reporter) Export(ctx context.Context, out io.Writer, e experiments.Expe
 	if err != nil {
 		return err
 	}
-	planned, _, leave, err := r.begin(ctx, e, reading{phase: s.Phase, asOf: s.AsOf})
+	planned, audit, leave, err := r.begin(ctx, e, reading{phase: s.Phase, asOf: s.AsOf})
 	if err != nil {
 		return err
 	}
 	defer leave()
-	return export.Write(ctx, out, planned, r.Warehouse, request)
+	return export.Write(ctx, out, planned, audit.events, request)
 }
 
 // Analyse makes a report without storing it.
@@ -142,8 +143,11 @@ func (r *Reporter) noteNewerMetrics(ctx context.Context, e experiments.Experimen
 }
 
 func explainHold(made *report.Report) {
-	if made.Verdict.Held {
+	if slices.Contains(made.Verdict.HeldBy, report.LostEvents) {
 		made.Verdict.Reason += " Lost events could change this result, so nothing ships or is done automatically until they are back, or accepted with: analyzer accept-loss " + made.Experiment
+	}
+	if slices.Contains(made.Verdict.HeldBy, report.StaleSource) {
+		made.Verdict.Reason += " A source is stale, so nothing ships, and nothing that rests on it is done automatically, until it has been synced."
 	}
 }
 
@@ -174,8 +178,13 @@ func (r *Reporter) begin(ctx context.Context, e experiments.Experiment, of readi
 	if a, err = r.beginAudit(ctx, planned, of.behind); err != nil {
 		return nil, a, nil, err
 	}
-	leave, err = takeLane(ctx, a.rowsToRead(), catalog.ReportValues(planned.Experiment.Definition))
-	return planned, a, leave, err
+	planned = a.withSources(planned)
+	leaveLane, err := takeLane(ctx, a.rowsToRead(), catalog.ReportValues(planned.Experiment.Definition))
+	if err != nil {
+		a.events.Release()
+		return nil, a, nil, err
+	}
+	return planned, a, func() { leaveLane(); a.events.Release() }, nil
 }
 
 func (r *Reporter) phase(ctx context.Context, e experiments.Experiment, of reading) (*report.Report, error) {
@@ -184,13 +193,15 @@ func (r *Reporter) phase(ctx context.Context, e experiments.Experiment, of readi
 		return nil, err
 	}
 	defer leave()
+	sources, checks := audit.sources()
 	made, err := analysis.Live{
-		Phase: planned, Source: r.Warehouse, Unclaimed: r.Warehouse.Unclaimed, DecidingOnly: of.harmOnly, SequenceOnly: of.harmOnly,
+		Phase: planned, Source: audit.events, Unclaimed: audit.events.Unclaimed, Checks: checks, DecidingOnly: of.harmOnly, SequenceOnly: of.harmOnly,
 		Losses: func() ([]report.Loss, error) { return r.losses(ctx, audit, of.inherited) },
 	}.Report(ctx)
 	if err != nil {
 		return nil, err
 	}
+	made.Sources = sources
 	return made, r.checkSDKs(ctx, planned.Experiment, made)
 }
 

@@ -36,6 +36,7 @@ var codes = map[int]string{
 	http.StatusRequestEntityTooLarge: "too_large",
 	http.StatusUnsupportedMediaType:  "unsupported_encoding",
 	http.StatusInternalServerError:   "internal",
+	http.StatusBadGateway:            "source_failed",
 	http.StatusServiceUnavailable:    "unavailable",
 }
 

@@ -18,17 +18,17 @@ import (
 )
 
 type meters struct {
-	handler   http.Handler
-	accepted  prometheus.Counter
-	decisions map[experiments.Reason]prometheus.Counter
-	requests  *prometheus.HistogramVec
+	handler           http.Handler
+	accepted, skipped prometheus.Counter
+	decisions         map[experiments.Reason]prometheus.Counter
+	requests          *prometheus.HistogramVec
 	// succeeded holds each route's histogram for status 200, to spare hot routes the label look-up.
 	succeeded sync.Map
 }
 
 func newMeters(c Config) *meters {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), sourceMeters{c})
 	with := promauto.With(prometheus.WrapRegistererWithPrefix("evenhand_", registry))
 	counter := func(name, help string, read func() int64) {
 		with.NewCounterFunc(prometheus.CounterOpts{Name: name, Help: help}, func() float64 { return float64(read()) })
@@ -49,7 +49,8 @@ func newMeters(c Config) *meters {
 
 	m := &meters{
 		handler:   promhttp.HandlerFor(registry, promhttp.HandlerOpts{}),
-		accepted:  with.NewCounter(prometheus.CounterOpts{Name: "events_accepted_total", Help: "Events acknowledged on /v1/events."}),
+		accepted:  with.NewCounter(prometheus.CounterOpts{Name: "events_accepted_total", Help: "Events acknowledged on /v1/events and /v1/batch."}),
+		skipped:   with.NewCounter(prometheus.CounterOpts{Name: "messages_skipped_total", Help: "Bad messages on /v1/batch."}),
 		decisions: map[experiments.Reason]prometheus.Counter{},
 		requests: with.NewHistogramVec(prometheus.HistogramOpts{
 			Name: "request_duration_seconds", Help: "Time to answer a request.", Buckets: prometheus.ExponentialBuckets(25e-6, 4, 10),

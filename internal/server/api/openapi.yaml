@@ -49,6 +49,23 @@ paths:
           description: The events are on disk
           content: {application/json: {schema: {type: object, required: [accepted], properties: {accepted: {type: integer}, discarded: {type: integer}}}}}
         default: {$ref: "#/components/responses/Error"}
+  /v1/batch:
+    post:
+      operationId: sendSegmentBatch
+      summary: Take track, identify and alias messages from Segment's and RudderStack's clients. A bad one is skipped and counted
+      security: [{token: []}, {writeKey: []}]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {type: object, additionalProperties: true, required: [batch], properties: {batch: {type: array, items: {}}}}
+      responses:
+        "200":
+          description: The events are on disk
+          content:
+            application/json:
+              schema: {type: object, properties: {accepted: {type: integer}, ignored: {type: integer}, skipped: {type: integer}, first_error: {type: string}}}
+        default: {$ref: "#/components/responses/Error"}
   /v1/snapshot:
     get:
       operationId: getSnapshot
@@ -215,6 +232,28 @@ paths:
       responses:
         "200": {description: What became of the rows, content: {application/json: {schema: {$ref: "#/components/schemas/ImportSummary"}}}}
         default: {$ref: "#/components/responses/Error"}
+  /v1/sources:
+    get:
+      operationId: listSources
+      responses:
+        "200":
+          description: Each source's last sync, by name
+          content:
+            application/json:
+              schema: {type: object, properties: {sources: {type: array, items: {$ref: "#/components/schemas/Source"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/sources/{name}/sync:
+    parameters: [{name: name, in: path, required: true, schema: {type: string}}]
+    post:
+      operationId: syncSource
+      summary: Sync a source that this node declares, and answer when that has ended. A sharp drop gives 409, and any other failure 502
+      requestBody:
+        content:
+          application/json:
+            schema: {type: object, properties: {dry_run: {type: boolean}, full: {type: boolean}, accept_drop: {type: boolean}}}
+      responses:
+        "200": {description: What became of the rows, content: {application/json: {schema: {$ref: "#/components/schemas/SyncSummary"}}}}
+        default: {$ref: "#/components/responses/Error"}
   /v1/metrics:
     get:
       operationId: listLibrary
@@ -280,7 +319,8 @@ paths:
 
 components:
   securitySchemes:
-    token: {type: http, scheme: bearer, description: "An SDK token reaches assign, events, snapshot and OFREP. An admin token reaches everything"}
+    token: {type: http, scheme: bearer, description: "An SDK token reaches assign, events, batch, snapshot and OFREP. An admin token reaches everything"}
+    writeKey: {type: http, scheme: basic, description: The token as the user name}
   parameters:
     Key: {name: key, in: path, required: true, schema: {type: string}}
     IfMatch: {name: If-Match, in: header, description: The version that a change is based on, schema: {type: string}}
@@ -669,6 +709,10 @@ components:
               message: {type: string}
               vanished: {type: boolean, description: They were once in ClickHouse}
               accepted: {type: boolean}
+        sources:
+          type: array
+          description: Those that it read events from, or should have
+          items: {type: object, properties: {name: {type: string}, synced: {$ref: "#/components/schemas/Time"}, stale: {type: boolean}}}
         metrics: {type: array, items: {$ref: "#/components/schemas/Metric"}}
         verdict: {$ref: "#/components/schemas/Verdict"}
         final_look:
@@ -747,6 +791,43 @@ components:
       type: object
       required: [check, status, message]
       properties: {check: {type: string}, status: {type: string, enum: [ok, warn, fail]}, p: {type: number}, count: {type: integer}, message: {type: string}}
+    Source:
+      type: object
+      required: [name, kind, type, stale]
+      properties:
+        name: {type: string}
+        kind: {type: string, enum: [postgres, mysql, clickhouse, files]}
+        type: {type: string}
+        of: {type: string, description: The experiment or outcome of all its rows}
+        stale: {type: boolean}
+        why: {type: string}
+        synced: {$ref: "#/components/schemas/Time"}
+        seconds: {type: number}
+        rows: {type: integer}
+        warnings: {$ref: "#/components/schemas/Texts"}
+        error: {type: string, description: Set if the last sync failed}
+        sharp_drop: {type: boolean}
+    SyncSummary:
+      type: object
+      properties:
+        source: {type: string}
+        type: {type: string}
+        dry_run: {type: boolean}
+        read: {type: integer, description: "The events that were read. Under a look-back, only those from since on"}
+        events: {type: integer, description: The events that reports now have}
+        since: {$ref: "#/components/schemas/Time"}
+        first: {$ref: "#/components/schemas/Time"}
+        last: {$ref: "#/components/schemas/Time"}
+        left_out: {type: object, description: Rows by a phrase that says why, additionalProperties: {type: integer}}
+        units: {$ref: "#/components/schemas/Match"}
+        requests: {$ref: "#/components/schemas/Match"}
+        first_events: {type: array, items: {$ref: "#/components/schemas/Event"}}
+        notes: {$ref: "#/components/schemas/Texts"}
+        warnings: {$ref: "#/components/schemas/Texts"}
+    Match:
+      type: object
+      description: How many units have an exposure, or requests a prediction. When none has, own and exposed are an id from each side
+      properties: {tried: {type: integer}, found: {type: integer}, sampled: {type: boolean}, own: {type: string}, exposed: {type: string}}
     Verdict:
       type: object
       required: [decision, reason]
@@ -754,12 +835,13 @@ components:
         decision: {type: string, enum: [invalid, none, rollback, ship, inconclusive, continue]}
         variant: {type: string}
         reason: {type: string}
-        held: {type: boolean, description: "Lost events could change the result, so nothing ships or is done automatically"}
+        held: {type: boolean, description: "Lost events or a stale source could change the result, so nothing ships, and only a firm drop is acted on"}
+        held_by: {type: array, items: {type: string, enum: [lost_events, stale_source]}}
         decided_by: {type: string, enum: [sequence, final_look, single_look]}
         arms:
           type: object
           description: By treatment, unless the decision is invalid or none
-          additionalProperties: {type: object, properties: {decision: {type: string, enum: [ship, continue, drop, inconclusive]}, reason: {type: string}}}
+          additionalProperties: {type: object, properties: {decision: {type: string, enum: [ship, continue, drop, inconclusive]}, reason: {type: string}, firm: {type: boolean}}}
         broken: {type: object, description: Broken guardrails by treatment, additionalProperties: {$ref: "#/components/schemas/Texts"}}
     Metric:
       type: object

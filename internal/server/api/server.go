@@ -8,12 +8,14 @@ import (
 	"time"
 
 	"github.com/gin-gonic/gin"
+	"golang.org/x/time/rate"
 
 	"github.com/evenhand-ab/evenhand/internal/control/catalog"
 	"github.com/evenhand-ab/evenhand/internal/control/readers"
 	"github.com/evenhand-ab/evenhand/internal/control/sticky"
 	"github.com/evenhand-ab/evenhand/internal/events/engine"
 	"github.com/evenhand-ab/evenhand/internal/events/ingest"
+	"github.com/evenhand-ab/evenhand/internal/files/sources"
 	"github.com/evenhand-ab/evenhand/internal/reports/reporting"
 	"github.com/evenhand-ab/evenhand/internal/server/access"
 )
@@ -23,6 +25,7 @@ type Config struct {
 	Catalog  *catalog.Catalog
 	Node     *ingest.Node
 	Reporter *reporting.Reporter
+	Syncer   *sources.Syncer
 	Sticky   *sticky.Keeper
 	Tokens   *access.Tokens
 	// Engine is nil with a ClickHouse server.
@@ -37,6 +40,8 @@ type server struct {
 	Config
 	meters  *meters
 	readers *readers.Log
+	// rarely keeps a sender from filling the log.
+	rarely rate.Sometimes
 }
 
 //go:embed openapi.yaml
@@ -46,7 +51,7 @@ func init() { gin.SetMode(gin.ReleaseMode) }
 
 // New returns the service's router.
 func New(c Config) *gin.Engine {
-	s := &server{Config: c, meters: newMeters(c), readers: &readers.Log{Store: c.Catalog.Store}}
+	s := &server{Config: c, meters: newMeters(c), readers: &readers.Log{Store: c.Catalog.Store}, rarely: rate.Sometimes{Interval: time.Minute}}
 	router := gin.New()
 	router.HandleMethodNotAllowed = true
 	router.Use(s.observe)
@@ -65,6 +70,7 @@ func New(c Config) *gin.Engine {
 	sdk.GET("/v1/snapshot", s.handle(s.snapshot))
 	sdk.POST("/ofrep/v1/evaluate/flags/:key", s.evaluateFlag)
 	sdk.POST("/ofrep/v1/evaluate/flags", s.handle(s.evaluateFlags))
+	router.POST("/v1/batch", takeWriteKey, s.require(access.SDK), s.handle(s.batch))
 
 	admin := router.Group("/", s.require(access.Admin))
 	admin.GET("/openapi.yaml", func(c *gin.Context) { c.Data(http.StatusOK, "application/yaml", openAPI) })
@@ -86,6 +92,8 @@ func New(c Config) *gin.Engine {
 	admin.GET("/v1/experiments/:key/reports/:date", s.handle(s.getReport))
 	admin.GET("/v1/experiments/:key/export", s.handle(s.export))
 	admin.POST("/v1/imports", s.handle(s.importFiles))
+	admin.GET("/v1/sources", s.handle(s.listSources))
+	admin.POST("/v1/sources/:name/sync", s.handle(s.syncSource))
 	admin.GET("/v1/metrics", s.handle(s.listMetrics))
 	admin.GET("/v1/metrics/:name", s.handle(s.getMetric))
 	admin.PUT("/v1/metrics/:name", s.handle(s.putMetric))

@@ -23,6 +23,7 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/events/ledger"
 	"github.com/evenhand-ab/evenhand/internal/events/spool"
 	"github.com/evenhand-ab/evenhand/internal/events/warehouse"
+	"github.com/evenhand-ab/evenhand/internal/files/sources"
 	"github.com/evenhand-ab/evenhand/internal/reports/daily"
 	"github.com/evenhand-ab/evenhand/internal/reports/reporting"
 )
@@ -36,6 +37,8 @@ type Storage struct {
 	Cluster string
 	// Redis is a URL, or empty for SQLite.
 	Redis string
+	// Sources is the file that declares them, if any.
+	Sources string
 	// Now and Log default to the system's.
 	Now func() time.Time
 	Log *slog.Logger
@@ -53,6 +56,7 @@ type Backend struct {
 	Catalog   *catalog.Catalog
 	Warehouse *warehouse.Warehouse
 	Reporter  *reporting.Reporter
+	Syncer    *sources.Syncer
 	// Engine is nil with a ClickHouse server.
 	Engine *engine.Engine
 
@@ -89,6 +93,10 @@ func Open(ctx context.Context, s Storage) (*Backend, error) {
 	if s.Log == nil {
 		s.Log = slog.Default()
 	}
+	declared, err := sources.ReadFile(s.Sources)
+	if err != nil {
+		return nil, err
+	}
 	b := &Backend{Storage: s}
 	for _, open := range []func(context.Context) error{b.openStore, b.openWarehouse} {
 		if err := open(ctx); err != nil {
@@ -96,6 +104,7 @@ func Open(ctx context.Context, s Storage) (*Backend, error) {
 		}
 	}
 	b.Reporter = &reporting.Reporter{Warehouse: b.Warehouse, Store: b.Store, Catalog: b.Catalog, Now: s.Now, Ship: b.shipIdleSpool}
+	b.Syncer = &sources.Syncer{Sources: declared, Store: b.Store, Warehouse: b.Warehouse, Catalog: b.Catalog, Now: s.Now, Log: s.Log}
 	return b, nil
 }
 
@@ -199,7 +208,7 @@ func (b *Backend) Writer(command string) *ledger.Writer {
 
 // Daily returns the daily job.
 func (b *Backend) Daily(webhook daily.Webhook) *daily.Job {
-	return &daily.Job{Reporter: b.Reporter, Webhook: webhook, Log: b.Log}
+	return &daily.Job{Reporter: b.Reporter, Webhook: webhook, Log: b.Log, Sync: b.Syncer.SyncDue}
 }
 
 // Close releases everything.

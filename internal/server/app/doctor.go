@@ -1,14 +1,18 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
+	"time"
 
 	"github.com/evenhand-ab/evenhand/internal/base/checkup"
 	"github.com/evenhand-ab/evenhand/internal/control/store"
 	"github.com/evenhand-ab/evenhand/internal/events/ingest"
+	"github.com/evenhand-ab/evenhand/internal/events/synced"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
 
@@ -36,7 +40,22 @@ func Examine(ctx context.Context, s Storage) (found checkup.Findings) {
 	if found = append(found, identity...); !tied {
 		return found
 	}
-	return append(append(found, b.examineLedger(ctx)...), ingest.Examine(ctx, b.Store, b.Warehouse, b.Now)...)
+	return slices.Concat(found, b.examineLedger(ctx), ingest.Examine(ctx, b.Store, b.Warehouse, b.Now), b.examineSources(ctx))
+}
+
+func (b *Backend) examineSources(ctx context.Context) (found checkup.Findings) {
+	statuses, err := synced.Statuses(ctx, b.Store, b.Now())
+	if err != nil {
+		found.Add(checkup.Fault, "sources", "%v.", err)
+	}
+	for _, s := range statuses {
+		if s.Stale {
+			found.Add(checkup.Fault, "sources", "The source %s %s. %s", s.Name, s.Why, cmp.Or(s.Error, "Give --sources to the process that runs the daily job, or run analyzer sync."))
+		} else {
+			found.Add(checkup.OK, "sources", "The source %s was synced at %s, and has %s events.", s.Name, s.Synced.Format(time.RFC3339), report.Count(s.Rows))
+		}
+	}
+	return found
 }
 
 func (b *Backend) examineLedger(ctx context.Context) (found checkup.Findings) {

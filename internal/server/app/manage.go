@@ -10,6 +10,8 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/events/ingest"
 	"github.com/evenhand-ab/evenhand/internal/events/ledger"
 	"github.com/evenhand-ab/evenhand/internal/events/spool"
+	"github.com/evenhand-ab/evenhand/internal/events/synced"
+	"github.com/evenhand-ab/evenhand/internal/events/warehouse"
 )
 
 // mostLinked is about the most ids that one person has. More probably hang together by a shared device.
@@ -29,19 +31,13 @@ type Erasure struct {
 // Erase deletes events and sticky variants, and fills in the rest of e.
 func (b *Backend) Erase(ctx context.Context, e *Erasure) error {
 	behind, err := b.Reporter.Settle(ctx, b.Now())
-	if err == nil && !e.Alone {
-		e.Linked, err = b.Warehouse.Linked(ctx, []string{e.Unit}, mostLinked+1)
-	}
-	if len(e.Linked) > mostLinked {
-		return fmt.Errorf("over %d ids are linked to this unit, such as %q, so they are probably not one person; nothing was erased. Erase each id that is theirs with --alone", mostLinked, e.Linked[:3])
+	if err == nil {
+		err = b.Reporter.ReadEvents(ctx, func(r warehouse.Reader) error { return e.followLinks(ctx, r) })
 	}
 	ids := append([]string{e.Unit}, e.Linked...)
-	if err == nil {
-		e.Further, err = b.Warehouse.Linked(ctx, ids, mostLinked)
-	}
 	// The links go last, so that after a failure they still lead to every id.
 	if err == nil && !e.DryRun {
-		err = b.Reporter.ForgetUnits(ctx, ids)
+		err = errors.Join(synced.KeepOut(ctx, b.Store, ids), b.Reporter.ForgetUnits(ctx, ids))
 		for _, id := range ids {
 			err = errors.Join(err, b.Store.Forget(ctx, id))
 		}
@@ -51,6 +47,19 @@ func (b *Backend) Erase(ctx context.Context, e *Erasure) error {
 	}
 	if err == nil && len(behind) > 0 && !e.DryRun {
 		err = fmt.Errorf("erased %d rows, but more may wait in the spool of %v; run this again once that has shipped", e.Rows, behind)
+	}
+	return err
+}
+
+func (e *Erasure) followLinks(ctx context.Context, r warehouse.Reader) (err error) {
+	if !e.Alone {
+		e.Linked, err = r.Linked(ctx, []string{e.Unit}, mostLinked+1)
+	}
+	if len(e.Linked) > mostLinked {
+		return fmt.Errorf("over %d ids are linked to this unit, such as %q, so they are probably not one person; nothing was erased. Erase each id that is theirs with --alone", mostLinked, e.Linked[:3])
+	}
+	if err == nil {
+		e.Further, err = r.Linked(ctx, append([]string{e.Unit}, e.Linked...), mostLinked)
 	}
 	return err
 }
@@ -85,8 +94,16 @@ func (b *Backend) MoveTo(ctx context.Context, to *Backend) (events int, err erro
 		if events, err = b.Warehouse.Copy(ctx, writer.Write); err != nil {
 			return err
 		}
-		return writer.Write(ctx, notices)
+		sources, err := synced.States(ctx, b.Store)
+		for _, g := range synced.Published(sources) {
+			if err == nil {
+				var copied int
+				copied, err = b.Warehouse.CopyGeneration(ctx, g, to.Warehouse)
+				events += copied
+			}
+		}
+		return errors.Join(err, writer.Write(ctx, notices))
 	}
-	err = store.Copy(ctx, b.Store, to.Store, []string{ingest.NodesFolder, ledger.Folder}, copyEvents)
+	err = store.Copy(ctx, b.Store, to.Store, []string{ingest.NodesFolder, ledger.Folder, synced.PinsFolder}, copyEvents)
 	return events, err
 }

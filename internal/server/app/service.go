@@ -86,11 +86,11 @@ func Start(ctx context.Context, c ServiceConfig) (*Service, error) {
 	var running context.Context
 	running, s.stop = context.WithCancel(context.WithoutCancel(ctx))
 	s.Router = api.New(api.Config{
-		Catalog: s.Catalog, Node: s.Node, Reporter: s.Reporter, Tokens: tokens, Now: s.Now, Log: s.Log, Stopping: running.Done(), Engine: s.Engine,
+		Catalog: s.Catalog, Node: s.Node, Reporter: s.Reporter, Tokens: tokens, Now: s.Now, Log: s.Log, Stopping: running.Done(), Engine: s.Engine, Syncer: s.Syncer,
 		Sticky: &sticky.Keeper{Store: s.Store, Timeout: cmp.Or(c.StickyTimeout, DefaultStickyTimeout)},
 	})
 	console.Mount(s.Router, console.Config{
-		Catalog: s.Catalog, Reporter: s.Reporter, Store: s.Store, Warehouse: s.Warehouse, Tokens: tokens, Now: s.Now, Log: s.Log,
+		Catalog: s.Catalog, Reporter: s.Reporter, Store: s.Store, Syncer: s.Syncer, Tokens: tokens, Now: s.Now, Log: s.Log,
 	})
 	s.server = &http.Server{
 		Handler:           s.Router,
@@ -104,6 +104,11 @@ func Start(ctx context.Context, c ServiceConfig) (*Service, error) {
 			}
 		}
 	})
+	declaring, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	if err := s.Syncer.Declare(declaring); err != nil { // a node starts without its store, and each sync declares its source too
+		s.Log.Warn("reports do not know of the sources yet", "error", err)
+	}
 	s.workers.Go(func() { s.Node.Run(running) })
 	s.workers.Go(func() { s.Catalog.Follow(running) })
 	if !c.shared() && !c.NoDaily {

@@ -12,20 +12,20 @@ import (
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/control/catalog"
 	"github.com/evenhand-ab/evenhand/internal/control/store"
-	"github.com/evenhand-ab/evenhand/internal/events/warehouse"
+	"github.com/evenhand-ab/evenhand/internal/files/sources"
 	"github.com/evenhand-ab/evenhand/internal/reports/reporting"
 	"github.com/evenhand-ab/evenhand/internal/server/access"
 )
 
 // Config wires the pages.
 type Config struct {
-	Catalog   *catalog.Catalog
-	Reporter  *reporting.Reporter
-	Store     store.Store
-	Warehouse *warehouse.Warehouse
-	Tokens    *access.Tokens
-	Now       func() time.Time
-	Log       *slog.Logger
+	Catalog  *catalog.Catalog
+	Reporter *reporting.Reporter
+	Store    store.Store
+	Syncer   *sources.Syncer
+	Tokens   *access.Tokens
+	Now      func() time.Time
+	Log      *slog.Logger
 }
 
 type console struct{ Config }
@@ -43,6 +43,8 @@ func Mount(router gin.IRouter, config Config) {
 	admin.POST("/new", s.handle(s.createExperiment))
 	admin.GET("/library", s.handle(s.showLibrary))
 	admin.POST("/library", s.handle(s.saveMetric))
+	admin.GET("/sources", s.handle(s.showSources))
+	admin.POST("/sources/:name/sync", s.handle(s.syncSource))
 
 	one := admin.Group("/experiments/:key")
 	one.GET("", s.about(s.showReport))

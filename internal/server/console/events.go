@@ -66,10 +66,15 @@ func (s *console) showEvents(c *gin.Context, e experiments.Experiment) error {
 	}
 	ctx, cancel := context.WithTimeout(c.Request.Context(), countTimeout)
 	defer cancel()
-	if counted, err := s.Warehouse.Activity(ctx, e.Key, outcomeNames(e), since); err != nil {
+	err := s.Reporter.ReadEvents(ctx, func(r warehouse.Reader) error {
+		counted, err := r.Activity(ctx, e.Key, outcomeNames(e), since)
+		if err == nil {
+			view.Streams, view.Outcomes = s.tally(e, counted)
+		}
+		return err
+	})
+	if err != nil {
 		view.Down = err.Error()
-	} else {
-		view.Streams, view.Outcomes = s.tally(e, counted)
 	}
 	name := "events"
 	if c.Query("part") == "counts" {

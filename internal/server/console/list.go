@@ -1,15 +1,18 @@
 package console
 
 import (
+	"context"
 	"errors"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/gin-gonic/gin"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/control/store"
+	"github.com/evenhand-ab/evenhand/internal/events/synced"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 	"github.com/evenhand-ab/evenhand/internal/reports/reporting"
 )
@@ -82,7 +85,10 @@ func (s *console) list(c *gin.Context) error {
 	}
 	l.Rows, l.Pager = paged(c, l.Rows)
 	s.readLatest(c, l.Rows)
-	return s.show(c, "list", page{Title: "Experiments", Data: l})
+	ctx, cancel := context.WithTimeout(c.Request.Context(), time.Second)
+	defer cancel()
+	sources, _ := synced.States(ctx, s.Store) // the list does without its store
+	return s.show(c, "list", page{Title: "Experiments", Data: l, HasSources: len(sources) > 0})
 }
 
 // readLatest leaves out a report of an earlier phase, whose verdict is not about the present one.

@@ -46,7 +46,9 @@ type page struct {
 	Notice   string
 	Problem  *problem
 	SignedIn bool
-	Data     any
+	// HasSources is set on the list of experiments.
+	HasSources bool
+	Data       any
 }
 
 // frame is an experiment's heading, actions and tabs.
@@ -126,7 +128,7 @@ func noticeOf(what string) string {
 			return a.done
 		}
 	}
-	return map[string]string{"create": "Created, as a draft.", "edit": "Saved.", "reweight": "The weights are changed.", "refresh": "The report is up to date."}[what]
+	return map[string]string{"create": "Created, as a draft.", "edit": "Saved.", "reweight": "The weights are changed.", "sync": "The source is synced.", "refresh": "The report is up to date."}[what]
 }
 
 func when(t time.Time) string { return t.UTC().Format(time.DateOnly + " 15:04 UTC") }

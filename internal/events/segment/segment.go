@@ -1,0 +1,210 @@
+// Package segment reads the batches of Segment's and RudderStack's clients as events.
+package segment
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/go-faster/jx"
+
+	"github.com/evenhand-ab/evenhand/internal/events/event"
+)
+
+// Tally accounts for a batch's messages.
+type Tally struct {
+	Accepted int `json:"accepted"`
+	// Ignored counts those of a type that gives no event, such as page.
+	Ignored int `json:"ignored"`
+	// Skipped counts the bad ones, and FirstError says what was wrong with the first.
+	Skipped    int    `json:"skipped"`
+	FirstError string `json:"first_error,omitempty"`
+}
+
+// Decode calls each with every event of a batch. The clients drop a whole batch that is
+// refused, so a bad message is only skipped. A bad track leaves a notice of loss under its name.
+func Decode(body []byte, now time.Time, each func(*event.Event)) (t Tally, err error) {
+	d, isBatch, linked := event.NewDecoder(body), false, map[[2]string]bool{}
+	one := func(d *jx.Decoder) error {
+		raw, err := d.Raw()
+		if err != nil {
+			return err
+		}
+		m := message{members: membersOf(raw), now: now}
+		events := m.events()
+		switch {
+		case m.fault != nil:
+			t.FirstError = cmp.Or(t.FirstError, "message "+strconv.Itoa(t.Accepted+t.Ignored+t.Skipped)+": "+m.fault.Error())
+			t.Skipped, events = t.Skipped+1, m.notice()
+		case events == nil:
+			t.Ignored++
+		default:
+			t.Accepted++
+		}
+		for _, e := range events {
+			pair := [2]string{e.Unit, e.Item}
+			if e.Type != event.Alias || !linked[pair] { // every message of a visit repeats its link
+				each(&e)
+			}
+			if e.Type == event.Alias {
+				linked[pair] = true
+			}
+		}
+		return nil
+	}
+	err = d.ObjBytes(func(d *jx.Decoder, key []byte) error {
+		if string(key) != "batch" {
+			return d.Skip()
+		}
+		isBatch = true
+		return d.Arr(one)
+	})
+	if err != nil || !isBatch || event.RequireEnd(d) != nil {
+		return t, &event.Error{Field: "batch", Message: `the body must be a JSON object such as {"batch": [{"type": "track", ...}]}`}
+	}
+	return t, nil
+}
+
+// members has an object's values that are not null.
+type members map[string]jx.Raw
+
+// maxMembers bounds the memory of one object.
+const maxMembers = 1000
+
+// membersOf is empty for what is no object.
+func membersOf(object jx.Raw) members {
+	m := members{}
+	_ = jx.DecodeBytes(object).Obj(func(d *jx.Decoder, key string) error {
+		value, err := d.Raw()
+		if value = bytes.TrimSpace(value); err == nil && value.Type() != jx.Null && (len(m) < maxMembers || slices.Contains(readProperties, key)) {
+			m[key] = value
+		}
+		return err
+	})
+	return m
+}
+
+// message keeps the first fault that it meets.
+type message struct {
+	members
+	now   time.Time
+	fault *event.Error
+}
+
+func (m *message) fail(field string, err error) {
+	if err != nil && m.fault == nil {
+		m.fault = &event.Error{Field: field, Message: event.AsError(err).Message}
+	}
+}
+
+func (m *message) text(in members, name string) (text string) {
+	if raw := in[name]; raw != nil {
+		m.fail(name, event.ReadID(jx.DecodeBytes(raw), &text))
+	}
+	return text
+}
+
+// time is 0 for a message that has none.
+func (m *message) time() int64 {
+	text := m.text(m.members, "timestamp")
+	if text == "" {
+		text = m.text(m.members, "originalTimestamp")
+	}
+	if text == "" {
+		return 0
+	}
+	at, err := time.Parse(time.RFC3339, text)
+	if err != nil {
+		m.fail("timestamp", &event.Error{Message: "must be RFC 3339 text with an offset"})
+	}
+	nanos, err := event.Nanos(at)
+	m.fail("timestamp", err)
+	return nanos
+}
+
+// events is nil for a message that gives none.
+func (m *message) events() (events []event.Event) {
+	kind := m.text(m.members, "type")
+	if kind == "" {
+		m.fail("type", &event.Error{Message: "is required"})
+	}
+	if kind != "track" && kind != "identify" && kind != "alias" {
+		return nil
+	}
+	user, other := m.text(m.members, "userId"), m.text(m.members, "anonymousId")
+	if kind == "alias" {
+		other = cmp.Or(m.text(m.members, "previousId"), other)
+	}
+	switch ids := slices.Compact(slices.DeleteFunc([]string{user, other}, func(id string) bool { return id == "" })); {
+	case kind == "track":
+		events = append(events, m.outcome(cmp.Or(user, other)))
+	case len(ids) == 0:
+		m.fail("userId", &event.Error{Message: "is required, unless there is an anonymousId"})
+	case kind == "identify":
+		traits := membersOf(membersOf(m.members["context"])["traits"]) // where RudderStack puts them
+		maps.Copy(traits, membersOf(m.members["traits"]))
+		for i := 0; i < len(ids) && len(traits) > 0; i++ { // the experiment may know either
+			events = append(events, event.Event{Type: event.Profile, Unit: ids[i], Attributes: attributesOf(traits)})
+		}
+	}
+	if user != "" && other != "" && user != other {
+		events = append(events, event.Event{Type: event.Alias, Unit: user, Item: other})
+	}
+	id, at := m.text(m.members, "messageId"), m.time()
+	for i := range events {
+		events[i].ID, events[i].Time = id, at
+		if fault, ok := errors.AsType[*event.Error](events[i].Validate(m.now)); ok {
+			m.fail(cmp.Or(theirNames[fault.Field], fault.Field), fault)
+		}
+	}
+	return events
+}
+
+var theirNames = map[string]string{"name": "event", "unit": "userId", "alias": "anonymousId", "id": "messageId", "time": "timestamp"}
+
+var (
+	// valueProperties are tried in turn.
+	valueProperties = []string{"value", "revenue", "total"}
+	readProperties  = append([]string{"request"}, valueProperties...)
+)
+
+func (m *message) outcome(unit string) event.Event {
+	properties := membersOf(m.members["properties"])
+	e := event.Event{Type: event.Outcome, Flags: event.HasValue, Name: m.text(m.members, "event"), Unit: unit, Request: m.text(properties, "request"), Value: 1}
+	if i := slices.IndexFunc(valueProperties, func(name string) bool { return properties[name] != nil }); i >= 0 {
+		text := strings.NewReplacer(`"`, "", "true", "1", "false", "0").Replace(properties[valueProperties[i]].String())
+		var err error
+		if e.Value, err = strconv.ParseFloat(text, 64); err != nil {
+			m.fail(valueProperties[i], &event.Error{Message: "must be a number"})
+		}
+	}
+	delete(properties, "request")
+	e.Attributes = attributesOf(properties)
+	return e
+}
+
+// attributesOf keeps the plain values that fit, the first by name. Senders do not write them for us, so none is worth losing an event over.
+func attributesOf(values members) (kept []event.Attribute) {
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		a := event.Attribute{Name: name, Value: values[name].String()}
+		if kind := values[name].Type(); kind != jx.Object && kind != jx.Array && a.Check() == nil && len(kept) < event.MaxKeptAttributes {
+			kept = append(kept, event.Typed(a.AppendTyped(nil))...)
+		}
+	}
+	return slices.DeleteFunc(kept, func(a event.Attribute) bool { return a.Check() != nil })
+}
+
+// notice tells the reports that would have read a bad track.
+func (m *message) notice() []event.Event {
+	cause := "a track was skipped for its " + m.fault.Field
+	notice := event.Event{Type: event.Loss, Flags: event.HasValue, Value: 1, Item: m.text(m.members, "event"), Request: "the route /v1/batch", Class: cause}
+	if notice.ID = event.SegmentValue(m.text(m.members, "messageId")); m.text(m.members, "type") != "track" || notice.Item == "" || notice.Validate(m.now) != nil {
+		return nil
+	}
+	return []event.Event{notice}
+}
