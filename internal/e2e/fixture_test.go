@@ -58,6 +58,10 @@ func TestDataFoldersOfEveryReleaseOpenWhole(t *testing.T) {
 			require.Equal(t, []int{0, 2}, []int{r.Periods[0].AllUnits(), r.Periods[1].AllUnits()}, "one in ClickHouse, and one in the spool")
 			require.Equal(t, 2, s.Assign("reweighted", "user-42", nil).Period)
 		}
+		if filepath.Base(fixture) >= "data-4" {
+			r := s.Report("synced")
+			require.Equal(t, []any{7.0, []report.Source{{Name: "orders", Synced: longAgo.Add(day), Stale: true}}}, []any{value(r, "revenue", "control"), r.Sources})
+		}
 	}
 }
 
@@ -90,6 +94,9 @@ func makeFixture(t *testing.T, archive string) {
 	binary.predict(1, 0, "r", 0.9)
 	binary.outcome("label", 1, 0, "r", 1)
 	binary.outcome("purchase", 1, 0, nil, 10)
+	s.Launch("synced", revenue)
+	s.Send(M{"type": "exposure", "experiment": "synced", "unit": "visitor", "variant": "control"}, M{"type": "alias", "unit": "visitor", "alias": "account"})
+	declare(s.Service, M{"name": "orders", "kind": "files", "type": "outcome", "outcome": "purchase", "path": testkit.File(t, "a.csv", "unit,time,value\naccount,2025-03-01 12:00,7")})
 	require.NoError(t, binary.runDaily(day, newInbox(t)))
 	s.Stop()
 

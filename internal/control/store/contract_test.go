@@ -12,6 +12,7 @@ import (
 	"github.com/redis/go-redis/v9"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/evenhand-ab/evenhand/internal/control/store"
 	"github.com/evenhand-ab/evenhand/internal/testkit"
@@ -175,6 +176,25 @@ func TestFolders(t *testing.T) {
 		require.Equal(t, "3", string(document))
 		_, err = s.Get(ctx, "s", "c")
 		require.ErrorIs(t, err, store.ErrNotFound)
+	})
+}
+
+func TestSwapLosesNoUpdate(t *testing.T) {
+	eachStore(t, func(t *testing.T, open opener) {
+		s, ctx := open(), t.Context()
+		require.ErrorIs(t, s.Swap(ctx, "s", "a", []byte("1"), []byte("2")), store.ErrStale)
+		require.NoError(t, s.Swap(ctx, "s", "a", nil, []byte("[]")))
+		require.ErrorIs(t, s.Swap(ctx, "s", "a", nil, []byte("2")), store.ErrStale)
+		var writers errgroup.Group
+		for i := range 20 {
+			writers.Go(func() error {
+				return store.UpdateJSON(ctx, s, "s", "a", func(list *[]int) error { *list = append(*list, i); return nil })
+			})
+		}
+		require.NoError(t, writers.Wait())
+		list, err := store.GetJSON[[]int](ctx, s, "s", "a")
+		require.NoError(t, err)
+		require.Len(t, list, 20)
 	})
 }
 

@@ -1,0 +1,310 @@
+package e2e_test
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/evenhand-ab/evenhand/internal/control/store"
+	"github.com/evenhand-ab/evenhand/internal/events/synced"
+	"github.com/evenhand-ab/evenhand/internal/events/warehouse"
+	"github.com/evenhand-ab/evenhand/internal/files/sources"
+	"github.com/evenhand-ab/evenhand/internal/reports/report"
+	"github.com/evenhand-ab/evenhand/internal/server/app"
+	"github.com/evenhand-ab/evenhand/internal/testkit"
+)
+
+// Every expected number in this file is worked out by hand from the rows beside it.
+
+// ordering is a scene with one exposed unit, whose purchases come from the files in a folder.
+type ordering struct {
+	*scene
+	t      *testing.T
+	folder string
+}
+
+func (s *stage) ordering(t *testing.T, more M) *ordering {
+	s.T = t
+	for _, source := range noError[[]synced.State](t)(synced.States(t.Context(), s.Store)) {
+		require.NoError(t, s.Syncer.Forget(t.Context(), source.Name))
+	}
+	c := &ordering{s.scene(revenue), t, t.TempDir()}
+	c.expose(1, time.Hour)
+	c.reportAt(30 * day)
+	declare(s.Service, with(M{"name": "orders", "kind": "files", "path": c.folder, "type": "outcome", "outcome": "purchase"}, more))
+	return c
+}
+
+// write puts a file there, in which $ stands for the start of a unit's id.
+func (c *ordering) write(name, content string) {
+	put(c.t, filepath.Join(c.folder, name), strings.ReplaceAll(content, "$", c.key+"-"))
+}
+
+func orders(count int, value any) string {
+	return "unit,time,value\n" + strings.Repeat(fmt.Sprintln("$1,2025-03-02,", value), count)
+}
+
+func (c *ordering) sync() sources.Summary { c.t.Helper(); return syncAll(c.Service)["orders"] }
+
+func (c *ordering) refuses(status int, says string) {
+	c.t.Helper()
+	reply := c.Do("POST", "/v1/sources/orders/sync", nil)
+	require.Equal(c.t, status, reply.Status, reply.Body)
+	require.Contains(c.t, reply.Error.Message, says)
+}
+
+func (c *ordering) requireRevenue(want float64, warnings ...string) *report.Report {
+	c.t.Helper()
+	r, wanted := c.Report(c.key), map[string]report.Status{}
+	for _, check := range warnings {
+		wanted[check] = report.Warn
+	}
+	require.Equal(c.t, []any{want, wanted}, []any{value(r, "revenue", "control"), amiss(r)})
+	return r
+}
+
+func (c *ordering) generations() []warehouse.Generation {
+	return noError[[]warehouse.Generation](c.t)(c.Warehouse.Generations(c.t.Context()))
+}
+
+func message(r *report.Report, check string) string {
+	for _, c := range r.Health {
+		if c.Check == check {
+			return c.Message
+		}
+	}
+	return ""
+}
+
+func TestSyncs(t *testing.T) {
+	t.Parallel()
+	s := newStage(t)
+
+	t.Run("a load that fails after its first batch changes nothing, and everyone is told", func(t *testing.T) {
+		c := s.ordering(t, nil)
+		c.write("a.csv", orders(3, 10))
+		c.sync()
+		c.write("a.csv", orders(120_000, 1)+"$1,2025-03-02,<b>\n")
+		c.refuses(http.StatusBadGateway, `source orders: `+c.folder+`/a.csv: line 120002, column "value": "<b>" is not a number`)
+		r := c.requireRevenue(30, "stale_source")
+		require.Contains(t, message(r, "stale_source"), "The source orders failed to sync at 2025-03-31 00:00 UTC. This report has it as it was")
+		require.Len(t, c.generations(), 1)
+		for _, format := range []string{"text", "markdown", "html"} {
+			require.Contains(t, c.text(format), "orders failed to sync")
+		}
+		require.Contains(t, c.Do("GET", "/", nil).Body, `href="/sources"`)
+		require.Regexp(t, `(?s)stale.*have 3 of its events.*line 120002.*&lt;b&gt;.*Sync now`, c.Do("GET", "/sources", nil).Body)
+		require.Regexp(t, `(?s)failed{source="orders"} 1.*timestamp_seconds{source="orders"} 1.7433792e\+09.*rows{source="orders"} 3.*stale{source="orders"} 1`, c.Do("GET", "/metrics", nil).Body)
+		require.Contains(t, testkit.Run(t, "assign", "doctor", "--data", c.Data).Out, "line 120002")
+
+		c.write("a.csv", orders(2, 7))
+		require.Contains(t, c.Do("POST", "/sources/orders/sync", nil).Body, "The source is synced.")
+		c.requireRevenue(14)
+		c.set(30*day + 36*time.Hour)
+		c.requireRevenue(14)
+		c.set(30*day + 37*time.Hour)
+		c.requireRevenue(14, "stale_source")
+	})
+
+	t.Run("a reader keeps its load through a sync, and misses one that is gone", func(t *testing.T) {
+		c := s.ordering(t, nil)
+		c.write("a.csv", orders(3, 10))
+		c.sync()
+		reading := noError[synced.View](t)(synced.Open(t.Context(), c.Store, c.Warehouse, nil))
+		c.write("a.csv", orders(4, 10))
+		c.sync()
+		c.sync()
+		require.Empty(t, noError[[]synced.Shortfall](t)(reading.Reconcile(t.Context(), warehouse.AllRows)))
+		require.Len(t, c.generations(), 2)
+		reading.Release()
+		c.sync()
+		require.Len(t, c.generations(), 1)
+
+		require.NoError(t, c.Warehouse.Drop(t.Context(), c.generations()[0]))
+		requireLost(t, c.Report(c.key), 4, "lacks 4 of the 4 events that were read from the source orders. Run: analyzer sync orders")
+		sql(t, c.Service, "DROP TABLE evenhand.synced_events")
+		c.Do("POST", "/v1/sources/orders/sync", nil) // it finds the table gone, and the next makes it again
+		c.sync()
+		c.requireRevenue(40)
+	})
+
+	t.Run("two syncs take turns", func(t *testing.T) {
+		c := s.ordering(t, nil)
+		c.write("a.csv", orders(3000, 1))
+		var syncs sync.WaitGroup
+		for range 3 {
+			syncs.Go(func() { assert.Equal(t, http.StatusOK, c.Do("POST", "/v1/sources/orders/sync", nil).Status) })
+		}
+		syncs.Wait()
+		c.requireRevenue(3000)
+	})
+
+	t.Run("a sync that has lost its turn publishes nothing", func(t *testing.T) {
+		c := s.ordering(t, nil)
+		c.write("a.csv", orders(3, 10))
+		c.sync()
+		c.write("a.csv", orders(3, 20))
+		err := c.syncInterrupted(func() {
+			require.NoError(t, synced.Update(t.Context(), c.Store, "orders", func(s *synced.State) error { s.Loading++; return nil }))
+		})
+		require.ErrorContains(t, err, "another sync of it began meanwhile")
+		c.requireRevenue(30)
+	})
+
+	t.Run("rows are late only if a column says so", func(t *testing.T) {
+		c := s.ordering(t, nil)
+		c.write("a.csv", orders(1, 10))
+		c.sync()
+		c.requireRevenue(10)
+		c.write("a.csv", "unit,time,value,received\n$1,2025-03-02,10,2025-03-09\n")
+		c.sync()
+		c.requireRevenue(10, "late_outcomes")
+	})
+
+	t.Run("a sharp drop waits for consent", func(t *testing.T) {
+		c := s.ordering(t, nil)
+		c.Syncer.Sources[0].Path += "/**/*.csv"
+		c.refuses(http.StatusBadGateway, "no file matches")
+		c.requireRevenue(0, "stale_source")
+		for _, rows := range []int{100, 50} {
+			c.write("x/a.csv", orders(rows, 1))
+			c.sync()
+		}
+		c.write("x/a.csv", orders(24, 1))
+		c.refuses(http.StatusConflict, "it gave 24 rows of purchase, where the last sync had 50")
+		c.requireRevenue(50, "stale_source")
+		require.Contains(t, c.Do("GET", "/sources", nil).Body, "accept the drop")
+		c.OK("POST", "/v1/sources/orders/sync", M{"accept_drop": true}, nil)
+		c.requireRevenue(24)
+		c.write("x/a.csv", orders(0, 1))
+		c.refuses(http.StatusConflict, "it gave 0 rows")
+		c.Do("POST", "/sources/orders/sync", "accept_drop=1", "Content-Type", "application/x-www-form-urlencoded")
+		c.requireRevenue(0, "source_rows")
+	})
+
+	t.Run("a renamed column stops the sync", func(t *testing.T) {
+		c := s.ordering(t, nil)
+		c.write("a.csv", "unit,time,value,request\n$1,2025-03-02,10,r\n")
+		c.sync()
+		c.write("b.csv", "unit,time,total,request\n$1,2025-03-03,5,q\n")
+		c.refuses(http.StatusBadGateway, `b.csv has no column "value", so every row would have the value 1, yet it has unused columns ("total"); give columns: {value: COLUMN}`)
+		c.write("b.csv", "unit,time,value,tx\n$1,2025-03-03,5,q\n")
+		c.refuses(http.StatusBadGateway, `b.csv has no column "request", as the last sync did, but a new one, "tx"`)
+		c.write("b.csv", "unit,time,value\n$1,2025-03-03,5\n")
+		c.sync()
+		c.requireRevenue(15)
+	})
+
+	t.Run("events that count twice are warned of", func(t *testing.T) {
+		c := s.ordering(t, nil)
+		c.write("a.csv", orders(2, 10))
+		c.write("b.csv", orders(2, 10)+"$1,2025-03-03,10\n")
+		c.sync()
+		require.Contains(t, message(c.requireRevenue(50, "source_rows"), "source_rows"), "In orders: 1 rows are in more than one of its files")
+		c.write("a.csv", "id,unit,time,value\n1,$1,2025-03-02,10\n2,$1,2025-03-03,7\n")
+		c.write("b.csv", "id,unit,time,value\n1,$1,2025-03-02,10\n")
+		c.outcome("purchase", 1, day, nil, 10, M{"id": 1})
+		c.reportAt(30 * day)
+		require.Empty(t, c.sync().Warnings)
+		c.requireRevenue(17, "late_outcomes")
+		c.outcome("purchase", 1, 2*day+time.Second, nil, 7)
+		c.reportAt(30 * day)
+		require.Contains(t, c.sync().Warnings[0], "1 of its events also seem to have been sent")
+	})
+
+	t.Run("a dry run shows how ids match, and stores nothing", func(t *testing.T) {
+		c := s.ordering(t, M{"skip_missing_unit": true})
+		c.link(1, "account", time.Hour)
+		c.reportAt(30 * day)
+		c.write("a.csv", "unit,time,value,note\n$1,2025-03-02,10,\n$account,2025-03-04 12:00,1,\n$2,2025-03-02,1,\n$3,2025-03-02,1,\n,2025-03-02,1,\n$1,2025-03-02,,\n")
+		dryRun := func() string {
+			return testkit.MustRun(t, "analyzer", "sync", "--dry-run", "--data", c.Data, "--sources", testkit.File(t, "s.yaml",
+				"sources: [{name: orders, kind: files, type: outcome, outcome: purchase, skip_missing_unit: true, experiment: "+c.key+", path: "+c.folder+"}]"))
+		}
+		require.Regexp(t, `(?s)^orders would give 4 outcomes.*{"type":"outcome","name":"purchase","unit":"\w+-1","time":"2025-03-02T00:00:00Z","value":10}`+
+			`.*from 2025-03-02T00:00:00Z to 2025-03-04T12:00:00Z.*1 row left out for an empty unit.*1 row left out for an empty value.*50% of its units match an exposure \(2 of 4\).*zone UTC.*not used: "note"`, dryRun())
+		c.write("a.csv", "unit,time\n"+strings.ToUpper(c.key)+"-1,2025-03-02\n")
+		require.Contains(t, dryRun(), fmt.Sprintf(`0%% of its units match an exposure (0 of 1). It writes an id as "%s-1", and exposures have such as "%s-1".`, strings.ToUpper(c.key), c.key))
+		require.Empty(t, c.generations())
+		require.Empty(t, c.requireRevenue(0).Sources)
+	})
+
+	t.Run("an erased unit stays erased", func(t *testing.T) {
+		c := s.ordering(t, nil)
+		c.expose(2, time.Hour)
+		c.expose(3, time.Hour)
+		c.reportAt(30 * day)
+		c.write("a.csv", orders(1, 10)+"$account,2025-03-02,100\n$3,2025-03-02,1000\n")
+		declare(c.Service, M{"name": "orders", "kind": "files", "path": c.folder, "type": "outcome", "outcome": "purchase"},
+			M{"name": "logins", "kind": "files", "type": "alias", "path": testkit.File(t, "a.csv", strings.ReplaceAll("unit,alias,time\n$2,$account,2025-03-01\n$1,$other,2025-03-01", "$", c.key+"-"))})
+		c.sync()
+		c.requireRevenue(370)
+		require.Equal(t, "4 [account] [] <nil>", c.erase(app.Erasure{Unit: c.key + "-2"}), "an exposure, a purchase and both ends of the alias")
+		c.requireRevenue(505)
+		require.Equal(t, map[string]int{"for a unit that was erased": 1}, c.sync().LeftOut)
+		require.NoError(t, c.syncInterrupted(func() { require.NoError(t, synced.KeepOut(t.Context(), c.Store, []string{c.key + "-3"})) }))
+		c.requireRevenue(5)
+		sql(t, c.Service, "SELECT throwIf(count() > 0) FROM evenhand.synced_events WHERE unit NOT IN ('', '"+c.key+"-1', '"+c.key+"-other')")
+	})
+
+	t.Run("a source that is forgotten takes its events along", func(t *testing.T) {
+		c := s.ordering(t, nil)
+		c.write("a.csv", orders(1, 10))
+		file := testkit.File(t, "s.yaml", "sources: [{name: renamed, kind: files, type: outcome, outcome: purchase, path: "+c.folder+"}]")
+		c.sync()
+		require.Regexp(t, `(?s)also seem.*run: analyzer forget-source orders`, testkit.MustRun(t, "analyzer", "sync", "--data", c.Data, "--sources", file))
+		testkit.MustRun(t, "analyzer", "forget-source", "orders", "--data", c.Data)
+		testkit.MustRun(t, "analyzer", "sync", "renamed", "--data", c.Data, "--sources", file)
+		c.requireRevenue(10)
+		require.Len(t, c.generations(), 1)
+		require.Contains(t, testkit.Run(t, "analyzer", "sync", "orders", "--data", c.Data, "--sources", file).Err, `"orders" is not declared`)
+	})
+}
+
+// interrupting calls meanwhile when a sync has loaded its rows, which is when it lists the erased units for the second time.
+type interrupting struct {
+	store.Store
+	listed    int
+	meanwhile func()
+}
+
+func (s *interrupting) Names(ctx context.Context, folder string) ([]string, error) {
+	if strings.HasPrefix(folder, "erased") {
+		if s.listed++; s.listed == 2 {
+			s.meanwhile()
+		}
+	}
+	return s.Store.Names(ctx, folder)
+}
+
+func (c *ordering) syncInterrupted(meanwhile func()) error {
+	syncer := &sources.Syncer{Store: &interrupting{Store: c.Store, meanwhile: meanwhile}, Warehouse: c.Warehouse, Catalog: c.Catalog, Now: c.now, Log: c.Log}
+	_, err := syncer.Sync(c.t.Context(), noError[*sources.Source](c.t)(c.Syncer.Find("orders")), sources.Options{})
+	return err
+}
+
+func TestSyncedEventsAreRetainedAndMoved(t *testing.T) {
+	t.Parallel()
+	s, to := start(t), newCluster(t, 2)
+	ago := func(days time.Duration) string { return time.Now().Add(-days * day).UTC().Format(time.RFC3339) }
+	s.Launch("e", revenue, time.Now().Add(-5*day))
+	s.Send(M{"type": "exposure", "experiment": "e", "unit": "u", "variant": "control", "time": ago(4)})
+	declare(s, M{"name": "orders", "kind": "files", "type": "outcome", "outcome": "purchase", "path": testkit.File(t, "a.csv", "unit,time,value\nu,"+ago(3)+",7\nv,"+ago(2)+",1\nu,"+ago(90)+",1")})
+	syncAll(s)
+	testkit.MustRun(t, "analyzer", "retain", "30d", "--data", s.Data)
+	sql(t, s, "SELECT throwIf(count() != 2) FROM evenhand.synced_events")
+	require.Equal(t, map[string]int{"as older than the retention": 1}, syncAll(s)["orders"].LeftOut)
+	testkit.MustRun(t, "analyzer", "erase", "v", "--data", s.Data)
+	s.Stop()
+	testkit.MustRun(t, "analyzer", to.command("move", "--data", s.Data)...)
+	r := to.node(t, 1, "").Report("e")
+	require.Equal(t, []any{7.0, map[string]report.Status{}}, []any{value(r, "revenue", "control"), amiss(r)})
+}
