@@ -53,6 +53,14 @@ groups:
         annotations:
           summary: "The nodes of {{ $labels.job }} decide from different revisions of the experiments."
 
+      - alert: EvenhandSourceStale
+        # A failed sync is tried again after 15 minutes.
+        expr: max by (job, source) (evenhand_source_stale) > 0
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "The source {{ $labels.source }} is stale, and holds back the verdicts that rest on it."
+
       - alert: EvenhandStickyFallbacks
         expr: rate(evenhand_sticky_fallbacks_total[5m]) > 0.01 * sum without (reason) (rate(evenhand_decisions_total[5m]))
         for: 10m

@@ -91,7 +91,7 @@ func TestCompose(t *testing.T) {
 }
 
 func TestMetricsExist(t *testing.T) {
-	s := testkit.Start(t, app.ServiceConfig{})
+	s := testkit.Start(t, app.ServiceConfig{Storage: app.Storage{Sources: testkit.File(t, "sources.yaml", "sources: [{name: s, kind: files, type: alias, path: a.csv}]")}})
 	get := func(path string) string {
 		response, err := http.Get(s.URL + path)
 		require.NoError(t, err)

@@ -83,7 +83,7 @@ var databases = map[string]struct {
 	},
 	"clickhouse": {
 		func(t *testing.T) *testkit.Database { return testkit.StartShards(t, 1)[0].Database() },
-		"CREATE TABLE t (n Int32, at Nullable(DateTime64(3, 'Etc/GMT+5')), total Nullable(Decimal(8,2))) ENGINE = Memory", "SELECT sleepEachRow(1) FROM numbers(60) SETTINGS max_block_size = 1", []reads{
+		"CREATE TABLE t (n Int32, at Nullable(DateTime64(3, 'Etc/GMT+5')), total Nullable(Decimal(8,2))) ENGINE = Memory", "SELECT sleepEachRow(1) AS unit, '2025-03-01' AS time FROM numbers(60) SETTINGS max_block_size = 1", []reads{
 			{query: "SELECT toUInt256('340282366920938463463374607431768211456') AS unit, toUInt64(18446744073709551615) AS request, toFloat32(0.1) AS value, toDate('2025-03-01') AS time",
 				want: M{"unit": "340282366920938463463374607431768211456", "request": "18446744073709551615", "value": 0.1}},
 			{query: "SELECT toLowCardinality(toNullable('a')) AS unit, toFixedString('ab', 8) AS item, toUUID('A0EEBC99-9C0B-4EF8-BB6D-6BB9BD380A11') AS request, toDateTime('2025-03-01 21:00:00', 'Asia/Tokyo') AS time",

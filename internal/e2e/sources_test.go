@@ -229,7 +229,7 @@ func TestDocumentedWayFromPostgresToADailyReport(t *testing.T) {
 	}
 	output := shell(t, strings.ReplaceAll(script, "localhost:8080", testkit.FreeAddress(t)))
 	// By hand: 30% of 10,000 users order, and 36% of the others.
-	for _, want := range []string{"Synced assignments: 20,000 exposures.", "orders would give 6,600 outcomes", "100% of its units match an exposure (6,600 of 6,600)", "Verdict: ship treatment"} {
+	for _, want := range []string{"Synced assignments: 20,000 exposures.", "orders would give 6,600 outcomes", "100.0% of its units match an exposure (6,600 of 6,600)", "Verdict: ship treatment"} {
 		require.Contains(t, output, want)
 	}
 	require.NotContains(t, output, "WARN")

@@ -76,12 +76,12 @@ func TestAStaleSourceHoldsBackWhatRestsOnIt(t *testing.T) {
 
 	t.Run("ship, until a retry succeeds", func(t *testing.T) {
 		c := newWarehoused(t, guarded, "purchase")
-		c.day(1, 10, 2)
+		c.day(1, 12, 2)
 		r := c.staleNight(1)
 		requireVerdict(t, r, report.Continue, "A source is stale")
 		require.Equal(t, []string{"stale_source"}, r.Verdict.HeldBy)
 		require.Equal(t, report.Continue, c.night(1, 15*time.Minute).Verdict.Decision)
-		require.Equal(t, report.Ship, c.night(1, 16*time.Minute).Verdict.Decision)
+		requireVerdict(t, c.night(1, 16*time.Minute), report.Ship, "treatment")
 		require.Contains(t, c.in.received()[1], "was continue, now ship, because the source db was synced")
 		c.night(1, 17*time.Minute)
 		require.Len(t, c.in.received(), 2)

@@ -161,6 +161,7 @@ func TestSyncs(t *testing.T) {
 
 	t.Run("rows are late only if a column says so", func(t *testing.T) {
 		c := s.ordering(t, nil)
+		c.Put(c.key, strings.Replace(revenue, `"kind"`, `"window":"3d","kind"`, 1))
 		c.write("a.csv", orders(1, 10))
 		c.sync()
 		c.requireRevenue(10)
@@ -214,7 +215,7 @@ func TestSyncs(t *testing.T) {
 		c.outcome("purchase", 1, day, nil, 10, M{"id": 1})
 		c.reportAt(30 * day)
 		require.Empty(t, c.sync().Warnings)
-		c.requireRevenue(17, "late_outcomes")
+		c.requireRevenue(17)
 		c.outcome("purchase", 1, 2*day+time.Second, nil, 7)
 		c.reportAt(30 * day)
 		require.Contains(t, c.sync().Warnings[0], "1 of its events also seem to have been sent")
@@ -222,15 +223,17 @@ func TestSyncs(t *testing.T) {
 
 	t.Run("a dry run shows how ids match, and stores nothing", func(t *testing.T) {
 		c := s.ordering(t, M{"skip_missing_unit": true})
+		c.Syncer.Sources[0].Experiment = c.key
 		c.link(1, "account", time.Hour)
 		c.reportAt(30 * day)
 		c.write("a.csv", "unit,time,value,note\n$1,2025-03-02,10,\n$account,2025-03-04 12:00,1,\n$2,2025-03-02,1,\n$3,2025-03-02,1,\n,2025-03-02,1,\n$1,2025-03-02,,\n")
 		dryRun := func() string {
-			return testkit.MustRun(t, "analyzer", "sync", "--dry-run", "--data", c.Data, "--sources", testkit.File(t, "s.yaml",
-				"sources: [{name: orders, kind: files, type: outcome, outcome: purchase, skip_missing_unit: true, experiment: "+c.key+", path: "+c.folder+"}]"))
+			var summary sources.Summary
+			c.OK("POST", "/v1/sources/orders/sync", M{"dry_run": true}, &summary)
+			return summary.String()
 		}
 		require.Regexp(t, `(?s)^orders would give 4 outcomes.*{"type":"outcome","name":"purchase","unit":"\w+-1","time":"2025-03-02T00:00:00Z","value":10}`+
-			`.*from 2025-03-02T00:00:00Z to 2025-03-04T12:00:00Z.*1 row left out for an empty unit.*1 row left out for an empty value.*50% of its units match an exposure \(2 of 4\).*zone UTC.*not used: "note"`, dryRun())
+			`.*from 2025-03-02T00:00:00Z to 2025-03-04T12:00:00Z.*1 row left out for an empty unit.*1 row left out for an empty value.*50.0% of its units match an exposure \(2 of 4\).*zone UTC.*not used: "note"`, dryRun())
 		c.write("a.csv", "unit,time\n"+strings.ToUpper(c.key)+"-1,2025-03-02\n")
 		require.Contains(t, dryRun(), fmt.Sprintf(`0%% of its units match an exposure (0 of 1). It writes an id as "%s-1", and exposures have such as "%s-1".`, strings.ToUpper(c.key), c.key))
 		require.Empty(t, c.generations())
@@ -254,19 +257,22 @@ func TestSyncs(t *testing.T) {
 		c.requireRevenue(5)
 		sql(t, c.Service, "SELECT throwIf(count() > 0) FROM evenhand.synced_events WHERE unit NOT IN ('', '"+c.key+"-1', '"+c.key+"-other')")
 	})
+}
 
-	t.Run("a source that is forgotten takes its events along", func(t *testing.T) {
-		c := s.ordering(t, nil)
-		c.write("a.csv", orders(1, 10))
-		file := testkit.File(t, "s.yaml", "sources: [{name: renamed, kind: files, type: outcome, outcome: purchase, path: "+c.folder+"}]")
-		c.sync()
-		require.Regexp(t, `(?s)also seem.*run: analyzer forget-source orders`, testkit.MustRun(t, "analyzer", "sync", "--data", c.Data, "--sources", file))
-		testkit.MustRun(t, "analyzer", "forget-source", "orders", "--data", c.Data)
-		testkit.MustRun(t, "analyzer", "sync", "renamed", "--data", c.Data, "--sources", file)
-		c.requireRevenue(10)
-		require.Len(t, c.generations(), 1)
-		require.Contains(t, testkit.Run(t, "analyzer", "sync", "orders", "--data", c.Data, "--sources", file).Err, `"orders" is not declared`)
-	})
+func TestASourceThatIsForgottenTakesItsEventsAlong(t *testing.T) {
+	t.Parallel()
+	s := start(t)
+	s.Launch("e", revenue, longAgo)
+	s.Send(M{"type": "exposure", "experiment": "e", "unit": "u", "variant": "control", "time": longAgo})
+	source := M{"name": "orders", "kind": "files", "type": "outcome", "outcome": "purchase", "path": testkit.File(t, "a.csv", "unit,time,value\nu,2025-03-02,10")}
+	declare(s, source)
+	syncAll(s)
+	flags := []string{"--data", s.Data, "--sources", testkit.File(t, "s.json", asJSON(t, M{"sources": []M{with(source, M{"name": "renamed"})}}))}
+	require.Regexp(t, `(?s)also seem.*run: analyzer forget-source orders`, testkit.MustRun(t, "analyzer", append([]string{"sync"}, flags...)...))
+	testkit.MustRun(t, "analyzer", "forget-source", "orders", "--data", s.Data)
+	require.Equal(t, 10.0, value(s.Report("e"), "revenue", "control"))
+	require.Len(t, noError[[]warehouse.Generation](t)(s.Warehouse.Generations(t.Context())), 1)
+	require.Contains(t, testkit.Run(t, "analyzer", append([]string{"sync", "orders"}, flags...)...).Err, `"orders" is not declared`)
 }
 
 // interrupting calls meanwhile when a sync has loaded its rows, which is when it lists the erased units for the second time.

@@ -17,6 +17,7 @@ var (
 	rounds = flag.Int("rounds", 5, "how often the sides of a comparison take turns")
 	turn   = flag.Duration("turn", 2*time.Second, "how long one side is under HTTP load in a round")
 	units  = flag.Int("units", 2_000_000, "units in the report, each with five predictions and labels")
+	rows   = flag.Int("rows", 10_000_000, "rows in a sync")
 	python = flag.String("python", "python3", "the Python that runs the pandas report")
 	soak   = flag.Duration("soak", 10*time.Minute, "how long the memory run lasts")
 )
@@ -33,6 +34,7 @@ var comparisons = []struct {
 	{"report", false, (*bench).report},
 	{"growth", false, (*bench).growth},
 	{"scale", true, (*bench).scale},
+	{"sync", true, (*bench).sync},
 	{"memory", true, (*bench).memory},
 }
 

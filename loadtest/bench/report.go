@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math"
 	"net/http"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"time"
@@ -74,23 +73,14 @@ func (l *loaded) fresh() {
 func (l *loaded) timeReport() float64 {
 	l.fresh()
 	var out bytes.Buffer
-	cmd, began, done := exec.Command(l.analyzer, "report", "fraud", "--data", l.data, "--format", "json"), time.Now(), make(chan error)
-	cmd.Stdout, cmd.Stderr = &out, os.Stderr
-	do(cmd.Start())
-	go func() { done <- cmd.Wait() }()
-	for {
-		select {
-		case err := <-done:
-			do(err)
-			seconds := time.Since(began).Seconds()
-			r := must(report.Parse(out.Bytes()))
-			check(r.Units() == l.units && r.Variants[0].Labelled+r.Variants[1].Labelled == 5*l.units, "the report must count every unit and label")
-			check(len(r.Losses) == 0, "the report must be whole")
-			return seconds
-		case <-time.After(20 * time.Millisecond):
-			l.peakMiB = max(l.peakMiB, residentMiB(cmd.Process.Pid)+residentMiB(l.pid))
-		}
-	}
+	cmd, began := exec.Command(l.analyzer, "report", "fraud", "--data", l.data, "--format", "json"), time.Now()
+	cmd.Stdout = &out
+	watch(cmd, func() { l.peakMiB = max(l.peakMiB, residentMiB(cmd.Process.Pid)+residentMiB(l.pid)) })
+	seconds := time.Since(began).Seconds()
+	r := must(report.Parse(out.Bytes()))
+	check(r.Units() == l.units && r.Variants[0].Labelled+r.Variants[1].Labelled == 5*l.units, "the report must count every unit and label")
+	check(len(r.Losses) == 0, "the report must be whole")
+	return seconds
 }
 
 func (b *bench) report() {

@@ -125,6 +125,23 @@ func serveBareIfChild() {
 	panic(router.Run(address))
 }
 
+// watch runs a command to its end, and calls look every 20 ms meanwhile.
+func watch(cmd *exec.Cmd, look func()) {
+	cmd.Stderr = os.Stderr
+	do(cmd.Start())
+	done := make(chan error)
+	go func() { done <- cmd.Wait() }()
+	for {
+		select {
+		case err := <-done:
+			do(err)
+			return
+		case <-time.After(20 * time.Millisecond):
+			look()
+		}
+	}
+}
+
 // cpuSeconds counts user and system time, which /proc gives in hundredths.
 func cpuSeconds(pid int) float64 {
 	_, after, _ := strings.Cut(string(must(os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid)))), ") ")

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
+
 	"github.com/evenhand-ab/evenhand/internal/events/warehouse"
 )
 
@@ -60,6 +61,8 @@ func (clickHouse) column(typeName string) column {
 		return booleanColumn
 	case bare == "Date", bare == "Date32":
 		return dateColumn
+	case bare == "Array":
+		return column{list: true}
 	}
 	return column{}
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize/english"
+
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
 

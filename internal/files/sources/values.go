@@ -19,6 +19,8 @@ type column struct {
 	layout string
 	// single is set for floats of 32 bits.
 	single bool
+	// list is set where bytes are a list of small numbers.
+	list bool
 	// finish, if set, rewrites the text of a value.
 	finish func(string) string
 }
@@ -62,6 +64,9 @@ func (c *column) write(value any) string {
 	case string:
 		return v
 	case []byte:
+		if c.list {
+			return strings.ReplaceAll(fmt.Sprint(v), " ", ",")
+		}
 		return string(v)
 	case int64:
 		return strconv.FormatInt(v, 10)
