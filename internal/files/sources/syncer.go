@@ -177,17 +177,21 @@ func (s *Syncer) conclude(ctx context.Context, l *load, made *synced.Load, failu
 		if state.Loading != l.generation { // its lease ran out, and its rows may have been swept away
 			return fmt.Errorf("source %s: %w", l.Name, errOvertaken)
 		}
-		switch state.Loading = 0; {
-		case interrupted != nil:
-		case failure != nil:
-			state.Failure = &synced.Failure{Began: l.Now, Error: failure.Error(), SharpDrop: errors.Is(failure, ErrSharpDrop)}
-		default:
-			made.Ended = s.Now().UTC()
-			state.Published, state.Failure = made, nil
+		if state.Loading = 0; interrupted == nil {
+			s.record(state, l, made, failure)
 		}
 		return nil
 	})
 	return cmp.Or(interrupted, err)
+}
+
+func (s *Syncer) record(state *synced.State, l *load, made *synced.Load, failure error) {
+	if failure != nil {
+		state.Failure = &synced.Failure{Began: l.Now, Error: failure.Error(), SharpDrop: errors.Is(failure, ErrSharpDrop)}
+		return
+	}
+	made.Ended = s.Now().UTC()
+	state.Published, state.Failure = made, nil
 }
 
 func (s *Syncer) sweep(ctx context.Context) {

@@ -65,7 +65,7 @@ func (c *column) write(value any) string {
 		return v
 	case []byte:
 		if c.list {
-			return strings.ReplaceAll(fmt.Sprint(v), " ", ",")
+			return strings.ReplaceAll(fmt.Sprintf("%d", v), " ", ",")
 		}
 		return string(v)
 	case int64:
