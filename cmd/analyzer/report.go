@@ -22,6 +22,9 @@ func reportCommand() *cobra.Command {
 		Use: "report KEY", Short: "Compare the variants of an experiment", Args: cli.Needs("KEY"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return withBackend(cmd.Context(), storage, func(b *app.Backend) error {
+				if err := b.Syncer.SyncDue(cmd.Context(), b.Now()); err != nil {
+					return err
+				}
 				r, err := analyse(cmd.Context(), b, args[0], asOf, phase)
 				if err != nil {
 					return err
@@ -31,6 +34,7 @@ func reportCommand() *cobra.Command {
 		},
 	}
 	cli.StorageFlags(cmd.Flags(), &storage)
+	cli.SourcesFlag(cmd.Flags(), &storage)
 	output.Flags(cmd.Flags())
 	cmd.Flags().StringVar(&asOf, "as-of", "", "ignore events from this `time` on; a date means the end of that day")
 	cmd.Flags().IntVar(&phase, "phase", 0, "the phase to report on (default: the latest)")

@@ -53,6 +53,11 @@ func syncSources(cmd *cobra.Command, b *app.Backend, names []string, o sources.O
 	if _, err := b.Reporter.Settle(ctx, b.Now()); err != nil { // for the exposures that units are matched with
 		return err
 	}
+	if !o.DryRun { // so that reports miss those that are not named
+		if err := b.Syncer.Declare(ctx); err != nil {
+			return err
+		}
+	}
 	var failures []error
 	for _, source := range b.Syncer.Sources {
 		if len(names) > 0 && !slices.Contains(names, source.Name) || ctx.Err() != nil {

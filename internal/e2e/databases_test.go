@@ -116,8 +116,10 @@ func TestDatabasesGiveTheRightValueOrSayWhereItIsWrong(t *testing.T) {
 			for dsn, want := range map[string]string{
 				"":                                     "is not set",
 				kind + "://u:" + secret + "@" + nobody: "does not hold a DSN",
-				kind + "://u:12/" + secret + "@" + nobody:                       "does not hold a DSN",
-				kind + "://u:" + url.QueryEscape(secret) + "@" + nobody + "/db": "refused",
+				kind + "://u:a@" + nobody + "/" + secret + "@" + nobody:               "does not hold a DSN",
+				`"` + kind + "://u:" + secret + "@" + nobody + `/db?sslmode=disable"`: "does not hold a DSN",
+				kind + "://u:12/" + secret + "@" + nobody:                             "does not hold a DSN",
+				kind + "://u:" + url.QueryEscape(secret) + "@" + nobody + "/db":       "refused",
 			} {
 				said := requireRead(s.Service, with(source, M{"query": "SELECT 1", "dsn_env": testkit.Variable(t, dsn)}), want)
 				require.NotRegexp(t, "0pen|ses", said)
@@ -181,6 +183,14 @@ func requireLookBack(t *testing.T, s *stage, d *testkit.Database) {
 	require.NoError(t, c.Warehouse.Drop(t.Context(), c.generations()[0]))
 	require.Equal(t, 30, price(6, nil).Read, "what is damaged is not carried")
 	c.refuses(http.StatusBadGateway, "long before @from")
+
+	// Its one request is decided again, within the look-back.
+	declare(c.Service, with(source, M{"query": "SELECT unit, time, value, 'r' AS request FROM orders WHERE time >= @from"}))
+	for _, date := range []string{"2025-03-02", "2025-04-05"} {
+		d.Exec("TRUNCATE TABLE orders", fmt.Sprintf("INSERT INTO orders VALUES ('%s-1', '%s', 9)", c.key, date))
+		c.OK("POST", "/v1/sources/orders/sync", M{"accept_drop": true}, nil)
+		c.requireRevenue(9)
+	}
 }
 
 func TestAClickHouseUserWhoMayOnlyReadGivesWholeAnswers(t *testing.T) {

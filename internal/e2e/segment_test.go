@@ -82,7 +82,7 @@ func TestABadTrackIsSkippedAndItsReportsAreTold(t *testing.T) {
 	s.Send(M{"type": "exposure", "experiment": "e", "unit": "u", "variant": "control"})
 	for range 2 {
 		require.JSONEq(t, `{"accepted":1,"ignored":1,"skipped":2,"first_error":"message 1: revenue: must be a number"}`, s.Do("POST", "/v1/batch", `{"batch":[
-			{"type":"track","messageId":"1","userId":"u","event":"purchase","properties":{"total":7}},
+			{"type":"track","messageId":"1","userId":"u","event":"purchase","properties":{"value":"gold","request":{"path":"/"},"total":7}},
 			{"type":"track","messageId":"2","userId":"u","event":"purchase","properties":{"revenue":"$12"}}, {"type":"group"}, 5]}`).Body)
 	}
 	r := s.Report("e")

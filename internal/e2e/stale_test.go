@@ -103,6 +103,25 @@ func TestAStaleSourceHoldsBackWhatRestsOnIt(t *testing.T) {
 		c.day(1, 5, 10)
 		require.Equal(t, []any{true, experiments.Paused}, []any{c.staleNight(1).Verdict.Held, c.present().Status})
 	})
+	t.Run("ship, if it might by now have rows of a guardrail", func(t *testing.T) {
+		c := newWarehoused(t, guarded, "none")
+		c.day(1, 12, 2)
+		declare(c.Service, M{"name": "db", "kind": "files", "path": testkit.File(t, "b.csv", "name,unit,time\nvisit,u,2025-03-01"), "type": "outcome"})
+		syncAll(c.Service)
+		require.Equal(t, report.Ship, c.night(1, time.Minute).Verdict.Decision)
+		require.NoError(t, os.Remove(c.Syncer.Sources[0].Path))
+		c.Do("POST", "/v1/sources/db/sync", nil)
+		requireVerdict(t, c.Report(c.key), report.Continue, "A source is stale")
+	})
+	t.Run("a pause, only until the source that shows the harm is synced", func(t *testing.T) {
+		c := newWarehoused(t, guarded, "purchase")
+		c.day(1, 5, 10)
+		declare(c.Service, M{"name": "db", "kind": "files", "path": c.csv, "type": "outcome", "outcome": "purchase"},
+			M{"name": "clicks", "kind": "files", "path": c.csv + ".gone", "type": "outcome", "outcome": "click"})
+		c.staleNight(1)
+		require.Equal(t, experiments.Running, c.present().Status)
+		require.Equal(t, []any{true, experiments.Paused}, []any{c.night(1, 20*time.Minute).Verdict.Held, c.present().Status})
+	})
 	t.Run("Thompson sampling", func(t *testing.T) {
 		c := newWarehoused(t, `"sticky":true,"allocation":"thompson",`+guarded, "click")
 		for number := 1; number <= 3; number++ {

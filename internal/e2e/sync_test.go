@@ -199,6 +199,8 @@ func TestSyncs(t *testing.T) {
 		c.refuses(http.StatusBadGateway, `b.csv has no column "value", so every row would have the value 1, yet it has unused columns ("total"); give columns: {value: COLUMN}`)
 		c.write("b.csv", "unit,time,value,tx\n$1,2025-03-03,5,q\n")
 		c.refuses(http.StatusBadGateway, `b.csv has no column "request", as the last sync did, but a new one, "tx"`)
+		c.write("b.csv", "unit,time,request\n$1,2025-03-03,q\n")
+		c.refuses(http.StatusBadGateway, `b.csv has no column "value", as the last sync did, so its rows would have the value 1`)
 		c.write("b.csv", "unit,time,value\n$1,2025-03-03,5\n")
 		c.sync()
 		c.requireRevenue(15)
@@ -211,6 +213,7 @@ func TestSyncs(t *testing.T) {
 		c.sync()
 		require.Contains(t, message(c.requireRevenue(50, "source_rows"), "source_rows"), "In orders: 1 rows are in more than one of its files")
 		c.write("a.csv", "id,unit,time,value\n1,$1,2025-03-02,10\n2,$1,2025-03-03,7\n")
+		require.Contains(t, c.sync().Warnings[0], "1 rows are in more than one of its files")
 		c.write("b.csv", "id,unit,time,value\n1,$1,2025-03-02,10\n")
 		c.outcome("purchase", 1, day, nil, 10, M{"id": 1})
 		c.reportAt(30 * day)
@@ -219,6 +222,29 @@ func TestSyncs(t *testing.T) {
 		c.outcome("purchase", 1, 2*day+time.Second, nil, 7)
 		c.reportAt(30 * day)
 		require.Contains(t, c.sync().Warnings[0], "1 of its events also seem to have been sent")
+	})
+
+	t.Run("so are those that lack their unit in one place", func(t *testing.T) {
+		c := s.ordering(t, nil)
+		c.outcome("purchase", 1, 3*day, "tx", 10)
+		c.reportAt(30 * day)
+		c.write("a.csv", "request,time,value\ntx,2025-03-04,10\n")
+		require.Contains(t, c.sync().Warnings[0], "1 of its events also seem to have been sent")
+		c.write("a.csv", "unit,request,time,value\n$2,tx,2025-03-04,10\n")
+		require.Empty(t, c.sync().Warnings)
+	})
+
+	t.Run("an outcome that dries up is warned of", func(t *testing.T) {
+		c := s.ordering(t, nil)
+		for date := 25; date <= 28; date++ {
+			c.write(fmt.Sprint(date, ".csv"), strings.ReplaceAll(orders(20, 1), "03-02", fmt.Sprint("03-", date)))
+		}
+		c.sync()
+		c.set(30*day + time.Hour)
+		require.Contains(t, message(c.requireRevenue(80, "source_rows"), "source_rows"), "purchase has no event after 2025-03-28")
+		c.write("29.csv", "unit,time,value\n$1,2025-03-29,1\n")
+		c.sync()
+		c.requireRevenue(81)
 	})
 
 	t.Run("a dry run shows how ids match, and stores nothing", func(t *testing.T) {

@@ -175,13 +175,24 @@ var (
 
 func (m *message) outcome(unit string) event.Event {
 	properties := membersOf(m.members["properties"])
-	e := event.Event{Type: event.Outcome, Flags: event.HasValue, Name: m.text(m.members, "event"), Unit: unit, Request: m.text(properties, "request"), Value: 1}
-	if i := slices.IndexFunc(valueProperties, func(name string) bool { return properties[name] != nil }); i >= 0 {
-		text := strings.NewReplacer(`"`, "", "true", "1", "false", "0").Replace(properties[valueProperties[i]].String())
-		var err error
-		if e.Value, err = strconv.ParseFloat(text, 64); err != nil {
-			m.fail(valueProperties[i], &event.Error{Message: "must be a number"})
+	e := event.Event{Type: event.Outcome, Flags: event.HasValue, Name: m.text(m.members, "event"), Unit: unit, Value: 1}
+	if properties["request"].Type() != jx.Object { // which is an HTTP request, in a sender's own sense
+		e.Request = m.text(properties, "request")
+	}
+	unreadable := ""
+	for _, name := range valueProperties {
+		if properties[name] == nil {
+			continue
 		}
+		value, err := strconv.ParseFloat(strings.NewReplacer(`"`, "", "true", "1", "false", "0").Replace(properties[name].String()), 64)
+		if err == nil {
+			e.Value, unreadable = value, ""
+			break
+		}
+		unreadable = cmp.Or(unreadable, name)
+	}
+	if unreadable != "" {
+		m.fail(unreadable, &event.Error{Message: "must be a number"})
 	}
 	delete(properties, "request")
 	e.Attributes = attributesOf(properties)
@@ -203,6 +214,7 @@ func attributesOf(values members) (kept []event.Attribute) {
 func (m *message) notice() []event.Event {
 	cause := "a track was skipped for its " + m.fault.Field
 	notice := event.Event{Type: event.Loss, Flags: event.HasValue, Value: 1, Item: m.text(m.members, "event"), Request: "the route /v1/batch", Class: cause}
+	notice.Time = min(m.time(), m.now.UnixNano())
 	if notice.ID = event.SegmentValue(m.text(m.members, "messageId")); m.text(m.members, "type") != "track" || notice.Item == "" || notice.Validate(m.now) != nil {
 		return nil
 	}

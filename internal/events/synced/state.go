@@ -61,6 +61,11 @@ type Layout struct {
 // Digest is equal for two loads that read their rows alike.
 func (l Layout) Digest() string { return l.Declared + l.Experiments }
 
+// AllHave reports whether every table had a column for a field.
+func (l Layout) AllHave(field string) bool {
+	return !slices.ContainsFunc(l.Columns, func(c Columns) bool { return !slices.Contains(c.Fields, field) })
+}
+
 // Columns has the fields that a table had a column for, and the headers of its other columns.
 type Columns struct {
 	Fields []string `json:"fields"`

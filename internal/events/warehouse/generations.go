@@ -48,6 +48,22 @@ func (w *Warehouse) Carry(ctx context.Context, from, to Generation, r Range) err
 	return nil
 }
 
+// Moved reports whether a row in a range of one generation is in another too, by its own id or else by its request.
+func (w *Warehouse) Moved(ctx context.Context, from, to Generation, r Range, hasIDs bool) (moved bool, err error) {
+	key, has := "cityHash64(name, unit_hash, request_hash, item_hash)", "request_hash != 0"
+	if hasIDs {
+		key, has = "cityHash64(name, id)", "id != ''"
+	}
+	if err = w.syncReplicas(ctx, syncedTable); err == nil {
+		err = w.conn.QueryRow(withSettings(ctx, joinSettings), fmt.Sprintf("SELECT toBool(count()) FROM %s WHERE generation = %d AND %s AND %s AND %s GLOBAL IN (SELECT %[5]s FROM %[1]s WHERE generation = %[6]d)",
+			w.table(syncedTable), from, inRange, has, key, to), r.arguments()...).Scan(&moved)
+	}
+	if err != nil {
+		return false, fmt.Errorf("look for rows whose time has changed: %w", w.noticing(err))
+	}
+	return moved, nil
+}
+
 // CountGeneration counts its rows in a range, with the blanks of those that were erased.
 func (w *Warehouse) CountGeneration(ctx context.Context, g Generation, r Range) (int, error) {
 	var rows uint64

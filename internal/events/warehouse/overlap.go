@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 
@@ -12,40 +14,55 @@ import (
 )
 
 const (
-	ofNames = `type = @type AND name IN @names AND ` + inSlice
+	// In these, {by} is the hash of what events are about: a unit or a request.
+	ofNames = `type = @type AND name IN @names AND {by} BETWEEN @low AND @high`
 
 	// twinsSQL counts the sets of events that look alike and have different origins. One that has the same key in both counts once as it is.
 	twinsSQL = `
 	SELECT count() FROM (
 		SELECT 1 FROM (
-			SELECT name, unit_hash, any(cityHash64(variant, item, class, value, %s)) AS looks, min(origin) AS own
-			FROM (%s) GROUP BY name, unit_hash, event_key HAVING own = max(origin))
-		GROUP BY name, unit_hash, looks HAVING min(own) != max(own))`
+			SELECT name, {by}, any(cityHash64(variant, item, class, value, %s)) AS looks, min(origin) AS own
+			FROM (%s) GROUP BY name, {by}, event_key HAVING own = max(origin))
+		GROUP BY name, {by}, looks HAVING min(own) != max(own))`
+
+	unitHash, requestHash = "unit_hash", "request_hash"
 )
 
+// IDs begins the ids of the rows of a generation that have none of their own. The number of their file and a dash must follow.
+func (g Generation) IDs() string { return strconv.FormatUint(uint64(g), 36) + "-" }
+
 // TwinsAmongFiles counts the events of a generation that are in several of its files, and so count more than once.
-// Its ids must tell the file, between their first two dashes.
 func (w *Warehouse) TwinsAmongFiles(ctx context.Context, g Generation, t event.Type, rows Counts) (int, error) {
-	return w.With().twins(ctx, t, rows, rows.Within(AllRows), "request, time",
-		fmt.Sprintf("SELECT %s, splitByChar('-', id)[2] AS origin FROM %s WHERE generation = %d AND %s", sharedColumns, w.table(syncedTable), g, ofNames))
+	return w.With().twins(ctx, t, rows, rows.Within(AllRows), unitHash, "request, time",
+		fmt.Sprintf("SELECT %s, if(startsWith(id, '%s'), splitByChar('-', id)[2], '') AS origin FROM %s WHERE generation = %d AND %s", sharedColumns, g.IDs(), w.table(syncedTable), g, ofNames))
 }
 
 // Twins counts the events of a generation that the reader seems to have too, under other ids. Two systems seldom record the same second.
-func (r Reader) Twins(ctx context.Context, g Generation, t event.Type, rows Counts) (int, error) {
+// Where they have requests, one of two twins may lack its unit.
+func (r Reader) Twins(ctx context.Context, g Generation, t event.Type, rows Counts, withRequests bool) (int, error) {
 	var others uint64
-	if err := r.conn.QueryRow(ctx, "SELECT count() FROM "+r.rows(ofNames), twinArguments(t, rows, 0, math.MaxUint64)...).Scan(&others); err != nil || others == 0 {
+	count := strings.ReplaceAll("SELECT count() FROM "+r.rows(ofNames), "{by}", unitHash)
+	if err := r.conn.QueryRow(ctx, count, twinArguments(t, rows, 0, math.MaxUint64)...).Scan(&others); err != nil || others == 0 {
 		return 0, err
 	}
-	return r.twins(ctx, t, rows, rows.Within(AllRows)+int(others), "if(unit = '', request, ''), toStartOfMinute(time)",
-		fmt.Sprintf("SELECT %s, 0 AS origin FROM %s UNION ALL SELECT %[1]s, 1 AS origin FROM %[3]s WHERE generation = %d AND %s", sharedColumns, r.rows(ofNames), r.table(syncedTable), g, ofNames))
+	among := func(by, alike, condition string) (int, error) {
+		return r.twins(ctx, t, rows, rows.Within(AllRows)+int(others), by, alike+"toStartOfMinute(time)",
+			fmt.Sprintf("SELECT %s, 0 AS origin FROM %s UNION ALL SELECT %[1]s, 1 AS origin FROM %[3]s WHERE generation = %d AND %s", sharedColumns, r.rows(condition), r.table(syncedTable), g, condition))
+	}
+	twins, err := among(unitHash, "if(unit = '', request, ''), ", ofNames)
+	if err != nil || twins > 0 || !withRequests {
+		return twins, err
+	}
+	// Requests may be numbered within each unit, so two that both name their unit are no twins here.
+	return among(requestHash, "if(origin = 1, unit = '', unit != ''), ", ofNames+" AND request_hash != 0")
 }
 
-func (r Reader) twins(ctx context.Context, t event.Type, rows Counts, toRead int, alike, origins string) (all int, err error) {
-	parts := uint64(toRead)/rowsPerSlice + 1
+func (r Reader) twins(ctx context.Context, t event.Type, rows Counts, toRead int, by, alike, origins string) (all int, err error) {
+	parts, sql := uint64(toRead)/rowsPerSlice+1, strings.ReplaceAll(fmt.Sprintf(twinsSQL, alike, origins), "{by}", by)
 	for n := range parts {
 		var found uint64
 		low, high := sliceBounds(n, parts)
-		if err := r.conn.QueryRow(withSettings(ctx, joinSettings), fmt.Sprintf(twinsSQL, alike, origins), twinArguments(t, rows, low, high)...).Scan(&found); err != nil {
+		if err := r.conn.QueryRow(withSettings(ctx, joinSettings), sql, twinArguments(t, rows, low, high)...).Scan(&found); err != nil {
 			return 0, fmt.Errorf("look for events that count twice: %w", err)
 		}
 		all += int(found)

@@ -117,9 +117,9 @@ func answerOf(d dialect, rows *sql.Rows) (*table.Query, error) {
 
 const connectTimeout = 30 * time.Second
 
-// hasStrayAt finds a URL whose password has a bare /, ? or #. A parser takes its first part for a host, which messages name.
+// hasStrayAt finds a URL whose password has a bare /, ? or #. A parser takes its parts for a host and a database, which messages name.
 func hasStrayAt(dsn string) bool {
 	_, rest, _ := strings.Cut(dsn, "://")
 	end := strings.IndexAny(rest, "/?#")
-	return end > 0 && !strings.Contains(rest[:end], "@") && strings.Contains(rest[end:], "@")
+	return end > 0 && strings.Contains(rest[end:], "@")
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/evenhand-ab/evenhand/internal/events/event"
 	"github.com/evenhand-ab/evenhand/internal/events/synced"
@@ -47,14 +46,13 @@ func (l *load) warnings(ctx context.Context, made *synced.Load) (warnings []stri
 	if t != event.Outcome && t != event.Prediction { // the others mean the same however often they come
 		return nil, nil
 	}
-	hasIDs := slices.ContainsFunc(made.Layout.Columns, func(c synced.Columns) bool { return slices.Contains(c.Fields, "id") })
-	if l.tables > 1 && !hasIDs {
+	if l.tables > 1 && !made.Layout.AllHave("id") {
 		twins, err := l.syncer.Warehouse.TwinsAmongFiles(ctx, l.generation, t, made.Rows)
 		if err != nil {
 			return nil, err
 		}
 		if twins > 0 {
-			warnings = append(warnings, fmt.Sprintf("%s rows are in more than one of its files, and count each time. If the files overlap, give the rows an id column, or remove the older files.", report.Count(twins)))
+			warnings = append(warnings, fmt.Sprintf("%s rows are in more than one of its files, and count each time. If the files overlap, give them all an id column, or remove the older files.", report.Count(twins)))
 		}
 	}
 	others, err := synced.Open(ctx, l.syncer.Store, l.syncer.Warehouse, func(s synced.State) bool { return s.Name != l.Name })
@@ -62,7 +60,7 @@ func (l *load) warnings(ctx context.Context, made *synced.Load) (warnings []stri
 		return nil, err
 	}
 	defer others.Release()
-	twins, err := others.Twins(ctx, l.generation, t, made.Rows)
+	twins, err := others.Twins(ctx, l.generation, t, made.Rows, t == event.Outcome && made.Layout.AllHave("request"))
 	if twins > 0 {
 		warnings = append(warnings, fmt.Sprintf("%s of its events also seem to have been sent, imported or read from another source: they have the same unit, value and minute, but another id, so they count twice. Give both the same id, or take the others back with analyzer retract or forget-source; then sync again.", report.Count(twins)))
 	}

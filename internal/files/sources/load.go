@@ -111,15 +111,9 @@ func (l *load) run(ctx context.Context, layout synced.Layout, acceptDrop bool) (
 		}
 	}
 	if !l.from.IsZero() {
-		if err := w.Carry(ctx, l.last.Generation, l.generation, l.carried()); err != nil {
+		if err := l.carryInto(ctx, made); err != nil {
 			return nil, err
 		}
-		for name, days := range l.last.Rows.Only(l.carried()) {
-			for day, rows := range days {
-				made.Rows.Add(name, day, rows)
-			}
-		}
-		made.Full, made.Unknown = l.last.Full, slices.Compact(slices.Sorted(slices.Values(append(made.Unknown, l.last.Unknown...))))
 	}
 	if err := l.refuseSharpDrop(made); err != nil && !acceptDrop {
 		return nil, err
@@ -135,6 +129,28 @@ func (l *load) run(ctx context.Context, layout synced.Layout, acceptDrop bool) (
 		made.Warnings, err = l.warnings(ctx, made)
 	}
 	return made, err
+}
+
+// errMoved has a source read in full, since the row would count at both its times.
+var errMoved = errors.New("a row has moved into the look-back")
+
+// carryInto adds the rows from before the look-back.
+func (l *load) carryInto(ctx context.Context, made *synced.Load) error {
+	w := l.syncer.Warehouse
+	moved, err := w.Moved(ctx, l.last.Generation, l.generation, l.carried(), made.Layout.AllHave("id"))
+	if moved {
+		return errMoved
+	}
+	if err == nil {
+		err = w.Carry(ctx, l.last.Generation, l.generation, l.carried())
+	}
+	for name, days := range l.last.Rows.Only(l.carried()) {
+		for day, rows := range days {
+			made.Rows.Add(name, day, rows)
+		}
+	}
+	made.Full, made.Unknown = l.last.Full, slices.Compact(slices.Sorted(slices.Values(append(made.Unknown, l.last.Unknown...))))
+	return err
 }
 
 // eraseLatest takes out the units that were erased during the load. An erasure that comes later finds their rows by itself.

@@ -66,7 +66,7 @@ func (p *pass) read(ctx context.Context) error {
 
 func (p *pass) readTable(ctx context.Context, open importer.Opener) error {
 	p.tables++
-	p.IDs = strconv.FormatUint(uint64(p.generation), 36) + "-" + strconv.Itoa(p.tables) + "-"
+	p.IDs = p.generation.IDs() + strconv.Itoa(p.tables) + "-"
 	return p.Read(ctx, open, p.checkColumns, p.take)
 }
 
@@ -134,9 +134,21 @@ func (p *pass) checkColumns(table string, c importer.Columns) error {
 func (c namedColumns) renamedFrom(other namedColumns) error {
 	lost := slices.IndexFunc(other.Fields, func(field string) bool { return !slices.Contains(c.Fields, field) })
 	gained := slices.IndexFunc(c.Unused, func(header string) bool { return !slices.Contains(other.Unused, header) })
-	if lost < 0 || gained < 0 || c.table == "" {
+	if lost < 0 || c.table == "" {
 		return nil
+	}
+	if gained < 0 {
+		return c.withoutValue(other)
 	}
 	return fmt.Errorf("%s has no column %q, as %s did, but a new one, %q. If it was renamed, give it one name everywhere, and say which with --column %[5]s=HEADER; to do without it, give --column %[5]s=",
 		c.table, other.Fields[lost], cmp.Or(other.table, "the last sync"), c.Unused[gained], other.Fields[lost])
+}
+
+// withoutValue refuses the loss of the one field whose default would pass for data.
+func (c namedColumns) withoutValue(other namedColumns) error {
+	if slices.Contains(c.Fields, "value") || !slices.Contains(other.Fields, "value") {
+		return nil
+	}
+	return fmt.Errorf("%s has no column \"value\", as %s did, so its rows would have the value 1. Bring it back or, if that is meant, give --column value=",
+		c.table, cmp.Or(other.table, "the last sync"))
 }

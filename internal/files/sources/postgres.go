@@ -19,7 +19,9 @@ func (postgres) example() string { return "postgres://user:password@host:5432/da
 
 func (postgres) open(dsn string, hidden *secrets) *sql.DB {
 	config, err := pgx.ParseConfig(dsn)
-	if err != nil || hasStrayAt(dsn) {
+	// pgx reads a URL in quotes, or with another scheme, as the name of a setting, which the server's refusal repeats.
+	scheme, _, isURL := strings.Cut(dsn, "://")
+	if err != nil || hasStrayAt(dsn) || isURL && scheme != "postgres" && scheme != "postgresql" {
 		return nil
 	}
 	hidden.add(config.Password)

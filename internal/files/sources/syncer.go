@@ -144,6 +144,10 @@ func (s *Syncer) sync(ctx context.Context, source *Source, o Options) (*Summary,
 	s.sweep(ctx) // what a killed sync has left
 	defer s.sweep(ctx)
 	made, failure := l.run(ctx, layout, o.AcceptDrop)
+	if errors.Is(failure, errMoved) {
+		o.Full = true
+		return s.sync(ctx, source, o)
+	}
 	if err := s.conclude(ctx, l, made, failure); err != nil {
 		return nil, err
 	}

@@ -73,6 +73,16 @@ func protect(e experiments.Experiment, r *report.Report) *action {
 	return nil
 }
 
+// firmArms counts the treatments whose harm shows although the verdict is held.
+func firmArms(r *report.Report) (firm int) {
+	for _, arm := range r.Verdict.Arms {
+		if arm.Firm {
+			firm++
+		}
+	}
+	return firm
+}
+
 func reweight(weights map[string]float64) catalog.Step {
 	return func(e experiments.Experiment, now time.Time) (experiments.Experiment, error) {
 		e, _, err := e.Reweight(experiments.Reweighting{Weights: weights}, now)

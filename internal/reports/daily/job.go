@@ -54,7 +54,9 @@ func (j *Job) Run(ctx context.Context) {
 }
 
 // Once makes every harm check that is due, and then every sync and report.
-func (j *Job) Once(ctx context.Context) error { return errors.Join(j.checkAll(ctx), j.reportAll(ctx)) }
+func (j *Job) Once(ctx context.Context) error {
+	return errors.Join(j.syncSince(ctx, time.Time{}), j.checkAll(ctx), j.forEach(ctx, j.report))
+}
 
 func (j *Job) checkAll(ctx context.Context) error { return j.forEach(ctx, j.checkForHarm) }
 
@@ -168,7 +170,7 @@ func (j *Job) publish(ctx context.Context, e experiments.Experiment, done *progr
 		return nil, err
 	}
 	j.Log.Debug("stored a report", "experiment", e.Key, "date", r.Date, "verdict", r.Verdict.Decision)
-	if r.Date == done.ActedOn && r.Phase == cmp.Or(done.Phase, r.Phase) && (r.Verdict.Decision != done.Decision || done.Held && !r.Verdict.Held) {
+	if r.Date == done.ActedOn && r.Phase == cmp.Or(done.Phase, r.Phase) && (r.Verdict.Decision != done.Decision || done.Held && (!r.Verdict.Held || firmArms(r) > done.Firm)) {
 		done.ActedOn, done.Announced = "", ""
 	}
 	return r, nil
@@ -191,7 +193,7 @@ func (j *Job) followUp(ctx context.Context, key string, done *progress) error {
 		if done.Action, err = j.act(ctx, r, protect, openNextRound, followThompson); err != nil {
 			return err
 		}
-		done.ActedOn, done.Decision, done.Held = done.Latest, r.Verdict.Decision, r.Verdict.Held
+		done.ActedOn, done.Decision, done.Held, done.Firm = done.Latest, r.Verdict.Decision, r.Verdict.Held, firmArms(r)
 		if err := j.writeProgress(ctx, key, done); err != nil {
 			return err
 		}

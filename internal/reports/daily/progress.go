@@ -24,6 +24,7 @@ type progress struct {
 	ActedOn   string          `json:"acted_on,omitempty"`
 	Decision  report.Decision `json:"decision,omitempty"`
 	Held      bool            `json:"held,omitempty"`
+	Firm      int             `json:"firm,omitempty"`
 	Action    string          `json:"action,omitempty"`
 	Announced string          `json:"announced,omitempty"`
 	// Endings is the as-of time of the last report on a phase that had ended.

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"slices"
 	"time"
 
@@ -101,6 +102,12 @@ func (r *Reporter) Export(ctx context.Context, out io.Writer, e experiments.Expe
 		return err
 	}
 	defer leave()
+	_, checks := audit.sources()
+	for _, c := range checks {
+		if c.Status != report.OK {
+			slog.Warn("the export may be incomplete", "experiment", e.Key, c.Check, c.Message)
+		}
+	}
 	return export.Write(ctx, out, planned, audit.events, request)
 }
 

@@ -31,6 +31,7 @@ func (r *Reporter) SourcesOf(ctx context.Context, e experiments.Experiment, made
 		return nil, err
 	}
 	read := eventsRead(p)
+	read.began = r.Now()
 	return slices.DeleteFunc(states, func(s synced.State) bool { return !read.reads(s) }), nil
 }
 
@@ -40,7 +41,9 @@ func (a audit) decidesWho(s synced.State) bool {
 }
 
 func (a audit) outcomesFrom(s synced.State) []string {
-	return slices.DeleteFunc(slices.Clone(a.outcomes), func(outcome string) bool { return !s.Feeds(event.Outcome, outcome) })
+	// A rare outcome may have had its first rows since the last load.
+	mayHaveAny := s.Type == event.Outcome.String() && s.Of == "" && s.WhyStale(a.began) != ""
+	return slices.DeleteFunc(slices.Clone(a.outcomes), func(outcome string) bool { return !mayHaveAny && !s.Feeds(event.Outcome, outcome) })
 }
 
 func (a audit) reads(s synced.State) bool {
@@ -82,6 +85,7 @@ func (a audit) sources() (sources []report.Source, checks []report.Check) {
 			for _, warning := range l.Warnings {
 				warnings = append(warnings, "In "+s.Name+": "+warning)
 			}
+			warnings = append(warnings, a.driedUp(s)...)
 		}
 		if source.Stale = why != ""; !source.Stale {
 			fresh = append(fresh, s.Name+holds)
@@ -96,8 +100,31 @@ func (a audit) sources() (sources []report.Source, checks []report.Check) {
 	return sources, []report.Check{
 		report.Counted(report.StaleSource, len(stale), 0, "This report has "+strings.Join(fresh, ", and ")+".",
 			strings.Join(stale, " ")+" See why on the console's Sources page, or run analyzer sync."),
-		report.Counted("source_rows", len(warnings), 0, "At its last sync, each source gave events, and none seemed to count twice.", strings.Join(warnings, " ")),
+		report.Counted("source_rows", len(warnings), 0, "At its last sync, each source gave events, and none seemed to have stopped or to count twice.", strings.Join(warnings, " ")),
 	}
+}
+
+// An outcome has dried up if it had so many rows on each of so many days, and then none for so many whole days.
+const steadyRows, steadyDays, dryDays = 20, 3, 2
+
+// driedUp describes the outcomes whose export or replica seems to have stopped, although it can still be read.
+func (a audit) driedUp(s synced.State) (warnings []string) {
+	today := min(a.rows.Through, warehouse.Day(s.Published.Began.UnixNano()))
+	for _, outcome := range a.outcomesFrom(s) {
+		days, last := s.Published.Rows[outcome], 0
+		for day := range days {
+			last = max(last, day)
+		}
+		isSteady := true
+		for back := 1; back <= steadyDays; back++ { // the last day may be cut short
+			isSteady = isSteady && days[last-back] >= steadyRows
+		}
+		if isSteady && today-last > dryDays {
+			warnings = append(warnings, fmt.Sprintf("In %s: %s has no event after %s, and had many on the days before. If it is no longer filled, or its newer rows have no value, the days since then count as if nothing had happened.",
+				s.Name, outcome, time.Unix(0, 0).UTC().AddDate(0, 0, last).Format(time.DateOnly)))
+		}
+	}
+	return warnings
 }
 
 // sourceLosses finds the synced events that have gone since their sync.

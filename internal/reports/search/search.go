@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -115,6 +116,8 @@ func Advance(e experiments.Experiment, r *report.Report, now time.Time) (experim
 		refusal.Message = "this round has no report yet, so nothing is proposed"
 	case len(r.Tuning.Next) == 0:
 		refusal.Message = "the latest report proposes no next round. " + r.Verdict.Reason
+	case slices.Contains(r.Verdict.HeldBy, report.StaleSource):
+		refusal.Message = "the latest report rests on a stale source. Sync it, and make the report again"
 	default:
 		var candidates []rounds.Candidate
 		for _, c := range r.Tuning.Next {
