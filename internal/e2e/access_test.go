@@ -20,7 +20,7 @@ import (
 
 var (
 	openRoutes = []string{"GET /healthz", "GET /readyz"}
-	sdkRoutes  = []string{"POST /v1/assign", "POST /v1/assignments", "POST /v1/events", "GET /v1/snapshot", "POST /ofrep/v1/evaluate/flags", "POST /ofrep/v1/evaluate/flags/:key"}
+	sdkRoutes  = []string{"POST /v1/assign", "POST /v1/assignments", "POST /v1/events", "POST /v1/batch", "GET /v1/snapshot", "POST /ofrep/v1/evaluate/flags", "POST /ofrep/v1/evaluate/flags/:key"}
 )
 
 func TestEveryRouteWithEveryToken(t *testing.T) {

@@ -4,8 +4,11 @@ package e2e_test
 import (
 	"encoding/csv"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"math/rand/v2"
+	"runtime"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -19,7 +22,11 @@ import (
 
 type M = testkit.M
 
-func TestMain(m *testing.M) { testkit.Main(m) }
+func TestMain(m *testing.M) {
+	// Many of these tests mostly wait, so there is room for more of them than cores.
+	_ = flag.Set("test.parallel", strconv.Itoa(runtime.GOMAXPROCS(0)+1)) // the command line still overrides it
+	testkit.Main(m)
+}
 
 func start(t *testing.T) *testkit.Service { return testkit.Start(t, app.ServiceConfig{}) }
 

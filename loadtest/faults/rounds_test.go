@@ -19,6 +19,7 @@ import (
 // TestEveryReportIsExactWarnsOrIsRefused has rounds of one interruption or two, and mostly one damage.
 // Two damages may destroy events and the evidence of them together, which the manual lists as a limit.
 func TestEveryReportIsExactWarnsOrIsRefused(t *testing.T) {
+	t.Parallel()
 	testkit.NeedRedisServer(t)
 	faults := 12
 	if *full {

@@ -35,6 +35,7 @@ type shop struct {
 }
 
 func TestKilledSyncsLeaveNoMixture(t *testing.T) {
+	t.Parallel()
 	testkit.NeedRedisServer(t)
 	rounds := 4
 	if *full {
@@ -88,9 +89,6 @@ func TestKilledSyncsLeaveNoMixture(t *testing.T) {
 		} else {
 			require.NotNil(t, victim, "only the death of a server may stop a report: %s", during.Body)
 			s.reports[refused]++
-		}
-		if s.generations() > 2 {
-			kills["that left rows behind"]++
 		}
 		s.check(settledReport(t, s.nodes[0].current.Load(), eventsKey), published)
 		s.endLease()
