@@ -104,16 +104,36 @@ type Model struct {
 	// Segments names attributes of each prediction, by which model metrics are broken down.
 	Segments []string `json:"segments,omitempty"`
 	Label    Label    `json:"label,omitzero"`
+	// Amount names the attribute of each prediction that the value_ metrics weigh by.
+	Amount string `json:"amount,omitempty"`
+	Costs  *Costs `json:"costs,omitempty"`
+	// Classes lists those that predictions give scores for.
+	Classes []string `json:"classes,omitempty"`
+	// Judge names an outcome that every prediction gets: a guess at its label, which the labels correct.
+	Judge string `json:"judge,omitempty"`
 }
+
+// Costs are those of a false positive, a false negative, a true positive and a true negative. The first two are required.
+type Costs struct {
+	FP *float64 `json:"fp"`
+	FN *float64 `json:"fn"`
+	TP float64  `json:"tp,omitempty"`
+	TN float64  `json:"tn,omitempty"`
+}
+
+// Gains has what each outcome earns an item in a ranking. An item has the largest that it earned.
+type Gains map[string]float64
 
 // Label names the outcome that tells whether a prediction was right.
 type Label struct {
-	Outcome string `json:"outcome"`
+	Outcome string `json:"outcome,omitempty"`
 	// By defaults to ByRequest.
 	By     Join     `json:"by,omitempty"`
 	Window Duration `json:"window,omitzero"`
 	// Default labels a prediction whose window closed with no label.
 	Default *float64 `json:"default,omitempty"`
+	// Gains takes the place of Outcome in a ranking.
+	Gains *Gains `json:"gains,omitempty"`
 }
 
 // Kind is how a business metric reduces outcomes.
@@ -165,6 +185,8 @@ type Metric struct {
 	After Duration `json:"after,omitzero"`
 	// Given names an outcome. Only units that have it count, and only from then on.
 	Given string `json:"given,omitempty"`
+	// Judge names an outcome that every request gets: a guess at the Outcome, which a sample of requests has. It is for a Mean that is ByRequest.
+	Judge string `json:"judge,omitempty"`
 	// Use names a metric of the service's library, whose version UseVersion gave the fields that were left out.
 	Use        string `json:"use,omitempty"`
 	UseVersion int    `json:"use_version,omitempty"`

@@ -80,6 +80,9 @@ func (d Definition) meaningOf(name string) []any {
 		return []any{name}
 	}
 	meaning := []any{name, d.Model.Task, d.Model.Label}
+	if traits := d.traitsOf(name); !traits.Has(known.LabelFree) {
+		meaning = append(meaning, d.Model.Judge, d.Model.Classes, map[known.Traits]any{known.NeedsAmount: d.Model.Amount, known.NeedsCosts: d.Model.Costs}[traits&known.Needs])
+	}
 	for _, v := range d.Variants {
 		if d.Model.task().HasThreshold && d.traitsOf(name).Has(known.AtThreshold) {
 			meaning = append(meaning, cmp.Or(v.Threshold, d.Model.Threshold))

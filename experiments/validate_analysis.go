@@ -73,6 +73,7 @@ func (c *checker) model(m *Model, unitSegments []string) {
 		_, found := task.Find(name)
 		c.require(found, fmt.Sprintf("model.metrics[%d]", i), "%s", task.NoSuchMetric(name))
 	}
+	c.modelInputs(m)
 	c.require(len(m.Segments) <= maxSegments, "model.segments", "has %d entries; the limit is %d", len(m.Segments), maxSegments)
 	for i, name := range m.Segments[:min(len(m.Segments), maxSegments)] {
 		at := fmt.Sprintf("model.segments[%d]", i)
@@ -88,7 +89,11 @@ func (c *checker) model(m *Model, unitSegments []string) {
 	if l == (Label{}) {
 		return
 	}
-	c.name("model.label.outcome", l.Outcome)
+	if l.Gains != nil {
+		c.gains(m)
+	} else {
+		c.name("model.label.outcome", l.Outcome)
+	}
 	c.join("model.label.by", l.By)
 	c.duration("model.label.window", l.Window)
 	if l.Default != nil {
@@ -109,6 +114,10 @@ func (c *checker) knownMetric(field, name string, names []string) {
 func (c *checker) policy(d Definition, names []string) {
 	p := d.Decision
 	deciding := func(field, name string) {
+		if d.Model != nil && !slices.Contains(names, name) {
+			why := d.Model.task().Misnumbered(name)
+			c.require(why == "", field, "%s", why)
+		}
 		c.knownMetric(field, name, names)
 		c.require(!d.traitsOf(name).Has(known.Descriptive), field, "%s is descriptive and cannot decide", name)
 	}

@@ -22,6 +22,7 @@ func (c *checker) metric(at string, m Metric, all []Metric) {
 	onlyFor("where", m.Where != "", ofOutcome...)
 	onlyFor("after", m.After != 0, ofOutcome...)
 	onlyFor("given", m.Given != "", ofOutcome...)
+	onlyFor("judge", m.Judge != "", Mean)
 	onlyFor("cuped", m.CUPED != 0, Sum, Count, Conversion)
 	onlyFor("cap", m.Cap != nil, Sum, Count, Mean)
 	onlyFor("quantile", m.Quantile != nil, Quantile)
@@ -42,6 +43,12 @@ func (c *checker) metric(at string, m Metric, all []Metric) {
 	}
 	c.name(at+"outcome", m.Outcome)
 	c.where(at+"where", m.Where)
+	if m.Judge != "" {
+		c.name(at+"judge", m.Judge)
+		c.require(m.Judge != m.Outcome, at+"judge", "is the same as the outcome, which should have people's labels")
+		c.require(m.By == ByRequest, at+"judge", "needs by: request, since it is set beside the label of the same request")
+		c.require(m.Where == "" && m.Cap == nil && m.After == 0, at+"judge", "cannot go with where, cap or after, which would treat the labels otherwise than the judge's values")
+	}
 	if m.Given != "" {
 		c.name(at+"given", m.Given)
 		c.require(m.By != ByRequest, at+"given", "follows units, so it cannot be used with by: request")

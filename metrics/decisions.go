@@ -29,22 +29,22 @@ func (d Decisions) rows() *accumulate.Binary {
 func (d Decisions) Confusion() [2][2]int { return d.rows().Confusion() }
 
 // Accuracy is the share of answers that are right.
-func (d Decisions) Accuracy() Estimate { return estimate(d.rows().Fit("accuracy")) }
+func (d Decisions) Accuracy() Estimate { return estimate(d.rows().Fit("accuracy", 0)) }
 
 // BalancedAccuracy is the mean of the accuracies on positives and on negatives.
-func (d Decisions) BalancedAccuracy() Estimate { return estimate(d.rows().Fit("balanced_accuracy")) }
+func (d Decisions) BalancedAccuracy() Estimate { return estimate(d.rows().Fit("balanced_accuracy", 0)) }
 
 // Precision is TP/(TP+FP).
-func (d Decisions) Precision() Estimate { return estimate(d.rows().Fit("precision")) }
+func (d Decisions) Precision() Estimate { return estimate(d.rows().Fit("precision", 0)) }
 
 // Recall is TP/(TP+FN).
-func (d Decisions) Recall() Estimate { return estimate(d.rows().Fit("recall")) }
+func (d Decisions) Recall() Estimate { return estimate(d.rows().Fit("recall", 0)) }
 
 // F1 is 2TP/(2TP+FP+FN).
-func (d Decisions) F1() Estimate { return estimate(d.rows().Fit("f1")) }
+func (d Decisions) F1() Estimate { return estimate(d.rows().Fit("f1", 0)) }
 
 // FPR is the false positive rate, FP/(FP+TN).
-func (d Decisions) FPR() Estimate { return estimate(d.rows().Fit("fpr")) }
+func (d Decisions) FPR() Estimate { return estimate(d.rows().Fit("fpr", 0)) }
 
 // PositiveRate is the share of answers that are yes.
-func (d Decisions) PositiveRate() Estimate { return estimate(d.rows().Fit("positive_rate")) }
+func (d Decisions) PositiveRate() Estimate { return estimate(d.rows().Fit("positive_rate", 0)) }

@@ -42,17 +42,17 @@ func (c Classes) Confusion() [][]int {
 }
 
 // Accuracy is the share of answers that are right.
-func (c Classes) Accuracy() Estimate { return estimate(c.rows().Fit("accuracy")) }
+func (c Classes) Accuracy() Estimate { return estimate(c.rows().Fit("accuracy", 0)) }
 
 // BalancedAccuracy is the mean recall of the classes that occur among the labels.
-func (c Classes) BalancedAccuracy() Estimate { return estimate(c.rows().Fit("balanced_accuracy")) }
+func (c Classes) BalancedAccuracy() Estimate { return estimate(c.rows().Fit("balanced_accuracy", 0)) }
 
 // MacroPrecision is the mean precision of the classes that occur among labels
 // or answers. As in scikit-learn, a class that is never predicted counts as 0.
-func (c Classes) MacroPrecision() Estimate { return estimate(c.rows().Fit("macro_precision")) }
+func (c Classes) MacroPrecision() Estimate { return estimate(c.rows().Fit("macro_precision", 0)) }
 
 // MacroRecall is the mean recall of those classes. One that is never the label counts as 0.
-func (c Classes) MacroRecall() Estimate { return estimate(c.rows().Fit("macro_recall")) }
+func (c Classes) MacroRecall() Estimate { return estimate(c.rows().Fit("macro_recall", 0)) }
 
 // MacroF1 is the mean F1 of those classes.
-func (c Classes) MacroF1() Estimate { return estimate(c.rows().Fit("macro_f1")) }
+func (c Classes) MacroF1() Estimate { return estimate(c.rows().Fit("macro_f1", 0)) }

@@ -33,19 +33,19 @@ func (r Rankings) measure(metric string, k int) Estimate {
 }
 
 // Precision is the relevant items in the top k, over k, however short the list.
-func (r Rankings) Precision(k int) Estimate { return r.measure("precision@", k) }
+func (r Rankings) Precision(k int) Estimate { return r.measure("precision@K", k) }
 
 // HitRate is the share of lists with a relevant item in the top k.
-func (r Rankings) HitRate(k int) Estimate { return r.measure("hit_rate@", k) }
+func (r Rankings) HitRate(k int) Estimate { return r.measure("hit_rate@K", k) }
 
 // Recall is the share of the relevant items that are in the top k.
-func (r Rankings) Recall(k int) Estimate { return r.measure("recall@", k) }
+func (r Rankings) Recall(k int) Estimate { return r.measure("recall@K", k) }
 
 // F1 is the harmonic mean of each list's precision and recall at k.
-func (r Rankings) F1(k int) Estimate { return r.measure("f1@", k) }
+func (r Rankings) F1(k int) Estimate { return r.measure("f1@K", k) }
 
 // NDCG is the sum of gain / log2(rank+1) over the top k, as a share of the best possible.
-func (r Rankings) NDCG(k int) Estimate { return r.measure("ndcg@", k) }
+func (r Rankings) NDCG(k int) Estimate { return r.measure("ndcg@K", k) }
 
 // MAP is the mean, over each list's relevant items, of the precision at their rank; 0 for one not served.
 func (r Rankings) MAP() Estimate { return r.measure("map", 0) }

@@ -11,7 +11,7 @@ type Regression struct {
 func (r Regression) table() accumulate.Table { return r.Units.columns(r.Predicted, r.Truth) }
 
 func (r Regression) measure(metric string) Estimate {
-	return unlessNaN(r.Truth, unlessNaN(r.Predicted, estimate(accumulate.Regression{Table: r.table()}.Fit(metric))))
+	return unlessNaN(r.Truth, unlessNaN(r.Predicted, estimate(accumulate.Regression{Table: r.table()}.Fit(metric, 0))))
 }
 
 // RMSE is the root of the mean squared error.
@@ -36,5 +36,5 @@ func TrimLimit(share float64, arms ...Regression) float64 {
 // TrimmedRMSE is the RMSE of the rows whose error is at most limit. The limit
 // comes from the data, so it has no standard error.
 func (r Regression) TrimmedRMSE(limit float64) Estimate {
-	return estimate(accumulate.Regression{Table: r.table(), TrimLimit: func() float64 { return limit }}.Fit("rmse_trimmed"))
+	return estimate(accumulate.Regression{Table: r.table(), TrimLimit: func() float64 { return limit }}.Fit("rmse_trimmed", 0))
 }

@@ -17,10 +17,10 @@ func (s Scores) rows() *accumulate.Binary {
 }
 
 // LogLoss is the mean of -ln(probability given to the true label).
-func (s Scores) LogLoss() Estimate { return estimate(s.rows().Fit("log_loss")) }
+func (s Scores) LogLoss() Estimate { return estimate(s.rows().Fit("log_loss", 0)) }
 
 // Brier is the mean squared gap between score and label.
-func (s Scores) Brier() Estimate { return estimate(s.rows().Fit("brier")) }
+func (s Scores) Brier() Estimate { return estimate(s.rows().Fit("brier", 0)) }
 
 // Bin is the rows whose scores fall in one tenth of 0 to 1.
 type Bin struct {
@@ -39,7 +39,7 @@ func (s Scores) Calibration() (filled []Bin) {
 
 // ECE is the expected calibration error: the mean gap between score and share
 // of positives over Calibration's bins. Small samples inflate it, so it has no standard error.
-func (s Scores) ECE() Estimate { return estimate(s.rows().Fit("ece")) }
+func (s Scores) ECE() Estimate { return estimate(s.rows().Fit("ece", 0)) }
 
 // Sweep holds scores in falling order, for the metrics that range over every
 // threshold. Sorting is their main cost, so they share one.
@@ -50,17 +50,17 @@ func (s Scores) Sweep() *Sweep { return &Sweep{s.rows()} }
 
 // AUC is the chance that a positive outscores a negative, a tie counting half.
 // With one row a unit, its variance is DeLong's up to small-sample factors.
-func (w *Sweep) AUC() Estimate { return estimate(w.rows.Fit("auc")) }
+func (w *Sweep) AUC() Estimate { return estimate(w.rows.Fit("auc", 0)) }
 
 // AveragePrecision is the mean over positives of the precision at their score,
 // without interpolation, as in scikit-learn.
-func (w *Sweep) AveragePrecision() Estimate { return estimate(w.rows.Fit("average_precision")) }
+func (w *Sweep) AveragePrecision() Estimate { return estimate(w.rows.Fit("average_precision", 0)) }
 
 // InterpolatedAP returns two summaries of the precision envelope, which at each
 // recall is the best precision at that recall or more: its mean at recalls 0,
 // 0.1, ... 1, and the area under it. Their errors come from a bootstrap over units.
 func (w *Sweep) InterpolatedAP() (elevenPoint, area Estimate) {
-	return estimate(w.rows.Fit("ap_11point")), estimate(w.rows.Fit("ap_interpolated"))
+	return estimate(w.rows.Fit("ap_11point", 0)), estimate(w.rows.Fit("ap_interpolated", 0))
 }
 
 // Point is a point of a curve, x first.

@@ -29,6 +29,8 @@ type Prediction struct {
 	Fallback bool
 	// Attributes describe the request, for the model's segments.
 	Attributes []Attribute
+	// Scores has a multiclass model's probability of each class. Class then defaults to the likeliest.
+	Scores map[string]float64
 }
 
 // Outcome is something that happened to a unit: a label, a purchase, a latency.
@@ -45,6 +47,8 @@ type Outcome struct {
 	ID string
 	// Time defaults to now.
 	Time time.Time
+	// Probability is the chance with which this request was chosen for a label, if only a sample gets one.
+	Probability float64
 }
 
 // Predicted logs the score that d's model gave to a request. It does nothing for a unit that is not enrolled.
@@ -60,7 +64,7 @@ func (c *Client) Record(d Decision, p Prediction) {
 	e := event.Event{
 		Type: event.Prediction, Name: d.Experiment, Phase: uint32(d.Phase), Unit: d.Unit, Variant: d.Variant,
 		Request: p.Request, Item: p.Item, Value: p.Score, Class: p.Class, Items: p.Items, Attributes: event.Typed(p.Attributes),
-		Flags: event.HasValue.If(p.Score != 0 || p.Class == "" && p.Items == nil) | event.HasItems.If(p.Items != nil) |
+		Flags: event.HasValue.If(p.Score != 0 || p.Class == "" && p.Items == nil && p.Scores == nil) | event.HasItems.If(p.Items != nil) |
 			event.Censored.If(p.Censored) | event.Shadow.If(p.Shadow != "") | event.Fallback.If(p.Fallback),
 	}
 	if p.Shadow != "" {
@@ -68,6 +72,12 @@ func (c *Client) Record(d Decision, p Prediction) {
 	}
 	if p.Positive != nil {
 		e.Flags |= event.HasPositive | event.Positive.If(*p.Positive)
+	}
+	if p.Scores != nil {
+		if err := e.SetScores(p.Scores); err != nil {
+			c.drop(&e, err)
+			return
+		}
 	}
 	c.enqueueAt(&e, p.Time)
 }
@@ -94,6 +104,12 @@ func (c *Client) TrackWith(o Outcome, attributes ...Attribute) {
 	default:
 		c.drop(&e, &event.Error{Field: "value", Message: fmt.Sprintf("a %s is not a number or a bool", v.Type())})
 		return
+	}
+	if o.Probability != 0 {
+		if err := e.SetProbability(o.Probability); err != nil {
+			c.drop(&e, err)
+			return
+		}
 	}
 	c.enqueueAt(&e, o.Time)
 }

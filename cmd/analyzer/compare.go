@@ -15,15 +15,16 @@ func compareCommand() *cobra.Command {
 		defaultLabel float64
 	)
 	cmd := &cobra.Command{
-		Use: "compare FILE", Short: "Compare variants or models from one file, with no server", Args: cli.Needs("FILE"),
+		Use: "compare FILE...", Short: "Compare variants or models from files, with no server", Args: cli.NeedsSome("FILE"),
 		Example: "  analyzer compare test.csv --variant arm --unit user --metric revenue --metric revenue:any\n" +
-			"  analyzer compare scores.csv --unit user --label fraud --score old --score new",
+			"  analyzer compare scores.csv --unit user --label fraud --score old --score new\n" +
+			"  analyzer compare bm25.run dense.run --input trec --truth qrels.txt",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			o.Table.Progress = cmd.ErrOrStderr()
 			if cmd.Flags().Changed("default-label") {
 				o.DefaultLabel = &defaultLabel
 			}
-			r, err := compare.Run(cmd.Context(), args[0], o)
+			r, err := compare.Run(cmd.Context(), args, o)
 			if err != nil {
 				return err
 			}
@@ -31,11 +32,14 @@ func compareCommand() *cobra.Command {
 		},
 	}
 	f := cmd.Flags()
-	f.StringVar(&o.Variant, "variant", "", "the `column` that says which arm a row is in")
+	f.StringVar(&o.Variant, "variant", "", "the `column` that says which arm a row is in (default: each file or sheet is one)")
+	f.StringVar(&o.Design, "design", "", "`paired`, if each unit has rows in every arm")
+	f.StringVar(&o.Truth, "truth", "", "a second `file` with the labels, joined on --request and --item")
+	f.StringVar(&o.Input, "input", "", "`trec`, if the files are TREC runs and --truth has the qrels")
 	f.StringVar(&o.Control, "control", "", "the control's `name`, unless it is control")
 	f.StringVar(&o.Weights, "weights", "", "the planned `split`, such as A=90,B=10 (default: equal)")
 	f.StringVar(&o.Unit, "unit", "", "the `column` that identifies what was randomised (default: each row)")
-	f.StringArrayVar(&o.Metrics, "metric", nil, "a `column` to sum per unit, or COLUMN:mean, :any or a percentile such as :p95; may repeat")
+	f.StringArrayVar(&o.Metrics, "metric", nil, "a `column` to sum per unit, or COLUMN:mean, :any or a percentile such as :p95, or a ratio of sums, COLUMN/COLUMN; may repeat")
 	f.BoolVar(&o.MissingIsZero, "missing-is-zero", false, "read an empty or NA cell of a metric as 0")
 	f.StringVar(&o.Covariate, "covariate", "", "a `column` measured before the experiment, to narrow the metrics' intervals")
 	f.StringVar(&o.Date, "date", "", "the `column` of each row's date or time, to check the split by day and the result by week")
@@ -48,6 +52,13 @@ func compareCommand() *cobra.Command {
 	f.StringVar(&o.Task, "task", "", known.Either(compare.Tasks())+" (default binary)")
 	f.StringArrayVar(&o.Scores, "score", nil, "the `column` of a model's output; repeat it to compare models on the same rows")
 	f.StringVar(&o.Label, "label", "", "the `column` of the truth")
+	f.StringVar(&o.Positive, "positive", "", "the `label` that is the positive class, if labels are not 0 and 1")
+	f.StringArrayVar(&o.ClassScores, "class-scores", nil, "the `columns` of a classifier's probabilities, with commas; their names are the classes")
+	f.StringVar(&o.Gains, "gains", "", "what an item earns by each column that is not 0, in place of --label, such as `click=1,purchase=5`")
+	f.StringVar(&o.Amount, "amount", "", "the `column` that the value_ metrics weigh by")
+	f.StringVar(&o.Costs, "costs", "", "the cost of each kind of decision, such as `fp=5,fn=100`")
+	f.StringVar(&o.Probability, "probability", "", "the `column` of each row's chance of being chosen for a label")
+	f.StringVar(&o.Judge, "judge", "", "the `column` of a judge's guess at every row's label, or else at its first --metric")
 	f.Float64Var(&defaultLabel, "default-label", 0, "give 0 if only positives are recorded: an empty label is then 0, and a ranking with nothing relevant scores 0")
 	f.Float64Var(&o.Threshold, "threshold", 0.5, "the lowest score that counts as positive")
 	f.Float64Var(&o.MaxFPR, "max-fpr", 0.05, "the false positive rate at which to advise a threshold")

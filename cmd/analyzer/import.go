@@ -22,7 +22,7 @@ func importCommand() *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use: "import FILE|FOLDER... --type exposure|prediction|outcome|alias|profile", Short: "Store the rows of files as events",
-		Args: func(cmd *cobra.Command, args []string) error { return cli.Needs("FILE")(cmd, args[:min(len(args), 1)]) },
+		Args: cli.NeedsSome("FILE"),
 		Example: "  analyzer import scores.parquet --type prediction --experiment fraud-v2 --column unit=user_id\n" +
 			"  analyzer import chargebacks.csv --type outcome --name chargeback --column request=tx --column value=label",
 		RunE: func(cmd *cobra.Command, args []string) error {

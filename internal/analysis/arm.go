@@ -12,6 +12,8 @@ const (
 	// labelledTable has the served predictions that have a label, and unlabelledTable the others, for drift.
 	labelledTable
 	unlabelledTable
+	// judgedTable has, with a judge, all that could have a label: the task's columns, the judge's value and the label's weight.
+	judgedTable
 	// entriesTable has the period of every unit that entered, even one that is left out. It is empty while there is one period.
 	entriesTable
 	// firstMetricTable and those after it follow the business metrics. Only one that is over events has rows: its single values.
@@ -19,6 +21,7 @@ const (
 )
 
 // The columns of unitsTable count a unit's served predictions. Those that are counted leave out the pending ones.
+// A sampled label counts with its weight in labelledColumn, relevantColumn and labelSumColumn.
 const (
 	servedColumn accumulate.Column = iota
 	countedColumn

@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"math"
+	"slices"
 
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/analysis/accumulate"
@@ -50,11 +51,15 @@ func (s *study) businessFindings(all arms, metrics []int) verdict.Findings {
 
 func (s *study) measureBusiness(arms arms, metrics []int) (findings verdict.Findings) {
 	for _, i := range metrics {
-		switch m := s.plan.Metrics[i]; m.Kind {
-		case experiments.Quantile:
+		switch m := s.plan.Metrics[i]; {
+		case m.Rated:
+			findings = append(findings, s.businessFinding(m, s.contrastTables(arms.tables(firstMetricTable+i), func(units accumulate.Table) accumulate.Fit {
+				return ratedMean(units, m.Judged)
+			})))
+		case m.Kind == experiments.Quantile:
 			estimates, differences := accumulate.Quantiles(arms.tables(firstMetricTable+i), accumulate.Of(0), m.Quantile)
 			findings = append(findings, s.businessFinding(m, verdict.Measured{Estimates: estimates, Differences: differences}))
-		case experiments.Ratio:
+		case m.Kind == experiments.Ratio:
 			findings = append(findings, s.businessFinding(m, s.contrastTables(arms.tables(unitsTable), func(units accumulate.Table) accumulate.Fit {
 				return accumulate.Ratio(units, metricValues(i, yColumn), metricValues(i, xColumn), "the denominator is zero")
 			})))
@@ -83,6 +88,7 @@ func (s *study) businessFinding(m plan.Metric, measured verdict.Measured) *verdi
 			measured.Estimates[arm].Note = "no unit counts yet"
 		}
 	}
+	s.samples.doubt(1+slices.Index(s.plan.Metrics, m), measured)
 	f := verdict.NewFinding(s.plan, m.Name, string(m.Kind), traits, measured)
 	f.Span = m.Span
 	return f

@@ -61,9 +61,11 @@ func (c *Collection) Part(number int) *Part {
 // merged returns the units of all parts.
 func (c *Collection) merged() *study {
 	s := &study{Collection: c, plan: c.plan, arms: newArms(c.plan.Cohorts(), len(c.plan.Metrics)), shadows: map[int]arms{}}
+	s.samples = make(samples, len(c.plan.Variants))
 	for _, number := range slices.Sorted(maps.Keys(c.parts)) {
 		part := c.parts[number]
 		s.arms.add(part.arms)
+		s.samples.add(part.arms)
 		for treatment, pair := range part.shadows {
 			if s.shadows[treatment] == nil {
 				s.shadows[treatment] = newArms(len(pair), 0)

@@ -12,7 +12,7 @@ func (s *study) divide() {
 		}
 	}
 	for _, cohorts := range groups {
-		g := &study{Collection: s.Collection, plan: new(*s.plan), cohorts: cohorts}
+		g := &study{Collection: s.Collection, plan: new(*s.plan), cohorts: cohorts, samples: s.samples}
 		g.plan.MaxTreatments, g.plan.Variants = s.plan.AlphaShares(), s.plan.Variants[:1:1]
 		for _, arm := range cohorts[1:] {
 			g.plan.Variants = append(g.plan.Variants, s.plan.Variants[arm])

@@ -29,6 +29,9 @@ func (s *study) measureModels(of predictions) []verdict.Measured {
 	models := s.task.models(labelled)
 	return of.design.contrast(len(of.arms), func(arm int) []accumulate.Fit {
 		m, fits := models(arm), make([]accumulate.Fit, len(of.metrics))
+		if s.plan.Judged {
+			m = s.withJudge(m, of.arms[arm][judgedTable])
+		}
 		// The description is begun first, since it takes the longest.
 		guard.Each(1+len(fits), func(i int) {
 			if i > 0 {
@@ -73,6 +76,9 @@ func (s *study) modelFindings(all predictions) verdict.Findings {
 		of := all
 		of.arms, of.cohorts = arms, g.cohorts
 		for i, measured := range g.measureModels(of) {
+			if !of.metrics[i].Traits.Has(known.LabelFree) {
+				s.samples.doubt(ofLabels, measured)
+			}
 			findings = append(findings, verdict.NewFinding(g.plan, of.metrics[i].String(), report.ModelKind, of.metrics[i].Traits, measured))
 		}
 		return findings

@@ -73,7 +73,7 @@ func (p *Part) enter(arm, output int, u *plan.Unit) {
 			w.add(&r.Outputs[output], r)
 		}
 	}
-	w.end(u)
+	w.end(u, u.Values[output*len(w.metrics):])
 }
 
 func (p *Part) enterShadows(u *plan.Unit) {
@@ -103,8 +103,8 @@ func (p *Part) enterShadows(u *plan.Unit) {
 		}
 	}
 	for _, treatment := range entered {
-		p.shadows[treatment][0].end(u)
-		p.shadows[treatment][1].end(u)
+		p.shadows[treatment][0].end(u, nil)
+		p.shadows[treatment][1].end(u, nil)
 	}
 }
 
@@ -113,6 +113,8 @@ type armWriter struct {
 	part    *Part
 	metrics []plan.Metric
 	tables  []*accumulate.Writer
+	// samples has that of the model's labels, and then each metric's.
+	samples []plan.Sample
 
 	// These are of the unit at hand. unit is its row of unitsTable.
 	unit              []float64
@@ -120,7 +122,7 @@ type armWriter struct {
 }
 
 func (p *Part) newArmWriter(metrics []plan.Metric) *armWriter {
-	w := &armWriter{part: p, metrics: metrics, unit: make([]float64, metricColumn(len(metrics), yColumn))}
+	w := &armWriter{part: p, metrics: metrics, samples: make([]plan.Sample, 1+len(metrics)), unit: make([]float64, metricColumn(len(metrics), yColumn))}
 	for range firstMetricTable + len(metrics) {
 		w.tables = append(w.tables, p.store.NewWriter())
 	}
@@ -130,7 +132,7 @@ func (p *Part) newArmWriter(metrics []plan.Metric) *armWriter {
 func (w *armWriter) noteEntry(u *plan.Unit) {
 	w.weight = 1
 	w.tables[entriesTable].Unit(0, w.weight)
-	w.newRow(entriesTable, 1, false, u.Day)[0] = float64(u.Period)
+	w.newRow(entriesTable, 1, 1, false, u.Day)[0] = float64(u.Period)
 }
 
 func (w *armWriter) begin(u *plan.Unit) {
@@ -141,9 +143,9 @@ func (w *armWriter) begin(u *plan.Unit) {
 	}
 }
 
-// newRow returns so many columns of the table's own, to be filled in.
-func (w *armWriter) newRow(table, own int, isFirst bool, day int) []float64 {
-	row := w.tables[table].NewRow(w.weight, own+len(w.part.segments)+2)
+// newRow returns so many columns of the table's own, to be filled in. Its weight is times the unit's.
+func (w *armWriter) newRow(table, own int, weight float64, isFirst bool, day int) []float64 {
+	row := w.tables[table].NewRow(w.weight*weight, own+len(w.part.segments)+2)
 	for i, code := range w.part.segments {
 		row[own+i] = code
 	}
@@ -166,44 +168,55 @@ func (w *armWriter) add(o *plan.Output, r *plan.Request) {
 		unit[firstCountedColumn], unit[firstPositiveColumn], unit[firstFallbackColumn] = unit[countedColumn], unit[positiveColumn], unit[fallbackColumn]
 		unit[firstServedColumn] = 1
 	}
+	weight := r.Truth.Probability.Weight()
+	if p.plan.Judged && counted && !r.Censored {
+		p.setSegments(len(p.plan.Segments), r.Segments[:len(p.plan.RequestSegments)])
+		row := w.newRow(judgedTable, p.task.columns()+2, 1, isFirst, r.Day)
+		p.task.encode(row, p, o, r)
+		row[len(row)-2], row[len(row)-1] = r.Judgement, accumulate.Only(r.State == plan.Labelled, weight)
+	}
 	if r.State != plan.Labelled {
 		if hasDrift(p.plan) {
-			p.task.encode(w.newRow(unlabelledTable, p.task.columns(), isFirst, r.Day), p, o, &r.Truth)
+			p.task.encode(w.newRow(unlabelledTable, p.task.columns(), 1, isFirst, r.Day), p, o, r)
 		}
 		return
 	}
 	p.setSegments(len(p.plan.Segments), r.Segments[:len(p.plan.RequestSegments)])
-	own := w.newRow(labelledTable, p.task.columns(), isFirst, r.Day)
-	p.task.encode(own, p, o, &r.Truth)
-	unit[labelledColumn]++
-	unit[relevantColumn] += is(r.Truth.Unranked > 0 || slices.ContainsFunc(r.Truth.Gains, func(g plan.Gain) bool { return g.Value > 0 }))
+	own := w.newRow(labelledTable, p.task.columns(), weight, isFirst, r.Day)
+	p.task.encode(own, p, o, r)
+	w.samples[0].Add(r.Truth.Probability)
+	unit[labelledColumn] += weight
+	unit[relevantColumn] += weight * is(r.Truth.Unranked > 0 || slices.ContainsFunc(r.Truth.Gains, func(g plan.Gain) bool { return g.Value > 0 }))
 	// No class stands for "nothing happened", as a value of 0 does.
 	label := r.Truth.Value
 	if p.plan.Task.Label == known.Class {
 		label = own[accumulate.Truth] + 1
 	} else {
-		unit[labelSumColumn] += label
+		unit[labelSumColumn] += weight * label
 	}
 	unit[nonZeroLabelsColumn] += is(label != 0)
 	unit[repeatedLabelsColumn] += is(label != 0 && label == w.lastLabel)
 	w.lastLabel = label
 }
 
-func (w *armWriter) end(u *plan.Unit) {
+func (w *armWriter) end(u *plan.Unit, values []plan.Value) {
 	w.unit[linkedColumn] = accumulate.Indicator(u.Linked)
 	for i := range w.metrics {
-		v, columns := &u.Values[i], w.unit[metricColumn(i, yColumn):]
+		v, columns := &values[i], w.unit[metricColumn(i, yColumn):]
+		w.samples[1+i].Merge(v.Sample)
 		columns[stoppedColumn] = accumulate.Only(v.Counts || v.Stopped, accumulate.Indicator(v.Stopped))
 		switch {
 		case !v.Counts:
 			columns[yColumn], columns[xColumn], columns[daysServedColumn] = math.NaN(), math.NaN(), math.NaN()
+		case w.metrics[i].Rated:
+			addUpRatings(w.newRow(firstMetricTable+i, int(ratedColumns), 1, false, u.Day), v.Rows)
 		case w.metrics[i].HasRows():
-			for _, value := range v.Rows {
-				w.newRow(firstMetricTable+i, 1, false, u.Day)[0] = value
+			for _, row := range v.Rows {
+				w.newRow(firstMetricTable+i, 1, row.Probability.Weight(), false, u.Day)[0] = row.Value
 			}
 		default:
 			columns[yColumn], columns[xColumn], columns[daysServedColumn] = v.Y, v.X, v.DaysServed
 		}
 	}
-	copy(w.newRow(unitsTable, len(w.unit), false, u.Day), w.unit)
+	copy(w.newRow(unitsTable, len(w.unit), 1, false, u.Day), w.unit)
 }

@@ -34,7 +34,9 @@ func richPlan(task string, design plan.Design) plan.Plan {
 			{Name: "p90", Kind: experiments.Quantile, Quantile: 0.9}, {Name: "sum", Kind: experiments.Sum, Span: plan.ServedTime},
 		}
 	}
-	withModel(&p, task)
+	if withModel(&p, task); design == plan.AB {
+		p.Metrics = append(p.Metrics, plan.Metric{Name: "rated", Kind: experiments.Mean, OverEvents: true, Rated: true, Judged: true})
+	}
 	p.Primary = p.ModelMetrics[0].String()
 	return p
 }
@@ -46,19 +48,19 @@ func randomUnits(p plan.Plan, count int) (units []plan.Unit) {
 		u := plan.Unit{ID: random.Uint64(), Arm: i % 2, Weight: 0.5 + random.Float64(), Day: random.IntN(15), Segments: []string{fmt.Sprint(random.IntN(23)), fmt.Sprint(i % 3)}}
 		for range p.Metrics {
 			x := random.ExpFloat64()
-			u.Values = append(u.Values, plan.Value{Counts: i%9 > 0, Y: x + random.Float64(), X: x, DaysServed: random.Float64(), Rows: []float64{x, math.Round(9 * x)}})
+			u.Values = append(u.Values, plan.Value{Counts: i%9 > 0, Y: x + random.Float64(), X: x, DaysServed: random.Float64(), Rows: []plan.Row{{Value: x, Judgement: x + random.Float64()}, {Value: math.Round(9 * x), Probability: 0.5}}})
 		}
 		for range 1 + random.IntN(3+8*u.Arm) + count/5*(1-min(i, 1)) {
 			label := random.IntN(2)
 			r := plan.Request{Served: true, State: plan.State(min(random.IntN(9), 1) + random.IntN(20)/19), Day: u.Day + random.IntN(3)}
-			if r.State == plan.Labelled {
-				r.Truth = plan.Truth{Value: float64(label), Class: fmt.Sprint(label + i%3), Gains: []plan.Gain{{Item: random.Uint64N(6), Value: float64(label)}}}
+			if r.Amount, r.Judgement = random.ExpFloat64(), (random.Float64()+float64(label))/2; r.State == plan.Labelled {
+				r.Truth = plan.Truth{Value: float64(label), Class: fmt.Sprint(label + i%3), Gains: []plan.Gain{{Item: random.Uint64N(6), Value: float64(label)}}, Probability: plan.Probability(1+i%2) / 2}
 			}
 			for model := range 2 {
 				score := (random.Float64()*2 + float64(label)) / 3
 				r.Outputs = append(r.Outputs, plan.Output{
 					Variant: (u.Arm + model) % 2, Score: score, Positive: score > 0.5, Distance: random.Float64(),
-					Class: fmt.Sprint(int(2*score) + i%3), Items: []uint64{random.Uint64N(6), random.Uint64N(6), 3},
+					Class: fmt.Sprint(int(2*score) + i%3), Items: []uint64{random.Uint64N(6), random.Uint64N(6), 3}, Scores: []float64{score / 2, 0.3, 0.6 - score/2, 0.1}[:4*min(1, i%200)],
 				})
 			}
 			u.Requests = append(u.Requests, r)
@@ -108,7 +110,8 @@ func TestAUnitsWeightCountsInEveryMetric(t *testing.T) {
 		u.Weight = 1
 		copied = append(copied, slices.Repeat([]plan.Unit{u}, 1+i%3)...)
 	}
-	p.Metrics[0].Cap = 0 // NumPy's quantile interpolates between rows, and so depends on their number
+	p.Judged, p.Metrics[len(p.Metrics)-1].Judged = false, false // how far a judge is trusted depends on the variance
+	p.Metrics[0].Cap = 0                                        // NumPy's quantile interpolates between rows, and so depends on their number
 	want, got := inParts(t, p, copied, 1, accumulate.Limits{}), inParts(t, p, weighted, 1, accumulate.Limits{})
 	for i, m := range want.Metrics {
 		require.InDelta(t, float64(m.Comparisons["b"].Diff), float64(got.Metrics[i].Comparisons["b"].Diff), 1e-12, m.Name)

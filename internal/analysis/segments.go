@@ -2,7 +2,9 @@ package analysis
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/evenhand-ab/evenhand/internal/analysis/accumulate"
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
@@ -26,14 +28,16 @@ func (s *study) segments() (all []report.Segment) {
 // segmentsOf returns those of one attribute, largest first.
 // A unit may have predictions in several segments of a request's attribute, and its intervals are still by unit.
 func (s *study) segmentsOf(attribute int, name string) []report.Segment {
-	ofRequests, whole, counted, leftOut := attribute >= len(s.plan.Segments), s.arms, unitsTable, known.Resampled|known.Descriptive
+	ofRequests, whole, counted, leftOut := attribute >= len(s.plan.Segments), s.arms, unitsTable, known.Resampled
 	if ofRequests {
-		whole, counted, leftOut = s.arms.only(labelledTable), labelledTable, leftOut|known.LabelFree
+		whole, counted, leftOut = s.arms.only(labelledTable, judgedTable), labelledTable, leftOut|known.LabelFree
 	}
 	rows, column, values := accumulate.Concat(s.own().tables(counted)...), firstSegmentColumn+shared(attribute), s.segmentValues[attribute].Texts
 	ranked, ranks := byFrequency(accumulate.Count(rows, column.in(rows)), values)
 	segments := make([]report.Segment, min(len(ranked), known.MaxSegmentValues+1))
-	metrics := slices.DeleteFunc(slices.Clone(s.plan.ModelMetrics), func(m known.Choice) bool { return m.Traits.Has(leftOut) })
+	metrics := slices.DeleteFunc(slices.Clone(s.plan.ModelMetrics), func(m known.Choice) bool {
+		return m.Traits.Has(leftOut) || m.Traits.Has(known.Descriptive) && !m.Traits.Has(known.Neutral) // which a segment's size would bias
+	})
 
 	segmentOf := func(code float64) int {
 		if int(code) >= len(ranks) || ranked[ranks[int(code)]] != int(code) {
@@ -74,4 +78,25 @@ func byFrequency(counts accumulate.Counts, texts []string) (ranked, ranks []int)
 		ranks[code] = rank
 	}
 	return ranked, ranks
+}
+
+// segmentSpelling is empty unless two values of an attribute are probably one.
+func (s *study) segmentSpelling() []report.Check {
+	const named = 5
+	var twins []string
+	for attribute, name := range slices.Concat(s.plan.Segments, s.plan.RequestSegments) {
+		spelled := map[string]string{}
+		for _, value := range slices.Sorted(slices.Values(s.segmentValues[attribute].Texts)) {
+			folded := strings.ToLower(strings.TrimSpace(value))
+			if earlier, found := spelled[folded]; found && len(twins) < named {
+				twins = append(twins, fmt.Sprintf("%s has both %q and %q.", name, earlier, value))
+			}
+			spelled[folded] = value
+		}
+	}
+	if twins == nil {
+		return nil
+	}
+	return []report.Check{report.Counted("segment_spelling", len(twins), 0, "",
+		strings.Join(twins, " ")+" They differ only in case or outer spaces, and are shown apart. If they are one, spell it one way.")}
 }

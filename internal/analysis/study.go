@@ -64,12 +64,13 @@ type study struct {
 	// shadows holds, for each treatment, the control's and its own answers to the requests that both scored.
 	shadows map[int]arms
 	// caps follows the business metrics, with +Inf for none. Every view and segment of a group has the same.
-	caps []float64
+	caps    []float64
+	samples samples
 }
 
 // measure fills in the sections of r that only describe, and returns what the verdict rests on.
 func (s *study) measure(r *report.Report) verdict.Evidence {
-	s.showFallbacks()
+	s.addVolunteers()
 	s.divide()
 	r.Variants, r.Periods, r.Drift = s.variants(), periodsOf(s.plan, s.arms), s.drift()
 	findings := append(s.describeModels(r), s.businessFindings(s.arms, s.wantedMetrics(plan.AllTime))...)
@@ -77,7 +78,7 @@ func (s *study) measure(r *report.Report) verdict.Evidence {
 	b := s.design.balance(s, r.Segments)
 	r.Views = append(s.addServedTime(findings), s.addFirstPredictions(findings, b.changedRequests)...)
 	checks := append(slices.Clip(b.checks), s.dominantUnit(findings))
-	checks = append(checks, funnelEntry(s.plan, findings)...)
+	checks = slices.Concat(checks, funnelEntry(s.plan, findings), s.labelSampling(), metricDoubts(s.plan, findings), s.segmentSpelling())
 	if primary := findings.Named(s.plan.Primary); primary != nil && s.plan.Dated() {
 		var weeks verdict.Findings
 		if decisive := slices.ContainsFunc(primary.Results, func(r verdict.Result) bool { return r.Signal != "" }); decisive || !s.plan.DecidingOnly {
@@ -88,12 +89,13 @@ func (s *study) measure(r *report.Report) verdict.Evidence {
 	return verdict.Evidence{Plan: s.plan, Findings: findings, Health: checks, Caveats: b.caveats, DistinctArms: s.design.distinctArms(len(s.plan.Variants))}
 }
 
-// showFallbacks adds their rate to a report that has some, unless its name is taken.
-func (s *study) showFallbacks() {
-	choice, found := s.plan.Task.Find(known.FallbackRate)
-	if found && !s.plan.DecidingOnly && !slices.Contains(s.plan.Deciding(), choice.Name) && s.own().total(fallbackColumn) > 0 {
-		s.plan = new(*s.plan)
-		s.plan.ModelMetrics = append(slices.Clip(s.plan.ModelMetrics), choice)
+// addVolunteers adds the metrics that the report has all it needs for, unless their names are taken.
+func (s *study) addVolunteers() {
+	s.plan = new(*s.plan)
+	for _, choice := range s.plan.Task.Volunteers(s.plan.Meets() | known.NeedsFallbacks.If(s.own().total(fallbackColumn) > 0)) {
+		if !s.plan.DecidingOnly && !slices.Contains(append(s.plan.Deciding(), known.Names(s.plan.ModelMetrics)...), choice.Name) {
+			s.plan.ModelMetrics = append(slices.Clip(s.plan.ModelMetrics), choice)
+		}
 	}
 }
 

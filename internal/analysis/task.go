@@ -12,8 +12,8 @@ import (
 // task lays one kind of prediction out as rows, and measures them.
 type task interface {
 	columns() int
-	// encode fills in those columns of a row. Without a label, t is empty.
-	encode(row []float64, p *Part, o *plan.Output, t *plan.Truth)
+	// encode fills in those columns of a row. Without a label, the truth is empty.
+	encode(row []float64, p *Part, o *plan.Output, r *plan.Request)
 	// models takes each arm's labelled rows.
 	models(arms []accumulate.Table) func(arm int) model
 }
@@ -27,23 +27,23 @@ type model struct {
 
 // tasks has the computation of each known task whose predictions are rows.
 var tasks = map[string]func(*Collection) task{
-	known.Binary:     func(c *Collection) task { return binaryTask{maxFPR: c.plan.MaxFPR} },
-	known.Multiclass: func(c *Collection) task { return multiclassTask{&c.classes} },
+	known.Binary:     func(c *Collection) task { return binaryTask{c.plan} },
+	known.Multiclass: newMulticlassTask,
 	known.Regression: func(*Collection) task { return regressionTask{} },
 	known.Ranking:    newRankingTask,
 	known.Embedding:  func(*Collection) task { return embeddingTask{} },
 }
 
-func byName(fit func(name string) accumulate.Fit) func(known.Choice) accumulate.Fit {
-	return func(metric known.Choice) accumulate.Fit { return fit(metric.Name) }
+func byName(fit func(name string, at float64) accumulate.Fit) func(known.Choice) accumulate.Fit {
+	return func(metric known.Choice) accumulate.Fit { return fit(metric.Name, metric.At) }
 }
 
 type regressionTask struct{}
 
 func (regressionTask) columns() int { return 2 }
 
-func (regressionTask) encode(row []float64, _ *Part, o *plan.Output, t *plan.Truth) {
-	row[accumulate.Answer], row[accumulate.Truth] = o.Score, t.Value
+func (regressionTask) encode(row []float64, _ *Part, o *plan.Output, r *plan.Request) {
+	row[accumulate.Answer], row[accumulate.Truth] = o.Score, r.Truth.Value
 }
 
 func (regressionTask) models(arms []accumulate.Table) func(int) model {
@@ -59,7 +59,7 @@ type embeddingTask struct{}
 
 func (embeddingTask) columns() int { return 2 }
 
-func (embeddingTask) encode(row []float64, _ *Part, o *plan.Output, _ *plan.Truth) {
+func (embeddingTask) encode(row []float64, _ *Part, o *plan.Output, _ *plan.Request) {
 	row[accumulate.Cosine], row[accumulate.Distance] = o.Score, o.Distance
 }
 

@@ -8,17 +8,28 @@ import (
 
 const curvePoints = 150
 
-type binaryTask struct{ maxFPR float64 }
+type binaryTask struct{ *plan.Plan }
 
-func (binaryTask) columns() int { return 3 }
+func (t binaryTask) columns() int {
+	if t.HasAmounts {
+		return int(accumulate.Amount) + 1
+	}
+	return int(accumulate.Decision) + 1
+}
 
-func (binaryTask) encode(row []float64, _ *Part, o *plan.Output, t *plan.Truth) {
-	row[accumulate.Answer], row[accumulate.Truth], row[accumulate.Decision] = o.Score, t.Value, accumulate.Indicator(o.Positive)
+func (t binaryTask) encode(row []float64, _ *Part, o *plan.Output, r *plan.Request) {
+	row[accumulate.Answer], row[accumulate.Truth], row[accumulate.Decision] = o.Score, r.Truth.Value, accumulate.Indicator(o.Positive)
+	if t.HasAmounts {
+		row[accumulate.Amount] = r.Amount
+	}
 }
 
 func (t binaryTask) models(arms []accumulate.Table) func(int) model {
 	return func(arm int) model {
 		rows := accumulate.NewBinary(arms[arm])
+		if c := t.Costs; c != nil {
+			rows.Costs = [4]float64{c.TN, *c.FP, *c.FN, c.TP}
+		}
 		return model{byName(rows.Fit), func() *report.Model { return t.describe(rows) }}
 	}
 }
@@ -27,8 +38,8 @@ func (t binaryTask) describe(rows *accumulate.Binary) *report.Model {
 	confusion, sweep := rows.Confusion(), rows.Sweep()
 	m := &report.Model{Confusion: &report.Confusion{Classes: []string{"0", "1"}, Counts: [][]int{confusion[0][:], confusion[1][:]}}}
 	if m.ROC, m.PrecisionRecall = sweep.Curves(curvePoints); m.ROC != nil {
-		advice := sweep.Advise(accumulate.BestF1, accumulate.BestRecall(t.maxFPR))
-		m.Thresholds = []report.Threshold{threshold(report.BestF1, 0, advice[0]), threshold(report.RecallAtFPR, t.maxFPR, advice[1])}
+		advice := sweep.Advise(accumulate.BestF1, accumulate.BestRecall(t.MaxFPR))
+		m.Thresholds = []report.Threshold{threshold(report.BestF1, 0, advice[0]), threshold(report.RecallAtFPR, t.MaxFPR, advice[1])}
 	}
 	for _, bin := range rows.Calibration() {
 		m.Calibration = append(m.Calibration, report.CalibrationBin{Score: bin.MeanScore, Positive: bin.PositiveShare, Predictions: bin.Rows})

@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/evenhand-ab/evenhand/internal/analysis/accumulate"
@@ -13,17 +14,33 @@ import (
 // maxClassesShown bounds a report. Rarer classes share a row and a column of the confusion matrix.
 const maxClassesShown = 50
 
-type multiclassTask struct{ classes *dictionary.Shared }
+type multiclassTask struct {
+	classes *dictionary.Shared
+	// scored has the first of them, for which outputs have scores.
+	scored []string
+}
 
-func (multiclassTask) columns() int { return 2 }
+func newMulticlassTask(c *Collection) task {
+	code := c.classes.Coder()
+	for _, class := range c.plan.Classes {
+		code(class)
+	}
+	return multiclassTask{&c.classes, c.plan.Classes}
+}
 
-func (multiclassTask) encode(row []float64, p *Part, o *plan.Output, t *plan.Truth) {
-	row[accumulate.Answer], row[accumulate.Truth] = float64(p.classCode(o.Class)), float64(p.classCode(t.Class))
+func (t multiclassTask) columns() int { return int(accumulate.FirstScore) + len(t.scored) }
+
+func (t multiclassTask) encode(row []float64, p *Part, o *plan.Output, r *plan.Request) {
+	row[accumulate.Answer], row[accumulate.Truth] = float64(p.classCode(o.Class)), float64(p.classCode(r.Truth.Class))
+	scores := row[accumulate.FirstScore:]
+	for class := copy(scores, o.Scores); class < len(scores); class++ {
+		scores[class] = math.NaN()
+	}
 }
 
 func (t multiclassTask) models(arms []accumulate.Table) func(int) model {
 	return func(arm int) model {
-		rows := accumulate.NewClasses(arms[arm])
+		rows := accumulate.NewClasses(arms[arm]).WithScores(t.scored)
 		return model{byName(rows.Fit), func() *report.Model { return t.describe(rows) }}
 	}
 }

@@ -25,12 +25,13 @@ func newRankingTask(c *Collection) task {
 }
 
 func cutoffOf(m known.Choice) accumulate.Cutoff {
-	return accumulate.Cutoff{Metric: m.Name, K: m.Cutoff}
+	return accumulate.Cutoff{Metric: m.Name, K: int(m.At)}
 }
 
 func (r rankingTask) columns() int { return r.layout.Columns() }
 
-func (r rankingTask) encode(row []float64, _ *Part, o *plan.Output, t *plan.Truth) {
+func (r rankingTask) encode(row []float64, _ *Part, o *plan.Output, request *plan.Request) {
+	t := &request.Truth
 	unserved := map[uint64]float64{}
 	for _, g := range t.Gains {
 		if g.Value > 0 {

@@ -31,7 +31,12 @@ func reportOf(c *analysis.Collection) *report.Report {
 
 func withModel(p *plan.Plan, task string) {
 	p.Task = known.TaskNamed(task)
-	p.ModelMetrics = p.Task.Chosen([]int{3}, p.Task.Offered())
+	asked := strings.NewReplacer("@C", "@0.2", "@Q", "@0.9", "@X", "@0.3", "@N", "@2").Replace(strings.Join(p.Task.Offered(), " "))
+	p.ModelMetrics = p.Task.Chosen([]int{3}, strings.Fields(asked))
+	p.HasAmounts, p.Judged, p.Costs = p.Task.HasThreshold, p.Task.Judgeable, &experiments.Costs{FP: new(1.0), FN: new(9.0)}
+	if p.Task.Uses(known.NeedsScores) {
+		p.Classes = []string{"0", "1", "2", "3"}
+	}
 }
 
 // arm gives every unit the two means, plus or minus its spread in turn.

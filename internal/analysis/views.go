@@ -47,7 +47,7 @@ func (s *study) addFirstPredictions(findings verdict.Findings, signs []string) [
 	}
 	store := s.store.Scratch()
 	defer store.Close()
-	arms := s.arms.only(labelledTable).split(store, 1, isFirstColumn, func(isFirst float64) int { return int(isFirst) - 1 })[0]
+	arms := s.arms.only(labelledTable, judgedTable).split(store, 1, isFirstColumn, func(isFirst float64) int { return int(isFirst) - 1 })[0]
 	for i, whole := range s.arms {
 		arms[i][unitsTable] = whole[unitsTable]
 	}
@@ -82,7 +82,8 @@ func (s *study) signsOfChangedRequests() []string {
 	}
 	measures := []imbalances{s.predictionsAUnit()}
 	// A ranker sets out to change its labels, so they say nothing.
-	if label := s.plan.Task.Label; label == known.Value || label == known.Class {
+	// Nor does a sampled label follow the one before it.
+	if label := s.plan.Task.Label; (label == known.Value || label == known.Class) && s.samples.all(ofLabels).With == 0 {
 		measures = append(measures, s.imbalances("The share of labels that repeat the unit's previous one", report.Percent, ratio(repeatedLabelsColumn, nonZeroLabelsColumn)))
 	}
 	if s.plan.Task.Label == known.Value {

@@ -23,26 +23,24 @@ func (s *study) byWeek(primary *verdict.Finding) (weeks []report.Week, findings 
 			return nil, nil // only labelled rows are kept with their day
 		}
 		choice, _ := s.plan.Task.Find(primary.Name)
-		tables, measure = []int{labelledTable}, func(week arms) verdict.Findings {
+		tables, measure = []int{labelledTable, judgedTable}, func(week arms) verdict.Findings {
 			return s.modelFindings(predictions{design: s.design, arms: week, metrics: []known.Choice{choice}})
 		}
 	}
 	var held []int
 	rows := accumulate.Concat(s.arms.tables(tables[0])...)
 	days := accumulate.Count(rows, dayColumn.in(rows))
-	groupOf := make([]int, len(days))
 	for day, n := range days {
 		if n > 0 && !slices.Contains(held, day/daysAWeek) {
 			held = append(held, day/daysAWeek)
 		}
-		groupOf[day] = len(held) - 1
 	}
 	if len(held) < 2 {
 		return nil, nil
 	}
 	store := s.store.Scratch()
 	defer store.Close()
-	for i, arms := range s.arms.only(tables...).split(store, len(held), dayColumn, func(day float64) int { return groupOf[int(day)] }) {
+	for i, arms := range s.arms.only(tables...).split(store, len(held), dayColumn, func(day float64) int { return slices.Index(held, int(day)/daysAWeek) }) {
 		f := measure(arms)[0]
 		weeks, findings = append(weeks, report.Week{Start: s.plan.Date(daysAWeek * held[i]), Metric: f.Metric}), append(findings, f)
 	}

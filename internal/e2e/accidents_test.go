@@ -108,6 +108,7 @@ func TestDamageToClickHouseIsCounted(t *testing.T) {
 }
 
 func TestAnotherWarehouseIsRefusedUntilItIsAdopted(t *testing.T) {
+	t.Parallel()
 	server := testkit.StartShards(t, 1)[0]
 	s := testkit.Start(t, app.ServiceConfig{Storage: app.Storage{ClickHouse: server.DSN + "/prod"}})
 	s.Launch("e", revenue)
@@ -238,6 +239,7 @@ func TestDamageToAnIdleSpoolIsNoticed(t *testing.T) {
 }
 
 func TestADeadNodeIsNotForgotten(t *testing.T) {
+	t.Parallel()
 	redis, server := testkit.StartRedis(t), testkit.StartShards(t, 1)[0]
 	flags := func(data string) []string {
 		return []string{"--data", data, "--redis", redis.URL, "--clickhouse", server.DSN}
@@ -300,6 +302,7 @@ func TestALossHoldsTheVerdictBackUntilItIsAccepted(t *testing.T) {
 }
 
 func TestAcceptLossSaysWhatItGivesUp(t *testing.T) {
+	t.Parallel()
 	s := start(t)
 	s.Launch("e", decidesOnRevenue)
 	accept := func() string { return testkit.MustRun(t, "analyzer", "accept-loss", "e", "--data", s.Data) }
@@ -412,6 +415,7 @@ func TestAnAnalyzerBesideARunningEngineNeedsNoLibrary(t *testing.T) {
 }
 
 func TestAReportWaitsForANodeWhoseClockIsFast(t *testing.T) {
+	t.Parallel()
 	c := newCluster(t, 1)
 	s := c.node(t, 0, "")
 	s.Launch("e", revenue)

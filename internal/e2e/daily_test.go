@@ -137,6 +137,7 @@ func TestStoppedExperimentIsReportedUntilItsWindowCloses(t *testing.T) {
 }
 
 func TestNoticeIsRetriedAndRollbackPauses(t *testing.T) {
+	t.Parallel()
 	s, in := newStage(t), newInbox(t, 503, 429, 500, 500)
 	c := s.scene(decidesOnRevenue + `,"auto_pause":true,"description":"<!channel> @here & <https://x|y>"`)
 	optedOut := s.scene(decidesOnRevenue)
@@ -161,6 +162,7 @@ func TestNoticeIsRetriedAndRollbackPauses(t *testing.T) {
 }
 
 func TestBackfilledDaysAreReportedAgain(t *testing.T) {
+	t.Parallel()
 	s := start(t)
 	began := time.Now().Add(-2 * day)
 	s.Launch("e", ``, began)

@@ -43,7 +43,7 @@ var inAnyDatabase = []reads{
 	{query: "SELECT n AS unit, CAST('2025-03-01' AS date) AS time FROM t", want: M{"time": "2025-02-28T23:00:00Z"}, more: berlin},
 	{query: "SELECT n AS unit, at AS time, total, '007' AS zip, 'Zoë' AS who FROM t WHERE n = 1", want: M{"attributes": M{"total": 12.5, "zip": "007", "who": "Zoë"}}, more: M{"attributes": []string{"total", "zip", "who"}}},
 	{query: "SELECT n AS unit, at AS time, amount AS value FROM t", want: "amount"},
-	{query: "SELECT n AS user_id, at AS time FROM t", want: `the query has no column "unit"; its columns are "user_id", "time"; give columns: {unit: COLUMN}`},
+	{query: "SELECT n AS user_id, at AS time FROM t", want: `the query has no column "unit"; its columns are "user_id", "time"; give columns: {unit: user_id}`},
 	{query: "SELECT * FROM t", want: `has no column "amount"`, more: M{"columns": M{"unit": "n", "time": "at", "value": "amount"}}},
 	{query: "SELECT n AS unit, at AS time, '1,234' AS value FROM t", want: "is 1234 with `decimal: point` and 1.234 with `decimal: comma`"},
 	{query: "DROP TABLE t", want: "(?i)read.?only"},

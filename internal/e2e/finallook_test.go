@@ -112,6 +112,7 @@ func TestErasingWorksTheFinalLookOutAgain(t *testing.T) {
 }
 
 func TestWhatForfeitsTheFinalLook(t *testing.T) {
+	t.Parallel()
 	s := newStage(t)
 	for _, c := range []struct {
 		at                   time.Duration

@@ -117,6 +117,7 @@ func goldenTraffic(c *scene, task string, variants []string, retries float64) {
 }
 
 func TestGoldenLiveReports(t *testing.T) {
+	t.Parallel()
 	s, two := newStage(t), []string{"control", "treatment"}
 	model := func(task, more string) string {
 		return fmt.Sprintf(`"model":{"task":%q,"k":[2,4],"label":{"outcome":"label"%s}},`, task, more)

@@ -149,7 +149,7 @@ func TestImportRefusesBeforeWritingAnything(t *testing.T) {
 		{shopExposures, "--type prediction --experiment shop", "--column score=HEADER"},
 		{"unit,variant\nu1,control\n", exposures, "--time"},
 		{"unit,request,value\nu1,r1,2\n", labels, `line 2, column "value": the task of shop is binary, so a label is 0 or 1, not 2`},
-		{"unit,request,label\nu1,r1,0\n", labels, `unused columns ("label"); give --column value=HEADER`},
+		{"unit,request,label\nu1,r1,0\n", labels, `unused columns ("label"); give --column value=label`},
 		{"unit,request,class\nu1,r1,0\n", labels, "a label needs a value"},
 		{"unit,name\nu1,label\nu1,refund\n", labels, `"refund" differs from --name label`},
 		{"unit,type\nu1,exposure\n", labels, "but --type is outcome"},

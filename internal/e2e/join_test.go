@@ -91,6 +91,7 @@ var treated = M{"variant": "treatment"}
 const revenue = `"metrics":[{"name":"revenue","kind":"sum","outcome":"purchase"}]`
 
 func TestJoinRules(t *testing.T) {
+	t.Parallel()
 	s := newStage(t)
 	const hour = time.Hour
 

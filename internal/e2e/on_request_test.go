@@ -38,5 +38,5 @@ func TestAMetricOnRequestIsInValidationTheFormAndEveryFormat(t *testing.T) {
 	for _, format := range render.Formats() {
 		require.Contains(t, s.Do(http.MethodGet, "/v1/experiments/e/reports/latest?format="+format.Name, nil).Body, "mcc", format.Name)
 	}
-	require.Contains(t, s.Do(http.MethodGet, "/new", nil).Body, "For binary: mcc, fallback_rate.")
+	require.Contains(t, s.Do(http.MethodGet, "/new", nil).Body, "For binary: mcc, recall_at_fpr@C, ")
 }

@@ -196,7 +196,7 @@ func TestSyncs(t *testing.T) {
 		c.write("a.csv", "unit,time,value,request\n$1,2025-03-02,10,r\n")
 		c.sync()
 		c.write("b.csv", "unit,time,total,request\n$1,2025-03-03,5,q\n")
-		c.refuses(http.StatusBadGateway, `b.csv has no column "value", so every row would have the value 1, yet it has unused columns ("total"); give columns: {value: COLUMN}`)
+		c.refuses(http.StatusBadGateway, `b.csv has no column "value", so every row would have the value 1, yet it has unused columns ("total"); give columns: {value: total}`)
 		c.write("b.csv", "unit,time,value,tx\n$1,2025-03-03,5,q\n")
 		c.refuses(http.StatusBadGateway, `b.csv has no column "request", as the last sync did, but a new one, "tx"`)
 		c.write("b.csv", "unit,time,request\n$1,2025-03-03,q\n")

@@ -174,16 +174,19 @@ func TestLiveTasks(t *testing.T) {
 // A definition may name exactly the metrics that its report can decide on.
 func TestDefinitionsAndReportsAgreeOnMetricNames(t *testing.T) {
 	s := start(t)
-	for task, count := range map[string]int{"binary": 14, "multiclass": 5, "regression": 4, "ranking": 12} {
+	for task, count := range map[string]int{"binary": 14, "multiclass": 5, "regression": 5, "ranking": 12} {
 		model := `"model":{"k":[3,5],"task":"` + task + `"}`
 		s.Launch(task, model)
 		metrics := s.Report(task).Metrics
 		require.Len(t, metrics, count)
 		for _, m := range metrics {
 			reply := s.Do("PUT", "/v1/experiments/"+task, testkit.Definition(t, model+`,"decision":{"primary":"`+m.Name+`"}`))
-			require.Equal(t, m.Name == "ece" || m.Name == "rmse_trimmed", reply.Status == 400, reply.Body)
+			require.Equal(t, m.Name == "ece" || m.Name == "rmse_trimmed" || m.Name == "bias", reply.Status == 400, reply.Body)
 		}
 		refusal := s.Do("PUT", "/v1/experiments/"+task, testkit.Definition(t, model+`,"decision":{"primary":"?"}`)).Error.Message
+		if task == "regression" {
+			count-- // bias is no metric of a definition until it is asked for
+		}
 		require.Len(t, strings.Split(refusal, ", "), count+1, refusal)
 	}
 }

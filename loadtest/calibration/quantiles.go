@@ -18,7 +18,7 @@ func latency(units, rows int, treated float64, draw func(random *rand.Rand, arm,
 	return file{p, units, treated, func(random *rand.Rand, u *plan.Unit) {
 		v, network := plan.Value{Counts: true, Rows: u.Values[0].Rows[:0]}, random.NormFloat64()
 		for range rows {
-			v.Rows = append(v.Rows, draw(random, float64(u.Arm), network))
+			v.Rows = append(v.Rows, plan.Row{Value: draw(random, float64(u.Arm), network)})
 		}
 		u.Values[0], u.Values[1] = v, plan.Value{Counts: true, Y: float64(u.Arm) + random.Float64()}
 	}}

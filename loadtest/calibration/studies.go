@@ -51,6 +51,8 @@ var studies = []study{
 	{"checks", "A/A: a check every five minutes for 28 days ever finds harm", "p < 0.05 at any", frequentChecks},
 	{"thompson", "Thompson sampling over five arms, as conversion drifts", "beside", thompson},
 	{"links", "A/A with arms that link at different rates", "with the history of every link", unequalLinking},
+	{"points", "Operating points: the 95% interval covers the truth", "mean estimate", covering(operatingPoints()...)},
+	{"sampling", "Sampled labels and a judge: the 95% interval covers the truth", "mean estimate", covering(sampledLabels()...)},
 	{"lives-none", "Whole lives with no effect: they end in ship or rollback", "ever invalid", livesWithNoEffect},
 	{"lives-harm", "Whole lives with a guardrail harmed by twice its margin: they ship", "", livesWithHarm},
 	{"lives-gain", "Whole lives with a gain of five final standard errors: they do not ship it", "", livesWithGain},

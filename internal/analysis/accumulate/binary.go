@@ -7,15 +7,19 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/analysis/inference"
 )
 
-// The first columns of a table of labelled predictions. Only a binary task has a Decision, which is 0 or 1, as its Truth is.
+// The first columns of a table of labelled predictions. Only a binary task has a Decision, which is 0 or 1, as its Truth is, and perhaps an Amount.
 const (
 	Answer Column = iota
 	Truth
 	Decision
+	Amount
 )
 
 // Binary measures a binary classifier. Its metrics share their totals and one sort, and may run side by side.
 type Binary struct {
+	// Costs are those of a true negative, a false positive, a false negative and a true positive.
+	Costs [4]float64
+
 	table       Table
 	confusion   func() *confusion
 	sweep       func() *Sweep
@@ -32,24 +36,34 @@ func NewBinary(t Table) *Binary {
 	return m
 }
 
-// Fit works out a metric, by its name.
-func (m *Binary) Fit(name string) Fit {
+// Fit works out a metric, by its name and the number that it takes.
+func (m *Binary) Fit(name string, at float64) Fit {
 	if ofDecisions, found := decisionMetrics[name]; found {
 		return ofDecisions(m.confusion())
 	}
-	return scoreMetrics[name](m)
+	return scoreMetrics[name](m, at)
 }
 
-var scoreMetrics = map[string]func(*Binary) Fit{
-	"auc":               func(m *Binary) Fit { return m.sweep().auc() },
-	"average_precision": func(m *Binary) Fit { return m.sweep().averagePrecision() },
-	"ap_11point":        func(m *Binary) Fit { elevenPoint, _ := m.envelope(); return elevenPoint },
-	"ap_interpolated":   func(m *Binary) Fit { _, area := m.envelope(); return area },
-	"log_loss":          func(m *Binary) Fit { return m.meanLoss(logLoss) },
-	"brier": func(m *Binary) Fit {
+var scoreMetrics = map[string]func(m *Binary, at float64) Fit{
+	"auc":               func(m *Binary, _ float64) Fit { return m.sweep().auc() },
+	"average_precision": func(m *Binary, _ float64) Fit { return m.sweep().averagePrecision() },
+	"ap_11point":        func(m *Binary, _ float64) Fit { elevenPoint, _ := m.envelope(); return elevenPoint },
+	"ap_interpolated":   func(m *Binary, _ float64) Fit { _, area := m.envelope(); return area },
+	"log_loss":          func(m *Binary, _ float64) Fit { return m.meanLoss(logLoss) },
+	"brier": func(m *Binary, _ float64) Fit {
 		return m.meanLoss(func(p, label float64) float64 { return (p - label) * (p - label) })
 	},
-	"ece": (*Binary).calibrationError,
+	"ece": func(m *Binary, _ float64) Fit { return m.calibrationError() },
+
+	"recall_at_fpr@C":          fixing(byFPR, recallOf),
+	"precision_at_recall@C":    fixing(byRecall, precisionOf),
+	"precision_at_budget@C":    fixing(byBudget, precisionOf),
+	"recall_at_budget@C":       fixing(byBudget, recallOf),
+	"partial_auc@C":            (*Binary).partialAUC,
+	"value_recall":             func(m *Binary, _ float64) Fit { return valueRecallOf(m, Of(Decision)) },
+	"value_recall_at_fpr@C":    fixing(byFPR, valueRecallOf),
+	"value_recall_at_budget@C": fixing(byBudget, valueRecallOf),
+	"cost":                     func(m *Binary, _ float64) Fit { return m.confusion().cost(m.Costs) },
 }
 
 // Confusion counts rows by label and then by decision, negative first.

@@ -27,12 +27,12 @@ func TestBinsOnTwoMillionRowsHardlyMoveAMetric(t *testing.T) {
 		}
 		exact, binned := NewBinary(tableOf(Limits{}, units, nil, scores, labels, labels)), NewBinary(tableOf(Limits{ExactRows: 1000}, units, nil, scores, labels, labels))
 		for metric, within := range map[string]float64{"auc": 2e-5, "average_precision": 1e-4} {
-			want, got := exact.Fit(metric).Estimate(), binned.Fit(metric).Estimate()
+			want, got := exact.Fit(metric, 0).Estimate(), binned.Fit(metric, 0).Estimate()
 			t.Logf("prevalence %g: %s errs by %.1e, and its error by %.3f%%. %s", prevalence, metric, got.Value-want.Value, 100*(got.SE/want.SE-1), got.Note)
 			require.InDelta(t, want.Value, got.Value, within)
 			require.InEpsilon(t, want.SE, got.SE, 0.001)
 		}
-		require.Regexp(t, `moves it by at most \d.*e-0[56]`, binned.Fit("auc").Note)
+		require.Regexp(t, `moves it by at most \d.*e-0[56]`, binned.Fit("auc", 0).Note)
 		require.InDelta(t, exact.Sweep().Advise(BestF1)[0].Fitted.F1, binned.Sweep().Advise(BestF1)[0].Fitted.F1, 1e-3)
 		for _, q := range []float64{0.5, 0.999} {
 			want, _ := Quantiles([]Table{exact.table}, Of(Answer), q)

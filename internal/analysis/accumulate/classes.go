@@ -26,6 +26,9 @@ type Classes struct {
 	// Rows and Weights go by class, up to the highest that occurs.
 	Rows    []ClassCount[int]
 	Weights []ClassCount[float64]
+	// Declared and scored are set by WithScores.
+	Declared []string
+	scored   func() *Classes
 }
 
 // ClassCount is of the rows that have a class as their label, as their answer, and as both.
@@ -59,8 +62,13 @@ func NewClasses(t Table) *Classes {
 	return c
 }
 
-// Fit works out a metric, by its name.
-func (c *Classes) Fit(name string) Fit { return classMetrics[name](c) }
+// Fit works out a metric, by its name and the number that it takes.
+func (c *Classes) Fit(name string, at float64) Fit {
+	if ofScores, found := scoredMetrics[name]; found {
+		return c.fitScored(ofScores, at)
+	}
+	return classMetrics[name](c)
+}
 
 // Confusion counts rows by label and then by answer. place gives each class its row and column, of so many.
 func (c *Classes) Confusion(places int, place func(class int) int) [][]int {

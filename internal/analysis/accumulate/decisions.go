@@ -1,6 +1,12 @@
 package accumulate
 
-import "github.com/evenhand-ab/evenhand/internal/analysis/inference"
+import (
+	"cmp"
+	"math"
+
+	"github.com/evenhand-ab/evenhand/internal/analysis/inference"
+	"gonum.org/v1/gonum/floats"
+)
 
 // decisionMetrics are functions of a binary classifier's confusion matrix.
 var decisionMetrics = map[string]func(*confusion) Fit{
@@ -130,4 +136,20 @@ func meanOfRates(rates ...rate) func(*confusion) Fit {
 		}
 		return c.fit(value, slope, denominators...).WithEvents(c.events(rates...)...)
 	}
+}
+
+// cost is that of the mean row. Its events are the rows that differ from the commonest kind, of which dear ones count for more.
+func (c *confusion) cost(costs cells) Fit {
+	all := c.weight.dot(&everyCell)
+	if all == 0 {
+		return undefined(0, noRows)
+	}
+	mean, usual := c.weight.dot(&costs)/all, costs[floats.MaxIdx(c.rows[:])]
+	var slope cells
+	var sizes, squares float64
+	for cell, cost := range costs {
+		slope[cell] = (cost - mean) / all
+		sizes, squares = sizes+c.rows[cell]*math.Abs(cost-usual), squares+c.rows[cell]*(cost-usual)*(cost-usual)
+	}
+	return c.fit(mean, slope, everyCell).WithEvents(inference.EventKind{Count: sizes * sizes / cmp.Or(squares, 1), Among: c.rows.dot(&everyCell)})
 }

@@ -16,4 +16,4 @@ var embeddingMetrics = map[string]Values{
 type Embeddings struct{ Table Table }
 
 // Fit works out a metric, by its name.
-func (e Embeddings) Fit(name string) Fit { return Mean(e.Table, embeddingMetrics[name]) }
+func (e Embeddings) Fit(name string, _ float64) Fit { return Mean(e.Table, embeddingMetrics[name]) }

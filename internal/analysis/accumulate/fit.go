@@ -2,6 +2,7 @@ package accumulate
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 
 	"github.com/evenhand-ab/evenhand/internal/analysis/inference"
@@ -20,6 +21,7 @@ type Fit struct {
 	terms func(b *Block, t *unitTerms)
 	// bootstrap, if set, gives the error instead of the influence.
 	bootstrap *bootstrap
+	remarks   inference.Remarks
 }
 
 const noRows = "there are no rows"
@@ -32,6 +34,20 @@ func descriptive(t Table, value float64) Fit { return Fit{Value: value, units: t
 // WithEvents replaces the kinds of row that f rests on.
 func (f Fit) WithEvents(kinds ...inference.EventKind) Fit {
 	f.events = kinds
+	return f
+}
+
+// MostLacking is the share of rows that may lack something which a metric needs, before it decides nothing.
+const MostLacking = 0.01
+
+// without owns up to the rows, of so many, that f leaves out.
+func (f Fit) without(lacking, all float64, what string) Fit {
+	if lacking > 0 {
+		f.remarks.Caution = fmt.Sprintf("leaves out %.0f of %.0f %s", lacking, all, what)
+	}
+	if lacking > MostLacking*all {
+		f.remarks.Doubt = f.remarks.Caution
+	}
 	return f
 }
 
@@ -64,13 +80,23 @@ func (t *unitTerms) share(unit, denominator int, share float64) {
 // wholeShare is all of a denominator, but for rounding. It leaves no degree of freedom, and so no interval.
 const wholeShare = 1 - 1e-9
 
-// termsOf turns each unit's influence into its term of the error.
-func (f *Fit) termsOf(b *Block) unitTerms {
-	t := unitTerms{b.scratch(b.stored.units), b.scratch(b.stored.units), b.scratch(f.denominators)}
+func newTerms(b *Block, denominators int) unitTerms {
+	t := unitTerms{b.scratch(b.stored.units), b.scratch(b.stored.units), b.scratch(denominators)}
 	clear(t.influence)
 	clear(t.largestShare)
 	clear(t.shareSquares)
+	return t
+}
+
+func (f *Fit) rawTerms(b *Block) unitTerms {
+	t := newTerms(b, f.denominators)
 	f.terms(b, &t)
+	return t
+}
+
+// termsOf turns each unit's influence into its term of the error.
+func (f *Fit) termsOf(b *Block) unitTerms {
+	t := f.rawTerms(b)
 	for unit, share := range t.largestShare {
 		if share < wholeShare {
 			t.influence[unit] /= 1 - share
@@ -192,6 +218,6 @@ func (f Fit) estimate(also func(s *spread, b *Block, terms []float64), finish fu
 	if f.bootstrap != nil {
 		e = e.WithBootstrap(f.bootstrap.values[:], f.bootstrap.groups)
 	}
-	e.Note = cmp.Or(e.Note, f.Note)
+	e.Note, *e.Remarks() = cmp.Or(e.Note, f.Note), f.remarks
 	return e
 }

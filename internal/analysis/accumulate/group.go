@@ -3,9 +3,11 @@ package accumulate
 import "github.com/evenhand-ab/evenhand/internal/base/guard"
 
 // Total adds up a column, whatever the weights.
-func Total(t Table, c Column) float64 {
+func Total(t Table, c Column) float64 { return sumOver(t, Of(c)) }
+
+func sumOver(t Table, values Values) float64 {
 	return Reduce(t, func(total *sum, b *Block) {
-		for _, x := range b.Column(c) {
+		for _, x := range values(b) {
 			total.add(x)
 		}
 	}, func(into, from *sum) { into.merge(*from) }).value()

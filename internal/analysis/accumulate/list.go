@@ -56,13 +56,13 @@ type listMetric struct {
 }
 
 var listMetrics = map[string]listMetric{
-	"precision@": {false, func(l *List, k int) float64 { return float64(len(l.top(k))) / float64(k) }},
-	"hit_rate@":  {false, func(l *List, k int) float64 { return Indicator(len(l.top(k)) > 0) }},
-	"recall@":    {true, func(l *List, k int) float64 { return float64(len(l.top(k))) / float64(l.relevant) }},
-	"f1@":        {true, func(l *List, k int) float64 { return 2 * float64(len(l.top(k))) / (float64(k) + float64(l.relevant)) }},
-	"ndcg@":      {true, (*List).ndcg},
-	"map":        {true, (*List).averagePrecision},
-	"mrr":        {true, func(l *List, _ int) float64 { return 1 / float64(l.hits[0].rank) }},
+	"precision@K": {false, func(l *List, k int) float64 { return float64(len(l.top(k))) / float64(k) }},
+	"hit_rate@K":  {false, func(l *List, k int) float64 { return Indicator(len(l.top(k)) > 0) }},
+	"recall@K":    {true, func(l *List, k int) float64 { return float64(len(l.top(k))) / float64(l.relevant) }},
+	"f1@K":        {true, func(l *List, k int) float64 { return 2 * float64(len(l.top(k))) / (float64(k) + float64(l.relevant)) }},
+	"ndcg@K":      {true, (*List).ndcg},
+	"map":         {true, (*List).averagePrecision},
+	"mrr":         {true, func(l *List, _ int) float64 { return 1 / float64(l.hits[0].rank) }},
 }
 
 // ndcg is the sum of gain / log2(rank+1) over the top k, as a share of the best possible.

@@ -2,7 +2,7 @@ package accumulate
 
 import "math/bits"
 
-// Cutoff names a metric of lists, such as "ndcg@", with its k if it takes one.
+// Cutoff names a metric of lists, such as "ndcg@K", with its k if it takes one.
 type Cutoff struct {
 	Metric string
 	K      int

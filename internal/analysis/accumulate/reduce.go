@@ -26,6 +26,14 @@ type Block struct {
 // position is a block's number in its table, and those of its first unit and row there.
 type position struct{ place, firstUnit, firstRow int }
 
+func (t Table) positions() []position {
+	positions := make([]position, len(t.blocks)+1)
+	for i, b := range t.blocks {
+		positions[i+1] = position{i + 1, positions[i].firstUnit + b.units, positions[i].firstRow + b.rows}
+	}
+	return positions
+}
+
 // spare is room that one block after another uses.
 type spare[T any] struct {
 	buffers [][]T
@@ -121,10 +129,7 @@ func reduceInFewRuns[T any](t Table, add func(tally *T, b *Block), merge func(in
 }
 
 func reduce[T any](t Table, maxTallies int, add func(tally *T, b *Block), merge func(into, from *T)) *T {
-	positions := make([]position, len(t.blocks)+1)
-	for i, b := range t.blocks {
-		positions[i+1] = position{i + 1, positions[i].firstUnit + b.units, positions[i].firstRow + b.rows}
-	}
+	positions := t.positions()
 	tallies := make([]*T, max(1, min(len(t.blocks), 2*runtime.GOMAXPROCS(0), maxTallies)))
 	guard.Each(len(tallies), func(run int) {
 		tallies[run] = new(T)

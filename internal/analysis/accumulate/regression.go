@@ -2,11 +2,17 @@ package accumulate
 
 import "math"
 
-var regressionMetrics = map[string]func(Regression) Fit{
-	"rmse":         Regression.rootMeanSquare,
-	"mae":          func(r Regression) Fit { return Mean(r.Table, misses) },
-	"mape":         Regression.meanRelativeMiss,
-	"rmse_trimmed": Regression.trimmed,
+var regressionMetrics = map[string]func(r Regression, at float64) Fit{
+	"rmse":         func(r Regression, _ float64) Fit { return r.rootMeanSquare() },
+	"mae":          func(r Regression, _ float64) Fit { return Mean(r.Table, misses) },
+	"mape":         func(r Regression, _ float64) Fit { return r.meanRelativeMiss() },
+	"rmse_trimmed": func(r Regression, _ float64) Fit { return r.trimmed() },
+	"bias":         func(r Regression, _ float64) Fit { return descriptive(r.Table, Mean(r.Table, excess).Value) },
+	"pinball@Q": func(r Regression, q float64) Fit {
+		return Mean(r.Table, excess.Map(func(over float64) float64 { return max(-q*over, (1-q)*over) }))
+	},
+	"under_rate@X": func(r Regression, limit float64) Fit { return r.shareBeyond(-1, limit) },
+	"over_rate@X":  func(r Regression, limit float64) Fit { return r.shareBeyond(1, limit) },
 }
 
 // Regression measures a model whose Answer and Truth are numbers.
@@ -16,8 +22,17 @@ type Regression struct {
 	TrimLimit func() float64
 }
 
-// Fit works out a metric, by its name.
-func (r Regression) Fit(name string) Fit { return regressionMetrics[name](r) }
+// Fit works out a metric, by its name and the number that it takes.
+func (r Regression) Fit(name string, at float64) Fit { return regressionMetrics[name](r, at) }
+
+var excess = Of(Answer).With(Of(Truth), func(answer, truth float64) float64 { return answer - truth })
+
+// shareBeyond is that of the answers which miss to one side by more than a limit. A miss of just the limit, but for rounding, is none.
+func (r Regression) shareBeyond(side, limit float64) Fit {
+	return Mean(r.Table, Of(Answer).With(Of(Truth), func(answer, truth float64) float64 {
+		return Indicator(side*(answer-truth)-limit > 0x1p-51*max(math.Abs(answer), math.Abs(truth)))
+	}))
+}
 
 var misses = Of(Answer).With(Of(Truth), func(answer, truth float64) float64 { return math.Abs(answer - truth) })
 

@@ -86,6 +86,9 @@ type packed struct {
 // squeeze takes the first of some values, and each that lies a stride further on.
 // Bits are compared, since NaN and the ids of units must come back as they were.
 func squeeze(values []float64, stride int) packed {
+	if len(values) == 0 {
+		return packed{}
+	}
 	length, alike := (len(values)+stride-1)/stride, 0
 	for alike < len(values) && math.Float64bits(values[alike]) == math.Float64bits(values[0]) {
 		alike += stride

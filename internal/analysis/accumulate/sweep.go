@@ -83,16 +83,23 @@ func (w *Sweep) fit(value float64, s influence) Fit {
 	}}
 }
 
+func (w *Sweep) lacksALabel() (why string) {
+	switch {
+	case w.all.positive == 0:
+		return noPositives
+	case w.all.negative == 0:
+		return noNegatives
+	}
+	return ""
+}
+
 // auc is the chance that a positive outscores a negative, a tie counting half.
 // With one row a unit, its variance is DeLong's up to small-sample factors.
 func (w *Sweep) auc() Fit {
-	p, n := w.all.positive, w.all.negative
-	switch {
-	case p == 0:
-		return undefined(w.table.Units(), noPositives)
-	case n == 0:
-		return undefined(w.table.Units(), noNegatives)
+	if why := w.lacksALabel(); why != "" {
+		return undefined(w.table.Units(), why)
 	}
+	p, n := w.all.positive, w.all.negative
 	wins, ties, perPair, credit := 0.0, 0.0, 1/(p*n), credits{bySlot: make([]float64, w.slots)}
 	for at := range w.falling() {
 		negativesBelow, positivesAbove := n-at.flagged.negative+at.within.negative/2, at.flagged.positive-at.within.positive/2

@@ -72,7 +72,7 @@ func (t Table) fitsSorting() bool {
 }
 
 func (t Table) isWeighted() bool {
-	return slices.ContainsFunc(t.blocks, func(b *storedBlock) bool { return b.columns[rowWeights].constant != 1 })
+	return slices.ContainsFunc(t.blocks, func(b *storedBlock) bool { return b.rows > 0 && b.columns[rowWeights].constant != 1 })
 }
 
 // blockValues keeps a block within a core's cache.

@@ -48,10 +48,10 @@ type weighted struct {
 	Metrics map[string]struct{ Value, SE float64 }
 }
 
-func (w weighted) require(t *testing.T, fit func(name string) Fit) {
+func (w weighted) require(t *testing.T, fit func(name string, at float64) Fit) {
 	require.NotEmpty(t, w.Metrics)
 	for name, want := range w.Metrics {
-		got := fit(name).Estimate()
+		got := fit(name, 0).Estimate()
 		require.InDelta(t, want.Value, got.Value, 1e-12, name)
 		require.InDelta(t, want.SE, got.SE, 1e-9, name)
 	}
@@ -82,10 +82,10 @@ func TestWeightedMetricsMatchScikitLearn(t *testing.T) {
 	c := reference.Case[pairs](t, "regression")
 	c.Weighted.require(t, Regression{Table: tableOf(Limits{}, c.Units, c.Weighted.Weights, c.Predicted, c.Truth)}.Fit)
 	c = reference.Case[pairs](t, "ranking")
-	c.Weighted.require(t, func(name string) Fit {
+	c.Weighted.require(t, func(name string, _ float64) Fit {
 		name, countEmpty := strings.CutSuffix(name, "_with_empty")
 		if name != "map" {
-			name += "@"
+			name += "@K"
 		}
 		return fitLists(c.Gains, Cutoff{name, 3}, countEmpty, c.Units, c.Weighted.Weights)
 	})
@@ -119,20 +119,24 @@ func everyMetric(t *testing.T, rows int, check func(t *testing.T, metric known.M
 	for range rows {
 		gains = append(gains, []float64{max(0, class()-2), max(0, class()-1), 0, max(0, class()-2)})
 	}
+	amounts, classScores := draw(random.ExpFloat64), [][]float64{answers, truths, scores, draw(random.Float64), draw(random.Float64), draw(random.Float64)}
 	for _, metric := range known.Metrics {
-		for _, task := range slices.DeleteFunc(slices.Clone(metric.Tasks), func(task string) bool { return task == known.Detection || metric.Traits.Has(known.OnlyLive) }) {
+		at := map[bool]float64{true: 2, false: 0.31}[strings.HasSuffix(metric.Name, "N")]
+		for _, task := range slices.DeleteFunc(slices.Clone(metric.Tasks), func(task string) bool { return task == known.Detection || metric.Traits.Has(known.NeedsFallbacks) }) {
 			t.Run(task+" "+metric.Name, func(t *testing.T) {
 				check(t, metric, func(limits Limits, units []uint64, weights []float64) Fit {
 					pairs := tableOf(limits, units, weights, answers, truths)
 					switch task {
 					case known.Binary:
-						return NewBinary(tableOf(limits, units, weights, scores, labels, atLeast(scores, 0.5))).Fit(metric.Name)
+						rows := NewBinary(tableOf(limits, units, weights, scores, labels, atLeast(scores, 0.5), amounts))
+						rows.Costs = [4]float64{0, 1, 7, 0.5}
+						return rows.Fit(metric.Name, at)
 					case known.Multiclass:
-						return NewClasses(pairs).Fit(metric.Name)
+						return NewClasses(tableOf(limits, units, weights, classScores...)).WithScores([]string{"a", "b", "c", "d"}).Fit(metric.Name, at)
 					case known.Regression:
-						return Regression{pairs, func() float64 { return 2 }}.Fit(metric.Name)
+						return Regression{pairs, func() float64 { return 2 }}.Fit(metric.Name, at)
 					case known.Embedding:
-						return Embeddings{pairs}.Fit(metric.Name)
+						return Embeddings{pairs}.Fit(metric.Name, at)
 					}
 					return fitLists(gains, Cutoff{metric.Name, 2}, false, units, weights)
 				})
@@ -153,6 +157,9 @@ func TestInfluenceIsTheSlopeInTheLogOfAWeight(t *testing.T) {
 			f := fit(limits, nil, weights)
 			require.Equal(t, metric.Traits.Has(known.Descriptive), f.terms == nil)
 			if require.Equal(t, metric.Traits.Has(known.Resampled), f.bootstrap != nil); metric.Traits.Has(known.Descriptive | known.Resampled) {
+				continue
+			}
+			if f.remarks.Point != nil { // its slope is smoothed on purpose, and the calibration holds its interval
 				continue
 			}
 			terms := unitTerms{make([]float64, rows), make([]float64, rows), make([]float64, f.denominators)}

@@ -35,7 +35,7 @@ func around(center, halfWidth float64) Interval {
 // degrees of freedom as effective units, less one.
 func Independent(control, treatment Estimate) Difference {
 	vc, vt := control.SE*control.SE, treatment.SE*treatment.SE
-	nc, nt := control.effectiveUnits(), treatment.effectiveUnits()
+	nc, nt := control.EffectiveUnits(), treatment.EffectiveUnits()
 	d := newDifference(control, treatment, control, func(m float64) float64 { return math.Sqrt(vt + (1+m)*(1+m)*vc) })
 	d.units, d.degreesOfFreedom = control.WeightedUnits()+treatment.WeightedUnits(), (vc+vt)*(vc+vt)/(vc*vc/(nc-1)+vt*vt/(nt-1))
 	if vc+vt == 0 && min(nc, nt) > 1 {
@@ -53,7 +53,7 @@ func Independent(control, treatment Estimate) Difference {
 func Paired(control, treatment Estimate) Difference {
 	errorOf := errorOfContrast(treatment, control)
 	d := newDifference(control, treatment, control, func(m float64) float64 { return errorOf(1 + m) })
-	n, gap := min(control.effectiveUnits(), treatment.effectiveUnits()), d.beyondRounding(control)
+	n, gap := min(control.EffectiveUnits(), treatment.EffectiveUnits()), d.beyondRounding(control)
 	d.units, d.degreesOfFreedom, d.paired = control.WeightedUnits(), n-1, true
 	d.cautiousSE = max(d.SE, math.Sqrt(((n-1)*d.SE*d.SE+gap*gap)/n)) // the spread about 0, as in McNemar's test
 	return d

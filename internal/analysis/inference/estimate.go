@@ -31,8 +31,9 @@ type Estimate struct {
 	Events int
 	Note   string
 
-	kinds  []EventKind
-	spread Spread
+	kinds   []EventKind
+	remarks Remarks
+	spread  Spread
 	// scale makes the root of the terms' summed squares a standard error.
 	scale float64
 }
@@ -137,8 +138,8 @@ func (e Estimate) LargestUnit() (unit uint64, share float64) {
 	return e.spread.Holder, e.spread.Largest
 }
 
-// effectiveUnits is how many units of one size would hold as much information.
-func (e Estimate) effectiveUnits() float64 { return cmp.Or(e.spread.EffectiveUnits, float64(e.Units)) }
+// EffectiveUnits is how many units of one size would hold as much information.
+func (e Estimate) EffectiveUnits() float64 { return cmp.Or(e.spread.EffectiveUnits, float64(e.Units)) }
 
 // WeightedUnits is (ΣW)²/ΣW² over the units' weights.
 func (e Estimate) WeightedUnits() float64 { return cmp.Or(e.spread.WeightedUnits, float64(e.Units)) }

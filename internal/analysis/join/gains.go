@@ -13,6 +13,9 @@ import (
 type gainWindow struct {
 	// earliest makes an item's first label count, and not its last.
 	earliest bool
+	// earnable, if set, has the gains that labels can have, of which an item's largest counts. earned counts each item's labels by them.
+	earnable []float64
+	earned   []int
 	labels   []*scan.Row
 	from, to int
 
@@ -29,6 +32,8 @@ type gainWindow struct {
 type labelledItem struct {
 	first, last int
 	listed      bool
+	// counts is where its own begin in earned.
+	counts int
 }
 
 type gainLevel struct {
@@ -41,12 +46,14 @@ func (w *gainWindow) moveTo(labels []*scan.Row, from, to int) {
 	if len(w.labels) == 0 || &w.labels[0] != &labels[0] || from < w.from || to < w.to {
 		w.items.reset()
 		w.labels, w.from, w.to, w.labelled, w.levels, w.relevant = labels, from, from, w.labelled[:0], w.levels[:0], 0
+		w.earned = w.earned[:0]
 		w.next = slices.Grow(w.next[:0], len(labels))[:len(labels)]
 	}
 	for ; w.to < to; w.to++ {
 		at, known := w.items.getOrAdd(labels[w.to].Item, len(w.labelled))
 		if !known {
-			w.labelled = append(w.labelled, labelledItem{first: -1})
+			w.labelled = append(w.labelled, labelledItem{first: -1, counts: len(w.earned)})
+			w.earned = append(w.earned, make([]int, len(w.earnable))...)
 		}
 		item := &w.labelled[at]
 		if w.count(item, -1); item.first < 0 {
@@ -55,12 +62,14 @@ func (w *gainWindow) moveTo(labels []*scan.Row, from, to int) {
 			w.next[item.last] = w.to
 		}
 		item.last = w.to
+		w.earn(item, labels[w.to], 1)
 		w.count(item, 1)
 	}
 	for ; w.from < from; w.from++ {
 		at, _ := w.items.get(labels[w.from].Item)
 		item := &w.labelled[at]
 		w.count(item, -1)
+		w.earn(item, labels[w.from], -1)
 		if item.first = w.next[w.from]; item.last == w.from {
 			item.first = -1
 		}
@@ -68,10 +77,23 @@ func (w *gainWindow) moveTo(labels []*scan.Row, from, to int) {
 	}
 }
 
-func (w *gainWindow) gain(item *labelledItem) float64 {
+func (w *gainWindow) earn(item *labelledItem, label *scan.Row, change int) {
+	if at := slices.Index(w.earnable, label.Value); at >= 0 {
+		w.earned[item.counts+at] += change
+	}
+}
+
+func (w *gainWindow) gain(item *labelledItem) (largest float64) {
 	switch {
 	case item.first < 0:
 		return 0
+	case w.earnable != nil:
+		for at, gain := range w.earnable {
+			if w.earned[item.counts+at] > 0 {
+				largest = max(largest, gain)
+			}
+		}
+		return largest
 	case w.earliest:
 		return w.labels[item.first].Value
 	}

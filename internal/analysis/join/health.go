@@ -58,7 +58,7 @@ func (f *Faults) strayEvents() report.Check {
 func (f *Faults) modelChecks(phase *plan.Phase, answers plan.Answers) []report.Check {
 	model := phase.Experiment.Model
 	fit := report.Counted("task_mismatch", f.unfitLabels+f.unfitPredictions, 0, "Predictions and labels fit the task.", fmt.Sprintf(
-		"%s labels and %s predictions do not fit a %s task and are left out. Check model.task and model.label.outcome against what is logged.",
+		"%s labels and %s predictions do not fit a %s task and are left out. Check model.task, model.label.outcome and any model.classes against what is logged.",
 		report.Count(f.unfitLabels), report.Count(f.unfitPredictions), model.Task))
 	if answers.ClassMismatch != "" {
 		fit.Status, fit.Message = report.Fail, answers.ClassMismatch+" Log each class as the labels spell it."

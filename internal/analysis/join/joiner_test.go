@@ -64,6 +64,10 @@ func TestOutcomesCountWithinTheirWindowsAndSpans(t *testing.T) {
 		{"name":"count","kind":"count","outcome":"o","by":"request"},{"name":"rate","kind":"ratio","numerator":"count","denominator":"requests"}]`)
 	u := j.join(exposure(1, 6), row(scan.Predictions, 1, 7, 1, 0), row(scan.Predictions, 1, 12, 2, 0), row(scan.Predictions, 1, 25, 3, 0),
 		outcome(0.5, 9, 1000), outcome(2, 9, 100), outcome(8, 1, 1), outcome(13, 2, 2), outcome(26, 3, 0), outcome(30, 9, 4), outcome(31, 1, 8))
+	for i := range u.Values {
+		require.Zero(t, u.Values[i].Sample.With)
+		u.Values[i].Sample = plan.Sample{}
+	}
 	require.Equal(t, []plan.Value{
 		{Counts: true, Y: 7, X: 100}, {Counts: true, Y: 2}, {Counts: true, Y: 2, X: 2},
 		{Counts: true, Y: 5, X: 100, DaysServed: 14.0 / 24},

@@ -2,6 +2,7 @@ package join
 
 import (
 	"cmp"
+	"math"
 	"math/bits"
 	"slices"
 	"strconv"
@@ -16,8 +17,12 @@ import (
 // modelRules say how predictions are read and labelled.
 type modelRules struct {
 	task known.Task
-	// stream carries the labels; 0 when the model names none.
-	stream             int
+	// streams carry the labels, and judge the judge's values, or is 0.
+	streams []int
+	judge   int
+	// gains follows streams, where outcomes earn them.
+	gains              []float64
+	inputs             requestInputs
 	window, knownUntil int64
 	byUnit             bool
 	byDefault          *float64
@@ -33,21 +38,29 @@ type modelRules struct {
 	groups, starts []int
 	// shared is for the rankings that have no labels of their own.
 	shared, own gainWindow
+	earned      []scan.Row
+	merged      []*scan.Row
 }
 
 func (j *Joiner) newModelRules(m *experiments.Model) *modelRules {
 	rules := &modelRules{task: known.TaskNamed(m.Task), window: int64(m.Label.Window), byUnit: m.Label.By == experiments.ByUnit, byDefault: m.Label.Default}
 	rules.shared.earliest, rules.knownUntil = rules.byUnit, j.phase.KnownUntil("")
 	for _, metric := range plan.ModelMetrics(m) {
-		rules.depth = max(rules.depth, metric.Cutoff)
+		rules.depth = max(rules.depth, int(metric.At))
 	}
-	if m.Label.Outcome != "" {
-		rules.stream = j.stream(m.Label.Outcome, m.Label.Window)
+	for _, outcome := range plan.LabelOutcomes(m) {
+		if rules.streams = append(rules.streams, j.stream(outcome, m.Label.Window)); m.Label.Gains != nil {
+			rules.gains = append(rules.gains, (*m.Label.Gains)[outcome])
+		}
+	}
+	if rules.shared.earnable, rules.own.earnable = rules.gains, rules.gains; m.Judge != "" {
+		rules.judge = j.stream(m.Judge, 0)
 	}
 	for _, v := range j.timeline.Variants {
 		rules.thresholds = append(rules.thresholds, *cmp.Or(v.Threshold, m.Threshold, new(0.0)))
 	}
-	j.query.Classes, j.query.Items, j.query.OfPredictions = rules.task.Answer == known.Class, rules.task.Answer == known.Items, m.Segments
+	j.query.Classes, j.query.Items = rules.task.Answer == known.Class, rules.task.Answer == known.Items
+	rules.inputs, j.query.OfPredictions = newRequestInputs(m)
 	return rules
 }
 
@@ -65,7 +78,7 @@ func (j *Joiner) has(r *scan.Row, field known.Field) bool {
 }
 
 func (j *Joiner) labelFits(r *scan.Row) bool {
-	return j.has(r, j.model.task.Label) && j.model.task.Labels.Has(r.Value)
+	return j.has(r, j.model.task.Label) && j.model.task.Labels.Has(r.Value) && j.model.inputs.declares(j.extras[r.Extra].Class)
 }
 
 // subject identifies what a prediction or label is about. A ranking covers all of its request's items.
@@ -79,10 +92,12 @@ func (m *modelRules) subject(r *scan.Row) uint64 {
 // label gives each request its state and truth.
 func (j *Joiner) label() {
 	m := j.model
-	if m.stream == 0 {
+	if m.streams == nil {
 		return
 	}
-	j.groupLabels()
+	if j.groupLabels(); m.judge != 0 {
+		j.addJudgements()
+	}
 	for i, prediction := range j.predictions {
 		request := &j.unit.Requests[i]
 		if !j.closed(prediction.Time, m.window, m.knownUntil) {
@@ -132,6 +147,7 @@ func (j *Joiner) labelOne(place int) (unfit, late bool) {
 	}
 	request.State = plan.Labelled
 	label := fitting[to-1]
+	request.Truth.Probability = j.probabilityOf(label)
 	switch {
 	case m.task.Label == known.Item:
 		window := &m.own
@@ -146,7 +162,7 @@ func (j *Joiner) labelOne(place int) (unfit, late bool) {
 			others = nil
 		}
 	}
-	request.Truth.Value, request.Truth.Class = label.Value, j.extras[label.Extra].Class
+	request.Truth.Value, request.Truth.Class, request.Truth.Probability = label.Value, j.extras[label.Extra].Class, j.probabilityOf(label)
 	return len(others) > 0, late
 }
 
@@ -169,9 +185,49 @@ func (m *modelRules) group(r *scan.Row) uint64 {
 	return m.subject(r)
 }
 
+func (j *Joiner) probabilityOf(label *scan.Row) plan.Probability {
+	return plan.Probability(j.extras[label.Extra].Probability)
+}
+
+// labels returns the unit's, in time order. An outcome that earns a gain has that as its value, unless it says that nothing happened.
+func (j *Joiner) labels() []*scan.Row {
+	m := j.model
+	if m.gains == nil {
+		return j.streams[m.streams[0]]
+	}
+	m.earned, m.merged = m.earned[:0], m.merged[:0]
+	for i, stream := range m.streams {
+		for _, r := range j.streams[stream] {
+			if m.earned = append(m.earned, *r); r.Value != 0 {
+				m.earned[len(m.earned)-1].Value = m.gains[i]
+			}
+		}
+	}
+	for i := range m.earned {
+		m.merged = append(m.merged, &m.earned[i])
+	}
+	slices.SortFunc(m.merged, inTimeOrder)
+	return m.merged
+}
+
+// addJudgements gives each request the judge's latest value that fits, whenever it came.
+func (j *Joiner) addJudgements() {
+	m := j.model
+	j.seen.reset()
+	for i, prediction := range j.predictions {
+		j.seen.getOrAdd(m.subject(prediction), i)
+		j.unit.Requests[i].Judgement = math.NaN()
+	}
+	for _, r := range j.streams[m.judge] {
+		if at, found := j.seen.get(m.subject(r)); found && r.Request != 0 && j.has(r, known.Value) && m.task.Judgements().Has(r.Value) {
+			j.unit.Requests[at].Judgement = r.Value
+		}
+	}
+}
+
 // groupLabels is a counting sort, which keeps the time order.
 func (j *Joiner) groupLabels() {
-	m, labels := j.model, j.streams[j.model.stream]
+	m, labels := j.model, j.labels()
 	m.subjects.reset()
 	m.groups, m.starts, m.shared.labels, m.own.labels = m.groups[:0], m.starts[:0], nil, nil
 	for _, label := range labels {

@@ -1,8 +1,12 @@
 package join
 
 import (
+	"math"
+	"slices"
+
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
+	"github.com/evenhand-ab/evenhand/internal/events/event"
 	"github.com/evenhand-ab/evenhand/internal/events/scan"
 )
 
@@ -18,6 +22,8 @@ type metricRules struct {
 	history int64
 	// given is the stream of a funnel's first step, or 0.
 	given int
+	// judge is the stream of a judge's values, or 0.
+	judge int
 }
 
 // source is a sum, count, conversion or list of one stream's events.
@@ -40,6 +46,9 @@ func (j *Joiner) newMetricRules(planned plan.Metric) metricRules {
 		rules.y = j.source(m)
 		if rules.y.knownUntil = j.phase.KnownUntil(m.Name); m.Given != "" {
 			rules.given = j.stream(m.Given, m.Window)
+		}
+		if m.Judge != "" {
+			rules.judge = j.stream(m.Judge, 0)
 		}
 		return rules
 	}
@@ -73,6 +82,10 @@ func (j *Joiner) measure(m *metricRules, exposed int64, v *plan.Value) {
 	if !v.Counts {
 		return
 	}
+	if m.judge != 0 {
+		j.rate(m, v)
+		return
+	}
 	var step *scan.Row
 	if m.given != 0 {
 		if step = j.firstStep(m, exposed); step == nil {
@@ -92,7 +105,7 @@ func (j *Joiner) measure(m *metricRules, exposed int64, v *plan.Value) {
 		for _, r := range between(j.streams[m.y.stream], before-m.history, before-1) {
 			// A treatment may cause a link, and a history that came with it would pass for a difference between the arms.
 			if j.extras[r.Extra].LinkedAt < before && j.passes(m.y.where, r) {
-				v.X = m.y.add(v.X, r, v)
+				v.X = j.add(&m.y, v.X, r, v)
 			}
 		}
 	}
@@ -130,7 +143,7 @@ func (j *Joiner) total(s *source, over plan.Span, exposed int64, step *scan.Row,
 		}
 		for _, r := range between(rows, opens, closes) {
 			if r != step && j.service.Covers(over, r.Time) && j.passes(s.where, r) {
-				total = s.add(total, r, v)
+				total = j.add(s, total, r, v)
 			}
 		}
 		return total
@@ -145,7 +158,7 @@ func (j *Joiner) total(s *source, over plan.Span, exposed int64, step *scan.Row,
 			prediction = j.firstServed[at]
 		}
 		if j.closed(prediction.Time, s.after+s.window, s.knownUntil) {
-			total = s.add(total, r, v)
+			total = j.add(s, total, r, v)
 		}
 	}
 	return total
@@ -162,20 +175,50 @@ func (s *source) holds(outcome, prediction *scan.Row) bool {
 }
 
 // add takes in one event. A value of 0 or false says that the thing did not
-// happen, so one outcome can be both a label and a rate.
-func (s *source) add(total float64, r *scan.Row, v *plan.Value) float64 {
-	switch {
-	case s.stream == scan.Predictions:
+// happen, so one outcome can be both a label and a rate. One that was sampled stands for several.
+func (j *Joiner) add(s *source, total float64, r *scan.Row, v *plan.Value) float64 {
+	if s.stream == scan.Predictions {
 		return total + 1
+	}
+	p := j.probabilityOf(r)
+	switch v.Sample.Add(p); {
 	case s.kind == experiments.Sum:
-		return total + r.Value
+		return total + r.Value*p.Weight()
 	case s.kind == experiments.Quantile || s.kind == experiments.Mean:
-		v.Rows = append(v.Rows, r.Value)
+		v.Rows = append(v.Rows, plan.Row{Value: r.Value, Probability: p})
 	case r.Value == 0:
 	case s.kind == experiments.Count:
-		return total + 1
+		return total + p.Weight()
 	case s.kind == experiments.Conversion:
+		v.Sample.Unweighed = v.Sample.Unweighed || p.Weight() > 1
 		return 1
 	}
 	return total
+}
+
+// rate gives a row to each request whose window has closed: the mean of its labels, and the judge's latest value.
+func (j *Joiner) rate(m *metricRules, v *plan.Value) {
+	labels := make([]float64, len(j.firstServed))
+	v.Rows = append(v.Rows, slices.Repeat([]plan.Row{{Judgement: math.NaN()}}, len(labels))...)
+	for _, r := range j.streams[m.judge] {
+		if at, found := j.requests.get(r.Request); found && r.Flags.Has(event.HasValue) {
+			v.Rows[at].Judgement = r.Value
+		}
+	}
+	for _, r := range j.streams[m.y.stream] {
+		if at, found := j.requests.get(r.Request); found && m.y.holds(r, j.firstServed[at]) {
+			labels[at], v.Rows[at].Value, v.Rows[at].Probability = labels[at]+1, v.Rows[at].Value+r.Value, j.probabilityOf(r)
+		}
+	}
+	rows := v.Rows
+	v.Rows = v.Rows[:0]
+	for at, row := range rows {
+		if !j.closed(j.firstServed[at].Time, m.y.window, m.y.knownUntil) {
+			continue
+		}
+		row.Value /= labels[at] // NaN where there is none
+		if v.Rows = append(v.Rows, row); labels[at] > 0 {
+			v.Sample.Add(row.Probability)
+		}
+	}
 }

@@ -56,13 +56,11 @@ func (j *Joiner) addOutput(r *scan.Row, served bool) {
 		request := &j.unit.Requests[at]
 		request.Outputs, request.Served, request.Censored, request.Day = request.Outputs[:0], served, r.Flags.Has(event.Censored), j.timeline.Day(r.Time)
 		truth := &request.Truth
-		request.State, truth.Value, truth.Class, truth.Unranked = plan.Unlabelled, 0, "", 0
+		request.State, truth.Value, truth.Class, truth.Unranked, truth.Probability = plan.Unlabelled, 0, "", 0, 0
 		truth.Gains = truth.Gains[:0]
 		truth.BestUnranked = truth.BestUnranked[:0]
 		request.Fallback, request.Late, request.Segments = served && r.Flags.Has(event.Fallback), false, request.Segments[:0]
-		for _, typed := range j.extras[r.Extra].Attributes {
-			request.Segments = append(request.Segments, event.Label(typed))
-		}
+		j.model.inputs.describe(request, j.extras[r.Extra].Attributes)
 	}
 	// A fallback counts for the unit's variant, but was decided at the threshold of the model that it names.
 	request, variant, named := &j.unit.Requests[at], j.armOf(r), j.armOf(r)
@@ -78,6 +76,9 @@ func (j *Joiner) addOutput(r *scan.Row, served bool) {
 	request.Outputs = append(request.Outputs, plan.Output{})
 	output, extra := &request.Outputs[len(request.Outputs)-1], &j.extras[r.Extra]
 	output.Variant, output.Score, output.Class, output.Items = variant, r.Value, extra.Class, extra.Items
+	if j.model.inputs.classes != nil {
+		output.Scores = j.model.inputs.scoresOf(extra, r.Flags.Has(event.Fallback))
+	}
 	if output.Positive = r.Value >= j.model.thresholds[named]; r.Flags.Has(event.HasPositive) {
 		output.Positive = r.Flags.Has(event.Positive)
 	}

@@ -51,7 +51,7 @@ func (j *Joiner) endStreams(asOf int64) {
 // sameValues leaves time out: a repeat that has none gets another from the service.
 func (j *Joiner) sameValues(a, b *scan.Row) bool {
 	x, y := &j.extras[a.Extra], &j.extras[b.Extra]
-	return a.Value == b.Value && a.Flags == b.Flags && x.Class == y.Class && slices.Equal(x.Items, y.Items)
+	return a.Value == b.Value && a.Flags == b.Flags && x.Class == y.Class && x.Probability == y.Probability && slices.Equal(x.Items, y.Items)
 }
 
 // inTimeOrder breaks ties by arrival, so that a correction with the same time still wins.

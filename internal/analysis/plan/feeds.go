@@ -20,15 +20,18 @@ type Feed struct {
 func (p *Phase) feeds(f Feed, metric string) bool {
 	d := p.Experiment.Definition
 	m, isBusiness := BusinessMetric(d, metric)
+	hasAny := func(outcomes ...string) bool {
+		return slices.ContainsFunc(outcomes, func(outcome string) bool { return slices.Contains(f.Outcomes, outcome) })
+	}
 	if !isBusiness {
 		if d.Model == nil {
 			return false
 		}
 		choice, _ := known.TaskNamed(d.Model.Task).Find(metric)
-		return !choice.Traits.Has(known.LabelFree) && slices.Contains(f.Outcomes, d.Model.Label.Outcome)
+		return !choice.Traits.Has(known.LabelFree) && hasAny(append(LabelOutcomes(d.Model), d.Model.Judge)...)
 	}
 	for _, operand := range operands(d, m) {
-		if slices.Contains(f.Outcomes, operand.Outcome) || slices.Contains(f.Outcomes, operand.Given) {
+		if hasAny(operand.Outcome, operand.Given, operand.Judge) {
 			return true
 		}
 	}

@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -68,6 +69,8 @@ func (p *Phase) Plan() Plan {
 	if m := e.Model; m != nil {
 		plan.Task, plan.ModelMetrics, plan.RequestSegments = known.TaskNamed(m.Task), ModelMetrics(m), m.Segments
 		plan.MaxFPR, plan.EmptyRankingsCount = *cmp.Or(m.MaxFPR, new(0.0)), m.Label.Default != nil
+		plan.HasDefault, plan.HasAmounts, plan.Judged, plan.Costs = m.Label.Default != nil, m.Amount != "", m.Judge != "", m.Costs
+		plan.Classes = append(plan.Classes, m.Classes...)
 	}
 	return plan
 }
@@ -96,12 +99,23 @@ func ModelMetrics(m *experiments.Model) []known.Choice {
 	return known.TaskNamed(m.Task).Chosen(m.K, m.Metrics)
 }
 
+// LabelOutcomes lists those that a model's labels come from.
+func LabelOutcomes(m *experiments.Model) []string {
+	switch {
+	case m.Label.Gains != nil:
+		return slices.Sorted(maps.Keys(*m.Label.Gains))
+	case m.Label.Outcome != "":
+		return []string{m.Label.Outcome}
+	}
+	return nil
+}
+
 // Metrics lists the business metrics, and then the further views that they need.
 func (p *Phase) Metrics() []Metric {
 	var whole, views []Metric
 	for _, m := range p.Experiment.Metrics {
 		metric := Metric{
-			Name: m.Name, Kind: m.Kind, Better: m.Better, CUPED: m.CUPED > 0, OverEvents: m.Kind == experiments.Mean, Given: m.Given,
+			Name: m.Name, Kind: m.Kind, Better: m.Better, CUPED: m.CUPED > 0, OverEvents: m.Kind == experiments.Mean, Given: m.Given, Rated: m.Judge != "", Judged: m.Judge != "",
 			Cap: *cmp.Or(m.Cap, new(0.0)), Quantile: *cmp.Or(m.Quantile, new(0.0)),
 		}
 		whole = append(whole, metric)

@@ -28,6 +28,14 @@ type Plan struct {
 	MaxFPR float64
 	// EmptyRankingsCount scores a request with nothing relevant as 0 instead of leaving it out.
 	EmptyRankingsCount bool
+	// HasDefault is set where a prediction with no label takes one.
+	HasDefault bool
+	// HasAmounts and Judged say that requests have an Amount and a Judgement.
+	HasAmounts, Judged bool
+	// Costs is nil unless errors have them.
+	Costs *experiments.Costs
+	// Classes are those that outputs have Scores for.
+	Classes []string
 
 	Metrics []Metric
 	// Segments are attributes of units, and RequestSegments of predictions.
@@ -103,6 +111,8 @@ type Metric struct {
 	CUPED  bool
 	// OverEvents is set for a mean of single values. That of a file is per unit.
 	OverEvents bool
+	// Rated is set for such a mean whose Rows are all requests, with or without a label. Judged says that they have Judgements.
+	Rated, Judged bool
 	// Given names the first step of a funnel, or is empty.
 	Given string
 	// Cap and Quantile are 0 where they do not apply.
@@ -138,6 +148,11 @@ type Schedule struct {
 	Ended bool
 	// FinalLook has a status only under the Hybrid method.
 	FinalLook report.FinalLook
+}
+
+// Meets returns the needs of metrics that the plan meets.
+func (p *Plan) Meets() known.Traits {
+	return known.NeedsAmount.If(p.HasAmounts) | known.NeedsCosts.If(p.Costs != nil) | known.NeedsScores.If(p.Classes != nil)
 }
 
 // Dated reports whether units and requests know their day.

@@ -1,5 +1,7 @@
 package plan
 
+import "cmp"
+
 // Unit is all that counts of one unit. Live events and files both become a stream of these.
 type Unit struct {
 	// ID is the unit's hash or, where it has no id, its number. Resampling goes by it.
@@ -15,7 +17,7 @@ type Unit struct {
 	Day int
 	// Linked is set where another id has been linked to it.
 	Linked bool
-	// Segments and Values follow Plan.Segments and Plan.Metrics.
+	// Segments and Values follow Plan.Segments and Plan.Metrics. In a Paired design, Values has those of each variant in turn.
 	Segments []string
 	Values   []Value
 	// Requests has the served ones in the order in which they were made.
@@ -33,8 +35,55 @@ type Value struct {
 	// Stopped is set where it does not count for want of a funnel's first step.
 	Stopped bool
 	// Rows holds the single values of a metric that HasRows.
-	Rows []float64
+	Rows []Row
+	// Sample is of all the events that were taken in.
+	Sample Sample
 }
+
+// Row is a single value. Only a Rated metric has a Judgement, and may lack either, which is then NaN.
+type Row struct {
+	Value, Judgement float64
+	Probability      Probability
+}
+
+// Probability is the chance with which a row was chosen for a label. It is 0 where none is given.
+type Probability float64
+
+// Weight is how many rows the label stands for.
+func (p Probability) Weight() float64 {
+	if p == 0 {
+		return 1
+	}
+	return 1 / float64(p)
+}
+
+// Sample describes how some labels were chosen.
+type Sample struct {
+	// With and Without count the labels that give a Probability, and the rest. Low and High bound those that are given.
+	With, Without int
+	Low, High     Probability
+	// Unweighed is set where a label that stands for several could be counted only once.
+	Unweighed bool
+}
+
+// Add takes in one label.
+func (s *Sample) Add(p Probability) {
+	if p == 0 {
+		s.Without++
+	} else {
+		s.Merge(Sample{With: 1, Low: p, High: p})
+	}
+}
+
+// Merge takes in other labels.
+func (s *Sample) Merge(other Sample) {
+	if s.Without += other.Without; other.With > 0 {
+		s.With, s.Low, s.High, s.Unweighed = s.With+other.With, min(cmp.Or(s.Low, 1), other.Low), max(s.High, other.High), s.Unweighed || other.Unweighed
+	}
+}
+
+// Unequal reports whether the labels differ in weight.
+func (s *Sample) Unequal() bool { return s.With > 0 && (s.Low < s.High || s.Without > 0 && s.Low < 1) }
 
 // State says whether a request has its label.
 type State uint8
@@ -59,6 +108,8 @@ type Request struct {
 	Segments []string
 	State    State
 	Truth    Truth
+	// Amount and Judgement are read only where the plan has them, and are NaN where the request has none.
+	Amount, Judgement float64
 	// Day counts from Plan.FirstDay.
 	Day int
 }
@@ -71,13 +122,16 @@ type Output struct {
 	Class    string
 	Items    []uint64
 	Distance float64
+	// Scores follows Plan.Classes, or is empty.
+	Scores []float64
 }
 
 // Truth is a label. Which fields are set depends on the task.
 type Truth struct {
-	Value float64
-	Class string
-	Gains []Gain
+	Value       float64
+	Class       string
+	Gains       []Gain
+	Probability Probability
 	// Unranked counts the relevant items that Gains leaves out, which no output ranks.
 	// BestUnranked has the highest of their gains, as many as the largest k.
 	Unranked     int

@@ -75,7 +75,7 @@ func NewFinding(p *plan.Plan, name, kind string, traits known.Traits, m Measured
 	}
 	for arm, e := range m.Estimates {
 		variant := p.Variants[arm]
-		value := report.Value{Value: report.Number(e.Value), SE: report.Number(e.SE), Units: e.Units, Note: e.Note}
+		value := describeValue(p, e)
 		if offline, ok := variant.Offline[name]; ok {
 			value.Offline = &offline
 		}

@@ -34,6 +34,8 @@ func (f *Finding) whyUndecided(p *plan.Plan, arm int) string {
 			return fmt.Sprintf("is undefined in %s: %s.", key, e.Note)
 		case e.Units < MinUnits:
 			return fmt.Sprintf("needs %d units in each arm, and %s has %d.", MinUnits, key, e.Units)
+		case e.Remarks().Doubt != "":
+			return fmt.Sprintf("decides nothing: in %s, it %s.", key, e.Remarks().Doubt)
 		}
 	}
 	control, treatment := c.Events()

@@ -1,6 +1,7 @@
 package verdict
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 
@@ -56,6 +57,24 @@ func Describe(p *plan.Plan, d inference.Difference, control, treatment inference
 		described.Note = "no lift: the control's value is 0"
 	}
 	return described
+}
+
+func describeValue(p *plan.Plan, e inference.Estimate) report.Value {
+	type number = report.Number
+	v, r := report.Value{Value: number(e.Value), SE: number(e.SE), Units: e.Units, Note: e.Note}, e.Remarks()
+	if clause := cmp.Or(r.Doubt, r.Caution); clause != "" {
+		v.Note = "it " + clause
+	}
+	if len(p.Variants) == 1 {
+		v.CI = new(report.Interval(inference.Alone(e, p.Alpha)))
+	}
+	if at := r.Point; at != nil {
+		v.OperatingPoint = &report.OperatingPoint{Threshold: at.Threshold, FPR: number(at.FPR), Recall: number(at.Recall), Precision: number(at.Precision), Flagged: number(at.Flagged)}
+	}
+	if j := r.Judged; j != nil {
+		v.Judge = &report.Judge{Raw: number(j.Judge), Labels: number(j.Labels), LabelsSE: number(j.LabelsSE), Trust: j.Trust, LabelFactor: number(math.Pow(j.LabelsSE/e.SE, 2))}
+	}
+	return v
 }
 
 // withoutInterval is for a quantile far out in the tail, where one row would make a difference look sure.

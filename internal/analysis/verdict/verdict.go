@@ -80,6 +80,9 @@ func (e Evidence) verdict(look *Look) report.Verdict {
 	if c, failed := e.failedCheck(); failed {
 		return report.Verdict{Decision: report.Invalid, Reason: checkFails(c)}
 	}
+	if len(e.Variants) == 1 && e.Method == plan.SingleLook {
+		return report.Verdict{Decision: report.None, Reason: "There is one model alone, so there is nothing to decide."}
+	}
 	if !e.hasPrimary() {
 		return report.Verdict{Decision: report.None, Reason: noPrimary(e.Method)}
 	}

@@ -17,7 +17,7 @@ func TestTheManualListsEachTasksMetrics(t *testing.T) {
 		require.NotNil(t, row, task.Name)
 		var want []string
 		for _, m := range task.metrics() {
-			want = append(want, "`"+strings.Replace(m.Name, "@", "@K", 1)+"`")
+			want = append(want, "`"+m.Name+"`")
 		}
 		require.ElementsMatch(t, want, regexp.MustCompile("`[^`]+`").FindAllString(string(row[1]), -1), task.Name)
 	}

@@ -2,6 +2,7 @@ package known
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,25 +25,41 @@ var Metrics = []Metric{
 	{"log_loss", binary, Lower},
 	{"brier", binary, Lower},
 	{"ece", binary, Lower | Descriptive},
+	{"recall_at_fpr@C", binary, OnRequest},
+	{"precision_at_recall@C", binary, OnRequest},
+	{"precision_at_budget@C", binary, OnRequest},
+	{"recall_at_budget@C", binary, OnRequest},
+	{"partial_auc@C", binary, OnRequest},
+	{"value_recall", binary, AtThreshold | Volunteered | NeedsAmount},
+	{"value_recall_at_fpr@C", binary, OnRequest | NeedsAmount},
+	{"value_recall_at_budget@C", binary, OnRequest | NeedsAmount},
+	{"cost", binary, AtThreshold | Lower | Volunteered | NeedsCosts},
 
 	{"macro_precision", multiclass, Higher},
 	{"macro_recall", multiclass, Higher},
 	{"macro_f1", multiclass, Higher},
+	{"accuracy@N", multiclass, OnRequest | NeedsScores},
+	{"macro_auc", multiclass, Volunteered | NeedsScores},
+	{"log_loss", multiclass, Lower | Volunteered | NeedsScores},
 
 	{"rmse", regression, Lower},
 	{"mae", regression, Lower},
 	{"mape", regression, Lower},
 	{"rmse_trimmed", regression, Lower | Descriptive},
+	{"bias", regression, Neutral | Descriptive | Volunteered},
+	{"pinball@Q", regression, Lower | OnRequest},
+	{"under_rate@X", regression, Lower | OnRequest},
+	{"over_rate@X", regression, Lower | OnRequest},
 
-	{"precision@", ranking, Higher},
-	{"recall@", ranking, Higher},
-	{"f1@", ranking, Higher},
-	{"ndcg@", ranking, Higher},
-	{"hit_rate@", ranking, Higher},
+	{"precision@K", ranking, Higher},
+	{"recall@K", ranking, Higher},
+	{"f1@K", ranking, Higher},
+	{"ndcg@K", ranking, Higher},
+	{"hit_rate@K", ranking, Higher},
 	{"map", []string{Ranking, Detection}, Higher},
 	{"mrr", ranking, Higher},
 
-	{FallbackRate, live, Lower | LabelFree | OnRequest | OnlyLive},
+	{FallbackRate, live, Lower | LabelFree | Volunteered | NeedsFallbacks},
 
 	{"cosine_similarity", embedding, Higher},
 	{"cosine_distance", embedding, Lower},
@@ -61,12 +78,12 @@ var (
 	live                            = []string{Binary, Multiclass, Regression, Ranking}
 )
 
-// FallbackRate is also shown, unasked, once a prediction is a fallback.
+// FallbackRate does not wait for a label.
 const FallbackRate = "fallback_rate"
 
 // Metric is a model metric.
 type Metric struct {
-	// Name ends in @ if a cut-off follows it.
+	// Name ends in @ and a letter of parameters if it takes a number.
 	Name   string
 	Tasks  []string
 	Traits Traits
@@ -81,7 +98,7 @@ const (
 	// Lower is better. Neutral has no better direction of its own.
 	Lower Traits = 1 << iota
 	Neutral
-	// Descriptive is biased by sample size or by pooling, so it has no interval and decides nothing.
+	// Descriptive is biased by sample size or by pooling, or best at 0, so it has no interval and decides nothing.
 	Descriptive
 	// LabelFree counts unlabelled predictions too.
 	LabelFree
@@ -91,26 +108,58 @@ const (
 	Resampled
 	// OnRequest is in a report only when it is asked for, and until then its name is free for a business metric.
 	OnRequest
-	// OnlyLive reads a field of events that a file for compare lacks.
-	OnlyLive
+	// Volunteered is like OnRequest, but is also shown where the report has what it needs and its name is free.
+	Volunteered
+	// These are needed beside an answer and a label. A file for compare has no fallbacks.
+	NeedsAmount
+	NeedsCosts
+	NeedsScores
+	NeedsFallbacks
+	// Needs has them all.
+	Needs = NeedsAmount | NeedsCosts | NeedsScores | NeedsFallbacks
 )
 
 // Has reports whether any of the given traits is set.
 func (t Traits) Has(some Traits) bool { return t&some != 0 }
 
-func (m Metric) takesCutoff() bool { return strings.HasSuffix(m.Name, "@") }
+// If returns t when on is true, and no traits otherwise.
+func (t Traits) If(on bool) Traits {
+	if on {
+		return t
+	}
+	return 0
+}
+
+// Lacks returns the metric's needs that are not among those that are met.
+func (m Metric) Lacks(met Traits) Traits { return m.Traits & Needs &^ met }
+
+var (
+	whole = Numbers{"a whole number from 1", func(x float64) bool { return x >= 1 && x <= math.MaxInt32 && x == math.Trunc(x) }}
+	share = Numbers{"a share over 0 and under 1, written like 0.01", func(x float64) bool { return x > 0 && x < 1 }}
+	// parameters has the numbers that each letter stands for.
+	parameters = map[string]Numbers{
+		"K": whole, "N": whole, "C": share, "Q": share,
+		"X": {"0 or more, written like 10 or 0.5", func(x float64) bool { return !math.Signbit(x) && x < 1e100 }},
+	}
+)
+
+// parameter splits a name at its @. The letter is empty for one that takes no number.
+func (m Metric) parameter() (stem, letter string) {
+	stem, letter, _ = strings.Cut(m.Name, "@")
+	return stem, letter
+}
 
 // Choice is a metric as a report has it.
 type Choice struct {
 	Metric
-	// Cutoff is 0 for a metric that takes none.
-	Cutoff int
+	// At is 0 for a metric that takes no number.
+	At float64
 }
 
 // String is the name that people use.
 func (c Choice) String() string {
-	if c.takesCutoff() {
-		return c.Name + strconv.Itoa(c.Cutoff)
+	if stem, letter := c.parameter(); letter != "" {
+		return stem + "@" + strconv.FormatFloat(c.At, 'f', -1, 64)
 	}
 	return c.Name
 }
@@ -129,22 +178,24 @@ func (t Task) metrics() []Metric {
 
 // Find returns the task's metric with a name that people use, whether or not a report has it by default.
 func (t Task) Find(name string) (c Choice, found bool) {
-	_, cutoff, _ := strings.Cut(name, "@")
-	c.Cutoff, _ = strconv.Atoi(cutoff) // what is no number then differs from the name
+	_, number, _ := strings.Cut(name, "@")
+	c.At, _ = strconv.ParseFloat(number, 64) // what is no number then differs from the name
 	for _, c.Metric = range t.metrics() {
-		if c.String() == name && c.takesCutoff() == (c.Cutoff > 0) {
+		if _, letter := c.parameter(); c.String() == name && (letter == "" || parameters[letter].Has(c.At)) {
 			return c, true
 		}
 	}
 	return Choice{}, false
 }
 
+func (m Metric) isDefault() bool { return !m.Traits.Has(OnRequest | Volunteered) }
+
 // Chosen lists a report's metrics: the default ones, at each cut-off, and then those that are asked for. It passes over names that Find does not know.
 func (t Task) Chosen(cutoffs []int, asked []string) (chosen []Choice) {
 	for _, cutoff := range append(slices.Clone(cutoffs), 0) {
 		for _, m := range t.metrics() {
-			if m.takesCutoff() == (cutoff > 0) && !m.Traits.Has(OnRequest) {
-				chosen = append(chosen, Choice{m, cutoff})
+			if _, letter := m.parameter(); (letter != "") == (cutoff > 0) && m.isDefault() {
+				chosen = append(chosen, Choice{m, float64(cutoff)})
 			}
 		}
 	}
@@ -156,21 +207,48 @@ func (t Task) Chosen(cutoffs []int, asked []string) (chosen []Choice) {
 	return chosen
 }
 
+// Volunteers lists the metrics that offer themselves where some needs are met.
+func (t Task) Volunteers(met Traits) (choices []Choice) {
+	for _, m := range t.metrics() {
+		if m.Traits.Has(Volunteered) && m.Lacks(met) == 0 {
+			choices = append(choices, Choice{Metric: m})
+		}
+	}
+	return choices
+}
+
+// Uses reports whether any of the task's metrics has a need.
+func (t Task) Uses(need Traits) bool {
+	return slices.ContainsFunc(t.metrics(), func(m Metric) bool { return m.Traits.Has(need) })
+}
+
 // Offered lists, for people, what can be asked for beyond the default metrics.
 func (t Task) Offered() (names []string) {
 	for _, m := range t.metrics() {
-		if m.takesCutoff() {
-			names = append(names, m.Name+"K")
-		} else if m.Traits.Has(OnRequest) {
+		if _, letter := m.parameter(); letter != "" || !m.isDefault() {
 			names = append(names, m.Name)
 		}
 	}
 	return names
 }
 
+// Misnumbered says what number a metric takes, if a name is its own but for that. Otherwise it is empty.
+func (t Task) Misnumbered(name string) string {
+	asked, _, _ := strings.Cut(name, "@")
+	for _, m := range t.metrics() {
+		if stem, letter := m.parameter(); stem == asked && letter != "" {
+			return fmt.Sprintf("%.60q is not %s, where %s is %s", name, m.Name, letter, parameters[letter].Words)
+		}
+	}
+	return ""
+}
+
 // NoSuchMetric says so of a name that Find does not know.
 func (t Task) NoSuchMetric(name string) string {
 	fault := fmt.Sprintf("%.60q is not a metric of a %s task", name, t.Name)
+	if why := t.Misnumbered(name); why != "" {
+		return why
+	}
 	if offered := t.Offered(); offered != nil {
 		return fault + "; beyond its default ones it has: " + strings.Join(offered, ", ")
 	}
@@ -179,3 +257,6 @@ func (t Task) NoSuchMetric(name string) string {
 
 // MaxSegmentValues bounds a report. An attribute's rarer values are gathered in one segment.
 const MaxSegmentValues = 20
+
+// MaxScoredClasses bounds the classes that a prediction gives a score each.
+const MaxScoredClasses = 1000

@@ -19,10 +19,10 @@ const (
 
 // Tasks are in the order in which people are offered them.
 var Tasks = []Task{
-	{Name: Binary, Live: true, Answer: Score, Label: Value, Labels: zeroOrOne, Defaults: zeroOrOne, HasThreshold: true, Headline: "auc"},
+	{Name: Binary, Live: true, Answer: Score, Label: Value, Labels: zeroOrOne, Defaults: zeroOrOne, HasThreshold: true, Judgeable: true, Headline: "auc"},
 	{Name: Multiclass, Live: true, Answer: Class, Label: Class, Labels: anyNumber, Defaults: anyNumber},
-	{Name: Regression, Live: true, Answer: Score, Label: Value, Labels: anyNumber, Defaults: anyNumber},
-	{Name: Ranking, Live: true, Answer: Items, Label: Item, Labels: notNegative, Defaults: zero, Headline: "ndcg@"},
+	{Name: Regression, Live: true, Answer: Score, Label: Value, Labels: anyNumber, Defaults: anyNumber, Judgeable: true},
+	{Name: Ranking, Live: true, Answer: Items, Label: Item, Labels: notNegative, Defaults: zero, Headline: "ndcg@K"},
 	{Name: Embedding, Answer: Vector, Label: Vector},
 	{Name: Detection, Answer: Boxes, Label: Boxes},
 }
@@ -38,6 +38,8 @@ type Task struct {
 	Labels, Defaults Numbers
 	// HasThreshold is set where a score becomes a yes or a no.
 	HasThreshold bool
+	// Judgeable is set where a judge's number can stand in for a label.
+	Judgeable bool
 	// Headline stands for the model where no primary is named. By default it is the first metric.
 	Headline string
 }
@@ -68,6 +70,14 @@ var (
 	notNegative = Numbers{"0 or more", func(x float64) bool { return x >= 0 }}
 	zero        = Numbers{"0", func(x float64) bool { return x == 0 }}
 )
+
+// Judgements bounds a judge's value: for a binary label it is the chance of a 1.
+func (t Task) Judgements() Numbers {
+	if t.HasThreshold {
+		return Numbers{"from 0 to 1", func(x float64) bool { return x >= 0 && x <= 1 }}
+	}
+	return anyNumber
+}
 
 // TaskNamed returns the zero Task for an unknown name.
 func TaskNamed[Name ~string](name Name) Task {

@@ -47,6 +47,11 @@ func Needs(names ...string) cobra.PositionalArgs {
 	}
 }
 
+// NeedsSome is Needs for one argument that may repeat.
+func NeedsSome(name string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error { return Needs(name)(cmd, args[:min(len(args), 1)]) }
+}
+
 // StorageFlags adds the flags that say where data lives.
 func StorageFlags(flags *pflag.FlagSet, s *app.Storage) {
 	flags.StringVar(&s.Data, "data", "evenhand-data", "`folder` for the store, the spool and the embedded ClickHouse")

@@ -20,6 +20,9 @@ type Received struct {
 	All []eligibility.Attribute
 	// Discard is set for an event that says enrolled: false, and for an alias of an id with itself.
 	Discard bool
+
+	probability *float64
+	scores      map[string]float64
 }
 
 // BatchError says which event of a batch was refused.
@@ -118,6 +121,9 @@ func (r *Received) decode(d *jx.Decoder, now time.Time) error {
 	}
 	if r.Type != Exposure {
 		r.Attributes = Typed(r.All)
+	}
+	if err := r.keepChances(); err != nil {
+		return err
 	}
 	if r.Type == Loss {
 		r.Time = min(r.Time, now.UnixNano()) // a fast clock may be the very cause

@@ -51,9 +51,13 @@ func (e *Event) AppendJSON(dst []byte, ids *IDs) []byte {
 		}
 		dst = append(dst, ']')
 	}
-	if len(e.Attributes) > 0 {
+	attributes, own := e.splitAttributes()
+	for _, a := range own {
+		dst = append(appendField(dst, ownFields[a.Name]), a.Value...)
+	}
+	if len(attributes) > 0 {
 		dst = append(dst, `,"attributes":{`...)
-		for i, a := range e.Attributes {
+		for i, a := range attributes {
 			if dst = append(AppendString(appendSeparator(dst, i), a.Name), ':'); e.Type == Exposure {
 				dst = AppendString(dst, a.Value)
 			} else {

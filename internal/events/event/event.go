@@ -39,6 +39,8 @@ const (
 	UnknownSize
 	// Fallback marks a prediction that something other than the variant's model answered.
 	Fallback
+	// Sampled marks an Outcome that has a probability.
+	Sampled = UnknownSize
 )
 
 // Has reports whether flag is set.

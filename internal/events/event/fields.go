@@ -106,6 +106,8 @@ var fields = []field{
 	{name: "shadow", in: inPrediction, read: readFlag(Shadow, 0)},
 	{name: "censored", in: inPrediction, read: readFlag(Censored, 0)},
 	{name: "fallback", in: inPrediction, read: readFlag(Fallback, 0), onlyMapped: true},
+	{name: "scores", in: inPrediction, read: readScores, onlyMapped: true},
+	{name: "probability", in: inOutcome, read: readProbability, onlyMapped: true},
 	{name: "enrolled", in: inExperiment, read: readEnrolled},
 	{name: "phase", in: inExperiment, read: readPhase},
 	{name: "period", in: inExperiment, read: readPeriod, onlyMapped: true},

@@ -89,6 +89,8 @@ type Extra struct {
 	Items []uint64
 	// Attributes follows the Query's list for the row's stream. A value is as in event.Attribute, or empty.
 	Attributes []string
+	// Probability is 0 unless an outcome gives one.
+	Probability float64
 	// LinkedAt is 0 unless the row came under another id, and then when that was linked.
 	LinkedAt int64
 	Texts    *Texts

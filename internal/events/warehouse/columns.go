@@ -21,9 +21,9 @@ const numberSQL = `unit_hash, unit_check, event_key, request_hash, time, receive
 var numberSizes = []int{8, 8, 8, 8, 8, 8, 8, 4, 1, 1, 1, 1}
 
 // optional says which further numbers to read. Most experiments have neither, and they would be a sixth of a scan's bytes.
-type optional struct{ item, period bool }
+type optional struct{ item, period, probability bool }
 
-var everyColumn = optional{true, true}
+var everyColumn = optional{true, true, true}
 
 // streamNames lists what is stored as outcomes, in the order of the streams from scan.Aliases on.
 func streamNames(q scan.Query) []string {
@@ -66,6 +66,9 @@ func newSelection(q scan.Query, in optional) *selection {
 		s.period, s.sql, s.sizes = len(s.sizes), s.sql+", period", append(s.sizes, 4)
 	}
 	s.columns = len(s.sizes)
+	if in.probability {
+		s.add("toFloat64OrZero(attributes['"+event.ProbabilityAttribute+"'])", &s.extra.Probability, scan.FirstOutcome)
+	}
 	if q.Classes {
 		s.add("class", &s.extra.Class, scan.Predictions, scan.FirstOutcome)
 	}

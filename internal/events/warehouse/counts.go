@@ -8,6 +8,7 @@ import (
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 
+	"github.com/evenhand-ab/evenhand/internal/events/event"
 	"github.com/evenhand-ab/evenhand/internal/events/scan"
 )
 
@@ -25,12 +26,12 @@ func (r Reader) estimate(ctx context.Context, q scan.Query) (uint64, error) {
 
 // optionalIn finds the columns that a query's rows need. ClickHouse stores a column of zeros in next to nothing, so this is quick.
 func (r Reader) optionalIn(ctx context.Context, q scan.Query) (in optional, err error) {
-	err = r.conn.QueryRow(ctx, "SELECT toBool(max(item_hash) > 0), toBool(max(period) > 1) FROM "+r.rows(wanted),
-		clickhouse.Named("experiment", q.Experiment), clickhouse.Named("streams", list(q.Outcomes))).Scan(&in.item, &in.period)
+	err = r.conn.QueryRow(ctx, fmt.Sprintf("SELECT toBool(max(item_hash) > 0), toBool(max(period) > 1), toBool(bitAnd(groupBitOr(flags), %d)) FROM %s", event.Sampled, r.rows(wanted)),
+		clickhouse.Named("experiment", q.Experiment), clickhouse.Named("streams", list(q.Outcomes))).Scan(&in.item, &in.period, &in.probability)
 	if err != nil {
 		return in, fmt.Errorf("look at the events of %s: %w", q.Experiment, r.noticing(err))
 	}
-	return optional{in.item, in.period || q.Periods}, nil
+	return optional{in.item, in.period || q.Periods, in.probability}, nil
 }
 
 func (r Reader) count(ctx context.Context, q scan.Query, condition string) (rows uint64, err error) {

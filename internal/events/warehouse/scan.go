@@ -38,8 +38,8 @@ func (r Reader) Scan(ctx context.Context, q scan.Query, read func(part int, unit
 		return found, err
 	}
 	since, err := r.optionalIn(ctx, q)
-	if err == nil && (since.item && !in.item || since.period && !in.period) {
-		err = fmt.Errorf("the first events of %s with an item or a period came while it was being read; try again", q.Experiment)
+	if err == nil && (since.item && !in.item || since.period && !in.period || since.probability && !in.probability) {
+		err = fmt.Errorf("the first events of %s with an item, a period or a probability came while it was being read; try again", q.Experiment)
 	}
 	return found, err
 }

@@ -95,7 +95,7 @@ func TestScanCarriesEveryFieldAtItsLimits(t *testing.T) {
 	query.Variants = query.Variants[:100]
 	read := func(query scan.Query) (got []scan.Row) {
 		var s slice
-		require.NoError(t, w.With().readSlice(t.Context(), query, everyColumn, notLater+onlyExposed, 0, math.MaxUint64, &s))
+		require.NoError(t, w.With().readSlice(t.Context(), query, optional{item: true, period: true}, notLater+onlyExposed, 0, math.MaxUint64, &s))
 		s.group(0, math.MaxUint64)
 		for u := range s.units(t.Context()) {
 			for _, r := range u.Rows {

@@ -15,8 +15,12 @@ import (
 func run(t *testing.T, rows string, o Options) (*report.Report, error) {
 	path := filepath.Join(t.TempDir(), "rows.csv")
 	require.NoError(t, os.WriteFile(path, []byte(rows), 0o600))
+	return Run(t.Context(), []string{path}, withDefaults(o))
+}
+
+func withDefaults(o Options) Options {
 	o.Alpha, o.MaxFPR, o.Threshold, o.K = 0.05, 0.05, 0.5, []int{2}
-	return Run(t.Context(), path, o)
+	return o
 }
 
 func requireValues(t *testing.T, rows string, o Options, variant string, want map[string]float64) *report.Report {

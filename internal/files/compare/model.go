@@ -2,9 +2,11 @@ package compare
 
 import (
 	"cmp"
+	"errors"
 	"math"
 	"slices"
 
+	"github.com/evenhand-ab/evenhand/internal/analysis/accumulate"
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 	"github.com/evenhand-ab/evenhand/internal/base/dictionary"
 	"github.com/evenhand-ab/evenhand/internal/base/known"
@@ -15,112 +17,164 @@ import (
 // cell is missing; a class or a vector is held as its place in a list.
 type taskReader interface {
 	// label is called before score for each row.
-	score(*table.Row, *table.Column) (float64, error)
+	score(row *table.Row, model int, columns []*table.Column) (float64, error)
 	label(*table.Row, *table.Column) (float64, error)
 	// fill completes a request from its rows: one, or the items of a ranking.
 	fill(m *model, rows []int32, r *plan.Request)
 }
 
 // readers goes by what a task's predictions have.
-var readers = map[known.Field]func(*Options) taskReader{
-	known.Score:  func(o *Options) taskReader { return scoreReader{numbers{o.task()}, o.Threshold} },
-	known.Class:  func(*Options) taskReader { return new(classReader) },
-	known.Items:  func(o *Options) taskReader { return rankingReader{numbers{o.task()}} },
-	known.Vector: func(*Options) taskReader { return new(vectorReader) },
+var readers = map[known.Field]func(*Options) (taskReader, error){
+	known.Score: func(o *Options) (taskReader, error) {
+		if o.Positive != "" {
+			return &positiveReader{scoreReader: scoreReader{numbers{o.task()}, o.Threshold}, positive: o.Positive}, nil
+		}
+		return scoreReader{numbers{o.task()}, o.Threshold}, nil
+	},
+	known.Class: func(o *Options) (taskReader, error) {
+		if o.ClassScores != nil {
+			return newClassScoresReader(o.models())
+		}
+		return new(classReader), nil
+	},
+	known.Items: func(o *Options) (taskReader, error) {
+		return rankingReader{numbers{o.task()}, o.Input == trecInput}, nil
+	},
+	known.Vector: func(*Options) (taskReader, error) { return new(vectorReader), nil },
 }
 
 // model holds the predictions and labels of every row.
 type model struct {
-	*columns
+	*file
 	taskReader
 	// grouped is set when the rows of a request form one prediction.
 	grouped bool
 	// fallback labels a row that has no label.
 	fallback *float64
-	dates    *dates
+	// gains follows the columns of labels, under --gains.
+	gains []pair
 
 	requestIDs, itemIDs dictionary.Dictionary
-	// By row. cells has the label and then each score.
+	// By row. cells has the label and then each score. lists is set where a ranking has a truth.
 	cells           []float64
 	requests, items []int32
+	lists           []*truthEntry
+	// answers counts those to a request. Where arms lie in rows of their own, gathered has the unit's, from places[row] on.
+	answers  int
+	gathered []float64
+	places   []int32
 
 	withoutScore, repeated int
 }
 
-func (m *model) labelAt(row int32) float64 { return m.cells[int(row)*(1+len(m.scores))] }
-
-func (m *model) scoreAt(row int32, column int) float64 {
-	return m.cells[int(row)*(1+len(m.scores))+1+column]
+func newModel(f *file, o *Options) (m *model, err error) {
+	m = &model{file: f, grouped: o.ranks(), fallback: o.DefaultLabel, answers: len(o.models())}
+	var ok bool
+	if m.gains, ok = parsePairs(o.Gains); !ok || slices.ContainsFunc(m.gains, func(gain pair) bool { return gain.number <= 0 }) {
+		return nil, errors.New("--gains must give each column one gain over 0, such as click=1,purchase=5")
+	}
+	m.taskReader, err = readers[o.task().Answer](o)
+	return m, err
 }
 
+func (m *model) cellsAt(row int32) []float64 {
+	return m.cells[int(row)*(1+len(m.scores)):][:1+len(m.scores)]
+}
+
+func (m *model) labelAt(row int32) float64 { return m.cellsAt(row)[0] }
+
+func (m *model) answersAt(row int32) []float64 {
+	if m.places != nil {
+		return m.gathered[m.places[row]:][:m.answers]
+	}
+	return m.cellsAt(row)[1:]
+}
+
+func (m *model) scoreAt(row int32, answer int) float64 { return m.answersAt(row)[answer] }
+
+// scored is false for a row that lacks one model's score, so that all meet the same rows. Rankers, though, may each serve items of their own.
 func (m *model) scored(row int32) bool {
-	for column := range m.scores {
-		if !math.IsNaN(m.scoreAt(row, column)) {
-			return true
+	if m.grouped {
+		return slices.ContainsFunc(m.answersAt(row), func(score float64) bool { return !math.IsNaN(score) })
+	}
+	return !slices.ContainsFunc(m.answersAt(row), math.IsNaN)
+}
+
+func (m *model) readLabel(row *table.Row) (label float64, err error) {
+	if m.gains == nil {
+		return m.label(row, m.labels[0])
+	}
+	label = math.NaN()
+	for i, column := range m.labels {
+		happened, present, err := row.Number(column)
+		if err != nil {
+			return 0, err
+		}
+		if earned := m.gains[i].number * accumulate.Indicator(happened != 0); present && !(label >= earned) {
+			label = earned
 		}
 	}
-	return false
+	return label, nil
 }
 
-func (m *model) add(row *table.Row, counts bool) error {
-	label, err := m.taskReader.label(row, m.columns.label)
-	if err != nil {
-		return err
+// add takes the row's part of the truth, or nil. It reports whether the row has a label.
+func (m *model) add(row *table.Row, entry *truthEntry) (labelled bool, err error) {
+	label := math.NaN()
+	if m.grouped && entry != nil {
+		m.lists, labelled = append(m.lists, entry), entry.gains != nil
+	} else if label, err = m.readLabel(row); err != nil {
+		return false, err
 	}
 	if math.IsNaN(label) && m.fallback != nil {
 		label = *m.fallback
 	}
-	first := len(m.cells) + 1
 	m.cells = append(m.cells, label)
-	for _, column := range m.scores {
-		score, err := m.score(row, column)
+	for i, columns := range m.scores {
+		score, err := m.score(row, i, columns)
 		if err != nil {
-			return err
+			return false, err
 		}
 		m.cells = append(m.cells, score)
 	}
-	// A row that lacks one model's score is left out for all, so that they meet
-	// the same rows. Rankers, though, may each serve items of their own.
-	if incomplete := !m.grouped && slices.ContainsFunc(m.cells[first:], math.IsNaN); incomplete || !counts {
-		for i := range m.scores {
-			m.cells[first+i] = math.NaN()
-		}
-		if counts {
-			m.withoutScore++
-		}
-	}
 	request, err := idCode(&m.requestIDs, row, m.request)
 	if err != nil {
-		return err
+		return false, err
 	}
 	item, err := idCode(&m.itemIDs, row, m.item)
 	m.requests, m.items = append(m.requests, request), append(m.items, item)
-	return err
+	return labelled || !math.IsNaN(label), err
+}
+
+func requiredID(row *table.Row, column *table.Column) (string, error) {
+	if row.Missing(column) {
+		return "", row.Errorf(column, "has no id, so it cannot be told from other rows")
+	}
+	return row.ID(column)
 }
 
 func idCode(d *dictionary.Dictionary, row *table.Row, column *table.Column) (int32, error) {
 	if column == nil {
 		return 0, nil
 	}
-	if row.Missing(column) {
-		return 0, row.Errorf(column, "has no id, so it cannot be told from other rows")
-	}
-	id, err := row.ID(column)
+	id, err := requiredID(row, column)
 	code, _ := d.Code(id)
 	return code, err
+}
+
+func (m *model) bySubject(a, b int32) int {
+	return cmp.Or(cmp.Compare(m.requests[a], m.requests[b]), cmp.Compare(m.items[a], m.items[b]))
 }
 
 // group returns the rows of each of a unit's predictions, earliest first. As in live events, the
 // first row for a request and item wins.
 func (m *model) group(rows []int32) (groups [][]int32) {
-	if !m.grouped {
+	if all := len(rows); !m.grouped {
 		rows = slices.DeleteFunc(rows, func(row int32) bool { return !m.scored(row) })
+		m.withoutScore += all - len(rows)
 	}
-	if m.request != nil || m.grouped {
-		subject := func(row int32) int64 { return int64(m.requests[row])<<32 | int64(m.items[row]) }
-		slices.SortStableFunc(rows, func(a, b int32) int { return cmp.Compare(subject(a), subject(b)) })
-		all := len(rows)
-		rows = slices.CompactFunc(rows, func(a, b int32) bool { return subject(a) == subject(b) })
+	if all := len(rows); m.request != nil || m.grouped {
+		slices.SortStableFunc(rows, m.bySubject)
+		rows = slices.CompactFunc(rows, func(a, b int32) bool { return m.bySubject(a, b) == 0 })
 		m.repeated += all - len(rows)
 	}
 	for from, to := 0, 0; from < len(rows); from = to {
@@ -139,20 +193,25 @@ func (m *model) group(rows []int32) (groups [][]int32) {
 	return groups
 }
 
-// requestsOf returns a unit's requests, each with an output for every score column: the control's, and then the others.
-func (m *model) requestsOf(rows []int32, controlColumn int) []plan.Request {
+// requestsOf returns a unit's requests, each with an output for every answer: the control's, and then the others.
+func (m *model) requestsOf(rows []int32, control int) []plan.Request {
 	groups := m.group(rows)
-	requests, outputs := make([]plan.Request, len(groups)), make([]plan.Output, len(groups)*len(m.scores))
+	requests, outputs := make([]plan.Request, len(groups)), make([]plan.Output, len(groups)*m.answers)
 	for i, group := range groups {
 		r := &requests[i]
-		r.Served, r.Day, r.Outputs = true, m.dates.day(group[0]), outputs[i*len(m.scores):][:len(m.scores)]
-		if slices.ContainsFunc(group, func(row int32) bool { return !math.IsNaN(m.labelAt(row)) }) {
-			r.State = plan.Labelled
+		r.Served, r.Day, r.Outputs = true, m.dates.day(group[0]), outputs[i*m.answers:][:m.answers]
+		r.Amount, r.Judgement = at(m.amounts, group[0]), at(m.judgements, group[0])
+		if labelled := slices.IndexFunc(group, m.isLabelled); labelled >= 0 {
+			r.State, r.Truth.Probability = plan.Labelled, m.probabilityAt(group[labelled])
 		}
 		m.fill(m, group, r)
-		control := r.Outputs[controlColumn]
-		copy(r.Outputs[1:], r.Outputs[:controlColumn])
-		r.Outputs[0] = control
+		first := r.Outputs[control]
+		copy(r.Outputs[1:], r.Outputs[:control])
+		r.Outputs[0] = first
 	}
 	return requests
+}
+
+func (m *model) isLabelled(row int32) bool {
+	return !math.IsNaN(m.labelAt(row)) || m.lists != nil && m.lists[row].gains != nil
 }

@@ -18,22 +18,43 @@ import (
 type reduction string
 
 const (
-	bySum  reduction = "sum"
-	byMean reduction = "mean"
-	byAny  reduction = "any"
+	bySum   reduction = "sum"
+	byMean  reduction = "mean"
+	byAny   reduction = "any"
+	byRatio reduction = "ratio"
+	// byRating is a mean over rows, of which only some have a value.
+	byRating reduction = "rating"
 )
 
 // metricSpec is one --metric.
 type metricSpec struct {
-	column string
+	column, denominator string
 	reduction
 	quantile float64
+	// place is that of its column among those of all metrics. A denominator follows it.
+	place int
+}
+
+func (s metricSpec) name() string {
+	if s.reduction == byRatio {
+		return s.column + "/" + s.denominator
+	}
+	return s.column
 }
 
 var metricSuffix = regexp.MustCompile(`^(.+):(sum|mean|any|p(\d\d?(?:\.\d+)?))$`)
 
-func parseMetric(text string) metricSpec {
+// parseMetric takes a header that has a slash in it whole.
+func parseMetric(text string, isColumn func(string) bool) metricSpec {
 	m := metricSuffix.FindStringSubmatch(text)
+	if slash := strings.LastIndexByte(text, '/'); m == nil && slash > 0 && slash < len(text)-1 && !isColumn(text) {
+		for at := range text {
+			if text[at] == '/' && isColumn(text[:at]) && isColumn(text[at+1:]) {
+				slash = at
+			}
+		}
+		return metricSpec{column: strings.TrimSpace(text[:slash]), denominator: strings.TrimSpace(text[slash+1:]), reduction: byRatio}
+	}
 	if m == nil {
 		return metricSpec{column: text, reduction: bySum}
 	}
@@ -42,42 +63,57 @@ func parseMetric(text string) metricSpec {
 }
 
 // plan is all of the analysis but its variants, which only the file can tell.
-func (o *Options) plan() (p plan.Plan, specs []metricSpec, err error) {
-	if err := o.check(); err != nil {
+func (o *Options) plan(in *inputs) (p plan.Plan, specs []metricSpec, err error) {
+	if err := o.check(len(in.tables)); err != nil {
 		return p, nil, err
 	}
 	p = plan.Plan{
 		WeightsAssumed: o.Weights == "", Segments: o.Segments, Method: plan.SingleLook,
-		LowerIsBetter: o.LowerIsBetter, Primary: o.Primary, Alpha: o.Alpha, MaxFPR: o.MaxFPR, EmptyRankingsCount: o.DefaultLabel != nil, PlannedUnits: plannedUnits,
+		LowerIsBetter: o.LowerIsBetter, Primary: o.Primary, Alpha: o.Alpha, MaxFPR: o.MaxFPR, EmptyRankingsCount: o.DefaultLabel != nil || o.Input == trecInput, PlannedUnits: plannedUnits,
+		HasAmounts: o.Amount != "", Judged: o.Judge != "" && o.hasModel(),
 	}
-	if o.paired() {
-		p.Design = plan.Paired
+	if p.Costs, err = o.costs(); err != nil {
+		return p, nil, err
 	}
 	if p.Guardrails, err = o.guardrails(); err != nil {
 		return p, nil, err
 	}
-	uses := map[string]int{}
-	for _, text := range o.Metrics {
-		specs = append(specs, parseMetric(text))
-		uses[specs[len(specs)-1].column]++
+	uses, place := map[string]int{}, 0
+	for i, text := range o.Metrics {
+		spec := parseMetric(text, in.has)
+		if spec.place, place = place, place+1; spec.reduction == byRatio {
+			place++
+		}
+		if i == 0 && o.rates() {
+			if text != spec.column && spec.reduction != byMean {
+				return p, nil, fmt.Errorf("with --probability or --judge, the first --metric is a mean over rows, so it cannot be %s", text)
+			}
+			spec.reduction = byRating
+		}
+		specs = append(specs, spec)
+		uses[spec.name()]++
 	}
-	if len(o.Scores) > 0 {
+	if o.hasModel() {
 		p.Task = o.task()
 		if p.ModelMetrics, err = o.modelMetrics(p.Guardrails, uses); err != nil {
 			return p, nil, err
 		}
 	}
 	for _, spec := range specs {
-		m := plan.Metric{Name: spec.column, Kind: experiments.Kind(spec.reduction), Better: experiments.Higher, CUPED: o.Covariate != ""}
+		m := plan.Metric{Name: spec.name(), Kind: experiments.Kind(spec.reduction), Better: experiments.Higher, CUPED: o.Covariate != ""}
 		switch {
 		case spec.quantile > 0:
 			m.Kind, m.Quantile, m.CUPED = experiments.Quantile, spec.quantile, false
+		case spec.reduction == byRating:
+			m.Kind, m.OverEvents, m.Rated, m.Judged, m.CUPED = experiments.Mean, true, true, o.Judge != "", false
+		case spec.reduction == byRatio:
+			m.CUPED = false
 		case spec.reduction == byAny:
 			m.Kind = experiments.Conversion
 		case spec.reduction[0] == 'p':
 			return p, nil, fmt.Errorf("--metric %s: a percentile must be over 0", spec.column)
 		}
-		if uses[spec.column] > 1 || slices.Contains(p.Deciding(), m.Name) {
+		if uses[m.Name] > 1 || slices.Contains(p.Deciding(), m.Name) {
 			m.Name += ":" + string(spec.reduction)
 		}
 		if slices.Contains(p.Deciding(), m.Name) {
@@ -92,18 +128,56 @@ func (o *Options) plan() (p plan.Plan, specs []metricSpec, err error) {
 func (o *Options) modelMetrics(guardrails []experiments.Guardrail, columns map[string]int) ([]known.Choice, error) {
 	task, asked := o.task(), slices.Clone(o.ModelMetrics)
 	for _, name := range asked {
-		if metric, found := task.Find(name); metric.Traits.Has(known.OnlyLive) {
-			return nil, fmt.Errorf("--model-metric %s needs the events of a live experiment", name)
-		} else if !found {
+		if _, found := task.Find(name); !found {
 			return nil, errors.New("--model-metric " + task.NoSuchMetric(name))
 		}
 	}
 	for _, g := range append([]experiments.Guardrail{{Metric: o.Primary}}, guardrails...) {
-		if metric, _ := task.Find(g.Metric); columns[g.Metric] == 0 && !metric.Traits.Has(known.OnlyLive) {
+		if _, found := task.Find(g.Metric); columns[g.Metric] == 0 && !found && task.Misnumbered(g.Metric) != "" {
+			return nil, errors.New(task.Misnumbered(g.Metric))
+		} else if columns[g.Metric] == 0 {
 			asked = append(asked, g.Metric)
 		}
 	}
-	return task.Chosen(slices.Compact(slices.Sorted(slices.Values(o.K))), asked), nil
+	chosen := task.Chosen(slices.Compact(slices.Sorted(slices.Values(o.K))), asked)
+	met := known.NeedsAmount.If(o.Amount != "") | known.NeedsCosts.If(o.Costs != "") | known.NeedsScores.If(o.ClassScores != nil)
+	for _, metric := range chosen {
+		if lacks := metric.Lacks(met); lacks != 0 {
+			return nil, fmt.Errorf("%s needs %s", metric, needs[lacks])
+		}
+	}
+	return chosen, nil
+}
+
+var needs = map[known.Traits]string{
+	known.NeedsAmount: "--amount, the column that it weighs by", known.NeedsCosts: "--costs, such as fp=5,fn=100",
+	known.NeedsScores: "--class-scores, a column for each class", known.NeedsFallbacks: "the events of a live experiment",
+}
+
+func (o *Options) costs() (*experiments.Costs, error) {
+	if o.Costs == "" {
+		return nil, nil
+	}
+	pairs, ok := parsePairs(o.Costs)
+	costs := new(experiments.Costs)
+	for _, p := range pairs {
+		switch p.name {
+		case "fp":
+			costs.FP = &p.number
+		case "fn":
+			costs.FN = &p.number
+		case "tp":
+			costs.TP = p.number
+		case "tn":
+			costs.TN = p.number
+		default:
+			ok = false
+		}
+	}
+	if !ok || costs.FP == nil || costs.FN == nil {
+		return nil, fmt.Errorf("--costs %q must give fp and fn, and may give tp and tn, as in fp=5,fn=100", o.Costs)
+	}
+	return costs, nil
 }
 
 func (o *Options) guardrails() (guardrails []experiments.Guardrail, err error) {

@@ -1,44 +1,17 @@
 package compare
 
 import (
+	"context"
+	"fmt"
 	"math"
 
 	"github.com/evenhand-ab/evenhand/bucketing"
+	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 	"github.com/evenhand-ab/evenhand/internal/base/dictionary"
 	"github.com/evenhand-ab/evenhand/internal/events/event"
 	"github.com/evenhand-ab/evenhand/internal/files/table"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
-
-// columns are the file's columns by role; nil where a role is not used.
-type columns struct {
-	variant, unit, covariate, date, label, request, item *table.Column
-	scores, segments, metrics                            []*table.Column
-}
-
-func (o *Options) columns(t *table.Table, specs []metricSpec) (c columns, err error) {
-	find := func(name string) (column *table.Column) {
-		if name != "" && err == nil {
-			column, err = t.Column(name)
-		}
-		return column
-	}
-	c.variant, c.unit, c.covariate, c.date = find(o.Variant), find(o.Unit), find(o.Covariate), find(o.Date)
-	c.label, c.request, c.item = find(o.Label), find(o.Request), find(o.Item)
-	if c.unit == nil && o.ranks() {
-		c.unit = c.request // the rows of one list cannot be units apart
-	}
-	for _, name := range o.Scores {
-		c.scores = append(c.scores, find(name))
-	}
-	for _, name := range o.Segments {
-		c.segments = append(c.segments, find(name))
-	}
-	for _, spec := range specs {
-		c.metrics = append(c.metrics, find(spec.column))
-	}
-	return c, err
-}
 
 // maxRows is what the columns can number.
 const maxRows = 2_000_000_000
@@ -46,7 +19,9 @@ const maxRows = 2_000_000_000
 // file holds a table's rows in compact columns, because a unit's rows may lie anywhere in it.
 type file struct {
 	columns
+	// model and truth may be nil.
 	model *model
+	truth *truth
 
 	variants               names
 	unitIDs, segmentValues dictionary.Dictionary
@@ -59,11 +34,53 @@ type file struct {
 	units  []int32
 	values []float64
 	dates  dates
+	// These are by row too, or nil where there is no such column.
+	rowArms                            []uint8
+	amounts, probabilities, judgements []float64
 
-	unplaced, wrongModel int
+	unplaced int
 }
 
-func (f *file) add(row *table.Row) error {
+func readAll(ctx context.Context, in *inputs, o *Options, specs []metricSpec) (f *file, err error) {
+	if f = new(file); o.hasModel() {
+		if f.model, err = newModel(f, o); err != nil {
+			return nil, err
+		}
+	}
+	for i, t := range in.tables {
+		var keys []*table.Column
+		f.columns, err = in.columns(t, o, specs)
+		if err == nil && in.truth != nil && f.truth == nil {
+			err = f.readTruth(ctx, in, o)
+		}
+		if err == nil && f.truth != nil {
+			keys, err = f.truth.keysIn(t)
+		}
+		name, before := "", len(f.units)
+		if len(in.tables) > 1 && o.Variant == "" && !o.sideBySide() {
+			name = in.names[i]
+		}
+		if err == nil {
+			err = t.Each(ctx, func(row *table.Row) error { return f.add(row, name, keys, o) })
+		}
+		if err == nil && len(f.units) == before && (name != "" || before == 0 && i == len(in.tables)-1) {
+			err = fmt.Errorf("%s has no rows to compare", t.Name())
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return f, nil
+}
+
+// add takes the variant of the row's whole table, or "", and the columns that join it to the truth.
+func (f *file) add(row *table.Row, variant string, keys []*table.Column, o *Options) (err error) {
+	var entry *truthEntry
+	if f.truth != nil {
+		if entry, err = f.truth.join(row, keys); err != nil {
+			return err
+		}
+	}
 	if f.variant != nil && row.Category(f.variant) == "" || f.unit != nil && row.Missing(f.unit) {
 		f.unplaced++
 		return nil
@@ -73,10 +90,13 @@ func (f *file) add(row *table.Row) error {
 	}
 	var arm int32
 	if f.variant != nil {
-		var err error
-		if arm, err = f.arm(row); err != nil {
+		variant = row.Text(f.variant)
+	}
+	if variant != "" {
+		if arm, err = f.arm(row, variant); err != nil {
 			return err
 		}
+		f.rowArms = append(f.rowArms, uint8(arm))
 	}
 	unit, err := f.unitOf(row, arm)
 	if err != nil {
@@ -95,19 +115,71 @@ func (f *file) add(row *table.Row) error {
 		}
 		f.values = append(f.values, value)
 	}
-	ownArm := f.arms[unit] == arm
-	f.crossed[unit] = f.crossed[unit] || !ownArm
-	if f.model == nil {
-		return nil
+	f.crossed[unit] = f.crossed[unit] || f.arms[unit] != arm
+	labelled := f.model == nil && !math.IsNaN(f.values[len(f.values)-len(f.metrics)])
+	if f.model != nil {
+		if labelled, err = f.model.add(row, entry); err != nil {
+			return err
+		}
 	}
-	if !ownArm {
-		f.wrongModel++
-	}
-	return f.model.add(row, ownArm)
+	return f.addWeighing(row, labelled, o)
 }
 
-func (f *file) arm(row *table.Row) (int32, error) {
-	arm, err := f.variants.code(row, f.variant, row.Text(f.variant))
+// addWeighing reads the row's amount, probability and judgement.
+func (f *file) addWeighing(row *table.Row, labelled bool, o *Options) (err error) {
+	if f.amount == nil && f.probability == nil && f.judge == nil {
+		return nil
+	}
+	read := func(c *table.Column, into *[]float64, fault func(x float64) string) {
+		if c == nil || err != nil {
+			return
+		}
+		var x float64
+		if x, err = number(row, c); err == nil && fault(x) != "" {
+			err = row.Errorf(c, "%s", fault(x))
+		}
+		*into = append(*into, x)
+	}
+	read(f.amount, &f.amounts, func(x float64) (fault string) {
+		if x < 0 {
+			fault = fmt.Sprintf("%g is negative, and an amount is a weight", x)
+		}
+		return fault
+	})
+	read(f.probability, &f.probabilities, func(x float64) (fault string) {
+		if err := event.CheckProbability(x); err != nil && labelled && !math.IsNaN(x) {
+			fault = "the chance of a label " + event.AsError(err).Message
+		}
+		return fault
+	})
+	read(f.judge, &f.judgements, func(x float64) (fault string) {
+		if math.IsNaN(x) {
+			fault = "has no value, and the judge must give every row one"
+		} else if allowed := o.task().Judgements(); f.model != nil && !allowed.Has(x) {
+			fault = fmt.Sprintf("%g is not %s, as the judge's chance of a positive label must be", x, allowed.Words)
+		}
+		return fault
+	})
+	return err
+}
+
+// at is NaN without the column.
+func at(byRow []float64, row int32) float64 {
+	if byRow == nil {
+		return math.NaN()
+	}
+	return byRow[row]
+}
+
+func (f *file) probabilityAt(row int32) plan.Probability {
+	if p := at(f.probabilities, row); p > 0 {
+		return plan.Probability(p)
+	}
+	return 0
+}
+
+func (f *file) arm(row *table.Row, variant string) (int32, error) {
+	arm, err := f.variants.code(row, f.variant, variant)
 	if arm >= maxVariants {
 		return 0, row.Errorf(f.variant, "there are more than %d variants; is this the right column for --variant?", maxVariants)
 	}

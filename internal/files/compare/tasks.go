@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/big"
 	"slices"
+	"strings"
 
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 	"github.com/evenhand-ab/evenhand/internal/base/known"
@@ -15,14 +16,18 @@ import (
 // numbers reads scores and labels that are both numbers.
 type numbers struct{ task known.Task }
 
-func (numbers) score(row *table.Row, c *table.Column) (float64, error) { return number(row, c) }
+func (numbers) score(row *table.Row, _ int, c []*table.Column) (float64, error) {
+	return number(row, c[0])
+}
 
 func (n numbers) label(row *table.Row, c *table.Column) (float64, error) {
 	label, err := number(row, c)
 	if err == nil && !math.IsNaN(label) && !n.task.Labels.Has(label) {
-		err = row.Errorf(c, "%q is not %s, as a label in a %s task must be; for another kind of model, give --task", row.Text(c), n.task.Labels.Words, n.task.Name)
+		err = row.Errorf(c, "%q is not %s, as a label in a %s task must be", row.Text(c), n.task.Labels.Words, n.task.Name)
+	} else if err == nil || strings.ContainsAny(row.Text(c), "0123456789#") { // a number, but written badly
+		return label, err
 	}
-	return label, err
+	return 0, unfitLabel{err, c}
 }
 
 type scoreReader struct {
@@ -40,7 +45,7 @@ func (s scoreReader) fill(m *model, rows []int32, r *plan.Request) {
 
 type classReader struct{ names names }
 
-func (k *classReader) score(row *table.Row, c *table.Column) (float64, error) {
+func (k *classReader) label(row *table.Row, c *table.Column) (float64, error) {
 	name := row.Category(c)
 	if name == "" {
 		return math.NaN(), nil
@@ -49,7 +54,9 @@ func (k *classReader) score(row *table.Row, c *table.Column) (float64, error) {
 	return float64(code), err
 }
 
-func (k *classReader) label(row *table.Row, c *table.Column) (float64, error) { return k.score(row, c) }
+func (k *classReader) score(row *table.Row, _ int, c []*table.Column) (float64, error) {
+	return k.label(row, c[0])
+}
 
 func (k *classReader) fill(m *model, rows []int32, r *plan.Request) {
 	if r.State == plan.Labelled {
@@ -91,8 +98,8 @@ func (v *vectorReader) label(row *table.Row, c *table.Column) (float64, error) {
 	return 0, nil
 }
 
-func (v *vectorReader) score(row *table.Row, c *table.Column) (float64, error) {
-	vector, err := v.vector(row, c)
+func (v *vectorReader) score(row *table.Row, _ int, c []*table.Column) (float64, error) {
+	vector, err := v.vector(row, c[0])
 	if vector == nil {
 		return math.NaN(), err
 	}
@@ -110,10 +117,33 @@ func (v *vectorReader) fill(m *model, rows []int32, r *plan.Request) {
 	}
 }
 
-type rankingReader struct{ numbers }
+type rankingReader struct {
+	numbers
+	// trec asks for trec_eval's conventions.
+	trec bool
+}
+
+func (k rankingReader) label(row *table.Row, c *table.Column) (float64, error) {
+	if !k.trec {
+		return k.numbers.label(row, c)
+	}
+	grade, err := number(row, c)
+	return max(grade, 0), err
+}
+
+func (k rankingReader) score(row *table.Row, _ int, c []*table.Column) (float64, error) {
+	score, err := number(row, c[0])
+	if k.trec { // it keeps 32 bits, so scores that differ beyond them tie
+		score = float64(float32(score))
+	}
+	return score, err
+}
 
 // fill ranks the items that have a score. One without was not served, but may still be relevant.
-func (rankingReader) fill(m *model, rows []int32, r *plan.Request) {
+func (k rankingReader) fill(m *model, rows []int32, r *plan.Request) {
+	if m.lists != nil {
+		r.Truth.Gains = m.lists[rows[0]].gains
+	}
 	for _, row := range rows {
 		if gain := m.labelAt(row); gain > 0 {
 			r.Truth.Gains = append(r.Truth.Gains, plan.Gain{Item: uint64(m.items[row]), Value: gain})
@@ -124,6 +154,9 @@ func (rankingReader) fill(m *model, rows []int32, r *plan.Request) {
 		slices.SortFunc(served, func(a, b int32) int {
 			if order := cmp.Compare(m.scoreAt(b, i), m.scoreAt(a, i)); order != 0 {
 				return order
+			}
+			if k.trec {
+				return cmp.Compare(m.itemIDs.Texts[m.items[b]], m.itemIDs.Texts[m.items[a]])
 			}
 			return compareItems(m.itemIDs.Texts[m.items[a]], m.itemIDs.Texts[m.items[b]])
 		})

@@ -11,9 +11,6 @@ import (
 
 // variants puts the control first and the rest by name. found holds those that the file has.
 func (o *Options) variants(found []string) ([]plan.Variant, error) {
-	if o.paired() {
-		found = o.Scores
-	}
 	variants, err := o.weighted(found)
 	if err != nil {
 		return nil, err
@@ -22,18 +19,18 @@ func (o *Options) variants(found []string) ([]plan.Variant, error) {
 	for _, v := range variants {
 		names = append(names, fmt.Sprintf("%q", v.Key))
 	}
-	if len(variants) < 2 {
-		return nil, fmt.Errorf("column %q holds only the variant %s, so there is nothing to compare it with", o.Variant, names[0])
+	if len(variants) < 2 && o.Variant != "" {
+		return nil, fmt.Errorf("column %q holds only the variant %s, so there is nothing to compare it with; to measure a model alone, leave out --variant", o.Variant, names[0])
 	}
 	control := slices.IndexFunc(variants, func(v plan.Variant) bool { return strings.EqualFold(v.Key, cmp.Or(o.Control, "control")) })
 	switch {
 	case control >= 0:
 	case o.Control != "":
 		return nil, fmt.Errorf("--control %q is not one of the variants: %s", o.Control, strings.Join(names, ", "))
-	case o.paired():
+	case o.Variant == "":
 		control = 0
 	default:
-		return nil, fmt.Errorf("say with --control which variant is the control: %s", strings.Join(names, ", "))
+		return nil, fmt.Errorf("say with --control which variant is the control: %s; try --control %s", strings.Join(names, ", "), typed(variants[0].Key))
 	}
 	return slices.Concat(variants[control:control+1], variants[:control], variants[control+1:]), nil
 }
@@ -43,7 +40,7 @@ func (o *Options) weighted(found []string) (variants []plan.Variant, err error) 
 		for _, key := range found {
 			variants = append(variants, plan.Variant{Key: key, Weight: 1})
 		}
-		if !o.paired() {
+		if o.Variant != "" {
 			slices.SortFunc(variants, func(a, b plan.Variant) int { return cmp.Compare(a.Key, b.Key) })
 		}
 		return variants, nil

@@ -29,9 +29,10 @@ type file struct {
 	// typeColumn is in files of events as they are sent over HTTP.
 	typeColumn *table.Column
 	// named is the experiment of --experiment, or else one that has no definition.
-	named      *target
-	targets    map[string]*target
-	attributes []attribute
+	named       *target
+	targets     map[string]*target
+	attributes  []attribute
+	classScores []*table.Column
 	// names has the experiments or outcomes of its rows, once they are checked.
 	names []string
 	// units is nil unless units come from predictions.
@@ -104,6 +105,9 @@ func (f *file) bind() (err error) {
 			f.columns[field] = column
 		}
 	}
+	if err := f.bindClassScores(); err != nil {
+		return err
+	}
 	f.typeColumn, _ = f.table.Column("type") // most files have none
 	if f.named, err = f.target(f.Experiment); err != nil {
 		return err
@@ -169,7 +173,7 @@ func (f *file) requireColumns() error {
 		return f.lacks("variant", "")
 	case isOutcome && !f.has("name") && f.Name == "":
 		return f.lacks("name", " or --name OUTCOME")
-	case f.Type == event.Prediction && !f.has("score", "class", "items"):
+	case f.Type == event.Prediction && !f.has("score", "items") && !f.answers("class"):
 		return f.lacks(cmp.Or(f.named.predictionField(), "score"), "")
 	case !f.has("time") && f.Time == "":
 		return f.lacks("time", ", or --time for one time for all rows")
@@ -182,7 +186,7 @@ func (f *file) lacks(field, otherwise string) error {
 	if err == nil {
 		err = fmt.Errorf("%s has no column left for %s", f.table.Name(), field)
 	}
-	return fmt.Errorf("%w; give --column %s=HEADER%s", err, field, otherwise)
+	return fmt.Errorf("%w; give --column %s=%s%s", err, field, cmp.Or(f.table.Likely(table.UsualNames[field]...), "HEADER"), otherwise)
 }
 
 // requireMeantValue keeps a column such as label or amount from being read as all ones.
@@ -199,8 +203,8 @@ func (f *file) requireMeantValue() error {
 	if len(suspects) == 0 {
 		return nil
 	}
-	return fmt.Errorf("%s has no column \"value\", so every row would have the value 1, yet it has unused columns (%s); give --column value=HEADER (for classes, --column class=HEADER), or --value 1 if that is meant",
-		f.table.Name(), quote(suspects))
+	return fmt.Errorf("%s has no column \"value\", so every row would have the value 1, yet it has unused columns (%s); give --column value=%s (for classes, --column class=HEADER), or --value 1 if that is meant",
+		f.table.Name(), quote(suspects), cmp.Or(f.table.Likely(table.UsualNames["value"]...), "HEADER"))
 }
 
 func (f *file) unusedHeaders() []string {

@@ -27,6 +27,8 @@ type Request struct {
 	Columns map[string]string
 	// Attributes has the headers of the columns that are stored as attributes.
 	Attributes []string
+	// ClassScores has the headers of the columns with a classifier's probabilities.
+	ClassScores []string
 	// Time is for rows that have none.
 	Time string
 	// Value is that of every outcome, in a file with no value column.
@@ -47,6 +49,10 @@ func (r *Request) Flags(flags *pflag.FlagSet) {
 	flags.StringVar(&r.Name, "name", "", "the `outcome` that the rows record")
 	flags.Func("column", "take a field or segment from a column of another name, as `FIELD=HEADER`; FIELD= leaves a column out", r.mapColumn)
 	flags.StringArrayVar(&r.Attributes, "attribute", nil, "store this `column` as an attribute of each prediction, outcome or profile; COLUMN:text keeps digits as text")
+	flags.Func("class-scores", "the `columns` of a prediction's probability of each class, with commas; their names are the classes", func(list string) error {
+		r.ClassScores = strings.Split(list, ",")
+		return nil
+	})
 	flags.StringVar(&r.Time, "time", "", "the `time` of rows that have none")
 	flags.Func("value", "the `value` of every outcome, for a file with no value column", func(text string) error {
 		value, err := strconv.ParseFloat(text, 64)
@@ -82,13 +88,15 @@ func (r *Request) Check() error {
 		return fmt.Errorf("--name and --value are for outcomes, not for %s", plural(r.Type.String()))
 	case len(r.Attributes) > 0 && (r.Type == event.Exposure || r.Type == event.Alias):
 		return errors.New("--attribute is for predictions, outcomes and profiles; an exposure takes its experiment's segments by itself")
+	case len(r.ClassScores) > 0 && r.Type != event.Prediction:
+		return errors.New("--class-scores is for predictions")
 	case len(r.Attributes) > event.MaxKeptAttributes:
 		return fmt.Errorf("--attribute is given more than %d times", event.MaxKeptAttributes)
 	}
 	return nil
 }
 
-var tableExtensions = []string{".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson", ".parquet"}
+var tableExtensions = []string{".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx"}
 
 // IsHidden is true too of a name that begins with _, as a job's own notes do.
 func IsHidden(name string) bool { return strings.IndexAny(name, "._~") == 0 }

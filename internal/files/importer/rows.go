@@ -66,7 +66,7 @@ func (c *contentIDs) stamp(r *record) {
 		content.Time = 0
 	}
 	// So that a file which is imported again with these does not count twice.
-	if content.Flags &^= event.Fallback; r.Type == event.Prediction || r.Type == event.Outcome {
+	if content.Flags &^= event.Fallback | event.Sampled; r.Type == event.Prediction || r.Type == event.Outcome {
 		content.Attributes = nil
 	}
 	c.buffer = content.AppendRecord(c.buffer[:0])
@@ -101,7 +101,8 @@ func (f *file) read(row *table.Row, r *record) error {
 	case event.Exposure:
 		readSegments(row, r)
 	case event.Prediction:
-		readPrediction(c, r)
+		f.readScores(c, r)
+		f.readPrediction(c, r)
 	case event.Outcome:
 		f.readOutcome(c, r)
 	case event.Alias:
@@ -155,7 +156,7 @@ func readSegments(row *table.Row, r *record) {
 	}
 }
 
-func readPrediction(c *cells, r *record) {
+func (f *file) readPrediction(c *cells, r *record) {
 	var scored, listed bool
 	r.Value, scored = c.number("score")
 	r.Items, listed = c.list("items")
@@ -168,7 +169,7 @@ func readPrediction(c *cells, r *record) {
 
 	needed := r.target.predictionField()
 	switch {
-	case needed != "" && c.columns[needed] == nil: // validate says so
+	case needed != "" && !f.answers(needed): // validate says so
 	case needed == "score" && !scored, needed == "class" && r.Class == "", needed == "items" && !listed,
 		!scored && !listed && r.Class == "":
 		r.fate = noValue
@@ -183,6 +184,10 @@ func (f *file) readOutcome(c *cells, r *record) {
 	}
 	if !present {
 		r.fate = noValue
+	} else if p, sampled := c.number("probability"); sampled {
+		if err := r.SetProbability(p); err != nil {
+			c.fail("probability", "%s", event.AsError(err).Message)
+		}
 	}
 }
 

@@ -57,7 +57,7 @@ func (f *file) check(ctx context.Context, w *warehouse.Warehouse) (identities, *
 		rows   = identities{}
 		names  = map[string]bool{}
 		tally  tally
-		prints = fingerprints{withAttributes: f.Type == event.Exposure || len(f.attributes) > 0}
+		prints = fingerprints{withAttributes: f.Type == event.Exposure || len(f.attributes)+len(f.classScores) > 0 || f.has("scores", "probability")}
 	)
 	err := f.each(ctx, func(r *record) error {
 		if tally.add(r); r.fate == kept {

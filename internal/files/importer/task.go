@@ -2,8 +2,10 @@ package importer
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/evenhand-ab/evenhand/experiments"
+	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 	"github.com/evenhand-ab/evenhand/internal/base/known"
 	"github.com/evenhand-ab/evenhand/internal/events/event"
 )
@@ -17,7 +19,7 @@ func (t *target) predictionField() string {
 }
 
 func (r *record) isLabel() bool {
-	return r.Type == event.Outcome && r.target.Model != nil && r.target.Model.Label.Outcome == r.Name
+	return r.Type == event.Outcome && r.target.Model != nil && slices.Contains(plan.LabelOutcomes(r.target.Model), r.Name)
 }
 
 // joinsByRequest reports whether a report will match this row with others by its request.
@@ -36,7 +38,7 @@ func (f *file) checkTask(r *record) error {
 		}
 		return &event.Error{Field: field, Message: message}
 	}
-	if needed := t.predictionField(); r.Type == event.Prediction && needed != "" && !f.has(needed) {
+	if needed := t.predictionField(); r.Type == event.Prediction && needed != "" && !f.answers(needed) {
 		return unfit(needed, "predictions need this field")
 	}
 	if !r.isLabel() {
@@ -47,7 +49,7 @@ func (f *file) checkTask(r *record) error {
 		return unfit("class", "a label needs a class")
 	case task.Label == known.Item && r.Item == "":
 		return unfit("item", "a label needs an item")
-	case !task.Labels.Has(r.Value):
+	case !task.Labels.Has(r.Value) && t.Model.Label.Gains == nil:
 		return unfit("value", "a label is %s, not %v", task.Labels.Words, r.Value)
 	case task.Label != known.Class && f.has("class") && !f.has("value") && f.Value == nil:
 		return unfit("value", "a label needs a value, and a class is none")

@@ -31,8 +31,8 @@ var bounds = regexp.MustCompile(`@(from|to)\b`)
 
 func (s *Source) checkDatabase() error {
 	switch {
-	case s.Path+s.Endpoint+s.Region+s.Delimiter != "" || s.HeaderLine != 0:
-		return errors.New("path, endpoint, region, delimiter and header_line are for the kind files")
+	case s.Path+s.Endpoint+s.Region+s.Sheet+s.Delimiter != "" || s.HeaderLine != 0:
+		return errors.New("path, endpoint, region, sheet, delimiter and header_line are for the kind files")
 	case !validVariable.MatchString(s.DSNEnv):
 		return errors.New("dsn_env must be the name of the environment variable that holds the DSN, such as SHOP_DSN")
 	case strings.TrimSpace(s.Query) == "":

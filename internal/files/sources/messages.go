@@ -1,6 +1,7 @@
 package sources
 
 import (
+	"cmp"
 	"net/url"
 	"regexp"
 	"slices"
@@ -8,8 +9,8 @@ import (
 )
 
 var (
-	columnFlag = regexp.MustCompile(`--column (\S+?)=(HEADER)?`)
-	otherFlag  = regexp.MustCompile(`--(column|attribute|name|type|experiment|value|timezone|time|skip-missing-unit|delimiter|decimal|date-order|header-line)\b( (KEY|OUTCOME|1|point|comma|dmy|mdy)\b)?`)
+	columnFlag = regexp.MustCompile(`--column (\S+?)=([^\s,;)]*)`)
+	otherFlag  = regexp.MustCompile(`--(column|attribute|name|type|experiment|value|timezone|time|skip-missing-unit|delimiter|decimal|date-order|header-line|sheet|class-scores)\b( (KEY|OUTCOME|1|point|comma|dmy|mdy)\b)?`)
 	fieldOf    = map[string]string{"column": "columns", "attribute": "attributes", "name": "outcome", "skip-missing-unit": "skip_missing_unit: true"}
 )
 
@@ -17,7 +18,7 @@ var (
 func inFields(message string) string {
 	message = columnFlag.ReplaceAllStringFunc(message, func(flag string) string {
 		parts := columnFlag.FindStringSubmatch(flag)
-		return "columns: {" + parts[1] + ": " + map[string]string{"HEADER": "COLUMN", "": `""`}[parts[2]] + "}"
+		return "columns: {" + parts[1] + ": " + cmp.Or(map[string]string{"HEADER": "COLUMN", "": `""`}[parts[2]], parts[2]) + "}"
 	})
 	message = otherFlag.ReplaceAllStringFunc(message, func(flag string) string {
 		parts := otherFlag.FindStringSubmatch(flag)

@@ -48,6 +48,8 @@ type Source struct {
 	Experiment      string            `json:"experiment"`
 	Columns         map[string]string `json:"columns"`
 	Attributes      []string          `json:"attributes"`
+	ClassScores     []string          `json:"class_scores"`
+	Sheet           string            `json:"sheet"`
 	Value           *float64          `json:"value"`
 	Time            string            `json:"time"`
 	SkipMissingUnit bool              `json:"skip_missing_unit"`
@@ -144,8 +146,9 @@ func (s *Source) request() (r importer.Request, err error) {
 	r.Table.Flags(flags)
 	r.Type, r.Name, r.Experiment = event.ParseType(s.Type), s.Outcome, s.Experiment
 	r.Columns, r.Attributes, r.Value, r.Time, r.SkipMissingUnit = s.Columns, s.Attributes, s.Value, s.Time, s.SkipMissingUnit
+	r.ClassScores = s.ClassScores
 	for _, setting := range [][2]string{
-		{"timezone", cmp.Or(s.Timezone, "UTC")}, {"delimiter", s.Delimiter}, {"decimal", s.Decimal}, {"date-order", s.DateOrder}, {"header-line", strconv.Itoa(s.HeaderLine)},
+		{"timezone", cmp.Or(s.Timezone, "UTC")}, {"delimiter", s.Delimiter}, {"decimal", s.Decimal}, {"date-order", s.DateOrder}, {"header-line", strconv.Itoa(s.HeaderLine)}, {"sheet", s.Sheet},
 	} {
 		if setting[1] == "" {
 			continue

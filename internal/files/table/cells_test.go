@@ -127,6 +127,17 @@ func TestDateOrderComesFromTheColumnOrAFlag(t *testing.T) {
 	require.ErrorContains(t, err, "has the month first, but line 2 has the day first")
 }
 
+// In 2026, Berlin's clocks skip from 02:00 to 03:00 on 29 March, and go back from 03:00 to 02:00 on 25 October.
+func TestATimeThatAClockChangeSkipsOrRepeatsIsWarnedOf(t *testing.T) {
+	for time, unclear := range map[string]bool{
+		"03-29 01:59": false, "03-29 02:00": true, "03-29 03:00": false, "10-25 01:59": false, "10-25 02:00": true, "10-25 02:59": true, "10-25 03:00": false, "10-25 02:30+01:00": false,
+	} {
+		_, notes, err := column(t, "x,y\n2026-"+time+",1\n", "x", options(t, "--timezone", "Europe/Berlin"), utcTime)
+		require.NoError(t, err)
+		require.Equal(t, unclear, strings.Contains(strings.Join(notes, " "), "1 time that a change of the clock skips or repeats, the first on line 2"), time)
+	}
+}
+
 func TestListsAndVectors(t *testing.T) {
 	lists, _, err := column(t, cellsIn(",", `["a", 9007199254740993]`, "['a', 'b']", "[]"), "x", table.Options{}, (*table.Row).List)
 	require.NoError(t, err)

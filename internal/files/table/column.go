@@ -3,15 +3,18 @@ package table
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
 
+	"github.com/agnivade/levenshtein"
 	"golang.org/x/text/unicode/norm"
 )
 
 // Column is one of a table's columns, with what its cells have shown about how they are written.
 type Column struct {
+	table *Table
 	name  string
 	index int
 
@@ -19,10 +22,15 @@ type Column struct {
 	dateOrder convention[dateOrder]
 	// assumedZone is the last zone that Notes was told of.
 	assumedZone *time.Location
+	sum         runningSum
+	unclear     unclearTimes
 }
 
 // Name returns the header as the file spells it.
 func (c *Column) Name() string { return c.name }
+
+// In reports whether it is one of a table's.
+func (c *Column) In(t *Table) bool { return c.table == t }
 
 // Has reports whether any column has that name, apart from case and spaces.
 func (t *Table) Has(name string) bool { return len(t.find(name)) > 0 }
@@ -47,7 +55,7 @@ func (t *Table) Column(name string) (*Column, error) {
 			return c, nil
 		}
 	}
-	c := &Column{name: t.names[index], index: index}
+	c := &Column{table: t, name: t.names[index], index: index}
 	c.decimal.value, c.dateOrder.value = t.options.decimal, t.options.dateOrder
 	t.asked = append(t.asked, c)
 	return c, nil
@@ -69,6 +77,22 @@ func (t *Table) find(name string) []int {
 		return exact
 	}
 	return alike
+}
+
+// Likely returns the header that is meant by one of some words, to be typed in a flag, or "". It may hold the word, or be a slip of the pen away.
+func (t *Table) Likely(words ...string) string {
+	for _, isNear := range []func(header, word string) bool{
+		func(header, word string) bool { return header == word },
+		func(header, word string) bool { return levenshtein.ComputeDistance(header, word) <= len(word)/4 },
+		func(header, word string) bool { return len(word) > 2 && strings.Contains(header, word) },
+	} {
+		for _, word := range words {
+			if i := slices.IndexFunc(t.names, func(header string) bool { return header != "" && isNear(fold(header), fold(word)) }); i >= 0 {
+				return strings.ReplaceAll(t.names[i], " ", "_")
+			}
+		}
+	}
+	return ""
 }
 
 func (t *Table) listHeaders() string {
@@ -136,4 +160,29 @@ func (c *convention[T]) settle(r *Row, column *Column, shows func(cell string) T
 		return nil
 	}
 	return err
+}
+
+// SharedStart returns what all of several headers begin with, up to a separator: "p_" for p_cat and p_cow. It leaves something of each.
+func SharedStart(headers []string) string {
+	if len(headers) < 2 {
+		return ""
+	}
+	for start := headers[0]; ; start = start[:len(start)-1] {
+		start = start[:1+strings.LastIndexAny(start, "_.:= -")]
+		if start == "" || !slices.ContainsFunc(headers, func(h string) bool { return h == start || !strings.HasPrefix(h, start) }) {
+			return start
+		}
+	}
+}
+
+// UsualNames has, by what a column is for, the words that its header often has. They only serve to suggest a flag.
+var UsualNames = map[string][]string{
+	"unit":    {"user", "customer", "visitor", "account", "member", "uid", "device", "session"},
+	"request": {"query", "qid", "request", "transaction", "prompt", "id"},
+	"item":    {"item", "doc", "product", "sku"},
+	"variant": {"variant", "arm", "group", "version", "variation", "bucket", "treatment"},
+	"time":    {"timestamp", "time", "date", "ts", "day", "created"},
+	"value":   {"label", "amount", "revenue", "total", "price", "rating"},
+	"score":   {"score", "prob", "pred"},
+	"label":   {"label", "truth", "target", "actual", "y_true", "y", "class"},
 }

@@ -13,6 +13,8 @@ type delimited struct {
 	source *source
 	layout
 	names []string
+	// inSheet is set where cells lie in a grid, so that one beside the table shifts no others.
+	inSheet bool
 }
 
 func openDelimited(s *source, o Options) (*delimited, error) {
@@ -62,10 +64,13 @@ func (d *delimited) scan(p *progress, visit visitor) (skipped, error) {
 		if err != nil {
 			return left, err
 		}
+		if d.inSheet {
+			cells = cells[:min(len(cells), len(d.names))]
+		}
 		switch filled := filledWidth(cells); {
 		case filled == 0:
 			left.emptyRows++
-		case named > 1 && slices.Equal(cells, d.names):
+		case named > 1 && d.repeatsHeader(cells, named):
 			left.repeatedHeaders++
 		case len(cells) < named || filled > len(d.names):
 			return left, d.widthError(r.line, cells)
@@ -79,6 +84,10 @@ func (d *delimited) scan(p *progress, visit visitor) (skipped, error) {
 			}
 		}
 	}
+}
+
+func (d *delimited) repeatsHeader(cells []string, named int) bool {
+	return filledWidth(cells) == named && slices.EqualFunc(cells[:named], d.names[:named], func(a, b string) bool { return strings.EqualFold(trim(a), trim(b)) })
 }
 
 func (d *delimited) widthError(line int, cells []string) error {

@@ -12,6 +12,8 @@ import (
 // sampleLines is how far down the header is looked for.
 const sampleLines = 100
 
+var errEmpty = errors.New("is empty")
+
 // layout is where delimited text has its header, and what parts its cells.
 type layout struct {
 	delimiter  string
@@ -61,7 +63,7 @@ func findLayout(s *source, o Options) (layout, error) {
 		return layout{best.delimiter, first, titleLines}, nil
 	}
 	if trim(strings.Join(sample, "")) == "" {
-		return layout{}, errors.New("is empty")
+		return layout{}, errEmpty
 	}
 	found := layout{delimiter: best.delimiter, headerLine: max(best.header.line, 1)}
 	for _, line := range sample[:found.headerLine-1] {

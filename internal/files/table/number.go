@@ -25,6 +25,13 @@ func (m decimalMark) String() string {
 // Number reads a cell as a finite number. True and yes are 1; false and no are 0.
 // A missing cell is not present, and no error.
 func (r *Row) Number(c *Column) (x float64, present bool, err error) {
+	if x, present, err = r.holding(c).number(c); present {
+		c.sum.add(x, r.holding(c).line)
+	}
+	return x, present, err
+}
+
+func (r *Row) number(c *Column) (x float64, present bool, err error) {
 	text := r.cell(c)
 	if isMissing(text) {
 		return 0, false, nil

@@ -14,6 +14,8 @@ import (
 type Options struct {
 	// Expect lists headers that the caller will ask for. They tell the header from a title above it.
 	Expect []string
+	// Fields, if set, names the columns of a file that has no header, and white space between its cells.
+	Fields []string
 	// Zone is for times with no offset, unless --timezone is given. Nil means UTC.
 	Zone *time.Location
 	// Progress shows a bar for each pass, if it is a terminal.
@@ -24,6 +26,7 @@ type Options struct {
 	dateOrder  dateOrder
 	timezone   *time.Location
 	headerLine uint
+	sheets     []string
 }
 
 // Flags adds the flags that settle what a file leaves open.
@@ -35,6 +38,7 @@ func (o *Options) Flags(flags *pflag.FlagSet) {
 		o.timezone, err = time.LoadLocation(name)
 		return err
 	})
+	flags.StringArrayVar(&o.sheets, "sheet", nil, "the `name` of a workbook's sheet to read")
 	flags.UintVar(&o.headerLine, "header-line", 0, "the `line` that holds the column names (default: found from the file)")
 }
 
@@ -72,4 +76,10 @@ func (o *Options) setDateOrder(text string) error {
 		return errors.New("must be dmy or mdy")
 	}
 	return nil
+}
+
+// AnySheet returns the options for a file beside the one that --sheet is about.
+func (o Options) AnySheet() Options {
+	o.sheets = nil
+	return o
 }

@@ -19,6 +19,21 @@ type Row struct {
 	ctx   context.Context
 	line  int
 	cells []string
+	// Joined has the cells of the columns that are another table's.
+	Joined *Row
+}
+
+// Keep returns a copy that outlasts the pass, while the table is open.
+func (r *Row) Keep() *Row { return &Row{table: r.table, ctx: r.ctx, line: r.line, cells: r.Cells()} }
+
+// EmptyRow stands for one that the table lacks.
+func (t *Table) EmptyRow() *Row { return &Row{table: t, cells: make([]string, len(t.names))} }
+
+func (r *Row) holding(c *Column) *Row {
+	if c != nil && c.table != r.table {
+		return r.Joined
+	}
+	return r
 }
 
 // Line returns the line on which the row begins or, in Parquet and queries, the row's number.
@@ -29,8 +44,11 @@ func (r *Row) Cells() []string { return slices.Clone(r.cells) }
 
 // Errorf returns an error that names the file, the line and, unless it is nil, the column.
 func (r *Row) Errorf(c *Column, format string, args ...any) error {
+	if r.holding(c).line > 0 {
+		r = r.holding(c)
+	}
 	place := fmt.Sprintf("%s: line %d", r.table.name, r.line)
-	if _, ok := r.table.format.(*parquetFile); ok || r.table.isQuery() {
+	if _, ok := r.table.format.(*parquetFile); ok || r.table.isQuery() || r.table.sheet != nil {
 		place = fmt.Sprintf("%s: row %d", r.table.name, r.line)
 	}
 	if c != nil {
@@ -39,7 +57,7 @@ func (r *Row) Errorf(c *Column, format string, args ...any) error {
 	return fmt.Errorf("%s: %w", place, fmt.Errorf(format, args...))
 }
 
-func (r *Row) cell(c *Column) string { return trim(r.cells[c.index]) }
+func (r *Row) cell(c *Column) string { return trim(r.holding(c).cells[c.index]) }
 
 // Text returns a cell, trimmed, with accents and spaces in one form so that texts
 // that look the same are equal. NA stays text: it is also a country.
@@ -54,8 +72,10 @@ func (r *Row) Text(c *Column) string {
 // Missing reports whether a cell is empty or one of the usual marks for no value. A database needs no such marks.
 func (r *Row) Missing(c *Column) bool {
 	text := r.cell(c)
-	return text == "" || isMissing(text) && !r.table.isQuery()
+	return text == "" || isMissing(text) && !c.table.isQuery() && !c.table.isSpaced()
 }
+
+func (t *Table) isSpaced() bool { return t.options.Fields != nil }
 
 var missingMarks = []string{"NA", "N/A", "#N/A", "<NA>", "NaN", "NaT", "null", "None", `\N`}
 
@@ -102,13 +122,13 @@ func (r *Row) checkID(c *Column, id string) error {
 	switch {
 	case id == "":
 		return r.Errorf(c, "is empty, and an id is needed")
-	case !isDigit(id[0]) && id[0] != '-', !strings.ContainsAny(id, ".,+ ") && isASCII(id):
+	case !isDigit(id[0]) && id[0] != '-', c.table.isSpaced(), !strings.ContainsAny(id, ".,+ ") && isASCII(id):
 		return nil
 	case roundedID.MatchString(id):
 		return r.Errorf(c, "%.60q is an id that a spreadsheet or a float column has rounded, and its digits are lost; %s", id, remedy)
 	case floatID.MatchString(id):
 		return r.Errorf(c, "%.60q is an id written as a decimal number, and would not match the same id elsewhere; %s or as integers", id, remedy)
-	case groupedID.MatchString(id), r.table.delimiter == ";" && pointGroupedID.MatchString(id):
+	case groupedID.MatchString(id), c.table.delimiter == ";" && pointGroupedID.MatchString(id):
 		return r.Errorf(c, "%.60q is an id written with thousands separators, and would not match the same id elsewhere; %s", id, remedy)
 	}
 	return nil

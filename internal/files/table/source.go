@@ -45,23 +45,32 @@ func openSource(path string) (*source, error) {
 
 // spill copies what can be read only once to a file that vanishes when it is closed.
 func spill(r io.Reader) (*source, error) {
+	return spillFrom(func(file io.Writer) error { _, err := io.Copy(file, r); return err })
+}
+
+func spillFrom(write func(io.Writer) error) (*source, error) {
 	file, err := os.CreateTemp("", "evenhand-table")
 	if err != nil {
 		return nil, fmt.Errorf("make a temporary copy: %w", err)
 	}
 	_ = os.Remove(file.Name()) // at worst it stays in the temporary folder
-	size, err := io.Copy(file, r)
+	var size int64
+	if err = write(file); err == nil {
+		size, err = file.Seek(0, io.SeekCurrent)
+	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("make a temporary copy: %w", err), file.Close())
 	}
 	return &source{file, size}, nil
 }
 
-func (s *source) compressed() bool {
-	var magic [len(gzipMagic)]byte
-	_, err := s.file.ReadAt(magic[:], 0)
-	return err == nil && string(magic[:]) == gzipMagic
+func (s *source) startsWith(magic string) bool {
+	start := make([]byte, len(magic))
+	_, err := s.file.ReadAt(start, 0)
+	return err == nil && string(start) == magic
 }
+
+func (s *source) compressed() bool { return s.startsWith(gzipMagic) }
 
 // content reads the file from its start, decompressed.
 func (s *source) content(p *progress) (io.Reader, error) {
@@ -120,12 +129,12 @@ func explainReadError(err error) error {
 // refuseForeign names the formats that people bring by mistake.
 func refuseForeign(opening string) error {
 	for magic, kind := range map[string]string{
-		"PK\x03\x04": "a workbook or a zip archive", "\xd0\xcf\x11\xe0": "an Excel workbook",
+		zipMagic: "a workbook or a zip archive within gzip", "\xd0\xcf\x11\xe0": "an .xls workbook, or one with a password",
 		"\x28\xb5\x2f\xfd": "compressed with zstd", "\xfd7zXZ": "compressed with xz", "BZh9": "compressed with bzip2",
 		"ARROW1": "an Arrow file", "SQLite format": "an SQLite database", "%PDF": "a PDF",
 	} {
 		if strings.HasPrefix(opening, magic) {
-			return fmt.Errorf("is %s; give CSV, TSV, JSON Lines or Parquet, plain or with gzip", kind)
+			return fmt.Errorf("is %s; give CSV, TSV, JSON Lines or Parquet, plain or with gzip, or .xlsx", kind)
 		}
 	}
 	if rest, isList := strings.CutPrefix(strings.TrimSpace(opening), "["); isList && strings.HasPrefix(strings.TrimSpace(rest), "{") {

@@ -1,4 +1,4 @@
-// Package table reads CSV, TSV, JSON Lines and Parquet files as people save them.
+// Package table reads CSV, TSV, JSON Lines, Parquet and Excel files as people save them.
 // Where a cell can be read in two ways and its column does not say which, reading
 // stops with a message that names the flag to give.
 package table
@@ -43,41 +43,79 @@ type Table struct {
 	source  *source
 	format  format
 	// delimiter is empty in the formats whose numbers have a type.
-	delimiter string
-	names     []string
-	asked     []*Column
-	passes    int
-	skipped   skipped
+	delimiter        string
+	names            []string
+	asked            []*Column
+	passes, lastLine int
+	// sheet is nil except in a workbook.
+	sheet   *sheet
+	skipped skipped
 	// assumed holds a sentence for each thing that was taken for granted.
 	assumed []string
 }
 
 // Open reads a file's header. The path "-" means standard input. The format is told from the content.
-func Open(path string, o Options) (*Table, error) {
+func Open(path string, o Options) (*Table, error) { return only(OpenAll(path, o)) }
+
+// OpenAll is Open for a file that may be a workbook of several tables.
+func OpenAll(path string, o Options) ([]*Table, error) {
 	name := path
 	if path == "-" {
 		name = "standard input"
 	}
-	return open(name, o, func() (*source, error) { return openSource(path) })
+	return openAll(name, o, func() (*source, error) { return openSource(path) })
 }
 
 // OpenStream is Open for a file that can be read only once. It is copied to the temporary folder.
 func OpenStream(name string, content io.Reader, o Options) (*Table, error) {
-	return open(name, o, func() (*source, error) { return spill(content) })
+	return only(openAll(name, o, func() (*source, error) { return spill(content) }))
 }
 
-func open(name string, o Options, openBytes func() (*source, error)) (t *Table, err error) {
-	t = &Table{name: name, options: o}
+func only(tables []*Table, err error) (*Table, error) {
+	switch {
+	case err != nil:
+		return nil, err
+	case len(tables) > 1:
+		return nil, errors.Join(fmt.Errorf("%s is one of %d sheets, such as %q; say which to read, as with --sheet %q", tables[0].name, len(tables), tables[1].Sheet(), tables[0].Sheet()), CloseAll(tables))
+	}
+	return tables[0], nil
+}
+
+func openAll(name string, o Options, openBytes func() (*source, error)) ([]*Table, error) {
+	s, err := openBytes()
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	if s.startsWith(zipMagic) {
+		defer s.file.Close()
+		return openSheets(name, o, s)
+	}
+	t := &Table{name: name, options: o}
+	if err := t.open(func() (*source, error) { return s, nil }); err != nil {
+		return nil, err
+	}
+	return []*Table{t}, nil
+}
+
+func (t *Table) open(openBytes func() (*source, error)) (err error) {
 	if t.source, err = openBytes(); err != nil {
-		return nil, fmt.Errorf("%s: %w", t.name, err)
+		return fmt.Errorf("%s: %w", t.name, err)
 	}
 	if t.format, err = t.openFormat(); err != nil {
-		return nil, errors.Join(fmt.Errorf("%s: %w", t.name, err), t.Close())
+		return errors.Join(fmt.Errorf("%s: %w", t.name, err), t.Close())
 	}
 	if err := t.takeHeaders(); err != nil {
-		return nil, errors.Join(err, t.Close())
+		return errors.Join(err, t.Close())
 	}
-	return t, nil
+	return nil
+}
+
+// CloseAll closes each.
+func CloseAll(tables []*Table) (err error) {
+	for _, t := range tables {
+		err = errors.Join(err, t.Close())
+	}
+	return err
 }
 
 func (t *Table) takeHeaders() error {
@@ -95,19 +133,22 @@ func (t *Table) openFormat() (format, error) {
 	switch {
 	case err != nil:
 		return nil, err
+	case t.options.Fields != nil:
+		return &spaced{t.source, t.options.Fields}, nil
+	case t.sheet != nil:
 	case strings.HasPrefix(opening, parquetMagic) && strings.ContainsAny(opening, "\x00\x15"):
 		return openParquet(t.source)
 	case jsonOpening.MatchString(opening) && t.options.headerLine == 0:
 		return openJSONLines(t.source, newProgress(t.options.Progress, "finding columns"))
 	}
-	if err := refuseForeign(opening); err != nil {
+	if err := refuseForeign(opening); err != nil && t.sheet == nil {
 		return nil, err
 	}
 	d, err := openDelimited(t.source, t.options)
 	if err != nil {
 		return nil, err
 	}
-	t.delimiter, t.skipped.titleLines = d.delimiter, d.titleLines
+	t.delimiter, t.skipped.titleLines, d.inSheet = d.delimiter, d.titleLines, t.sheet != nil
 	return d, nil
 }
 
@@ -148,8 +189,11 @@ func (t *Table) Each(ctx context.Context, visit func(*Row) error) error {
 	p := newProgress(t.options.Progress, label)
 	defer p.finish()
 	row := &Row{table: t, ctx: ctx}
+	for _, c := range t.asked {
+		c.sum, c.unclear = runningSum{}, unclearTimes{}
+	}
 	left, err := t.scan(ctx, p, func(line int, cells []string) error {
-		row.line, row.cells = line, cells
+		row.line, row.cells, t.lastLine = line, cells, line
 		for _, c := range t.asked {
 			if valid := utf8.ValidString(cells[c.index]); !valid && t.isQuery() {
 				return row.Errorf(c, "is binary; turn it into the text that the application sends, as with HEX or BIN_TO_UUID")
@@ -180,8 +224,11 @@ func (t *Table) scan(ctx context.Context, p *progress, visit visitor) (skipped, 
 	return left, err
 }
 
-// Notes says what was skipped or assumed. It is complete after a whole pass.
-func (t *Table) Notes() (notes []string) {
+// Notes has Assumptions and Warnings.
+func (t *Table) Notes() []string { return append(t.Assumptions(), t.Warnings()...) }
+
+// Assumptions says what was skipped or assumed. It is complete after a whole pass.
+func (t *Table) Assumptions() (notes []string) {
 	for _, s := range []struct {
 		n           int
 		noun, where string

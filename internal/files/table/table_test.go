@@ -142,7 +142,7 @@ func TestBadFilesAreRefusedWithTheCause(t *testing.T) {
 		"line 2 is longer than the limit":        "a\n" + long,
 		`line 2, column "a": "R\xe9" is not UTF`: "a,b\nR\xe9,1\n",
 		"is not UTF-8 text":                      "a\x00,\x00b\x00\n\x00",
-		"is a workbook":                          "PK\x03\x04....",
+		"cannot be read as an .xlsx workbook":    "PK\x03\x04....",
 		"cut short":                              zipped[:len(zipped)-20],
 		"is one JSON array":                      "[\n {\"a\": 1}]",
 		"line 2 cannot be read as JSON Lines":    "{\"a\":1}\n{\"a\":",

@@ -22,11 +22,15 @@ func (r *Row) Time(c *Column) (t time.Time, present bool, err error) {
 
 // TimeIn is Time with another zone in the place of Options.Zone.
 func (r *Row) TimeIn(c *Column, zone *time.Location) (t time.Time, present bool, err error) {
+	r = r.holding(c)
 	text := r.cell(c)
 	if isMissing(text) {
 		return t, false, nil
 	}
 	s, err := parseStamp(text)
+	if r.table.sheet != nil && errors.Is(err, errSerial) {
+		s, err = r.table.sheet.stampOf(text)
+	}
 	if err != nil {
 		return t, false, r.Errorf(c, "%.60q %w", text, err)
 	}
@@ -41,6 +45,9 @@ func (r *Row) TimeIn(c *Column, zone *time.Location) (t time.Time, present bool,
 	zone = cmp.Or(r.table.options.timezone, zone, time.UTC)
 	if t, err = s.resolve(c.dateOrder.value, zone); err != nil {
 		return t, false, r.Errorf(c, "%.60q %w", text, err)
+	}
+	if s.local && zone != time.UTC {
+		c.unclear.see(s.at, t, r.line)
 	}
 	if s.local && c.assumedZone != zone {
 		c.assumedZone = zone

@@ -9,8 +9,6 @@ import (
 	"slices"
 	"strconv"
 
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/analysis/accumulate"
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
@@ -70,17 +68,28 @@ func (all *columns) addMetric(place int, m plan.Metric) {
 	number := func(suffix string, of func(*plan.Value) float64) {
 		all.add("metric", column{name: name + suffix, number: func(s *subject) float64 { return accumulate.Only(s.Values[place].Counts, of(&s.Values[place])) }})
 	}
-	values := func(suffix string) {
-		all.add("metric", column{name: name + suffix, text: func(s *subject) string { return list(s.Values[place].Counts, s.Values[place].Rows) }})
+	values := func(suffix string, of func(plan.Row) float64) {
+		all.add("metric", column{name: name + suffix, text: func(s *subject) string {
+			var values []report.Number
+			for _, row := range s.Values[place].Rows {
+				values = append(values, report.Number(of(row)))
+			}
+			return list(s.Values[place].Counts, values)
+		}})
 	}
+	value := func(r plan.Row) float64 { return r.Value }
 	y, x := func(v *plan.Value) float64 { return v.Y }, func(v *plan.Value) float64 { return v.X }
 	switch {
 	case m.Kind == experiments.Quantile:
-		values("")
+		values("", value)
+	case m.Rated:
+		values(".values", value)
+		values(".weights", func(r plan.Row) float64 { return accumulate.Only(!math.IsNaN(r.Value), r.Probability.Weight()) })
+		values(".judge", func(r plan.Row) float64 { return r.Judgement })
 	case m.OverEvents:
-		number("", func(v *plan.Value) float64 { return floats.Sum(v.Rows) / float64(len(v.Rows)) })
-		if number(".count", func(v *plan.Value) float64 { return float64(len(v.Rows)) }); m.Cap > 0 {
-			values(".values")
+		number("", func(v *plan.Value) float64 { sum, count := weighed(v.Rows); return sum / count })
+		if number(".count", func(v *plan.Value) float64 { _, count := weighed(v.Rows); return count }); m.Cap > 0 {
+			values(".values", value)
 		}
 	case m.Kind == experiments.Ratio:
 		number("", func(v *plan.Value) float64 { return accumulate.Only(v.X != 0, v.Y/v.X) })
@@ -94,6 +103,13 @@ func (all *columns) addMetric(place int, m plan.Metric) {
 			number(".days", func(v *plan.Value) float64 { return v.DaysServed })
 		}
 	}
+}
+
+func weighed(rows []plan.Row) (sum, count float64) {
+	for _, r := range rows {
+		sum, count = sum+r.Value*r.Probability.Weight(), count+r.Probability.Weight()
+	}
+	return sum, count
 }
 
 // list writes JSON, or nothing for a value that is missing.
@@ -115,8 +131,16 @@ func (all *columns) addPredictionColumns(ctx context.Context, p *plan.Phase, sou
 		column{name: "time", time: func(s *subject) int64 { return s.prediction.Time }})
 	*all = append(append(*all, answerAndLabel(known.TaskNamed(p.Experiment.Model.Task))...),
 		column{name: "state", text: stateOf},
-		column{name: "fallback", number: func(s *subject) float64 { return accumulate.Indicator(s.request.Fallback) }}, weight)
+		column{name: "fallback", number: func(s *subject) float64 { return accumulate.Indicator(s.request.Fallback) }},
+		column{name: weight.name, number: func(s *subject) float64 { return weight.number(s) * s.request.Truth.Probability.Weight() }})
+	if p.Experiment.Model.Judge != "" {
+		*all = append(*all, column{name: "judge", number: func(s *subject) float64 { return s.request.Judgement }})
+	}
 	isNumber, err := source.PredictionAttributes(ctx, p.Experiment.Key)
+	if _, scored := isNumber[event.ScoresAttribute]; scored {
+		*all = append(*all, column{name: "scores", text: func(s *subject) string { return s.texts.Attributes[event.ScoresAttribute] }})
+		delete(isNumber, event.ScoresAttribute)
+	}
 	for _, name := range slices.Sorted(maps.Keys(isNumber)) {
 		if !isNumber[name] {
 			all.add("attribute", column{name: name, text: func(s *subject) string { return event.Plain(s.texts.Attributes[name]) }})

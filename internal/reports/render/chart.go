@@ -31,7 +31,14 @@ type Series struct {
 	// Scatter draws the marks without a line.
 	Scatter bool
 	// Tips, if set, describe each point, and give each a mark.
-	Tips []string
+	Tips  []string
+	Rings []Ring
+}
+
+// Ring singles out a place on a line.
+type Ring struct {
+	At  [2]float64
+	Tip string
 }
 
 // drawing is a Chart with every position in percent from the top left.
@@ -44,7 +51,7 @@ type drawing struct {
 type drawnSeries struct {
 	Name, Shape, Points, Band string
 	Class                     int
-	Marks                     []mark
+	Marks, Rings              []mark
 }
 
 type mark struct {
@@ -107,7 +114,7 @@ func (c Chart) Drawing() any {
 		}
 		d.Lines = append(d.Lines, drawnSeries{
 			Name: s.Name, Class: s.Style % lineStyles, Shape: shapes[s.Style%len(shapes)],
-			Points: p.path(line), Band: p.path(outlineOf(s.Band)), Marks: p.marks(s),
+			Points: p.path(line), Band: p.path(outlineOf(s.Band)), Marks: p.marks(s), Rings: p.rings(s),
 		})
 	}
 	return d
@@ -157,4 +164,13 @@ func (p plane) marks(s Series) (marks []mark) {
 		}
 	}
 	return marks
+}
+
+func (p plane) rings(s Series) (rings []mark) {
+	for _, ring := range s.Rings {
+		if x, y := p.place(ring.At); finite(x, y) {
+			rings = append(rings, mark{x, y, ring.Tip})
+		}
+	}
+	return rings
 }

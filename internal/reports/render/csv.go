@@ -71,7 +71,8 @@ func weekRows(r *report.Report) (rows []metricRows) {
 
 // writeCSV writes a row for each metric and variant, at full precision.
 func writeCSV(out io.Writer, r *report.Report) error {
-	rows := [][]string{slices.Concat(valueColumns, comparisonColumns, []string{"note"}, verdictColumns)}
+	further, furtherCells := furtherColumns(r)
+	rows := [][]string{slices.Concat(valueColumns, comparisonColumns, []string{"note"}, verdictColumns, further)}
 	for _, table := range csvRows(r) {
 		for _, m := range table.metrics {
 			for _, variant := range r.Variants[:len(m.Values)] {
@@ -84,11 +85,54 @@ func writeCSV(out io.Writer, r *report.Report) error {
 				rows = append(rows, slices.Concat(
 					Inert(r.Experiment, r.Date, string(r.Verdict.Decision), table.segment, table.value, m.Name, m.Role, m.Better, variant.Key),
 					[]string{strconv.Itoa(v.Units)}, exact(v.Value, v.SE), cells, Inert(cmp.Or(v.Note, note)),
-					deciding, Inert(string(r.Verdict.Arms[variant.Key].Decision)), control))
+					deciding, Inert(string(r.Verdict.Arms[variant.Key].Decision)), control, furtherCells(v)))
 			}
 		}
 	}
 	return csv.NewWriter(out).WriteAll(rows)
+}
+
+// optionalColumns are in a report only if one of its values has them. cells is nil for one that does not.
+var optionalColumns = []struct {
+	names []string
+	cells func(report.Value) []string
+}{
+	{[]string{"value_low", "value_high"}, func(v report.Value) (cells []string) {
+		if v.CI != nil {
+			cells = exact(report.Number(v.CI[0]), report.Number(v.CI[1]))
+		}
+		return cells
+	}},
+	{[]string{"threshold"}, func(v report.Value) (cells []string) {
+		if v.OperatingPoint != nil {
+			cells = exact(report.Number(v.OperatingPoint.Threshold))
+		}
+		return cells
+	}},
+	{[]string{"judge_raw", "labels_alone", "label_factor"}, func(v report.Value) (cells []string) {
+		if v.Judge != nil {
+			cells = exact(v.Judge.Raw, v.Judge.Labels, v.Judge.LabelFactor)
+		}
+		return cells
+	}},
+}
+
+func furtherColumns(r *report.Report) (names []string, cells func(report.Value) []string) {
+	used := make([]bool, len(optionalColumns))
+	for i, c := range optionalColumns {
+		eachValue(r, func(_ string, _ int, v report.Value) { used[i] = used[i] || c.cells(v) != nil })
+		if used[i] {
+			names = append(names, c.names...)
+		}
+	}
+	return names, func(v report.Value) (row []string) {
+		for i, c := range optionalColumns {
+			if used[i] {
+				row = append(row, append(c.cells(v), make([]string, len(c.names))...)[:len(c.names)]...)
+			}
+		}
+		return row
+	}
 }
 
 func comparisonCells(c *report.Comparison) []string {

@@ -32,7 +32,8 @@ func modelCharts(r *report.Report) []Chart {
 	}
 	precisionRecall := Chart{
 		Title: "Precision and recall", Caption: "Higher is better.", X: shareAxis("recall"), Y: shareAxis("precision"),
-		Series: curves(func(m *report.Model) [][2]float64 { return m.PrecisionRecall }),
+		Series: withOperatingPoints(r, curves(func(m *report.Model) [][2]float64 { return m.PrecisionRecall }),
+			func(p *report.OperatingPoint) (x, y report.Number) { return p.Recall, p.Precision }),
 	}
 	if r.Task == string(experiments.Ranking) {
 		precisionRecall.Caption, precisionRecall.Y = "From the top item to the whole list. Higher is better.", Axis{Label: "precision", FromZero: true}
@@ -40,12 +41,23 @@ func modelCharts(r *report.Report) []Chart {
 	return drawable(Chart{
 		Title: "ROC", Caption: "Nearer the top left is better. The diagonal is chance.",
 		X: shareAxis("false positive rate"), Y: shareAxis("recall"), Guide: diagonal,
-		Series: curves(func(m *report.Model) [][2]float64 { return m.ROC }),
+		Series: withOperatingPoints(r, curves(func(m *report.Model) [][2]float64 { return m.ROC }),
+			func(p *report.OperatingPoint) (x, y report.Number) { return p.FPR, p.Recall }),
 	}, precisionRecall, Chart{
 		Title: "Calibration", Caption: "On the diagonal, a score is a true probability.",
 		X: Axis{Label: "mean score", FromZero: true}, Y: Axis{Label: "share of positives", FromZero: true}, Guide: diagonal,
 		Series: curves(calibrationPoints),
 	}, scoresChart(r))
+}
+
+func withOperatingPoints(r *report.Report, curves []Series, place func(*report.OperatingPoint) (x, y report.Number)) []Series {
+	eachValue(r, func(metric string, variant int, v report.Value) {
+		if p := v.OperatingPoint; p != nil {
+			x, y := place(p)
+			curves[variant].Rings = append(curves[variant].Rings, Ring{[2]float64{float64(x), float64(y)}, fmt.Sprintf("%s in %s: threshold %.6g", metric, r.Variants[variant].Key, p.Threshold)})
+		}
+	})
+	return curves
 }
 
 func calibrationPoints(m *report.Model) (points [][2]float64) {

@@ -1,8 +1,10 @@
 package render
 
 import (
+	"fmt"
 	"iter"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
@@ -15,13 +17,77 @@ func figure(n report.Number) string { return report.Figure(float64(n)) }
 
 // valuesSection is for a report with nothing to compare.
 func valuesSection(r *report.Report) Section {
-	s := Section{Title: "Metrics", Table: [][]string{{"metric", r.Control, "standard error"}}}
+	s := Section{Title: "Metrics", Table: [][]string{{"metric", r.Control, "standard error", ownIntervalName(r)}}}
 	if len(r.Variants) > 1 {
 		return s
 	}
+	notes := noteGroups{}
 	for _, m := range r.Metrics {
-		s.Table = append(s.Table, []string{m.Name, figure(m.Values[r.Control].Value), figure(m.Values[r.Control].SE)})
+		v := m.Values[r.Control]
+		s.Table = append(s.Table, []string{m.Name, figure(v.Value), figure(v.SE), ownInterval(v)})
+		notes.add(v.Note, m.Name)
 	}
+	s.Notes = notes.lines()
+	return s
+}
+
+func ownIntervalName(r *report.Report) string { return fmt.Sprintf("%.4g%% interval", 100*(1-r.Alpha)) }
+
+func ownInterval(v report.Value) string {
+	if v.CI == nil || !v.CI.Defined() {
+		return "n/a"
+	}
+	return report.Figure(v.CI[0]) + " to " + report.Figure(v.CI[1])
+}
+
+// segmentValuesSection is for a report with nothing to compare.
+func segmentValuesSection(r *report.Report) Section {
+	s := Section{Table: [][]string{{"segment", "units", r.Control, ownIntervalName(r)}}}
+	for _, segment := range r.Segments {
+		if m, found := headline(r, segment.Metrics); found && len(r.Variants) == 1 {
+			s.Title = "Segments: " + m.Name
+			s.Table = append(s.Table, []string{segment.Attribute + " " + segment.Label(), report.Count(segment.Units[r.Control]), figure(m.Values[r.Control].Value), ownInterval(m.Values[r.Control])})
+		}
+	}
+	return s
+}
+
+// eachValue goes through the report's metrics, and each one's variants.
+func eachValue(r *report.Report, visit func(metric string, variant int, v report.Value)) {
+	for _, m := range r.Metrics {
+		for i, variant := range r.Variants {
+			visit(m.Name, i, m.Values[variant.Key])
+		}
+	}
+}
+
+func operatingPointsSection(r *report.Report) Section {
+	s := Section{
+		Title: "Operating points", Table: [][]string{{"metric", "variant", "threshold", "fpr", "recall", "precision", "flagged"}},
+		Notes: []string{"Each variant needs its own threshold. To meet the constraint exactly, only a part of the rows with just that score may be flagged. On charts, the points are rings."},
+	}
+	eachValue(r, func(metric string, variant int, v report.Value) {
+		if p := v.OperatingPoint; p != nil {
+			s.Table = append(s.Table, []string{metric, r.Variants[variant].Key, strconv.FormatFloat(p.Threshold, 'g', 6, 64), figure(p.FPR), figure(p.Recall), figure(p.Precision), figure(p.Flagged)})
+		}
+	})
+	return s
+}
+
+func judgeSection(r *report.Report) Section {
+	s := Section{
+		Title: "The judge", Table: [][]string{{"metric", "variant", "judge alone", "labels alone", "corrected", "labels worth"}},
+		Notes: []string{"The other tables have the corrected values. Without the judge, as narrow an interval would take so many times the labels. The judge alone decides nothing."},
+	}
+	eachValue(r, func(metric string, variant int, v report.Value) {
+		if j := v.Judge; j != nil {
+			worth := "n/a"
+			if j.LabelFactor.Defined() {
+				worth = fmt.Sprintf("%.1f times", j.LabelFactor)
+			}
+			s.Table = append(s.Table, []string{metric, r.Variants[variant].Key, figure(j.Raw), figure(j.Labels), figure(v.Value), worth})
+		}
+	})
 	return s
 }
 

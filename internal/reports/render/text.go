@@ -68,7 +68,7 @@ func wrap(b *strings.Builder, text, indent string) {
 	}
 }
 
-// textTable lays out rows under their header within 100 columns. Names are shortened to fit; figures never are.
+// textTable lays out rows under their header within 100 columns. Names are shortened to fit, or get a line of their own; figures never are.
 func textTable(rows [][]string) string {
 	if len(rows) == 0 {
 		return ""
@@ -87,6 +87,11 @@ func textTable(rows [][]string) string {
 	for _, row := range rows {
 		var line strings.Builder
 		for i, cell := range row {
+			// The end of a metric's name may be all that tells it from the next.
+			if width := runewidth.StringWidth(Printable(cell)); i == 0 && width > widths[0] && width < terminalWidth/2 {
+				wrap(&b, cell, "  ")
+				cell = ""
+			}
 			fill := runewidth.FillRight
 			if figures[i] {
 				fill = runewidth.FillLeft

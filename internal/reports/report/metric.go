@@ -30,6 +30,32 @@ type Value struct {
 	Units   int      `json:"units"`
 	Offline *float64 `json:"offline,omitempty"`
 	Note    string   `json:"note,omitempty"`
+	// CI is set where there is nothing to compare with.
+	CI             *Interval       `json:"ci,omitempty"`
+	OperatingPoint *OperatingPoint `json:"operating_point,omitempty"`
+	Judge          *Judge          `json:"judge,omitempty"`
+}
+
+// OperatingPoint is where a variant meets a metric's constraint. Of the rows that score just Threshold, it may flag only a part.
+type OperatingPoint struct {
+	Threshold float64 `json:"threshold"`
+	FPR       Number  `json:"fpr"`
+	Recall    Number  `json:"recall"`
+	Precision Number  `json:"precision"`
+	// Flagged is a share of all rows.
+	Flagged Number `json:"flagged"`
+}
+
+// Judge has the figures behind a value that a judge has helped with.
+type Judge struct {
+	// Raw is by the judge alone. Labels and LabelsSE are by the labels alone.
+	Raw      Number `json:"raw"`
+	Labels   Number `json:"labels"`
+	LabelsSE Number `json:"labels_se"`
+	// Trust is the weight of the judge's correction, from 0 to 1.
+	Trust float64 `json:"trust"`
+	// LabelFactor is how many times the labels would give as narrow an interval with no judge.
+	LabelFactor Number `json:"label_factor"`
 }
 
 // Difference is a treatment minus the control. CI and P are Welch's, for one look.

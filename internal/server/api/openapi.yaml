@@ -434,6 +434,8 @@ components:
         shadow: {type: boolean}
         censored: {type: boolean}
         fallback: {type: boolean}
+        scores: {type: object, additionalProperties: {type: number}, description: "In a prediction, the probability of each class"}
+        probability: {type: number, description: "In an outcome, the chance with which its request was chosen for a label"}
         alias: {$ref: "#/components/schemas/Id"}
         value: {oneOf: [{type: number}, {type: boolean}]}
         outcome: {type: string, description: "In a loss, the name of the outcomes that were dropped"}
@@ -521,10 +523,15 @@ components:
             k: {type: array, items: {type: integer}}
             metrics: {$ref: "#/components/schemas/Texts"}
             segments: {$ref: "#/components/schemas/Texts"}
+            amount: {type: string}
+            costs: {type: object, required: [fp, fn], properties: {fp: {type: number}, fn: {type: number}, tp: {type: number}, tn: {type: number}}}
+            classes: {$ref: "#/components/schemas/Texts"}
+            judge: {type: string}
             label:
               type: object
-              required: [outcome]
+              description: It needs an outcome or, in a ranking, gains
               properties:
+                gains: {type: object, additionalProperties: {type: number}}
                 outcome: {type: string}
                 by: {type: string, enum: [request, unit]}
                 window: {$ref: "#/components/schemas/Duration"}
@@ -540,6 +547,7 @@ components:
               where: {type: string}
               after: {$ref: "#/components/schemas/Duration"}
               given: {type: string}
+              judge: {type: string}
               use: {type: string, description: A metric of the library}
               use_version: {type: integer, description: The version that was copied. The server sets it}
               use_overrides: {type: string, description: "The fields that are not the library's, with commas. The server sets it"}
@@ -862,6 +870,23 @@ components:
               se: {$ref: "#/components/schemas/Number"}
               units: {type: integer}
               offline: {type: number}
+              ci: {$ref: "#/components/schemas/Interval"}
+              operating_point:
+                type: object
+                properties:
+                  threshold: {type: number}
+                  fpr: {$ref: "#/components/schemas/Number"}
+                  recall: {$ref: "#/components/schemas/Number"}
+                  precision: {$ref: "#/components/schemas/Number"}
+                  flagged: {$ref: "#/components/schemas/Number"}
+              judge:
+                type: object
+                properties:
+                  raw: {$ref: "#/components/schemas/Number"}
+                  labels: {$ref: "#/components/schemas/Number"}
+                  labels_se: {$ref: "#/components/schemas/Number"}
+                  trust: {$ref: "#/components/schemas/Number"}
+                  label_factor: {$ref: "#/components/schemas/Number"}
               note: {type: string}
         comparisons:
           type: object

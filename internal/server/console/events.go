@@ -8,6 +8,7 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/evenhand-ab/evenhand/experiments"
+	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 	"github.com/evenhand-ab/evenhand/internal/events/event"
 	"github.com/evenhand-ab/evenhand/internal/events/warehouse"
 )
@@ -44,11 +45,14 @@ func outcomeNames(e experiments.Experiment) (names []string) {
 		}
 	}
 	if e.Model != nil {
-		add(e.Model.Label.Outcome)
+		for _, name := range append(plan.LabelOutcomes(e.Model), e.Model.Judge) {
+			add(name)
+		}
 	}
 	for _, m := range e.Metrics {
 		add(m.Given)
 		add(m.Outcome)
+		add(m.Judge)
 	}
 	return names
 }

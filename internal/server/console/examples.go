@@ -7,6 +7,7 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/evenhand-ab/evenhand/experiments"
+	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 	"github.com/evenhand-ab/evenhand/internal/base/known"
 	"github.com/evenhand-ab/evenhand/internal/events/event"
 )
@@ -33,7 +34,7 @@ func (s *console) examples(c *gin.Context, e experiments.Experiment) []example {
 		task := known.TaskNamed(e.Model.Task)
 		list = append(list, example{"Log a prediction, with the variant that the unit got.", s.curl(c, "", "/v1/events", fmt.Sprintf(
 			`{"type":"prediction","experiment":%s,"unit":"user-1","variant":%s,"request":"r-1",%s}`, quoted(e.Key), quoted(e.Variants[0].Key), exampleMembers[task.Answer]))})
-		if e.Model.Label.Outcome != "" {
+		if plan.LabelOutcomes(e.Model) != nil {
 			value = exampleMembers[task.Label]
 		}
 	}

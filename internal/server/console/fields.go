@@ -111,7 +111,7 @@ var fieldsets = []fieldset{{
 		{input{Name: "eligibility", Label: "Eligibility rule", Lines: 2, Code: true, Hint: `Such as country in ["US", "CA"] and age >= 18. Empty means everyone.`}, asText},
 	},
 }, {
-	Title: "Model", Hint: "With a task, reports score predictions against their labels.", fields: []field{
+	Title: "Model", Hint: "With a task, reports score predictions against their labels. Amounts, costs, classes, gains and a judge are set in YAML.", fields: []field{
 		{input{Name: taskField, Label: "Task", Placeholder: "no model", Options: append([]string{""}, known.LiveTasks()...)}, asText},
 		{input{Name: "model.label.outcome", Label: "Label outcome", Hint: "The outcome that holds the truth."}, asText},
 		{input{Name: "model.label.window", Label: "Label window", Hint: "Such as 12h or 7d."}, asText},

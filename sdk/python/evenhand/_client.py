@@ -88,8 +88,9 @@ class Client:
         time: datetime | None = None,
         fallback: bool = False,
         attributes: Mapping[str, object] | None = None,
+        scores: Mapping[str, SupportsFloat] | Mapping[int, SupportsFloat] | None = None,
     ) -> None:
-        """Queues a model's answer: a score, a class, or items in served order.
+        """Queues a model's answer: a score, a class, each class's probability, or items in served order.
 
         It does nothing for a unit that is not enrolled, but counts a drop if that is for want of
         an answer. `shadow` names the variant whose model scored the request without serving it.
@@ -107,7 +108,7 @@ class Client:
         def prediction() -> dict[str, object]:
             if not is_decision:
                 raise ValueError("decision: must be what assign returned")
-            if score is None and class_ is None and items is None:
+            if score is None and class_ is None and items is None and scores is None:
                 raise ValueError("score: a prediction needs a score, a class or items")
             shadow_variant = _values.optional_identifier("shadow", shadow)
             return {
@@ -121,6 +122,7 @@ class Client:
                 "score": None if score is None else _values.number("score", score),
                 "class": _values.optional_identifier("class_", class_),
                 "items": None if items is None else _values.ranking(items),
+                "scores": None if scores is None else _values.scores(scores),
                 "positive": None if positive is None else _values.flag("positive", positive),
                 "shadow": True if shadow_variant else None,
                 "censored": _values.flag("censored", censored) or None,
@@ -143,10 +145,12 @@ class Client:
         id: Id | None = None,
         time: datetime | None = None,
         attributes: Mapping[str, object] | None = None,
+        probability: SupportsFloat | None = None,
     ) -> None:
         """Queues an outcome, such as a label or a purchase. It serves every experiment that the unit is in.
 
         With an `id`, it counts once however often it is tracked. With a `request`, `unit` may be None.
+        `probability` is the chance with which the request was chosen, if only a sample gets a label.
         """
 
         def outcome() -> dict[str, object]:
@@ -156,6 +160,7 @@ class Client:
                 "name": _values.identifier("name", name),
                 "unit": None if unit is None and request_id else _values.identifier("unit", unit),
                 "value": _values.number("value", value),
+                "probability": None if probability is None else _values.probability(probability),
                 "request": request_id,
                 "attributes": _values.attributes(attributes),
                 "item": _values.optional_identifier("item", item),

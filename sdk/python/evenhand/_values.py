@@ -129,3 +129,19 @@ def attribute(name: str, value: object) -> object:
         # NaN is how data frames say "missing", and rules take null as that.
         return float(native) if math.isfinite(native) else None
     raise _wrong_type(name, "text, a number, a bool, a list or a mapping", native)
+
+
+def probability(value: object) -> float:
+    chance = number("probability", value)
+    if not 1e-12 <= chance <= 1:
+        raise ValueError("probability: must be over 0 and at most 1")
+    return chance
+
+
+def scores(by_class: object) -> dict[str, float]:
+    if not isinstance(by_class, Mapping) or len(by_class) > 1000:
+        raise ValueError("scores: must map each of at most 1000 classes to its probability")
+    chances = {identifier("scores", name): number("scores", score) for name, score in by_class.items()}
+    if abs(math.fsum(chances.values()) - 1) > 0.001 + 1e-13 or min(chances.values()) < 0:
+        raise ValueError("scores: must be probabilities that add up to 1")
+    return chances

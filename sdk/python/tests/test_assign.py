@@ -29,6 +29,19 @@ class RealService(Case):
         report = Report(key)
         self.assertEqual([report.value(m, d.variant) for m in ("gifts", "accuracy", "fallback_rate")], [5, 1, 1])
 
+    def test_class_scores_and_sampled_labels(self):
+        model = {"task": "multiclass", "classes": ["0", "1"], "label": {"outcome": "sampled"}}
+        key, client = self.start(model=model), self.client()
+        d = client.assign(key, "u")
+        for label, chance in ((0, 1), (1, 0.25)):
+            client.predicted(d, label, scores={0: 0.8, 1: 0.2})
+            client.track("sampled", "u", request=label, class_=label, probability=chance)
+        self.assertTrue(client.flush())
+        self.assertEqual(Report(key).value("accuracy", d.variant), 0.2)
+        client.predicted(d, "bad", scores={0: 0.8})
+        client.track("sampled", "u", probability=0)
+        self.assertEqual(client.stats().dropped, 2)
+
     def test_decision_and_exposure(self):
         variants = [{"key": key, "payload": {"model": key}, "threshold": 0.4} for key in ("a", "b")]
         key, client = self.start(variants=variants, eligibility="user.age >= 18"), self.client()

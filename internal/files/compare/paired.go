@@ -1,0 +1,61 @@
+package compare
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/evenhand-ab/evenhand/experiments"
+	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
+)
+
+// mostlyCrossed reports whether over half of the units are in several arms, as no split would leave them.
+func (f *file) mostlyCrossed() bool { return 2*f.crossedUnits() > len(f.arms) }
+
+func (f *file) crossedUnits() (units int) {
+	for _, crossed := range f.crossed {
+		if crossed {
+			units++
+		}
+	}
+	return units
+}
+
+func checkPairing(p *plan.Plan, o *Options) error {
+	isQuantile := func(m plan.Metric) bool { return m.Kind == experiments.Quantile }
+	if o.Weights+o.Covariate != "" || slices.ContainsFunc(p.Metrics, isQuantile) {
+		return errors.New("the arms have the same units and are compared pair by pair, so --weights, --covariate and percentiles do not apply")
+	}
+	return nil
+}
+
+// gather puts the answers of all arms to one request and item in one of its rows, and returns those rows. armAt gives a row's place among them.
+func (m *model) gather(rows []int32, armAt func(row int32) int) (leading []int32, err error) {
+	slices.SortStableFunc(rows, m.bySubject)
+	m.gathered = m.gathered[:0]
+	for from, to := 0, 0; from < len(rows); from = to {
+		lead, place := rows[from], len(m.gathered)
+		m.gathered = append(m.gathered, slices.Repeat([]float64{math.NaN()}, m.answers)...)
+		for ; to < len(rows) && m.bySubject(rows[to], lead) == 0; to++ {
+			row, answer := rows[to], &m.gathered[place+armAt(rows[to])]
+			switch {
+			case math.IsNaN(*answer):
+				*answer = m.cellsAt(row)[1]
+			case m.request == nil && !m.grouped:
+				return nil, fmt.Errorf("the unit %q has several rows in one arm; give --request, to say which belong together", m.unitIDs.Texts[m.units[row]])
+			default:
+				m.repeated++
+				continue
+			}
+			if math.IsNaN(m.labelAt(lead)) && !math.IsNaN(m.labelAt(row)) {
+				lead = row
+			} else if !math.IsNaN(m.labelAt(row)) && m.labelAt(row) != m.labelAt(lead) {
+				return nil, fmt.Errorf("the unit %q has another label in %s than in %s, so they are not the same rows. If each arm numbers its own, give them ids that differ",
+					m.unitIDs.Texts[m.units[row]], m.variants.Texts[m.rowArms[row]], m.variants.Texts[m.rowArms[lead]])
+			}
+		}
+		m.places[lead], leading = int32(place), append(leading, lead)
+	}
+	return leading, nil
+}

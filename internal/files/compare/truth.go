@@ -1,0 +1,146 @@
+package compare
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
+	"github.com/evenhand-ab/evenhand/internal/files/table"
+	"github.com/evenhand-ab/evenhand/internal/reports/report"
+)
+
+// truth is the table of --truth, by the ids that it shares with the predictions.
+type truth struct {
+	table *table.Table
+	// keys names the columns of those ids. A ranking is joined a whole list at a time.
+	keys    []string
+	entries map[string]*truthEntry
+	none    *truthEntry
+	// unmatched has the ids of the predictions that found nothing.
+	unmatched map[string]bool
+	example   string
+}
+
+type truthEntry struct {
+	row     *table.Row
+	matched bool
+	// gains has those of a list's items.
+	gains []plan.Gain
+}
+
+func (f *file) readTruth(ctx context.Context, in *inputs, o *Options) error {
+	t := &truth{table: in.truth, entries: map[string]*truthEntry{}, none: &truthEntry{row: in.truth.EmptyRow()}, unmatched: map[string]bool{}}
+	if o.Request == "" || in.truth.Has(o.Unit) && in.tables[0].Has(o.Unit) {
+		t.keys = append(t.keys, o.Unit)
+	}
+	if t.keys = append(t.keys, o.Request); !o.ranks() {
+		t.keys = append(t.keys, o.Item)
+	}
+	t.keys, f.truth = slices.DeleteFunc(t.keys, func(name string) bool { return name == "" }), t
+	keys, err := t.keysIn(t.table)
+	var item *table.Column
+	if err == nil && o.ranks() {
+		item, err = columnFor(t.table, "item", o.Item)
+	}
+	if err != nil {
+		return err
+	}
+	// A list may have thousands of items, so they are found by key too.
+	gains := map[string]float64{}
+	return t.table.Each(ctx, func(row *table.Row) error {
+		key, err := keyOf(row, keys)
+		if err != nil {
+			return err
+		}
+		entry, repeated := t.entries[key]
+		if !repeated {
+			entry = &truthEntry{row: row.Keep()}
+			t.entries[key], t.example = entry, key
+		}
+		if item != nil {
+			return f.model.addGain(row, item, entry, key, gains)
+		}
+		for _, c := range slices.Concat(f.labels, f.metrics) {
+			if repeated && c.In(t.table) && row.Text(c) != entry.row.Text(c) {
+				return row.Errorf(c, "is %q here and %q on line %d, for the same %q; keep one of them, or give --request and --item that tell them apart", row.Text(c), entry.row.Text(c), entry.row.Line(), t.keys)
+			}
+		}
+		return nil
+	})
+}
+
+func (m *model) addGain(row *table.Row, item *table.Column, into *truthEntry, list string, gains map[string]float64) error {
+	code, err := idCode(&m.itemIDs, row, item)
+	if err != nil {
+		return err
+	}
+	gain, err := m.readLabel(row)
+	key := fmt.Sprint(list, keySeparator, code)
+	switch earlier, repeated := gains[key]; {
+	case err != nil || math.IsNaN(gain) || repeated && earlier == gain:
+		return err
+	case repeated:
+		return row.Errorf(m.labels[0], "is %g here and %g in an earlier row for the same item; keep one of them", gain, earlier)
+	}
+	gains[key], into.gains = gain, append(into.gains, plan.Gain{Item: uint64(code), Value: gain})
+	return nil
+}
+
+func (t *truth) keysIn(holder *table.Table) (columns []*table.Column, err error) {
+	for _, name := range t.keys {
+		column, err := holder.Column(name)
+		if err != nil {
+			return nil, fmt.Errorf("%w; --truth is joined on it, so both tables need it under that name", err)
+		}
+		columns = append(columns, column)
+	}
+	return columns, nil
+}
+
+const keySeparator = "\t"
+
+func keyOf(row *table.Row, columns []*table.Column) (key string, err error) {
+	for i, c := range columns {
+		id, err := requiredID(row, c)
+		if err != nil {
+			return "", err
+		}
+		if i > 0 {
+			key += keySeparator
+		}
+		key += id
+	}
+	return key, nil
+}
+
+// join gives a row of predictions its row of the truth.
+func (t *truth) join(row *table.Row, keys []*table.Column) (*truthEntry, error) {
+	key, err := keyOf(row, keys)
+	entry := t.entries[key]
+	if entry == nil {
+		entry, t.unmatched[key] = t.none, true
+	}
+	entry.matched, row.Joined = true, entry.row
+	return entry, err
+}
+
+// check takes whether some predictions are meant to have no label.
+func (t *truth) check(sparse bool) (report.Check, error) {
+	unused := 0
+	for _, entry := range t.entries {
+		if !entry.matched {
+			unused++
+		}
+	}
+	if unused == len(t.entries) {
+		return report.Check{}, fmt.Errorf("no row of %s matches a prediction on %q: it has such ids as %q, and the predictions such as %q", t.table.Name(), t.keys, t.example, slices.Min(slices.Collect(maps.Keys(t.unmatched))))
+	}
+	counts := fmt.Sprintf("Ids with a prediction and no row in the truth: %s. Ids in the truth with no prediction, which are left out: %s.", report.Count(len(t.unmatched)), report.Count(unused))
+	if !sparse {
+		unused += len(t.unmatched)
+	}
+	return report.Counted("unmatched_rows", unused, 0, counts, counts+" If they are not a random part, the figures do not hold for the whole."), nil
+}
