@@ -25,7 +25,7 @@ def operating_points(y: Array, score: Array, amount: Array, w: Array) -> Values:
     """Reads each point off scikit-learn's ROC curve, along which all counts are linear."""
     fpr, recall, _ = sk.roc_curve(y, score, sample_weight=w, drop_intermediate=False)
     _, by_value, _ = sk.roc_curve(y, score, sample_weight=w * np.where(y == 1, amount, 1), drop_intermediate=False)
-    share = np.average(y, weights=w)
+    share: float = np.average(y, weights=w)
     budget = share * recall + (1 - share) * fpr
     flagged, c = score >= 0.5, 0.107
     standardised = sk.roc_auc_score(y, score, sample_weight=w, max_fpr=c)
@@ -51,7 +51,8 @@ def corrected(rows: Any, measure: Any) -> Values:
 
     def three(nudge: Array) -> Array:
         sampled = nudge * labelled / rows.chance
-        both, scores = np.repeat([1, 0], len(rows)), np.tile(rows.score, 2)
+        both: Array = np.repeat([1, 0], len(rows))
+        scores: Array = np.tile(rows.score, 2)
         by_judge = [measure(both, scores, np.r_[w * rows.judge, w * (1 - rows.judge)]) for w in (nudge, sampled)]
         return np.array([measure(rows.sampled.fillna(0), rows.score, sampled), *by_judge])
 

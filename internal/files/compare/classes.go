@@ -91,7 +91,7 @@ func (k *classScoresReader) fill(m *model, rows []int32, r *plan.Request) {
 
 // positiveReader is for --positive. An answer may be a class too.
 type positiveReader struct {
-	scoreReader
+	taskReader
 	positive string
 	// labels and answers have the texts that occur.
 	labels, answers names
@@ -119,7 +119,7 @@ func (p *positiveReader) score(row *table.Row, model int, c []*table.Column) (fl
 	if text := row.Text(c[0]); strings.IndexFunc(text, unicode.IsLetter) == 0 || strings.IndexFunc(text, unicode.IsDigit) < 0 {
 		return p.class(row, c[0], &p.answers)
 	}
-	return p.scoreReader.score(row, model, c)
+	return p.taskReader.score(row, model, c)
 }
 
 // review refuses a positive class that no label has, and answers that are neither numbers nor classes.

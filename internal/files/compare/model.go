@@ -24,23 +24,11 @@ type taskReader interface {
 }
 
 // readers goes by what a task's predictions have.
-var readers = map[known.Field]func(*Options) (taskReader, error){
-	known.Score: func(o *Options) (taskReader, error) {
-		if o.Positive != "" {
-			return &positiveReader{scoreReader: scoreReader{numbers{o.task()}, o.Threshold}, positive: o.Positive}, nil
-		}
-		return scoreReader{numbers{o.task()}, o.Threshold}, nil
-	},
-	known.Class: func(o *Options) (taskReader, error) {
-		if o.ClassScores != nil {
-			return newClassScoresReader(o.models())
-		}
-		return new(classReader), nil
-	},
-	known.Items: func(o *Options) (taskReader, error) {
-		return rankingReader{numbers{o.task()}, o.Input == trecInput}, nil
-	},
-	known.Vector: func(*Options) (taskReader, error) { return new(vectorReader), nil },
+var readers = map[known.Field]func(*Options) taskReader{
+	known.Score:  func(o *Options) taskReader { return scoreReader{numbers{o.task()}, o.Threshold} },
+	known.Class:  func(*Options) taskReader { return new(classReader) },
+	known.Items:  func(o *Options) taskReader { return rankingReader{numbers{o.task()}, o.Input == trecInput} },
+	known.Vector: func(*Options) taskReader { return new(vectorReader) },
 }
 
 // model holds the predictions and labels of every row.
@@ -73,7 +61,12 @@ func newModel(f *file, o *Options) (m *model, err error) {
 	if m.gains, ok = parsePairs(o.Gains); !ok || slices.ContainsFunc(m.gains, func(gain pair) bool { return gain.number <= 0 }) {
 		return nil, errors.New("--gains must give each column one gain over 0, such as click=1,purchase=5")
 	}
-	m.taskReader, err = readers[o.task().Answer](o)
+	switch m.taskReader = readers[o.task().Answer](o); {
+	case o.Positive != "":
+		m.taskReader = &positiveReader{taskReader: m.taskReader, positive: o.Positive}
+	case o.ClassScores != nil:
+		m.taskReader, err = newClassScoresReader(o.models())
+	}
 	return m, err
 }
 

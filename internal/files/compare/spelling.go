@@ -1,10 +1,6 @@
 package compare
 
 import (
-	"strings"
-
-	"golang.org/x/text/unicode/norm"
-
 	"github.com/evenhand-ab/evenhand/internal/base/dictionary"
 	"github.com/evenhand-ab/evenhand/internal/files/table"
 )
@@ -21,7 +17,7 @@ func (n *names) code(row *table.Row, c *table.Column, name string) (int32, error
 	if seen {
 		return code, nil
 	}
-	if twin, clash := n.folded.Code(strings.TrimRight(strings.ToLower(norm.NFKC.String(name)), ".")); clash {
+	if twin, clash := n.folded.Code(table.Respelled(name)); clash {
 		return 0, row.Errorf(c, "%q and %q differ only in case, a full stop or the form of a letter; spell it one way", name, n.Texts[twin])
 	}
 	return code, nil

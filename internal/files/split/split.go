@@ -77,7 +77,7 @@ func (f *File) read(ctx context.Context, o Options) (strata []int, err error) {
 	err = f.Each(ctx, func(row *table.Row) error {
 		f.Rows++
 		if class != nil {
-			code, _ := classes.Code(strings.ToLower(row.Text(class)))
+			code, _ := classes.Code(table.Respelled(row.Text(class)))
 			strata = append(strata, int(code))
 		}
 		if unit == nil {

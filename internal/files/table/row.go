@@ -153,3 +153,8 @@ func isASCII(text string) bool {
 	}
 	return true
 }
+
+// Respelled is equal for names that differ only in case, a last full stop or the form of a letter.
+func Respelled(name string) string {
+	return strings.TrimRight(strings.ToLower(norm.NFKC.String(name)), ".")
+}
