@@ -1,16 +1,26 @@
 package accumulate
 
-import "github.com/evenhand-ab/evenhand/internal/base/guard"
+import (
+	"github.com/evenhand-ab/evenhand/internal/base/guard"
+	"gonum.org/v1/gonum/floats"
+)
 
 // Total adds up a column, whatever the weights.
-func Total(t Table, c Column) float64 { return sumOver(t, Of(c)) }
-
-func sumOver(t Table, values Values) float64 {
+func Total(t Table, c Column) float64 {
 	return Reduce(t, func(total *sum, b *Block) {
-		for _, x := range values(b) {
-			total.add(x)
+		switch column := &b.stored.columns[ownColumns+int(c)]; {
+		case column.bytesEach == 0:
+			total.add(column.constant * float64(b.stored.rows))
+		case column.bytesEach == 1: // whole numbers, which add up exactly
+			total.add(floats.Sum(b.Column(c)))
+		default:
+			total.addAll(b.Column(c))
 		}
 	}, func(into, from *sum) { into.merge(*from) }).value()
+}
+
+func sumOver(t Table, values Values) float64 {
+	return Reduce(t, func(total *sum, b *Block) { total.addAll(values(b)) }, func(into, from *sum) { into.merge(*from) }).value()
 }
 
 // Counts counts rows by a whole number from 0. It ends with the largest that occurs.

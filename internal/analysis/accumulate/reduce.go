@@ -154,6 +154,12 @@ func (s *sum) add(x float64) {
 	s.rounded, s.lost = total, s.lost+(s.rounded-(total-taken))+(x-taken)
 }
 
+func (s *sum) addAll(values []float64) {
+	for _, x := range values {
+		s.add(x)
+	}
+}
+
 func (s *sum) merge(other sum) {
 	s.add(other.rounded)
 	s.lost += other.lost
