@@ -234,9 +234,13 @@ func (t Task) Offered() (names []string) {
 
 // Misnumbered says what number a metric takes, if a name is its own but for that. Otherwise it is empty.
 func (t Task) Misnumbered(name string) string {
-	asked, _, _ := strings.Cut(name, "@")
+	asked, number, _ := strings.Cut(name, "@")
+	at, err := strconv.ParseFloat(number, 64)
 	for _, m := range t.metrics() {
 		if stem, letter := m.parameter(); stem == asked && letter != "" {
+			if err == nil && parameters[letter].Has(at) {
+				return fmt.Sprintf("%.60q must be written %s", name, Choice{m, at})
+			}
 			return fmt.Sprintf("%.60q is not %s, where %s is %s", name, m.Name, letter, parameters[letter].Words)
 		}
 	}

@@ -29,7 +29,7 @@ func columnFor(t *table.Table, flag, name string) (*table.Column, error) {
 	return nil, err
 }
 
-var plainWord = regexp.MustCompile(`^[\pL\pN_.+/:-]+$`)
+var plainWord = regexp.MustCompile(`^[\pL\pN_.,+/:-]+$`)
 
 // typed writes a text for a shell.
 func typed(text string) string {
@@ -92,9 +92,14 @@ func (in *inputs) advise(ctx context.Context, err error, o *Options) error {
 	if !is {
 		return err
 	}
+	if headers := in.tables[0].Headers(); len(headers) == 1 && len(strings.Fields(headers[0])) == len(runFields) {
+		return fmt.Errorf("%w; for TREC runs, try --input trec, with the qrels as --truth", err)
+	}
 	given := map[string]bool{"score": o.hasModel(), "label": o.Label != "", "item": o.Item != "", "request": o.Request+o.Unit != ""}
 	t, flags := in.tables[0], ""
-	free := slices.DeleteFunc(profiles(ctx, t), func(p *profile) bool { return slices.Contains(o.headers(), p.name) })
+	free := slices.DeleteFunc(profiles(ctx, t), func(p *profile) bool {
+		return slices.Contains(o.headers(), p.name) || p.name == t.Likely(table.UsualNames["unit"]...)
+	})
 	for _, flag := range slices.DeleteFunc(lack.flags, func(flag string) bool { return given[flag] }) {
 		name := t.Likely(table.UsualNames[flag]...)
 		if i := slices.IndexFunc(free, func(p *profile) bool { return suits[flag] != nil && suits[flag](p) }); i >= 0 && (name == "" || slices.Contains(o.headers(), name)) {
@@ -131,6 +136,8 @@ func (in *inputs) taskFor(ctx context.Context, column *table.Column, o *Options)
 	switch {
 	case !o.task().HasThreshold && !label.hasText, len(values) == 0:
 		return "for another kind of model, give --task"
+	case len(values) > 2 && !slices.ContainsFunc(values, func(class string) bool { return !in.has(class) }):
+		return "in place of --score, try --class-scores " + typed(strings.Join(slices.Sorted(slices.Values(values)), ","))
 	case len(values) <= 2 || label.hasText && score.fractions:
 		return "say which is the positive class, as with --positive " + typed(values[0])
 	case label.hasText || !label.fractions && !score.fractions && len(values) <= 20:

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 
@@ -95,9 +96,12 @@ type positiveReader struct {
 	positive string
 	// labels and answers have the texts that occur.
 	labels, answers names
+	// numbers has, by model, the first distinct answers that are numbers. If all are labels, they are classes too.
+	numbers    [][]float64
+	areClasses []bool
 }
 
-const maxTextLabels = 1000
+const maxTextLabels, mostNumberedClasses = 1000, 50
 
 func (p *positiveReader) class(row *table.Row, c *table.Column, seen *names) (float64, error) {
 	name := row.Category(c)
@@ -119,8 +123,24 @@ func (p *positiveReader) score(row *table.Row, model int, c []*table.Column) (fl
 	if text := row.Text(c[0]); strings.IndexFunc(text, unicode.IsLetter) == 0 || strings.IndexFunc(text, unicode.IsDigit) < 0 {
 		return p.class(row, c[0], &p.answers)
 	}
-	return p.taskReader.score(row, model, c)
+	score, err := p.taskReader.score(row, model, c)
+	if seen := &p.numbers[model]; len(*seen) <= mostNumberedClasses && !math.IsNaN(score) && !slices.Contains(*seen, score) {
+		*seen = append(*seen, score)
+	}
+	return score, err
 }
+
+func (p *positiveReader) fill(m *model, rows []int32, r *plan.Request) {
+	p.taskReader.fill(m, rows, r)
+	for i := range r.Outputs {
+		if o := &r.Outputs[i]; p.areClasses[min(i, len(p.areClasses)-1)] {
+			o.Positive = classNumbered(o.Score) == p.positive
+			o.Score = accumulate.Indicator(o.Positive)
+		}
+	}
+}
+
+func classNumbered(x float64) string { return strconv.FormatFloat(x, 'f', -1, 64) }
 
 // review refuses a positive class that no label has, and answers that are neither numbers nor classes.
 func (p *positiveReader) review() (note string, err error) {
@@ -135,6 +155,9 @@ func (p *positiveReader) review() (note string, err error) {
 		if !isLabel(answer) {
 			return "", fmt.Errorf("--score has %.60q, which is neither a number nor one of the labels, %.40q", answer, shown)
 		}
+	}
+	for _, numbers := range p.numbers {
+		p.areClasses = append(p.areClasses, numbers != nil && len(numbers) <= mostNumberedClasses && !slices.ContainsFunc(numbers, func(x float64) bool { return !isLabel(classNumbered(x)) }))
 	}
 	if len(shown) > 2 {
 		note = fmt.Sprintf("Of the labels %.40q, all but %q count as negative.", shown, p.positive)

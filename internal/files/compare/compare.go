@@ -63,6 +63,9 @@ func (s *stream) prepare(ctx context.Context) (p plan.Plan, err error) {
 			s.aboutLabels, err = reader.review()
 		}
 	}
+	if s.probabilities != nil && !s.hasSampledLabel() {
+		return p, fmt.Errorf("the column %q of --probability is empty wherever there is a label", o.Probability)
+	}
 	s.paired = s.rowArms != nil && (o.Design == pairedDesign || o.Variant == "" && (o.Input == trecInput || s.mostlyCrossed()))
 	if s.paired && err == nil {
 		err = checkPairing(&p, o)

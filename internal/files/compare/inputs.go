@@ -15,6 +15,8 @@ type inputs struct {
 	tables []*table.Table
 	// names has the variant that each of them is, unless its rows say.
 	names []string
+	// sheets lists those of the workbooks that have several.
+	sheets []string
 	// truth is nil without --truth.
 	truth *table.Table
 }
@@ -35,7 +37,7 @@ func openInputs(paths []string, o *Options) (in *inputs, err error) {
 		for _, t := range tables {
 			name, long := extensions.ReplaceAllString(filepath.Base(path), ""), path
 			if len(tables) > 1 {
-				name, long = t.Sheet(), t.Name()
+				name, long, in.sheets = t.Sheet(), t.Name(), append(in.sheets, t.Sheet())
 			}
 			in.tables, in.names, longNames = append(in.tables, t), append(in.names, name), append(longNames, long)
 		}
@@ -80,7 +82,10 @@ func (in *inputs) assumptions() (notes []string) {
 	return notes
 }
 
-func (in *inputs) warnings() (warnings []string) {
+func (in *inputs) warnings(o *Options) (warnings []string) {
+	if in.sheets != nil && (o.Variant != "" || o.sideBySide()) && !o.Table.NamesSheets() {
+		warnings = []string{fmt.Sprintf("The sheets %q were stacked. If one is a summary or a copy of another, name the right ones with --sheet.", in.sheets)}
+	}
 	for _, t := range in.all() {
 		warnings = append(warnings, t.Warnings()...)
 	}

@@ -52,7 +52,7 @@ type model struct {
 	gathered []float64
 	places   []int32
 
-	withoutScore, repeated int
+	withoutScore, repeated, partlyLabelled int
 }
 
 func newModel(f *file, o *Options) (m *model, err error) {
@@ -63,7 +63,7 @@ func newModel(f *file, o *Options) (m *model, err error) {
 	}
 	switch m.taskReader = readers[o.task().Answer](o); {
 	case o.Positive != "":
-		m.taskReader = &positiveReader{taskReader: m.taskReader, positive: o.Positive}
+		m.taskReader = &positiveReader{taskReader: m.taskReader, positive: o.Positive, numbers: make([][]float64, m.answers)}
 	case o.ClassScores != nil:
 		m.taskReader, err = newClassScoresReader(o.models())
 	}
@@ -110,13 +110,22 @@ func (m *model) readLabel(row *table.Row) (label float64, err error) {
 	return label, nil
 }
 
-// add takes the row's part of the truth, or nil. It reports whether the row has a label.
-func (m *model) add(row *table.Row, entry *truthEntry) (labelled bool, err error) {
-	label := math.NaN()
+// add takes the row's part of the truth, or nil.
+func (m *model) add(row *table.Row, entry *truthEntry) error {
+	request, err := idCode(&m.requestIDs, row, m.request)
+	if err != nil {
+		return err
+	}
+	item, err := idCode(&m.itemIDs, row, m.item)
+	if err != nil {
+		return err
+	}
+	m.requests, m.items = append(m.requests, request), append(m.items, item)
+	var label float64
 	if m.grouped && entry != nil {
-		m.lists, labelled = append(m.lists, entry), entry.gains != nil
+		m.lists, label = append(m.lists, entry), m.truth.gainOf(entry, item)
 	} else if label, err = m.readLabel(row); err != nil {
-		return false, err
+		return err
 	}
 	if math.IsNaN(label) && m.fallback != nil {
 		label = *m.fallback
@@ -125,17 +134,11 @@ func (m *model) add(row *table.Row, entry *truthEntry) (labelled bool, err error
 	for i, columns := range m.scores {
 		score, err := m.score(row, i, columns)
 		if err != nil {
-			return false, err
+			return err
 		}
 		m.cells = append(m.cells, score)
 	}
-	request, err := idCode(&m.requestIDs, row, m.request)
-	if err != nil {
-		return false, err
-	}
-	item, err := idCode(&m.itemIDs, row, m.item)
-	m.requests, m.items = append(m.requests, request), append(m.items, item)
-	return labelled || !math.IsNaN(label), err
+	return nil
 }
 
 func requiredID(row *table.Row, column *table.Column) (string, error) {
@@ -196,6 +199,10 @@ func (m *model) requestsOf(rows []int32, control int) []plan.Request {
 		r.Amount, r.Judgement = at(m.amounts, group[0]), at(m.judgements, group[0])
 		if labelled := slices.IndexFunc(group, m.isLabelled); labelled >= 0 {
 			r.State, r.Truth.Probability = plan.Labelled, m.probabilityAt(group[labelled])
+			// What is sampled is a whole list: an item that nobody has looked at would count as not relevant.
+			if r.Truth.Probability.Weight() > 1 && slices.ContainsFunc(group, func(row int32) bool { return m.scored(row) && math.IsNaN(m.labelAt(row)) }) {
+				m.partlyLabelled++
+			}
 		}
 		m.fill(m, group, r)
 		first := r.Outputs[control]

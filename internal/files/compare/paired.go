@@ -48,6 +48,10 @@ func (m *model) gather(rows []int32, armAt func(row int32) int) (leading []int32
 				m.repeated++
 				continue
 			}
+			if what := m.differing(lead, row); what != "" {
+				return nil, fmt.Errorf("for the unit %q, %s and %s differ in %s. Arms that are compared on the same rows must share it, as from --truth; a probability is then that of a label from any of them",
+					m.unitIDs.Texts[m.units[row]], m.variants.Texts[m.rowArms[lead]], m.variants.Texts[m.rowArms[row]], what)
+			}
 			if math.IsNaN(m.labelAt(lead)) && !math.IsNaN(m.labelAt(row)) {
 				lead = row
 			} else if !math.IsNaN(m.labelAt(row)) && m.labelAt(row) != m.labelAt(lead) {
@@ -58,4 +62,18 @@ func (m *model) gather(rows []int32, armAt func(row int32) int) (leading []int32
 		m.places[lead], leading = int32(place), append(leading, lead)
 	}
 	return leading, nil
+}
+
+// differing names what two rows of one request do not agree on, although it is the request's own.
+func (m *model) differing(a, b int32) (what string) {
+	differ := func(byRow []float64) bool { return math.Abs(at(byRow, a)-at(byRow, b)) > 0 }
+	switch {
+	case differ(m.probabilities), m.probabilityAt(a)*m.probabilityAt(b) > 0 && m.isLabelled(a) != m.isLabelled(b):
+		return "their sample of labels"
+	case differ(m.judgements):
+		return "the judge's value"
+	case differ(m.amounts):
+		return "the amount"
+	}
+	return ""
 }

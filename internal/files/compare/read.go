@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -116,17 +117,17 @@ func (f *file) add(row *table.Row, variant string, keys []*table.Column, o *Opti
 		f.values = append(f.values, value)
 	}
 	f.crossed[unit] = f.crossed[unit] || f.arms[unit] != arm
-	labelled := f.model == nil && !math.IsNaN(f.values[len(f.values)-len(f.metrics)])
 	if f.model != nil {
-		if labelled, err = f.model.add(row, entry); err != nil {
-			return err
-		}
+		err = f.model.add(row, entry)
 	}
-	return f.addWeighing(row, labelled, o)
+	if err == nil && entry != nil {
+		err = f.truth.useOnce(row, entry, arm, f.metrics)
+	}
+	return cmp.Or(err, f.addWeighing(row, o))
 }
 
 // addWeighing reads the row's amount, probability and judgement.
-func (f *file) addWeighing(row *table.Row, labelled bool, o *Options) (err error) {
+func (f *file) addWeighing(row *table.Row, o *Options) (err error) {
 	if f.amount == nil && f.probability == nil && f.judge == nil {
 		return nil
 	}
@@ -147,8 +148,8 @@ func (f *file) addWeighing(row *table.Row, labelled bool, o *Options) (err error
 		return fault
 	})
 	read(f.probability, &f.probabilities, func(x float64) (fault string) {
-		if err := event.CheckProbability(x); err != nil && labelled && !math.IsNaN(x) {
-			fault = "the chance of a label " + event.AsError(err).Message
+		if err := event.CheckProbability(x); err != nil && !math.IsNaN(x) {
+			fault = "the chance of a label " + event.AsError(err).Message + "; nothing can be said of rows that had none"
 		}
 		return fault
 	})
@@ -176,6 +177,15 @@ func (f *file) probabilityAt(row int32) plan.Probability {
 		return plan.Probability(p)
 	}
 	return 0
+}
+
+func (f *file) hasSampledLabel() bool {
+	for row, p := range f.probabilities {
+		if p > 0 && (f.model != nil && f.model.isLabelled(int32(row)) || f.model == nil && !math.IsNaN(f.values[row*len(f.metrics)])) {
+			return true
+		}
+	}
+	return false
 }
 
 func (f *file) arm(row *table.Row, variant string) (int32, error) {

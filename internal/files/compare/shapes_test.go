@@ -2,6 +2,7 @@ package compare
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -10,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"github.com/xuri/excelize/v2"
 
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
@@ -174,4 +176,43 @@ func TestARefusalGivesTheFlagThatWouldWork(t *testing.T) {
 		_, err := run(t, rows, o)
 		require.ErrorContains(t, err, says)
 	}
+}
+
+func TestFilesThatWouldGiveAWrongNumberAreRefused(t *testing.T) {
+	f := folder{t, t.TempDir(), madeUp()}
+	model, ranking := Options{Request: "id", Scores: []string{"p"}, Label: "y", Probability: "chance"}, Options{Task: "ranking", Request: "user", Item: "doc", Scores: []string{"p"}, Label: "y"}
+	rows := func(name, cells string) string {
+		return f.write(name, "id,user,doc,arm,p,y,chance", "{id},{user},{doc},{arm},{old},"+cells)
+	}
+	refused := func(says string, o Options, paths ...string) {
+		t.Helper()
+		_, err := Run(t.Context(), paths, withDefaults(o))
+		require.ErrorContains(t, err, says)
+	}
+	refused("differ in their sample of labels", model, rows("a", "{y},0.5"), rows("b", "{y},0.2"))
+	refused("differ in their sample of labels", model, rows("a", "{y},0.5"), rows("b", ",0.5"))
+	refused("must be over 0", model, rows("a", ",0"))
+	refused("of --probability is empty", model, rows("a", "{y},"))
+	refused("would count twice", Options{Variant: "arm", Unit: "user", Metrics: []string{"x"}, Truth: f.write("t", "user,x", "{id},1")}, rows("a", ","))
+	refused("add up each one's values first", Options{Variant: "arm", Unit: "user", Metrics: []string{"x"}, Truth: f.write("t", "user,x", "{user},1")}, rows("a", ","))
+	ranking.Truth = f.write("t", "user,doc,y", "{user},D{doc},{y}")
+	refused("none of the ranked items", ranking, rows("a", ","))
+	ranking.Truth, ranking.Probability = f.write("t", "user,doc,y", "{user},{y},1"), "chance"
+	refused("the chance that a whole list was labelled", ranking, rows("a", ",0.5"))
+}
+
+func TestAnswersThatAreNumberedClassesFollowThePositiveOne(t *testing.T) {
+	requireValues(t, "y,p\n1,1\n1,2\n2,2\n2,2\n", Options{Scores: []string{"p"}, Label: "y", Positive: "1"}, "p", map[string]float64{"recall": 0.5, "fpr": 0})
+}
+
+func TestAMergedCellCountsInEachOfItsRows(t *testing.T) {
+	book, path := excelize.NewFile(), filepath.Join(t.TempDir(), "a.xlsx")
+	for i, row := range [][]any{{"arm", "x"}, {"control", 1}, {nil, 2}, {"b", 4}} {
+		require.NoError(t, book.SetSheetRow("Sheet1", fmt.Sprint("A", i+1), &row))
+	}
+	copied, err := book.NewSheet("copy")
+	require.NoError(t, errors.Join(err, book.MergeCell("Sheet1", "A2", "A3"), book.CopySheet(0, copied), book.SaveAs(path)))
+	r := compareFiles(t, Options{Variant: "arm", Metrics: []string{"x"}}, path)
+	require.EqualValues(t, 1.5, r.Metric("x").Values["control"].Value)
+	require.Contains(t, r.Check("misread_rows").Message, `The sheets ["Sheet1" "copy"] were stacked`)
 }

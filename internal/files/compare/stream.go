@@ -174,6 +174,9 @@ func (s *stream) checks(answers plan.Answers) (checks []report.Check, err error)
 	if answers.ClassMismatch != "" {
 		return nil, errors.New(answers.ClassMismatch + " With --task multiclass, --score is the predicted class, spelled as in --label; probabilities of a 0 or 1 label need --task binary, and those of each class --class-scores")
 	}
+	if s.model != nil && s.model.partlyLabelled > 0 {
+		return nil, fmt.Errorf("in a ranking, --probability is the chance that a whole list was labelled, but %s such lists have ranked items with no label; if those were seen and not relevant, give them 0", report.Count(s.model.partlyLabelled))
+	}
 	if crossed := s.crossedUnits(); s.unit != nil && s.rowArms != nil && !s.paired {
 		checks = append(checks, report.Counted("multiple_exposures", crossed, len(s.arms), "No unit has two variants.", fmt.Sprintf(
 			"%s of %s units have rows in more than one variant; they stay in their first, and %s predictions from other variants are left out. If every arm has the same units, give --design paired.",
@@ -186,7 +189,7 @@ func (s *stream) checks(answers plan.Answers) (checks []report.Check, err error)
 		}
 		checks = append(checks, c)
 	}
-	if warnings := s.inputs.warnings(); warnings != nil {
+	if warnings := s.inputs.warnings(s.options); warnings != nil {
 		checks = append(checks, report.Counted("misread_rows", len(warnings), 0, "", strings.Join(warnings, " ")))
 	}
 	return append(checks, s.missingValues(answers)), nil

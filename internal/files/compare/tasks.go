@@ -145,7 +145,7 @@ func (k rankingReader) fill(m *model, rows []int32, r *plan.Request) {
 		r.Truth.Gains = m.lists[rows[0]].gains
 	}
 	for _, row := range rows {
-		if gain := m.labelAt(row); gain > 0 {
+		if gain := m.labelAt(row); gain > 0 && m.lists == nil {
 			r.Truth.Gains = append(r.Truth.Gains, plan.Gain{Item: uint64(m.items[row]), Value: gain})
 		}
 	}

@@ -22,17 +22,27 @@ type truth struct {
 	// unmatched has the ids of the predictions that found nothing.
 	unmatched map[string]bool
 	example   string
+	// gains has those of all lists. Of the ranked items in those lists, found counts the ones that it has.
+	gains         map[listedItem]float64
+	ranked, found int
+}
+
+type listedItem struct {
+	list *truthEntry
+	item int32
 }
 
 type truthEntry struct {
 	row     *table.Row
 	matched bool
+	// arms has those that have taken its metrics.
+	arms []int32
 	// gains has those of a list's items.
 	gains []plan.Gain
 }
 
 func (f *file) readTruth(ctx context.Context, in *inputs, o *Options) error {
-	t := &truth{table: in.truth, entries: map[string]*truthEntry{}, none: &truthEntry{row: in.truth.EmptyRow()}, unmatched: map[string]bool{}}
+	t := &truth{table: in.truth, entries: map[string]*truthEntry{}, none: &truthEntry{row: in.truth.EmptyRow()}, unmatched: map[string]bool{}, gains: map[listedItem]float64{}}
 	if o.Request == "" || in.truth.Has(o.Unit) && in.tables[0].Has(o.Unit) {
 		t.keys = append(t.keys, o.Unit)
 	}
@@ -48,8 +58,6 @@ func (f *file) readTruth(ctx context.Context, in *inputs, o *Options) error {
 	if err != nil {
 		return err
 	}
-	// A list may have thousands of items, so they are found by key too.
-	gains := map[string]float64{}
 	return t.table.Each(ctx, func(row *table.Row) error {
 		key, err := keyOf(row, keys)
 		if err != nil {
@@ -61,10 +69,13 @@ func (f *file) readTruth(ctx context.Context, in *inputs, o *Options) error {
 			t.entries[key], t.example = entry, key
 		}
 		if item != nil {
-			return f.model.addGain(row, item, entry, key, gains)
+			return f.model.addGain(row, item, entry)
 		}
-		for _, c := range slices.Concat(f.labels, f.metrics) {
-			if repeated && c.In(t.table) && row.Text(c) != entry.row.Text(c) {
+		if c := t.metricAmong(f.metrics); c != nil && repeated {
+			return row.Errorf(c, "line %d has the same %q; add up each one's values first, or give --request to tell them apart", entry.row.Line(), t.keys)
+		}
+		for _, c := range f.labels {
+			if repeated && row.Text(c) != entry.row.Text(c) {
 				return row.Errorf(c, "is %q here and %q on line %d, for the same %q; keep one of them, or give --request and --item that tell them apart", row.Text(c), entry.row.Text(c), entry.row.Line(), t.keys)
 			}
 		}
@@ -72,13 +83,13 @@ func (f *file) readTruth(ctx context.Context, in *inputs, o *Options) error {
 	})
 }
 
-func (m *model) addGain(row *table.Row, item *table.Column, into *truthEntry, list string, gains map[string]float64) error {
+func (m *model) addGain(row *table.Row, item *table.Column, into *truthEntry) error {
 	code, err := idCode(&m.itemIDs, row, item)
 	if err != nil {
 		return err
 	}
 	gain, err := m.readLabel(row)
-	key := fmt.Sprint(list, keySeparator, code)
+	gains, key := m.truth.gains, listedItem{into, code}
 	switch earlier, repeated := gains[key]; {
 	case err != nil || math.IsNaN(gain) || repeated && earlier == gain:
 		return err
@@ -86,6 +97,40 @@ func (m *model) addGain(row *table.Row, item *table.Column, into *truthEntry, li
 		return row.Errorf(m.labels[0], "is %g here and %g in an earlier row for the same item; keep one of them", gain, earlier)
 	}
 	gains[key], into.gains = gain, append(into.gains, plan.Gain{Item: uint64(code), Value: gain})
+	return nil
+}
+
+// gainOf is NaN for an item that is not in the truth.
+func (t *truth) gainOf(list *truthEntry, item int32) float64 {
+	gain, found := t.gains[listedItem{list, item}]
+	if list != t.none {
+		t.ranked++
+	}
+	if !found {
+		return math.NaN()
+	}
+	t.found++
+	return gain
+}
+
+// metricAmong returns one that lies in the truth, or nil.
+func (t *truth) metricAmong(metrics []*table.Column) *table.Column {
+	if i := slices.IndexFunc(metrics, func(c *table.Column) bool { return c.In(t.table) }); i >= 0 {
+		return metrics[i]
+	}
+	return nil
+}
+
+// useOnce refuses a row that would add a metric of the truth to its arm for a second time.
+func (t *truth) useOnce(row *table.Row, entry *truthEntry, arm int32, metrics []*table.Column) error {
+	c := t.metricAmong(metrics)
+	if c == nil || entry == t.none {
+		return nil
+	}
+	if slices.Contains(entry.arms, arm) {
+		return row.Errorf(nil, "an earlier row has the same %q, so the %s of the truth would count twice; keep one row for each", t.keys, c.Name())
+	}
+	entry.arms = append(entry.arms, arm)
 	return nil
 }
 
@@ -139,6 +184,11 @@ func (t *truth) check(sparse bool) (report.Check, error) {
 		return report.Check{}, fmt.Errorf("no row of %s matches a prediction on %q: it has such ids as %q, and the predictions such as %q", t.table.Name(), t.keys, t.example, slices.Min(slices.Collect(maps.Keys(t.unmatched))))
 	}
 	counts := fmt.Sprintf("Ids with a prediction and no row in the truth: %s. Ids in the truth with no prediction, which are left out: %s.", report.Count(len(t.unmatched)), report.Count(unused))
+	if t.ranked > 0 && t.found == 0 {
+		return report.Check{}, fmt.Errorf("none of the ranked items is in %s; see that both spell them alike", t.table.Name())
+	} else if t.ranked > 0 {
+		counts += fmt.Sprintf(" It has %s of the ranked items, and the rest count as not relevant.", report.Percent(float64(t.found)/float64(t.ranked)))
+	}
 	if !sparse {
 		unused += len(t.unmatched)
 	}

@@ -118,6 +118,7 @@ func (f *file) bind() (err error) {
 	if err := f.bindAttributes(); err != nil {
 		return err
 	}
+	f.warnOfUnread()
 	return f.requireMeantValue()
 }
 
@@ -205,6 +206,19 @@ func (f *file) requireMeantValue() error {
 	}
 	return fmt.Errorf("%s has no column \"value\", so every row would have the value 1, yet it has unused columns (%s); give --column value=%s (for classes, --column class=HEADER), or --value 1 if that is meant",
 		f.table.Name(), quote(suspects), cmp.Or(f.table.Likely(table.UsualNames["value"]...), "HEADER"))
+}
+
+// warnOfUnread points out the columns without which a report would be wrong.
+func (f *file) warnOfUnread() {
+	for _, header := range f.unusedHeaders() {
+		_, leftOut := f.Columns["probability"]
+		switch m := f.named.Model; {
+		case f.Type == event.Outcome && strings.EqualFold(header, "probability") && !leftOut:
+			f.warn("If the column %q is each label's chance of being sampled, give --column probability=%[1]s. Without it the labels are not weighted, and metrics may be far off.", header)
+		case f.Type == event.Prediction && m != nil && header == m.Amount:
+			f.warn("The experiment weighs by %q, which is stored only with --attribute %[1]s.", header)
+		}
+	}
 }
 
 func (f *file) unusedHeaders() []string {

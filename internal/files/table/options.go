@@ -83,3 +83,6 @@ func (o Options) AnySheet() Options {
 	o.sheets = nil
 	return o
 }
+
+// NamesSheets reports whether --sheet is given.
+func (o Options) NamesSheets() bool { return o.sheets != nil }

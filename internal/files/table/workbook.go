@@ -17,6 +17,8 @@ const (
 	zipMagic = "PK\x03\x04"
 	// A workbook is held in memory as it is stored, and unpacked into the temporary folder.
 	maxWorkbookBytes, maxUnpackedBytes = 256 << 20, 2 << 30
+	// Merged cells can be found only by parsing a whole sheet into memory.
+	maxMergedBytes = 4 << 20
 )
 
 // sheet is where a table lies in a workbook.
@@ -47,7 +49,7 @@ func openSheets(name string, o Options, s *source) (tables []*Table, err error) 
 			return nil, errors.Join(fmt.Errorf("%s has no sheet %q; its sheets are %q", name, sheetName, book.GetSheetList()), CloseAll(tables))
 		}
 		t := &Table{name: name + ", sheet " + sheetName, options: o, sheet: &sheet{sheetName, properties.Date1904 != nil && *properties.Date1904}}
-		if err := t.open(func() (*source, error) { return sheetAsCSV(book, sheetName) }); err == nil {
+		if err := t.open(func() (*source, error) { return sheetAsCSV(book, sheetName, s.size <= maxMergedBytes) }); err == nil {
 			tables = append(tables, t)
 		} else if !errors.Is(err, errEmpty) || o.sheets != nil {
 			return nil, errors.Join(err, CloseAll(tables))
@@ -78,7 +80,12 @@ func withoutOtherSheets(all []*Table, o Options) (kept []*Table) {
 }
 
 // sheetAsCSV gives each row one line, so that messages have the sheet's own numbers. Cells are as they are stored, not as they are shown.
-func sheetAsCSV(book *excelize.File, name string) (*source, error) {
+func sheetAsCSV(book *excelize.File, name string, fillMerged bool) (*source, error) {
+	if fillMerged {
+		if err := fillDown(book, name); err != nil {
+			return nil, err
+		}
+	}
 	rows, err := book.Rows(name)
 	if err != nil {
 		return nil, err
@@ -102,6 +109,29 @@ func sheetAsCSV(book *excelize.File, name string) (*source, error) {
 		out.Flush()
 		return errors.Join(out.Error(), rows.Error())
 	})
+}
+
+// fillDown gives each row of a merged cell its value, which is stored in the first alone.
+func fillDown(book *excelize.File, sheet string) error {
+	merged, err := book.GetMergeCells(sheet, true)
+	if err != nil || len(merged) == 0 {
+		return err
+	}
+	err = book.UnmergeCell(sheet, "A1", "XFD1048576")
+	room := excelize.TotalRows
+	for _, cells := range merged {
+		column, top, _ := excelize.CellNameToCoordinates(cells.GetStartAxis()) // the library has just written both
+		_, bottom, _ := excelize.CellNameToCoordinates(cells.GetEndAxis())
+		if room -= bottom - top; room < 0 {
+			return errors.New("its merged cells span more rows than a sheet has; unmerge them")
+		}
+		value, _ := book.GetCellValue(sheet, cells.GetStartAxis())
+		for row := top + 1; row <= bottom && err == nil; row++ {
+			cell, _ := excelize.CoordinatesToCellName(column, row)
+			err = book.SetCellStr(sheet, cell, value)
+		}
+	}
+	return err
 }
 
 // stampOf reads the serial number under which a sheet keeps a date.
