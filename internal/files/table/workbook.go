@@ -81,8 +81,9 @@ func withoutOtherSheets(all []*Table, o Options) (kept []*Table) {
 
 // sheetAsCSV gives each row one line, so that messages have the sheet's own numbers. Cells are as they are stored, not as they are shown.
 func sheetAsCSV(book *excelize.File, name string, fillMerged bool) (*source, error) {
+	var merged mergedCells
 	if fillMerged {
-		if err := fillDown(book, name); err != nil {
+		if err := merged.find(book, name); err != nil {
 			return nil, err
 		}
 	}
@@ -93,11 +94,12 @@ func sheetAsCSV(book *excelize.File, name string, fillMerged bool) (*source, err
 	defer rows.Close()
 	return spillFrom(func(file io.Writer) error {
 		out, width, oneLine := csv.NewWriter(file), 1, strings.NewReplacer("\r\n", " ", "\n", " ", "\r", " ")
-		for rows.Next() {
+		for row := 1; rows.Next(); row++ {
 			cells, err := rows.Columns()
 			if err != nil {
 				return err
 			}
+			cells = merged.fill(row, cells)
 			for i, cell := range cells {
 				cells[i] = oneLine.Replace(cell)
 			}
@@ -111,27 +113,42 @@ func sheetAsCSV(book *excelize.File, name string, fillMerged bool) (*source, err
 	})
 }
 
-// fillDown gives each row of a merged cell its value, which is stored in the first alone.
-func fillDown(book *excelize.File, sheet string) error {
-	merged, err := book.GetMergeCells(sheet, true)
-	if err != nil || len(merged) == 0 {
-		return err
-	}
-	err = book.UnmergeCell(sheet, "A1", "XFD1048576")
-	room := excelize.TotalRows
-	for _, cells := range merged {
-		column, top, _ := excelize.CellNameToCoordinates(cells.GetStartAxis()) // the library has just written both
+// mergedCells gives each row of a merged cell its value, which is stored in the first alone.
+type mergedCells struct {
+	byFirstRow map[int][]mergedCell
+	open       []mergedCell
+}
+
+type mergedCell struct {
+	column, lastRow int
+	value           string
+}
+
+func (m *mergedCells) find(book *excelize.File, sheet string) error {
+	ranges, err := book.GetMergeCells(sheet, true)
+	m.byFirstRow = map[int][]mergedCell{}
+	for _, cells := range ranges {
+		column, top, _ := excelize.CellNameToCoordinates(cells.GetStartAxis()) // the library has read both
 		_, bottom, _ := excelize.CellNameToCoordinates(cells.GetEndAxis())
-		if room -= bottom - top; room < 0 {
-			return errors.New("its merged cells span more rows than a sheet has; unmerge them")
-		}
-		value, _ := book.GetCellValue(sheet, cells.GetStartAxis())
-		for row := top + 1; row <= bottom && err == nil; row++ {
-			cell, _ := excelize.CoordinatesToCellName(column, row)
-			err = book.SetCellStr(sheet, cell, value)
-		}
+		m.byFirstRow[top] = append(m.byFirstRow[top], mergedCell{column: column - 1, lastRow: bottom})
 	}
 	return err
+}
+
+// fill must be given the rows in their order.
+func (m *mergedCells) fill(row int, cells []string) []string {
+	m.open = slices.DeleteFunc(m.open, func(c mergedCell) bool { return c.lastRow < row })
+	for _, c := range m.open {
+		cells = append(cells, make([]string, max(0, c.column+1-len(cells)))...)
+		cells[c.column] = c.value
+	}
+	for _, c := range m.byFirstRow[row] {
+		if c.column >= 0 && c.column < len(cells) {
+			c.value = cells[c.column]
+			m.open = append(m.open, c)
+		}
+	}
+	return cells
 }
 
 // stampOf reads the serial number under which a sheet keeps a date.
