@@ -7,11 +7,14 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/analysis/accumulate"
 	"github.com/evenhand-ab/evenhand/internal/analysis/join"
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 	"github.com/evenhand-ab/evenhand/internal/analysis/verdict"
+	"github.com/evenhand-ab/evenhand/internal/base/guard"
 	"github.com/evenhand-ab/evenhand/internal/events/event"
 	"github.com/evenhand-ab/evenhand/internal/events/scan"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
@@ -21,7 +24,7 @@ import (
 type Live struct {
 	Phase  *plan.Phase
 	Source scan.Source
-	// Losses, if set, describes the events that may be missing. It is asked once all have been read.
+	// Losses, if set, describes the events that may be missing. It is asked once all have been read, while they are measured.
 	Losses func() ([]report.Loss, error)
 	// Unclaimed, if set, describes an outcome that no exposed unit has.
 	Unclaimed func(ctx context.Context, q scan.Query, outcome string) (scan.Unclaimed, error)
@@ -47,10 +50,11 @@ func (l Live) Report(ctx context.Context) (*report.Report, error) {
 	}
 	query := join.New(l.Phase).Query()
 	found, err := l.Source.Scan(ctx, query, func(part int, units iter.Seq[scan.Unit]) { read(readings, part, units) })
-	var losses []report.Loss
-	if err == nil && l.Losses != nil {
-		losses, err = l.Losses()
+	if err != nil {
+		return nil, err
 	}
+	losses := l.findLosses()
+	defer losses.Wait() //nolint:errcheck // the report has met its error, or an earlier one
 	var unclaimed []scan.Unclaimed
 	for _, outcome := range now.faults.Unclaimed(query) {
 		if err == nil && l.Unclaimed != nil && outcome != event.TurnedAway(query.Experiment, query.Phase) {
@@ -64,7 +68,7 @@ func (l Live) Report(ctx context.Context) (*report.Report, error) {
 		return append(join.OwnershipChecks(l.Phase, found, unclaimed, linksDiffer), l.Checks...)
 	}
 	if err == nil && atLook != nil {
-		origin.Look, err = atLook.Look(atLook.origin(nil))
+		origin.Look, err = atLook.Look(atLook.origin(new(lossSearch)))
 	}
 	if err != nil {
 		return nil, err
@@ -140,6 +144,25 @@ func read(readings []*reading, number int, units iter.Seq[scan.Unit]) {
 	}
 }
 
-func (r *reading) origin(losses []report.Loss) Origin {
-	return Origin{Losses: losses, Checks: func(a plan.Answers) ([]report.Check, error) { return r.faults.Checks(r.phase, a, losses), nil }}
+// lossSearch has found them once Wait returns.
+type lossSearch struct {
+	errgroup.Group
+	found []report.Loss
+}
+
+func (l Live) findLosses() *lossSearch {
+	s := new(lossSearch)
+	if l.Losses != nil {
+		s.Go(func() error { return guard.Run(func() (err error) { s.found, err = l.Losses(); return err }) })
+	}
+	return s
+}
+
+func (r *reading) origin(losses *lossSearch) Origin {
+	return Origin{Losses: func() []report.Loss { return losses.found }, Checks: func(a plan.Answers) ([]report.Check, error) {
+		if err := losses.Wait(); err != nil {
+			return nil, err
+		}
+		return r.faults.Checks(r.phase, a, losses.found), nil
+	}}
 }

@@ -16,7 +16,8 @@ type Origin struct {
 	Checks func(plan.Answers) ([]report.Check, error)
 	// Further, if set, returns checks that depend on the others.
 	Further func([]report.Check) []report.Check
-	Losses  []report.Loss
+	// Losses, if set, is asked after Checks.
+	Losses func() []report.Loss
 	// Look is nil unless a final look has been taken.
 	Look *verdict.Look
 }
@@ -34,17 +35,23 @@ func (c *Collection) Look(o Origin) (look *verdict.Look, err error) {
 }
 
 func (c *Collection) withEvidence(r *report.Report, o Origin, use func(verdict.Evidence)) error {
-	return guard.Run(func() (err error) {
-		s := c.merged()
-		var ofOrigin []report.Check
-		if err = c.store.Err(); err == nil && o.Checks != nil {
-			ofOrigin, err = o.Checks(s.answers())
-		}
-		if err != nil {
+	return guard.Run(func() error {
+		if err := c.store.Err(); err != nil {
 			return err
 		}
+		s := c.merged()
 		e := s.measure(r)
-		if e.Health, e.Losses = append(e.Health, ofOrigin...), o.Losses; o.Further != nil {
+		if o.Checks != nil {
+			ofOrigin, err := o.Checks(s.answers())
+			if err != nil {
+				return err
+			}
+			e.Health = append(e.Health, ofOrigin...)
+		}
+		if o.Losses != nil {
+			e.Losses = o.Losses()
+		}
+		if o.Further != nil {
 			e.Health = append(e.Health, o.Further(e.Health)...)
 		}
 		use(e)

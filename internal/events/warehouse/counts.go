@@ -24,6 +24,14 @@ func (r Reader) estimate(ctx context.Context, q scan.Query) (uint64, error) {
 	return rows * parts, err
 }
 
+// allPushed changes when events come in. ClickHouse knows it without reading a row.
+func (r Reader) allPushed(ctx context.Context) (rows uint64, err error) {
+	if err := r.conn.QueryRow(ctx, "SELECT count() FROM "+r.table(pushedTable)).Scan(&rows); err != nil {
+		return 0, fmt.Errorf("count the events: %w", r.noticing(err))
+	}
+	return rows, nil
+}
+
 // optionalIn finds the columns that a query's rows need. ClickHouse stores a column of zeros in next to nothing, so this is quick.
 func (r Reader) optionalIn(ctx context.Context, q scan.Query) (in optional, err error) {
 	err = r.conn.QueryRow(ctx, fmt.Sprintf("SELECT toBool(max(item_hash) > 0), toBool(max(period) > 1), toBool(bitAnd(groupBitOr(flags), %d)) FROM %s", event.Sampled, r.rows(wanted)),

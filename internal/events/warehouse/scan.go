@@ -29,12 +29,19 @@ func (r Reader) Scan(ctx context.Context, q scan.Query, read func(part int, unit
 	if err != nil {
 		return scan.Ownership{}, err
 	}
+	before, err := r.allPushed(ctx)
+	if err != nil {
+		return scan.Ownership{}, err
+	}
 	in, err := r.optionalIn(ctx, q)
 	if err != nil {
 		return scan.Ownership{}, err
 	}
 	found, err := r.scan(ctx, q, rows, in, read)
 	if err != nil || in == everyColumn {
+		return found, err
+	}
+	if after, err := r.allPushed(ctx); err != nil || after == before {
 		return found, err
 	}
 	since, err := r.optionalIn(ctx, q)

@@ -17,8 +17,6 @@ const (
 	zipMagic = "PK\x03\x04"
 	// A workbook is held in memory as it is stored, and unpacked into the temporary folder.
 	maxWorkbookBytes, maxUnpackedBytes = 256 << 20, 2 << 30
-	// Merged cells can be found only by parsing a whole sheet into memory.
-	maxMergedBytes = 4 << 20
 )
 
 // sheet is where a table lies in a workbook.
@@ -49,7 +47,7 @@ func openSheets(name string, o Options, s *source) (tables []*Table, err error) 
 			return nil, errors.Join(fmt.Errorf("%s has no sheet %q; its sheets are %q", name, sheetName, book.GetSheetList()), CloseAll(tables))
 		}
 		t := &Table{name: name + ", sheet " + sheetName, options: o, sheet: &sheet{sheetName, properties.Date1904 != nil && *properties.Date1904}}
-		if err := t.open(func() (*source, error) { return sheetAsCSV(book, sheetName, s.size <= maxMergedBytes) }); err == nil {
+		if err := t.open(func() (*source, error) { return sheetAsCSV(s, book, sheetName) }); err == nil {
 			tables = append(tables, t)
 		} else if !errors.Is(err, errEmpty) || o.sheets != nil {
 			return nil, errors.Join(err, CloseAll(tables))
@@ -80,12 +78,10 @@ func withoutOtherSheets(all []*Table, o Options) (kept []*Table) {
 }
 
 // sheetAsCSV gives each row one line, so that messages have the sheet's own numbers. Cells are as they are stored, not as they are shown.
-func sheetAsCSV(book *excelize.File, name string, fillMerged bool) (*source, error) {
-	var merged mergedCells
-	if fillMerged {
-		if err := merged.find(book, name); err != nil {
-			return nil, err
-		}
+func sheetAsCSV(s *source, book *excelize.File, name string) (*source, error) {
+	merged, err := findMerged(s, name)
+	if err != nil {
+		return nil, err
 	}
 	rows, err := book.Rows(name)
 	if err != nil {
@@ -111,44 +107,6 @@ func sheetAsCSV(book *excelize.File, name string, fillMerged bool) (*source, err
 		out.Flush()
 		return errors.Join(out.Error(), rows.Error())
 	})
-}
-
-// mergedCells gives each row of a merged cell its value, which is stored in the first alone.
-type mergedCells struct {
-	byFirstRow map[int][]mergedCell
-	open       []mergedCell
-}
-
-type mergedCell struct {
-	column, lastRow int
-	value           string
-}
-
-func (m *mergedCells) find(book *excelize.File, sheet string) error {
-	ranges, err := book.GetMergeCells(sheet, true)
-	m.byFirstRow = map[int][]mergedCell{}
-	for _, cells := range ranges {
-		column, top, _ := excelize.CellNameToCoordinates(cells.GetStartAxis()) // the library has read both
-		_, bottom, _ := excelize.CellNameToCoordinates(cells.GetEndAxis())
-		m.byFirstRow[top] = append(m.byFirstRow[top], mergedCell{column: column - 1, lastRow: bottom})
-	}
-	return err
-}
-
-// fill must be given the rows in their order.
-func (m *mergedCells) fill(row int, cells []string) []string {
-	m.open = slices.DeleteFunc(m.open, func(c mergedCell) bool { return c.lastRow < row })
-	for _, c := range m.open {
-		cells = append(cells, make([]string, max(0, c.column+1-len(cells)))...)
-		cells[c.column] = c.value
-	}
-	for _, c := range m.byFirstRow[row] {
-		if c.column >= 0 && c.column < len(cells) {
-			c.value = cells[c.column]
-			m.open = append(m.open, c)
-		}
-	}
-	return cells
 }
 
 // stampOf reads the serial number under which a sheet keeps a date.
