@@ -78,7 +78,7 @@ func (j *Joiner) has(r *scan.Row, field known.Field) bool {
 }
 
 func (j *Joiner) labelFits(r *scan.Row) bool {
-	return j.has(r, j.model.task.Label) && j.model.task.Labels.Has(r.Value) && j.model.inputs.declares(j.extras[r.Extra].Class)
+	return j.has(r, j.model.task.Label) && j.model.task.Labels.Has(r.Value) && (j.model.inputs.classes == nil || j.model.inputs.declares(j.extras[r.Extra].Class))
 }
 
 // subject identifies what a prediction or label is about. A ranking covers all of its request's items.

@@ -38,7 +38,7 @@ func newRequestInputs(m *experiments.Model) (in requestInputs, attributes []stri
 
 func (in *requestInputs) declares(class string) bool {
 	_, declared := in.classes[class]
-	return declared || in.classes == nil
+	return declared
 }
 
 func (in *requestInputs) describe(r *plan.Request, attributes []string) {

@@ -67,6 +67,9 @@ func describeValue(p *plan.Plan, e inference.Estimate) report.Value {
 	}
 	if len(p.Variants) == 1 {
 		v.CI = new(report.Interval(inference.Alone(e, p.Alpha)))
+		if v.SE.Defined() && (e.Units < MinUnits || e.Events < minEvents) {
+			v.Note = cmp.Or(v.Note, fmt.Sprintf("the interval is rough on under %d units, or %d events of the rarer kind", MinUnits, minEvents))
+		}
 	}
 	if at := r.Point; at != nil {
 		v.OperatingPoint = &report.OperatingPoint{Threshold: at.Threshold, FPR: number(at.FPR), Recall: number(at.Recall), Precision: number(at.Precision), Flagged: number(at.Flagged)}

@@ -37,10 +37,12 @@ func Day(unixNanos int64) int { return int(unixNanos / dayNanos) }
 
 // Add counts more rows.
 func (c Counts) Add(name string, day, rows int) {
-	if c[name] == nil {
-		c[name] = map[int]int{}
+	days := c[name]
+	if days == nil {
+		days = map[int]int{}
+		c[name] = days
 	}
-	c[name][day] += rows
+	days[day] += rows
 }
 
 // Names lists them in order.

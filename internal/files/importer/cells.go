@@ -8,10 +8,34 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/files/table"
 )
 
+// bindings has the columns of a file's fields. They are few, and searching them for every cell of a large sync is a tenth faster than a map.
+type bindings []binding
+
+type binding struct {
+	field  string
+	column *table.Column
+}
+
+func (all bindings) of(field string) *table.Column {
+	for i := range all {
+		if all[i].field == field {
+			return all[i].column
+		}
+	}
+	return nil
+}
+
+func (all bindings) fields() (fields []string) {
+	for _, b := range all {
+		fields = append(fields, b.field)
+	}
+	return fields
+}
+
 // cells reads a row by field, and keeps the first error. A field with no column is missing.
 type cells struct {
 	row     *table.Row
-	columns map[string]*table.Column
+	columns bindings
 	err     error
 }
 
@@ -22,11 +46,11 @@ func (c *cells) keep(err error) {
 }
 
 func (c *cells) fail(field, format string, args ...any) {
-	c.keep(c.row.Errorf(c.columns[field], format, args...))
+	c.keep(c.row.Errorf(c.columns.of(field), format, args...))
 }
 
 func (c *cells) text(field string) string {
-	if column := c.columns[field]; column != nil {
+	if column := c.columns.of(field); column != nil {
 		return c.row.Text(column)
 	}
 	return ""
@@ -34,7 +58,7 @@ func (c *cells) text(field string) string {
 
 // id takes null and NA for no id: as an id, they would join rows that have nothing in common.
 func (c *cells) id(field string) string {
-	column := c.columns[field]
+	column := c.columns.of(field)
 	if column == nil || c.row.Missing(column) {
 		return ""
 	}
@@ -44,14 +68,14 @@ func (c *cells) id(field string) string {
 }
 
 func (c *cells) class() string {
-	if column := c.columns["class"]; column != nil {
+	if column := c.columns.of("class"); column != nil {
 		return c.row.Category(column)
 	}
 	return ""
 }
 
 func (c *cells) number(field string) (x float64, present bool) {
-	if column := c.columns[field]; column != nil {
+	if column := c.columns.of(field); column != nil {
 		var err error
 		x, present, err = c.row.Number(column)
 		c.keep(err)
@@ -64,7 +88,7 @@ func (c *cells) number(field string) (x float64, present bool) {
 
 // time returns Unix nanoseconds, or 0.
 func (c *cells) time(field string, zone *time.Location) (nanos int64) {
-	column := c.columns[field]
+	column := c.columns.of(field)
 	if column == nil {
 		return 0
 	}
@@ -96,7 +120,7 @@ func (c *cells) ordinal(field string) uint32 {
 }
 
 func (c *cells) list(field string) (entries []string, present bool) {
-	column := c.columns[field]
+	column := c.columns.of(field)
 	if column == nil || c.row.Missing(column) {
 		return nil, false
 	}

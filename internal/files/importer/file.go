@@ -24,7 +24,7 @@ type file struct {
 	ofSource bool
 
 	// columns holds the fields that the file has, and used every column that is read.
-	columns map[string]*table.Column
+	columns bindings
 	used    map[string]bool
 	// typeColumn is in files of events as they are sent over HTTP.
 	typeColumn *table.Column
@@ -44,7 +44,7 @@ type file struct {
 type Opener func(table.Options) (*table.Table, error)
 
 func newFile(request Request, view *catalog.View, now time.Time) *file {
-	return &file{Request: request, view: view, now: now, columns: map[string]*table.Column{}, used: map[string]bool{}, targets: map[string]*target{}}
+	return &file{Request: request, view: view, now: now, used: map[string]bool{}, targets: map[string]*target{}}
 }
 
 func (f *file) open(open Opener) (err error) {
@@ -102,7 +102,7 @@ func (f *file) bind() (err error) {
 			return err
 		}
 		if column != nil {
-			f.columns[field] = column
+			f.columns = append(f.columns, binding{field, column})
 		}
 	}
 	if err := f.bindClassScores(); err != nil {
@@ -152,7 +152,7 @@ func (f *file) isMapped(column *table.Column) bool {
 }
 
 func (f *file) has(fields ...string) bool {
-	return slices.ContainsFunc(fields, func(field string) bool { return f.columns[field] != nil })
+	return slices.ContainsFunc(fields, func(field string) bool { return f.columns.of(field) != nil })
 }
 
 func (f *file) needsUnits() bool {
@@ -193,7 +193,7 @@ func (f *file) lacks(field, otherwise string) error {
 // requireMeantValue keeps a column such as label or amount from being read as all ones.
 func (f *file) requireMeantValue() error {
 	if f.Value != nil && f.has("value") {
-		return fmt.Errorf("%s has values in column %q, so --value would hide them; give --column value= to leave that column out", f.table.Name(), f.columns["value"].Name())
+		return fmt.Errorf("%s has values in column %q, so --value would hide them; give --column value= to leave that column out", f.table.Name(), f.columns.of("value").Name())
 	}
 	if f.Type != event.Outcome || f.Value != nil || f.has("value", "class") {
 		return nil

@@ -46,7 +46,7 @@ func (r *Reading) Read(ctx context.Context, open Opener, check func(name string,
 		return err
 	}
 	defer f.table.Close()
-	if err := check(f.table.Name(), Columns{slices.Sorted(maps.Keys(f.columns)), f.unusedHeaders()}); err != nil {
+	if err := check(f.table.Name(), Columns{slices.Sorted(slices.Values(f.columns.fields())), f.unusedHeaders()}); err != nil {
 		return err
 	}
 	if err := f.findAttributeTypes(ctx); err != nil {

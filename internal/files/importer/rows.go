@@ -212,7 +212,7 @@ func (f *file) validate(row *table.Row, r *record) error {
 	if !ok {
 		return err
 	}
-	if column := f.columns[fault.Field]; column != nil {
+	if column := f.columns.of(fault.Field); column != nil {
 		return row.Errorf(column, "%s", fault.Message)
 	}
 	return row.Errorf(nil, "%w", fault)

@@ -29,7 +29,7 @@ func (f *file) answers(field string) bool {
 
 // readScores takes a JSON object in one cell, or else a column for each class. A row may lack them all.
 func (f *file) readScores(c *cells, r *record) {
-	scores, column := f.scoresByColumn(c, r.target), f.columns["scores"]
+	scores, column := f.scoresByColumn(c, r.target), f.columns.of("scores")
 	var err error
 	if column != nil && !c.row.Missing(column) {
 		scores, err = event.ScoresOf(jx.DecodeStr(c.text("scores")))

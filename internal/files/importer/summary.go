@@ -143,7 +143,7 @@ func (f *file) warnOf(t *tally, s *Summary) {
 }
 
 func (f *file) idHeader() string {
-	if column := f.columns["id"]; column != nil {
+	if column := f.columns.of("id"); column != nil {
 		return column.Name()
 	}
 	return "id"

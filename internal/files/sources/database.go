@@ -97,7 +97,7 @@ func answerOf(d dialect, rows *sql.Rows) (*table.Query, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the query failed: %w", err)
 	}
-	q, cells, into := &table.Query{}, make([]cell, len(types)), make([]any, len(types))
+	q, cells, into := &table.Query{Instants: make([]time.Time, len(types))}, make([]cell, len(types)), make([]any, len(types))
 	for i, t := range types {
 		cells[i].column, into[i] = d.column(t.DatabaseTypeName()), &cells[i]
 		q.Headers, q.Kinds = append(q.Headers, t.Name()), append(q.Kinds, cells[i].kind)
@@ -108,7 +108,7 @@ func answerOf(d dialect, rows *sql.Rows) (*table.Query, error) {
 		}
 		err := rows.Scan(into...)
 		for i := range cells {
-			texts[i] = cells[i].text
+			texts[i], q.Instants[i] = cells[i].text, cells[i].instant
 		}
 		return true, err
 	}

@@ -47,10 +47,15 @@ func withoutZeros(decimal string) string {
 type cell struct {
 	column
 	text string
+	// instant is zero unless the value is a time with a zone.
+	instant time.Time
 }
 
 // Scan implements sql.Scanner.
 func (c *cell) Scan(value any) error {
+	if c.instant, _ = value.(time.Time); c.layout != "" {
+		c.instant = time.Time{}
+	}
 	if c.text = c.write(value); c.finish != nil && c.text != "" {
 		c.text = c.finish(c.text)
 	}

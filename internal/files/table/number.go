@@ -25,8 +25,9 @@ func (m decimalMark) String() string {
 // Number reads a cell as a finite number. True and yes are 1; false and no are 0.
 // A missing cell is not present, and no error.
 func (r *Row) Number(c *Column) (x float64, present bool, err error) {
-	if x, present, err = r.holding(c).number(c); present {
-		c.sum.add(x, r.holding(c).line)
+	r = r.holding(c)
+	if x, present, err = r.number(c); present {
+		c.sum.add(x, r.line)
 	}
 	return x, present, err
 }

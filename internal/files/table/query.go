@@ -1,5 +1,7 @@
 package table
 
+import "time"
+
 // Kind is the type that a database gives a column.
 type Kind uint8
 
@@ -16,6 +18,8 @@ type Query struct {
 	Kinds   []Kind
 	// Next fills in the cells of the next row, and reports whether there was one.
 	Next func(cells []string) (bool, error)
+	// Instants, if set, has for each of those cells the time that it stands for, or zero. That spares reading it back.
+	Instants []time.Time
 
 	begun bool
 }

@@ -23,6 +23,9 @@ func (r *Row) Time(c *Column) (t time.Time, present bool, err error) {
 // TimeIn is Time with another zone in the place of Options.Zone.
 func (r *Row) TimeIn(c *Column, zone *time.Location) (t time.Time, present bool, err error) {
 	r = r.holding(c)
+	if q, is := r.table.format.(*Query); is && q.Instants != nil && !q.Instants[c.index].IsZero() {
+		return q.Instants[c.index], true, nil
+	}
 	text := r.cell(c)
 	if isMissing(text) {
 		return t, false, nil
