@@ -8,10 +8,10 @@ import (
 // Total adds up a column, whatever the weights.
 func Total(t Table, c Column) float64 {
 	return Reduce(t, func(total *sum, b *Block) {
-		switch column := &b.stored.columns[ownColumns+int(c)]; {
-		case column.bytesEach == 0:
+		switch column := &b.stored.columns[ownColumns+int(c)]; column.bytesEach {
+		case 0:
 			total.add(column.constant * float64(b.stored.rows))
-		case column.bytesEach == 1: // whole numbers, which add up exactly
+		case 1: // whole numbers, which add up exactly
 			total.add(floats.Sum(b.Column(c)))
 		default:
 			total.addAll(b.Column(c))
