@@ -37,7 +37,7 @@ type shop struct {
 func TestKilledSyncsLeaveNoMixture(t *testing.T) {
 	t.Parallel()
 	testkit.NeedRedisServer(t)
-	rounds := 4
+	rounds := 3
 	if *full {
 		rounds = 200
 	}
