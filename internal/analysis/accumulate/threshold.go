@@ -61,8 +61,9 @@ func (w *Sweep) Advise(goals ...Goal) (advice []Advice) {
 			continue
 		}
 		for fold := range flagged {
+			others, allOthers := at.flagged.minus(flagged[fold]), w.all.minus(sizes[fold])
 			for i, goal := range goals {
-				if s, score := &searches[i], goal(at.flagged.minus(flagged[fold]), w.all.minus(sizes[fold])); score > s.best[fold] {
+				if s, score := &searches[i], goal(others, allOthers); score > s.best[fold] {
 					if s.best[fold], s.heldOut[fold] = score, flagged[fold]; fold == folds {
 						s.threshold, s.fitted = w.score(at), at.flagged
 					}

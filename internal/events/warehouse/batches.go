@@ -60,7 +60,7 @@ var AllRows = Range{Through: Day(math.MaxInt64) - 1}
 
 // Naming every type lets the index find the names.
 const inRange = `type IN ('exposure', 'prediction', 'outcome', 'loss') AND (@all OR name IN @names)
-	AND time >= toDateTime64(@from, 0, 'UTC') AND time < toDateTime64(@until, 0, 'UTC')`
+	AND time >= toDateTime64(@from, 9, 'UTC') AND time < toDateTime64(@until, 9, 'UTC')`
 
 func (r Range) arguments() []any {
 	return []any{
@@ -131,7 +131,7 @@ func (w *Warehouse) CountRuns(ctx context.Context, r Range, latest []Batch) (map
 		SELECT bitShiftRight(batch, @bits) AS run, sum(rows) AS rows FROM (
 			SELECT batch, count() AS rows FROM `+w.table(pushedTable)+` WHERE `+inRange+` GROUP BY batch)
 		WHERE bitAnd(batch, @mask) <= transform(run, CAST(@runs, 'Array(UInt64)'), CAST(@numbers, 'Array(UInt32)'), toUInt32(0))
-		GROUP BY run SETTINGS prefer_column_name_to_alias = 1`,
+		GROUP BY run SETTINGS prefer_column_name_to_alias = 1, optimize_move_to_prewhere = 0`,
 		append(r.arguments(), clickhouse.Named("bits", numberBits), clickhouse.Named("mask", MaxNumber), clickhouse.Named("runs", runs), clickhouse.Named("numbers", numbers))...)
 	if err != nil {
 		return nil, fmt.Errorf("count the stored events: %w", w.noticing(err))

@@ -23,9 +23,7 @@ func eachBlock(rows driver.Rows, read func(*proto.Block) error) error {
 		if err := read(block); err != nil {
 			return err
 		}
-		for range block.Rows() - 1 {
-			rows.Next()
-		}
+		block.Columns = nil // so Next finds no row left in it, and takes the next block
 	}
 	return rows.Err()
 }
