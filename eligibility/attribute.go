@@ -40,6 +40,9 @@ func (a Attribute) Name() string { return a.name }
 // counts as missing. The result can always be encoded as JSON.
 func (a Attribute) Value() any { return a.value.native() }
 
+// Text returns the value of a text attribute, without a copy. It is empty for any other.
+func (a Attribute) Text() string { return a.value.text }
+
 // AppendText appends the value as a segment label: text as it is, 18 and 18.0
 // both as "18", "true" or "false", a list joined by commas, and nothing for a
 // missing value. It allocates only to grow dst.

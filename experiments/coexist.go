@@ -42,6 +42,8 @@ func (e Experiment) overlaps(other Experiment) bool {
 // unfitAsHoldout: membership of a holdout must follow from one decision, with no look-up.
 func (e Experiment) unfitAsHoldout() string {
 	switch {
+	case e.Design != nil:
+		return "has a design"
 	case e.Sticky:
 		return "is sticky"
 	case e.Holdout != "":

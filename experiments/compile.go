@@ -30,6 +30,10 @@ type compiled struct {
 	rule      *eligibility.Rule
 	overrides map[string]int
 	segments  []string
+	// design may be nil. A switchback's blocks count from start, in Unix nanoseconds.
+	design *Design
+	start  int64
+	nanos  func() int64
 
 	holdoutKey string
 	holdout    *compiled
@@ -99,6 +103,7 @@ func compileEntry(e Entry, clock func() time.Time) (*compiled, error) {
 	}
 	c := &compiled{
 		running: e.Status == Running, clock: clock, sticky: e.Sticky, winner: -1, segments: e.Segments, holdoutKey: e.Holdout,
+		design: e.Design, start: e.Start.UnixNano(), nanos: nanosOf(clock),
 		layer:        span{to: bucketing.Buckets},
 		traffic:      newSpan(fmt.Sprintf("traffic/%s/%d", e.Key, e.Phase), 0, e.Traffic),
 		variantScope: bucketing.NewScope(fmt.Sprintf("variant/%s/%d", e.Key, e.Phase)),
@@ -132,6 +137,9 @@ func compileEntry(e Entry, clock func() time.Time) (*compiled, error) {
 	var err error
 	if c.ranges, err = rangesOf(e, weights); err == nil {
 		c.rule, err = eligibility.Compile(e.Eligibility)
+	}
+	if d := e.Design; d != nil && !d.hasClusters() && (!d.Is(Interleaving) || len(e.Variants) != 2) {
+		c.design, err = nil, fmt.Errorf("this release cannot run its design, %.60q", d.Kind)
 	}
 	if missing := features.Lacked(features.Known, e.Requires); missing != nil {
 		err = fmt.Errorf("it requires %s, which this release lacks", strings.Join(missing, ", "))

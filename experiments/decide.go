@@ -24,10 +24,13 @@ const (
 	Ineligible        Reason = "ineligible"
 	Holdout           Reason = "holdout"
 	Rollout           Reason = "rollout"
+	NoCluster         Reason = "no_cluster"
 	OutsideLayer      Reason = "outside_layer"
 	OutsideTraffic    Reason = "outside_traffic"
-	Dropped           Reason = "dropped"
-	Assigned          Reason = "assigned"
+	// Interleaved says that the unit is to see a blend, which only Interleave gives and enrols it for.
+	Interleaved Reason = "interleaved"
+	Dropped     Reason = "dropped"
+	Assigned    Reason = "assigned"
 )
 
 // Decision is what a unit is served. What its fields point to is shared and must not be changed.
@@ -36,6 +39,8 @@ type Decision struct {
 	Phase      int    `json:"phase"`
 	// Period numbers the weights that the phase had, from 1. An exposure carries it.
 	Period int `json:"period,omitempty"`
+	// Block numbers a switchback's present one, from 1.
+	Block int `json:"block,omitempty"`
 	// Variant is empty only when the experiment is unknown.
 	Variant   string          `json:"variant"`
 	Payload   json.RawMessage `json:"payload"`
@@ -46,6 +51,7 @@ type Decision struct {
 
 	source  *compiled
 	holdout *Decision
+	drawn   bucketing.Unit
 }
 
 // Segments names the attributes to record with the exposure.
@@ -75,11 +81,21 @@ func (d *Decider) Decide(key, unit string, attrs []eligibility.Attribute, sticky
 		return Decision{Experiment: key, Reason: UnknownExperiment}
 	}
 	variant, reason, holdout := c.decide(unit, attrs, sticky, c.holdout)
+	var drawn bucketing.Unit
+	var block int
+	if reason == NoCluster {
+		var found bool
+		if drawn, block, found = c.findCluster(attrs); found {
+			variant, reason = c.place(drawn)
+		}
+	}
 	decision = c.assigned[variant]
+	decision.drawn, decision.Block = drawn, block
 	decision.Reason, decision.Enrolled, decision.holdout = reason, reason == Assigned || reason == Sticky, holdout
 	return decision
 }
 
+// decide gives NoCluster where the variant is the cluster's, which its caller then looks for.
 func (c *compiled) decide(unit string, attrs []eligibility.Attribute, sticky string, holdout *compiled) (variant int, reason Reason, inHoldout *Decision) {
 	if !validUnit(unit) {
 		return 0, InvalidUnit, nil
@@ -95,7 +111,8 @@ func (c *compiled) decide(unit string, attrs []eligibility.Attribute, sticky str
 	}
 	if sticky != "" && c.sticky && running {
 		if variant := c.index(sticky); variant >= 0 {
-			return c.unlessDropped(variant, Sticky, nil)
+			variant, reason = c.unlessDropped(variant, Sticky)
+			return variant, reason, nil
 		}
 	}
 	if !c.rule.Match(unit, attrs) {
@@ -113,24 +130,33 @@ func (c *compiled) decide(unit string, attrs []eligibility.Attribute, sticky str
 	if !running {
 		return c.winner, Rollout, inHoldout
 	}
-	// Three scopes, so that a change of traffic never moves an enrolled unit.
-	hashed := bucketing.NewUnit(unit)
-	if !c.layer.holds(hashed) {
-		return 0, OutsideLayer, inHoldout
+	if c.design.hasClusters() {
+		return 0, NoCluster, inHoldout
 	}
-	if !c.traffic.holds(hashed) {
-		return 0, OutsideTraffic, inHoldout
+	variant, reason = c.place(bucketing.NewUnit(unit))
+	return variant, reason, inHoldout
+}
+
+// place has three scopes, so that a change of traffic never moves an enrolled unit.
+func (c *compiled) place(hashed bucketing.Unit) (variant int, reason Reason) {
+	switch {
+	case !c.layer.holds(hashed):
+		return 0, OutsideLayer
+	case !c.traffic.holds(hashed):
+		return 0, OutsideTraffic
+	case c.design.Is(Interleaving):
+		return 0, Interleaved
 	}
 	at := 0
 	for bucket := c.variantScope.Bucket(hashed); bucket >= c.ranges[at].End; {
 		at++
 	}
-	return c.unlessDropped(c.ranges[at].Arm, Assigned, inHoldout)
+	return c.unlessDropped(c.ranges[at].Arm, Assigned)
 }
 
-func (c *compiled) unlessDropped(variant int, reason Reason, inHoldout *Decision) (int, Reason, *Decision) {
+func (c *compiled) unlessDropped(variant int, reason Reason) (int, Reason) {
 	if !c.assigned[variant].Enrolled {
-		return 0, Dropped, inHoldout
+		return 0, Dropped
 	}
-	return variant, reason, inHoldout
+	return variant, reason
 }

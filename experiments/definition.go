@@ -17,9 +17,11 @@ type Definition struct {
 	Description string `json:"description,omitempty"`
 	// Variants lists the arms. The first is the control.
 	Variants []Variant `json:"variants"`
+	// Design is nil where each unit draws a variant of its own.
+	Design *Design `json:"design,omitempty"`
 	// Allocation is empty where the weights share units out.
 	Allocation Allocation `json:"allocation,omitempty"`
-	// Traffic is the share of eligible units that are enrolled; default 1.
+	// Traffic is the share of eligible units, or of clusters, that are enrolled; default 1.
 	Traffic *float64 `json:"traffic,omitempty"`
 	// Eligibility is a rule in the language of package eligibility.
 	Eligibility string `json:"eligibility,omitempty"`
@@ -170,7 +172,7 @@ type Metric struct {
 	// By defaults to ByUnit.
 	By     Join     `json:"by,omitempty"`
 	Window Duration `json:"window,omitzero"`
-	// CUPED is the length of the period before exposure that is used to reduce variance.
+	// CUPED is the length of the period before exposure that is used to reduce variance. For a Cluster design it ends at the start.
 	CUPED Duration `json:"cuped,omitzero"`
 	// Cap is the quantile of the non-zero unit values, or of a Mean's event values, at which values are cut off.
 	Cap         *float64 `json:"cap,omitempty"`
@@ -199,6 +201,7 @@ type Policy struct {
 	Primary    string      `json:"primary,omitempty"`
 	Guardrails []Guardrail `json:"guardrails,omitempty"`
 	// Alpha defaults to 0.05, MinDays to 7, MaxDays to 28 and PlannedUnits to 10,000.
+	// A Cluster or Switchback design must give PlannedUnits, which then counts clusters or blocks.
 	Alpha        *float64 `json:"alpha,omitempty"`
 	MinDays      *int     `json:"min_days,omitempty"`
 	MaxDays      *int     `json:"max_days,omitempty"`
@@ -265,7 +268,12 @@ func (d Definition) withDefaults() Definition {
 	fill(&d.Decision.Alpha, new(0.05))
 	fill(&d.Decision.MinDays, new(7))
 	fill(&d.Decision.MaxDays, new(max(28, *d.Decision.MinDays)))
-	fill(&d.Decision.PlannedUnits, new(10_000))
+	if !d.Design.hasClusters() {
+		fill(&d.Decision.PlannedUnits, new(10_000))
+	}
+	if d.Design.Is(Interleaving) {
+		fill(&d.Decision.Primary, Preference)
+	}
 	return d
 }
 

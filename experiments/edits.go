@@ -17,6 +17,8 @@ func refuseFrozenChange(old, edited Definition) error {
 	switch {
 	case !slices.EqualFunc(old.Variants, edited.Variants, func(a, b Variant) bool { return a.Key == b.Key && *a.Weight == *b.Weight }):
 		return conflict("variants", wouldMove+", or reweight, which keeps this one and its data")
+	case !same(old.Design.drawn(), edited.Design.drawn()):
+		return conflict("design", wouldMove)
 	case !same(old.Layer, edited.Layer):
 		return conflict("layer", wouldMove)
 	case old.Holdout != edited.Holdout:
@@ -62,6 +64,7 @@ func planChanges(old, edited Definition) (fields changedFields) {
 	was, is := old.Decision, edited.Decision
 	fields.note("primary", old.meaningOf(was.Primary), edited.meaningOf(is.Primary))
 	fields.note("guardrails", old.guardrails(), edited.guardrails())
+	fields.note("design", old.Design, edited.Design)
 	fields.note("alpha", was.Alpha, is.Alpha)
 	fields.note("max_days", was.MaxDays, is.MaxDays)
 	// The look waits for a guardrail's window and the delay, and a primary with no window grows meanwhile.

@@ -15,7 +15,7 @@ type Explanation struct {
 	Why string `json:"explanation"`
 	// Clauses are the parts of the rule that kept an ineligible unit out.
 	Clauses []eligibility.Clause `json:"clauses,omitempty"`
-	// Buckets holds the unit's bucket in "variant", "traffic" and, where there is one, "layer".
+	// Buckets holds the unit's bucket in "variant", "traffic" and, where there is one, "layer". A cluster or a block stands in for its units.
 	Buckets map[string]int `json:"buckets,omitempty"`
 }
 
@@ -34,6 +34,12 @@ func (d *Decider) Explain(key, unit string, attrs []eligibility.Attribute, stick
 		e.Clauses = c.rule.Explain(unit, attrs)
 	}
 	hashed := bucketing.NewUnit(unit)
+	if c.design.hasClusters() {
+		if hashed = e.drawn; hashed == 0 {
+			e.Why = c.why(&e)
+			return e
+		}
+	}
 	e.Buckets = map[string]int{"variant": c.variantScope.Bucket(hashed), "traffic": c.traffic.scope.Bucket(hashed)}
 	if c.layer.scope != 0 {
 		e.Buckets["layer"] = c.layer.scope.Bucket(hashed)
@@ -43,8 +49,16 @@ func (d *Decider) Explain(key, unit string, attrs []eligibility.Attribute, stick
 }
 
 func (c *compiled) why(e *Explanation) string {
+	whose, enrolled := "The unit's", "The unit is enrolled. Its"
+	switch {
+	case c.design.Is(Cluster):
+		whose, enrolled = "Its "+c.design.By+"'s", "The unit is enrolled with its "+c.design.By+", whose"
+	case c.design.Is(Switchback):
+		end := time.Unix(0, c.start+int64(e.Block)*int64(c.design.Block)).UTC()
+		enrolled = fmt.Sprintf("The unit is enrolled in block %d, which ends at %s. That block's", e.Block, end.Format(time.RFC3339))
+	}
 	outside := func(what string, s span) string {
-		return fmt.Sprintf("The unit's %s bucket is %d, and the experiment takes the buckets from %d up to %d.", what, e.Buckets[what], s.from, s.to)
+		return fmt.Sprintf("%s %s bucket is %d, and the experiment takes the buckets from %d up to %d.", whose, what, e.Buckets[what], s.from, s.to)
 	}
 	switch e.Reason {
 	case Override:
@@ -66,6 +80,10 @@ func (c *compiled) why(e *Explanation) string {
 		return "The unit is in the control of the holdout " + c.holdout.assigned[0].Experiment + "."
 	case Rollout:
 		return "The experiment was stopped with this variant as the winner."
+	case NoCluster:
+		return fmt.Sprintf("The variant goes by the attribute %s, which the unit lacks, so it is not enrolled. Give it, as text of 1 to %d bytes or as a number.", c.design.By, maxUnitBytes)
+	case Interleaved:
+		return "The unit is to see a blend of both rankings. Ask for that with interleave, which enrols it; assign gives it the control."
 	case OutsideLayer:
 		return outside("layer", c.layer)
 	case OutsideTraffic:
@@ -77,5 +95,5 @@ func (c *compiled) why(e *Explanation) string {
 	if at > 0 {
 		from = c.ranges[at-1].End
 	}
-	return fmt.Sprintf("The unit is enrolled. Its variant bucket is %d, and %s takes the buckets from %d up to %d.", e.Buckets["variant"], e.Variant, from, c.ranges[at].End)
+	return fmt.Sprintf("%s variant bucket is %d, and %s takes the buckets from %d up to %d.", enrolled, e.Buckets["variant"], e.Variant, from, c.ranges[at].End)
 }

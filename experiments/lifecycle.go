@@ -50,7 +50,7 @@ type Phase struct {
 	// Changes lists edits since the start that bear on how results are read.
 	Changes []Change `json:"changes,omitempty"`
 	// PlanChanges lists those of them that changed what a final look tests, or when. Their fields
-	// are primary, guardrails, alpha, max_days and outcome_delay; the first two cover their metrics' definitions.
+	// are primary, guardrails, design, alpha, max_days and outcome_delay; the first two cover their metrics' definitions.
 	PlanChanges []Change `json:"plan_changes,omitempty"`
 	// Definition and Version are set when the next phase opens, so that later
 	// edits do not change how this one is analysed.

@@ -100,6 +100,8 @@ func (e Experiment) canReweight(r Reweighting, now time.Time) error {
 	switch {
 	case e.Tuning != nil:
 		return conflict("tuning", "%s is a tuning experiment, whose search sets the variants and weights of each round", e.Key)
+	case e.Design != nil && e.Status != Draft:
+		return conflict("design", "the weights of %s are fixed for the phase; use restart, which opens a new one", e.Design.named())
 	case e.Status == Draft:
 		return conflict("", "cannot reweight %s: it is a draft, so edit the weights in its definition", e.Key)
 	case e.Status == Archived || e.Status == Stopped && r.At.IsZero():

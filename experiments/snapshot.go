@@ -31,6 +31,7 @@ type Entry struct {
 	Overrides   map[string]string `json:"overrides,omitempty"`
 	Sticky      bool              `json:"sticky,omitempty"`
 	Segments    []string          `json:"segments,omitempty"`
+	Design      *Design           `json:"design,omitempty"`
 	// Period is the phase's latest, counted from 1.
 	Period int `json:"period,omitempty"`
 	// Ranges is set once the weights have changed, and then says which variant each bucket has. One whose weight is 0 is dropped.
@@ -60,10 +61,13 @@ func (e Experiment) Entry() Entry {
 	entry := Entry{
 		Key: e.Key, Status: e.Status, Phase: e.Phase, Winner: e.Winner, Traffic: *e.Traffic,
 		Eligibility: e.Eligibility, Layer: e.Layer, Holdout: e.Holdout, Overrides: e.Overrides,
-		Sticky: e.Sticky, Segments: e.Segments,
+		Sticky: e.Sticky, Segments: e.Segments, Design: e.Design.drawn(),
 	}
 	if e.Phase > 0 {
 		entry.Start, entry.Period = e.current().Start, max(1, len(e.current().Periods))
+	}
+	if e.Design != nil && e.Status == Running {
+		entry.Requires = []string{features.Designs}
 	}
 	weights := e.Weights()
 	if entry.Period > 1 && e.Status == Running {

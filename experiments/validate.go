@@ -62,6 +62,9 @@ func (d Definition) validate() error {
 	c.audience(d)
 	_, err := time.LoadLocation(d.Timezone)
 	c.require(err == nil && d.Timezone != "Local", "timezone", "%q is not an IANA zone such as UTC or Europe/Paris", d.Timezone)
+	if d.Design != nil && c.err == nil {
+		c.design(d)
+	}
 	c.analysis(d)
 	if c.allocation(d); d.Tuning != nil {
 		c.tuning(d.Tuning, d.Decision)

@@ -29,11 +29,14 @@ func (c *checker) analysis(d Definition) {
 	if d.Model != nil {
 		names = d.Model.metricNames()
 	}
+	if d.Design.Is(Interleaving) {
+		names = []string{Preference}
+	}
 	for i, m := range d.Metrics {
 		at := fmt.Sprintf("metrics[%d].", i)
 		c.name(at+"name", m.Name)
 		c.require(m.Name != Requests && !slices.Contains(names, m.Name), at+"name", "%q is already the name of a metric", m.Name)
-		c.metric(at, m, d.Metrics)
+		c.metric(at, m, d)
 		names = append(names, m.Name)
 	}
 	for i, v := range d.Variants {

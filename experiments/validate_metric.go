@@ -9,7 +9,7 @@ import (
 // maxWhereBytes bounds a rule that a report runs on every event.
 const maxWhereBytes = 16 << 10
 
-func (c *checker) metric(at string, m Metric, all []Metric) {
+func (c *checker) metric(at string, m Metric, d Definition) {
 	ofOutcome := []Kind{Sum, Count, Conversion, Mean, Quantile}
 	c.require(slices.Contains(ofOutcome, m.Kind) || m.Kind == Ratio, at+"kind", "%q is not sum, count, conversion, mean, ratio or quantile", m.Kind)
 	c.require(m.Better == Higher || m.Better == Lower, at+"better", "%q is not higher or lower", m.Better)
@@ -23,7 +23,12 @@ func (c *checker) metric(at string, m Metric, all []Metric) {
 	onlyFor("after", m.After != 0, ofOutcome...)
 	onlyFor("given", m.Given != "", ofOutcome...)
 	onlyFor("judge", m.Judge != "", Mean)
-	onlyFor("cuped", m.CUPED != 0, Sum, Count, Conversion)
+	if d.Design.Is(Cluster) {
+		onlyFor("cuped", m.CUPED != 0, Sum, Count, Conversion, Mean, Ratio)
+		c.require(m.CUPED == 0 || m.Judge == "" && m.Numerator != Requests && m.Denominator != Requests, at+"cuped", "needs the metric's value before the start, when no request was logged")
+	} else {
+		onlyFor("cuped", m.CUPED != 0, Sum, Count, Conversion)
+	}
 	onlyFor("cap", m.Cap != nil, Sum, Count, Mean)
 	onlyFor("quantile", m.Quantile != nil, Quantile)
 	onlyFor("numerator", m.Numerator != "", Ratio)
@@ -36,8 +41,8 @@ func (c *checker) metric(at string, m Metric, all []Metric) {
 	c.share(at+"quantile", m.Quantile)
 	c.require(m.Kind != Quantile || m.Quantile != nil, at+"quantile", "is required, such as 0.95")
 	if m.Kind == Ratio {
-		c.operand(at+"numerator", m.Numerator, all)
-		c.operand(at+"denominator", m.Denominator, all)
+		c.operand(at+"numerator", m.Numerator, d.Metrics)
+		c.operand(at+"denominator", m.Denominator, d.Metrics)
 		c.require(m.Numerator != m.Denominator, at+"denominator", "is the same as the numerator")
 		return
 	}

@@ -44,13 +44,17 @@ func (c *Client) Assign(ctx context.Context, experiment, unit string, attrs ...A
 	if d.NeedsSticky() {
 		c.stick(ctx, decider, &d.Decision, unit, attrs)
 	}
-	if event.Logs(&d.Decision) {
-		c.expose(&d.Decision, visit, unit, attrs)
+	c.logDecision(&d.Decision, visit, unit, attrs)
+	return d
+}
+
+func (c *Client) logDecision(d *experiments.Decision, visit uint64, unit string, attrs []Attribute) {
+	if event.Logs(d) {
+		c.expose(d, visit, unit, attrs)
 	}
 	if holdout := d.Holdout(); holdout != nil {
 		c.expose(holdout, visitKey(holdout.Experiment, unit), unit, attrs)
 	}
-	return d
 }
 
 func (c *Client) expose(d *experiments.Decision, visit uint64, unit string, attrs []Attribute) {

@@ -30,9 +30,13 @@ func visitKey(experiment, unit string) uint64 {
 	return maphash.String(cacheSeed, unit) ^ bits.RotateLeft64(maphash.String(cacheSeed, experiment), 31)
 }
 
-// exposureKey leaves out the variant, which a phase and its period fix. It falls in its visit's set, and is never 0, the empty slot.
+// visitBits of an exposure's key are its visit's alone.
+const visitBits = 40
+
+// exposureKey leaves out the variant, which a phase, its period and any cluster or block fix. It is never 0, the empty slot.
 func exposureKey(visit uint64, d *experiments.Decision) uint64 {
-	return (visit + (uint64(d.Phase)<<16+uint64(d.Period))*cacheSets) | 1<<63
+	_, drawn := d.Cluster()
+	return visit ^ (uint64(d.Phase)<<10+uint64(d.Period)+uint64(drawn))<<visitBits | 1<<63
 }
 
 func (c *exposureCache) set(key uint64) *cacheSet { return &c.sets[key%cacheSets] }
@@ -47,10 +51,11 @@ func (c *exposureCache) has(key uint64) bool {
 	return false
 }
 
+// add takes the place of the visit's earlier key, so that a unit which returns to a region is logged there again.
 func (c *exposureCache) add(key uint64) {
 	set := c.set(key)
 	for i := range set {
-		if set[i].Load() == 0 && set[i].CompareAndSwap(0, key) {
+		if held := set[i].Load(); (held == 0 || (held^key)%(1<<visitBits) == 0) && set[i].CompareAndSwap(held, key) {
 			return
 		}
 	}

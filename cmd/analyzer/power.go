@@ -14,6 +14,7 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 	"github.com/evenhand-ab/evenhand/internal/command/cli"
 	"github.com/evenhand-ab/evenhand/internal/command/power"
+	"github.com/evenhand-ab/evenhand/internal/reports/report"
 	"github.com/evenhand-ab/evenhand/internal/server/app"
 )
 
@@ -24,6 +25,7 @@ type powerFlags struct {
 	question                            power.Question
 	metric                              string
 	unitsPerDay, margin, absoluteMargin float64
+	clusters, sizeCV                    float64
 }
 
 func powerCommand() *cobra.Command {
@@ -33,7 +35,8 @@ func powerCommand() *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use: "power [KEY]", Short: "Work out the units and days needed, or the smallest detectable effect", Args: cobra.MaximumNArgs(1),
-		Example: "  analyzer power --rate 0.1 --lift 0.05 --units-per-day 5000\n  analyzer power --auc 0.8 --prevalence 0.05 --units 40000\n  analyzer power fraud-v2 --effect 0.01",
+		Example: "  analyzer power --rate 0.1 --lift 0.05 --units-per-day 5000\n  analyzer power --auc 0.8 --prevalence 0.05 --units 40000\n  analyzer power fraud-v2 --effect 0.01\n" +
+			"  analyzer power --mean 20 --sd 3 --clusters 40 --size-cv 1.2",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			answers, err := p.solve(cmd, args)
 			if err != nil {
@@ -56,6 +59,8 @@ func powerCommand() *cobra.Command {
 	f.Float64Var(&p.margin, "margin", 0, "plan a guardrail that allows this share of harm")
 	f.Float64Var(&p.absoluteMargin, "absolute-margin", 0, "plan a guardrail that allows this much harm")
 	f.Float64Var(&p.question.Units, "units", 0, "units in all arms together")
+	f.Float64Var(&p.clusters, "clusters", 0, "clusters, or a switchback's blocks, in all arms together; --sd is then that of their values")
+	f.Float64Var(&p.sizeCV, "size-cv", 0, "plan for clusters whose sizes have this standard deviation over their mean")
 	f.Float64Var(&p.question.Days, "days", 0, "days of traffic")
 	f.Float64Var(&p.unitsPerDay, "units-per-day", 0, "new units a day, in all arms together")
 	f.Float64SliceVar(&p.setting.Weights, "weights", []float64{1, 1}, "the variants' weights, control first")
@@ -66,18 +71,21 @@ func powerCommand() *cobra.Command {
 	output.Flags(f)
 	cmd.MarkFlagsMutuallyExclusive("rate", "mean", "auc", "metric")
 	cmd.MarkFlagsMutuallyExclusive("effect", "lift", "margin", "absolute-margin")
-	cmd.MarkFlagsMutuallyExclusive("units", "days")
+	cmd.MarkFlagsMutuallyExclusive("units", "days", "clusters")
 	cmd.MarkFlagsRequiredTogether("per-unit", "correlation")
 	return cmd
 }
 
 func (p *powerFlags) solve(cmd *cobra.Command, args []string) (answers []power.Answer, err error) {
-	sizes := []float64{p.question.Units, p.question.Days, p.unitsPerDay, p.margin, p.absoluteMargin, float64(p.setting.PlannedUnits)}
+	sizes := []float64{p.question.Units, p.question.Days, p.unitsPerDay, p.margin, p.absoluteMargin, p.clusters, p.sizeCV, float64(p.setting.PlannedUnits)}
 	if slices.ContainsFunc(sizes, func(x float64) bool { return !(x >= 0) || math.IsInf(x, 0) }) {
-		return nil, errors.New("units, days and margins must be positive numbers")
+		return nil, errors.New("units, clusters, days, margins and --size-cv must be positive numbers")
 	}
 	if len(p.setting.Weights) < 2 || !(slices.Min(p.setting.Weights) > 0) {
 		return nil, errors.New("--weights needs a positive number for the control and for each treatment, such as 90,10")
+	}
+	if p.question.Units += p.clusters; cmd.Flags().Changed("size-cv") || p.clusters > 0 && len(args) == 0 {
+		p.numbers.Clusters = &power.Clusters{SizeCV: p.sizeCV}
 	}
 	baselines := make([]power.Baseline, 1)
 	switch {
@@ -117,7 +125,10 @@ func (p *powerFlags) observe(ctx context.Context, b *app.Backend, key string, gi
 	if err != nil {
 		return nil, err
 	}
-	p.adopt(e, given)
+	if p.clusters > 0 && r.Drawn() == "units" {
+		return nil, fmt.Errorf("%s has no clusters; give --units", key)
+	}
+	p.adopt(e, r, given)
 	wanted := append([]experiments.Guardrail{{Metric: cmp.Or(p.metric, e.Decision.Primary)}}, e.Decision.Guardrails...)
 	if p.metric != "" {
 		wanted = wanted[:1]
@@ -138,7 +149,7 @@ func (p *powerFlags) observe(ctx context.Context, b *app.Backend, key string, gi
 	return baselines, nil
 }
 
-func (p *powerFlags) adopt(e experiments.Experiment, given func(flag string) bool) {
+func (p *powerFlags) adopt(e experiments.Experiment, r *report.Report, given func(flag string) bool) {
 	if !given("alpha") {
 		p.setting.Alpha = *e.Decision.Alpha
 	}
@@ -154,7 +165,11 @@ func (p *powerFlags) adopt(e experiments.Experiment, given func(flag string) boo
 			}
 		}
 	}
-	if p.question == (power.Question{}) && p.margin+p.absoluteMargin == 0 {
+	switch {
+	case p.question != (power.Question{}) || p.margin+p.absoluteMargin > 0:
+	case e.Design.Is(experiments.Cluster):
+		p.question.Units = float64(len(r.Design.Clusters) + r.Design.Unlisted)
+	default:
 		p.question.Days = float64(*e.Decision.MaxDays)
 	}
 }

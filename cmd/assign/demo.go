@@ -16,11 +16,12 @@ func demoCommand() *cobra.Command {
 		config app.ServiceConfig
 		output cli.Output
 		exit   bool
+		design string
 	)
 	cmd := &cobra.Command{
 		Use: "demo", Short: "Compare two fraud models on 14 days of simulated traffic, and keep serving", Args: cli.Needs(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			service, comparison, err := demo.Run(cmd.Context(), config, cmd.ErrOrStderr())
+			service, comparison, err := demo.Run(cmd.Context(), config, design, cmd.ErrOrStderr())
 			if err != nil {
 				return err
 			}
@@ -33,6 +34,7 @@ func demoCommand() *cobra.Command {
 	}
 	serviceFlags(cmd.Flags(), &config)
 	output.Flags(cmd.Flags())
+	cmd.Flags().StringVar(&design, "design", "", "show another `design`: cluster (prices by city), switchback (dispatch by hour) or interleaving (search)")
 	cmd.Flags().BoolVar(&exit, "exit", false, "stop after printing the comparison")
 	return cmd
 }

@@ -16,6 +16,8 @@ const (
 	judgedTable
 	// entriesTable has the period of every unit that entered, even one that is left out. It is empty while there is one period.
 	entriesTable
+	// blocksTable has a row like unitsTable's for each block of a switchback, in which every sum is 0 and every denominator 1. So an empty block counts too.
+	blocksTable
 	// firstMetricTable and those after it follow the business metrics. Only one that is over events has rows: its single values.
 	firstMetricTable
 )

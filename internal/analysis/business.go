@@ -6,7 +6,6 @@ import (
 
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/analysis/accumulate"
-	"github.com/evenhand-ab/evenhand/internal/analysis/inference"
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 	"github.com/evenhand-ab/evenhand/internal/analysis/verdict"
 	"github.com/evenhand-ab/evenhand/internal/base/known"
@@ -59,10 +58,6 @@ func (s *study) measureBusiness(arms arms, metrics []int) (findings verdict.Find
 		case m.Kind == experiments.Quantile:
 			estimates, differences := accumulate.Quantiles(arms.tables(firstMetricTable+i), accumulate.Of(0), m.Quantile)
 			findings = append(findings, s.businessFinding(m, verdict.Measured{Estimates: estimates, Differences: differences}))
-		case m.Kind == experiments.Ratio:
-			findings = append(findings, s.businessFinding(m, s.contrastTables(arms.tables(unitsTable), func(units accumulate.Table) accumulate.Fit {
-				return accumulate.Ratio(units, metricValues(i, yColumn), metricValues(i, xColumn), "the denominator is zero")
-			})))
 		default:
 			findings = append(findings, s.meanFinding(arms, i))
 		}
@@ -92,56 +87,4 @@ func (s *study) businessFinding(m plan.Metric, measured verdict.Measured) *verdi
 	f := verdict.NewFinding(s.plan, m.Name, string(m.Kind), traits, measured)
 	f.Span = m.Span
 	return f
-}
-
-func (s *study) meanFinding(arms arms, metric int) *verdict.Finding {
-	m, limit := s.plan.Metrics[metric], s.caps[metric]
-	table, y := s.valuesOf(metric)
-	measure := func(clip func(accumulate.Values) accumulate.Values) verdict.Measured {
-		var covariates []accumulate.Values
-		// A lower traffic serves a few units many times as long as the rest. That is alike
-		// in every arm, but as noise it would drown the very harm that this view is for.
-		if m.Span != plan.AllTime && !m.OverEvents {
-			covariates = append(covariates, metricValues(metric, daysServedColumn))
-		}
-		if m.CUPED { // it is the same metric, so its outliers would spoil the slope just as much
-			covariates = append(covariates, clip(metricValues(metric, xColumn)))
-		}
-		return s.adjustedMeans(arms.tables(table), clip(y), covariates)
-	}
-	uncapped := measure(func(x accumulate.Values) accumulate.Values { return x })
-	measured, isCapped := uncapped, !math.IsInf(limit, 1)
-	if isCapped {
-		measured = measure(func(x accumulate.Values) accumulate.Values {
-			return x.Map(func(x float64) float64 { return max(-limit, min(x, limit)) })
-		})
-	}
-	f := s.businessFinding(m, measured)
-	for arm := 1; arm < len(arms); arm++ {
-		c, control, treatment := f.Comparisons[s.plan.Variants[arm].Key], measured.Estimates[0], measured.Estimates[arm]
-		if isCapped {
-			f.Cap, c.Uncapped = &limit, new(verdict.Describe(s.plan, uncapped.Differences[arm], control, treatment))
-		}
-		if m.CUPED {
-			c.Unadjusted = new(verdict.Describe(s.plan, inference.Independent(control, treatment), control, treatment))
-		}
-	}
-	return f
-}
-
-// adjustedMeans gives each arm's mean as it was measured. Its differences are without what the covariates predict, one after the other.
-func (s *study) adjustedMeans(units []accumulate.Table, y accumulate.Values, covariates []accumulate.Values) verdict.Measured {
-	raw := s.contrastTables(units, func(t accumulate.Table) accumulate.Fit { return accumulate.Mean(t, y) })
-	if covariates == nil {
-		return raw
-	}
-	rest := y
-	for _, x := range covariates {
-		rest = rest.With(x, accumulate.Adjust(units, rest, x).Apply)
-	}
-	control := accumulate.Mean(units[0], rest).EstimateBeside(accumulate.Mean(units[0], y))
-	for arm := 1; arm < len(units); arm++ {
-		raw.Differences[arm] = inference.Adjusted(control, accumulate.Mean(units[arm], rest).Estimate(), raw.Estimates[0], raw.Estimates[arm])
-	}
-	return raw
 }

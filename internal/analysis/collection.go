@@ -27,6 +27,8 @@ type Collection struct {
 
 	mu    sync.Mutex
 	parts map[int]*Part
+	// clusters has those of the parts that have been flushed.
+	clusters clusters
 }
 
 // NewCollection returns one with no units. Its work stops when ctx ends. It must be closed.
@@ -37,8 +39,9 @@ func NewCollection(ctx context.Context, p plan.Plan, limits accumulate.Limits) *
 	p.ModelMetrics = slices.DeleteFunc(slices.Clone(p.ModelMetrics), func(m known.Choice) bool { return !p.Wants(m.String()) })
 	c := &Collection{
 		plan: &p, design: designs[p.Design], store: accumulate.NewStore(ctx, limits),
-		segmentValues: make([]dictionary.Shared, len(p.Segments)+len(p.RequestSegments)), parts: map[int]*Part{},
+		segmentValues: make([]dictionary.Shared, len(p.Segments)+len(p.RequestSegments)), parts: map[int]*Part{}, clusters: clusters{},
 	}
+	c.store.ByCluster = p.Design.HasClusters()
 	if p.Task.Name != "" {
 		c.task = tasks[p.Task.Name](c)
 	}
@@ -64,6 +67,7 @@ func (c *Collection) merged() *study {
 	s.samples = make(samples, len(c.plan.Variants))
 	for _, number := range slices.Sorted(maps.Keys(c.parts)) {
 		part := c.parts[number]
+		part.Flush()
 		s.arms.add(part.arms)
 		s.samples.add(part.arms)
 		for treatment, pair := range part.shadows {
@@ -73,5 +77,6 @@ func (c *Collection) merged() *study {
 			s.shadows[treatment].add(pair)
 		}
 	}
+	c.design.settle(s)
 	return s
 }

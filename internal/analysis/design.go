@@ -16,17 +16,32 @@ import (
 type design interface {
 	// enrol enters a unit in each arm that it is in.
 	enrol(p *Part, u *plan.Unit)
+	// settle finishes the arms, once all units are in.
+	settle(s *study)
+	// describe adds what is particular to it to a report that has its variants.
+	describe(s *study, r *report.Report)
 	// distinctArms says how many of so many arms, from the first, hold different units.
 	distinctArms(arms int) int
 	// contrast estimates some metrics, which fit returns for one arm, and sets each treatment against the control.
 	contrast(arms int, fit func(arm int) []accumulate.Fit) []verdict.Measured
+	// means is contrast for a business mean or ratio, with any adjustment.
+	means(s *study, q quotients) verdict.Measured
 	// sampleRatio tests how units, or those of a segment, fell into the arms. It is nil where they did not by chance.
 	sampleRatio(p *plan.Plan, arms arms) *report.Check
 	// balance tests whether the arms hold like units and requests.
 	balance(s *study, segments []report.Segment) balance
 }
 
-var designs = map[plan.Design]design{plan.AB: abDesign{}, plan.Paired: pairedDesign{}}
+var designs = map[plan.Design]design{
+	plan.AB: abDesign{}, plan.Paired: pairedDesign{}, plan.Clustered: clusterDesign{}, plan.Switchback: switchbackDesign{}, plan.Interleaved: interleavedDesign{},
+}
+
+// byUnit is what the designs without clusters share.
+type byUnit struct{}
+
+func (byUnit) settle(*study)                                {}
+func (byUnit) describe(*study, *report.Report)              {}
+func (byUnit) means(s *study, q quotients) verdict.Measured { return q.adjustedByUnit(s) }
 
 // balance is what a design's checks found.
 type balance struct {
@@ -37,7 +52,7 @@ type balance struct {
 }
 
 // abDesign puts each unit in one arm, at random.
-type abDesign struct{}
+type abDesign struct{ byUnit }
 
 func (abDesign) enrol(p *Part, u *plan.Unit) {
 	if p.enter(u.Arm, 0, u); !p.plan.DecidingOnly && u.Arm < len(p.plan.Variants) {
@@ -67,21 +82,26 @@ func (d abDesign) balance(s *study, segments []report.Segment) (b balance) {
 	if ofUnits := slices.DeleteFunc(slices.Clone(segments), func(s report.Segment) bool { return s.OfPredictions }); len(ofUnits) > 0 {
 		b.checks = append(b.checks, segmentSampleRatio(ofUnits))
 	}
+	s.checkRequests(&b)
+	return b
+}
+
+// checkRequests tests whether independent arms hold like requests, links and histories.
+func (s *study) checkRequests(b *balance) {
 	if s.own().total(linkedColumn) > 0 {
 		b.checks = append(b.checks, s.linkBalance())
 	}
 	if s.task != nil {
-		s.checkCoverage(&b)
+		s.checkCoverage(b)
 		b.changedRequests = s.signsOfChangedRequests()
 	}
 	if check, applies := s.prePeriodBalance(); applies {
 		b.checks = append(b.checks, check)
 	}
-	return b
 }
 
 // pairedDesign has every model answer the same requests, so nothing can be out of balance.
-type pairedDesign struct{}
+type pairedDesign struct{ byUnit }
 
 func (pairedDesign) enrol(p *Part, u *plan.Unit) {
 	for arm := range p.arms {
@@ -109,6 +129,18 @@ func (pairedDesign) contrast(arms int, fit func(arm int) []accumulate.Fit) []ver
 func (pairedDesign) sampleRatio(*plan.Plan, arms) *report.Check { return nil }
 
 func (pairedDesign) balance(*study, []report.Segment) balance { return balance{} }
+
+// interleavedDesign tests a preference as one sample: it pairs each unit with itself as it would be with no preference.
+type interleavedDesign struct{ pairedDesign }
+
+func (interleavedDesign) enrol(p *Part, u *plan.Unit) {
+	indifferent := u.Values[0]
+	indifferent.Y = 0
+	for arm, value := range []plan.Value{indifferent, u.Values[0]} {
+		p.arms[arm].begin(u)
+		p.arms[arm].end(u, []plan.Value{value})
+	}
+}
 
 // contrastArms takes one arm at a time, since a fit may hold a sorted copy of its rows.
 func contrastArms(

@@ -23,8 +23,11 @@ type dominance struct {
 	share float64
 }
 
-// dominantUnit names the unit with the largest hold on a deciding metric, or else on any.
-func (s *study) dominantUnit(findings verdict.Findings) report.Check {
+// dominantUnit names the unit with the largest hold on a deciding metric, or else on any. Clusters are expected to have one.
+func (s *study) dominantUnit(findings verdict.Findings) []report.Check {
+	if s.plan.Design.HasClusters() {
+		return nil
+	}
 	var all []dominance
 	for _, f := range findings {
 		for arm, e := range f.Estimates {
@@ -33,14 +36,14 @@ func (s *study) dominantUnit(findings verdict.Findings) report.Check {
 			if arm > 0 {
 				enough = !verdict.TooRare(f.Results[arm].Difference)
 			}
-			if unit, share := e.LargestUnit(); share > dominantShare && e.Units >= verdict.MinUnits && enough {
+			if unit, share := e.LargestUnit(); share > dominantShare && e.Units >= s.plan.Design.Least() && enough {
 				all = append(all, dominance{f, arm, unit, share})
 			}
 		}
 	}
 	c := report.Check{Check: "dominant_unit", Status: report.OK, Message: "No unit holds over a tenth of what a metric is taken over."}
 	if len(all) == 0 {
-		return c
+		return []report.Check{c}
 	}
 	worst := slices.MaxFunc(all, func(x, y dominance) int {
 		return cmp.Or(cmp.Compare(accumulate.Indicator(x.Role != ""), accumulate.Indicator(y.Role != "")), cmp.Compare(x.share, y.share))
@@ -63,5 +66,5 @@ func (s *study) dominantUnit(findings verdict.Findings) report.Check {
 	if s.plan.FindUnit != nil {
 		c.Message += " " + s.plan.FindUnit(worst.unit)
 	}
-	return c
+	return []report.Check{c}
 }

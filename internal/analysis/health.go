@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/analysis/accumulate"
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 	"github.com/evenhand-ab/evenhand/internal/base/known"
@@ -55,7 +56,7 @@ func (s *study) censoring() report.Check {
 func (s *study) prePeriodBalance() (c report.Check, applies bool) {
 	var found imbalances
 	for i, m := range s.plan.Metrics {
-		if m.CUPED && m.Span == plan.AllTime {
+		if m.CUPED && !m.OverEvents && m.Kind != experiments.Ratio && m.Span == plan.AllTime {
 			found = append(found, s.imbalances("Before exposure, "+m.Name, report.Figure, meanOf(metricValues(i, xColumn)))...)
 		}
 	}

@@ -32,7 +32,7 @@ func (s *study) imbalances(what string, format func(float64) string, fit func(ar
 		for i, arm := range g.cohorts[1:] {
 			variant, treatment := s.plan.Variants[arm], fit(g.arms[1+i]).Estimate()
 			// What was amiss in a dropped arm must not hold the others back.
-			if min(control.Units, treatment.Units) < minUnitsForBalance || variant.Dropped != "" {
+			if min(control.Units, treatment.Units) < min(minUnitsForBalance, s.plan.Design.Least()) || variant.Dropped != "" {
 				continue
 			}
 			p := inference.Independent(control, treatment).Cautious().P()

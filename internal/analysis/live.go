@@ -78,6 +78,9 @@ func (l Live) Report(ctx context.Context) (*report.Report, error) {
 	if err := now.Report(r, origin); err != nil {
 		return nil, err
 	}
+	if p.Design == plan.Interleaved {
+		r.Design = &report.Design{Kind: string(experiments.Interleaving), Draft: now.faults.Draft(p.Variants)}
+	}
 	r.Ownership = now.faults.Ownership(found)
 	for arm := 0; arm < len(r.Variants) && e.Model != nil; arm++ {
 		now.faults.AccountForLabels(arm, &r.Variants[arm])

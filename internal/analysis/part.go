@@ -22,10 +22,13 @@ type Part struct {
 	segmentCodes []func(string) int32
 	// segments holds the codes of the request and the unit at hand, last first.
 	segments []float64
+	// cluster is the hash of that of the unit at hand.
+	cluster  uint64
+	clusters clusters
 }
 
 func (c *Collection) newPart() *Part {
-	p := &Part{Collection: c, shadows: map[int][]*armWriter{}, segments: make([]float64, len(c.segmentValues))}
+	p := &Part{Collection: c, shadows: map[int][]*armWriter{}, clusters: clusters{}, segments: make([]float64, len(c.segmentValues))}
 	for range c.plan.Cohorts() {
 		p.arms = append(p.arms, p.newArmWriter(c.plan.Metrics))
 	}
@@ -57,6 +60,11 @@ func (p *Part) Flush() {
 		for _, table := range w.tables {
 			table.Table()
 		}
+	}
+	if len(p.clusters) > 0 {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.Collection.clusters.take(p.clusters)
 	}
 	p.classCode, p.segmentCodes = p.classes.Coder(), nil
 	for i := range p.segmentValues {
@@ -140,6 +148,7 @@ func (w *armWriter) begin(u *plan.Unit) {
 	w.weight, w.lastLabel = cmp.Or(u.Weight, 1), 0
 	for _, table := range w.tables {
 		table.Unit(u.ID, w.weight)
+		table.Cluster = w.part.cluster
 	}
 }
 

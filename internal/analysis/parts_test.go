@@ -6,6 +6,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -115,5 +116,37 @@ func TestAUnitsWeightCountsInEveryMetric(t *testing.T) {
 	want, got := inParts(t, p, copied, 1, accumulate.Limits{}), inParts(t, p, weighted, 1, accumulate.Limits{})
 	for i, m := range want.Metrics {
 		require.InDelta(t, float64(m.Comparisons["b"].Diff), float64(got.Metrics[i].Comparisons["b"].Diff), 1e-12, m.Name)
+	}
+}
+
+// The reference is the same rows with each cluster as one unit, which takes another path through every metric.
+func TestClustersThatSpanPartsHaveTheErrorsOfWholeUnits(t *testing.T) {
+	for _, task := range known.TaskNames(func(t known.Task) bool { return t.Name != known.Detection }) {
+		p := richPlan(task, plan.AB)
+		p.Judged, p.Segments, p.Metrics = false, nil, p.Metrics[1:3]
+		members, whole := randomUnits(p, 600), make([]plan.Unit, 30)
+		for i := range members {
+			m := &members[i]
+			number := 2*(i*i%29%15) + m.Arm
+			m.Weight, m.Cluster.Name, m.Values[0].Counts, m.Values[1].Counts = 1, fmt.Sprint(number), true, true
+			w := &whole[number]
+			if w.Values == nil {
+				*w = plan.Unit{ID: m.Cluster.Hash(), Arm: m.Arm, Values: []plan.Value{{Counts: true}, {Counts: true}}}
+			}
+			w.Requests, w.Values[1].Rows = append(w.Requests, m.Requests...), append(w.Values[1].Rows, m.Values[1].Rows...)
+			w.Values[0].Y, w.Values[0].X = w.Values[0].Y+m.Values[0].Y, w.Values[0].X+m.Values[0].X
+		}
+		want := inParts(t, p, slices.DeleteFunc(whole, func(u plan.Unit) bool { return u.Values == nil }), 1, accumulate.Limits{})
+		p.Design = plan.Clustered
+		got := inParts(t, p, members, 16, accumulate.Limits{MemoryBytes: 50_000})
+		testkit.RequireClose(t, inParts(t, p, members, 1, accumulate.Limits{}), got, 1e-12, nil)
+		for i, m := range want.Metrics {
+			figures := func(m report.Metric) []any {
+				c := m.Comparisons["b"]
+				return []any{m.Values["a"].Value, m.Values["a"].SE, m.Values["b"].SE, c.Diff, cmp.Or(c.Paired, &c.Difference).CI, c.P}
+			}
+			// Far in a tail, the floor counts a cluster's units.
+			testkit.RequireClose(t, map[string]any{m.Name: figures(m)[:6-2*strings.Count(m.Name, "p90")]}, map[string]any{m.Name: figures(got.Metrics[i])[:6-2*strings.Count(m.Name, "p90")]}, 1e-9, nil)
+		}
 	}
 }

@@ -15,11 +15,6 @@ import (
 	"github.com/evenhand-ab/evenhand/metrics"
 )
 
-const (
-	ratioWarnP = 0.01
-	ratioFailP = 0.001
-)
-
 func newCheck(name string, p float64, fine string) report.Check {
 	c := report.Check{Check: name, Status: report.OK, Message: fine}
 	if !math.IsNaN(p) {
@@ -34,28 +29,25 @@ func sampleRatio(p *plan.Plan, units []int) report.Check {
 	for i, v := range p.Variants {
 		weights[i], allUnits, allWeights = v.Weight, allUnits+units[i], allWeights+v.Weight
 	}
-	pValue := metrics.SampleRatio(units, weights)
-	c := newCheck("sample_ratio", pValue, "Units are split as the weights say.")
+	pValue, drawn := metrics.SampleRatio(units, weights), p.Design.Drawn()
+	c := newCheck("sample_ratio", pValue, strings.ToUpper(drawn[:1])+drawn[1:]+" are split as the weights say.")
 	if allUnits == 0 {
 		c.Message = "No unit has been exposed yet."
 	}
-	if pValue >= ratioWarnP || allUnits == 0 {
+	if pValue >= report.RatioWarnP || allUnits == 0 {
 		return c
 	}
 	var shares []string
 	for i, v := range p.Variants {
-		shares = append(shares, fmt.Sprintf("%s has %s units (%s, expected %s)", v.Key, report.Count(units[i]),
+		shares = append(shares, fmt.Sprintf("%s has %s %s (%s, expected %s)", v.Key, report.Count(units[i]), drawn,
 			report.Percent(float64(units[i])/float64(allUnits)), report.Percent(weights[i]/allWeights)))
 	}
 	c.Status, c.Message = report.Warn, strings.Join(shares, "; ")+". "
-	switch {
-	case p.WeightsAssumed:
+	if p.WeightsAssumed {
 		c.Message += "An equal split was assumed: if another was planned, give it with --weights. If not, one arm is losing units; find where before you trust the comparison."
 		return c
-	case pValue < ratioFailP:
-		c.Status = report.Fail
 	}
-	c.Message += losingExposures
+	c.Status, c.Message = report.RatioStatus(pValue), c.Message+losingExposures
 	return c
 }
 
@@ -120,11 +112,11 @@ func sampleRatioOverPeriods(p *plan.Plan, periods []report.Period, counts func(p
 	pAt := func(alpha float64) float64 {
 		return min(1, tests*inference.SequentialP(largest, all, p.PlannedUnits, alpha/tests))
 	}
-	c := newCheck("sample_ratio", min(pAt(ratioWarnP), pAt(ratioFailP)), "Units are split as the weights of each period say.")
-	if pAt(ratioWarnP) < ratioWarnP {
+	c := newCheck("sample_ratio", min(pAt(report.RatioWarnP), pAt(report.RatioFailP)), "Units are split as the weights of each period say.")
+	if pAt(report.RatioWarnP) < report.RatioWarnP {
 		c.Status, c.Message = report.Warn, strings.Join(shares, "; ")+". "+losingExposures
 	}
-	if pAt(ratioFailP) < ratioFailP {
+	if pAt(report.RatioFailP) < report.RatioFailP {
 		c.Status = report.Fail
 	}
 	return c
@@ -139,7 +131,7 @@ func segmentSampleRatio(segments []report.Segment) report.Check {
 	}
 	adjusted := min(1, lowest*float64(len(segments))) // Bonferroni
 	c := newCheck("segment_sample_ratio", adjusted, "Every segment is split as the weights say.")
-	if adjusted < ratioWarnP {
+	if adjusted < report.RatioWarnP {
 		c.Status = report.Warn
 		c.Message = fmt.Sprintf("Units with %s %s are split unevenly. Probably one variant fails for them, or changes that attribute. Check how their exposures are logged.",
 			worst.Attribute, worst.Label())

@@ -39,6 +39,8 @@ func (s *study) segmentsOf(attribute int, name string) []report.Segment {
 		return m.Traits.Has(leftOut) || m.Traits.Has(known.Descriptive) && !m.Traits.Has(known.Neutral) // which a segment's size would bias
 	})
 
+	// A segment has no blocks of its own to share a sum among.
+	business := slices.DeleteFunc(s.wantedMetrics(plan.AllTime), func(metric int) bool { return s.isPerBlock(s.plan.Metrics[metric]) })
 	segmentOf := func(code float64) int {
 		if int(code) >= len(ranks) || ranked[ranks[int(code)]] != int(code) {
 			return -1 // only units that are left out have it
@@ -57,7 +59,7 @@ func (s *study) segmentsOf(attribute int, name string) []report.Segment {
 		}
 		findings := s.modelFindings(predictions{design: s.design, arms: arms, metrics: metrics})
 		if !ofRequests {
-			segment.SampleRatio, findings = s.design.sampleRatio(s.plan, arms), append(findings, s.businessFindings(arms, s.wantedMetrics(plan.AllTime))...)
+			segment.SampleRatio, findings = s.design.sampleRatio(s.plan, arms), append(findings, s.businessFindings(arms, business)...)
 		}
 		segment.Metrics = findings.Shown()
 		segments[i] = segment
@@ -84,15 +86,21 @@ func byFrequency(counts accumulate.Counts, texts []string) (ranked, ranks []int)
 func (s *study) segmentSpelling() []report.Check {
 	const named = 5
 	var twins []string
-	for attribute, name := range slices.Concat(s.plan.Segments, s.plan.RequestSegments) {
+	find := func(name string, values []string) {
 		spelled := map[string]string{}
-		for _, value := range slices.Sorted(slices.Values(s.segmentValues[attribute].Texts)) {
+		for _, value := range slices.Sorted(slices.Values(values)) {
 			folded := strings.ToLower(strings.TrimSpace(value))
 			if earlier, found := spelled[folded]; found && len(twins) < named {
 				twins = append(twins, fmt.Sprintf("%s has both %q and %q.", name, earlier, value))
 			}
 			spelled[folded] = value
 		}
+	}
+	for attribute, name := range slices.Concat(s.plan.Segments, s.plan.RequestSegments) {
+		find(name, s.segmentValues[attribute].Texts)
+	}
+	if s.plan.By != "" && !slices.Contains(s.plan.Segments, s.plan.By) {
+		find(s.plan.By, s.regions())
 	}
 	if twins == nil {
 		return nil

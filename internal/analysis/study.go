@@ -80,12 +80,12 @@ func (s *study) measure(r *report.Report) verdict.Evidence {
 	s.addVolunteers()
 	s.divide()
 	r.Variants, r.Periods, r.Drift = s.variants(), periodsOf(s.plan, s.arms), s.drift()
+	s.design.describe(s, r)
 	findings := append(s.describeModels(r), s.businessFindings(s.arms, s.wantedMetrics(plan.AllTime))...)
 	r.Segments = s.segments()
 	b := s.design.balance(s, r.Segments)
 	r.Views = append(s.addServedTime(findings), s.addFirstPredictions(findings, b.changedRequests)...)
-	checks := append(slices.Clip(b.checks), s.dominantUnit(findings))
-	checks = slices.Concat(checks, funnelEntry(s.plan, findings), s.labelSampling(), metricDoubts(s.plan, findings), s.segmentSpelling())
+	checks := slices.Concat(b.checks, s.dominantUnit(findings), funnelEntry(s.plan, findings), s.labelSampling(), metricDoubts(s.plan, findings), s.segmentSpelling())
 	if primary := findings.Named(s.plan.Primary); primary != nil && s.plan.Dated() {
 		var weeks verdict.Findings
 		if decisive := slices.ContainsFunc(primary.Results, func(r verdict.Result) bool { return r.Signal != "" }); decisive || !s.plan.DecidingOnly {

@@ -17,7 +17,7 @@ const daysAWeek = 7
 // predictions, and a business metric on the units that entered in it.
 func (s *study) byWeek(primary *verdict.Finding) (weeks []report.Week, findings verdict.Findings) {
 	metric := slices.IndexFunc(s.plan.Metrics, func(m plan.Metric) bool { return m.Name == primary.Name })
-	tables, measure := []int{unitsTable, firstMetricTable + metric}, func(week arms) verdict.Findings { return s.businessFindings(week, []int{metric}) }
+	tables, measure := []int{unitsTable, blocksTable, firstMetricTable + metric}, func(week arms) verdict.Findings { return s.businessFindings(week, []int{metric}) }
 	if primary.Kind == report.ModelKind {
 		if primary.Traits.Has(known.LabelFree) {
 			return nil, nil // only labelled rows are kept with their day

@@ -64,6 +64,12 @@ func TestTheFirstReleasesSDKDecidesAsTheServiceOrStaysOut(t *testing.T) {
 	s.Launch("thompson", adults+`,"sticky":true,"allocation":"thompson",`+decidesOnRevenue)
 	s.Launch("held", adults+`,"holdout":"holdout"`)
 	s.Launch("held-rollout", adults+`,"holdout":"holdout"`)
+	const byAge = adults + `,"decision":{"planned_units":80},"design":{"by":"age","kind":`
+	s.Launch("cluster", byAge+`"cluster"}`)
+	s.Launch("cluster-rollout", byAge+`"cluster"}`)
+	s.Act("cluster-rollout", "stop", M{"variant": "treatment"})
+	s.Launch("switchback", byAge+`"switchback","block":"1d"}`)
+	s.Launch("interleaving", interleaved)
 	today := noError[*sdk.Client](t)(sdk.New(t.Context(), s.Base))
 	defer today.Close(t.Context())
 	dryRun := func() (reply struct{ Warning string }) {
@@ -80,7 +86,7 @@ func TestTheFirstReleasesSDKDecidesAsTheServiceOrStaysOut(t *testing.T) {
 	s.Act("held-rollout", "stop", M{"variant": "treatment"})
 	require.Equal(t, report.OK, s.Report("ramped").Check("outdated_sdks").Status)
 
-	follows, staysOut := []string{"plain", "rolled-out", "thompson"}, []string{"ramped", "dropped", "added", "holdout", "held", "held-rollout"}
+	follows, staysOut := []string{"plain", "rolled-out", "thompson", "cluster-rollout"}, []string{"cluster", "switchback", "interleaving", "ramped", "dropped", "added", "holdout", "held", "held-rollout"}
 	lines := strings.Split(shell(t, strings.Join(append(append([]string{program, s.Base}, follows...), staysOut...), " ")), "\n")
 	for i, key := range append(follows, staysOut...) {
 		for unit := range 100 {

@@ -114,6 +114,14 @@ func TestOpenAPIDescribesRealTraffic(t *testing.T) {
 		call(200, "POST "+path, `{"context":{"targetingKey":"u","age":3}}`)
 		call(400, "POST "+path, `{}`)
 	}
+	for key, members := range map[string]string{"cluster": byCity, "switchback": byHours, "interleaving": interleaved} {
+		call(201, "PUT /v1/experiments/"+key, asJSON(t, testkit.Definition(t, members)))
+		call(200, "POST /v1/experiments/"+key+"/start", asJSON(t, M{"at": longAgo}))
+		call(200, "POST /v1/assign", `{"experiment":"`+key+`","unit":"u","attributes":{"city":"Oslo"}}`)
+		call(200, "POST /v1/events", `[{"type":"exposure","experiment":"`+key+`","unit":"u","variant":"control","cluster":7,"time":"2025-03-01T01:00:00Z"}]`)
+		call(200, "POST /v1/experiments/"+key+"/reports", `{"as_of":"2025-03-02"}`)
+	}
+	call(200, "POST /v1/interleave", `{"experiment":"interleaving","unit":"u","request":1,"rankings":{"control":["a",2,"c"],"treatment":["a","c"]},"length":3}`)
 	const tuned = "/v1/experiments/ranker-blend"
 	call(201, "PUT "+tuned, string(noError[[][]byte](t)(strict.Documents([]byte(block(t, "docs/tuning.md", "On live traffic", "yaml"))))[0]))
 	call(200, "POST "+tuned+"/start", "")

@@ -47,6 +47,16 @@ func TestReadmeWalkThroughAndSDKExample(t *testing.T) {
 	require.Equal(t, []int{1, 1}, []int{r.Variants[0].Labelled, r.Variants[1].Labelled})
 }
 
+func TestDemoShowsEachDesign(t *testing.T) {
+	t.Parallel()
+	data := t.TempDir()
+	for design, verdict := range map[string]string{"cluster": "ship", "switchback": "ship", "interleaving": "prefer"} {
+		result := testkit.Run(t, "assign", "demo", "--design", design, "--exit", "--data", data, "--listen", "127.0.0.1:0")
+		require.Contains(t, result.Out, "Verdict: "+verdict+" treatment", result.Err)
+		require.NotContains(t, result.Out, "WARN")
+	}
+}
+
 func TestDemoRunsTwice(t *testing.T) {
 	t.Parallel()
 	data := t.TempDir()

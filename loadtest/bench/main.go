@@ -29,6 +29,7 @@ var comparisons = []struct {
 	run  func(*bench)
 }{
 	{"decision", false, (*bench).decision},
+	{"designs", false, (*bench).designs},
 	{"http", false, (*bench).http},
 	{"ingest", false, (*bench).ingest},
 	{"report", false, (*bench).report},

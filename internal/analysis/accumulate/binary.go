@@ -96,13 +96,13 @@ func (m *Binary) meanLoss(loss func(p, label float64) float64) Fit {
 			sums[losses][unit], sums[weight][unit] = lost, weighed
 		}
 	})
-	return Ratio(byUnit, Of(losses), Of(weight), noRows).
+	return Ratio(byUnit, Of(losses), Of(weight), NoRows).
 		WithEvents(inference.HitsAndMisses(rows.dot(&positives), rows.dot(&negatives), rows.dot(&everyCell))...)
 }
 
 func (m *Binary) withoutProbabilities() Fit {
 	if m.table.Rows() == 0 {
-		return undefined(0, noRows)
+		return undefined(0, NoRows)
 	}
 	return undefined(m.table.Units(), "some scores lie outside 0 to 1, so they are not probabilities")
 }

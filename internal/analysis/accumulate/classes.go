@@ -103,7 +103,7 @@ func sumOverClasses(terms []float64) float64 {
 // macro averages right / (perLabel·labelled + perAnswer·predicted) over classes. Each has a denominator of its own.
 func (c *Classes) macro(perLabel, perAnswer float64, emptyCounts bool) Fit {
 	if c.Rows == nil {
-		return undefined(0, noRows)
+		return undefined(0, NoRows)
 	}
 	rates, perSize := make([]float64, len(c.Rows)), make([]float64, len(c.Rows))
 	classes, rarest := 0.0, c.table.Rows()

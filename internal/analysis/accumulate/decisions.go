@@ -10,14 +10,14 @@ import (
 
 // decisionMetrics are functions of a binary classifier's confusion matrix.
 var decisionMetrics = map[string]func(*confusion) Fit{
-	"accuracy":          meanOfRates(rate{cells{tp: 1, tn: 1}, everyCell, noRows}),
+	"accuracy":          meanOfRates(rate{cells{tp: 1, tn: 1}, everyCell, NoRows}),
 	"balanced_accuracy": meanOfRates(recall, specificity),
 	"precision":         meanOfRates(rate{cells{tp: 1}, flagged, nothingFlagged}),
 	"recall":            meanOfRates(recall),
 	"f1":                meanOfRates(rate{cells{tp: 2}, cells{tp: 2, fp: 1, fn: 1}, "no label or prediction is positive"}),
 	"fpr":               meanOfRates(rate{cells{fp: 1}, negatives, noNegatives}),
 	"mcc":               (*confusion).mcc,
-	"positive_rate":     meanOfRates(rate{flagged, everyCell, noRows}),
+	"positive_rate":     meanOfRates(rate{flagged, everyCell, NoRows}),
 }
 
 // cells holds a number for each cell of the confusion matrix.
@@ -142,7 +142,7 @@ func meanOfRates(rates ...rate) func(*confusion) Fit {
 func (c *confusion) cost(costs cells) Fit {
 	all := c.weight.dot(&everyCell)
 	if all == 0 {
-		return undefined(0, noRows)
+		return undefined(0, NoRows)
 	}
 	mean, usual := c.weight.dot(&costs)/all, costs[floats.MaxIdx(c.rows[:])]
 	var slope cells

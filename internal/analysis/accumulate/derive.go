@@ -1,6 +1,9 @@
 package accumulate
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // deriver fills the block of a derived table that stands for one of its parent's.
 type deriver struct {
@@ -12,7 +15,7 @@ type deriver struct {
 // row adds one to a unit of the parent. Units must come in their order.
 func (d *deriver) row(unit int, weight float64, values ...float64) {
 	if unit != d.unit {
-		d.unit, d.id, d.weight, d.hasRows = unit, d.parent.id(unit), d.parent.unitWeights()[unit], false
+		d.unit, d.id, d.Cluster, d.weight, d.hasRows = unit, d.parent.id(unit), d.parent.cluster(unit), d.parent.unitWeights()[unit], false
 	}
 	d.Row(weight, values...)
 }
@@ -50,9 +53,10 @@ func (p part) termsIn(whole *Block) unitTerms {
 	defer b.close()
 	own, all := p.rawTerms(b), newTerms(whole, p.denominators)
 	copy(all.shareSquares, own.shareSquares)
+	all.held = own.held
 	place := 0
 	for unit, influence := range own.influence {
-		for whole.id(place) != b.id(unit) {
+		for whole.id(place) != b.id(unit) || whole.cluster(place) != b.cluster(unit) {
 			place++
 		}
 		if all.largestShare[place] = own.largestShare[unit]; !math.IsNaN(influence) {
@@ -70,6 +74,10 @@ func (t *unitTerms) add(other unitTerms, factor float64, first int) {
 		t.largestShare[unit] = max(t.largestShare[unit], other.largestShare[unit])
 	}
 	copy(t.shareSquares[first:], other.shareSquares)
+	for _, held := range other.held {
+		held.denominator += first
+		t.held = append(t.held, held)
+	}
 }
 
 // On returns f as a fit on all the units of a table: its own, or the one that this was derived from.
@@ -94,7 +102,8 @@ func (f Fit) less(other Fit, slope float64) Fit {
 func meanOfFits(t Table, count int, fitOf func(int) Fit) Fit {
 	mean := Fit{table: t, units: t.Units(), denominators: 1}
 	// Of all the denominators, only the one with the fewest effective units matters.
-	all := unitTerms{make([]float64, mean.units), make([]float64, mean.units), []float64{0}}
+	all := unitTerms{influence: make([]float64, mean.units), largestShare: make([]float64, mean.units), shareSquares: []float64{0}}
+	denominators := 0
 	for i := range count {
 		p := partOf(fitOf(i))
 		if math.IsNaN(p.Value) {
@@ -110,11 +119,18 @@ func meanOfFits(t Table, count int, fitOf func(int) Fit) Fit {
 		}, (*sums).merge) {
 			all.shareSquares[0] = max(all.shareSquares[0], squares.value())
 		}
+		if t.isClustered() {
+			for stake, share := range addUpByCluster(t, p.termsIn).shares {
+				stake.denominator += denominators
+				all.held = append(all.held, heldShare{stake, share})
+			}
+			denominators += p.denominators
+		}
 	}
 	mean.terms = func(b *Block, t *unitTerms) {
 		copy(t.influence, all.influence[b.firstUnit:])
 		if copy(t.largestShare, all.largestShare[b.firstUnit:]); b.place == 0 {
-			t.shareSquares[0] = all.shareSquares[0]
+			t.shareSquares[0], t.held = all.shareSquares[0], slices.Clip(all.held)
 		}
 	}
 	return mean

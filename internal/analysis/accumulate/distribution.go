@@ -26,7 +26,7 @@ func Distribute(t Table, x Values) *Distribution {
 	if !t.fitsSorting() {
 		return distributeInBins(t, x)
 	}
-	l := sortRows(t, x, ones)
+	l := sortRows(t, x, Ones)
 	d := &Distribution{rows: len(l.entries), values: make([]float64, 0, len(l.entries)), through: make([]float64, 0, len(l.entries))}
 	for i, e := range slices.Backward(l.entries) {
 		d.add(e.score, l.weight(i))

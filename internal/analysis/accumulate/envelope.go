@@ -145,7 +145,7 @@ func (w *Sweep) groupRows(thresholds Edges) byGroup {
 		*places = padded(*places, len(thresholds)+1)
 		bins, labels, weights := thresholds.Bins(b, b.Column(Answer)), b.Column(Truth), b.Weights()
 		for unit, rows := range b.units() {
-			group := b.id(unit) % maxGroups
+			group := b.drawn(unit) % maxGroups
 			for row := rows.from; row < rows.to; row++ {
 				total := &(*places)[bins[row]][group]
 				*total = total.plus(byLabel{weights[row] * labels[row], weights[row] * (1 - labels[row])})

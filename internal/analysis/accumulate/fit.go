@@ -24,7 +24,8 @@ type Fit struct {
 	remarks   inference.Remarks
 }
 
-const noRows = "there are no rows"
+// NoRows is why a mean of nothing is undefined.
+const NoRows = "there are no rows"
 
 func undefined(units int, why string) Fit { return Fit{Value: math.NaN(), Note: why, units: units} }
 
@@ -69,19 +70,28 @@ type unitTerms struct {
 	influence    []float64
 	largestShare []float64
 	shareSquares []float64
+	// clusters, unless it is nil, has the bits of each unit's hash of one. held then lists every share.
+	clusters []float64
+	held     []heldShare
 }
 
 // share records a unit's whole share of one of the metric's denominators, which are numbered from 0.
 func (t *unitTerms) share(unit, denominator int, share float64) {
 	t.largestShare[unit] = max(t.largestShare[unit], share)
 	t.shareSquares[denominator] += share * share
+	if t.clusters != nil && share > 0 {
+		t.held = append(t.held, heldShare{stake{math.Float64bits(t.clusters[unit]), denominator}, share})
+	}
 }
 
 // wholeShare is all of a denominator, but for rounding. It leaves no degree of freedom, and so no interval.
 const wholeShare = 1 - 1e-9
 
 func newTerms(b *Block, denominators int) unitTerms {
-	t := unitTerms{b.scratch(b.stored.units), b.scratch(b.stored.units), b.scratch(denominators)}
+	t := unitTerms{influence: b.scratch(b.stored.units), largestShare: b.scratch(b.stored.units), shareSquares: b.scratch(denominators)}
+	if b.stored.store.ByCluster {
+		t.clusters = b.column(unitClusters, b.stored.units)
+	}
 	clear(t.influence)
 	clear(t.largestShare)
 	clear(t.shareSquares)
@@ -94,15 +104,19 @@ func (f *Fit) rawTerms(b *Block) unitTerms {
 	return t
 }
 
-// termsOf turns each unit's influence into its term of the error.
 func (f *Fit) termsOf(b *Block) unitTerms {
 	t := f.rawTerms(b)
+	t.allowForLeverage()
+	return t
+}
+
+// allowForLeverage turns each unit's influence into its term of the error.
+func (t *unitTerms) allowForLeverage() {
 	for unit, share := range t.largestShare {
 		if share < wholeShare {
 			t.influence[unit] /= 1 - share
 		}
 	}
-	return t
 }
 
 // spread is the tally behind an inference.Spread.
@@ -116,11 +130,11 @@ type spread struct {
 	terms                                   []float64
 }
 
-func (s *spread) add(b *Block, t unitTerms) {
+func (s *spread) add(t unitTerms, weights []float64, id func(unit int) uint64) {
 	for denominator, squares := range t.shareSquares {
 		s.shareSquares.add(denominator, squares)
 	}
-	holder, weights := -1, b.unitWeights()
+	holder := -1
 	var weight, weightSquares, squares float64
 	for unit, term := range t.influence {
 		if math.IsNaN(term) {
@@ -135,7 +149,7 @@ func (s *spread) add(b *Block, t unitTerms) {
 	s.weight.add(weight)
 	s.weightSquares.add(weightSquares)
 	if holder >= 0 {
-		s.holder = b.id(holder)
+		s.holder = id(holder)
 	}
 }
 
@@ -178,42 +192,47 @@ func (s *spread) finish() inference.Spread {
 }
 
 // Estimate adds up the units' influence.
-func (f Fit) Estimate() inference.Estimate {
-	return f.estimate(func(*spread, *Block, []float64) {}, (*spread).finish)
-}
+func (f Fit) Estimate() inference.Estimate { return f.estimate(nil, false) }
 
 // EstimateBeside also prepares the estimate to be set against that of another fit, whose table has the same units and rows.
 func (f Fit) EstimateBeside(other Fit) inference.Estimate {
 	if other.terms == nil {
 		return f.Estimate()
 	}
-	return f.estimate(func(s *spread, b *Block, terms []float64) {
-		twin := openBlock(other.table, b.position)
-		defer twin.close()
-		s.addBeside(terms, other.termsOf(twin).influence)
-	}, func(s *spread) inference.Spread {
-		finished := s.finish()
-		finished.Beside = &inference.Covariation{GapSquares: s.gapSquares.value(), GapTimesOther: s.gapTimesOther.value(), OtherSquares: s.otherSquares.value()}
-		return finished
-	})
+	return f.estimate(&other, false)
 }
 
 // EstimateWithTerms keeps a number for every unit, so that the estimate can be set against any other such on the same units.
-func (f Fit) EstimateWithTerms() inference.Estimate {
-	return f.estimate(func(s *spread, _ *Block, terms []float64) { s.terms = append(s.terms, terms...) }, (*spread).finish)
+func (f Fit) EstimateWithTerms() inference.Estimate { return f.estimate(nil, true) }
+
+// unitSpread is the spread of f over its units, and their number. beside may be nil.
+func (f *Fit) unitSpread(beside *Fit, keepTerms bool) (*spread, int) {
+	return Reduce(f.table, func(s *spread, b *Block) {
+		terms := f.termsOf(b)
+		if s.add(terms, b.unitWeights(), b.id); keepTerms {
+			s.terms = append(s.terms, terms.influence...)
+		}
+		if beside != nil {
+			twin := openBlock(beside.table, b.position)
+			defer twin.close()
+			s.addBeside(terms.influence, beside.termsOf(twin).influence)
+		}
+	}, (*spread).merge), f.units
 }
 
-func (f Fit) estimate(also func(s *spread, b *Block, terms []float64), finish func(*spread) inference.Spread) inference.Estimate {
+func (f Fit) estimate(beside *Fit, keepTerms bool) inference.Estimate {
 	if f.terms == nil {
 		return inference.Estimate{Value: f.Value, SE: math.NaN(), Units: f.units, Note: f.Note}
 	}
-	total := Reduce(f.table, func(s *spread, b *Block) {
-		terms := f.termsOf(b)
-		s.add(b, terms)
-		also(s, b, terms.influence)
-	}, (*spread).merge)
-	finished := finish(total)
-	finished.Units = f.units
+	spreadOf := f.unitSpread
+	if f.table.isClustered() {
+		spreadOf = f.clusterSpread
+	}
+	total, units := spreadOf(beside, keepTerms)
+	finished := total.finish()
+	if finished.Units = units; beside != nil {
+		finished.Beside = &inference.Covariation{GapSquares: total.gapSquares.value(), GapTimesOther: total.gapTimesOther.value(), OtherSquares: total.otherSquares.value()}
+	}
 	e := inference.NewEstimate(f.Value, finished, f.events...)
 	if f.bootstrap != nil {
 		e = e.WithBootstrap(f.bootstrap.values[:], f.bootstrap.groups)

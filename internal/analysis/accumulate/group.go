@@ -95,7 +95,7 @@ func perUnit(t Table, columns int, add func(b *Block, sums [][]float64)) Table {
 	sums := Table{make([]*storedBlock, len(t.blocks))}
 	Reduce(t, func(_ *struct{}, b *Block) {
 		s, one := b.stored, packed{constant: 1}
-		summed := &storedBlock{s.store, s.units, s.units, []packed{unitIDs: s.columns[unitIDs], unitWeights: s.columns[unitWeights], unitRows: one, rowWeights: one}}
+		summed := &storedBlock{s.store, s.units, s.units, []packed{unitIDs: s.columns[unitIDs], unitClusters: s.columns[unitClusters], unitWeights: s.columns[unitWeights], unitRows: one, rowWeights: one}}
 		totals := make([][]float64, columns)
 		for c := range totals {
 			totals[c] = b.scratch(s.units)
@@ -103,7 +103,7 @@ func perUnit(t Table, columns int, add func(b *Block, sums [][]float64)) Table {
 		}
 		add(b, totals)
 		for _, column := range totals {
-			summed.columns = append(summed.columns, s.store.pack(column, 1))
+			summed.columns = s.store.pack(summed.columns, column, 1)
 		}
 		sums.blocks[b.place] = summed
 	}, func(_, _ *struct{}) {})
@@ -112,6 +112,10 @@ func perUnit(t Table, columns int, add func(b *Block, sums [][]float64)) Table {
 
 // Split copies each row to the table of its group, which groupOf finds from one column. A negative group is left out.
 func Split(t Table, into *Store, groups int, by Column, groupOf func(value float64) int) []Table {
+	return split(t, into, groups, Of(by), groupOf)
+}
+
+func split(t Table, into *Store, groups int, by Values, groupOf func(value float64) int) []Table {
 	runs := reduceInFewRuns(t, func(runs *[][]*Writer, b *Block) {
 		if *runs == nil {
 			*runs = [][]*Writer{make([]*Writer, groups)}
@@ -119,7 +123,7 @@ func Split(t Table, into *Store, groups int, by Column, groupOf func(value float
 				(*runs)[0][group] = into.NewWriter()
 			}
 		}
-		splitBlock(b, (*runs)[0], b.Column(by), groupOf)
+		splitBlock(b, (*runs)[0], by(b), groupOf)
 	}, func(into, from *[][]*Writer) { *into = append(*into, *from...) })
 	tables := make([]Table, groups)
 	for _, writers := range *runs {
@@ -149,6 +153,7 @@ func splitBlock(b *Block, writers []*Writer, keys []float64, groupOf func(float6
 			if lastUnit[group] <= unit {
 				lastUnit[group] = unit + 1
 				writers[group].Unit(b.id(unit), b.unitWeights()[unit])
+				writers[group].Cluster = b.cluster(unit)
 			}
 			values := writers[group].NewRow(weights[row], len(columns))
 			for c, column := range columns {

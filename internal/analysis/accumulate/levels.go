@@ -48,7 +48,7 @@ func sortRows(t Table, score, label Values) *levels {
 	Reduce(t, func(_ *struct{}, b *Block) {
 		scores, labels := score(b), label(b)
 		for unit, rows := range b.units() {
-			group, fold := uint16(b.id(unit)%maxGroups), uint8(foldOf(b.id(unit)))
+			group, fold := uint16(b.drawn(unit)%maxGroups), uint8(foldOf(b.drawn(unit)))
 			for row := rows.from; row < rows.to; row++ {
 				e := entry{scores[row], int32(b.firstUnit + unit), group, fold, labels[row] == 1}
 				if origins != nil {
@@ -82,7 +82,7 @@ func binRows(t Table, score, label Values) *levels {
 	slotsOf := func(b *Block) []int32 {
 		slots, labels := edges.Bins(b, score(b)), label(b)
 		for unit, rows := range b.units() {
-			fold := int32(foldOf(b.id(unit)))
+			fold := int32(foldOf(b.drawn(unit)))
 			for row := rows.from; row < rows.to; row++ {
 				slots[row] = ((slots[row]-1)*2+int32(labels[row]))*folds + fold
 			}

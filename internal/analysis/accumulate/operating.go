@@ -109,7 +109,7 @@ func fixing(constraint byLabel, of measure) func(*Binary, float64) Fit {
 			return f
 		}
 		slope := (of(m, w.cutAt(constraint, share+step).flags()).Value - of(m, w.cutAt(constraint, share-step).flags()).Value) / (2 * step)
-		f = f.less(Ratio(m.table, c.flags().With(constraint.ofRows(), times), constraint.ofRows(), noRows), slope)
+		f = f.less(Ratio(m.table, c.flags().With(constraint.ofRows(), times), constraint.ofRows(), NoRows), slope)
 		f.events = append(f.events, inference.EventKind{Count: rows * (1 + rounding)})
 		rates := c.flagged.rates(w.all)
 		f.remarks.Point = &inference.OperatingPoint{Threshold: c.low, FPR: rates.FPR, Recall: rates.Recall, Precision: rates.Precision, Flagged: c.flagged.total() / w.all.total()}

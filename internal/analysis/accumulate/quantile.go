@@ -41,7 +41,7 @@ func halfAbove(value, limit float64) float64 {
 }
 
 func newQuantileArm(t Table, x Values, q float64, estimate func(Fit) inference.Estimate) quantileArm {
-	d, share := Distribute(t, x), undefined(0, noRows)
+	d, share := Distribute(t, x), undefined(0, NoRows)
 	if d.rows > 0 {
 		low, high, along := d.locate(q)
 		share = Mean(t, x.Map(func(x float64) float64 { return (1-along)*halfAbove(x, low) + along*halfAbove(x, high) })).

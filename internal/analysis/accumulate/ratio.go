@@ -38,7 +38,8 @@ func (x Values) With(y Values, f func(x, y float64) float64) Values {
 	}
 }
 
-func ones(b *Block) []float64 { return b.constant(1, b.stored.rows) }
+// Ones is 1 for every row.
+func Ones(b *Block) []float64 { return b.constant(1, b.stored.rows) }
 
 // ratioTotals are of the rows that count.
 type ratioTotals struct {
@@ -81,7 +82,7 @@ func (t *ratioTotals) merge(other *ratioTotals) {
 }
 
 // Mean returns the weighted mean of x.
-func Mean(t Table, x Values) Fit { return Ratio(t, x, ones, noRows) }
+func Mean(t Table, x Values) Fit { return Ratio(t, x, Ones, NoRows) }
 
 // Ratio returns R = Σwa/Σwb, on which a row's influence is w(a - R·b)/Σwb. A row counts unless its a is NaN.
 func Ratio(t Table, above, below Values, whyEmpty string) Fit {

@@ -102,6 +102,18 @@ func (b *Block) id(unit int) uint64 {
 	return math.Float64bits(b.column(unitIDs, b.stored.units)[unit])
 }
 
+func (b *Block) cluster(unit int) uint64 {
+	return math.Float64bits(b.column(unitClusters, b.stored.units)[unit])
+}
+
+// drawn is the hash of what was randomised, which resampling must keep together.
+func (b *Block) drawn(unit int) uint64 {
+	if b.stored.store.ByCluster {
+		return b.cluster(unit)
+	}
+	return b.id(unit)
+}
+
 // span is a unit's rows.
 type span struct{ from, to int }
 

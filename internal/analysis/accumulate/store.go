@@ -29,6 +29,9 @@ var Unlimited = Limits{MemoryBytes: math.MaxInt64, ExactRows: math.MaxInt32}
 
 // Store holds the columns of tables until it is closed. It is safe for concurrent use.
 type Store struct {
+	// ByCluster, if it is set before the first table, has errors go by the clusters that units are in.
+	ByCluster bool
+
 	ctx    context.Context
 	limits Limits
 	// inMemory counts this store's bytes, and allInMemory those of its whole family.
@@ -49,7 +52,7 @@ func NewStore(ctx context.Context, l Limits) *Store {
 
 // Scratch returns a store for tables with a shorter life, which shares the limits of s.
 func (s *Store) Scratch() *Store {
-	return &Store{ctx: s.ctx, limits: s.limits, allInMemory: s.allInMemory}
+	return &Store{ByCluster: s.ByCluster, ctx: s.ctx, limits: s.limits, allInMemory: s.allInMemory}
 }
 
 // Close gives up the tables.
@@ -83,19 +86,36 @@ type packed struct {
 	offset int64
 }
 
-// squeeze takes the first of some values, and each that lies a stride further on.
+// varying says, for each column of rows that lie one after another, whether its values differ.
 // Bits are compared, since NaN and the ids of units must come back as they were.
+func varying(rows []float64, width int) []uint64 {
+	differs, first := make([]uint64, width), rows[:width]
+	for ; len(rows) >= width; rows = rows[width:] {
+		for c, value := range rows[:width] {
+			differs[c] |= math.Float64bits(value) ^ math.Float64bits(first[c])
+		}
+	}
+	return differs
+}
+
+// pack turns rows that lie one after another into columns.
+func (s *Store) pack(into []packed, rows []float64, width int) []packed {
+	if len(rows) == 0 {
+		return append(into, make([]packed, width)...)
+	}
+	for c, differs := range varying(rows, width) {
+		if differs == 0 {
+			into = append(into, packed{constant: rows[c]})
+		} else {
+			into = append(into, s.keep(squeeze(rows[c:], width)))
+		}
+	}
+	return into
+}
+
+// squeeze takes the first of some values, and each that lies a stride further on.
 func squeeze(values []float64, stride int) packed {
-	if len(values) == 0 {
-		return packed{}
-	}
-	length, alike := (len(values)+stride-1)/stride, 0
-	for alike < len(values) && math.Float64bits(values[alike]) == math.Float64bits(values[0]) {
-		alike += stride
-	}
-	if alike >= len(values) {
-		return packed{constant: values[0]}
-	}
+	length := (len(values) + stride - 1) / stride
 	small, fits := make([]byte, length), true
 	for i := 0; i < length && fits; i++ {
 		small[i] = byte(values[i*stride])
@@ -111,10 +131,9 @@ func squeeze(values []float64, stride int) packed {
 	return packed{bytesEach: 8, plain: plain}
 }
 
-// pack is squeeze, into the file once memory is full.
-func (s *Store) pack(values []float64, stride int) packed {
-	p := squeeze(values, stride)
-	if size := int64(len(p.small) + 8*len(p.plain)); size == 0 || s.allInMemory.Load() < s.limits.MemoryBytes {
+// keep moves a column to the file once memory is full.
+func (s *Store) keep(p packed) packed {
+	if size := int64(len(p.small) + 8*len(p.plain)); s.allInMemory.Load() < s.limits.MemoryBytes {
 		s.inMemory.Add(size)
 		s.allInMemory.Add(size)
 		return p

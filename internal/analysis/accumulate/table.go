@@ -20,9 +20,10 @@ type Table struct {
 	blocks []*storedBlock
 }
 
-// A block's columns begin with three that have a value for each unit, and the rows' weights.
+// A block's columns begin with four that have a value for each unit, and the rows' weights.
 const (
 	unitIDs = iota
+	unitClusters
 	unitWeights
 	unitRows
 	rowWeights
@@ -81,9 +82,12 @@ const blockValues = 1 << 16
 // Writer fills a table, for one goroutine. Its faults come from the store's Err.
 // Writers that are given the same units and rows make blocks that line up, as a paired comparison needs.
 type Writer struct {
+	// Cluster is the hash of that of the unit at hand, in a store that goes by them.
+	Cluster uint64
+
 	store *Store
 	table Table
-	// units holds the three values of each unit so far, and rows each row's weight and values.
+	// units holds the four values of each unit so far, and rows each row's weight and values.
 	units, rows []float64
 	width       int
 
@@ -113,7 +117,7 @@ func (w *Writer) NewRow(weight float64, columns int) []float64 {
 		return make([]float64, columns)
 	}
 	if !w.hasRows {
-		w.units, w.hasRows, w.width = append(w.units, math.Float64frombits(w.id), w.weight, 0), true, 1+columns
+		w.units, w.hasRows, w.width = append(w.units, math.Float64frombits(w.id), math.Float64frombits(w.Cluster), w.weight, 0), true, 1+columns
 	}
 	w.units[len(w.units)-1]++
 	start := len(w.rows)
@@ -133,12 +137,7 @@ func (w *Writer) flush() {
 		return
 	}
 	b := &storedBlock{store: w.store, units: len(w.units) / rowWeights, rows: len(w.rows) / w.width}
-	for column := range rowWeights {
-		b.columns = append(b.columns, w.store.pack(w.units[column:], rowWeights))
-	}
-	for column := range w.width {
-		b.columns = append(b.columns, w.store.pack(w.rows[column:], w.width))
-	}
+	b.columns = w.store.pack(w.store.pack(nil, w.units, rowWeights), w.rows, w.width)
 	w.table.blocks, w.units, w.rows = append(w.table.blocks, b), w.units[:0], w.rows[:0]
 }
 

@@ -162,7 +162,7 @@ func TestInfluenceIsTheSlopeInTheLogOfAWeight(t *testing.T) {
 			if f.remarks.Point != nil { // its slope is smoothed on purpose, and the calibration holds its interval
 				continue
 			}
-			terms := unitTerms{make([]float64, rows), make([]float64, rows), make([]float64, f.denominators)}
+			terms := unitTerms{influence: make([]float64, rows), largestShare: make([]float64, rows), shareSquares: make([]float64, f.denominators)}
 			f.terms(openBlock(f.table, position{}), &terms)
 			for row := range rows {
 				nudged := func(by float64) float64 {

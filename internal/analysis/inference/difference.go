@@ -41,12 +41,15 @@ func Independent(control, treatment Estimate) Difference {
 	if vc+vt == 0 && min(nc, nt) > 1 {
 		d.degreesOfFreedom = nc + nt - 2
 	}
-	// A small arm of skewed values usually underestimates its variance, and one with no events has none.
-	// The variance of both arms about their common mean guards against that.
-	gap := d.beyondRounding(control)
-	pooled := ((nc-1)*nc*vc + (nt-1)*nt*vt + gap*gap/(1/nc+1/nt)) / (nc + nt - 1)
-	d.cautiousSE = max(d.SE, math.Sqrt(pooled*(1/nc+1/nt)))
+	d.cautiousSE = max(d.SE, pooledError(vc, vt, nc, nt, d.beyondRounding(control)))
 	return d
+}
+
+// pooledError takes each arm's variance and effective units, and the gap between them. A small arm of skewed values usually
+// underestimates its variance, and one with no events has none. The variance of both arms about their common mean guards against that.
+func pooledError(vc, vt, nc, nt, gap float64) float64 {
+	pooled := ((nc-1)*nc*vc + (nt-1)*nt*vt + gap*gap/(1/nc+1/nt)) / (nc + nt - 1)
+	return math.Sqrt(pooled * (1/nc + 1/nt))
 }
 
 // Paired compares two models measured on the same rows. What the rows share cancels, so the interval is tighter.

@@ -34,6 +34,8 @@ func (j *Joiner) firstExposure() (first *scan.Row) {
 			j.faults.unknownVariants++
 		case period >= max(1, len(periods)), periods != nil && periods[period].Shares[j.armOf(r)] == 0:
 			j.faults.outsidePeriods++
+		case j.lacksCluster(r):
+			j.faults.withoutCluster++
 		case first == nil:
 			first = r
 		}

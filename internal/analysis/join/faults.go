@@ -22,6 +22,9 @@ type Faults struct {
 	differingRepeats, future          int
 	furthestAhead                     int64
 	longestDelay                      int64
+	// These are of the designs.
+	withoutCluster, movedUnits, keptDecisions int
+	draft                                     draftCounts
 	// labels is indexed by arm.
 	labels []labelCounts
 	// claimed counts the outcomes of exposed units, by stream.
@@ -51,6 +54,10 @@ func (f *Faults) Merge(other Faults) {
 	f.earlyOutcomes += other.earlyOutcomes
 	f.differingRepeats += other.differingRepeats
 	f.future += other.future
+	f.withoutCluster += other.withoutCluster
+	f.movedUnits += other.movedUnits
+	f.keptDecisions += other.keptDecisions
+	f.draft.merge(other.draft)
 	f.furthestAhead, f.longestDelay = max(f.furthestAhead, other.furthestAhead), max(f.longestDelay, other.longestDelay)
 	f.linkedOutcomes += other.linkedOutcomes
 	for stream, n := range other.claimed {

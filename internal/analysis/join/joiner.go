@@ -20,6 +20,8 @@ type Joiner struct {
 	delay      int64
 	model      *modelRules
 	metrics    []metricRules
+	// draft is nil outside an interleaving.
+	draft *draftRules
 	// windowed tells, by stream, whether a window is in use on it.
 	windowed []bool
 	// turnedAway is the stream of event.TurnedAway, or 0 where that does not matter.
@@ -43,6 +45,9 @@ type Joiner struct {
 	// firstServed has the first served prediction of each request, and requests finds its place there.
 	firstServed []*scan.Row
 	requests    index
+	// visits and the end of the block at hand are a switchback's.
+	visits   visits
+	blockEnd int64
 }
 
 // New prepares to join the events of a phase, from before its as-of time.
@@ -61,8 +66,12 @@ func New(phase *plan.Phase) *Joiner {
 	if e.Model != nil {
 		j.model = j.newModelRules(e.Model)
 	}
-	for _, m := range phase.Metrics() {
-		j.metrics = append(j.metrics, j.newMetricRules(m))
+	if j.query.Clusters = phase.Design.HasClusters() && e.Design.By != ""; phase.Design == plan.Interleaved {
+		j.draft = j.newDraftRules(e.Design)
+	} else {
+		for _, m := range phase.Metrics() {
+			j.metrics = append(j.metrics, j.newMetricRules(m))
+		}
 	}
 	if plan.ReopensBuckets(timeline.Phase) {
 		j.turnedAway = j.stream(event.TurnedAway(e.Key, timeline.Phase.Phase), 0)
@@ -70,7 +79,7 @@ func New(phase *plan.Phase) *Joiner {
 	j.faults.labels, j.unheeded.labels = make([]labelCounts, len(timeline.Variants)), make([]labelCounts, len(timeline.Variants))
 	j.streams = make([][]*scan.Row, scan.FirstOutcome+len(j.query.Outcomes))
 	j.faults.inputs, j.faults.claimed = j.newInputs(), make([]int, len(j.streams))
-	j.unit.Values = make([]plan.Value, len(j.metrics))
+	j.unit.Values = make([]plan.Value, len(phase.Metrics()))
 	return j
 }
 
@@ -102,21 +111,38 @@ func (j *Joiner) Join(events scan.Unit) *plan.Unit {
 	}
 	u := &j.unit
 	u.ID, u.Period, u.Day = events.Hash, j.periodOf(j.first), j.timeline.Day(j.first.Time)
-	j.phase.Serve(&j.service, events.Hash, j.first.Time)
-	if u.Linked = len(j.streams[scan.Aliases]) > 0; len(j.query.Segments) > 0 {
+	drawn := events.Hash
+	if j.phase.Design == plan.Clustered {
+		j.keepToCluster()
+		drawn = u.Cluster.Hash()
+	}
+	j.phase.Serve(&j.service, drawn, j.first.Time)
+	if u.Linked = len(j.streams[scan.Aliases]) > 0; j.phase.Design == plan.Switchback {
+		j.countOutcomes()
+		j.divideVisits()
+		return j.nextVisit()
+	}
+	if len(j.query.Segments) > 0 {
 		u.Segments = j.segmentsOf(j.first)
 	}
 	if j.joinAs(j.armOf(j.first)); !u.LeftOut {
 		j.countCrossed()
-		j.countLate(j.first.Time - plan.Skew)
-		j.countEarly(j.first)
-		j.countInputs(j.first.Time - plan.Skew)
+		j.countOutcomes()
 	}
 	return u
 }
 
-// Again returns the unit at hand as the next further cohort of the control has it, or nil when there is none.
+func (j *Joiner) countOutcomes() {
+	j.countLate(j.first.Time - plan.Skew)
+	j.countEarly(j.first)
+	j.countInputs(j.first.Time - plan.Skew)
+}
+
+// Again returns the unit at hand as the next further cohort of the control has it, or in its next block of a switchback. It is nil when there is none.
 func (j *Joiner) Again() *plan.Unit {
+	if j.phase.Design == plan.Switchback {
+		return j.nextVisit()
+	}
 	next := max(j.unit.Arm+1, len(j.timeline.Variants))
 	if j.armOf(j.first) != 0 || next >= len(j.allocation.Cohorts) {
 		return nil
@@ -142,6 +168,9 @@ func (j *Joiner) joinAs(cohort int) {
 	if j.model != nil {
 		j.label()
 		j.countUnlabelled()
+	}
+	if j.draft != nil {
+		j.credit(&u.Values[0])
 	}
 	for i := range j.metrics {
 		j.measure(&j.metrics[i], j.first.Time, &u.Values[i])

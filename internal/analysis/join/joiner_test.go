@@ -69,8 +69,8 @@ func TestOutcomesCountWithinTheirWindowsAndSpans(t *testing.T) {
 		u.Values[i].Sample = plan.Sample{}
 	}
 	require.Equal(t, []plan.Value{
-		{Counts: true, Y: 7, X: 100}, {Counts: true, Y: 2}, {Counts: true, Y: 2, X: 2},
-		{Counts: true, Y: 5, X: 100, DaysServed: 14.0 / 24},
+		{Counts: true, Y: 7, X: 100, Before: 100, BeforeAmong: 1}, {Counts: true, Y: 2}, {Counts: true, Y: 2, X: 2},
+		{Counts: true, Y: 5, X: 100, Before: 100, BeforeAmong: 1, DaysServed: 14.0 / 24},
 	}, u.Values)
 	require.True(t, j.join(exposure(1, 74)).Values[0].Counts)
 	require.False(t, j.join(exposure(1, 74.1)).Values[0].Counts)
@@ -91,7 +91,7 @@ func TestPredictionsAreServedShadowedPendingOrLeftOut(t *testing.T) {
 }
 
 func TestMergingLosesNoCount(t *testing.T) {
-	all := Faults{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 18, 19, []labelCounts{{16, 17, 25, 26}}, []int{20}, 21, []input{{events: 22, passed: 23, zeros: 24, unseen: []string{"a"}}}}
+	all := Faults{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 18, 19, 27, 28, 29, draftCounts{30, 31, 32, 33, [2]int{34, 35}, [2]float64{36, 37}, 38, 39, 40, 41}, []labelCounts{{16, 17, 25, 26}}, []int{20}, 21, []input{{events: 22, passed: 23, zeros: 24, unseen: []string{"a"}}}}
 	merged := Faults{labels: make([]labelCounts, 1), claimed: make([]int, 1), inputs: []input{{unseen: []string{"a", "b"}}}}
 	merged.Merge(all)
 	require.Equal(t, all, merged)

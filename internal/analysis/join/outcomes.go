@@ -101,18 +101,42 @@ func (j *Joiner) measure(m *metricRules, exposed int64, v *plan.Value) {
 		v.DaysServed = j.service.Days(m.span, plan.TimeRange{From: opens, Until: min(windowEnd(opens, m.y.window, plan.Forever), j.asOf)})
 	}
 	if m.history > 0 {
-		before := exposed - plan.Skew
-		for _, r := range between(j.streams[m.y.stream], before-m.history, before-1) {
+		j.addHistory(m, exposed, v)
+	}
+}
+
+func (j *Joiner) addHistory(m *metricRules, exposed int64, v *plan.Value) {
+	before := exposed - plan.Skew
+	if j.phase.Design == plan.Clustered { // its market has had the variant since the start
+		before = min(before, j.timeline.From)
+	}
+	earlier := func(s *source) (total float64) {
+		for _, r := range between(j.streams[s.stream], before-m.history, before-1) {
 			// A treatment may cause a link, and a history that came with it would pass for a difference between the arms.
-			if j.extras[r.Extra].LinkedAt < before && j.passes(m.y.where, r) {
-				v.X = j.add(&m.y, v.X, r, v)
+			if j.extras[r.Extra].LinkedAt < before && j.passes(s.where, r) {
+				total = j.add(s, total, r, v)
 			}
 		}
+		return total
+	}
+	switch own := len(v.Rows); {
+	case m.x != nil:
+		v.Before, v.BeforeAmong = earlier(&m.y), earlier(m.x)
+	case m.y.kind == experiments.Mean:
+		earlier(&m.y)
+		v.Before, v.BeforeAmong = plan.Weighed(v.Rows[own:])
+		v.Rows = v.Rows[:own]
+	default:
+		v.X = earlier(&m.y)
+		v.Before, v.BeforeAmong = v.X, 1
 	}
 }
 
 // unitWindow returns the first and last time of a source that is taken by unit.
 func (j *Joiner) unitWindow(s *source, exposed int64) (opens, closes int64) {
+	if j.blockEnd != 0 { // the block's rows have been picked
+		return math.MinInt64, plan.Forever
+	}
 	if opens = exposed + s.after; s.after == 0 {
 		opens -= plan.Skew
 	}
@@ -142,7 +166,7 @@ func (j *Joiner) total(s *source, over plan.Span, exposed int64, step *scan.Row,
 			opens = max(opens, step.Time)
 		}
 		for _, r := range between(rows, opens, closes) {
-			if r != step && j.service.Covers(over, r.Time) && j.passes(s.where, r) {
+			if r != step && j.service.Covers(over, r.Time) && j.passes(s.where, r) && (j.blockEnd == 0 || j.inWindowOfRequest(s, r)) {
 				total = j.add(s, total, r, v)
 			}
 		}

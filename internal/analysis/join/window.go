@@ -9,8 +9,9 @@ import (
 
 // closed reports whether a window that opened at the given time has passed, with the outcome delay.
 // Its outcomes are known up to another. Past that, one that is missing may only not have been read yet.
+// In a switchback, all of a block's windows close together.
 func (j *Joiner) closed(opened, window, known int64) bool {
-	if window == 0 {
+	if opened = max(opened, j.blockEnd); window == 0 {
 		return opened <= known
 	}
 	return opened+window+j.delay <= min(j.asOf, known)

@@ -3,6 +3,7 @@ package plan
 import (
 	"slices"
 
+	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/base/known"
 )
 
@@ -22,6 +23,9 @@ func (p *Phase) feeds(f Feed, metric string) bool {
 	m, isBusiness := BusinessMetric(d, metric)
 	hasAny := func(outcomes ...string) bool {
 		return slices.ContainsFunc(outcomes, func(outcome string) bool { return slices.Contains(f.Outcomes, outcome) })
+	}
+	if d.Design.Is(experiments.Interleaving) {
+		return hasAny(d.Design.Outcome)
 	}
 	if !isBusiness {
 		if d.Model == nil {

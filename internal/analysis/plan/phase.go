@@ -19,6 +19,9 @@ type Phase struct {
 	Audience   Audience
 	Allocation Allocation
 	Feeds      []Feed
+	Design     Design
+	// Blocks is nil outside a switchback.
+	Blocks *Blocks
 }
 
 // NewPhase takes the number of a phase that exists.
@@ -48,6 +51,7 @@ func PhaseAt(e experiments.Experiment, t time.Time) int {
 func (p *Phase) AsOf(asOf time.Time) *Phase {
 	then := &Phase{Experiment: p.Experiment, Timeline: newTimeline(p.Timeline.Phase, p.Timeline.zone, asOf), Audience: p.Audience, Feeds: p.Feeds}
 	then.Allocation = newAllocation(p.Experiment.Key, &then.Timeline, &then.Audience)
+	then.Design, then.Blocks = DesignOf(p.Experiment.Definition), newBlocks(p.Experiment, &then.Timeline)
 	return then
 }
 
@@ -59,6 +63,9 @@ func (p *Phase) Plan() Plan {
 		FirstDay: time.Date(year, month, day, 0, 0, 0, 0, time.UTC), FindUnit: findUnit, Segments: e.Segments, Metrics: p.Metrics(),
 		Method: Sequential, Primary: policy.Primary, Guardrails: policy.Guardrails, Stale: p.onStaleSources(),
 		Alpha: *policy.Alpha, MaxTreatments: policy.MaxTreatments, Allocation: p.Allocation, PlannedUnits: *policy.PlannedUnits, Schedule: p.schedule(policy.Primary, policy.Guardrails),
+	}
+	if plan.Design, plan.Blocks = p.Design, p.Blocks; e.Design != nil {
+		plan.By = e.Design.By
 	}
 	if look := p.finalLook(); look != nil {
 		plan.Method, plan.Schedule.FinalLook = Hybrid, *look
@@ -112,11 +119,14 @@ func LabelOutcomes(m *experiments.Model) []string {
 
 // Metrics lists the business metrics, and then the further views that they need.
 func (p *Phase) Metrics() []Metric {
+	if p.Design == Interleaved {
+		return []Metric{{Name: experiments.Preference, Kind: experiments.Ratio, Better: experiments.Higher}}
+	}
 	var whole, views []Metric
 	for _, m := range p.Experiment.Metrics {
 		metric := Metric{
 			Name: m.Name, Kind: m.Kind, Better: m.Better, CUPED: m.CUPED > 0, OverEvents: m.Kind == experiments.Mean, Given: m.Given, Rated: m.Judge != "", Judged: m.Judge != "",
-			Cap: *cmp.Or(m.Cap, new(0.0)), Quantile: *cmp.Or(m.Quantile, new(0.0)),
+			Cap: *cmp.Or(m.Cap, new(0.0)), Quantile: *cmp.Or(m.Quantile, new(0.0)), ClosedBlocks: p.closedBlocks(m.Name),
 		}
 		whole = append(whole, metric)
 		for _, metric.Span = range p.secondSpans(m) {
@@ -126,10 +136,10 @@ func (p *Phase) Metrics() []Metric {
 	return append(whole, views...)
 }
 
-// secondSpans concerns only outcomes that are taken by unit: those of a request come only while it is served.
+// secondSpans concerns only outcomes that are taken by unit: those of a request come only while it is served. A switchback counts only the blocks that were.
 func (p *Phase) secondSpans(m experiments.Metric) (over []Span) {
 	byUnit := slices.DeleteFunc(operands(p.Experiment.Definition, m), func(m experiments.Metric) bool { return m.By == experiments.ByRequest })
-	if len(byUnit) == 0 {
+	if len(byUnit) == 0 || p.Design == Switchback {
 		return nil
 	}
 	t := &p.Timeline

@@ -15,6 +15,9 @@ import (
 // Plan says what to measure and how to decide.
 type Plan struct {
 	Design Design
+	// By names the attribute that gives a live cluster or region. Blocks is nil outside a switchback.
+	By     string
+	Blocks *Blocks
 	// Variants lists the arms, control first.
 	Variants []Variant
 	// WeightsAssumed is set when nobody stated the split, so a mismatch can only warn.
@@ -62,17 +65,6 @@ type Plan struct {
 	Schedule Schedule
 }
 
-// Design says how units came to be in their arms.
-type Design uint8
-
-// The designs.
-const (
-	// AB puts each unit in one arm, at random.
-	AB Design = iota
-	// Paired has every model answer the same requests.
-	Paired
-)
-
 // Method says how often the data are read, and so which interval decides.
 type Method uint8
 
@@ -119,6 +111,8 @@ type Metric struct {
 	Cap, Quantile float64
 	// A metric with a Span other than AllTime is a second view of the one with its Name.
 	Span Span
+	// ClosedBlocks counts those of a switchback whose windows have closed.
+	ClosedBlocks int
 }
 
 // HasRows reports whether a unit gives the metric its single values.

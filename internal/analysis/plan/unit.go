@@ -8,6 +8,9 @@ type Unit struct {
 	ID uint64
 	// Arm is the place of its variant or, past those, of a further cohort of the control.
 	Arm int
+	// Cluster is set in a design that has them. AtSwitch says that it was exposed in a block's first seconds.
+	Cluster  Cluster
+	AtSwitch bool
 	// Period is the place of the one that it entered in. LeftOut is set where it counts in no metric.
 	Period  int
 	LeftOut bool
@@ -24,12 +27,17 @@ type Unit struct {
 	Requests []Request
 }
 
+// NoArm is that of a unit which has outcomes in a switchback's block, but was not exposed in it.
+const NoArm = -1
+
 // Value is a unit's part in one business metric.
 type Value struct {
 	// Counts is false while the unit's window is open, or when its value is unknown.
 	Counts bool
 	// Y is the value or the numerator. X is the covariate or the denominator.
 	Y, X float64
+	// Before and BeforeAmong are its part in the numerator and the denominator of its cluster's value before the start.
+	Before, BeforeAmong float64
 	// DaysServed is set for a Span other than AllTime.
 	DaysServed float64
 	// Stopped is set where it does not count for want of a funnel's first step.
@@ -44,6 +52,14 @@ type Value struct {
 type Row struct {
 	Value, Judgement float64
 	Probability      Probability
+}
+
+// Weighed returns the sum of some rows and their number, each row standing for as many as its Probability says.
+func Weighed(rows []Row) (sum, count float64) {
+	for _, r := range rows {
+		sum, count = sum+r.Value*r.Probability.Weight(), count+r.Probability.Weight()
+	}
+	return sum, count
 }
 
 // Probability is the chance with which a row was chosen for a label. It is 0 where none is given.

@@ -41,6 +41,9 @@ func Window(d experiments.Definition, metric string) experiments.Duration {
 	if m, found := BusinessMetric(d, metric); found {
 		return longestWindow(operands(d, m))
 	}
+	if d.Design.Is(experiments.Interleaving) {
+		return d.Design.Window
+	}
 	if metric == "" || metric == known.FallbackRate || d.Model == nil {
 		return 0
 	}
@@ -49,7 +52,7 @@ func Window(d experiments.Definition, metric string) experiments.Duration {
 
 // LongestWait is for how long after a phase has ended its report can still change.
 func LongestWait(d experiments.Definition) time.Duration {
-	window := longestWindow(d.Metrics)
+	window := max(longestWindow(d.Metrics), Window(d, ""))
 	if d.Model != nil {
 		window = max(window, d.Model.Label.Window)
 	}

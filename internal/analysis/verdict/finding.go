@@ -15,11 +15,13 @@ import (
 type Measured struct {
 	Estimates   []inference.Estimate
 	Differences []inference.Difference
+	// Notes, unless it is nil, says why each difference is not adjusted.
+	Notes []string
 }
 
 // Contrast sets each estimate against the first.
 func Contrast(estimates []inference.Estimate, between func(control, treatment inference.Estimate) inference.Difference) Measured {
-	m := Measured{estimates, make([]inference.Difference, len(estimates))}
+	m := Measured{Estimates: estimates, Differences: make([]inference.Difference, len(estimates))}
 	for arm := 1; arm < len(estimates); arm++ {
 		m.Differences[arm] = between(estimates[0], estimates[arm])
 	}

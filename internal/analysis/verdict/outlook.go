@@ -3,6 +3,7 @@ package verdict
 import (
 	"fmt"
 	"math"
+	"strings"
 
 	"github.com/evenhand-ab/evenhand/internal/analysis/inference"
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
@@ -51,20 +52,27 @@ func (e Evidence) unitsOutlook(s standing) []string {
 			return inference.SequentialMultiplier(float64(units), e.PlannedUnits, e.DecidingAlpha())
 		})
 	}
+	if e.Design == plan.Clustered { // more days bring no more of them
+		schedule.Days = 0
+	}
+	won := "ship it"
+	if e.Design == plan.Interleaved {
+		won = "prefer " + s.key
+	}
 	if e.lookIs(report.Ahead) && growth*schedule.Days > float64(schedule.MaxDays) {
 		_, alpha := inference.HybridAlphas(e.AlphaPerTreatment())
 		if growth = s.growthToWin(oneLook(alpha)); growth*schedule.Days <= float64(schedule.MaxDays) {
-			return []string{"At the present estimates the final look would ship it."}
+			return []string{"At the present estimates the final look would " + won + "."}
 		}
 	}
 	if math.IsInf(growth, 1) {
-		return []string{"At the present estimates, no practical number of units would make it ship."}
+		return []string{"At the present estimates, no practical number of " + e.Design.Drawn() + " would " + strings.Replace(won, "ship it", "make it ship", 1) + "."}
 	}
 	units, growth := 0, max(growth, growthStep)
 	for _, estimate := range e.Findings.Named(e.Primary).Estimates[:e.DistinctArms] {
 		units += estimate.Units
 	}
-	outlook := "At the present estimates it needs about " + report.Count(roughly((growth-1)*float64(units))) + " more units"
+	outlook := "At the present estimates it needs about " + report.Count(roughly((growth-1)*float64(units))) + " more " + e.Design.Drawn()
 	if schedule.Days > 0 {
 		more := max((growth-1)*schedule.Days, float64(schedule.MinDays)-schedule.Days)
 		if outlook += ", or " + days(more); schedule.Days+more > float64(schedule.MaxDays) {

@@ -141,7 +141,8 @@ func (e Evidence) weighGuardrail(s *standing, v view, g experiments.Guardrail) {
 // rate of the bad result, and at most the control's rate of the good one.
 func (e Evidence) weighRareHarm(s *standing, v view, g experiments.Guardrail) {
 	switch says := (sentences{e.Plan, s.arm, v}); {
-	case !TooRare(v.Difference) || min(v.Control.Units, v.Estimates[s.arm].Units) < MinUnits || math.IsNaN(v.Value):
+	// The bound takes units to be independent, which those of a cluster are not.
+	case !TooRare(v.Difference) || min(v.Control.Units, v.Estimates[s.arm].Units) < e.Design.Least() || e.Design.HasClusters() || math.IsNaN(v.Value):
 		s.leaveOpen(says.guardrailUndecided())
 	case v.Kind != string(experiments.Conversion) || g.AbsoluteMargin == nil:
 		s.leaveOpen(says.guardrailUndecided() + rareHarmHint)

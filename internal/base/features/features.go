@@ -6,8 +6,11 @@ import "slices"
 // Periods covers changed weights, and dropped and added arms.
 const Periods = "periods"
 
+// Designs covers clusters, switchbacks and interleaving.
+const Designs = "designs"
+
 // Known lists those of this release.
-var Known = []string{Periods}
+var Known = []string{Periods, Designs}
 
 // Header is where a reader of snapshots lists its own, with commas.
 const Header = "Evenhand-Features"

@@ -30,6 +30,9 @@ func Of(d *experiments.Decision) Flag {
 	if len(f.Value) == 0 {
 		f.Value = event.AppendString(nil, d.Variant)
 	}
+	if d.Block != 0 {
+		f.Metadata["block"] = d.Block
+	}
 	if d.Threshold != nil {
 		f.Metadata["threshold"] = *d.Threshold
 	}

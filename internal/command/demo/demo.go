@@ -4,6 +4,7 @@ package demo
 import (
 	"context"
 	"crypto/tls"
+	"embed"
 	_ "embed"
 	"errors"
 	"fmt"
@@ -21,17 +22,39 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/reports/reporting"
 	"github.com/evenhand-ab/evenhand/internal/server/access"
 	"github.com/evenhand-ab/evenhand/internal/server/app"
-	"github.com/evenhand-ab/evenhand/metrics"
 	"github.com/evenhand-ab/evenhand/sdk"
 )
 
-const (
-	days             = 14
-	trainingPayments = 20_000
-)
+const days = 14
 
-//go:embed experiment.yaml
-var definitionYAML []byte
+//go:embed *.yaml
+var definitions embed.FS
+
+// world is a simulated application. It uses the SDK as a real one would.
+type world interface {
+	// prepare says what is simulated, and may add to the definition.
+	prepare(d *experiments.Definition) (about string)
+	runHour(ctx context.Context, hour int)
+}
+
+// stage is what every world has.
+type stage struct {
+	key    string
+	client *sdk.Client
+	clock  *clock
+	random *rand.Rand
+}
+
+// scenarios go by design. Each has its definition in the file of its name.
+var scenarios = map[string]struct {
+	name  string
+	world func(*stage) world
+}{
+	"":                               {"fraud", func(s *stage) world { return &shop{stage: s, inTransit: map[int][]sdk.Outcome{}} }},
+	string(experiments.Cluster):      {"pricing", func(s *stage) world { return &pricing{stage: s} }},
+	string(experiments.Switchback):   {"dispatch", func(s *stage) world { return &dispatch{stage: s} }},
+	string(experiments.Interleaving): {"search", func(s *stage) world { return &search{s} }},
+}
 
 // clock shows simulated time while it is set, and the real time otherwise.
 type clock struct{ nanos atomic.Int64 }
@@ -46,29 +69,36 @@ func (c *clock) now() time.Time {
 func (c *clock) advance(d time.Duration) { c.nanos.Add(int64(d)) }
 
 // Run starts a service, plays the last 14 days through it, and returns it still running, with the report.
-func Run(ctx context.Context, config app.ServiceConfig, progress io.Writer) (*app.Service, *report.Report, error) {
+// design is empty for a split by unit.
+func Run(ctx context.Context, config app.ServiceConfig, design string, progress io.Writer) (*app.Service, *report.Report, error) {
+	if _, found := scenarios[design]; !found {
+		return nil, nil, fmt.Errorf("--design %q is not cluster, switchback or interleaving", design)
+	}
 	simulated := new(clock)
 	config.Now = simulated.now
 	service, err := app.Start(ctx, config)
 	if err != nil {
 		return nil, nil, err
 	}
-	comparison, err := play(ctx, service, access.FirstToken(config.AdminTokens), simulated, progress)
+	comparison, err := play(ctx, service, access.FirstToken(config.AdminTokens), design, simulated, progress)
 	if err != nil {
 		return nil, nil, errors.Join(err, service.Close())
 	}
 	return service, comparison, nil
 }
 
-func play(ctx context.Context, service *app.Service, token string, simulated *clock, progress io.Writer) (*report.Report, error) {
-	fmt.Fprintf(progress, "All traffic in this demo is simulated. Training two fraud models on %s made-up payments.\n", report.Count(trainingPayments))
-	s := &shop{key: freeKey(service.Catalog.View()), clock: simulated, random: rand.New(rand.NewPCG(1, 2)), inTransit: map[int][]sdk.Outcome{}}
-	history, heldOut := pastPayments(s.random), pastPayments(s.random)
-	s.models = map[string]*network{"control": train(history, 0, s.random), "treatment": train(history, 8, s.random)}
-
+func play(ctx context.Context, service *app.Service, token, design string, simulated *clock, progress io.Writer) (*report.Report, error) {
+	scenario := scenarios[design]
+	s := &stage{key: freeKey(service.Catalog.View(), "demo-"+scenario.name), clock: simulated, random: rand.New(rand.NewPCG(1, 2))}
+	definition, err := readDefinition(scenario.name)
+	if err != nil {
+		return nil, err
+	}
+	w := scenario.world(s)
+	fmt.Fprintln(progress, "All traffic in this demo is simulated.", w.prepare(&definition))
 	simulated.nanos.Store(time.Now().Truncate(24*time.Hour).AddDate(0, 0, -days).UnixNano())
 	defer simulated.nanos.Store(0)
-	e, err := launch(ctx, service.Catalog, s, heldOut)
+	e, err := launch(ctx, service.Catalog, s.key, definition)
 	if err != nil {
 		return nil, err
 	}
@@ -77,9 +107,10 @@ func play(ctx context.Context, service *app.Service, token string, simulated *cl
 	if s.client, err = sdk.New(ctx, service.URL, sdk.WithClock(simulated.now), sdk.WithToken(token), sdk.WithHTTPClient(trusting)); err != nil {
 		return nil, err
 	}
-	fmt.Fprintf(progress, "Sending %d days of payments through the SDK to experiment %s.\n", days, s.key)
+	fmt.Fprintf(progress, "Sending %d days of it through the SDK to experiment %s.\n", days, s.key)
 	for hour := 0; hour < days*24 && err == nil; hour++ {
-		err = s.runHour(ctx, hour)
+		w.runHour(ctx, hour)
+		err = s.client.Flush(ctx)
 	}
 	if err := errors.Join(err, s.client.Close(ctx)); err != nil {
 		return nil, err
@@ -92,44 +123,29 @@ func play(ctx context.Context, service *app.Service, token string, simulated *cl
 }
 
 // freeKey gives each run in one data folder an experiment, and so customers, of its own.
-func freeKey(view *catalog.View) string {
-	key := "demo-fraud"
+func freeKey(view *catalog.View, first string) string {
+	key := first
 	for run := 2; view.Find(key) != nil; run++ {
-		key = fmt.Sprintf("demo-fraud-%d", run)
+		key = fmt.Sprintf("%s-%d", first, run)
 	}
 	return key
 }
 
-func pastPayments(random *rand.Rand) []payment {
-	payments := make([]payment, trainingPayments)
-	for i := range payments {
-		payments[i] = newCustomer(random, "", i).pay(random)
+func readDefinition(name string) (d experiments.Definition, err error) {
+	text, err := definitions.ReadFile(name + ".yaml")
+	if err != nil {
+		return d, err
 	}
-	return payments
+	documents, err := strict.Documents(text)
+	if err != nil {
+		return d, err
+	}
+	return strict.Definition(documents[0])
 }
 
-func offlineAUC(model *network, payments []payment) float64 {
-	var scored metrics.Scores
-	for _, p := range payments {
-		scored.Scores, scored.Labels = append(scored.Scores, model.score(p)), append(scored.Labels, p.fraud)
-	}
-	return scored.Sweep().AUC().Value
-}
-
-func launch(ctx context.Context, c *catalog.Catalog, s *shop, heldOut []payment) (e experiments.Experiment, err error) {
-	documents, err := strict.Documents(definitionYAML)
-	if err != nil {
-		return e, err
-	}
-	definition, err := strict.Definition(documents[0])
-	if err != nil {
-		return e, err
-	}
-	for i, v := range definition.Variants {
-		definition.Variants[i].Offline = map[string]float64{"auc": offlineAUC(s.models[v.Key], heldOut)}
-	}
-	request := catalog.Request{Key: s.key, Author: "demo"}
-	if e, _, err = c.Put(ctx, request, definition); err != nil {
+func launch(ctx context.Context, c *catalog.Catalog, key string, d experiments.Definition) (e experiments.Experiment, err error) {
+	request := catalog.Request{Key: key, Author: "demo"}
+	if e, _, err = c.Put(ctx, request, d); err != nil {
 		return e, err
 	}
 	return c.Change(ctx, request, "start", func(e experiments.Experiment, now time.Time) (experiments.Experiment, error) {

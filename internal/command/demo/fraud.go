@@ -7,28 +7,54 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/evenhand-ab/evenhand/experiments"
+	"github.com/evenhand-ab/evenhand/internal/reports/report"
+	"github.com/evenhand-ab/evenhand/metrics"
 	"github.com/evenhand-ab/evenhand/sdk"
 )
 
 const (
+	trainingPayments   = 20_000
 	newCustomersAnHour = 70
 	returnVisitsAnHour = 130
 )
 
-// shop is the simulated application. It uses the SDK as a real one would.
+// shop compares two fraud models, split by customer.
 type shop struct {
-	key       string
-	client    *sdk.Client
-	clock     *clock
+	*stage
 	models    map[string]*network
-	random    *rand.Rand
 	customers []customer
 	payments  int
 	// inTransit holds the outcomes that the bank will report, by hour.
 	inTransit map[int][]sdk.Outcome
 }
 
-func (s *shop) runHour(ctx context.Context, hour int) error {
+func (s *shop) prepare(d *experiments.Definition) string {
+	history, heldOut := pastPayments(s.random), pastPayments(s.random)
+	s.models = map[string]*network{"control": train(history, 0, s.random), "treatment": train(history, 8, s.random)}
+	for i, v := range d.Variants {
+		d.Variants[i].Offline = map[string]float64{"auc": offlineAUC(s.models[v.Key], heldOut)}
+	}
+	return fmt.Sprintf("Two fraud models were trained on %s made-up payments.", report.Count(trainingPayments))
+}
+
+func pastPayments(random *rand.Rand) []payment {
+	payments := make([]payment, trainingPayments)
+	for i := range payments {
+		payments[i] = newCustomer(random, "", i).pay(random)
+	}
+	return payments
+}
+
+func offlineAUC(model *network, payments []payment) float64 {
+	var scored metrics.Scores
+	for _, p := range payments {
+		scored.Scores, scored.Labels = append(scored.Scores, model.score(p)), append(scored.Labels, p.fraud)
+	}
+	return scored.Sweep().AUC().Value
+}
+
+func (s *shop) runHour(ctx context.Context, hour int) {
 	for visit := range newCustomersAnHour + returnVisitsAnHour {
 		s.clock.advance(time.Hour / (newCustomersAnHour + returnVisitsAnHour))
 		if visit < newCustomersAnHour {
@@ -44,7 +70,6 @@ func (s *shop) runHour(ctx context.Context, hour int) error {
 		s.client.Track(outcome)
 	}
 	delete(s.inTransit, hour)
-	return s.client.Flush(ctx)
 }
 
 var methods = []string{"card", "card", "card", "wallet", "bank"}

@@ -16,6 +16,8 @@ type Numbers struct {
 	AUC, Prevalence float64
 	// PerUnit rows of one unit have this Correlation with each other.
 	PerUnit, Correlation float64
+	// Clusters is nil unless the units are those.
+	Clusters *Clusters
 }
 
 // Baseline checks the numbers.
@@ -40,6 +42,17 @@ func (n Numbers) Baseline() (Baseline, error) {
 		return b, errors.New("--per-unit must be at least 1, and --correlation from 0 to 1")
 	}
 	perRow, designEffect := b.Variance, 1+(n.PerUnit-1)*n.Correlation
+	if b.Clusters = n.Clusters; n.Clusters != nil {
+		if n.SD == 0 && n.PerUnit == 1 {
+			return b, errors.New("say how clusters differ: with --per-unit and --correlation, or give --mean, and as --sd that of the clusters' own values")
+		}
+		// Large clusters weigh more, so what their rows share averages out more slowly.
+		shared := n.Correlation
+		if n.PerUnit == 1 {
+			shared = 1
+		}
+		designEffect += n.PerUnit * shared * n.Clusters.SizeCV * n.Clusters.SizeCV
+	}
 	b.Variance = func(effect float64) float64 { return perRow(effect) * designEffect / n.PerUnit }
 	return b, nil
 }
@@ -50,6 +63,9 @@ func Observed(r *report.Report, m *report.Metric, days float64) (Baseline, error
 	leftOut := 0
 	for _, variant := range r.Variants {
 		v := m.Values[variant.Key]
+		if r.IsInterleaving() && variant.Key == r.Control {
+			continue
+		}
 		if leftOut += variant.LeftOut; !v.SE.Defined() {
 			if variant.Added+variant.Dropped != "" {
 				continue
@@ -63,8 +79,14 @@ func Observed(r *report.Report, m *report.Metric, days float64) (Baseline, error
 	if c := m.Comparisons[r.Treatments()[0]]; c.Unadjusted != nil && c.Unadjusted.SE > 0 {
 		variance *= math.Pow(float64(c.SE/c.Unadjusted.SE), 2)
 	}
+	if r.IsInterleaving() { // one sample tells as much as two arms with a quarter of its variance
+		variance /= 4
+	}
 	b := Baseline{Name: m.Name, Value: float64(control.Value), Variance: func(float64) float64 { return variance }, LowerIsBetter: m.Better == "lower"}
-	if days > 0 {
+	if r.Drawn() != "units" { // the observed error already has the spread of their sizes
+		b.Clusters = new(Clusters)
+	}
+	if days > 0 && r.Drawn() != "clusters" {
 		b.UnitsPerDay = units / days * (1 + float64(leftOut)/float64(r.Units()))
 	}
 	return b, nil

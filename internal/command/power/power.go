@@ -28,7 +28,12 @@ type Baseline struct {
 	UnitsPerDay float64
 	// Margin is the harm that a guardrail must rule out, and 0 for any other metric.
 	Margin float64
+	// Clusters is nil unless those are what is counted as units.
+	Clusters *Clusters
 }
+
+// Clusters describes those of a plan. SizeCV is the standard deviation of their sizes over the mean.
+type Clusters struct{ SizeCV float64 }
 
 // Setting is what the comparisons of an experiment share.
 type Setting struct {
@@ -46,12 +51,14 @@ type Question struct{ Effect, Lift, Units, Days float64 }
 
 // Answer is the plan for one metric.
 type Answer struct {
-	Metric     string  `json:"metric"`
-	Baseline   float64 `json:"baseline"`
-	Guardrail  bool    `json:"guardrail"`
-	Fixed      Plan    `json:"fixed_horizon"`
-	Hybrid     Plan    `json:"hybrid"`
-	Sequential Plan    `json:"sequential"`
+	Metric    string  `json:"metric"`
+	Baseline  float64 `json:"baseline"`
+	Guardrail bool    `json:"guardrail"`
+	// OfClusters is set where the plans' Units count those.
+	OfClusters bool `json:"of_clusters,omitempty"`
+	Fixed      Plan `json:"fixed_horizon"`
+	Hybrid     Plan `json:"hybrid"`
+	Sequential Plan `json:"sequential"`
 }
 
 // Plan is a size, an effect, and the chance of finding that effect at that size.
@@ -80,6 +87,8 @@ func Solve(b Baseline, s Setting, q Question) (Answer, error) {
 		return Answer{}, errors.New("--power must be over alpha and under 1, such as 0.8")
 	case q.Lift != 0 && b.Value == 0:
 		return Answer{}, errors.New("--lift is a share of the baseline, which is 0; give --effect")
+	case b.Clusters != nil && q.Days > 0 && b.UnitsPerDay == 0:
+		return Answer{}, errors.New("more days bring no more clusters; give --clusters")
 	case q.Days > 0 && b.UnitsPerDay == 0:
 		return Answer{}, errors.New("--days needs --units-per-day")
 	case effect == 0 && units == 0:
@@ -91,11 +100,11 @@ func Solve(b Baseline, s Setting, q Question) (Answer, error) {
 	}
 	// The smallest treatment sets the size, and alpha is divided among the treatments.
 	pair := s.Weights[0] + slices.Min(s.Weights[1:])
-	p := problem{b, effect, units, s.Power, pair / floats.Sum(s.Weights)}
 	design := metrics.Design{
 		Variance: b.Variance, ControlShare: s.Weights[0] / pair, Alpha: s.Alpha / float64(max(len(s.Weights)-1, s.AlphaShares)), PlannedUnits: s.PlannedUnits,
 	}
-	answer := Answer{Metric: b.Name, Baseline: b.Value, Guardrail: b.Margin > 0, Fixed: p.plan(design)}
+	p := problem{b, effect, units, s.Power, pair / floats.Sum(s.Weights), design.Alpha}
+	answer := Answer{Metric: b.Name, Baseline: b.Value, Guardrail: b.Margin > 0, OfClusters: b.Clusters != nil, Fixed: p.plan(design)}
 	answer.Hybrid = p.daily(design, func(d metrics.Design) method { return metrics.Hybrid(d) })
 	answer.Sequential = p.daily(design, func(d metrics.Design) method { return d })
 	return answer, nil
@@ -110,7 +119,9 @@ type method interface {
 
 // daily plans for one look a day, once a first plan has told how many days there are.
 func (p problem) daily(design metrics.Design, read func(metrics.Design) method) Plan {
-	design.Looks = defaultLooks
+	if design.Looks = defaultLooks; p.Clusters != nil && p.UnitsPerDay == 0 { // all are there from the first day
+		design.Looks = 1
+	}
 	plan := p.plan(read(design))
 	if plan.Days.Defined() {
 		design.Looks = int(min(float64(plan.Days), 100))
@@ -123,10 +134,13 @@ type problem struct {
 	Baseline
 	effect, units, power float64
 	// pairShare is the share of all units that the control and the treatment get.
-	pairShare float64
+	pairShare, alpha float64
 }
 
 func (p problem) plan(design method) Plan {
+	if p.Clusters != nil {
+		design = ofClusters{design, p.alpha, p.Clusters.SizeCV}
+	}
 	switch {
 	case p.units == 0:
 		p.units = math.Ceil(design.Units(p.effect, p.power) / p.pairShare)

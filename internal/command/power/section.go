@@ -14,6 +14,9 @@ func Section(answers []Answer, setting Setting) render.Section {
 			"An experiment is hybrid by default: set decision.max_days to that row's days. Daily is decision.method sequential, and a file is read once.",
 		},
 	}
+	if answers[0].OfClusters {
+		s.Table[0][5], s.Notes[0] = "clusters", "Clusters, or a switchback's blocks, count all arms. Each arm needs 10 to decide anything."
+	}
 	whole := func(n report.Number) string {
 		if !n.Defined() {
 			return "n/a"

@@ -158,7 +158,7 @@ func formatOf(e experiments.Experiment) int {
 
 func hasNewFields(d experiments.Definition) bool {
 	p, m := d.Decision, d.Model
-	return p.Method != "" || p.CheckEvery != 0 || p.MaxTreatments != 0 || d.Allocation != "" ||
+	return p.Method != "" || p.CheckEvery != 0 || p.MaxTreatments != 0 || d.Allocation != "" || d.Design != nil ||
 		m != nil && (len(m.Metrics)+len(m.Segments)+len(m.Classes) > 0 || m.Amount+m.Judge != "" || m.Costs != nil || m.Label.Gains != nil) ||
 		slices.ContainsFunc(d.Metrics, func(m experiments.Metric) bool {
 			return m.Kind == experiments.Mean || m.After != 0 || m.Where+m.Given+m.Use != ""

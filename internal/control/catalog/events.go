@@ -1,8 +1,10 @@
 package catalog
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/events/event"
@@ -28,4 +30,21 @@ func (v *View) Admit(e *event.Event) (*experiments.Experiment, error) {
 		return nil, &event.Error{Field: "phase", Message: fmt.Sprintf("%s has no phase %d", x.Key, e.Phase)}
 	}
 	return x, nil
+}
+
+// ClusterBy names the attribute whose value an exposure must carry, or is empty. It goes by the event's own phase.
+func ClusterBy(x *experiments.Experiment, e *event.Event, now time.Time) string {
+	design, at := x.Design, cmp.Or(e.Time, now.UnixNano())
+	for _, p := range slices.Backward(x.Phases) {
+		if design = x.Design; p.Definition != nil {
+			design = p.Definition.Design
+		}
+		if int(e.Phase) == p.Phase || e.Phase == 0 && p.Start.UnixNano() <= at {
+			break
+		}
+	}
+	if design == nil {
+		return ""
+	}
+	return design.By
 }

@@ -35,6 +35,16 @@ func Segments(names []string, attrs []eligibility.Attribute) (picked []Attribute
 	return picked
 }
 
+// ClusterOf returns the value of the attribute that a design goes by, or "".
+func ClusterOf(by string, attrs []eligibility.Attribute) string {
+	for i := 0; i < len(attrs) && by != ""; i++ {
+		if attrs[i].Name() == by {
+			return string(attrs[i].AppendText(nil))
+		}
+	}
+	return ""
+}
+
 // SegmentValue makes text fit to be stored as a segment value.
 func SegmentValue(text string) string {
 	return strings.ToValidUTF8(text[:min(len(text), MaxTextBytes)], "")

@@ -11,18 +11,19 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/base/known"
 )
 
-// An outcome's probability and a prediction's scores are kept among its attributes, under these names. So no stored format has to know them.
+// An outcome's probability and a prediction's scores or teams are kept among its attributes, under these names. So no stored format has to know them.
 const (
 	ProbabilityAttribute = "(probability)"
 	ScoresAttribute      = "(scores)"
+	TeamsAttribute       = "(teams)"
 )
 
 // ownFields has the member in JSON of each.
-var ownFields = map[string]string{ProbabilityAttribute: "probability", ScoresAttribute: "scores"}
+var ownFields = map[string]string{ProbabilityAttribute: "probability", ScoresAttribute: "scores", TeamsAttribute: "teams"}
 
 const (
-	// maxScoresBytes fits a text in the spool.
-	maxScoresBytes = 60_000
+	// maxOwnBytes fits a text in the spool.
+	maxOwnBytes = 60_000
 	// scoresTolerance allows for scores that were rounded.
 	scoresTolerance = 0.001
 	// leastProbability keeps a weight's square within a float.
@@ -81,8 +82,8 @@ func (e *Event) SetScores(byClass map[string]float64) error {
 		}
 		scores, text = append(scores, byClass[class]), strconv.AppendFloat(append(AppendString(appendSeparator(text, i), class), ':'), byClass[class], 'g', -1, 64)
 	}
-	if len(classes) > known.MaxScoredClasses || len(text) >= maxScoresBytes {
-		return fault("scores", "has more than %d classes or %d bytes", known.MaxScoredClasses, maxScoresBytes)
+	if len(classes) > known.MaxScoredClasses || len(text) >= maxOwnBytes {
+		return fault("scores", "has more than %d classes or %d bytes", known.MaxScoredClasses, maxOwnBytes)
 	}
 	if err := Rescale(slices.Clone(scores)); err != nil {
 		return err
@@ -134,6 +135,10 @@ func (r *Received) keepChances() error {
 	switch {
 	case r.probability != nil:
 		return r.SetProbability(*r.probability)
+	case r.teams != nil && r.scores != nil:
+		return fault("teams", "are of a ranking, which has no scores")
+	case r.teams != nil:
+		return r.setTeams(len(r.teams), func(place int) string { return r.teams[place] })
 	case r.scores != nil:
 		return r.SetScores(r.scores)
 	}

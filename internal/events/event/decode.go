@@ -23,6 +23,7 @@ type Received struct {
 
 	probability *float64
 	scores      map[string]float64
+	teams       []string
 }
 
 // BatchError says which event of a batch was refused.
@@ -173,18 +174,25 @@ func readValue(r *Received, d *jx.Decoder) error {
 	return readFloat(d, &r.Value)
 }
 
-func readItems(r *Received, d *jx.Decoder) error {
-	if d.Next() != jx.Array {
-		return fault("", "must be a list of item ids")
-	}
+func readItems(r *Received, d *jx.Decoder) (err error) {
 	r.Flags |= HasItems
-	return d.Arr(func(d *jx.Decoder) error {
-		if len(r.Items) == maxItems {
+	r.Items, err = ReadItems(d)
+	return err
+}
+
+// ReadItems reads a ranking.
+func ReadItems(d *jx.Decoder) (items []string, err error) {
+	if d.Next() != jx.Array {
+		return nil, fault("", "must be a list of item ids")
+	}
+	err = d.Arr(func(d *jx.Decoder) error {
+		if len(items) == maxItems {
 			return fault("", "has more than %d entries", maxItems)
 		}
-		r.Items = append(r.Items, "")
-		return ReadID(d, &r.Items[len(r.Items)-1])
+		items = append(items, "")
+		return ReadID(d, &items[len(items)-1])
 	})
+	return items, err
 }
 
 func readFlag(whenTrue, always Flags) func(*Received, *jx.Decoder) error {

@@ -100,8 +100,9 @@ func Of(d *experiments.Decision, unit string, attrs []eligibility.Attribute) Eve
 	if !d.Enrolled {
 		return Event{Type: Outcome, Flags: HasValue, Name: TurnedAway(d.Experiment, d.Phase), Unit: unit, Value: 1}
 	}
+	by, _ := d.Cluster()
 	return Event{
-		Type: Exposure, Name: d.Experiment, Unit: unit, Variant: d.Variant, Phase: uint32(d.Phase), Period: uint32(d.Period),
+		Type: Exposure, Name: d.Experiment, Unit: unit, Item: ClusterOf(by, attrs), Variant: d.Variant, Phase: uint32(d.Phase), Period: uint32(d.Period),
 		Attributes: Segments(d.Segments(), attrs),
 	}
 }

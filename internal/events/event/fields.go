@@ -86,6 +86,9 @@ type field struct {
 	onlyMapped bool
 }
 
+// ClusterField is an exposure's value of the attribute that a design goes by. The event keeps it as its Item.
+const ClusterField = "cluster"
+
 // fields serves decoding, encoding, validation and the importer.
 var fields = []field{
 	{name: "type", in: inAny, read: readType, notInFiles: true},
@@ -96,6 +99,7 @@ var fields = []field{
 	{name: "variant", in: inExperiment, required: inExperiment, text: variantText},
 	{name: "request", in: inExperiment | inOutcome, text: requestText},
 	{name: "item", in: inPrediction | inOutcome, text: itemText},
+	{name: ClusterField, in: inExposure, text: itemText, onlyMapped: true},
 	{name: "outcome", in: inLoss, text: itemText},
 	{name: "score", in: inPrediction, read: readValue},
 	{name: "value", in: inOutcome | inLoss, read: readValue},
@@ -107,6 +111,7 @@ var fields = []field{
 	{name: "censored", in: inPrediction, read: readFlag(Censored, 0)},
 	{name: "fallback", in: inPrediction, read: readFlag(Fallback, 0), onlyMapped: true},
 	{name: "scores", in: inPrediction, read: readScores, onlyMapped: true},
+	{name: "teams", in: inPrediction, read: readTeams, notInFiles: true},
 	{name: "probability", in: inOutcome, read: readProbability, onlyMapped: true},
 	{name: "enrolled", in: inExperiment, read: readEnrolled},
 	{name: "phase", in: inExperiment, read: readPhase},

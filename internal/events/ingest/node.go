@@ -73,7 +73,7 @@ func Open(ctx context.Context, c Config) (*Node, error) {
 // Batch gathers events to write together. The zero value is empty.
 type Batch struct {
 	records []byte
-	// exposed names the experiment of each exposure, in case they are lost.
+	// exposed names the experiment of each exposure and prediction, in case they are lost.
 	exposed []string
 }
 
@@ -88,7 +88,7 @@ func (n *Node) Add(b *Batch, e *event.Event, received int64) {
 	if e.ID == "" {
 		e.ID = n.ids.Next()
 	}
-	if e.Type == event.Exposure {
+	if e.Type == event.Exposure || e.Type == event.Prediction {
 		b.exposed = append(b.exposed, e.Name)
 	}
 	if b.records = spool.AppendRecord(b.records, e.AppendRecord); e.Type == event.Alias {

@@ -44,6 +44,8 @@ type Query struct {
 	From, Until, AsOf int64
 	// Classes and Items ask for the columns that only some tasks read, and Texts for those of an export.
 	Classes, Items, Texts bool
+	// Clusters asks for that of each exposure.
+	Clusters bool
 	// Without Periods a row may have the Period 0 in place of 1.
 	Periods bool
 }
@@ -85,8 +87,8 @@ type Row struct {
 
 // Extra holds the parts of a row that most reports do without.
 type Extra struct {
-	Class string
-	Items []uint64
+	Class, Cluster string
+	Items          []uint64
 	// Attributes follows the Query's list for the row's stream. A value is as in event.Attribute, or empty.
 	Attributes []string
 	// Probability is 0 unless an outcome gives one.

@@ -72,6 +72,9 @@ func newSelection(q scan.Query, in optional) *selection {
 	if q.Classes {
 		s.add("class", &s.extra.Class, scan.Predictions, scan.FirstOutcome)
 	}
+	if q.Clusters {
+		s.add("item", &s.extra.Cluster, scan.Exposures)
+	}
 	if q.Items {
 		s.add("arrayMap(i -> cityHash64(i), items)", &s.extra.Items, scan.Predictions)
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/analysis"
 	"github.com/evenhand-ab/evenhand/internal/analysis/accumulate"
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
+	"github.com/evenhand-ab/evenhand/internal/base/guard"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
 
@@ -31,7 +32,7 @@ func Run(ctx context.Context, paths []string, o Options) (*report.Report, error)
 	}
 	units := analysis.NewCollection(ctx, p, accumulate.Limits{})
 	defer units.Close()
-	if err := s.run(units.Part(0)); err != nil {
+	if err := guard.Run(func() error { return s.run(units.Part(0)) }); err != nil {
 		return nil, err
 	}
 	var names []string
@@ -66,7 +67,7 @@ func (s *stream) prepare(ctx context.Context) (p plan.Plan, err error) {
 	if s.probabilities != nil && !s.hasSampledLabel() {
 		return p, fmt.Errorf("the column %q of --probability is empty wherever there is a label", o.Probability)
 	}
-	s.paired = s.rowArms != nil && (o.Design == pairedDesign || o.Variant == "" && (o.Input == trecInput || s.mostlyCrossed()))
+	s.paired = s.rowArms != nil && (o.Design == pairedDesign || o.Variant == "" && o.Design == "" && (o.Input == trecInput || s.mostlyCrossed()))
 	if s.paired && err == nil {
 		err = checkPairing(&p, o)
 	}
@@ -75,6 +76,8 @@ func (s *stream) prepare(ctx context.Context) (p plan.Plan, err error) {
 	}
 	if s.rowArms == nil || s.paired {
 		p.Design = plan.Paired
+	} else if o.Design == clusterDesign {
+		p.Design, p.PlannedUnits = plan.Clustered, len(s.arms)
 	}
 	if p.FirstDay, s.hashes = s.dates.firstDay(), s.unitHashes(); s.unit != nil {
 		p.FindUnit = func(hash uint64) string {

@@ -96,6 +96,7 @@ func (in *inputs) warnings(o *Options) (warnings []string) {
 type columns struct {
 	variant, unit, covariate, date, request, item *table.Column
 	amount, probability, judge                    *table.Column
+	likelyCluster                                 *table.Column
 	// labels has one, or those of --gains. metrics has two for a ratio.
 	labels, segments, metrics []*table.Column
 	// scores has each model's.
@@ -134,7 +135,7 @@ func (in *inputs) columns(t *table.Table, o *Options, specs []metricSpec) (c col
 	for _, names := range o.models() {
 		c.scores = append(c.scores, each("score", names...))
 	}
-	c.segments = each("segment", slices.Clone(o.Segments)...)
+	c.segments, c.likelyCluster = each("segment", slices.Clone(o.Segments)...), likelyCluster(t, o)
 	for _, spec := range specs {
 		c.metrics = append(c.metrics, each("metric", spec.column, spec.denominator)...)
 	}

@@ -14,10 +14,11 @@ import (
 )
 
 const (
-	maxVariants  = 100
-	plannedUnits = 10_000
-	pairedDesign = "paired"
-	trecInput    = "trec"
+	maxVariants   = 100
+	plannedUnits  = 10_000
+	pairedDesign  = "paired"
+	clusterDesign = "cluster"
+	trecInput     = "trec"
 )
 
 // Options are the flags of analyzer compare. Most name columns.
@@ -128,8 +129,10 @@ func (o *Options) check(tables int) error {
 		return lacks("a model needs both --score and --label", "score", "label")
 	case !hasArms && !o.sideBySide() && (!o.hasModel() && !o.rates() || o.Control+o.Weights+o.Design != ""):
 		return lacks("give --variant, the column that says which arm a row is in, or a file for each arm, or two --score columns to compare on the same rows", "variant")
-	case o.Design != "" && o.Design != pairedDesign:
-		return fmt.Errorf("--design %q is not paired", o.Design)
+	case o.Design != "" && o.Design != pairedDesign && o.Design != clusterDesign:
+		return fmt.Errorf("--design %q is not cluster or paired; for a switchback, give cluster, with each region's block as the --unit", o.Design)
+	case o.Design == clusterDesign && (o.sideBySide() || o.Input == trecInput):
+		return errors.New("--design cluster is for arms that hold different units, and these models answer the same rows")
 	case o.Design == pairedDesign && !o.sideBySide() && o.Unit+o.Request == "":
 		return lacks("--design paired needs --unit or --request, to find the same rows in each arm", "request")
 	case o.Truth != "" && o.Unit+o.Request == "":

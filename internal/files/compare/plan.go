@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -28,6 +29,7 @@ const (
 
 // metricSpec is one --metric.
 type metricSpec struct {
+	// A ratio with no denominator is over the rows.
 	column, denominator string
 	reduction
 	quantile float64
@@ -37,10 +39,13 @@ type metricSpec struct {
 
 func (s metricSpec) name() string {
 	if s.reduction == byRatio {
-		return s.column + "/" + s.denominator
+		return s.column + "/" + cmp.Or(s.denominator, rowsName)
 	}
 	return s.column
 }
+
+// rowsName counts a unit's rows as a denominator, unless a column has that name.
+const rowsName = "rows"
 
 var metricSuffix = regexp.MustCompile(`^(.+):(sum|mean|any|p(\d\d?(?:\.\d+)?))$`)
 
@@ -81,7 +86,10 @@ func (o *Options) plan(in *inputs) (p plan.Plan, specs []metricSpec, err error) 
 	uses, place := map[string]int{}, 0
 	for i, text := range o.Metrics {
 		spec := parseMetric(text, in.has)
-		if spec.place, place = place, place+1; spec.reduction == byRatio {
+		if spec.denominator == rowsName && !in.has(rowsName) {
+			spec.denominator = ""
+		}
+		if spec.place, place = place, place+1; spec.denominator != "" {
 			place++
 		}
 		if i == 0 && o.rates() {
@@ -95,7 +103,7 @@ func (o *Options) plan(in *inputs) (p plan.Plan, specs []metricSpec, err error) 
 	}
 	if o.hasModel() {
 		p.Task = o.task()
-		if p.ModelMetrics, err = o.modelMetrics(p.Guardrails, uses); err != nil {
+		if p.ModelMetrics, err = o.modelMetrics(p, uses); err != nil {
 			return p, nil, err
 		}
 	}
@@ -107,7 +115,7 @@ func (o *Options) plan(in *inputs) (p plan.Plan, specs []metricSpec, err error) 
 		case spec.reduction == byRating:
 			m.Kind, m.OverEvents, m.Rated, m.Judged, m.CUPED = experiments.Mean, true, true, o.Judge != "", false
 		case spec.reduction == byRatio:
-			m.CUPED = false
+			m.CUPED = m.CUPED && o.Design == clusterDesign
 		case spec.reduction == byAny:
 			m.Kind = experiments.Conversion
 		case spec.reduction[0] == 'p':
@@ -125,14 +133,14 @@ func (o *Options) plan(in *inputs) (p plan.Plan, specs []metricSpec, err error) 
 }
 
 // modelMetrics adds those that are asked for, or that decide. A --metric column keeps its name from one that only decides.
-func (o *Options) modelMetrics(guardrails []experiments.Guardrail, columns map[string]int) ([]known.Choice, error) {
+func (o *Options) modelMetrics(p plan.Plan, columns map[string]int) ([]known.Choice, error) {
 	task, asked := o.task(), slices.Clone(o.ModelMetrics)
 	for _, name := range asked {
 		if _, found := task.Find(name); !found {
 			return nil, errors.New("--model-metric " + task.NoSuchMetric(name))
 		}
 	}
-	for _, g := range append([]experiments.Guardrail{{Metric: o.Primary}}, guardrails...) {
+	for _, g := range append([]experiments.Guardrail{{Metric: o.Primary}}, p.Guardrails...) {
 		if _, found := task.Find(g.Metric); columns[g.Metric] == 0 && !found && task.Misnumbered(g.Metric) != "" {
 			return nil, errors.New(task.Misnumbered(g.Metric))
 		} else if columns[g.Metric] == 0 {
@@ -140,7 +148,7 @@ func (o *Options) modelMetrics(guardrails []experiments.Guardrail, columns map[s
 		}
 	}
 	chosen := task.Chosen(slices.Compact(slices.Sorted(slices.Values(o.K))), asked)
-	met := known.NeedsAmount.If(o.Amount != "") | known.NeedsCosts.If(o.Costs != "") | known.NeedsScores.If(o.ClassScores != nil)
+	met := p.Meets() | known.NeedsScores.If(o.ClassScores != nil) // the classes are known only once the file is read
 	for _, metric := range chosen {
 		if lacks := metric.Lacks(met); lacks != 0 {
 			return nil, fmt.Errorf("%s needs %s", metric, needs[lacks])

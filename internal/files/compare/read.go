@@ -40,6 +40,7 @@ type file struct {
 	amounts, probabilities, judgements []float64
 
 	unplaced int
+	nesting  nesting
 }
 
 func readAll(ctx context.Context, in *inputs, o *Options, specs []metricSpec) (f *file, err error) {
@@ -98,6 +99,9 @@ func (f *file) add(row *table.Row, variant string, keys []*table.Column, o *Opti
 			return err
 		}
 		f.rowArms = append(f.rowArms, uint8(arm))
+	}
+	if f.likelyCluster != nil {
+		f.nesting.add(row, f.likelyCluster, arm)
 	}
 	unit, err := f.unitOf(row, arm)
 	if err != nil {

@@ -48,6 +48,9 @@ func (s *stream) run(into *analysis.Part) (err error) {
 	for unit, hash := range s.hashes {
 		rows := allRows[starts[unit]:starts[unit+1]]
 		u.ID, u.Day = hash, s.dates.day(slices.MinFunc(rows, s.dates.compare))
+		if s.options.Design == clusterDesign {
+			u.Cluster = s.clusterOf(unit)
+		}
 		for i := range u.Segments {
 			u.Segments[i] = s.segmentValues.Texts[s.segments[unit*len(u.Segments)+i]]
 		}
@@ -105,10 +108,10 @@ func (s *stream) cell(row int32, place int) float64 {
 }
 
 func (s *stream) reduce(spec metricSpec, rows []int32, covariate float64, room []plan.Row) plan.Value {
-	v, below := plan.Value{Rows: room, X: covariate}, 0.0
+	v, below := plan.Value{Rows: room, X: covariate, Before: covariate, BeforeAmong: 1}, 0.0
 	for _, row := range rows {
 		x, divisor := s.cell(row, spec.place), 1.0
-		if spec.reduction == byRatio {
+		if spec.denominator != "" {
 			divisor = s.cell(row, spec.place+1)
 		}
 		switch {
@@ -139,6 +142,8 @@ func (s *stream) notes() (notes []string) {
 	}
 	if o := s.options; o.Input == trecInput {
 		notes = append(notes, "Values are trec_eval's, over the judged queries that any run has. A run that lacks one of those scores 0 for it, as under trec_eval -c.")
+	} else if o.Unit == "" && o.Design == clusterDesign {
+		notes = append(notes, "Each row is taken as a cluster. If one can have several, give its column as --unit, or the intervals are too narrow.")
 	} else if o.Unit == "" {
 		what := "row"
 		if s.unit != nil {
@@ -149,8 +154,15 @@ func (s *stream) notes() (notes []string) {
 	if s.paired && s.options.Design == "" {
 		notes = append(notes, "The files have the same units, so they are compared pair by pair.")
 	}
-	if s.aboutLabels != "" {
-		notes = append(notes, s.aboutLabels)
+	for _, note := range []string{s.fewUnitsHint(), s.aboutLabels} {
+		if note != "" {
+			notes = append(notes, note)
+		}
+	}
+	for _, spec := range s.specs {
+		if s.options.Design == clusterDesign && spec.reduction == bySum && len(s.units) > len(s.arms) {
+			notes = append(notes, fmt.Sprintf("%s is a cluster's total, which its size sways. For the mean of a row, give --metric %s.", spec.column, typed(spec.column+"/"+rowsName)))
+		}
 	}
 	for place, column := range s.metrics {
 		missing := 0
@@ -182,6 +194,7 @@ func (s *stream) checks(answers plan.Answers) (checks []report.Check, err error)
 			"%s of %s units have rows in more than one variant; they stay in their first, and %s predictions from other variants are left out. If every arm has the same units, give --design paired.",
 			report.Count(crossed), report.Count(len(s.arms)), report.Count(s.wrongModel))))
 	}
+	checks = append(checks, s.nesting.check(len(s.arms))...)
 	if o := s.options; s.truth != nil {
 		c, err := s.truth.check(o.Probability+o.Judge != "" || o.DefaultLabel != nil)
 		if err != nil {

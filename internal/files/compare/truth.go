@@ -180,7 +180,7 @@ func (t *truth) check(sparse bool) (report.Check, error) {
 			unused++
 		}
 	}
-	if unused == len(t.entries) {
+	if unused == len(t.entries) && len(t.unmatched) > 0 {
 		return report.Check{}, fmt.Errorf("no row of %s matches a prediction on %q: it has such ids as %q, and the predictions such as %q", t.table.Name(), t.keys, t.example, slices.Min(slices.Collect(maps.Keys(t.unmatched))))
 	}
 	counts := fmt.Sprintf("Ids with a prediction and no row in the truth: %s. Ids in the truth with no prediction, which are left out: %s.", report.Count(len(t.unmatched)), report.Count(unused))

@@ -45,12 +45,12 @@ func (o *Options) weighted(found []string) (variants []plan.Variant, err error) 
 		}
 		return variants, nil
 	}
-	for part := range strings.SplitSeq(o.Weights, ",") {
-		key, weight, ok := cutNumber(part)
-		if !ok || weight <= 0 || armOf(variants, key) >= 0 {
-			return nil, fmt.Errorf("--weights must give each variant one positive weight, such as A=90,B=10, not %q", part)
-		}
-		variants = append(variants, plan.Variant{Key: key, Weight: weight})
+	pairs, ok := parsePairs(o.Weights)
+	if !ok || slices.ContainsFunc(pairs, func(p pair) bool { return p.number <= 0 }) {
+		return nil, fmt.Errorf("--weights must give each variant one positive weight, such as A=90,B=10, not %q", o.Weights)
+	}
+	for _, p := range pairs {
+		variants = append(variants, plan.Variant{Key: p.name, Weight: p.number})
 	}
 	for _, key := range found {
 		if armOf(variants, key) < 0 {

@@ -100,6 +100,7 @@ func (f *file) read(row *table.Row, r *record) error {
 	switch f.Type {
 	case event.Exposure:
 		readSegments(row, r)
+		readCluster(c, r)
 	case event.Prediction:
 		f.readScores(c, r)
 		f.readPrediction(c, r)
@@ -156,6 +157,14 @@ func readSegments(row *table.Row, r *record) {
 	}
 }
 
+func readCluster(c *cells, r *record) {
+	if column := r.target.cluster; column != nil && !c.row.Missing(column) {
+		var err error
+		r.Item, err = c.row.ID(column)
+		c.keep(err)
+	}
+}
+
 func (f *file) readPrediction(c *cells, r *record) {
 	var scored, listed bool
 	r.Value, scored = c.number("score")
@@ -206,7 +215,7 @@ func (f *file) validate(row *table.Row, r *record) error {
 		_, err = f.view.Admit(&r.Event)
 	}
 	if err == nil {
-		err = f.checkTask(r)
+		err = cmp.Or(f.checkTask(r), f.checkCluster(r))
 	}
 	fault, ok := errors.AsType[*event.Error](err)
 	if !ok {

@@ -17,6 +17,8 @@ type target struct {
 	// defaultTime is --time in this zone, or 0.
 	defaultTime int64
 	segments    []segment
+	// cluster is nil unless its design goes by an attribute that the file has.
+	cluster *table.Column
 }
 
 type segment struct {
@@ -57,7 +59,12 @@ func (f *file) parseDefaultTime(zone *time.Location) (int64, error) {
 	return event.Nanos(at)
 }
 
-func (f *file) bindSegments(t *target) error {
+func (f *file) bindSegments(t *target) (err error) {
+	if d := t.Design; d != nil && d.By != "" {
+		if t.cluster, err = f.columnFor(event.ClusterField, event.ClusterField, d.By, "attributes."+d.By); err != nil {
+			return err
+		}
+	}
 	for _, name := range t.Segments {
 		column, err := f.columnFor(name, name, "attributes."+name)
 		if err != nil {

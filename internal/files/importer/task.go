@@ -7,6 +7,7 @@ import (
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 	"github.com/evenhand-ab/evenhand/internal/base/known"
+	"github.com/evenhand-ab/evenhand/internal/control/catalog"
 	"github.com/evenhand-ab/evenhand/internal/events/event"
 )
 
@@ -53,6 +54,16 @@ func (f *file) checkTask(r *record) error {
 		return unfit("value", "a label is %s, not %v", task.Labels.Words, r.Value)
 	case task.Label != known.Class && f.has("class") && !f.has("value") && f.Value == nil:
 		return unfit("value", "a label needs a value, and a class is none")
+	}
+	return nil
+}
+
+func (f *file) checkCluster(r *record) error {
+	if r.Type != event.Exposure || r.Item != "" {
+		return nil
+	}
+	if by := catalog.ClusterBy(r.target.Experiment, &r.Event, f.now); by != "" {
+		return &event.Error{Field: event.ClusterField, Message: fmt.Sprintf("%s goes by %s, so each exposure needs one; if its column has another name, give --column cluster=HEADER", r.Name, by)}
 	}
 	return nil
 }

@@ -53,7 +53,7 @@ func (j *Job) Run(ctx context.Context) {
 	loops.Wait()
 }
 
-// Once makes every harm check that is due, and then every sync and report.
+// Once makes every sync that is due, and then every harm check and report.
 func (j *Job) Once(ctx context.Context) error {
 	return errors.Join(j.syncSince(ctx, time.Time{}), j.checkAll(ctx), j.forEach(ctx, j.report))
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -37,11 +38,21 @@ func (all *columns) add(prefix string, c column) {
 
 func sharedColumns(p *plan.Phase) *columns {
 	all := columns{{name: "unit", text: func(s *subject) string { return s.id }}, {name: "variant", text: func(s *subject) string {
-		if s.Arm >= len(p.Timeline.Variants) {
+		if s.Arm == plan.NoArm || p.Design == plan.Interleaved {
+			return ""
+		} else if s.Arm >= len(p.Timeline.Variants) {
 			return p.Timeline.Variants[0].Key
 		}
 		return p.Timeline.Variants[s.Arm].Key
 	}}}
+	if p.Design.HasClusters() {
+		all = append(all, column{name: "cluster", text: func(s *subject) string {
+			if p.Blocks == nil {
+				return s.Cluster.Name
+			}
+			return fmt.Sprintf("%s/%d", s.Cluster.Name, s.Cluster.Block)
+		}})
+	}
 	if len(p.Allocation.Groups) > 1 {
 		all = append(all, column{name: "against", text: func(s *subject) string { return against(p, s.Arm) }})
 	}
@@ -87,8 +98,8 @@ func (all *columns) addMetric(place int, m plan.Metric) {
 		values(".weights", func(r plan.Row) float64 { return accumulate.Only(!math.IsNaN(r.Value), r.Probability.Weight()) })
 		values(".judge", func(r plan.Row) float64 { return r.Judgement })
 	case m.OverEvents:
-		number("", func(v *plan.Value) float64 { sum, count := weighed(v.Rows); return sum / count })
-		if number(".count", func(v *plan.Value) float64 { _, count := weighed(v.Rows); return count }); m.Cap > 0 {
+		number("", func(v *plan.Value) float64 { sum, count := plan.Weighed(v.Rows); return sum / count })
+		if number(".count", func(v *plan.Value) float64 { _, count := plan.Weighed(v.Rows); return count }); m.Cap > 0 {
 			values(".values", value)
 		}
 	case m.Kind == experiments.Ratio:
@@ -103,13 +114,6 @@ func (all *columns) addMetric(place int, m plan.Metric) {
 			number(".days", func(v *plan.Value) float64 { return v.DaysServed })
 		}
 	}
-}
-
-func weighed(rows []plan.Row) (sum, count float64) {
-	for _, r := range rows {
-		sum, count = sum+r.Value*r.Probability.Weight(), count+r.Probability.Weight()
-	}
-	return sum, count
 }
 
 // list writes JSON, or nothing for a value that is missing.

@@ -75,7 +75,10 @@ func writeCSV(out io.Writer, r *report.Report) error {
 	rows := [][]string{slices.Concat(valueColumns, comparisonColumns, []string{"note"}, verdictColumns, further)}
 	for _, table := range csvRows(r) {
 		for _, m := range table.metrics {
-			for _, variant := range r.Variants[:len(m.Values)] {
+			for _, variant := range r.Variants {
+				if _, measured := m.Values[variant.Key]; !measured {
+					continue
+				}
 				control := []string{""}
 				v, cells, note, deciding := m.Values[variant.Key], make([]string, len(comparisonColumns)), "", readingCells(nil)
 				if c := m.Comparisons[variant.Key]; c != nil {

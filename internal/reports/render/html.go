@@ -34,6 +34,7 @@ type block struct {
 	Charts      []Chart
 	Differences *differenceTable
 	Matrices    []matrix
+	Schedule    *drawnSchedule
 	// Folded starts it closed, under its title.
 	Folded bool
 }

@@ -94,9 +94,11 @@ func decidingBlock(r *report.Report) block {
 	if r.Verdict.DecidedBy == report.ByFinalLook {
 		title = "The sequential intervals, on all data so far"
 	}
-	deciding := metricsBlock(r, title, decide,
-		"The primary must be better, and a guardrail no worse than its margin. Bars are intervals of the difference from "+
-			r.Control+", each on its own scale; the line is zero.")
+	caption := "The primary must be better, and a guardrail no worse than its margin. Bars are intervals of the difference from " + r.Control + ", each on its own scale; the line is zero."
+	if r.IsInterleaving() {
+		caption = "Over 0, units prefer the treatment's items. The bar is the interval, and the line is zero."
+	}
+	deciding := metricsBlock(r, title, decide, caption)
 	deciding.Folded = false
 	return deciding
 }

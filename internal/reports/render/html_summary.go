@@ -29,7 +29,7 @@ type checkView struct {
 
 var decisionLabels = map[report.Decision]string{
 	report.Invalid: "Invalid", report.None: "No verdict", report.Rollback: "Roll back",
-	report.Ship: "Ship", report.Inconclusive: "Inconclusive", report.Continue: "Continue",
+	report.Ship: "Ship", report.Inconclusive: "Inconclusive", report.Continue: "Continue", report.Prefer: "Prefer",
 }
 
 // DecisionLabel is a decision as a heading.
@@ -38,7 +38,7 @@ func DecisionLabel(d report.Decision) string { return cmp.Or(decisionLabels[d], 
 var signs = map[string]string{
 	string(report.Ship): "✓", string(report.Rollback): "✕", string(report.Invalid): "!", string(report.Continue): "→",
 	string(report.Inconclusive): "≈", string(report.OK): "✓", string(report.Warn): "!", string(report.Fail): "✕",
-	report.Better: "✓", report.Worse: "✕",
+	string(report.Prefer): "★", report.Better: "✓", report.Worse: "✕",
 }
 
 // Sign is the mark that goes with the colour of a decision, a check's status or a signal.
@@ -101,6 +101,9 @@ func leadFacts(r *report.Report) []fact {
 		change = report.SignedPercent(float64(c.Lift))
 	}
 	detail := figure(r.ControlValue(m, treatment)) + " → " + figure(m.Values[treatment].Value) + ", " + cmp.Or(c.Signal, "no clear change")
+	if r.IsInterleaving() {
+		detail = "for " + treatment + ", from -1 to 1"
+	}
 	return []fact{{m.Name, change, detail}}
 }
 
@@ -109,6 +112,14 @@ func unitsFact(r *report.Report) fact {
 	switch {
 	case len(r.Variants) == 1:
 		f.Detail = "nothing to compare with"
+	case r.IsInterleaving():
+		f.Detail = "each saw both rankers"
+	case r.Design != nil:
+		drawn := 0
+		for _, v := range r.Variants {
+			drawn += v.Clusters
+		}
+		f = fact{strings.ToUpper(r.Drawn()[:1]) + r.Drawn()[1:], report.Count(drawn), f.Detail}
 	case r.Paired:
 		f.Detail = "paired: the same in each variant"
 	}

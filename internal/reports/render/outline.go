@@ -81,7 +81,12 @@ func variantsSection(r *report.Report) Section {
 		}
 	}
 	column("variant", func(v report.Variant) string { return v.Key })
-	counts("units", true, func(v report.Variant) int { return v.Units })
+	counts(r.Drawn(), false, func(v report.Variant) int { return v.Clusters })
+	if r.Drawn() == "blocks" {
+		counts("units, once a block", true, func(v report.Variant) int { return v.Units })
+	} else if r.Drawn() == "units" || r.Design.By != "" {
+		counts("units", true, func(v report.Variant) int { return v.Units })
+	}
 	counts("left out", false, func(v report.Variant) int { return v.LeftOut })
 	counts("with a second id", false, func(v report.Variant) int { return v.Linked })
 	counts("predictions", r.Task != "", func(v report.Variant) int { return v.Predictions })

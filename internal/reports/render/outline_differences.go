@@ -67,7 +67,7 @@ func orIfLong(name, role string) string {
 }
 
 func metricNote(r *report.Report, m report.Metric, treatment string) string {
-	if note := m.Comparisons[treatment].Note; note != "" {
+	if note := m.Comparisons[treatment].Note; note != "" && !(r.IsInterleaving() && m.Comparisons[treatment].P.Defined()) {
 		return note
 	}
 	for _, key := range []string{treatment, r.Control} {
@@ -118,7 +118,11 @@ func otherViewsSection(r *report.Report) Section {
 				add("paired", c.Paired)
 			}
 			add("uncapped", c.Uncapped)
-			add("no CUPED", c.Unadjusted)
+			if r.Design == nil {
+				add("no CUPED", c.Unadjusted)
+			} else {
+				add("unadjusted", c.Unadjusted)
+			}
 		}
 		if m.Cap != nil {
 			s.Notes = append(s.Notes, m.Name+" is capped at "+report.Figure(*m.Cap)+" a unit.")

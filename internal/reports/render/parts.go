@@ -117,7 +117,9 @@ func weeksSection(r *report.Report) Section {
 	for _, week := range r.Weeks {
 		m := week.Metric
 		s.Title, s.Notes = m.Name+", week by week", []string{"Each week holds the units that entered in it."}
-		if m.Kind == report.ModelKind {
+		if r.Drawn() == "blocks" {
+			s.Notes[0] = "Each week holds the blocks that began in it."
+		} else if m.Kind == report.ModelKind {
 			s.Notes[0] = "Each week holds the predictions made in it."
 		}
 		for _, treatment := range r.Treatments() {

@@ -28,6 +28,7 @@ var reportSections = []reportSection{
 	ofParts(decidingParts),
 	{text: ownComparisons, html: one(decidingBlock), csv: ownRows},
 	ofParts(otherParts),
+	{text: one(designSection), html: one(designBlock), csv: designRows},
 	everywhere(judgeSection),
 	everywhere(operatingPointsSection),
 	{html: one(dailyBlock)},

@@ -33,6 +33,8 @@ type Report struct {
 	Days     float64   `json:"days"`
 	Notes    []string  `json:"notes,omitempty"`
 	Variants []Variant `json:"variants"`
+	// Design is nil where units were randomised one by one.
+	Design *Design `json:"design,omitempty"`
 	// Periods is empty while the weights have not changed.
 	Periods  []Period  `json:"periods,omitempty"`
 	Thompson *Thompson `json:"thompson,omitempty"`
@@ -58,8 +60,11 @@ type Report struct {
 
 // Variant counts what an arm holds. The control comes first.
 type Variant struct {
-	Key   string `json:"key"`
-	Units int    `json:"units"`
+	Key string `json:"key"`
+	// Units counts a unit of a switchback once for each block that it was exposed in.
+	Units int `json:"units"`
+	// Clusters counts them, or a switchback's blocks. A metric's Units then count those too.
+	Clusters int `json:"clusters,omitempty"`
 	// Predictions leaves out the Pending ones, whose label window is still open.
 	Predictions int `json:"predictions"`
 	Labelled    int `json:"labelled"`

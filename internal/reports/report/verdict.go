@@ -33,6 +33,20 @@ func Counted(name string, faults, whole int, fine, amiss string) Check {
 	return c
 }
 
+// Below these, the p-value of a split makes its check warn, or fail.
+const RatioWarnP, RatioFailP = 0.01, 0.001
+
+// RatioStatus is that of a split with a p-value.
+func RatioStatus(p float64) Status {
+	switch {
+	case p < RatioFailP:
+		return Fail
+	case p < RatioWarnP:
+		return Warn
+	}
+	return OK
+}
+
 // Decision is what a report recommends.
 type Decision string
 
@@ -44,6 +58,8 @@ const (
 	Ship         Decision = "ship"
 	Inconclusive Decision = "inconclusive"
 	Continue     Decision = "continue"
+	// Prefer names the ranker that units favour in an interleaving, which may be the control. It is no reason to ship.
+	Prefer Decision = "prefer"
 	// Drop is the Rollback of one treatment.
 	Drop Decision = "drop"
 )
@@ -73,7 +89,7 @@ const (
 	SingleLook = "single_look"
 )
 
-// ArmVerdict is Ship, Continue, Drop or Inconclusive for one treatment.
+// ArmVerdict is Ship, Continue, Drop or Inconclusive for one treatment. In an interleaving, Prefer takes the place of Ship.
 type ArmVerdict struct {
 	Decision Decision `json:"decision"`
 	Reason   string   `json:"reason"`
@@ -84,7 +100,7 @@ type ArmVerdict struct {
 // Harmful lists the treatments that are yet to be dropped, in the report's order.
 func (r *Report) Harmful() (keys []string) {
 	for _, v := range r.Variants {
-		if r.Verdict.Arms[v.Key].Decision == Drop && v.Dropped == "" {
+		if r.Verdict.Arms[v.Key].Decision == Drop && v.Dropped == "" && !r.IsInterleaving() {
 			keys = append(keys, v.Key)
 		}
 	}

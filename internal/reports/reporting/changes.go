@@ -67,7 +67,7 @@ func (r *Reporter) Warning(ctx context.Context, before, after experiments.Experi
 	case len(is) > len(was) && !is[len(is)-1].Elsewhere:
 		// A store that is away has failed the change already.
 		if seen, _ := readers.Of(ctx, r.Store, features.Periods); now.Sub(seen.Last) < lately {
-			warnings = append(warnings, outdatedSDKs(seen))
+			warnings = append(warnings, outdatedSDKs(features.Periods, seen))
 		}
 		warnings = append(warnings, r.heldOut(after, is[len(is)-1].Start))
 		if after.Allocation == experiments.Thompson {

@@ -18,9 +18,11 @@ const (
 	sureToAsk = 10 * time.Minute
 )
 
-func outdatedSDKs(seen readers.Seen) string {
-	return fmt.Sprintf("An SDK that cannot follow a change of weights fetched the snapshot at %s. It serves the control to all its units and logs nothing, "+
-		"which takes enrolled units out of their treatment and dilutes any effect or harm. Upgrade every Go SDK.", seen.Last.UTC().Format(time.DateOnly+" 15:04 UTC"))
+var abilities = map[string]string{features.Periods: "follow a change of weights", features.Designs: "run this design"}
+
+func outdatedSDKs(feature string, seen readers.Seen) string {
+	return fmt.Sprintf("An SDK that cannot %s fetched the snapshot at %s. It serves the control to all its units and logs nothing, "+
+		"which takes enrolled units out of their treatment and dilutes any effect or harm. Upgrade every Go SDK.", abilities[feature], seen.Last.UTC().Format(time.DateOnly+" 15:04 UTC"))
 }
 
 // reweightedHere returns when a phase first required features.Periods of those who decide, or zero.
@@ -33,7 +35,7 @@ func reweightedHere(p experiments.Phase) time.Time {
 	return time.Time{}
 }
 
-// checkSDKs applies once the phase has been reweighted, or its holdout has.
+// checkSDKs applies to a phase with a design, or once it has been reweighted, or its holdout has.
 func (r *Reporter) checkSDKs(ctx context.Context, e experiments.Experiment, made *report.Report) error {
 	own := e.Phases[made.Phase-1]
 	phases := []experiments.Phase{own}
@@ -41,8 +43,11 @@ func (r *Reporter) checkSDKs(ctx context.Context, e experiments.Experiment, made
 		phases = append(phases, holdout.Phases...)
 	}
 	var check *report.Check
-	for _, p := range phases {
-		from, until := reweightedHere(p), made.AsOf
+	for i, p := range phases {
+		feature, from, until := features.Periods, reweightedHere(p), made.AsOf
+		if i == 0 && e.Design != nil {
+			feature, from = features.Designs, p.Start
+		}
 		for _, end := range []time.Time{own.End, p.End} {
 			if !end.IsZero() && end.Before(until) {
 				until = end
@@ -51,14 +56,14 @@ func (r *Reporter) checkSDKs(ctx context.Context, e experiments.Experiment, made
 		if from.IsZero() || !from.Before(until) || !own.Start.Before(until) {
 			continue
 		}
-		seen, err := readers.Of(ctx, r.Store, features.Periods)
+		seen, err := readers.Of(ctx, r.Store, feature)
 		if err != nil {
 			return err
 		}
 		if stillThere := seen.Last.Add(sureToAsk); stillThere.After(from) && stillThere.After(own.Start) && seen.First.Before(until) {
-			check = &report.Check{Status: report.Warn, Message: outdatedSDKs(seen)}
+			check = &report.Check{Status: report.Warn, Message: outdatedSDKs(feature, seen)}
 		} else if check == nil {
-			check = &report.Check{Status: report.OK, Message: "Every SDK that has fetched the snapshot can follow a change of weights."}
+			check = &report.Check{Status: report.OK, Message: "Every SDK that has fetched the snapshot can " + abilities[feature] + "."}
 		}
 	}
 	if check != nil {

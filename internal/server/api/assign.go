@@ -101,16 +101,21 @@ func (s *server) decide(ctx context.Context, view *catalog.View, questions []que
 			}
 			earlier = earlier[1:]
 		}
-		s.meters.decided(q.answer.Reason)
-		for _, d := range [...]*experiments.Decision{&q.answer, q.answer.Holdout()} {
-			if q.log && d != nil && event.Logs(d) {
-				logged := event.Of(d, q.unit, q.attrs)
-				s.Node.Add(&w.batch, &logged, now)
-			}
-		}
+		s.logDecision(q, now, w)
 	}
 	s.Node.WriteExposures(&w.batch)
 	w.batch.Reset()
+}
+
+// logDecision counts a question's answer, and adds its exposures to the batch.
+func (s *server) logDecision(q *question, now int64, w *scratch) {
+	s.meters.decided(q.answer.Reason)
+	for _, d := range [...]*experiments.Decision{&q.answer, q.answer.Holdout()} {
+		if q.log && d != nil && event.Logs(d) {
+			logged := event.Of(d, q.unit, q.attrs)
+			s.Node.Add(&w.batch, &logged, now)
+		}
+	}
 }
 
 func (s *server) explain(c *gin.Context) error {

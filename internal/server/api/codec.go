@@ -30,8 +30,13 @@ type question struct {
 
 // decodeQuestion keeps the question's attributes at the end of pool. experiment is a default, if any.
 func decodeQuestion(body []byte, pool *[]eligibility.Attribute, experiment string) (question, error) {
+	return decodeQuestionWith(body, pool, experiment, nil)
+}
+
+// decodeQuestionWith has further, unless it is nil, read the members that a question lacks.
+func decodeQuestionWith(body []byte, pool *[]eligibility.Attribute, experiment string, further func(*jx.Decoder, []byte) error) (question, error) {
 	d := event.NewDecoder(body)
-	q, err := readQuestion(d, pool, experiment)
+	q, err := readQuestionWith(d, pool, experiment, further)
 	if err == nil {
 		err = event.RequireEnd(d)
 	}
@@ -122,6 +127,10 @@ func readObject(d *jx.Decoder, member func(*jx.Decoder, []byte) error) error {
 }
 
 func readQuestion(d *jx.Decoder, pool *[]eligibility.Attribute, experiment string) (question, error) {
+	return readQuestionWith(d, pool, experiment, nil)
+}
+
+func readQuestionWith(d *jx.Decoder, pool *[]eligibility.Attribute, experiment string, further func(*jx.Decoder, []byte) error) (question, error) {
 	q := question{experiment: experiment, log: true}
 	err := readObject(d, func(d *jx.Decoder, key []byte) error {
 		var read func() error
@@ -140,6 +149,9 @@ func readQuestion(d *jx.Decoder, pool *[]eligibility.Attribute, experiment strin
 				return err
 			}
 		default:
+			if further != nil {
+				return further(d, key)
+			}
 			return event.UnknownField(key)
 		}
 		if d.Next() == jx.Null {
@@ -161,6 +173,9 @@ func appendDecision(dst []byte, d *experiments.Decision) []byte {
 	dst = strconv.AppendInt(append(dst, `,"phase":`...), int64(d.Phase), 10)
 	if d.Period != 0 {
 		dst = strconv.AppendInt(append(dst, `,"period":`...), int64(d.Period), 10)
+	}
+	if d.Block != 0 {
+		dst = strconv.AppendInt(append(dst, `,"block":`...), int64(d.Block), 10)
 	}
 	dst = event.AppendString(append(dst, `,"variant":`...), d.Variant)
 	if dst = append(append(dst, `,"payload":`...), d.Payload...); len(d.Payload) == 0 {

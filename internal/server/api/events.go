@@ -11,6 +11,7 @@ import (
 
 	"github.com/gin-gonic/gin"
 
+	"github.com/evenhand-ab/evenhand/internal/control/catalog"
 	"github.com/evenhand-ab/evenhand/internal/events/event"
 )
 
@@ -49,6 +50,11 @@ func (s *server) events(c *gin.Context) error {
 		}
 		if r.Type == event.Exposure {
 			r.Attributes = event.Segments(experiment.Segments, r.All)
+			if by := catalog.ClusterBy(experiment, &r.Event, now); by != "" && r.Item == "" {
+				if r.Item = event.ClusterOf(by, r.All); event.CheckText(by, r.Item, true) != nil {
+					return &event.Error{Field: event.ClusterField, Message: fmt.Sprintf("is required, since %s goes by %s; give the unit's value of that", r.Name, by)}
+				}
+			}
 		}
 		if r.ID == "" && idPrefix != "" {
 			r.ID = idPrefix + strconv.Itoa(r.Index)

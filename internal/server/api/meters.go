@@ -59,7 +59,7 @@ func newMeters(c Config) *meters {
 	decisions := with.NewCounterVec(prometheus.CounterOpts{Name: "decisions_total", Help: "Decisions made over HTTP."}, []string{"reason"})
 	for _, reason := range []experiments.Reason{
 		experiments.Override, experiments.NotRunning, experiments.Sticky, experiments.Ineligible, experiments.Holdout,
-		experiments.Rollout, experiments.OutsideLayer, experiments.OutsideTraffic, experiments.Dropped, experiments.Assigned,
+		experiments.Rollout, experiments.NoCluster, experiments.Interleaved, experiments.OutsideLayer, experiments.OutsideTraffic, experiments.Dropped, experiments.Assigned,
 	} {
 		m.decisions[reason] = decisions.WithLabelValues(string(reason))
 	}

@@ -31,6 +31,39 @@ paths:
             application/json:
               schema: {type: object, required: [decisions], properties: {decisions: {type: array, items: {$ref: "#/components/schemas/Decision"}}}}
         default: {$ref: "#/components/responses/Error"}
+  /v1/interleave:
+    post:
+      operationId: interleave
+      summary: Blend two rankings for an enrolled unit, and log what it is shown
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [experiment, unit, request, rankings]
+              properties:
+                experiment: {type: string}
+                unit: {$ref: "#/components/schemas/Id"}
+                request: {$ref: "#/components/schemas/Id"}
+                rankings: {type: object, description: By variant, additionalProperties: {type: array, maxItems: 1000, items: {$ref: "#/components/schemas/Id"}}}
+                length: {type: integer, minimum: 1, maximum: 1000, description: "Left out, it is that of the longer ranking"}
+                attributes: {$ref: "#/components/schemas/Attributes"}
+                log: {type: boolean, default: true}
+      responses:
+        "200":
+          description: The list to show. A unit that is not enrolled gets its variant's own
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [items, teams, enrolled, reason]
+                properties:
+                  items: {$ref: "#/components/schemas/Texts"}
+                  teams: {$ref: "#/components/schemas/Teams"}
+                  enrolled: {type: boolean}
+                  reason: {type: string}
+        default: {$ref: "#/components/responses/Error"}
   /v1/events:
     post:
       operationId: sendEvents
@@ -368,6 +401,7 @@ components:
     Interval: {type: array, nullable: true, minItems: 2, maxItems: 2, items: {type: number}}
     Curve: {type: array, items: {type: array, items: {type: number}}}
     Texts: {type: array, items: {type: string}}
+    Teams: {type: array, description: "The variant that picked each item, or null", items: {type: string, nullable: true}}
     Status: {type: string, enum: [draft, running, paused, stopped, archived]}
     Question:
       type: object
@@ -384,11 +418,12 @@ components:
         experiment: {type: string}
         phase: {type: integer}
         period: {type: integer, description: "Numbers the weights that the phase had, from 1"}
+        block: {type: integer, description: "Numbers a switchback's present block, from 1"}
         variant: {type: string}
         payload: {$ref: "#/components/schemas/Any"}
         threshold: {type: number}
         enrolled: {type: boolean}
-        reason: {type: string, enum: [override, not_running, sticky, ineligible, holdout, rollout, outside_layer, outside_traffic, dropped, assigned]}
+        reason: {type: string, enum: [override, not_running, sticky, ineligible, holdout, rollout, no_cluster, outside_layer, outside_traffic, interleaved, dropped, assigned]}
     Explanation:
       type: object
       required: [variant, reason, explanation]
@@ -409,7 +444,7 @@ components:
         reason: {type: string, enum: [SPLIT, TARGETING_MATCH, STATIC]}
         metadata:
           type: object
-          properties: {reason: {type: string}, enrolled: {type: boolean}, phase: {type: integer}, period: {type: integer}, threshold: {type: number}}
+          properties: {reason: {type: string}, enrolled: {type: boolean}, phase: {type: integer}, period: {type: integer}, block: {type: integer}, threshold: {type: number}}
     Event:
       type: object
       required: [type]
@@ -430,6 +465,8 @@ components:
         score: {type: number}
         class: {$ref: "#/components/schemas/Id"}
         items: {type: array, maxItems: 1000, items: {$ref: "#/components/schemas/Id"}}
+        teams: {$ref: "#/components/schemas/Teams"}
+        cluster: {description: "In an exposure to a cluster or switchback design, the value of its attribute", oneOf: [{type: string}, {type: integer}]}
         positive: {type: boolean}
         shadow: {type: boolean}
         censored: {type: boolean}
@@ -475,6 +512,16 @@ components:
                 holdout: {type: string}
                 overrides: {type: object, additionalProperties: {type: string}}
                 sticky: {type: boolean}
+                design:
+                  type: object
+                  required: [kind]
+                  properties:
+                    kind: {type: string, enum: [cluster, switchback, interleaving]}
+                    by: {type: string}
+                    block: {$ref: "#/components/schemas/Duration"}
+                    burn_in: {$ref: "#/components/schemas/Duration"}
+                    outcome: {type: string}
+                    window: {$ref: "#/components/schemas/Duration"}
                 segments: {$ref: "#/components/schemas/Texts"}
               start: {$ref: "#/components/schemas/Time"}
               period: {type: integer}
@@ -683,6 +730,7 @@ components:
                 description: Each served prediction under one state. The counts beside it may overlap
                 properties: {labelled: {type: integer}, pending: {type: integer}, late: {type: integer}, censored: {type: integer}, unlabelled: {type: integer}}
               linked: {type: integer, description: Units with a second id}
+              clusters: {type: integer, description: "Or a switchback's blocks"}
               left_out: {type: integer, description: "Further units that entered it, but that a change of weights took from it"}
               added: {type: string, description: A date within the phase}
               dropped: {type: string, description: A date within the phase}
@@ -690,6 +738,35 @@ components:
           type: array
           description: Absent while the weights have not changed
           items: {type: object, properties: {<<: *period, shares: {$ref: "#/components/schemas/ByVariant"}, units: {$ref: "#/components/schemas/ByVariant"}}}
+        design:
+          type: object
+          description: Absent where units were randomised one by one
+          properties:
+            kind: {type: string}
+            by: {type: string}
+            clusters: {type: array, items: {type: object, properties: {key: {type: string}, variant: {type: string}, units: {type: integer}, value: {type: number}}}}
+            unlisted: {type: integer, description: "Further clusters, or regions"}
+            schedule:
+              type: object
+              properties:
+                start: {$ref: "#/components/schemas/Time"}
+                first: {type: integer, description: The number of the block that begins at start}
+                block_seconds: {type: number}
+                burn_in_seconds: {type: number}
+                regions:
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      key: {type: string}
+                      variants: {type: array, description: "For each block, a place in the report's variants, or -1 if it does not count", items: {type: integer}}
+            draft:
+              type: object
+              properties:
+                lists: {type: integer}
+                pending: {type: integer}
+                went_first: {$ref: "#/components/schemas/ByVariant"}
+                credit: {$ref: "#/components/schemas/ByVariant"}
         ownership:
           type: object
           description: Absent where every outcome named its own unit
@@ -840,7 +917,7 @@ components:
       type: object
       required: [decision, reason]
       properties:
-        decision: {type: string, enum: [invalid, none, rollback, ship, inconclusive, continue]}
+        decision: {type: string, enum: [invalid, none, rollback, ship, prefer, inconclusive, continue]}
         variant: {type: string}
         reason: {type: string}
         held: {type: boolean, description: "Lost events or a stale source could change the result, so nothing ships, and only a firm drop is acted on"}
@@ -849,7 +926,7 @@ components:
         arms:
           type: object
           description: By treatment, unless the decision is invalid or none
-          additionalProperties: {type: object, properties: {decision: {type: string, enum: [ship, continue, drop, inconclusive]}, reason: {type: string}, firm: {type: boolean}}}
+          additionalProperties: {type: object, properties: {decision: {type: string, enum: [ship, prefer, continue, drop, inconclusive]}, reason: {type: string}, firm: {type: boolean}}}
         broken: {type: object, description: Broken guardrails by treatment, additionalProperties: {$ref: "#/components/schemas/Texts"}}
     Metric:
       type: object

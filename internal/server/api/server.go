@@ -66,6 +66,7 @@ func New(c Config) *gin.Engine {
 	sdk := router.Group("/", s.require(access.SDK))
 	sdk.POST("/v1/assign", s.handle(s.assign))
 	sdk.POST("/v1/assignments", s.handle(s.assignments))
+	sdk.POST("/v1/interleave", s.handle(s.interleave))
 	sdk.POST("/v1/events", s.handle(s.events))
 	sdk.GET("/v1/snapshot", s.handle(s.snapshot))
 	sdk.POST("/ofrep/v1/evaluate/flags/:key", s.evaluateFlag)

@@ -52,6 +52,7 @@ func Mount(router gin.IRouter, config Config) {
 	one.GET("/reports/:date", s.about(s.showReport))
 	one.POST("/refresh", s.about(s.refresh))
 	one.GET("/events", s.about(s.showEvents))
+	one.GET("/schedule", s.about(s.showSchedule))
 	one.GET("/history", s.about(s.showHistory))
 	one.GET("/explain", s.about(s.explain))
 	one.GET("/edit", s.about(s.editExperiment))

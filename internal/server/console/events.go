@@ -44,6 +44,9 @@ func outcomeNames(e experiments.Experiment) (names []string) {
 			names = append(names, name)
 		}
 	}
+	if e.Design != nil {
+		add(e.Design.Outcome)
+	}
 	if e.Model != nil {
 		for _, name := range append(plan.LabelOutcomes(e.Model), e.Model.Judge) {
 			add(name)
@@ -89,11 +92,15 @@ func (s *console) showEvents(c *gin.Context, e experiments.Experiment) error {
 
 // tally has a row for everything that the experiment expects, since a zero is what shows a fault in the wiring.
 func (s *console) tally(e experiments.Experiment, counted []warehouse.Activity) (streams, outcomes []eventCount) {
-	for _, v := range e.Variants {
+	logged, interleaves := e.Variants, e.Design.Is(experiments.Interleaving)
+	if interleaves { // a blend is logged under the control
+		logged = logged[:1]
+	}
+	for _, v := range logged {
 		streams = append(streams, eventCount{Type: event.Exposure.String(), Of: v.Key})
 	}
-	for _, v := range e.Variants {
-		if e.Model != nil {
+	for _, v := range logged {
+		if e.Model != nil || interleaves {
 			streams = append(streams, eventCount{Type: event.Prediction.String(), Of: v.Key})
 		}
 	}

@@ -36,7 +36,9 @@ type notation struct {
 type fieldset struct {
 	Title, Hint string
 	List, Entry string
-	fields      []field
+	// Rare, if set, is what a reader sees of it while it is folded away, as it is until it has a value.
+	Rare   string
+	fields []field
 }
 
 var (
@@ -109,6 +111,16 @@ var fieldsets = []fieldset{{
 		{input{Name: "traffic", Label: "Traffic, %", Placeholder: "100", Hint: "The share of eligible units to enrol."}, asPercent},
 		{input{Name: "segments", Label: "Segments", Hint: "Attributes to break the report down by, with commas."}, asList},
 		{input{Name: "eligibility", Label: "Eligibility rule", Lines: 2, Code: true, Hint: `Such as country in ["US", "CA"] and age >= 18. Empty means everyone.`}, asText},
+	},
+}, {
+	Title: "Design", Rare: "Cannot be split by user? Clusters, switchbacks and interleaving", fields: []field{
+		{input{Name: "design.kind", Label: "Kind", Placeholder: "split by unit", Options: []string{"", "cluster", "switchback", "interleaving"}}, asText},
+		{input{Name: "design.by", Label: "By attribute", Hint: "The cluster, or a switchback's region, such as city."}, asText},
+		{input{Name: "decision.planned_units", Label: "Planned clusters or blocks", Hint: "How many you expect, over all variants. Otherwise, units."}, asNumber},
+		{input{Name: "design.block", Label: "Block", Hint: "For a switchback, such as 2h."}, asText},
+		{input{Name: "design.burn_in", Label: "Burn-in", Hint: "Left out of each block, such as 20m."}, asText},
+		{input{Name: "design.outcome", Label: "Credited outcome", Hint: "For interleaving, such as click."}, asText},
+		{input{Name: "design.window", Label: "Credit window", Hint: "Such as 1h."}, asText},
 	},
 }, {
 	Title: "Model", Hint: "With a task, reports score predictions against their labels. Amounts, costs, classes, gains and a judge are set in YAML.", fields: []field{

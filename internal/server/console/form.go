@@ -118,8 +118,9 @@ func (f *form) applyRows(set fieldset, o object) error {
 // fieldsetView has one row, or one for each entry of its list.
 type fieldsetView struct {
 	fieldset
-	Rows  [][]input
-	Error string
+	Rows   [][]input
+	Error  string
+	Folded bool
 }
 
 // view puts a problem at the input that it is about, or else at that input's list.
@@ -143,6 +144,7 @@ func (f *form) view(p *problem) (views []fieldsetView) {
 		if set.List != "" && !atInput && within(at.Field, set.List) {
 			v.Error = at.Field + ": " + at.Message
 		}
+		v.Folded = set.Rare != "" && !atInput && f.blank(set.fields[0].Name)
 		views = append(views, v)
 	}
 	return views

@@ -5,6 +5,7 @@ import (
 	"embed"
 	"html/template"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -84,7 +85,7 @@ func scheduled(e experiments.Experiment, now time.Time) bool {
 func (s *console) pageOf(e experiments.Experiment, tab string, data any) page {
 	now := s.Now()
 	f := &frame{Experiment: e, State: stateOf(e, now), Tab: tab, Actions: offers(e, now)}
-	f.CanReweight = e.Tuning == nil && !scheduled(e, now) && while(experiments.Running, experiments.Paused)(e, now)
+	f.CanReweight = e.Tuning == nil && e.Design == nil && !scheduled(e, now) && while(experiments.Running, experiments.Paused)(e, now)
 	if e.Phase > 0 && len(e.Phases[e.Phase-1].Periods) > 0 {
 		f.Shares = sharesOf(e)
 	}
@@ -96,7 +97,11 @@ func (s *console) pageOf(e experiments.Experiment, tab string, data any) page {
 
 // Tabs lists the names and paths of an experiment's pages.
 func (f *frame) Tabs() [][2]string {
-	return [][2]string{{"Report", ""}, {"All reports", "/reports"}, {"Events", "/events"}, {"Explain", "/explain"}, {"Definition", "/edit"}, {"History", "/history"}}
+	tabs := [][2]string{{"Report", ""}, {"All reports", "/reports"}, {"Events", "/events"}, {"Explain", "/explain"}, {"Definition", "/edit"}, {"History", "/history"}}
+	if f.Design.Is(experiments.Switchback) {
+		tabs = slices.Insert(tabs, 2, [2]string{"Schedule", "/schedule"})
+	}
+	return tabs
 }
 
 // show answers with the status of the page's problem, if it has one.

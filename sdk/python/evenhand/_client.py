@@ -11,7 +11,7 @@ from datetime import datetime
 from typing import Callable, SupportsFloat
 
 from . import _values
-from ._decisions import Decider, Decision
+from ._decisions import Blend, Decider, Decision
 from ._endpoint import Endpoint
 from ._losses import Leftovers, Subject
 from ._process import PerProcess
@@ -72,6 +72,24 @@ class Client:
         On any failure it returns `fallback`, not enrolled, with the reason.
         """
         return self._parts.get().decider.decide(experiment, unit, attributes, fallback, log)
+
+    def interleave(
+        self,
+        experiment: str,
+        unit: Id,
+        request: Id,
+        rankings: Mapping[str, Iterable[Id]],
+        attributes: Mapping[str, object] | None = None,
+        *,
+        length: int | None = None,
+        fallback: str = "control",
+    ) -> Blend:
+        """Blends two variants' rankings for an enrolled unit, and logs what it is shown.
+
+        Track the design's outcome with the same `request`, and the `item`. On any failure it returns
+        the ranking of `fallback`, or else the first one, not enrolled, with the reason.
+        """
+        return self._parts.get().decider.interleave(experiment, unit, request, rankings, length, attributes, fallback)
 
     def predicted(
         self,

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Callable, TypeVar
 
 from . import _values
 from ._breaker import Breaker
@@ -27,6 +27,20 @@ class Decision:
     threshold: float | None = None
     # Programs compare decisions with ones that they build from the fields above.
     period: int = field(default=0, compare=False)
+    block: int = field(default=0, compare=False)
+
+
+@dataclass(frozen=True)
+class Blend:
+    """The list to show a unit. `teams` has the variant that picked each item, or None."""
+
+    items: list[Any]
+    teams: list[str | None]
+    enrolled: bool
+    reason: str
+
+
+_Answer = TypeVar("_Answer")
 
 
 class Decider:
@@ -40,16 +54,69 @@ class Decider:
         self._closed = True
 
     def decide(self, experiment: str, unit: object, attributes: object, fallback: str, log: bool) -> Decision:
-        deadline = time.monotonic() + self._timeout
         unit_id = ""
 
-        def fall_back(reason: str, cause: object) -> Decision:
+        def question() -> dict[str, object]:
+            nonlocal unit_id
+            unit_id = _values.identifier("unit", unit)
+            return {**_question(experiment, unit_id, attributes), "log": _values.flag("log", log)}
+
+        return self._ask(
+            "/v1/assign",
+            question,
+            lambda reply: _decision(experiment, unit_id, reply),
+            lambda reason: Decision(experiment, unit_id, fallback, enrolled=False, reason=reason),
+        )
+
+    def interleave(
+        self,
+        experiment: str,
+        unit: object,
+        request: object,
+        rankings: Mapping[str, Iterable[Any]],
+        length: int | None,
+        attributes: object,
+        fallback: str,
+    ) -> Blend:
+        lists: dict[str, list[Any]] = {}
+        # The service answers with text, and the caller gets its own ids back.
+        own: dict[str, Any] = {}
+        cut = None
+
+        def question() -> dict[str, object]:
+            nonlocal cut
+            if not isinstance(rankings, Mapping):
+                raise ValueError("rankings: must map each variant to its items")
+            for variant in sorted(rankings, key=lambda variant: variant != fallback):
+                lists[variant] = _values.ordered(rankings[variant])
+            cut = None if length is None else _values.length(length)
+            texts = {variant: _values.ranking(items) for variant, items in lists.items()}
+            for variant, items in lists.items():
+                own.update(zip(texts[variant], items))
+            asked = _question(experiment, _values.identifier("unit", unit), attributes)
+            return {**asked, "request": _values.identifier("request", request), "rankings": texts, "length": cut}
+
+        def unblended(reason: str) -> Blend:
+            items = lists.get(fallback, next(iter(lists.values()), []))[:cut]
+            return Blend(items, [None] * len(items), enrolled=False, reason=reason)
+
+        return self._ask("/v1/interleave", question, lambda reply: _blend(reply, own), unblended)
+
+    def _ask(
+        self,
+        route: str,
+        question: Callable[[], dict[str, object]],
+        read: Callable[[dict[str, Any]], _Answer],
+        instead: Callable[[str], _Answer],
+    ) -> _Answer:
+        deadline = time.monotonic() + self._timeout
+
+        def fall_back(reason: str, cause: object) -> _Answer:
             self._log.warn(f"serving the fallback ({reason})", cause)
-            return Decision(experiment, unit_id, fallback, enrolled=False, reason=reason)
+            return instead(reason)
 
         try:
-            unit_id = _values.identifier("unit", unit)
-            question = _question(experiment, unit_id, attributes, log)
+            body = _values.to_json(question())
         except Exception as error:  # the caller's objects can raise anything
             return fall_back("invalid_request", error)
         if self._closed:
@@ -57,8 +124,7 @@ class Decider:
         if not self._breaker.allows():
             return fall_back("unavailable", "the last calls failed")
         try:
-            reply = self._transport.post("/v1/assign", "application/json", question, deadline)
-            decision = _decision(experiment, unit_id, reply)
+            answer = read(self._transport.post(route, "application/json", body, deadline))
         except (Refused, Unavailable) as error:
             reason = _reason(error)
             if reason == "unavailable":
@@ -67,29 +133,33 @@ class Decider:
                 self._breaker.succeeded()  # one bad call must not cost the others their answers
             return fall_back(reason, error)
         self._breaker.succeeded()
-        return decision
+        return answer
 
 
-def _question(experiment: str, unit: str, attributes: object, log: bool) -> bytes:
+def _question(experiment: str, unit: str, attributes: object) -> dict[str, object]:
     if attributes is not None and not isinstance(attributes, Mapping):
         raise ValueError(f"attributes: must be a mapping, not {type(attributes).__name__}")
-    return _values.to_json(
-        {
-            "experiment": _values.identifier("experiment", experiment),
-            "unit": unit,
-            "attributes": _values.attribute("attributes", attributes),
-            "log": _values.flag("log", log),
-        }
-    )
+    return {
+        "experiment": _values.identifier("experiment", experiment),
+        "unit": unit,
+        "attributes": _values.attribute("attributes", attributes),
+    }
+
+
+def _blend(reply: dict[str, Any], own: Mapping[str, Any]) -> Blend:
+    try:
+        return Blend([own[item] for item in reply["items"]], list(reply["teams"]), reply["enrolled"], reply["reason"])
+    except (KeyError, TypeError):
+        raise Unavailable("the reply is not a blend") from None
 
 
 def _decision(experiment: str, unit: str, reply: dict[str, Any]) -> Decision:
     variant, enrolled, reason = reply.get("variant"), reply.get("enrolled"), reply.get("reason")
     if not (isinstance(variant, str) and isinstance(enrolled, bool) and isinstance(reason, str)):
         raise Unavailable("the reply is not a decision")
-    phase, period = reply.get("phase", 0), reply.get("period", 0)
+    phase, period, block = reply.get("phase", 0), reply.get("period", 0), reply.get("block", 0)
     return Decision(
-        experiment, unit, variant, enrolled, reason, phase, reply.get("payload"), reply.get("threshold"), period
+        experiment, unit, variant, enrolled, reason, phase, reply.get("payload"), reply.get("threshold"), period, block
     )
 
 
@@ -99,6 +169,6 @@ def _reason(error: Exception) -> str:
             return "unknown_experiment"
         if error.status in (401, 403):
             return "unauthorized"
-        if error.status in (400, 413):
+        if error.status in (400, 409, 413):
             return "invalid_request"
     return "unavailable"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import math
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Mapping, Set, Sized
 from datetime import date, datetime, timezone
 from decimal import Decimal
 from itertools import islice
@@ -68,14 +68,30 @@ def optional_identifier(field: str, value: object) -> str | None:
     return None if value is None or (isinstance(value, str) and not value) else identifier(field, value)
 
 
-def ranking(value: object) -> list[str]:
+def _in_order(value: object) -> Iterable[Any]:
     native = _native(value)
     if not isinstance(native, Iterable) or isinstance(native, (str, bytes, Set)):
         raise _wrong_type("items", "ids in served order", native)
-    items = [identifier("items", item) for item in islice(native, _MAX_ITEMS + 1)]
+    return native
+
+
+def ordered(value: object) -> list[Any]:
+    """Keeps a ranking that is too long whole if it can, since it may be served as a fallback."""
+    items = _in_order(value)
+    return list(items if isinstance(items, Sized) else islice(items, _MAX_ITEMS + 1))
+
+
+def ranking(value: object) -> list[str]:
+    items = [identifier("items", item) for item in islice(_in_order(value), _MAX_ITEMS + 1)]
     if len(items) > _MAX_ITEMS:
         raise ValueError(f"items: has more than {_MAX_ITEMS} entries")
     return items
+
+
+def length(value: SupportsIndex) -> int:
+    if value.__index__() < 1:
+        raise ValueError("length: must be at least 1")
+    return value.__index__()
 
 
 def number(field: str, value: object) -> float:

@@ -8,7 +8,7 @@ import unittest
 from decimal import Decimal
 from unittest import mock
 
-from evenhand import Client, Decision
+from evenhand import Blend, Client, Decision
 
 from .mock_service import MockService, dead_url
 from .service import SDK_TOKEN, Case, Report
@@ -28,6 +28,19 @@ class RealService(Case):
         self.assertTrue(client.flush())
         report = Report(key)
         self.assertEqual([report.value(m, d.variant) for m in ("gifts", "accuracy", "fallback_rate")], [5, 1, 1])
+
+    def test_interleaving_gives_back_the_callers_own_ids(self):
+        design = {"kind": "interleaving", "outcome": "blend click"}
+        key, client = self.start(design=design, model=None, metrics=[]), self.client()
+        blend = client.interleave(key, "u", 7, {"control": iter([1, 2, 3]), "treatment": (1, 3, 4)}, length=3)
+        self.assertEqual(dict(zip(blend.items, blend.teams)), {1: None, 2: "control", 3: "treatment"})
+        client.track("blend click", "u", request=7, item=3)
+        self.assertTrue(client.flush())
+        self.assertEqual(Report(key).value("preference", "treatment"), 1)
+        refused = client.interleave(key, "u", 8, {"treatment": [5, 5], "control": [1, 2]}, length=1)
+        self.assertEqual(refused, Blend([1], [None], False, "invalid_request"))
+        with Client(dead_url(self)) as away:
+            self.assertEqual(away.interleave(key, "u", 9, {"old": ["a"], "new": ["b"]}).items, ["a"])
 
     def test_class_scores_and_sampled_labels(self):
         model = {"task": "multiclass", "classes": ["0", "1"], "label": {"outcome": "sampled"}}

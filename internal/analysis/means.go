@@ -1,0 +1,129 @@
+package analysis
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/evenhand-ab/evenhand/experiments"
+	"github.com/evenhand-ab/evenhand/internal/analysis/accumulate"
+	"github.com/evenhand-ab/evenhand/internal/analysis/inference"
+	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
+	"github.com/evenhand-ab/evenhand/internal/analysis/verdict"
+)
+
+// quotients says where a business mean or ratio lies: in each arm, it is the sum of above over that of below.
+type quotients struct {
+	metric       int
+	tables       []accumulate.Table
+	above, below accumulate.Values
+	whyEmpty     string
+	// clip is the metric's cap, which above has had.
+	clip func(accumulate.Values) accumulate.Values
+}
+
+func unclipped(x accumulate.Values) accumulate.Values { return x }
+
+func (s *study) quotientsOf(arms arms, metric int, clip func(accumulate.Values) accumulate.Values) quotients {
+	table, y := s.valuesOf(metric)
+	q := quotients{metric, arms.tables(table), clip(y), accumulate.Ones, accumulate.NoRows, clip}
+	switch m := s.plan.Metrics[metric]; {
+	case m.Kind == experiments.Ratio:
+		q.below, q.whyEmpty = metricValues(metric, xColumn), "the denominator is zero"
+	case s.isPerBlock(m):
+		q.below = metricValues(metric, xColumn)
+		for i, arm := range arms {
+			q.tables[i] = accumulate.Concat(q.tables[i], arm[blocksTable])
+		}
+	}
+	return q
+}
+
+func (q quotients) unadjusted(s *study) verdict.Measured {
+	return s.contrastTables(q.tables, func(t accumulate.Table) accumulate.Fit { return accumulate.Ratio(t, q.above, q.below, q.whyEmpty) })
+}
+
+// adjustedByUnit gives each arm's mean as it was measured. Its differences are without what its units' covariates predict, one after the other.
+func (q quotients) adjustedByUnit(s *study) verdict.Measured {
+	m, raw := s.plan.Metrics[q.metric], q.unadjusted(s)
+	var covariates []accumulate.Values
+	// A lower traffic serves a few units many times as long as the rest. That is alike
+	// in every arm, but as noise it would drown the very harm that this view is for.
+	if m.Span != plan.AllTime && !m.OverEvents && m.Kind != experiments.Ratio {
+		covariates = append(covariates, metricValues(q.metric, daysServedColumn))
+	}
+	if m.CUPED { // it is the same metric, so its outliers would spoil the slope just as much
+		covariates = append(covariates, q.clip(metricValues(q.metric, xColumn)))
+	}
+	if covariates == nil {
+		return raw
+	}
+	rest := q.above
+	for _, x := range covariates {
+		rest = rest.With(x, accumulate.Adjust(q.tables, rest, x).Apply)
+	}
+	control := accumulate.Mean(q.tables[0], rest).EstimateBeside(accumulate.Mean(q.tables[0], q.above))
+	for arm := 1; arm < len(q.tables); arm++ {
+		raw.Differences[arm] = inference.Adjusted(control, accumulate.Mean(q.tables[arm], rest).Estimate(), raw.Estimates[0], raw.Estimates[arm])
+	}
+	return raw
+}
+
+// regressed is adjustedByUnit for the covariates of clusters, all at once.
+func (q quotients) regressed(s *study, covariates func(cluster uint64) []inference.Covariate) verdict.Measured {
+	observe := func(arm int) (clusters []inference.Observation) {
+		sums := accumulate.QuotientsByCluster(q.tables[arm], q.above, q.below)
+		for _, hash := range slices.Sorted(maps.Keys(sums)) {
+			clusters = append(clusters, inference.Observation{Total: sums[hash].Above, Size: sums[hash].Below, Treated: arm > 0, Covariates: covariates(hash)})
+		}
+		return clusters
+	}
+	raw, control := q.unadjusted(s), observe(0)
+	raw.Notes = make([]string, len(q.tables))
+	for arm := 1; arm < len(q.tables); arm++ {
+		if math.IsNaN(raw.Differences[arm].SE) {
+			continue
+		}
+		adjusted, err := inference.Regressed(slices.Concat(control, observe(arm)), raw.Estimates[0], raw.Estimates[arm])
+		if err != nil {
+			raw.Notes[arm] = "the " + s.plan.Design.Drawn() + " are not adjusted: " + err.Error()
+		} else {
+			raw.Differences[arm] = adjusted
+		}
+	}
+	return raw
+}
+
+// beyondRounding is x less its mean. A covariate that is constant but for rounding must not pass for one that varies.
+func beyondRounding(x, mean float64) float64 {
+	if math.Abs(x-mean) <= 1e-12*math.Abs(mean) {
+		return 0
+	}
+	return x - mean
+}
+
+// meanFinding is for a ratio too.
+func (s *study) meanFinding(arms arms, metric int) *verdict.Finding {
+	m, limit := s.plan.Metrics[metric], s.caps[metric]
+	uncapped := s.design.means(s, s.quotientsOf(arms, metric, unclipped))
+	measured, isCapped := uncapped, !math.IsInf(limit, 1)
+	if isCapped {
+		measured = s.design.means(s, s.quotientsOf(arms, metric, func(x accumulate.Values) accumulate.Values {
+			return x.Map(func(x float64) float64 { return max(-limit, min(x, limit)) })
+		}))
+	}
+	f := s.businessFinding(m, measured)
+	for arm := 1; arm < len(arms); arm++ {
+		c, control, treatment := f.Comparisons[s.plan.Variants[arm].Key], measured.Estimates[0], measured.Estimates[arm]
+		if isCapped {
+			f.Cap, c.Uncapped = &limit, new(verdict.Describe(s.plan, uncapped.Differences[arm], control, treatment))
+		}
+		if measured.Notes != nil && measured.Notes[arm] != "" {
+			c.Note = cmp.Or(c.Note, measured.Notes[arm])
+		} else if m.CUPED || s.plan.Blocks != nil {
+			c.Unadjusted = new(verdict.Describe(s.plan, inference.Independent(control, treatment), control, treatment))
+		}
+	}
+	return f
+}

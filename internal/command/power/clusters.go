@@ -1,0 +1,41 @@
+package power
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/evenhand-ab/evenhand/internal/analysis/inference"
+	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
+)
+
+// ofClusters allows for what a few clusters of unequal size cost a method: its interval is Student's, and
+// each term is inflated by its cluster's share of an arm. Its units are clusters.
+type ofClusters struct {
+	method
+	alpha float64
+	// sizeCV is the standard deviation of their sizes over the mean.
+	sizeCV float64
+}
+
+func (c ofClusters) Power(effect, clusters float64) float64 {
+	if clusters < 2*float64(plan.Clustered.Least()) {
+		return 0
+	}
+	// A sample of skewed sizes seldom holds the largest, so it is more even than they are.
+	squares := c.sizeCV * c.sizeCV
+	perArm := clusters / 2
+	effective := 1 + (perArm-1)/(1+squares*(1-math.Min(0.5, (1+squares)/perArm)))
+	student := distuv.StudentsT{Sigma: 1, Nu: 2 * (effective - 1)}
+	widening := student.Quantile(1-c.alpha/2) / distuv.UnitNormal.Quantile(1-c.alpha/2) * math.Sqrt(perArm/(effective-1)/(1+squares))
+	return c.method.Power(effect/widening, clusters)
+}
+
+func (c ofClusters) Units(effect, power float64) float64 {
+	return math.Ceil(inference.Least(2, 1e12, func(clusters float64) bool { return c.Power(effect, clusters) >= power }))
+}
+
+func (c ofClusters) Detectable(clusters, power, furthest float64) float64 {
+	size := math.Abs(furthest)
+	return math.Copysign(inference.Least(size*1e-12, size, func(effect float64) bool { return c.Power(math.Copysign(effect, furthest), clusters) >= power }), furthest)
+}
