@@ -15,6 +15,9 @@ import (
 type Definition struct {
 	Key         string `json:"key"`
 	Description string `json:"description,omitempty"`
+	// Owner and Tags are for finding an experiment. They give nobody any right.
+	Owner string   `json:"owner,omitempty"`
+	Tags  []string `json:"tags,omitempty"`
 	// Variants lists the arms. The first is the control.
 	Variants []Variant `json:"variants"`
 	// Design is nil where each unit draws a variant of its own.
@@ -213,6 +216,8 @@ type Policy struct {
 	CheckEvery Duration `json:"check_every,omitzero"`
 	// MaxTreatments leaves room for Reweight to add some. Alpha is divided by it. Left at 0, it is the number at the start.
 	MaxTreatments int `json:"max_treatments,omitempty"`
+	// PriorLift is the size of a usual lift, as a share, for a metric with too few past experiments to tell. Left at 0, it is 0.05. The verdict does not read it.
+	PriorLift float64 `json:"prior_lift,omitempty"`
 }
 
 // Method says how a verdict spends Alpha.

@@ -27,6 +27,8 @@ func refuseFrozenChange(old, edited Definition) error {
 		return conflict("allocation", "is fixed at the start; "+restart)
 	case old.mostTreatments() != edited.mostTreatments():
 		return conflict("decision.max_treatments", "is fixed at the start, since alpha is divided by it; "+restart)
+	case old.Decision.PriorLift != edited.Decision.PriorLift:
+		return conflict("decision.prior_lift", "is fixed at the start, so that the results cannot choose it; "+restart)
 	}
 	return nil
 }

@@ -18,6 +18,7 @@ import (
 
 const (
 	maxVariants     = 100
+	maxTags         = 20
 	maxSegments     = 20
 	maxOverrides    = 10_000
 	maxKeyBytes     = 128
@@ -58,6 +59,7 @@ func (c *checker) finite(field string, x *float64) {
 func (d Definition) validate() error {
 	var c checker
 	c.key("key", d.Key)
+	c.filing(d)
 	c.variants(d.Variants)
 	c.audience(d)
 	_, err := time.LoadLocation(d.Timezone)
@@ -70,6 +72,18 @@ func (d Definition) validate() error {
 		c.tuning(d.Tuning, d.Decision)
 	}
 	return c.err
+}
+
+func (c *checker) filing(d Definition) {
+	if d.Owner != "" {
+		c.name("owner", d.Owner)
+	}
+	c.require(len(d.Tags) <= maxTags, "tags", "has %d entries; the limit is %d", len(d.Tags), maxTags)
+	for i, tag := range d.Tags[:min(len(d.Tags), maxTags)] {
+		at := fmt.Sprintf("tags[%d]", i)
+		c.name(at, tag)
+		c.require(slices.Index(d.Tags, tag) == i, at, "%q is listed twice", tag)
+	}
 }
 
 func (c *checker) variants(variants []Variant) {

@@ -141,6 +141,7 @@ func (c *checker) policy(d Definition, names []string) {
 	c.require(p.CheckEvery == 0 || p.CheckEvery == mostCheckEvery || p.Primary != "", "decision.check_every", "needs decision.primary: without one there is no verdict to check")
 	c.require(p.MaxTreatments == 0 || p.MaxTreatments >= len(d.Variants)-1 && p.MaxTreatments < maxVariants, "decision.max_treatments",
 		"must be from %d, the number of treatments that are listed, to %d", len(d.Variants)-1, maxVariants-1)
+	c.require(p.PriorLift == 0 || p.PriorLift >= 1e-6 && p.PriorLift <= 1, "decision.prior_lift", "must be a share from 0.000001 to 1, such as 0.05 for 5%%")
 	c.share("decision.alpha", p.Alpha)
 	c.require(*p.MinDays >= 0, "decision.min_days", "must not be negative")
 	c.require(*p.MaxDays >= max(1, *p.MinDays), "decision.max_days", "must be at least 1 and at least min_days (%d)", *p.MinDays)

@@ -46,9 +46,9 @@ func eraseCommand() *cobra.Command {
 		}
 		e.Unit = unit
 		err := b.Erase(cmd.Context(), &e)
-		done := "Erased " + report.Count(int(e.Rows)) + " rows."
+		done := "Erased " + report.Plural(int(e.Rows), "row") + "."
 		if e.DryRun {
-			done = "This was a dry run. It would erase " + report.Count(int(e.Rows)) + " rows."
+			done = "This was a dry run. It would erase " + report.Plural(int(e.Rows), "row") + "."
 		}
 		if len(e.Linked) > 0 {
 			done += fmt.Sprintf(" They include those of the linked ids %q.", e.Linked)
@@ -151,7 +151,7 @@ func moveCommand() *cobra.Command {
 				return withBackend(cmd.Context(), storage, func(to *app.Backend) error {
 					events, err := from.MoveTo(cmd.Context(), to)
 					if err == nil {
-						fmt.Fprintf(cmd.OutOrStdout(), "Copied %d experiments and %s events. %s still holds them too.\n", len(from.Catalog.View().All), report.Count(events), storage.Data)
+						fmt.Fprintf(cmd.OutOrStdout(), "Copied %s and %s. %s still holds them too.\n", report.Plural(len(from.Catalog.View().All), "experiment"), report.Plural(events, "event"), storage.Data)
 					}
 					return err
 				})

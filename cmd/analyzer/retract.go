@@ -69,7 +69,7 @@ func (r retraction) run(ctx context.Context, b *app.Backend) (string, error) {
 	if len(behind) > 0 && r.batch == "" {
 		err = fmt.Errorf("more may wait in the spool of %v; run this again once that has shipped", behind)
 	}
-	events := fmt.Sprintf("%s events, with times from %s to %s", report.Count(int(removed.Rows)), removed.First.Format(time.RFC3339), removed.Last.Format(time.RFC3339))
+	events := fmt.Sprintf("%s, with times from %s to %s", report.Plural(int(removed.Rows), "event"), removed.First.Format(time.RFC3339), removed.Last.Format(time.RFC3339))
 	switch {
 	case removed.Rows == 0:
 		return "No stored event matches, so there is nothing to retract.", err

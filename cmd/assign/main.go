@@ -9,6 +9,6 @@ import (
 
 func main() {
 	root := &cobra.Command{Use: "assign", Short: "Put units in experiments and log what happens to them"}
-	root.AddCommand(serveCommand(), applyCommand(), demoCommand(), doctorCommand())
+	root.AddCommand(serveCommand(), applyCommand(), validateCommand(), tokenCommand(), demoCommand(), doctorCommand())
 	cli.Main(root)
 }

@@ -4,9 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 
+	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/analysis/accumulate"
+	"github.com/evenhand-ab/evenhand/internal/analysis/inference"
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 	"github.com/evenhand-ab/evenhand/internal/base/guard"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
@@ -24,6 +27,8 @@ type cluster struct {
 	exposed, atSwitch accumulate.Counts
 	// before follows the business metrics, where any has a value from before the start.
 	before []accumulate.Quotient
+	// rows follows them too, in a file, whose clusters come as single units.
+	rows []rowKinds
 }
 
 // clusters go by their hashes.
@@ -55,6 +60,40 @@ func (all clusters) add(hash uint64, u *plan.Unit, metrics []plan.Metric) {
 	}
 }
 
+// rowKinds counts a cluster's rows of a metric, for the rule on rare events. misses is what a rate lacks of its whole.
+type rowKinds struct{ all, nonZero, misses float64 }
+
+func kindsOfRows(u *plan.Unit, metrics []plan.Metric) []rowKinds {
+	kinds := make([]rowKinds, len(metrics))
+	for i, m := range metrics {
+		v, k, total, isRate := &u.Values[i], &kinds[i], 0.0, true
+		for _, row := range v.Rows {
+			k.all, k.nonZero, total = k.all+1, k.nonZero+accumulate.Indicator(row.Value != 0), total+row.Value
+			isRate = isRate && row.Value >= 0 && row.Value == math.Trunc(row.Value)
+		}
+		if k.misses = k.all - total; m.Kind == experiments.Ratio {
+			k.misses = v.X - total
+		}
+		if !isRate || k.misses < 0 {
+			k.misses = math.Inf(1)
+		}
+	}
+	return kinds
+}
+
+// eventsOverRows is for the clusters of one arm. Where no row is 0, rows that are not are no rarity, however few the rows.
+func (all clusters) eventsOverRows(metric int, counted map[uint64]accumulate.Quotient) []inference.EventKind {
+	var k rowKinds
+	for hash := range counted {
+		own := all[hash].rows[metric]
+		k = rowKinds{k.all + own.all, k.nonZero + own.nonZero, k.misses + own.misses}
+	}
+	if k.nonZero == k.all {
+		k.nonZero = math.MaxInt32
+	}
+	return inference.HitsAndMisses(k.nonZero, k.misses, k.all)
+}
+
 func (c *cluster) addBefore(metric int, q accumulate.Quotient) {
 	c.before = append(c.before, make([]accumulate.Quotient, max(0, metric+1-len(c.before)))...)
 	c.before[metric] = c.before[metric].Plus(q)
@@ -64,6 +103,7 @@ func (c *cluster) addBefore(metric int, q accumulate.Quotient) {
 func (all clusters) take(other clusters) {
 	for hash, part := range other {
 		c := all.find(hash, part.Cluster)
+		c.rows = append(c.rows, part.rows...)
 		c.exposed.Merge(&part.exposed)
 		c.atSwitch.Merge(&part.atSwitch)
 		for metric, q := range part.before {

@@ -21,11 +21,16 @@ type clusterDesign struct{ abDesign }
 // enrol leaves every unit in the first arm, since only all of a cluster's units together can say which is its own.
 func (clusterDesign) enrol(p *Part, u *plan.Unit) {
 	p.cluster = u.Cluster.Hash()
-	p.clusters.add(p.cluster, u, p.plan.Metrics)
+	if p.clusters.add(p.cluster, u, p.plan.Metrics); clustersAreUnits(p.plan) {
+		p.clusters[p.cluster].rows = kindsOfRows(u, p.plan.Metrics)
+	}
 	if p.enter(0, 0, u); !p.plan.DecidingOnly {
 		p.enterShadows(u)
 	}
 }
+
+// clustersAreUnits is true of a file's, each of which comes whole.
+func clustersAreUnits(p *plan.Plan) bool { return p.Design == plan.Clustered && p.By == "" }
 
 func (clusterDesign) settle(s *study) {
 	for _, c := range s.clusters {
@@ -84,7 +89,7 @@ func (clusterDesign) sampleRatio(*plan.Plan, arms) *report.Check { return nil }
 func (clusterDesign) balance(s *study, _ []report.Segment) (b balance) {
 	arms := len(s.plan.Variants)
 	b.checks = append(b.checks, sampleRatio(s.plan, s.clusters.byArm(arms, func(c *cluster) int { return min(1, c.units()) })))
-	if s.plan.By != "" || s.plan.Blocks != nil {
+	if !clustersAreUnits(s.plan) {
 		b.checks = append(b.checks, s.oneVariantEach())
 	}
 	s.checkRequests(&b)

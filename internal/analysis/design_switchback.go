@@ -113,13 +113,32 @@ func (d switchbackDesign) balance(s *study, segments []report.Segment) balance {
 	case isDrawnElsewhere(off, exposed):
 		check.Status, check.Message = report.Warn, found+" If something else assigned them, the results hold only if it drew each block at random, and its blocks began when these do."
 		if unknown > 0 {
-			check.Message += fmt.Sprintf(" %s blocks with no exposure are left out, which flatters a variant that empties blocks.", report.Count(unknown))
+			check.Message += fmt.Sprintf(" %s left out, which flatters a variant that empties blocks.", report.Agreeing(unknown, "block with no exposure is", "blocks with no exposure are"))
 		}
 	case check.Count > 0:
 		check.Status, check.Message = report.Warn, found+" Probably decisions are cached, or exposures logged late."
 	}
-	b.checks = append(b.checks, check)
+	if b.checks = append(b.checks, check); s.plan.By != "" && slices.ContainsFunc(s.plan.Metrics, s.isPerBlock) {
+		thin := s.thinRegions()
+		if b.checks = append(b.checks, thin); thin.Status != report.OK {
+			b.caveats.OnBlockTotals = thin.Check
+		}
+	}
 	return b
+}
+
+// thinRegions finds those whose empty blocks would water every total down, as one test call with a region of its own does.
+func (s *study) thinRegions() report.Check {
+	const busyEnough = 10 // blocks, before which any region may look thin
+	busy, most := map[string]int{}, 0
+	for _, c := range s.clusters {
+		busy[c.Name] += min(1, c.units())
+		most = max(most, busy[c.Name])
+	}
+	thin := slices.DeleteFunc(s.regions(), func(region string) bool { return 2*busy[region] >= most || most < busyEnough })
+	return report.Counted("thin_regions", len(thin), 0, "Every region has units in about as many blocks.", fmt.Sprintf(
+		"%s units in under half as many blocks as the busiest, as does %.60q. Their empty blocks water down each sum and count, so an absolute margin on one cannot be shown to hold; a lift or a relative margin can. "+
+			"If they are test calls or misspellings, list their units in overrides.", report.Agreeing(len(thin), "region has", "regions have"), append([]string{""}, thin...)[len(thin)]))
 }
 
 func (switchbackDesign) describe(s *study, r *report.Report) {

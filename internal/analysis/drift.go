@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/evenhand-ab/evenhand/internal/analysis/accumulate"
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
@@ -164,5 +165,19 @@ func dayDrift(p *plan.Plan, byDay accumulate.Grid, bins int) []report.DayDrift {
 }
 
 func divergence(counts, reference []int) report.Divergence {
-	return report.Divergence{KL: metrics.KL(counts, reference), KLReverse: metrics.KL(reference, counts), PSI: metrics.PSI(counts, reference)}
+	return report.Divergence{KL: metrics.KL(counts, reference), KLReverse: metrics.KL(reference, counts), PSI: metrics.PSI(counts, reference), ChancePSI: chancePSI(counts, reference)}
+}
+
+// chancePSI rests on PSI being near (1/n + 1/m)·χ² without drift, with a degree of freedom for each bin that is used but one.
+func chancePSI(counts, reference []int) float64 {
+	var n, m, used float64
+	for bin := range counts {
+		if n, m = n+float64(counts[bin]), m+float64(reference[bin]); counts[bin]+reference[bin] > 0 {
+			used++
+		}
+	}
+	if used < 2 || n*m == 0 {
+		return 0
+	}
+	return (1/n + 1/m) * distuv.ChiSquared{K: used - 1}.Quantile(0.95)
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/analysis/accumulate"
+	"github.com/evenhand-ab/evenhand/internal/analysis/bayes"
 	"github.com/evenhand-ab/evenhand/internal/analysis/join"
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 	"github.com/evenhand-ab/evenhand/internal/analysis/verdict"
@@ -28,6 +29,8 @@ type Live struct {
 	Losses func() ([]report.Loss, error)
 	// Unclaimed, if set, describes an outcome that no exposed unit has.
 	Unclaimed func(ctx context.Context, q scan.Query, outcome string) (scan.Unclaimed, error)
+	// Priors has those that were fitted to past experiments.
+	Priors map[plan.MetricID]bayes.Prior
 	// Checks are added to the report's health.
 	Checks []report.Check
 	// DecidingOnly leaves out all that the verdict does not read.
@@ -41,7 +44,7 @@ type Live struct {
 // of the look. Working that out for each report keeps it true when events are erased or loaded late.
 func (l Live) Report(ctx context.Context) (*report.Report, error) {
 	p := l.Phase.Plan()
-	p.DecidingOnly = l.DecidingOnly
+	p.DecidingOnly, p.Priors = l.DecidingOnly, l.Priors
 	now := l.newReading(ctx, l.Phase, p)
 	atLook, together := l.finalLook(ctx, p), l.together(ctx)
 	readings := slices.DeleteFunc([]*reading{now, atLook, together}, func(r *reading) bool { return r == nil })

@@ -41,7 +41,13 @@ func (s *study) quotientsOf(arms arms, metric int, clip func(accumulate.Values) 
 }
 
 func (q quotients) unadjusted(s *study) verdict.Measured {
-	return s.contrastTables(q.tables, func(t accumulate.Table) accumulate.Fit { return accumulate.Ratio(t, q.above, q.below, q.whyEmpty) })
+	return s.contrastTables(q.tables, func(t accumulate.Table) accumulate.Fit {
+		fit := accumulate.Ratio(t, q.above, q.below, q.whyEmpty)
+		if m := s.plan.Metrics[q.metric]; clustersAreUnits(s.plan) && !m.HasRows() && m.Kind != experiments.Conversion {
+			return fit.WithEvents(s.clusters.eventsOverRows(q.metric, accumulate.QuotientsByCluster(t, q.above, q.below))...)
+		}
+		return fit
+	})
 }
 
 // adjustedByUnit gives each arm's mean as it was measured. Its differences are without what its units' covariates predict, one after the other.

@@ -100,7 +100,7 @@ func sampleRatioOverPeriods(p *plan.Plan, periods []report.Period, counts func(p
 		if variance > 0 {
 			largest = max(largest, math.Abs(units-expected)/math.Sqrt(variance))
 		}
-		shares = append(shares, fmt.Sprintf("%s has %s units (%s, expected %s)", v.Key, report.Count(int(units)), report.Percent(units/all), report.Percent(expected/all)))
+		shares = append(shares, fmt.Sprintf("%s has %s (%s, expected %s)", v.Key, report.Plural(int(units), "unit"), report.Percent(units/all), report.Percent(expected/all)))
 	}
 	if all == 0 {
 		return newCheck("sample_ratio", math.NaN(), "No unit has been exposed yet.")

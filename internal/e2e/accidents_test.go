@@ -331,7 +331,7 @@ func TestWrongClocksAndDifferingRepeatsAreCounted(t *testing.T) {
 	c.events = nil
 	r := c.reportAt(time.Hour + time.Minute)
 	require.Equal(t, []int{3, 1, 3}, []int{r.Units(), r.Check("differing_repeats").Count, r.Check("wrong_clocks").Count})
-	require.Regexp(t, `^2 events came in before their own time, by up to 59m59s.* 1 outcomes`, r.Check("wrong_clocks").Message)
+	require.Regexp(t, `^2 events came in before their own time, by up to 59m59s.* 1 outcome came`, r.Check("wrong_clocks").Message)
 }
 
 func TestAnUpgradeDoesNotTakeAMistypedDatabase(t *testing.T) {

@@ -170,7 +170,7 @@ func TestRetentionThatFailsToLengthenStillWarns(t *testing.T) {
 	require.Error(t, away.Reporter.Retain(t.Context(), 400*day))
 
 	// In 20 days the table, which still keeps 40, has lost the experiment's first 10.
-	later := &reporting.Reporter{Warehouse: s.Warehouse, Store: s.Store, Ship: s.Node.Ship, Now: func() time.Time { return time.Now().Add(20 * day) }}
+	later := &reporting.Reporter{Warehouse: s.Warehouse, Store: s.Store, Catalog: s.Catalog, Ship: s.Node.Ship, Now: func() time.Time { return time.Now().Add(20 * day) }}
 	r := noError[*report.Report](t)(later.Analyse(t.Context(), *s.Catalog.View().Find("e"), reporting.Scope{Shipped: time.Now()}))
 	require.Contains(t, r.Check("lost_events").Message, "Retention")
 }

@@ -159,8 +159,8 @@ func TestASwitchbackCountsWhatFallsInEachBlock(t *testing.T) {
 	s.Act("e", "pause", nil)
 	s.at(5*h + m)
 	s.Act("e", "start", nil)
-	fare(7*h, "b", "", 32)   // Rome 4
-	fare(9*h, "b", "", 8000) // block 5 has not ended
+	fare(7*h, "b", "unlogged", 32) // Rome 4
+	fare(9*h, "b", "", 8000)       // block 5 has not ended
 	s.at(9*h + m)
 
 	r := s.Report("e")
@@ -183,7 +183,7 @@ func TestASwitchbackCountsWhatFallsInEachBlock(t *testing.T) {
 		require.Equal(t, []any{int(blocks[v.Key]), totals[v.Key] / blocks[v.Key]}, []any{v.Clusters, value(r, "fares", v.Key)})
 	}
 	require.Equal(t, 1, r.Variants[0].Predictions+r.Variants[1].Predictions)
-	require.Equal(t, []string{"kept_decisions fail 1", "config_changed warn 1"}, statuses(r))
+	require.Equal(t, []string{"unmatched_requests warn 1", "kept_decisions fail 1", "config_changed warn 1"}, statuses(r))
 	requireInEveryFormat(t, r, "Rome")
 	require.Contains(t, s.Do("GET", "/experiments/e/schedule", nil).Body, "The variants of Oslo")
 }
@@ -295,6 +295,11 @@ func TestInterleavingCreditsEachItemOnce(t *testing.T) {
 	require.Contains(t, r.Verdict.Reason, "confirm it with an A/B test")
 	requireInEveryFormat(t, r, "prefer")
 
+	s.Send(M{"type": "prediction", "experiment": "e", "unit": "u0", "variant": "control", "request": "r0", "items": []string{}, "fallback": true})
+	s.at(4 * time.Hour)
+	r = s.Report("e")
+	require.Equal(t, []any{239.0, 1, []string(nil)}, []any{r.Design.Draft.Credit["control"], r.Design.Draft.Fallbacks, statuses(r)}, "a blend that was never shown earns nothing")
+
 	for i := range 100 { // lists are lost when the treatment goes first
 		s.Send(M{"type": "prediction", "experiment": "e", "unit": "u1", "variant": "control", "request": i, "items": []string{"a", "b"}, "teams": []any{nil, "control"}},
 			M{"type": "outcome", "name": "click", "unit": "u1", "request": i, "item": "b", "value": -1})
@@ -307,4 +312,26 @@ func TestInterleavingCreditsEachItemOnce(t *testing.T) {
 	} {
 		require.Contains(t, s.Do("POST", "/v1/interleave", `{"experiment":"e","unit":"u","request":"r",`+body+`}`).Error.Message, want)
 	}
+}
+
+func TestAStrayRegionClearsNoAbsoluteMargin(t *testing.T) {
+	t.Parallel()
+	s := onOneClock(t, map[string]string{"e": `"design":{"kind":"switchback","by":"city","block":"2h"},"metrics":[{"name":"cancels","kind":"count","outcome":"cancel","better":"lower"}],
+		"decision":{"primary":"cancels","guardrails":[{"metric":"cancels","absolute_margin":50}],"planned_units":48}`})
+	for block := range 48 {
+		s.at(time.Duration(block)*2*time.Hour + time.Hour)
+		for unit := range 5 + block%3 {
+			s.sdk.Assign(t.Context(), "e", fmt.Sprint(unit), sdk.String("city", "Oslo"))
+			s.sdk.Track(sdk.Outcome{Name: "cancel", Unit: fmt.Sprint(unit)})
+		}
+		require.NoError(t, s.sdk.Flush(t.Context()))
+	}
+	guard := func() []any {
+		s.at(97 * time.Hour)
+		r := s.Report("e")
+		return []any{r.Metric("cancels").Comparisons["treatment"].Guardrail.State, r.Check("thin_regions").Status}
+	}
+	require.Equal(t, []any{report.Holds, report.OK}, guard())
+	s.Send(M{"type": "exposure", "experiment": "e", "unit": "qa", "variant": "control", "cluster": "test", "time": s.Now().Add(-50 * time.Hour)})
+	require.Equal(t, []any{report.Open, report.Warn}, guard())
 }

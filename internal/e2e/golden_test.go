@@ -23,7 +23,7 @@ import (
 var writeGolden = flag.Bool("write-golden", false, "replace the golden reports")
 
 // resampled matches what rests on a bootstrap, on folds, or on p-values adjusted together with the bootstrap's.
-var resampled = regexp.MustCompile(`\[ap_(11point|interpolated)\].*\.(se|ci|p|lift_ci|sequential|deciding|signal)\b|cross_validated|^\.metrics.*p_adjusted`)
+var resampled = regexp.MustCompile(`\[ap_(11point|interpolated)\].*\.(se|ci|p|lift_ci|sequential|deciding|signal|bayes)\b|cross_validated|^\.metrics.*p_adjusted`)
 
 func requireGolden(t *testing.T, name string, r *report.Report) {
 	t.Helper()

@@ -17,17 +17,18 @@ import (
 func TestSDKBuildsInAnotherModuleWithoutTheServersLibraries(t *testing.T) {
 	t.Parallel()
 	const module = "github.com/evenhand-ab/evenhand"
+	// With the versions and their sums at hand, the build needs no network.
+	_, versions, _ := strings.Cut(testkit.Read(t, filepath.Join(testkit.Root(), "go.mod")), "\n")
 	dir := t.TempDir()
 	for name, content := range map[string]string{
 		"main.go": block(t, "README.md", "Use the Go SDK", "go"),
-		"go.mod":  fmt.Sprintf("module example.com/shop\n\nrequire %[1]s v0.0.0\n\nreplace %[1]s => %[2]q\n", module, testkit.Root()),
-		// With the sums at hand, the build asks no checksum database.
-		"go.sum": testkit.Read(t, filepath.Join(testkit.Root(), "go.sum")),
+		"go.mod":  fmt.Sprintf("module example.com/shop\n%[3]s\nrequire %[1]s v0.0.0\n\nreplace %[1]s => %[2]q\n", module, testkit.Root(), versions),
+		"go.sum":  testkit.Read(t, filepath.Join(testkit.Root(), "go.sum")),
 	} {
 		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))
 	}
 	build := exec.CommandContext(t.Context(), "go", "build", "-o", "shop", ".")
-	build.Dir, build.Env = dir, append(os.Environ(), "GOFLAGS=-mod=mod", "GOWORK=off")
+	build.Dir, build.Env = dir, append(os.Environ(), "GOPROXY=off", "GOWORK=off")
 	output, err := build.CombinedOutput()
 	require.NoError(t, err, "%s", output)
 

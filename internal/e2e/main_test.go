@@ -7,6 +7,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"regexp"
 	"runtime"
 	"strconv"
 	"strings"
@@ -65,7 +66,7 @@ func parseReport(t *testing.T, text string) *report.Report {
 func numbers(t *testing.T, r *report.Report) string {
 	text, err := json.Marshal([]any{r.Variants, r.Metrics, r.Segments})
 	require.NoError(t, err)
-	return string(text)
+	return regexp.MustCompile(`,"yearly":{.*?}`).ReplaceAllString(string(text), "") // it follows the clock
 }
 
 // traffic returns the events of units that each get three labelled predictions and may buy.

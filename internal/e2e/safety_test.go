@@ -16,6 +16,7 @@ import (
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/client/feature"
 	"github.com/evenhand-ab/evenhand/internal/control/catalog"
+	"github.com/evenhand-ab/evenhand/internal/server/access"
 	"github.com/evenhand-ab/evenhand/internal/server/app"
 	"github.com/evenhand-ab/evenhand/internal/testkit"
 	"github.com/evenhand-ab/evenhand/sdk"
@@ -202,7 +203,7 @@ func TestHistoryAndExplain(t *testing.T) {
 }
 
 func TestApplyAFolder(t *testing.T) {
-	s := testkit.Start(t, app.ServiceConfig{AdminTokens: []string{"secret"}})
+	s := testkit.Start(t, app.ServiceConfig{Access: access.Config{AdminTokens: []string{"secret"}}})
 	s.Token = "secret"
 	dir := t.TempDir()
 	write := func(name, content string) {

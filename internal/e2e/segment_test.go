@@ -13,6 +13,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/evenhand-ab/evenhand/internal/server/access"
 	"github.com/evenhand-ab/evenhand/internal/server/app"
 	"github.com/evenhand-ab/evenhand/internal/testkit"
 )
@@ -41,7 +42,7 @@ func TestSegmentAndRudderStackClientsDeliverEventsThatCountOnce(t *testing.T) {
 		require.Empty(t, os.Getenv("CI"), "CI must test against the real clients")
 		t.Skip("this test needs the two clients in NODE_PATH, as .ci/run installs them")
 	}
-	s := testkit.Start(t, app.ServiceConfig{AdminTokens: []string{"admin"}, SDKTokens: []string{"sdk"}})
+	s := testkit.Start(t, app.ServiceConfig{Access: access.Config{AdminTokens: []string{"admin"}, SDKTokens: []string{"sdk"}}})
 	s.Token = "admin"
 	s.Launch("e", plans)
 	s.Send(M{"type": "exposure", "experiment": "e", "unit": "segment-visitor", "variant": "control"}, M{"type": "exposure", "experiment": "e", "unit": "rudder-visitor", "variant": "treatment"})

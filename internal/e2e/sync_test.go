@@ -211,7 +211,7 @@ func TestSyncs(t *testing.T) {
 		c.write("a.csv", orders(2, 10))
 		c.write("b.csv", orders(2, 10)+"$1,2025-03-03,10\n")
 		c.sync()
-		require.Contains(t, message(c.requireRevenue(50, "source_rows"), "source_rows"), "In orders: 1 rows are in more than one of its files")
+		require.Contains(t, message(c.requireRevenue(50, "source_rows"), "source_rows"), "In orders: 1 row is in more than one of its files")
 		c.write("a.csv", "id,unit,time,value\n1,$1,2025-03-02,10\n2,$1,2025-03-03,7\n")
 		require.Contains(t, c.sync().Warnings[0], "1 rows are in more than one of its files")
 		c.write("b.csv", "id,unit,time,value\n1,$1,2025-03-02,10\n")

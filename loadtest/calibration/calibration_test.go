@@ -14,7 +14,7 @@ func TestPromisesHold(t *testing.T) {
 		"false-positives": 80, "daily": 10, "coverage": 40, "power": 24, "hybrid": 16, "floor": 20, "rare-harm": 500,
 		"requests": 20, "quantiles": 30, "time": 20, "lives-none": 24, "lives-harm": 12, "lives-gain": 16,
 		"weights": 30, "arms": 4, "ratio": 2, "checks": 2, "thompson": 1, "links": 100, "points": 12, "sampling": 30,
-		"clusters": 12, "cluster-verdicts": 12, "switchback": 12, "interleaving": 10,
+		"clusters": 12, "cluster-verdicts": 12, "switchback": 12, "interleaving": 10, "readout": 100,
 	}
 	require.Len(t, runs, len(studies))
 	for _, s := range studies {

@@ -57,6 +57,7 @@ var studies = []study{
 	{"cluster-verdicts", "Clusters: verdicts and power", "", clusterVerdicts},
 	{"switchback", "A switchback whose effect comes 20 minutes late", "mean estimate", switchbackStudy},
 	{"interleaving", "Interleaving, with 1,000 units", "mean estimate", interleavingStudy},
+	{"readout", "The Bayesian readout, after 50 past experiments", "in truth", readoutStudy},
 	{"lives-none", "Whole lives with no effect: they end in ship or rollback", "ever invalid", livesWithNoEffect},
 	{"lives-harm", "Whole lives with a guardrail harmed by twice its margin: they ship", "", livesWithHarm},
 	{"lives-gain", "Whole lives with a gain of five final standard errors: they do not ship it", "", livesWithGain},

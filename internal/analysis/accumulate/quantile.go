@@ -52,9 +52,13 @@ func newQuantileArm(t Table, x Values, q float64, estimate func(Fit) inference.E
 
 // above is the share of rows above a value. Its events are the units at or beyond it, on the thin side.
 func (a quantileArm) above(value float64) inference.Estimate {
-	beyond := Mean(a.table, a.x.Map(func(x float64) float64 {
+	_, far := ratio(a.table, a.x.Map(func(x float64) float64 {
 		return Only(x == value || (x > value) == (a.q >= 0.5), 1)
-	})).units
+	}), Ones, NoRows)
+	beyond := far.units
+	if a.table.isClustered() { // whose events are counted over rows
+		beyond = far.nonZero
+	}
 	return Mean(a.table, a.x.Map(func(x float64) float64 { return halfAbove(x, value) })).
 		WithEvents(inference.EventKind{Count: float64(beyond), Among: float64(a.distribution.rows)}).Estimate()
 }

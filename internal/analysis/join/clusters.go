@@ -51,7 +51,12 @@ func (f *Faults) clusterChecks(phase *plan.Phase) (checks []report.Check) {
 	by := phase.Experiment.Design.By
 	if by != "" {
 		checks = append(checks, report.Counted("no_cluster", f.withoutCluster, f.units+f.withoutCluster, "Every exposure names its "+by+".",
-			fmt.Sprintf("%s exposures do not name their %s, and are left out. Give it as their cluster.", report.Count(f.withoutCluster), by)))
+			fmt.Sprintf("%s %s, and are left out. Give it as their cluster.", report.Agreeing(f.withoutCluster, "exposure does not name its", "exposures do not name their"), by)))
+	}
+	if phase.Design == plan.Switchback {
+		return append(checks, report.Counted("unmatched_requests", f.unmatchedRequests, 0, "Each request that an outcome names was logged.", fmt.Sprintf(
+			"%s a request that no prediction or exposure has, so the block is that of the outcome's own time. If they come late, that hides the effect. Log a prediction with each request.",
+			report.Agreeing(f.unmatchedRequests, "outcome names", "outcomes name"))))
 	}
 	if phase.Design != plan.Clustered {
 		return checks

@@ -22,6 +22,8 @@ type draftRules struct {
 	teams  []int
 	earned []float64
 	starts []int
+	// unshown marks each request for which the caller showed a fallback, whatever was logged as its blend.
+	unshown []bool
 }
 
 // noTeam is that of an item which earns nothing.
@@ -29,9 +31,9 @@ const noTeam = -1
 
 // draftCounts are of the lists whose windows have closed. Pairs go by arm.
 type draftCounts struct {
-	lists, pending, unfit, reused int
-	wentFirst                     [2]int
-	credit                        [2]float64
+	lists, pending, unfit, reused, fallbacks int
+	wentFirst                                [2]int
+	credit                                   [2]float64
 	// These count outcomes.
 	outcomes, unplaced, unshown, negative int
 }
@@ -39,6 +41,7 @@ type draftCounts struct {
 func (c *draftCounts) merge(other draftCounts) {
 	c.lists, c.pending, c.unfit, c.reused = c.lists+other.lists, c.pending+other.pending, c.unfit+other.unfit, c.reused+other.reused
 	c.outcomes, c.unplaced, c.unshown, c.negative = c.outcomes+other.outcomes, c.unplaced+other.unplaced, c.unshown+other.unshown, c.negative+other.negative
+	c.fallbacks += other.fallbacks
 	for arm := range c.credit {
 		c.wentFirst[arm], c.credit[arm] = c.wentFirst[arm]+other.wentFirst[arm], c.credit[arm]+other.credit[arm]
 	}
@@ -82,8 +85,16 @@ func (j *Joiner) credit(v *plan.Value) {
 func (j *Joiner) readTeams() {
 	d, counts := j.draft, &j.faults.draft
 	d.teams, d.starts = d.teams[:0], append(d.starts[:0], 0)
-	for _, r := range j.firstServed {
+	d.unshown = append(d.unshown[:0], make([]bool, len(j.firstServed))...)
+	for _, r := range j.streams[scan.Predictions] {
+		if at, found := j.requests.get(r.Request); found && r.Flags.Has(event.Fallback) {
+			d.unshown[at] = true
+		}
+	}
+	for at, r := range j.firstServed {
 		switch start := len(d.teams); {
+		case d.unshown[at]:
+			counts.fallbacks++
 		case !j.closed(r.Time, d.window, d.knownUntil):
 			counts.pending++
 		case !j.appendTeams(r):
@@ -99,7 +110,7 @@ func (j *Joiner) readTeams() {
 	}
 	d.earned = append(d.earned[:0], make([]float64, len(d.teams))...)
 	for _, r := range j.streams[scan.Predictions] {
-		if at, found := j.requests.get(r.Request); found && j.inPhase(r) && !slices.Equal(j.extras[r.Extra].Items, j.extras[j.firstServed[at].Extra].Items) {
+		if at, found := j.requests.get(r.Request); found && !d.unshown[at] && j.inPhase(r) && !slices.Equal(j.extras[r.Extra].Items, j.extras[j.firstServed[at].Extra].Items) {
 			counts.reused++
 		}
 	}
@@ -122,7 +133,7 @@ func (j *Joiner) appendTeams(r *scan.Row) (fits bool) {
 // Draft describes the lists of an interleaving.
 func (f *Faults) Draft(variants []plan.Variant) *report.Draft {
 	c := f.draft
-	draft := &report.Draft{Lists: c.lists, Pending: c.pending, Credit: map[string]float64{}, WentFirst: map[string]int{}}
+	draft := &report.Draft{Lists: c.lists, Pending: c.pending, Fallbacks: c.fallbacks, Credit: map[string]float64{}, WentFirst: map[string]int{}}
 	for arm, v := range variants {
 		draft.Credit[v.Key], draft.WentFirst[v.Key] = c.credit[arm], c.wentFirst[arm]
 	}

@@ -23,8 +23,8 @@ type Faults struct {
 	furthestAhead                     int64
 	longestDelay                      int64
 	// These are of the designs.
-	withoutCluster, movedUnits, keptDecisions int
-	draft                                     draftCounts
+	withoutCluster, movedUnits, keptDecisions, unmatchedRequests int
+	draft                                                        draftCounts
 	// labels is indexed by arm.
 	labels []labelCounts
 	// claimed counts the outcomes of exposed units, by stream.
@@ -57,6 +57,7 @@ func (f *Faults) Merge(other Faults) {
 	f.withoutCluster += other.withoutCluster
 	f.movedUnits += other.movedUnits
 	f.keptDecisions += other.keptDecisions
+	f.unmatchedRequests += other.unmatchedRequests
 	f.draft.merge(other.draft)
 	f.furthestAhead, f.longestDelay = max(f.furthestAhead, other.furthestAhead), max(f.longestDelay, other.longestDelay)
 	f.linkedOutcomes += other.linkedOutcomes

@@ -24,13 +24,13 @@ func (f *Faults) Checks(phase *plan.Phase, answers plan.Answers, lost []report.L
 	}
 	return append(append(checks, f.inputChecks()...),
 		report.Counted("late_outcomes", f.lateOutcomes, 0, "No outcome came later than outcome_delay allows.", fmt.Sprintf(
-			"%s outcomes were received later than outcome_delay (%s) allows, by up to %s days in all, so windows may close before their outcomes are in. Raise outcome_delay. After a backfill this is expected.",
-			report.Count(f.lateOutcomes), phase.Experiment.OutcomeDelay, report.Figure(plan.InDays(f.longestDelay)))),
+			"%s received later than outcome_delay (%s) allows, by up to %s days in all, so windows may close before their outcomes are in. Raise outcome_delay. After a backfill this is expected.",
+			report.Agreeing(f.lateOutcomes, "outcome was", "outcomes were"), phase.Experiment.OutcomeDelay, report.Figure(plan.InDays(f.longestDelay)))),
 		report.Counted("wrong_clocks", f.future+f.earlyOutcomes, 0, "No event came in before its own time.", fmt.Sprintf(
-			"%s events came in before their own time, by up to %s, and count only from then. %s outcomes came in after their unit's exposure but are dated just before it, and are left out. Set the senders' clocks right.",
-			report.Count(f.future), time.Duration(f.furthestAhead).Round(time.Second), report.Count(f.earlyOutcomes))),
+			"%s own time, by up to %s, and count only from then. %s left out. Set the senders' clocks right.",
+			report.Agreeing(f.future, "event came in before its", "events came in before their"), time.Duration(f.furthestAhead).Round(time.Second), report.Agreeing(f.earlyOutcomes, "outcome came in after its unit's exposure but is dated just before it, and is", "outcomes came in after their unit's exposure but are dated just before it, and are"))),
 		report.Counted("differing_repeats", f.differingRepeats, 0, "Every repeat of an event equals the first.", fmt.Sprintf(
-			"%s events have the id of an earlier one but other values, and are left out. A correction needs a new id, and another batch a new Idempotency-Key.", report.Count(f.differingRepeats))),
+			"%s left out. A correction needs a new id, and another batch a new Idempotency-Key.", report.Agreeing(f.differingRepeats, "event has the id of an earlier one but other values, and is", "events have the id of an earlier one but other values, and are"))),
 		lostEvents(lost), configChanged(phase))
 }
 
@@ -57,13 +57,13 @@ func (f *Faults) designChecks(phase *plan.Phase) []report.Check {
 
 func (f *Faults) strayEvents() report.Check {
 	c := report.Counted("stray_events", f.earlyUnits+f.unknownVariants+f.earlyPredictions+f.outsidePeriods, 0, "Exposures and predictions fall within the experiment.", fmt.Sprintf(
-		"Left out: %s units exposed only before the start, %s exposures to a variant that this phase lacks, and %s predictions made before their unit's exposure. To analyse past events, start a new experiment with an earlier at. Log the exposure before the prediction, and keep clocks within 5 seconds.",
-		report.Count(f.earlyUnits), report.Count(f.unknownVariants), report.Count(f.earlyPredictions)))
+		"Left out: %s exposed only before the start, %s to a variant that this phase lacks, and %s unit's exposure. To analyse past events, start a new experiment with an earlier at. Log the exposure before the prediction, and keep clocks within 5 seconds.",
+		report.Plural(f.earlyUnits, "unit"), report.Plural(f.unknownVariants, "exposure"), report.Agreeing(f.earlyPredictions, "prediction made before its", "predictions made before their")))
 	if f.outsidePeriods == c.Count && c.Count > 0 {
 		c.Message = ""
 	}
 	if f.outsidePeriods > 0 {
-		c.Message = strings.TrimSpace(fmt.Sprintf("%s exposures name a period that the phase lacks, or a variant that had no share then, and are left out. Record each change with reweight. %s", report.Count(f.outsidePeriods), c.Message))
+		c.Message = strings.TrimSpace(fmt.Sprintf("%s left out. Record each change with reweight. %s", report.Agreeing(f.outsidePeriods, "exposure names a period that the phase lacks, or a variant that had no share then, and is", "exposures name a period that the phase lacks, or a variant that had no share then, and are"), c.Message))
 	}
 	return c
 }
@@ -71,8 +71,8 @@ func (f *Faults) strayEvents() report.Check {
 func (f *Faults) modelChecks(phase *plan.Phase, answers plan.Answers) []report.Check {
 	model := phase.Experiment.Model
 	fit := report.Counted("task_mismatch", f.unfitLabels+f.unfitPredictions, 0, "Predictions and labels fit the task.", fmt.Sprintf(
-		"%s labels and %s predictions do not fit a %s task and are left out. Check model.task, model.label.outcome and any model.classes against what is logged.",
-		report.Count(f.unfitLabels), report.Count(f.unfitPredictions), model.Task))
+		"%s and %s do not fit a %s task and are left out. Check model.task, model.label.outcome and any model.classes against what is logged.",
+		report.Plural(f.unfitLabels, "label"), report.Plural(f.unfitPredictions, "prediction"), model.Task))
 	if answers.ClassMismatch != "" {
 		fit.Status, fit.Message = report.Fail, answers.ClassMismatch+" Log each class as the labels spell it."
 	}

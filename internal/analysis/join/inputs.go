@@ -89,7 +89,7 @@ func (f *Faults) inputChecks() (checks []report.Check) {
 			filters = append(filters, fmt.Sprintf("None of %s events passes the filter of %s.", report.Count(in.events), in.metric))
 		}
 		if in.dividing != "" && in.zeros > 0 {
-			counts = append(counts, fmt.Sprintf("%s divides by the count %s, which skips %s events of value 0.", in.dividing, in.metric, report.Count(in.zeros)))
+			counts = append(counts, fmt.Sprintf("%s divides by the count %s, which skips %s of value 0.", in.dividing, in.metric, report.Plural(in.zeros, "event")))
 		}
 	}
 	if slices.ContainsFunc(f.inputs, func(in input) bool { return in.source.where != nil }) {

@@ -91,7 +91,7 @@ func TestPredictionsAreServedShadowedPendingOrLeftOut(t *testing.T) {
 }
 
 func TestMergingLosesNoCount(t *testing.T) {
-	all := Faults{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 18, 19, 27, 28, 29, draftCounts{30, 31, 32, 33, [2]int{34, 35}, [2]float64{36, 37}, 38, 39, 40, 41}, []labelCounts{{16, 17, 25, 26}}, []int{20}, 21, []input{{events: 22, passed: 23, zeros: 24, unseen: []string{"a"}}}}
+	all := Faults{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 18, 19, 27, 28, 29, 42, draftCounts{30, 31, 32, 33, 43, [2]int{34, 35}, [2]float64{36, 37}, 38, 39, 40, 41}, []labelCounts{{16, 17, 25, 26}}, []int{20}, 21, []input{{events: 22, passed: 23, zeros: 24, unseen: []string{"a"}}}}
 	merged := Faults{labels: make([]labelCounts, 1), claimed: make([]int, 1), inputs: []input{{unseen: []string{"a", "b"}}}}
 	merged.Merge(all)
 	require.Equal(t, all, merged)

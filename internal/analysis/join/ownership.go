@@ -41,7 +41,7 @@ func OwnershipChecks(phase *plan.Phase, found scan.Ownership, unclaimed []scan.U
 	}
 	if found.SeveralUnits > 0 {
 		checks = append(checks, report.Counted("shared_requests", found.SeveralUnits, 0, "", fmt.Sprintf(
-			"%s outcomes name no unit, and their request has predictions for several, so they are left out. Give each request an id of its own, or send the unit.", report.Count(found.SeveralUnits))))
+			"%s request has predictions for several, so they are left out. Give each request an id of its own, or send the unit.", report.Agreeing(found.SeveralUnits, "outcome names no unit, and its", "outcomes name no unit, and their"))))
 	}
 	var strays []string
 	for _, u := range unclaimed {
@@ -50,7 +50,7 @@ func OwnershipChecks(phase *plan.Phase, found scan.Ownership, unclaimed []scan.U
 		}
 	}
 	if len(unclaimed) > 0 && found.NoPrediction >= enoughUnclaimed {
-		strays = append(strays, fmt.Sprintf("%s outcomes name only a request, and no prediction has it.", report.Count(found.NoPrediction)))
+		strays = append(strays, fmt.Sprintf("%s only a request, and no prediction has it.", report.Agreeing(found.NoPrediction, "outcome names", "outcomes name")))
 	}
 	if strays != nil {
 		checks = append(checks, report.Counted(report.UnmatchedOutcomes, len(strays), 0, "", strings.Join(strays, " ")+" Write ids alike on both sides or, if they are two ids of one person, send aliases."))

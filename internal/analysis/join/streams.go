@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/evenhand-ab/evenhand/internal/events/event"
 	"github.com/evenhand-ab/evenhand/internal/events/scan"
 )
 
@@ -31,7 +32,11 @@ func (j *Joiner) split(rows []scan.Row) {
 		j.seen.reset()
 		kept := stream[:0]
 		for _, r := range stream {
-			if first, repeat := j.seen.getOrAdd(r.Key, len(kept)); !repeat {
+			key := r.Key
+			if j.draft != nil && r.Flags.Has(event.Fallback) {
+				key++ // it voids the blend of its request, and is no repeat of it
+			}
+			if first, repeat := j.seen.getOrAdd(key, len(kept)); !repeat {
 				kept = append(kept, r)
 			} else if !j.sameValues(kept[first], r) {
 				j.faults.differingRepeats++

@@ -50,7 +50,9 @@ func (j *Joiner) divideVisits() {
 		for _, r := range stream {
 			place, found := v.byRequest.get(r.Request)
 			if !found {
-				place = j.visitAt(r.Time, j.exposureAt(r.Time))
+				if place = j.visitAt(r.Time, j.exposureAt(r.Time)); place != uncounted && r.Request != 0 {
+					j.faults.unmatchedRequests++
+				}
 			}
 			j.file(place, r)
 		}

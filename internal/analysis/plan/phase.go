@@ -9,6 +9,7 @@ import (
 
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/base/known"
+	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
 
 // Phase is one phase of an experiment as of some time. It never changes.
@@ -62,7 +63,7 @@ func (p *Phase) Plan() Plan {
 	plan := Plan{
 		FirstDay: time.Date(year, month, day, 0, 0, 0, 0, time.UTC), FindUnit: findUnit, Segments: e.Segments, Metrics: p.Metrics(),
 		Method: Sequential, Primary: policy.Primary, Guardrails: policy.Guardrails, Stale: p.onStaleSources(),
-		Alpha: *policy.Alpha, MaxTreatments: policy.MaxTreatments, Allocation: p.Allocation, PlannedUnits: *policy.PlannedUnits, Schedule: p.schedule(policy.Primary, policy.Guardrails),
+		PriorLift: policy.PriorLift, Alpha: *policy.Alpha, MaxTreatments: policy.MaxTreatments, Allocation: p.Allocation, PlannedUnits: *policy.PlannedUnits, Schedule: p.schedule(policy.Primary, policy.Guardrails),
 	}
 	if plan.Design, plan.Blocks = p.Design, p.Blocks; e.Design != nil {
 		plan.By = e.Design.By
@@ -106,6 +107,19 @@ func ModelMetrics(m *experiments.Model) []known.Choice {
 	return known.TaskNamed(m.Task).Chosen(m.K, m.Metrics)
 }
 
+// MetricIDs lists the metrics that a definition asks for.
+func MetricIDs(d experiments.Definition) (ids []MetricID) {
+	if d.Model != nil {
+		for _, name := range known.Names(ModelMetrics(d.Model)) {
+			ids = append(ids, MetricID{name, report.ModelKind})
+		}
+	}
+	for _, m := range d.Metrics {
+		ids = append(ids, MetricID{m.Name, string(m.Kind)})
+	}
+	return ids
+}
+
 // LabelOutcomes lists those that a model's labels come from.
 func LabelOutcomes(m *experiments.Model) []string {
 	switch {
@@ -126,7 +140,7 @@ func (p *Phase) Metrics() []Metric {
 	for _, m := range p.Experiment.Metrics {
 		metric := Metric{
 			Name: m.Name, Kind: m.Kind, Better: m.Better, CUPED: m.CUPED > 0, OverEvents: m.Kind == experiments.Mean, Given: m.Given, Rated: m.Judge != "", Judged: m.Judge != "",
-			Cap: *cmp.Or(m.Cap, new(0.0)), Quantile: *cmp.Or(m.Quantile, new(0.0)), ClosedBlocks: p.closedBlocks(m.Name),
+			Cap: *cmp.Or(m.Cap, new(0.0)), Quantile: *cmp.Or(m.Quantile, new(0.0)), ClosedBlocks: p.closedBlocks(m.Name), ToFullYear: p.toFullYear(m),
 		}
 		whole = append(whole, metric)
 		for _, metric.Span = range p.secondSpans(m) {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/evenhand-ab/evenhand/experiments"
+	"github.com/evenhand-ab/evenhand/internal/analysis/bayes"
 	"github.com/evenhand-ab/evenhand/internal/analysis/inference"
 	"github.com/evenhand-ab/evenhand/internal/base/known"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
@@ -63,6 +64,16 @@ type Plan struct {
 	PlannedUnits  int
 	// Schedule is for a Method that is read daily.
 	Schedule Schedule
+
+	// Priors has those that were fitted to past experiments. Any other metric's is one normal, of the scale PriorLift if that is set.
+	Priors    map[MetricID]bayes.Prior
+	PriorLift float64
+}
+
+// MetricID tells which metrics of different experiments are the same. Kind is as a report has it.
+type MetricID struct {
+	Name string `json:"name"`
+	Kind string `json:"kind"`
 }
 
 // Method says how often the data are read, and so which interval decides.
@@ -113,6 +124,8 @@ type Metric struct {
 	Span Span
 	// ClosedBlocks counts those of a switchback whose windows have closed.
 	ClosedBlocks int
+	// ToFullYear turns the units that a live sum or count has into those of a year at full traffic. It is 0 for any other metric.
+	ToFullYear float64
 }
 
 // HasRows reports whether a unit gives the metric its single values.

@@ -40,7 +40,11 @@ func (e Evidence) Conclude(r *report.Report, look *Look) {
 	AdjustForMany(slices.DeleteFunc(slices.Clone(r.Metrics), func(m report.Metric) bool { return m.Role != "" }), e.Alpha)
 	if r.Verdict = e.verdict(look); e.Design == plan.Interleaved {
 		r.Verdict = e.asPreference(r.Verdict)
+	} else {
+		e.addPlainTerms(r)
 	}
+	e.markGuardrails()
+	r.WithdrawSignals()
 }
 
 // asPreference words a verdict for an interleaving, which shows neither a gain nor a harm.

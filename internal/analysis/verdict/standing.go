@@ -128,6 +128,8 @@ func (e Evidence) weighGuardrail(s *standing, v view, g experiments.Guardrail) {
 			s.broken = append(s.broken, v.Name)
 		}
 		e.fail(s, v, says.broken(show(-gain[1]), show(margin)))
+	case g.AbsoluteMargin != nil && e.Caveats.OnBlockTotals != "" && (v.Kind == string(experiments.Sum) || v.Kind == string(experiments.Count)):
+		s.leaveOpen(underWarning(v.Name, e.Caveats.OnBlockTotals))
 	case gain[0] > -margin:
 		s.met = append(s.met, says.holds(show(margin)))
 	case math.IsInf(gain[0], 0):

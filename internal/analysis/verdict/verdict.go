@@ -22,8 +22,8 @@ type Evidence struct {
 	DistinctArms int
 }
 
-// Caveats name the warnings under which metrics cannot decide to ship: all model metrics, and those that read labels.
-type Caveats struct{ OnPredictions, OnLabels string }
+// Caveats name the warnings under which metrics cannot decide to ship: all model metrics, those that read labels, and a switchback's totals against an absolute margin.
+type Caveats struct{ OnPredictions, OnLabels, OnBlockTotals string }
 
 // Look is what a final look found.
 type Look struct {
@@ -36,6 +36,7 @@ type Look struct {
 
 // Look takes evidence under the plan.FinalLook method, and the views of its metrics.
 func (e Evidence) Look(views []report.View) *Look {
+	e.markGuardrails()
 	look := &Look{metrics: e.inTheLook(e.Findings.Shown())}
 	for _, view := range views {
 		view.Metrics = e.inTheLook(view.Metrics)

@@ -1,27 +1,25 @@
-// Package apply sends definitions from files to a service.
+// Package apply checks definitions in files, and sends them to a service.
 package apply
 
 import (
 	"context"
-	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
-	"slices"
-	"strconv"
 	"time"
 
 	"github.com/evenhand-ab/evenhand/experiments"
-	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 	"github.com/evenhand-ab/evenhand/internal/client/remote"
 	"github.com/evenhand-ab/evenhand/internal/control/catalog"
-	"github.com/evenhand-ab/evenhand/internal/control/library"
 )
 
 // Options are the flags of assign apply.
 type Options struct {
 	URL, Token, Author string
 	Start, DryRun      bool
+	// Force settles conflicts for the files.
+	Force bool
 }
 
 // step is what applying one experiment or metric will do.
@@ -31,17 +29,9 @@ type step interface {
 	changes() []catalog.Change
 }
 
-type experimentStep struct {
-	source
-	// old has version 0 for a new experiment.
-	old, next experiments.Experiment
-	// newer says which of its metrics the library has changed, or is empty.
-	newer string
-}
-
 // Run checks every definition against the service's experiments before it changes any.
-func Run(ctx context.Context, path string, o Options, out io.Writer) error {
-	found, err := read(path)
+func Run(ctx context.Context, paths []string, o Options, out io.Writer) error {
+	found, err := read(paths)
 	if err != nil {
 		return err
 	}
@@ -53,15 +43,26 @@ func Run(ctx context.Context, path string, o Options, out io.Writer) error {
 	if err := service.JSON(ctx, http.MethodGet, "/v1/experiments", nil, &present); err != nil {
 		return fmt.Errorf("list experiments (is assign serve running at --url?): %w", err)
 	}
-	metrics, metricsThen, err := planLibrary(ctx, service, found)
+	steps, metrics, err := planLibrary(ctx, service, found)
 	if err != nil {
 		return err
 	}
-	steps, err := planSteps(found.experiments, present.Experiments, metricsThen, o.Start)
-	if err != nil {
-		return err
+	p := planner{Options: o, service: service, present: present.Experiments, metrics: metrics}
+	var faults []error
+	for _, src := range found.experiments {
+		s, err := p.plan(ctx, src)
+		if steps = append(steps, s); err != nil {
+			faults = append(faults, fmt.Errorf("%s: %w", src.where, err))
+		}
 	}
-	for _, s := range append(metrics, steps...) {
+	if faults != nil {
+		return fmt.Errorf("%w; nothing was changed", errors.Join(faults...))
+	}
+	return take(ctx, steps, service, o, out)
+}
+
+func take(ctx context.Context, steps []step, service *remote.Client, o Options, out io.Writer) error {
+	for _, s := range steps {
 		if !o.DryRun {
 			if err := s.send(ctx, service, o.Author); err != nil {
 				return err
@@ -80,56 +81,6 @@ func Run(ctx context.Context, path string, o Options, out io.Writer) error {
 	return nil
 }
 
-func planSteps(sources []source, present []experiments.Experiment, metrics library.Library, start bool) (steps []step, err error) {
-	for _, src := range sources {
-		s, old := experimentStep{source: src}, (*experiments.Experiment)(nil)
-		at := slices.IndexFunc(present, func(e experiments.Experiment) bool { return e.Key == src.definition.Key })
-		if at < 0 {
-			at, present = len(present), append(present, experiments.Experiment{})
-		} else {
-			s.old, old = present[at], &s.old
-		}
-		resolved, err := metrics.Resolve(src.definition, old)
-		if err == nil {
-			s.next, err = catalog.Define(old, resolved, time.Now())
-			s.newer = metrics.Newer(resolved)
-		}
-		if err == nil && start && s.next.Status == experiments.Draft {
-			s.next, err = s.next.Start(time.Time{}, time.Now())
-		}
-		if err == nil {
-			present[at] = s.next
-			err = s.next.FitsWith(present)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w; nothing was changed", src.where, err)
-		}
-		steps = append(steps, s)
-	}
-	return steps, nil
-}
-
-func (s experimentStep) starts() bool { return s.next.Phase > s.old.Phase }
-
-func (s experimentStep) send(ctx context.Context, service *remote.Client, author string) error {
-	if s.next.Version == s.old.Version {
-		return nil
-	}
-	body, err := json.Marshal(s.definition)
-	if err != nil {
-		return err
-	}
-	path := "/v1/experiments/" + s.definition.Key
-	reply, err := service.Do(ctx, http.MethodPut, path, body, "If-Match", strconv.Quote(strconv.Itoa(s.old.Version)), "Evenhand-Author", author)
-	if err == nil && s.starts() {
-		_, err = service.Do(ctx, http.MethodPost, path+"/start", nil, "If-Match", reply.ETag, "Evenhand-Author", author)
-	}
-	if err != nil {
-		return fmt.Errorf("%s: %w", s.where, err)
-	}
-	return nil
-}
-
 func verb(oldVersion, nextVersion int) string {
 	switch oldVersion {
 	case 0:
@@ -140,21 +91,7 @@ func verb(oldVersion, nextVersion int) string {
 	return "updated"
 }
 
-func (s experimentStep) summary() string {
-	summary := fmt.Sprintf("%s: %s (version %d, %s)", s.next.Key, verb(s.old.Version, s.next.Version), s.next.Version, s.next.Status)
-	for _, note := range []string{plan.Forfeit(s.old, s.next, time.Now()), s.newer} {
-		if note != "" {
-			summary += "\n  " + note
-		}
-	}
-	return summary
-}
-
-func (s experimentStep) changes() []catalog.Change {
-	before := []byte("{}")
-	if s.old.Version > 0 {
-		before, _ = json.Marshal(s.old) // both are valid experiments
-	}
-	after, _ := json.Marshal(s.next)
-	return catalog.Diff(before, after)
+func isNotFound(err error) bool {
+	refusal, ok := errors.AsType[*remote.Error](err)
+	return ok && refusal.Status == http.StatusNotFound
 }

@@ -2,6 +2,7 @@ package apply
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -20,6 +21,11 @@ const maxFileBytes = 16 << 20
 type source struct {
 	where      string
 	definition experiments.Definition
+	// state is what the file says beside the definition, as one that was copied from the service does.
+	state struct {
+		Status experiments.Status
+		Winner string
+	}
 }
 
 // files is what some files define.
@@ -28,21 +34,24 @@ type files struct {
 	metrics     []metricSource
 }
 
-// read returns what is in a file, or in all the YAML and JSON files below a folder. Holdouts come first.
-func read(root string) (found files, err error) {
-	paths := []string{root}
-	if info, err := os.Stat(root); err == nil && info.IsDir() {
-		if paths, err = definitionFiles(root); err != nil {
-			return found, err
+// read returns what is in files, and in all the YAML and JSON files below folders. Holdouts come first. It goes on past a file that it cannot read.
+func read(roots []string) (found files, err error) {
+	var faults []error
+	seen := map[string]bool{}
+	for _, root := range roots {
+		paths := []string{root}
+		if info, err := os.Stat(root); err == nil && info.IsDir() {
+			paths, err = definitionFiles(root)
+			faults = append(faults, err)
 		}
-	}
-	for _, path := range paths {
-		if err := found.addFile(path); err != nil {
-			return found, err
+		for _, path := range paths {
+			if !seen[filepath.Clean(path)] {
+				seen[filepath.Clean(path)], faults = true, append(faults, found.addFile(path))
+			}
 		}
 	}
 	slices.SortStableFunc(found.experiments, func(a, b source) int { return min(len(a.definition.Holdout), 1) - min(len(b.definition.Holdout), 1) })
-	return found, found.checkNames()
+	return found, errors.Join(append(faults, found.checkNames())...)
 }
 
 func (f files) checkNames() error {
@@ -120,15 +129,21 @@ func (f *files) add(document []byte, where string) error {
 	var members map[string]json.RawMessage
 	if json.Unmarshal(document, &members) != nil || members["library"] == nil {
 		definition, err := strict.Definition(document)
-		f.experiments = append(f.experiments, source{where, definition})
+		if err == nil {
+			s := source{where: where, definition: definition}
+			_ = json.Unmarshal(document, &s.state) // what is not text there was always passed over
+			f.experiments = append(f.experiments, s)
+		}
 		return err
 	}
 	var only struct {
 		Library []experiments.Metric `json:"library"`
 	}
-	err := strict.Decode(document, &only)
+	if err := strict.Decode(document, &only); err != nil {
+		return err
+	}
 	for i, m := range only.Library {
 		f.metrics = append(f.metrics, metricSource{fmt.Sprintf("%s, library[%d]", where, i), m})
 	}
-	return err
+	return nil
 }

@@ -3,7 +3,6 @@ package apply
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -46,9 +45,9 @@ func planLibrary(ctx context.Context, service *remote.Client, found files) (step
 		}
 		var entry library.Entry
 		err := service.JSON(ctx, http.MethodGet, metricPath(name), nil, &entry)
-		if refusal, ok := errors.AsType[*remote.Error](err); err == nil {
+		if err == nil {
 			then[name] = entry
-		} else if !ok || refusal.Status != http.StatusNotFound {
+		} else if !isNotFound(err) {
 			return nil, nil, fmt.Errorf("read the library: %w", err)
 		}
 	}

@@ -3,6 +3,7 @@ package demo
 
 import (
 	"context"
+	cryptorand "crypto/rand"
 	"crypto/tls"
 	"embed"
 	_ "embed"
@@ -76,11 +77,15 @@ func Run(ctx context.Context, config app.ServiceConfig, design string, progress 
 	}
 	simulated := new(clock)
 	config.Now = simulated.now
+	token := cryptorand.Text()
+	if access.FirstToken(config.Access.AdminTokens)+config.Access.Users != "" {
+		config.Access.SDKTokens = append(config.Access.SDKTokens, token)
+	}
 	service, err := app.Start(ctx, config)
 	if err != nil {
 		return nil, nil, err
 	}
-	comparison, err := play(ctx, service, access.FirstToken(config.AdminTokens), design, simulated, progress)
+	comparison, err := play(ctx, service, token, design, simulated, progress)
 	if err != nil {
 		return nil, nil, errors.Join(err, service.Close())
 	}

@@ -13,21 +13,26 @@ import (
 // each term is inflated by its cluster's share of an arm. Its units are clusters.
 type ofClusters struct {
 	method
-	alpha float64
+	// smallerShare is the smaller arm's, of the two.
+	alpha, smallerShare float64
 	// sizeCV is the standard deviation of their sizes over the mean.
 	sizeCV float64
 }
 
 func (c ofClusters) Power(effect, clusters float64) float64 {
-	if clusters < 2*float64(plan.Clustered.Least()) {
+	if clusters*c.smallerShare < float64(plan.Clustered.Least())-1e-9 {
 		return 0
 	}
-	// A sample of skewed sizes seldom holds the largest, so it is more even than they are.
-	squares := c.sizeCV * c.sizeCV
-	perArm := clusters / 2
-	effective := 1 + (perArm-1)/(1+squares*(1-math.Min(0.5, (1+squares)/perArm)))
-	student := distuv.StudentsT{Sigma: 1, Nu: 2 * (effective - 1)}
-	widening := student.Quantile(1-c.alpha/2) / distuv.UnitNormal.Quantile(1-c.alpha/2) * math.Sqrt(perArm/(effective-1)/(1+squares))
+	// These are each arm's part in the variance, without the cost and with it, and the terms of Welch's degrees of freedom.
+	var plain, inflated, spread float64
+	for _, inArm := range []float64{clusters * c.smallerShare, clusters * (1 - c.smallerShare)} {
+		// A sample of skewed sizes seldom holds the largest, so it is more even than they are.
+		squares := c.sizeCV * c.sizeCV
+		freedom := (inArm - 1) / (1 + squares*(1-math.Min(0.5, (1+squares)/inArm)))
+		plain, inflated, spread = plain+(1+squares)/inArm, inflated+1/freedom, spread+math.Pow(freedom, -3)
+	}
+	student := distuv.StudentsT{Sigma: 1, Nu: inflated * inflated / spread}
+	widening := student.Quantile(1-c.alpha/2) / distuv.UnitNormal.Quantile(1-c.alpha/2) * math.Sqrt(inflated/plain)
 	return c.method.Power(effect/widening, clusters)
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 	"github.com/evenhand-ab/evenhand/metrics"
 )
@@ -103,7 +104,10 @@ func Solve(b Baseline, s Setting, q Question) (Answer, error) {
 	design := metrics.Design{
 		Variance: b.Variance, ControlShare: s.Weights[0] / pair, Alpha: s.Alpha / float64(max(len(s.Weights)-1, s.AlphaShares)), PlannedUnits: s.PlannedUnits,
 	}
-	p := problem{b, effect, units, s.Power, pair / floats.Sum(s.Weights), design.Alpha}
+	p := problem{b, effect, units, s.Power, pair / floats.Sum(s.Weights), design.Alpha, min(design.ControlShare, 1-design.ControlShare)}
+	if least := math.Ceil(float64(plan.Clustered.Least())/p.pairShare/p.smallerShare - 1e-9); b.Clusters != nil && units > 0 && units < least {
+		return Answer{}, fmt.Errorf("%g clusters decide nothing: each arm needs %d, which takes %g with these weights", units, plan.Clustered.Least(), least)
+	}
 	answer := Answer{Metric: b.Name, Baseline: b.Value, Guardrail: b.Margin > 0, OfClusters: b.Clusters != nil, Fixed: p.plan(design)}
 	answer.Hybrid = p.daily(design, func(d metrics.Design) method { return metrics.Hybrid(d) })
 	answer.Sequential = p.daily(design, func(d metrics.Design) method { return d })
@@ -135,11 +139,13 @@ type problem struct {
 	effect, units, power float64
 	// pairShare is the share of all units that the control and the treatment get.
 	pairShare, alpha float64
+	// smallerShare is the smaller one's of those.
+	smallerShare float64
 }
 
 func (p problem) plan(design method) Plan {
 	if p.Clusters != nil {
-		design = ofClusters{design, p.alpha, p.Clusters.SizeCV}
+		design = ofClusters{design, p.alpha, p.smallerShare, p.Clusters.SizeCV}
 	}
 	switch {
 	case p.units == 0:

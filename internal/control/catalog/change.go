@@ -22,6 +22,8 @@ type Request struct {
 	Reason string
 	// Expect, if set, must accept the present version, which is 0 where there is none.
 	Expect func(version int) bool
+	// Mark, if set, is the same for a request that is sent twice, and for no other.
+	Mark string
 }
 
 // VersionError means that the experiment is not at the version that the writer saw.
@@ -130,7 +132,7 @@ func (c *Catalog) commit(ctx context.Context, r Request, propose proposal) (expe
 			return next, err
 		}
 		entry := Entry{Version: next.Version, Time: now.UTC(), Author: r.Author, Action: action, Reason: r.Reason}
-		if w.History, err = entry.stored(old, next); err != nil {
+		if w.History, err = entry.stored(r.Mark, old, next); err != nil {
 			return next, err
 		}
 		if err := c.write(ctx, view, w); errors.Is(err, store.ErrStale) {
@@ -158,7 +160,7 @@ func formatOf(e experiments.Experiment) int {
 
 func hasNewFields(d experiments.Definition) bool {
 	p, m := d.Decision, d.Model
-	return p.Method != "" || p.CheckEvery != 0 || p.MaxTreatments != 0 || d.Allocation != "" || d.Design != nil ||
+	return p.Method != "" || p.CheckEvery != 0 || p.MaxTreatments != 0 || p.PriorLift != 0 || d.Owner != "" || len(d.Tags) > 0 || d.Allocation != "" || d.Design != nil ||
 		m != nil && (len(m.Metrics)+len(m.Segments)+len(m.Classes) > 0 || m.Amount+m.Judge != "" || m.Costs != nil || m.Label.Gains != nil) ||
 		slices.ContainsFunc(d.Metrics, func(m experiments.Metric) bool {
 			return m.Kind == experiments.Mean || m.After != 0 || m.Where+m.Given+m.Use != ""

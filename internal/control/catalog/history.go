@@ -31,15 +31,47 @@ type Entry struct {
 	Experiment json.RawMessage `json:"experiment"`
 }
 
+// markedEntry is an Entry with the Mark of its request.
+type markedEntry struct {
+	Entry
+	Mark string `json:"mark,omitempty"`
+}
+
 // stored returns the entry as the store keeps it. The first release reads each with all its phases.
-func (h Entry) stored(old *experiments.Experiment, next experiments.Experiment) (document []byte, err error) {
+func (h Entry) stored(mark string, old *experiments.Experiment, next experiments.Experiment) (document []byte, err error) {
 	if old != nil && formatOf(next) > store.FirstFormat {
 		next.Phases = next.Phases[max(0, old.Phase-1):]
 	}
 	if h.Experiment, err = json.Marshal(next); err != nil {
 		return nil, err
 	}
-	return json.Marshal(h)
+	return json.Marshal(markedEntry{h, mark})
+}
+
+// Repeats reports whether an experiment's latest version came of a request with the same Mark.
+func (c *Catalog) Repeats(ctx context.Context, r Request) bool {
+	var latest markedEntry
+	documents, err := c.Store.History(ctx, r.Key)
+	return err == nil && len(documents) > 0 && json.Unmarshal(documents[len(documents)-1], &latest) == nil && latest.Mark == r.Mark && r.Mark != ""
+}
+
+// Version returns an experiment as it once was, but for its earlier phases.
+func (c *Catalog) Version(ctx context.Context, e experiments.Experiment, version int) (then experiments.Experiment, err error) {
+	if version == e.Version {
+		return e, nil
+	}
+	documents, err := c.Store.History(ctx, e.Key)
+	if err != nil {
+		return then, fmt.Errorf("read the history of %s: %w", e.Key, err)
+	}
+	for _, document := range slices.Backward(documents) {
+		var h Entry
+		if json.Unmarshal(document, &h) == nil && h.Version == version {
+			err = json.Unmarshal(h.Experiment, &then)
+			return then, err
+		}
+	}
+	return then, &VersionError{e.Key, e.Version}
 }
 
 // Change is one field's old and new value, as JSON; null where there is none.

@@ -76,6 +76,15 @@ func (c *Catalog) resolve(ctx context.Context, d experiments.Definition, old *ex
 	return used.Resolve(d, old)
 }
 
+// Edited returns what Put would make of an experiment.
+func (c *Catalog) Edited(ctx context.Context, e experiments.Experiment, d experiments.Definition) (experiments.Experiment, error) {
+	d, err := c.resolve(ctx, d, &e)
+	if err != nil {
+		return e, err
+	}
+	return Define(&e, d, c.Now())
+}
+
 // Restart opens a new phase under a definition, with the latest of the library's metrics.
 func (c *Catalog) Restart(ctx context.Context, e experiments.Experiment, d experiments.Definition, now time.Time) (experiments.Experiment, error) {
 	d, err := c.resolve(ctx, d, nil)

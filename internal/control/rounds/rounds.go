@@ -62,6 +62,20 @@ func Define(old *experiments.Experiment, d experiments.Definition) (experiments.
 
 func armKey(round, arm int) string { return fmt.Sprintf("r%d-%d", round, arm+1) }
 
+// Number returns the round of a phase. The keys of its treatments say it, so a phase that repeats a round uses none up.
+func Number(e experiments.Experiment, phase int) (round int) {
+	if _, err := fmt.Sscanf(e.Phases[phase-1].Variants[1].Key, "r%d-", &round); err == nil && round >= 1 && round <= phase {
+		return round
+	}
+	switch {
+	case phase == 1:
+		return 1
+	case e.Phases[phase-2].Variants[1].Key == e.Phases[phase-1].Variants[1].Key:
+		return Number(e, phase-1)
+	}
+	return Number(e, phase-1) + 1
+}
+
 // Candidate is a point to try, and the key of the variant that is to carry it.
 type Candidate struct {
 	Variant string

@@ -43,7 +43,7 @@ type nesting struct {
 // likelyCluster is nil unless the table has a column to follow.
 func likelyCluster(t *table.Table, o *Options) *table.Column {
 	name := t.Likely("city", "region", "market", "cluster", "block", "store", "zone", "geo", "country", "school", "team", "company", "org", "tenant")
-	if name == "" || o.Design != "" || o.Variant == "" || name == o.Unit || name == o.Variant {
+	if name == "" || o.Design != "" && (o.Design != clusterDesign || o.Unit != "") || o.Variant == "" || name == o.Unit || name == o.Variant {
 		return nil
 	}
 	column, _ := t.Column(name) // one that cannot be read gives no hint

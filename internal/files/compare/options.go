@@ -32,7 +32,7 @@ type Options struct {
 	Primary                   string
 	Guardrails, LowerIsBetter []string
 	AbsoluteGuardrails        []string
-	Alpha                     float64
+	Alpha, PriorLift          float64
 	MissingIsZero             bool
 	Task                      string
 	// Each of ClassScores lists one model's columns, with commas.
@@ -139,6 +139,8 @@ func (o *Options) check(tables int) error {
 		return lacks("--truth needs --request, the column that both tables have", "request")
 	case o.Covariate != "" && len(o.Metrics) == 0:
 		return errors.New("--covariate adjusts --metric columns, and none is given")
+	case o.PriorLift != 0 && !(o.PriorLift >= 1e-6 && o.PriorLift <= 1):
+		return errors.New("--prior-lift must be a share from 0.000001 to 1, such as 0.05 for 5%")
 	case !(o.Alpha > 0 && o.Alpha < 1):
 		return errors.New("--alpha must be over 0 and under 1")
 	}

@@ -74,7 +74,7 @@ func (o *Options) plan(in *inputs) (p plan.Plan, specs []metricSpec, err error) 
 	}
 	p = plan.Plan{
 		WeightsAssumed: o.Weights == "", Segments: o.Segments, Method: plan.SingleLook,
-		LowerIsBetter: o.LowerIsBetter, Primary: o.Primary, Alpha: o.Alpha, MaxFPR: o.MaxFPR, EmptyRankingsCount: o.DefaultLabel != nil || o.Input == trecInput, PlannedUnits: plannedUnits,
+		LowerIsBetter: o.LowerIsBetter, Primary: o.Primary, Alpha: o.Alpha, PriorLift: o.PriorLift, MaxFPR: o.MaxFPR, EmptyRankingsCount: o.DefaultLabel != nil || o.Input == trecInput, PlannedUnits: plannedUnits,
 		HasAmounts: o.Amount != "", Judged: o.Judge != "" && o.hasModel(),
 	}
 	if p.Costs, err = o.costs(); err != nil {

@@ -216,3 +216,24 @@ func TestAMergedCellCountsInEachOfItsRows(t *testing.T) {
 	require.EqualValues(t, 1.5, r.Metric("x").Values["control"].Value)
 	require.Contains(t, r.Check("misread_rows").Message, `The sheets ["Sheet1" "copy"] were stacked`)
 }
+
+func TestFortyCitiesDecideUnlessTheirEventsAreRare(t *testing.T) {
+	f, random := folder{T: t, path: t.TempDir()}, rand.New(rand.NewPCG(1, 1))
+	for i := range 1600 {
+		city := i % 40
+		f.rows = append(f.rows, made{"i": i, "city": city, "arm": city % 2, "fare": 20 + 8*float64(city%2) + random.NormFloat64(), "rare": min(1, 20/(i+1))})
+	}
+	rides := f.write("rides.csv", "city,arm,fare,rare", "{city},{arm},{fare},{rare}")
+	cities := f.write("cities.csv", "city,arm,fare,rare", "{city},{arm},{fare},{rare}", func(row made) bool { return row["i"].(int) < 40 })
+	for _, path := range []string{rides, cities} {
+		for metric, want := range map[string]report.Decision{"fare": report.Ship, "fare:mean": report.Ship, "fare/rows": report.Ship, "rare/rows": report.Inconclusive} {
+			primary, _, _ := strings.Cut(metric, ":")
+			r := compareFiles(t, Options{Design: "cluster", Variant: "arm", Control: "0", Unit: "city", Metrics: []string{metric}, Primary: primary}, path)
+			require.Equal(t, want, r.Verdict.Decision, "%s: %s", metric, r.Verdict.Reason)
+			require.Equal(t, want == report.Inconclusive, strings.Contains(r.Verdict.Reason, "25 events"), r.Verdict.Reason)
+		}
+	}
+	r := compareFiles(t, Options{Design: "cluster", Variant: "arm", Control: "0", Unit: "city", Metrics: []string{"fare:p50"}}, rides)
+	require.Equal(t, report.Better, r.Metrics[0].Comparisons["1"].Signal)
+	require.Equal(t, report.Warn, compareFiles(t, Options{Design: "cluster", Variant: "arm", Control: "0", Metrics: []string{"fare"}}, rides).Check("shared_variant").Status)
+}

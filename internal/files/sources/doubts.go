@@ -30,8 +30,8 @@ func (l *load) refuseSharpDrop(made *synced.Load) error {
 	for _, name := range l.last.Rows.Names() {
 		read.Names = []string{name}
 		if had, has := l.last.Rows.Within(read), made.Rows.Within(read); had > 2*has && (had-has > fewRows || isEmptied) {
-			return fmt.Errorf("it gave %s rows of %s, where the last sync had %s, and %w. If it is meant, run: analyzer sync %s --accept-drop",
-				report.Count(has), name, report.Count(had), ErrSharpDrop, l.Name)
+			return fmt.Errorf("it gave %s of %s, where the last sync had %s, and %w. If it is meant, run: analyzer sync %s --accept-drop",
+				report.Plural(has, "row"), name, report.Count(had), ErrSharpDrop, l.Name)
 		}
 	}
 	return nil
@@ -52,7 +52,7 @@ func (l *load) warnings(ctx context.Context, made *synced.Load) (warnings []stri
 			return nil, err
 		}
 		if twins > 0 {
-			warnings = append(warnings, fmt.Sprintf("%s rows are in more than one of its files, and count each time. If the files overlap, give them all an id column, or remove the older files.", report.Count(twins)))
+			warnings = append(warnings, fmt.Sprintf("%s each time. If the files overlap, give them all an id column, or remove the older files.", report.Agreeing(twins, "row is in more than one of its files, and counts", "rows are in more than one of its files, and count")))
 		}
 	}
 	others, err := synced.Open(ctx, l.syncer.Store, l.syncer.Warehouse, func(s synced.State) bool { return s.Name != l.Name })

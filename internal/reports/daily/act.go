@@ -91,7 +91,7 @@ func reweight(weights map[string]float64) catalog.Step {
 }
 
 func openNextRound(e experiments.Experiment, r *report.Report) *action {
-	if e.Tuning == nil || !e.Tuning.Auto || r.Tuning == nil || len(r.Tuning.Next) == 0 || r.Verdict.Held {
+	if e.Tuning == nil || !e.Tuning.Auto || r.Tuning == nil || len(r.Tuning.Next) == 0 || r.Verdict.Held || r.Verdict.Decision == report.Invalid {
 		return nil
 	}
 	return &action{"advance", "", "The next round was opened automatically.", func(e experiments.Experiment, now time.Time) (experiments.Experiment, error) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -62,7 +61,7 @@ func (j *Job) remake(ctx context.Context, e experiments.Experiment, done *progre
 	if err != nil {
 		return err
 	}
-	edits, err := j.editsSince(ctx, e, was)
+	edits, err := j.EditsSince(ctx, e, was.Phase, was.Version)
 	if err != nil {
 		return err
 	}
@@ -82,27 +81,4 @@ func (j *Job) remake(ctx context.Context, e experiments.Experiment, done *progre
 		done.Correction = fmt.Sprintf("Correction: the verdict of %s was %s, now %s, because %s.", was.Date, before, after, strings.Join(causes, "; "))
 	}
 	return nil
-}
-
-// measuring matches the fields of a definition that say what is measured, and how it decides.
-var measuring = regexp.MustCompile(`^(metrics|model|outcome_delay|decision\.(primary|guardrails|alpha)|variants\[\d+\]\.threshold)`)
-
-// editsSince has a clause on each version after a report's that changed those. An earlier phase keeps the definition that it ended with.
-func (j *Job) editsSince(ctx context.Context, e experiments.Experiment, r *report.Report) (clauses []string, err error) {
-	if r.Phase != e.Phase || r.Version >= e.Version {
-		return nil, nil
-	}
-	history, err := j.Catalog.History(ctx, e.Key)
-	for _, entry := range history {
-		var fields []string
-		for _, change := range entry.Changes {
-			if entry.Version > r.Version && measuring.MatchString(change.Field) {
-				fields = append(fields, change.Field)
-			}
-		}
-		if fields != nil {
-			clauses = append(clauses, fmt.Sprintf("version %d changed %s", entry.Version, strings.Join(fields, ", ")))
-		}
-	}
-	return clauses, err
 }

@@ -86,7 +86,7 @@ const longestLine = 3000
 var slackEscaper = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "\n", " ")
 
 func (w Webhook) digest(r *report.Report, occasion, action string) string {
-	verdict := strings.TrimSpace(string(r.Verdict.Decision) + " " + r.Verdict.Variant)
+	verdict := strings.TrimSpace(string(r.Verdict.Decision) + " " + r.Verdict.Subject())
 	if harmful := r.Harmful(); len(harmful) > 0 && r.Verdict.Decision != report.Rollback {
 		verdict = "drop " + strings.Join(harmful, ", ") + "; " + verdict
 	}
@@ -97,7 +97,7 @@ func (w Webhook) digest(r *report.Report, occasion, action string) string {
 			amiss = append(amiss, c.Check+" ("+string(c.Status)+")")
 		}
 	}
-	lines = append(lines, report.Count(r.Units())+" units. Health: "+cmp.Or(strings.Join(amiss, ", "), "ok")+".")
+	lines = append(lines, report.Plural(r.Units(), "unit")+". Health: "+cmp.Or(strings.Join(amiss, ", "), "ok")+".")
 	if w.ConsoleURL != "" {
 		lines = append(lines, strings.TrimRight(w.ConsoleURL, "/")+"/experiments/"+r.Experiment)
 	}

@@ -23,10 +23,10 @@ func Inert(texts ...string) []string {
 
 var formulaStart = regexp.MustCompile(`(^|;)(\s*[=+\-@])`)
 
-func exact(numbers ...report.Number) []string {
+func exact[T ~float64](numbers ...T) []string {
 	cells := make([]string, len(numbers))
 	for i, n := range numbers {
-		if n.Defined() {
+		if report.Number(n).Defined() {
 			cells[i] = strconv.FormatFloat(float64(n), 'g', -1, 64)
 		}
 	}
@@ -37,117 +37,140 @@ var (
 	valueColumns      = []string{"experiment", "date", "verdict", "segment", "segment_value", "metric", "role", "better", "variant", "units", "value", "se"}
 	comparisonColumns = []string{"diff", "diff_se", "ci_low", "ci_high", "p", "p_adjusted", "lift", "lift_low", "lift_high", "sequential_low", "sequential_high", "sequential_p", "signal"}
 	// These follow the note, so that the first release's columns keep their places.
-	verdictColumns = []string{"deciding_low", "deciding_high", "deciding_p", "arm_verdict", "control_value"}
+	verdictColumns = []string{"deciding_low", "deciding_high", "deciding_p", "arm_verdict", "control_value", "health"}
 )
 
 // metricRows are a table of metrics, and what the segment columns say of it.
 type metricRows struct {
 	segment, value string
 	metrics        []report.Metric
+	// variants is nil where they are the report's.
+	variants []report.Variant
 }
 
 func ownRows(r *report.Report) []metricRows { return []metricRows{{metrics: r.Metrics}} }
 
 func segmentRows(r *report.Report) (rows []metricRows) {
 	for _, s := range r.Segments {
-		rows = append(rows, metricRows{s.Attribute, s.Label(), s.Metrics})
+		rows = append(rows, metricRows{segment: s.Attribute, value: s.Label(), metrics: s.Metrics})
 	}
 	return rows
 }
 
 func partRows(parts []part) (rows []metricRows) {
 	for _, p := range parts {
-		rows = append(rows, metricRows{"(view)", p.key, p.Metrics})
+		rows = append(rows, metricRows{segment: "(view)", value: p.key, metrics: p.Metrics})
 	}
 	return rows
 }
 
 func weekRows(r *report.Report) (rows []metricRows) {
 	for _, week := range r.Weeks {
-		rows = append(rows, metricRows{"(week)", week.Start, []report.Metric{week.Metric}})
+		rows = append(rows, metricRows{segment: "(week)", value: week.Start, metrics: []report.Metric{week.Metric}})
 	}
 	return rows
 }
 
 // writeCSV writes a row for each metric and variant, at full precision.
 func writeCSV(out io.Writer, r *report.Report) error {
-	further, furtherCells := furtherColumns(r)
-	rows := [][]string{slices.Concat(valueColumns, comparisonColumns, []string{"note"}, verdictColumns, further)}
+	rows := [][]string{slices.Concat(valueColumns, comparisonColumns, []string{"note"}, verdictColumns)}
+	var figures []csvFigures
 	for _, table := range csvRows(r) {
+		if table.variants == nil {
+			table.variants = r.Variants
+		}
 		for _, m := range table.metrics {
-			for _, variant := range r.Variants {
-				if _, measured := m.Values[variant.Key]; !measured {
+			for _, variant := range table.variants {
+				v, measured := m.Values[variant.Key]
+				if !measured {
 					continue
 				}
-				control := []string{""}
-				v, cells, note, deciding := m.Values[variant.Key], make([]string, len(comparisonColumns)), "", readingCells(nil)
+				f := csvFigures{v, report.Comparison{}, r.OutOfDate}
+				cells, deciding, control := make([]string, len(comparisonColumns)), readingCells(nil), []string{""}
 				if c := m.Comparisons[variant.Key]; c != nil {
-					cells, note, deciding = comparisonCells(c), c.Note, readingCells(new(r.Reading(c.Difference)))
-					control = exact(r.ControlValue(m, variant.Key))
+					f.comparison, cells, deciding, control = *c, comparisonCells(c), readingCells(new(r.Reading(c.Difference))), exact(r.ControlValue(m, variant.Key))
 				}
-				rows = append(rows, slices.Concat(
+				figures, rows = append(figures, f), append(rows, slices.Concat(
 					Inert(r.Experiment, r.Date, string(r.Verdict.Decision), table.segment, table.value, m.Name, m.Role, m.Better, variant.Key),
-					[]string{strconv.Itoa(v.Units)}, exact(v.Value, v.SE), cells, Inert(cmp.Or(v.Note, note)),
-					deciding, Inert(string(r.Verdict.Arms[variant.Key].Decision)), control, furtherCells(v)))
+					[]string{strconv.Itoa(v.Units)}, exact(v.Value, v.SE), cells, Inert(cmp.Or(v.Note, f.comparison.Note)),
+					deciding, Inert(string(r.Verdict.Arms[variant.Key].Decision)), control, Inert(string(r.HealthStatus()))))
 			}
 		}
 	}
+	addOptionalColumns(rows, figures)
 	return csv.NewWriter(out).WriteAll(rows)
 }
 
-// optionalColumns are in a report only if one of its values has them. cells is nil for one that does not.
+// csvFigures are those of one row.
+type csvFigures struct {
+	report.Value
+	comparison report.Comparison
+	outOfDate  string
+}
+
+// optionalColumns are in a report only if one of its rows has them. cells is nil for one that does not.
 var optionalColumns = []struct {
 	names []string
-	cells func(report.Value) []string
+	cells func(csvFigures) []string
 }{
-	{[]string{"value_low", "value_high"}, func(v report.Value) (cells []string) {
-		if v.CI != nil {
-			cells = exact(report.Number(v.CI[0]), report.Number(v.CI[1]))
-		}
-		return cells
+	{[]string{"value_low", "value_high"}, func(f csvFigures) []string {
+		return cellsOf(f.CI, func(ci *report.Interval) []string { return exact(ci[0], ci[1]) })
 	}},
-	{[]string{"threshold"}, func(v report.Value) (cells []string) {
-		if v.OperatingPoint != nil {
-			cells = exact(report.Number(v.OperatingPoint.Threshold))
-		}
-		return cells
+	{[]string{"threshold"}, func(f csvFigures) []string {
+		return cellsOf(f.OperatingPoint, func(p *report.OperatingPoint) []string { return exact(p.Threshold) })
 	}},
-	{[]string{"judge_raw", "labels_alone", "label_factor"}, func(v report.Value) (cells []string) {
-		if v.Judge != nil {
-			cells = exact(v.Judge.Raw, v.Judge.Labels, v.Judge.LabelFactor)
+	{[]string{"judge_raw", "labels_alone", "label_factor"}, func(f csvFigures) []string {
+		return cellsOf(f.Judge, func(j *report.Judge) []string { return exact(j.Raw, j.Labels, j.LabelFactor) })
+	}},
+	{[]string{"margin", "guardrail"}, func(f csvFigures) []string {
+		return cellsOf(f.comparison.Guardrail, func(g *report.Guard) []string { return append(exact(g.Margin), Inert(string(g.State))...) })
+	}},
+	{[]string{"chance_to_beat", "expected_loss", "shrunk_lift", "shrunk_lift_low", "shrunk_lift_high"}, func(f csvFigures) []string {
+		return cellsOf(f.comparison.Bayes, func(b *report.Bayes) []string {
+			return exact(b.ChanceToBeat, b.ExpectedLoss, b.Lift, b.LiftCI[0], b.LiftCI[1])
+		})
+	}},
+	{[]string{"yearly", "yearly_low", "yearly_high"}, func(f csvFigures) []string {
+		return cellsOf(f.comparison.Yearly, func(y *report.Yearly) []string { return exact(y.Value, y.CI[0], y.CI[1]) })
+	}},
+	{[]string{"out_of_date"}, func(f csvFigures) (cells []string) {
+		if f.outOfDate != "" {
+			cells = Inert(f.outOfDate)
 		}
 		return cells
 	}},
 }
 
-func furtherColumns(r *report.Report) (names []string, cells func(report.Value) []string) {
-	used := make([]bool, len(optionalColumns))
-	for i, c := range optionalColumns {
-		eachValue(r, func(_ string, _ int, v report.Value) { used[i] = used[i] || c.cells(v) != nil })
-		if used[i] {
-			names = append(names, c.names...)
-		}
+func cellsOf[T any](part *T, cells func(*T) []string) []string {
+	if part == nil {
+		return nil
 	}
-	return names, func(v report.Value) (row []string) {
-		for i, c := range optionalColumns {
-			if used[i] {
-				row = append(row, append(c.cells(v), make([]string, len(c.names))...)[:len(c.names)]...)
-			}
+	return cells(part)
+}
+
+// addOptionalColumns takes the figures of each row but the header.
+func addOptionalColumns(rows [][]string, figures []csvFigures) {
+	for _, c := range optionalColumns {
+		if !slices.ContainsFunc(figures, func(f csvFigures) bool { return c.cells(f) != nil }) {
+			continue
 		}
-		return row
+		rows[0] = append(rows[0], c.names...)
+		for i, f := range figures {
+			rows[1+i] = append(rows[1+i], append(c.cells(f), make([]string, len(c.names))...)[:len(c.names)]...)
+		}
 	}
 }
 
 func comparisonCells(c *report.Comparison) []string {
-	return slices.Concat(exact(c.Diff, c.SE), readingCells(&report.Reading{CI: c.CI, P: c.P}), exact(report.Number(*cmp.Or(c.PAdjusted, new(math.NaN()))), c.Lift),
-		exact(report.Number(c.LiftCI[0]), report.Number(c.LiftCI[1])), readingCells(c.Sequential), []string{c.Signal})
+	return slices.Concat(exact(c.Diff, c.SE), readingCells(&report.Reading{CI: c.CI, P: c.P}), exact(*cmp.Or(c.PAdjusted, new(math.NaN())), float64(c.Lift), c.LiftCI[0], c.LiftCI[1]),
+		readingCells(c.Sequential), []string{c.Signal})
 }
 
 func readingCells(r *report.Reading) []string {
 	if r == nil {
 		return make([]string, 3)
 	}
-	return exact(report.Number(r.CI[0]), report.Number(r.CI[1]), r.P)
+	return exact(r.CI[0], r.CI[1], float64(r.P))
 }
 
 func writeTablesCSV(out io.Writer, sections []Section) error {

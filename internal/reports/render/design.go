@@ -120,6 +120,9 @@ func draftSection(r *report.Report) Section {
 	if s.Lines = []string{"Interleaved lists: " + report.Count(d.Lists) + "."}; d.Pending > 0 {
 		s.Lines[0] += " Awaiting their window: " + report.Count(d.Pending) + "."
 	}
+	if d.Fallbacks > 0 {
+		s.Lines[0] += " Left out, since a fallback was shown instead: " + report.Count(d.Fallbacks) + "."
+	}
 	for _, key := range variantKeys(r) {
 		s.Table = append(s.Table, []string{key, report.Figure(d.Credit[key]), report.Count(d.WentFirst[key])})
 	}
@@ -130,7 +133,7 @@ func draftSection(r *report.Report) Section {
 func designRows(r *report.Report) (rows []metricRows) {
 	add := func(kind, key, metric, variant string, units int, value float64) {
 		values := map[string]report.Value{variant: {Value: report.Number(value), SE: report.Number(math.NaN()), Units: units}}
-		rows = append(rows, metricRows{kind, key, []report.Metric{{Name: metric, Values: values}}})
+		rows = append(rows, metricRows{segment: kind, value: key, metrics: []report.Metric{{Name: metric, Values: values}}})
 	}
 	d := cmp.Or(r.Design, &report.Design{})
 	for _, c := range d.Clusters {

@@ -59,6 +59,7 @@ func HashSource(content string) string {
 
 // Fragment returns a report from its verdict down, for a page that includes CSS.
 func Fragment(r *report.Report) (template.HTML, error) {
+	r.WithdrawSignals() // the first release left them in
 	return fragment("report", struct {
 		Summary summary
 		Blocks  []block

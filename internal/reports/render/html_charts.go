@@ -2,6 +2,7 @@ package render
 
 import (
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 
@@ -87,17 +88,27 @@ func driftChart(r *report.Report) Chart {
 	if r.Drift == nil {
 		return Chart{}
 	}
-	return Chart{
-		Title: "Each day against the first", Wide: true, X: Axis{Dates: true}, Y: Axis{Label: "PSI", FromZero: true},
-		Series: overlaid(r, func(variant string) (points [][2]float64) {
-			if days := r.Drift.Days[variant]; len(days) > 1 {
-				for _, day := range days {
-					points = append(points, [2]float64{dayNumber(day.Date), day.PSI})
-				}
+	chance := map[float64]float64{}
+	series := overlaid(r, func(variant string) (points [][2]float64) {
+		if days := r.Drift.Days[variant]; len(days) > 1 {
+			for _, day := range days {
+				x := dayNumber(day.Date)
+				points, chance[x] = append(points, [2]float64{x, day.PSI}), max(chance[x], day.ChancePSI)
 			}
-			return points
-		}),
+		}
+		return points
+	})
+	var band [][3]float64
+	for _, x := range slices.Sorted(maps.Keys(chance)) {
+		if chance[x] > 0 {
+			band = append(band, [3]float64{x, 0, chance[x]})
+		}
 	}
+	chart := Chart{Title: "Each day against the first", Wide: true, X: Axis{Dates: true}, Y: Axis{Label: "PSI", FromZero: true}, Series: series}
+	if band != nil {
+		chart.Title, chart.Series[0].Band = chart.Title+", over the band that chance gives", band
+	}
+	return chart
 }
 
 // dailyBlock gives each treatment a chart of its own on one scale, since overlaid bands cannot be told apart.

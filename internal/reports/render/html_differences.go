@@ -10,7 +10,7 @@ import (
 
 // differenceTable sets treatments against the control, with a bar for each interval.
 type differenceTable struct {
-	Subject, Control, Treatment, Interval, P string
+	Subject, Control, Treatment, Interval string
 	// Several says that there is more than one treatment, so that rows name theirs.
 	Several bool
 	Groups  []differenceGroup
@@ -18,24 +18,24 @@ type differenceTable struct {
 
 // differenceGroup is a metric or a segment.
 type differenceGroup struct {
-	Name, Role, Detail string
-	Rows               []differenceRow
+	Name, Role, Detail, Margin string
+	Rows                       []differenceRow
 }
 
 type differenceRow struct {
 	Variant, Control, Value, Diff, Interval, Lift, P, Signal string
 	// Repeated marks a control's value that the row above has too.
 	Repeated, Dropped bool
-	// Broken marks a guardrail that is worse by more than its margin.
-	Broken bool
-	Bar    *bar
+	// Guard is empty except for a guardrail.
+	Guard report.GuardState
+	Bar   *bar
 }
 
-// bar places an interval and its estimate, in percent of a width that has zero in the middle.
-type bar struct{ From, Width, At float64 }
+// bar places an interval and its estimate, in percent of a width that has zero in the middle. Margin is 0 where there is none.
+type bar struct{ From, Width, At, Margin float64 }
 
 func newDifferenceTable(r *report.Report, subject string) *differenceTable {
-	t := &differenceTable{Subject: subject, Control: orIfLong(r.Control, "control"), Treatment: "value", Interval: intervalName(r), P: "p", Several: len(r.Variants) > 2}
+	t := &differenceTable{Subject: subject, Control: orIfLong(r.Control, "control"), Treatment: "value", Interval: intervalName(r), Several: len(r.Variants) > 2}
 	if len(r.Variants) == 2 {
 		t.Treatment = orIfLong(r.Variants[1].Key, "treatment")
 	}
@@ -51,11 +51,14 @@ func (t *differenceTable) in(b block) block {
 	return b
 }
 
-// halfScale is how far from zero a metric's intervals go.
+// halfScale is how far from zero a metric's intervals and margins go.
 func halfScale(r *report.Report, m report.Metric) (far float64) {
 	for _, c := range m.Comparisons {
 		if i := r.Interval(c.Difference); i.Defined() {
 			far = max(far, math.Abs(i[0]), math.Abs(i[1]))
+		}
+		if g := c.Guardrail; g != nil && g.Margin.Defined() {
+			far = max(far, float64(g.Margin))
 		}
 	}
 	return far
@@ -74,7 +77,18 @@ func newDifferenceGroup(r *report.Report, m report.Metric, scale float64) differ
 		}
 		row.Repeated = i > 0 && row.Control == g.Rows[i-1].Control
 		if interval.Defined() && c.Diff.Defined() && scale > 0 {
-			row.Bar = &bar{rounded(place(interval[0])), rounded(place(interval[1]) - place(interval[0])), rounded(place(float64(c.Diff)))}
+			row.Bar = &bar{rounded(place(interval[0])), rounded(place(interval[1]) - place(interval[0])), rounded(place(float64(c.Diff))), 0}
+		}
+		if guard := c.Guardrail; guard != nil {
+			harm := float64(guard.Margin)
+			if m.Better != string(experiments.Lower) {
+				harm = -harm
+			}
+			if row.Guard, g.Margin = guard.State, marginText(guard); row.Bar != nil && guard.Margin.Defined() {
+				row.Bar.Margin = rounded(place(harm))
+			}
+		} else if m.Role != "" && slices.Contains(r.Verdict.Broken[treatment], m.Name) && c.Signal == report.Worse { // all that the first release recorded
+			row.Guard = report.Broken
 		}
 		g.Rows = append(g.Rows, row)
 	}
@@ -82,19 +96,12 @@ func newDifferenceGroup(r *report.Report, m report.Metric, scale float64) differ
 }
 
 func decidingBlock(r *report.Report) block {
-	var decide []report.Metric
-	for _, m := range r.Metrics {
-		if m.Role == report.Primary {
-			decide = slices.Insert(decide, 0, m)
-		} else if m.Role != "" {
-			decide = append(decide, m)
-		}
-	}
+	decide := slices.DeleteFunc(decidingFirst(r), func(m report.Metric) bool { return m.Role == "" })
 	title := "What decides"
 	if r.Verdict.DecidedBy == report.ByFinalLook {
 		title = "The sequential intervals, on all data so far"
 	}
-	caption := "The primary must be better, and a guardrail no worse than its margin. Bars are intervals of the difference from " + r.Control + ", each on its own scale; the line is zero."
+	caption := "The primary must be better, and a guardrail clear of its margin. Bars are differences from " + r.Control + ", each on its own scale; the line is zero, and the dashes a margin."
 	if r.IsInterleaving() {
 		caption = "Over 0, units prefer the treatment's items. The bar is the interval, and the line is zero."
 	}
@@ -126,8 +133,7 @@ func metricsBlock(r *report.Report, title string, metrics []report.Metric, capti
 			g.Detail = "lower is better"
 		}
 		var said []string
-		for i, row := range g.Rows {
-			g.Rows[i].Broken = row.Signal == report.Worse && slices.Contains(r.Verdict.Broken[row.Variant], m.Name)
+		for _, row := range g.Rows {
 			if note := metricNote(r, m, row.Variant); !slices.Contains(said, note) {
 				said = append(said, note)
 				notes.add(note, m.Name)
@@ -140,7 +146,6 @@ func metricsBlock(r *report.Report, title string, metrics []report.Metric, capti
 
 func segmentsBlock(r *report.Report) block {
 	t, scale := newDifferenceTable(r, "segment"), 0.0
-	t.P = "adjusted p"
 	for _, segment := range r.Segments {
 		m, _ := headline(r, segment.Metrics)
 		scale = max(scale, halfScale(r, m))
@@ -151,15 +156,12 @@ func segmentsBlock(r *report.Report) block {
 			continue
 		}
 		g, units := newDifferenceGroup(r, m, scale), segment.Units[r.Control]
-		for i, row := range g.Rows {
-			if g.Rows[i].P = report.PValue(math.NaN()); m.Comparisons[row.Variant].PAdjusted != nil {
-				g.Rows[i].P = report.PValue(*m.Comparisons[row.Variant].PAdjusted)
-			}
+		for _, row := range g.Rows {
 			if !r.Paired {
 				units += segment.Units[row.Variant]
 			}
 		}
-		g.Name, g.Detail = segment.Attribute+" "+segment.Label(), report.Count(units)+" units"
+		g.Name, g.Detail = segment.Attribute+" "+segment.Label(), report.Plural(units, "unit")
 		t.Groups = append(t.Groups, g)
 	}
 	s := segmentsSection(r)

@@ -30,7 +30,6 @@ func plain(s Section) block { return block{Section: s, Folded: len(s.Table) > lo
 func driftBlock(r *report.Report) block {
 	b := plain(driftSection(r))
 	b.Charts = drawable(driftChart(r))
-	b.Notes = append(b.Notes, "KL and PSI are 0 for equal distributions, and need no labels.")
 	return b
 }
 

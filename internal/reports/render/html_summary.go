@@ -13,8 +13,10 @@ import (
 // summary is the top of an HTML report: all that a hurried reader needs.
 type summary struct {
 	report.Verdict
-	Facts []fact
-	Notes []string
+	// Subject is what the decision is about. OutOfDate is the report's.
+	Subject, OutOfDate string
+	Facts              []fact
+	Notes              []string
 	// Scope says what the report covers.
 	Scope          string
 	Faults, Passed []checkView
@@ -38,14 +40,14 @@ func DecisionLabel(d report.Decision) string { return cmp.Or(decisionLabels[d], 
 var signs = map[string]string{
 	string(report.Ship): "✓", string(report.Rollback): "✕", string(report.Invalid): "!", string(report.Continue): "→",
 	string(report.Inconclusive): "≈", string(report.OK): "✓", string(report.Warn): "!", string(report.Fail): "✕",
-	string(report.Prefer): "★", report.Better: "✓", report.Worse: "✕",
+	string(report.Prefer): "★", report.Better: "✓", report.Worse: "✕", string(report.Holds): "✓", string(report.Open): "?", string(report.Broken): "✕",
 }
 
 // Sign is the mark that goes with the colour of a decision, a check's status or a signal.
 func Sign(state any) string { return cmp.Or(signs[fmt.Sprint(state)], "–") }
 
 func summarise(r *report.Report) summary {
-	s := summary{Verdict: r.Verdict, Notes: r.Notes, Scope: "As of " + r.AsOf.UTC().Format(time.DateOnly+" 15:04 UTC")}
+	s := summary{Verdict: r.Verdict, Subject: r.Verdict.Subject(), OutOfDate: r.OutOfDate, Notes: r.Notes, Scope: "As of " + r.AsOf.UTC().Format(time.DateOnly+" 15:04 UTC")}
 	if r.Phase > 0 {
 		s.Scope += fmt.Sprintf(" · phase %d · version %d", r.Phase, r.Version)
 	}
@@ -60,7 +62,7 @@ func summarise(r *report.Report) summary {
 			}
 		}
 	}
-	s.Facts = append(leadFacts(r), unitsFact(r))
+	s.Facts = slices.Concat(leadFacts(r), chanceFacts(r), []fact{unitsFact(r)})
 	if r.Phase > 0 {
 		s.Facts = append(s.Facts, fact{"Days", strings.TrimSuffix(fmt.Sprintf("%.1f", r.Days), ".0"), "with closed windows"})
 	}
@@ -87,10 +89,7 @@ func leadFacts(r *report.Report) []fact {
 	if len(treatments) == 0 {
 		return []fact{{m.Name, figure(control), r.Control}}
 	}
-	treatment := r.Verdict.Variant
-	if len(treatments) == 1 {
-		treatment = treatments[0]
-	}
+	treatment := leadTreatment(r)
 	c := m.Comparisons[treatment]
 	// A large figure would be quoted even from a report that says not to trust it.
 	if m.Role != report.Primary || c == nil || !c.Diff.Defined() || r.Verdict.Decision == report.Invalid {
@@ -105,6 +104,22 @@ func leadFacts(r *report.Report) []fact {
 		detail = "for " + treatment + ", from -1 to 1"
 	}
 	return []fact{{m.Name, change, detail}}
+}
+
+// leadTreatment is empty where there are several, and the verdict names none.
+func leadTreatment(r *report.Report) string {
+	if len(r.Variants) == 2 {
+		return r.Variants[1].Key
+	}
+	return r.Verdict.Variant
+}
+
+func chanceFacts(r *report.Report) []fact {
+	m, _ := headline(r, r.Metrics)
+	if c := m.Comparisons[leadTreatment(r)]; m.Role == report.Primary && c != nil && c.Bayes != nil {
+		return []fact{{"Chance to beat " + orIfLong(r.Control, "the control"), chanceText(c.Bayes.ChanceToBeat), "shrunk lift " + report.SignedPercent(c.Bayes.Lift)}}
+	}
+	return nil
 }
 
 func unitsFact(r *report.Report) fact {

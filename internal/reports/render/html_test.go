@@ -68,7 +68,7 @@ func TestHTMLShowsTheIntervalThatTheVerdictReads(t *testing.T) {
 }
 
 func TestHTMLHasEveryPartInOrder(t *testing.T) {
-	require.Regexp(t, `(?s)id="verdict".*Health.*What decides.*past margin.*Served time.*day by day.*week by week.*ROC.*Precision and recall.*Calibration.*Score distribution.*Confusion.*Segments.*Offline`,
+	require.Regexp(t, `(?s)id="verdict".*Health.*What decides.*broken.*Served time.*day by day.*week by week.*ROC.*Precision and recall.*Calibration.*Score distribution.*Confusion.*Segments.*Offline`,
 		asHTML(t, reportWith(t, "t", measured)))
 }
 

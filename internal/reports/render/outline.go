@@ -27,17 +27,13 @@ func heading(r *report.Report) string {
 	return fmt.Sprintf("%s, phase %d, version %d, as of %s", r.Experiment, r.Phase, r.Version, r.AsOf.UTC().Format(time.DateOnly+" 15:04 UTC"))
 }
 
-func verdictTitle(v report.Verdict) string {
-	if v.Variant != "" {
-		return string(v.Decision) + " " + v.Variant
-	}
-	return string(v.Decision)
-}
-
 func (s Section) empty() bool { return len(s.Lines) == 0 && len(s.Table) < 2 }
 
 func verdictSection(r *report.Report) Section {
-	s := Section{Title: "Verdict: " + verdictTitle(r.Verdict), Lines: slices.Concat([]string{r.Verdict.Reason}, r.Notes)}
+	s := Section{Title: strings.TrimSpace("Verdict: " + string(r.Verdict.Decision) + " " + r.Verdict.Subject()), Lines: slices.Concat([]string{r.Verdict.Reason}, r.Notes)}
+	if r.OutOfDate != "" {
+		s.Title, s.Lines = s.Title+" (out of date)", slices.Insert(s.Lines, 0, r.OutOfDate)
+	}
 	if look, found := lookFact(r); found {
 		s.Notes = []string{fmt.Sprintf("%s: %s (%s).", look.Label, look.Value, look.Detail)}
 	}
@@ -103,8 +99,8 @@ func variantsSection(r *report.Report) Section {
 	}
 	o := cmp.Or(r.Ownership, &report.Ownership{})
 	if o.LinkedIDs > 0 {
-		s.Notes = append(s.Notes, fmt.Sprintf("%s outcomes came through links. Of %s linked ids, %s belong to several exposed units.",
-			report.Count(o.ThroughLinks), report.Count(o.LinkedIDs), report.Count(o.SharedIDs)))
+		s.Notes = append(s.Notes, fmt.Sprintf("%s came through links. Of %s, %s belong to several exposed units.",
+			report.Plural(o.ThroughLinks, "outcome"), report.Plural(o.LinkedIDs, "linked id"), report.Count(o.SharedIDs)))
 	}
 	if o.NoPrediction+o.SeveralUnits > 0 {
 		s.Notes = append(s.Notes, fmt.Sprintf("Of the outcomes that name only a request, %s match no prediction here, and %s match several units.",

@@ -1,6 +1,8 @@
 package render
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -38,12 +40,15 @@ func comparisonSection(p part, treatment string) Section {
 		Title: treatment + " against " + r.Control,
 		Table: [][]string{{"metric", orIfLong(r.Control, "control"), orIfLong(treatment, "treatment"), "diff", intervalName(r), "lift", "p", ""}},
 	}
-	notes := noteGroups{}
+	notes, guards := noteGroups{}, []string(nil)
 	for _, m := range r.Metrics {
 		c := m.Comparisons[treatment]
 		s.Table = append(s.Table, slices.Concat(
 			[]string{m.Name + roleMarks[m.Role], figure(r.ControlValue(m, treatment)), report.Figure(float64(m.Values[treatment].Value))},
 			differenceCells(r, c.Difference), []string{c.Signal}))
+		if g := c.Guardrail; g != nil {
+			guards = append(guards, fmt.Sprintf("Guardrail %s, margin %s: %s.", m.Name, marginText(g), cmp.Or(string(g.State), "not read")))
+		}
 		notes.add(metricNote(r, m, treatment), m.Name)
 	}
 	if date := r.Variants[1+slices.Index(r.Treatments(), treatment)].Dropped; date != "" {
@@ -54,7 +59,7 @@ func comparisonSection(p part, treatment string) Section {
 	} else if slices.ContainsFunc(r.Metrics, func(m report.Metric) bool { return m.Role != "" }) {
 		s.Notes = append(s.Notes, "(P) primary, (G) guardrail. Other metrics decide nothing.")
 	}
-	s.Notes = append(s.Notes, notes.lines()...)
+	s.Notes = slices.Concat(guards, s.Notes, notes.lines())
 	return s
 }
 
@@ -74,6 +79,9 @@ func metricNote(r *report.Report, m report.Metric, treatment string) string {
 		if note := m.Values[key].Note; note != "" {
 			return "in " + key + ", " + note
 		}
+	}
+	if r.Design != nil && m.Comparisons[treatment].Unadjusted != nil {
+		return "the difference allows for how the arms' " + map[bool]string{true: "regions and hours differ", false: "clusters differed before the start"}[r.Design.Schedule != nil] + ", and the two values do not"
 	}
 	return ""
 }
@@ -151,8 +159,8 @@ func headline(r *report.Report, metrics []report.Metric) (report.Metric, bool) {
 
 func segmentsSection(r *report.Report) Section {
 	s := Section{
-		Table: [][]string{{"segment", "variant", "units", "diff", intervalName(r), "adjusted p", ""}},
-		Notes: []string{"Segments decide nothing. The JSON report has their other metrics."},
+		Table: [][]string{{"segment", "variant", "units", "diff", intervalName(r), "p", ""}},
+		Notes: []string{"Segments decide nothing. A reading also allows for how many there are. The JSON report has their other metrics."},
 	}
 	for _, segment := range r.Segments {
 		m, found := headline(r, segment.Metrics)
@@ -161,13 +169,10 @@ func segmentsSection(r *report.Report) Section {
 		}
 		s.Title = "Segments: " + m.Name
 		for _, treatment := range r.Treatments() {
-			c, adjusted := m.Comparisons[treatment], "n/a"
-			if c.PAdjusted != nil {
-				adjusted = report.PValue(*c.PAdjusted)
-			}
+			c := m.Comparisons[treatment]
 			s.Table = append(s.Table, []string{
 				segment.Attribute + " " + segment.Label(), treatment, report.Count(segment.Units[treatment]),
-				report.Signed(float64(c.Diff)), r.Interval(c.Difference).String(), adjusted, c.Signal,
+				report.Signed(float64(c.Diff)), r.Interval(c.Difference).String(), shownP(r, c.Difference), c.Signal,
 			})
 		}
 	}

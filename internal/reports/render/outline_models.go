@@ -162,12 +162,17 @@ func classesSection(r *report.Report) Section {
 }
 
 func driftSection(r *report.Report) Section {
-	s := Section{Title: "Drift in predictions", Table: [][]string{{"of", "from", "KL", "KL reversed", "PSI"}}}
+	s := Section{Title: "Drift in predictions", Table: [][]string{{"of", "from", "KL", "KL reversed", "PSI", "by chance", ""}}}
 	if r.Drift == nil {
 		return s
 	}
+	s.Notes = []string{"KL and PSI are 0 for equal distributions. With no drift, PSI stays under the chance figure 19 times in 20; less often if a unit's predictions are alike."}
 	add := func(of, from string, d report.Divergence) {
-		s.Table = append(s.Table, []string{of, from, report.Figure(d.KL), report.Figure(d.KLReverse), report.Figure(d.PSI)})
+		chance, reading := "n/a", ""
+		if d.ChancePSI > 0 {
+			chance, reading = report.Figure(d.ChancePSI), map[bool]string{false: "within chance", true: "beyond chance"}[d.PSI > d.ChancePSI]
+		}
+		s.Table = append(s.Table, []string{of, from, report.Figure(d.KL), report.Figure(d.KLReverse), report.Figure(d.PSI), chance, reading})
 	}
 	for _, treatment := range r.Treatments() {
 		if d, measured := r.Drift.Variants[treatment]; measured {

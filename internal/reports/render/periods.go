@@ -66,7 +66,7 @@ func periodRows(r *report.Report) (rows []metricRows) {
 		for _, v := range r.Variants {
 			share.Values[v.Key] = report.Value{Value: report.Number(p.Shares[v.Key]), SE: report.Number(math.NaN()), Units: p.Units[v.Key]}
 		}
-		rows = append(rows, metricRows{"(period)", p.Start.Format(time.RFC3339), []report.Metric{share}})
+		rows = append(rows, metricRows{segment: "(period)", value: p.Start.Format(time.RFC3339), metrics: []report.Metric{share}})
 	}
 	return rows
 }

@@ -29,6 +29,9 @@ var formats = []Format{
 
 // Write writes a report.
 func (f Format) Write(w io.Writer, r *report.Report) error {
+	if f.sections != nil { // JSON is a report as it was stored
+		r.WithdrawSignals()
+	}
 	if f.report != nil {
 		return f.report(w, r)
 	}

@@ -24,18 +24,19 @@ var reportSections = []reportSection{
 	{text: one(variantsSection)},
 	{text: one(periodsSection), csv: periodRows},
 	everywhere(valuesSection),
-	{text: one(searchSection), html: one(searchBlock)},
+	{text: one(searchSection), html: one(searchBlock), csv: searchRows},
 	ofParts(decidingParts),
 	{text: ownComparisons, html: one(decidingBlock), csv: ownRows},
 	ofParts(otherParts),
+	{text: one(plainTermsSection), html: one(plainTermsBlock)},
 	{text: one(designSection), html: one(designBlock), csv: designRows},
 	everywhere(judgeSection),
 	everywhere(operatingPointsSection),
 	{html: one(dailyBlock)},
 	{html: one(periodsBlock)},
-	{text: one(weeksSection), html: plainly(weeksSection), csv: weekRows},
+	{text: one(weeksSection), html: aside(plainly(weeksSection), "time_consistency"), csv: weekRows},
 	{html: otherMetricBlocks},
-	everywhere(otherViewsSection),
+	{text: one(otherViewsSection), html: aside(plainly(otherViewsSection))},
 	{html: one(curvesBlock)},
 	{text: confusionSections, html: one(confusionBlock)},
 	everywhere(classesSection),
@@ -44,7 +45,7 @@ var reportSections = []reportSection{
 	{text: one(segmentsSection), html: one(segmentsBlock), csv: segmentRows},
 	everywhere(segmentValuesSection),
 	everywhere(offlineSection),
-	{text: one(driftSection), html: one(driftBlock)},
+	{text: one(driftSection), html: aside(one(driftBlock))},
 	{html: plainly(variantsSection)},
 }
 
@@ -54,6 +55,18 @@ func one[T any](of func(*report.Report) T) func(*report.Report) []T {
 
 func plainly(of func(*report.Report) Section) func(*report.Report) []block {
 	return one(func(r *report.Report) block { return plain(of(r)) })
+}
+
+// aside folds what a reader who came for a verdict can pass over, unless one of the checks points to it.
+func aside(of func(*report.Report) []block, checks ...string) func(*report.Report) []block {
+	return func(r *report.Report) []block {
+		blocks := of(r)
+		warns := slices.ContainsFunc(r.Health, func(c report.Check) bool { return c.Status != report.OK && slices.Contains(checks, c.Check) })
+		for i := range blocks {
+			blocks[i].Folded = blocks[i].Folded || r.Verdict.Decision != report.None && !warns
+		}
+		return blocks
+	}
 }
 
 // everywhere is for words and a table, which look alike in text and in HTML.
@@ -87,9 +100,9 @@ func textSections(r *report.Report) []Section {
 
 func htmlBlocks(r *report.Report) []block {
 	if r.Units() == 0 {
-		return []block{{Section: Section{Title: "No data yet", Lines: []string{
+		return slices.DeleteFunc([]block{{Section: Section{Title: "No data yet", Lines: []string{
 			"No unit had been counted by the time of this report. Metrics and charts appear once there are some.",
-		}}}, plain(variantsSection(r))}
+		}}}, searchBlock(r), plain(variantsSection(r))}, block.empty)
 	}
 	return slices.DeleteFunc(gather(r, func(s reportSection) func(*report.Report) []block { return s.html }), block.empty)
 }

@@ -121,7 +121,7 @@ func measureColumns(rows [][]string) (widths, least []int, figures []bool) {
 	return widths, least, figures
 }
 
-var figurePattern = regexp.MustCompile(`^(n/a|[-+<]?[\d,.]{1,20}(e[-+]\d+)?%?( to [-+]?[\d,.]{1,20}(e[-+]\d+)?)?)?$`)
+var figurePattern = regexp.MustCompile(`^(n/a|[-+<>]?[\d,.]{1,20}(e[-+]\d+)?%?( to [-+]?[\d,.]{1,20}(e[-+]\d+)?%?)?)?$`)
 
 func isFigure(cell string) bool { return figurePattern.MatchString(cell) }
 

@@ -46,6 +46,8 @@ type Draft struct {
 	// Lists leaves out the Pending ones, whose window is still open.
 	Lists   int `json:"lists"`
 	Pending int `json:"pending"`
+	// Fallbacks counts those that were never shown, and are left out too.
+	Fallbacks int `json:"fallbacks,omitempty"`
 	// WentFirst counts those in which it had the first item that the rankers disagreed on.
 	WentFirst map[string]int     `json:"went_first"`
 	Credit    map[string]float64 `json:"credit"`

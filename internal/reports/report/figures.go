@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/dustin/go-humanize"
 )
 
@@ -63,6 +65,14 @@ func SignedPercent(share float64) string {
 
 // Count writes a whole number with thousands separators.
 func Count(n int) string { return humanize.Comma(int64(n)) }
+
+// Plural writes a count with a noun that is given in the singular.
+func Plural(n int, noun string) string { return Agreeing(n, noun, "") }
+
+// Agreeing writes a count with the words that fit it, such as "row is" or "rows are".
+func Agreeing(n int, one, many string) string {
+	return Count(n) + " " + english.PluralWord(n, one, many)
+}
 
 // PValue writes a p-value to two significant digits.
 func PValue(p float64) string {

@@ -94,6 +94,10 @@ type Comparison struct {
 	// Uncapped is the difference without the cap, and Unadjusted without CUPED.
 	Uncapped   *Difference `json:"uncapped,omitempty"`
 	Unadjusted *Difference `json:"unadjusted,omitempty"`
+	// Guardrail is set for a metric that is one. Bayes and Yearly are nil where the metric can decide nothing, or the control is near 0.
+	Guardrail *Guard  `json:"guardrail,omitempty"`
+	Bayes     *Bayes  `json:"bayes,omitempty"`
+	Yearly    *Yearly `json:"yearly,omitempty"`
 }
 
 // The signals.

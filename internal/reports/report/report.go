@@ -46,6 +46,8 @@ type Report struct {
 	Sources []Source `json:"sources,omitempty"`
 	Metrics []Metric `json:"metrics"`
 	Verdict Verdict  `json:"verdict"`
+	// OutOfDate says what has been done to the experiment since. It is set when the latest report is read, and never stored.
+	OutOfDate string `json:"out_of_date,omitempty"`
 	// FinalLook is set under the hybrid method.
 	FinalLook *FinalLook `json:"final_look,omitempty"`
 	Views     []View     `json:"views,omitempty"`

@@ -9,15 +9,18 @@ import (
 	"strings"
 )
 
-// Tuning is a search on live traffic, up to this report's round, which is its phase.
+// Tuning is a search on live traffic, up to this report's round. Each round is a phase, or several if it was repeated.
 type Tuning struct {
 	Metric string `json:"metric"`
-	// Rounds counts those planned, with the last.
+	// Round is 0 in a report of the first release. Rounds counts those planned, with the last.
+	Round  int `json:"round,omitempty"`
 	Rounds int `json:"rounds"`
 	// Last is set in the round that tests the best point alone.
 	Last   bool    `json:"last"`
 	Trials []Trial `json:"trials"`
-	// Next holds the treatments proposed for the next round, once this one is over.
+	// Best is the best so far that broke no guardrail, by a fit that a lucky draw does not win by itself.
+	Best *Trial `json:"best,omitempty"`
+	// Next holds the treatments proposed for the next round, once this one is over. For one that is invalid, it holds the same again.
 	Next []Candidate `json:"next,omitempty"`
 }
 
@@ -35,6 +38,8 @@ type Trial struct {
 	SE    Number `json:"se"`
 	// Broken names the guardrails that it broke.
 	Broken []string `json:"broken,omitempty"`
+	// Invalid is set where the health of its round failed, so that the search passed over it.
+	Invalid bool `json:"invalid,omitempty"`
 }
 
 // Parameter writes a parameter's value for people.

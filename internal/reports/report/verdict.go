@@ -1,6 +1,9 @@
 package report
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // Status is the result of a health check.
 type Status string
@@ -68,7 +71,9 @@ const (
 type Verdict struct {
 	Decision Decision `json:"decision"`
 	Variant  string   `json:"variant,omitempty"`
-	Reason   string   `json:"reason"`
+	// Settings has the parameters of a Variant that a search found.
+	Settings string `json:"settings,omitempty"`
+	Reason   string `json:"reason"`
 	// DecidedBy names the interval behind any decision but Continue, None and Invalid.
 	DecidedBy string `json:"decided_by,omitempty"`
 	// Held is set while lost events or a stale source could change the result, and HeldBy names their checks.
@@ -80,6 +85,9 @@ type Verdict struct {
 	// Broken lists, by treatment, the guardrails that are worse by more than their margin.
 	Broken map[string][]string `json:"broken,omitempty"`
 }
+
+// Subject follows the decision in a heading. The key of a search's last treatment would tell nobody what to ship.
+func (v Verdict) Subject() string { return cmp.Or(v.Settings, v.Variant) }
 
 // The intervals that can decide.
 const (

@@ -4,16 +4,12 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
-	"github.com/evenhand-ab/evenhand/internal/base/features"
 	"github.com/evenhand-ab/evenhand/internal/control/catalog"
-	"github.com/evenhand-ab/evenhand/internal/control/readers"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
 
@@ -51,60 +47,6 @@ func (r *Reporter) Reweight(ctx context.Context, request catalog.Request, change
 	return done, err
 }
 
-// Warning says what someone who changes an experiment should know, or is empty.
-func (r *Reporter) Warning(ctx context.Context, before, after experiments.Experiment) string {
-	if before.Phase == 0 {
-		return ""
-	}
-	now := r.Now()
-	warnings := []string{plan.Forfeit(before, after, now)}
-	was, is := before.Phases[before.Phase-1].Periods, after.Phases[after.Phase-1].Periods
-	switch {
-	case after.Winner != before.Winner && after.Winner != "" && after.Weights()[after.Winner] == 0:
-		warnings = append(warnings, after.Winner+" was dropped, and every eligible unit now gets it.")
-	case after.Phase > before.Phase:
-		warnings = append(warnings, BackToTheDefinition(before, after))
-	case len(is) > len(was) && !is[len(is)-1].Elsewhere:
-		// A store that is away has failed the change already.
-		if seen, _ := readers.Of(ctx, r.Store, features.Periods); now.Sub(seen.Last) < lately {
-			warnings = append(warnings, outdatedSDKs(features.Periods, seen))
-		}
-		warnings = append(warnings, r.heldOut(after, is[len(is)-1].Start))
-		if after.Allocation == experiments.Thompson {
-			warnings = append(warnings, "Thompson sampling will set the shares of the live variants again after a daily report.")
-		}
-	}
-	return strings.Join(slices.DeleteFunc(warnings, func(warning string) bool { return warning == "" }), " ")
-}
-
-// heldOut names the experiments from which a holdout took units at a time.
-func (r *Reporter) heldOut(holdout experiments.Experiment, at time.Time) string {
-	var keys []string
-	for _, e := range r.Catalog.View().All {
-		if e.Holdout == holdout.Key && e.Phase > 0 &&
-			slices.Contains(plan.WithHoldout(e, e.Phase, holdout).Phases[e.Phase-1].Changes, experiments.Change{Time: at, Field: plan.HoldoutChange}) {
-			keys = append(keys, e.Key)
-		}
-	}
-	if len(keys) == 0 {
-		return ""
-	}
-	return "A larger control in this holdout takes enrolled units from their variant in " + strings.Join(keys, ", ") + ", which dilutes any effect there."
-}
-
-// BackToTheDefinition is the Warning on restarting a phase that was reweighted, or empty.
-func BackToTheDefinition(before, after experiments.Experiment) string {
-	if len(before.Phases[before.Phase-1].Periods) == 0 {
-		return ""
-	}
-	warning, was, is := "The new phase has the weights of the definition, not those that the last one ended with.", before.Weights(), after.Weights()
-	back := slices.DeleteFunc(slices.Sorted(maps.Keys(was)), func(key string) bool { return was[key] > 0 || is[key] == 0 })
-	if len(back) > 0 {
-		warning += " That brings back what was dropped: " + strings.Join(back, ", ") + "."
-	}
-	return warning
-}
-
 // Backdated guards a step that takes effect at a past time, unless that is zero: this service must have enrolled nobody since.
 func (r *Reporter) Backdated(ctx context.Context, at time.Time, step catalog.Step) catalog.Step {
 	return func(e experiments.Experiment, now time.Time) (experiments.Experiment, error) {
@@ -123,7 +65,7 @@ func (r *Reporter) Backdated(ctx context.Context, at time.Time, step catalog.Ste
 
 // enrolledSince counts the units that this service has enrolled in the latest phase.
 func (r *Reporter) enrolledSince(ctx context.Context, e experiments.Experiment, since time.Time) (uint64, error) {
-	opened, err := r.whenOpened(ctx, e)
+	opened, err := r.whenOpened(ctx, e.Key, e.Phase)
 	if err != nil {
 		return 0, err
 	}
@@ -141,12 +83,12 @@ func (r *Reporter) enrolledSince(ctx context.Context, e experiments.Experiment, 
 	return r.Warehouse.Enrolled(ctx, e.Key, e.Phase, since)
 }
 
-// whenOpened returns when the latest phase was asked for, which for a backdated one is after its start.
-func (r *Reporter) whenOpened(ctx context.Context, e experiments.Experiment) (opened time.Time, err error) {
-	history, err := r.Catalog.History(ctx, e.Key)
+// whenOpened returns when a phase was asked for, which for a backdated one is after its start.
+func (r *Reporter) whenOpened(ctx context.Context, key string, phase int) (opened time.Time, err error) {
+	history, err := r.Catalog.History(ctx, key)
 	for _, entry := range slices.Backward(history) {
 		var version struct{ Phase int }
-		if err := json.Unmarshal(entry.Experiment, &version); err != nil || version.Phase != e.Phase {
+		if err := json.Unmarshal(entry.Experiment, &version); err != nil || version.Phase < phase {
 			return opened, err
 		}
 		opened = entry.Time

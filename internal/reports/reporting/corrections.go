@@ -29,7 +29,7 @@ func (r *Reporter) Corrections(ctx context.Context, e experiments.Experiment, of
 	read := eventsRead(p)
 	for _, c := range corrections {
 		if c.Touches(read.rows.Names, read.from, read.asOf) {
-			clauses = append(clauses, fmt.Sprintf("on %s, %s events were %s", c.Time.Format(time.DateOnly), report.Count(int(c.Rows)), c.What))
+			clauses = append(clauses, fmt.Sprintf("on %s, %s %s", c.Time.Format(time.DateOnly), report.Agreeing(int(c.Rows), "event was", "events were"), c.What))
 		}
 	}
 	return clauses, nil

@@ -35,7 +35,14 @@ func (r *Reporter) LastHarmCheck(ctx context.Context, key string) (HarmCheck, er
 
 // KeepHarmCheck stores one as the latest.
 func (r *Reporter) KeepHarmCheck(ctx context.Context, key string, check HarmCheck) error {
-	return store.PutJSON(ctx, r.Store, harmFolder, key, check)
+	last, err := r.LastHarmCheck(ctx, key)
+	if err == nil {
+		err = store.PutJSON(ctx, r.Store, harmFolder, key, check)
+	}
+	if err != nil || last.Report == nil && check.Report == nil {
+		return err
+	}
+	return r.noteChange(ctx, key, Name{})
 }
 
 // FindHarm reads the deciding metrics, on the sequence alone. It returns nil unless a live treatment is harmful, and never a verdict to ship.

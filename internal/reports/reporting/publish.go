@@ -42,5 +42,5 @@ func (r *Reporter) keep(ctx context.Context, made *report.Report) error {
 	if err := store.PutJSON(ctx, r.Store, inFolder, name, made); err != nil {
 		return fmt.Errorf("store the report: %w", err)
 	}
-	return nil
+	return r.noteChange(ctx, made.Experiment, NameOf(made))
 }

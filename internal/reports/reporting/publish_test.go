@@ -21,7 +21,7 @@ func newReporter(t *testing.T) *Reporter {
 func made(day, hour, phase int, primary string, losses ...report.Loss) *report.Report {
 	asOf := time.Date(2026, 3, day, hour, 0, 0, 0, time.UTC)
 	return &report.Report{
-		Experiment: "e", Phase: phase, AsOf: asOf, Date: asOf.Format(time.DateOnly), Losses: losses,
+		Experiment: "e", Phase: phase, AsOf: asOf, Date: asOf.Format(time.DateOnly), Losses: losses, Variants: []report.Variant{{Key: "a"}, {Key: "b"}},
 		Metrics: []report.Metric{{Name: primary, Role: report.Primary}},
 	}
 }

@@ -34,6 +34,8 @@ type Reporter struct {
 	Now       func() time.Time
 	// Ship moves this machine's spooled events to the warehouse.
 	Ship func(context.Context) error
+
+	digests digestCache
 }
 
 // Scope says what a report covers.
@@ -200,9 +202,13 @@ func (r *Reporter) phase(ctx context.Context, e experiments.Experiment, of readi
 		return nil, err
 	}
 	defer leave()
+	priors, err := r.priors(ctx, planned.Experiment, of.phase)
+	if err != nil {
+		return nil, fmt.Errorf("read the results of past experiments: %w", err)
+	}
 	sources, checks := audit.sources()
 	made, err := analysis.Live{
-		Phase: planned, Source: audit.events, Unclaimed: audit.events.Unclaimed, Checks: checks, DecidingOnly: of.harmOnly, SequenceOnly: of.harmOnly,
+		Phase: planned, Priors: priors, Source: audit.events, Unclaimed: audit.events.Unclaimed, Checks: checks, DecidingOnly: of.harmOnly, SequenceOnly: of.harmOnly,
 		Losses: func() ([]report.Loss, error) { return r.losses(ctx, audit, of.inherited) },
 	}.Report(ctx)
 	if err != nil {

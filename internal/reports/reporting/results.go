@@ -37,12 +37,7 @@ func (r *Reporter) CopyResults(ctx context.Context, key string, changed Name) {
 }
 
 func resultsOf(r *report.Report) (rows []warehouse.Result) {
-	health := report.OK
-	for _, c := range r.Health {
-		if c.Status != report.OK && health != report.Fail {
-			health = c.Status
-		}
-	}
+	health := r.HealthStatus()
 	for _, m := range r.Metrics {
 		for _, variant := range r.Variants {
 			v := m.Values[variant.Key]

@@ -159,6 +159,10 @@ type Summary struct {
 	Verdict report.Verdict `json:"verdict"`
 }
 
+func summaryOf(r *report.Report) Summary {
+	return Summary{r.Date, r.AsOf, r.Phase, r.Units(), r.Verdict}
+}
+
 // Summaries lists the stored reports of a phase, or of all if that is 0, newest first.
 func (r *Reporter) Summaries(ctx context.Context, key string, phase int) ([]Summary, error) {
 	names, err := r.Names(ctx, key, phase)
@@ -172,7 +176,7 @@ func (r *Reporter) Summaries(ctx context.Context, key string, phase int) ([]Summ
 		if err != nil {
 			return nil, err
 		}
-		summaries = append(summaries, Summary{name.Date, stored.AsOf, stored.Phase, stored.Units(), stored.Verdict})
+		summaries = append(summaries, summaryOf(stored))
 	}
 	return summaries, nil
 }

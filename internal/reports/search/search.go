@@ -31,12 +31,12 @@ func Review(e experiments.Experiment, reports []*report.Report) error {
 	if err != nil {
 		return err
 	}
-	r.Tuning = &report.Tuning{Metric: primary.Name, Rounds: e.Tuning.Rounds + 1, Last: r.Treatments()[0] == rounds.BestKey}
+	r.Tuning = &report.Tuning{Metric: primary.Name, Round: rounds.Number(e, r.Phase), Rounds: e.Tuning.Rounds + 1, Last: r.Treatments()[0] == rounds.BestKey}
 	measured := false
 	for _, round := range reports {
-		for _, t := range trials(e.Phases[round.Phase-1], round, primary.Name, space) {
+		for _, t := range trials(e, round, primary.Name, space) {
 			r.Tuning.Trials = append(r.Tuning.Trials, t)
-			if round.Verdict.Decision == report.Invalid || !t.Diff.Defined() || !(t.SE > 0) {
+			if t.Invalid || !t.Diff.Defined() || !(t.SE > 0) {
 				continue
 			}
 			// A payload that was edited out of the space tells the search nothing.
@@ -44,11 +44,20 @@ func Review(e experiments.Experiment, reports []*report.Report) error {
 			measured = measured || err == nil && round == r
 		}
 	}
-	if r.Tuning.Last {
-		r.Notes = append(r.Notes, "This is the last round. It tests the best point on fresh data, so its gain is free of the winner's curse.")
+	r.Tuning.Best = bestOf(r.Tuning.Trials, searcher)
+	own := r.Tuning.Trials[len(r.Tuning.Trials)-len(r.Treatments()):]
+	if r.Verdict.Decision == report.Invalid {
+		for _, t := range own {
+			r.Tuning.Next = append(r.Tuning.Next, t.Candidate)
+		}
+		r.Verdict.Reason += " Once the cause is mended, advance repeats this round with the same points, and no round is used up."
 		return nil
 	}
-	if r.Verdict.Decision == report.Invalid {
+	if r.Tuning.Last {
+		if r.Verdict.Decision == report.Ship {
+			r.Verdict.Settings = own[0].Settings()
+		}
+		r.Notes = append(r.Notes, "This is the last round. It tests the best point on fresh data, so its gain is free of the winner's curse.")
 		return nil
 	}
 	outlook := fmt.Sprintf("It has counted %.1f of its %d days.", r.Days, e.Tuning.Days)
@@ -68,13 +77,23 @@ func Review(e experiments.Experiment, reports []*report.Report) error {
 			}
 		}
 	}
-	r.Verdict.Reason = strings.TrimSpace(fmt.Sprintf("%s Round %d of %d searches for the best parameters. %s", strings.TrimSpace(r.Verdict.Reason), r.Phase, r.Tuning.Rounds, outlook))
+	r.Verdict.Reason = strings.TrimSpace(fmt.Sprintf("%s Round %d of %d searches for the best parameters. %s", strings.TrimSpace(r.Verdict.Reason), r.Tuning.Round, r.Tuning.Rounds, outlook))
+	return nil
+}
+
+func bestOf(trials []report.Trial, searcher *tuning.Searcher) *report.Trial {
+	best, found := searcher.Best()
+	for _, t := range trials {
+		if found && !t.Invalid && float64(t.Diff) == best.Value && float64(t.SE) == best.Noise {
+			return &t
+		}
+	}
 	return nil
 }
 
 func proposeNext(r *report.Report, searcher *tuning.Searcher, t *experiments.Tuning) (outlook string) {
-	if r.Phase < t.Rounds {
-		for _, c := range rounds.Propose(searcher, r.Phase+1, t.Arms) {
+	if r.Tuning.Round < t.Rounds {
+		for _, c := range rounds.Propose(searcher, r.Tuning.Round+1, t.Arms) {
 			r.Tuning.Next = append(r.Tuning.Next, report.Candidate(c))
 		}
 		if len(r.Tuning.Next) > 0 {
@@ -89,13 +108,14 @@ func proposeNext(r *report.Report, searcher *tuning.Searcher, t *experiments.Tun
 	return "The search is over, and a last round with the best point alone is proposed."
 }
 
-func trials(phase experiments.Phase, r *report.Report, metric string, space tuning.Space) (all []report.Trial) {
-	for _, v := range phase.Variants[1:] {
+func trials(e experiments.Experiment, r *report.Report, metric string, space tuning.Space) (all []report.Trial) {
+	for _, v := range e.Phases[r.Phase-1].Variants[1:] {
 		var params map[string]any
 		_ = json.Unmarshal(v.Payload, &params) // any other payload has no parameters
 		maps.DeleteFunc(params, func(name string, _ any) bool { _, tuned := space[name]; return !tuned })
 		nan := report.Number(math.NaN())
-		t := report.Trial{Candidate: report.Candidate{Variant: v.Key, Params: params}, Round: r.Phase, Diff: nan, SE: nan, Broken: r.Verdict.Broken[v.Key]}
+		t := report.Trial{Candidate: report.Candidate{Variant: v.Key, Params: params}, Round: rounds.Number(e, r.Phase), Diff: nan, SE: nan}
+		t.Broken, t.Invalid = r.Verdict.Broken[v.Key], r.Verdict.Decision == report.Invalid
 		if m := r.Metric(metric); m != nil {
 			t.Diff, t.SE = m.Comparisons[v.Key].Diff, m.Comparisons[v.Key].SE
 		}

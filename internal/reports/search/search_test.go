@@ -1,11 +1,13 @@
 package search_test
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -14,6 +16,7 @@ import (
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/control/rounds"
 	"github.com/evenhand-ab/evenhand/internal/control/strict"
+	"github.com/evenhand-ab/evenhand/internal/reports/render"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 	"github.com/evenhand-ab/evenhand/internal/reports/search"
 )
@@ -75,4 +78,42 @@ func TestBadTuningNamesTheCause(t *testing.T) {
 		_, err := define(t, tuning)
 		require.ErrorContains(t, err, says)
 	}
+}
+
+func TestAnInvalidRoundIsRepeatedAndTheBestBreaksNoGuardrail(t *testing.T) {
+	e, err := define(t, `"space":{"a":{"min":0,"max":1}},"arms":2,"rounds":2`)
+	require.NoError(t, err)
+	e, err = e.Start(time.Time{}, time.Now())
+	var reports []*report.Report
+	for _, c := range []struct {
+		verdict     report.Verdict
+		round       int
+		first, best string
+	}{
+		{report.Verdict{Decision: report.Invalid}, 1, "r1-1", ""},
+		{report.Verdict{Broken: map[string][]string{"r1-2": {"latency"}}}, 1, "r1-1", "r1-1"},
+		{report.Verdict{Decision: report.Invalid}, 2, "r2-1", "r1-1"},
+		{report.Verdict{Broken: map[string][]string{"r2-2": {"latency"}}}, 2, "r2-1", ""},
+		{report.Verdict{Decision: report.Ship, Variant: "best"}, 3, "best", ""},
+	} {
+		require.NoError(t, err)
+		r := &report.Report{Phase: e.Phase, Days: 7, Verdict: c.verdict, Control: "control", Variants: []report.Variant{{Key: "control"}}, Metrics: []report.Metric{{Name: "gain", Comparisons: map[string]*report.Comparison{}}}}
+		for i, v := range e.Variants[1:] {
+			r.Variants = append(r.Variants, report.Variant{Key: v.Key})
+			r.Metrics[0].Comparisons[v.Key] = &report.Comparison{Difference: report.Difference{Diff: report.Number(e.Phase + 10*i), SE: 0.1}}
+		}
+		reports = append(reports, r)
+		require.NoError(t, search.Review(e, reports))
+		require.Equal(t, []any{c.round, c.first}, []any{r.Tuning.Round, r.Variants[1].Key})
+		if best := r.Tuning.Best; len(reports) > 1 {
+			require.Equal(t, []any{cmp.Or(c.best, best.Variant), false, 0}, []any{best.Variant, best.Invalid, len(best.Broken)})
+			for _, format := range render.Formats() { // also before the round has a unit
+				var out strings.Builder
+				require.NoError(t, format.Write(&out, r))
+				require.Regexp(t, `"best": \{|\(best\),a 0\.|broke no guardrail is \S+, with a 0\.`, out.String(), format.Name)
+			}
+		}
+		e, err = search.Advance(e, r, time.Now())
+	}
+	require.Regexp(t, `^a 0\.\d+$`, reports[4].Verdict.Subject())
 }

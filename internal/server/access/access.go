@@ -4,59 +4,57 @@ package access
 import (
 	"cmp"
 	"crypto/sha256"
-	"crypto/subtle"
 	"errors"
 	"fmt"
 	"net/http"
-	"net/netip"
-	"net/url"
-	"slices"
 	"strings"
 	"unicode"
 )
 
-// Level is how far a caller reaches. Each includes the ones below it.
-type Level int
-
-// The levels.
-const (
-	Nobody Level = iota
-	SDK
-	Admin
-)
-
-// Caller is who sent a request.
-type Caller struct {
-	Level Level
-	// Name says which token it was, by its place among the flags, and never gives it away.
-	Name string
+// Config is what the service's flags say of its callers.
+type Config struct {
+	// AdminTokens and SDKTokens may each list several in one value, with commas.
+	AdminTokens, SDKTokens []string
+	// Users is the path of the file of named users.
+	Users string
+	// TrustedHeader names a user, in a request that comes straight from one of the TrustedProxies.
+	TrustedHeader  string
+	TrustedProxies []string
+	// TrustedRole, if set, is that of a name in the header that Users lacks.
+	TrustedRole string
 }
 
-// Tokens holds digests, so that comparing takes the same time whatever is guessed.
-type Tokens struct {
-	digests [][sha256.Size]byte
-	callers []Caller
+// digest is the SHA-256 of a token. How long a look-up by it takes tells nothing of the token.
+type digest = [sha256.Size]byte
+
+// Gate knows the service's callers. It is safe for concurrent use.
+type Gate struct {
+	flagged map[digest]Caller
+	// users and proxy are nil without their flags.
+	users *usersFile
+	proxy *proxy
 }
 
-// NewTokens takes the values of the two flags, each of which may list several tokens with commas.
-func NewTokens(admin, sdk []string) (*Tokens, error) {
-	t := new(Tokens)
-	add := func(values []string, level Level, kind string) (count int) {
-		for _, token := range list(values) {
-			count++
-			t.digests, t.callers = append(t.digests, sha256.Sum256([]byte(token))), append(t.callers, Caller{level, fmt.Sprintf("%s token %d", kind, count)})
-		}
-		return count
+// New checks the flags, and reads the file of users.
+func New(c Config) (g *Gate, err error) {
+	g = &Gate{flagged: map[digest]Caller{}}
+	for i, token := range list(c.AdminTokens) {
+		g.flagged[sha256.Sum256([]byte(token))] = Caller{Name: fmt.Sprint("admin token ", i+1), Role: Admin}
 	}
-	if admins := add(admin, Admin, "admin"); add(sdk, SDK, "SDK") > 0 && admins == 0 {
-		return nil, errors.New("--sdk-token needs --admin-token too, or nothing could manage experiments")
+	if len(list(c.SDKTokens)) > 0 && len(g.flagged) == 0 && c.Users == "" {
+		return nil, errors.New("--sdk-token needs --admin-token or --users too, or nothing could manage experiments")
 	}
-	for i, digest := range t.digests {
-		if t.callers[slices.Index(t.digests, digest)].Level != t.callers[i].Level {
+	for i, token := range list(c.SDKTokens) {
+		if g.Identify(token).Role == Admin {
 			return nil, errors.New("the same token is given as --admin-token and as --sdk-token")
 		}
+		g.flagged[sha256.Sum256([]byte(token))] = Caller{Name: fmt.Sprint("SDK token ", i+1), Role: SDK}
 	}
-	return t, nil
+	if g.proxy, err = newProxy(c); err == nil && c.Users != "" {
+		g.users = &usersFile{path: c.Users}
+		err = g.users.reload()
+	}
+	return g, err
 }
 
 func list(values []string) []string {
@@ -66,18 +64,37 @@ func list(values []string) []string {
 // FirstToken lets a client take the same flag as the service.
 func FirstToken(values []string) string { return append(list(values), "")[0] }
 
-// Open reports whether there are no tokens, so that anyone on this machine is an admin.
-func (t *Tokens) Open() bool { return len(t.digests) == 0 }
+// Open reports whether no callers were declared, so that anyone on this machine is an admin.
+func (g *Gate) Open() bool { return len(g.flagged) == 0 && g.users == nil }
 
-// Identify returns the caller that a token belongs to.
-func (t *Tokens) Identify(token string) (caller Caller) {
-	digest := sha256.Sum256([]byte(token))
-	for i := range t.digests {
-		if subtle.ConstantTimeCompare(digest[:], t.digests[i][:]) == 1 {
-			caller = t.callers[i]
-		}
+// HasUsers reports whether there is a file of them.
+func (g *Gate) HasUsers() bool { return g.users != nil }
+
+// Identify returns the caller that a token belongs to, or the zero one.
+func (g *Gate) Identify(token string) Caller {
+	sum := sha256.Sum256([]byte(token))
+	if caller, found := g.flagged[sum]; found || g.users == nil || token == "" {
+		return caller
 	}
-	return caller
+	return g.users.find(func(u *users) Caller { return u.byToken[sum] })
+}
+
+// Admit returns who sent a request, by its token or else by the proxy's word. The error says why a browser's request is refused.
+func (g *Gate) Admit(r *http.Request) (Caller, error) {
+	if g.Open() {
+		return Caller{Role: Admin}, local(r)
+	}
+	caller := g.Identify(Presented(r))
+	if caller.Role != "" || g.proxy == nil {
+		return caller, nil
+	}
+	name := g.proxy.vouchesFor(r)
+	if name == "" {
+		return caller, nil
+	}
+	caller = g.users.find(func(u *users) Caller { return u.byName[strings.ToLower(name)] })
+	// The proxy goes by a cookie of its own, which a browser also sends for another site's page.
+	return cmp.Or(caller, Caller{Name: name, Role: g.proxy.role, Verified: true}), SameOrigin(r)
 }
 
 // Presented returns the token in a request's headers. OFREP providers may use X-API-Key.
@@ -86,49 +103,4 @@ func Presented(r *http.Request) string {
 		return strings.TrimSpace(token)
 	}
 	return r.Header.Get("X-Api-Key")
-}
-
-// IsLoopback reports whether a host, with or without a port, can only be this machine.
-func IsLoopback(hostPort string) bool {
-	host := (&url.URL{Host: hostPort}).Hostname()
-	if address, err := netip.ParseAddr(host); err == nil {
-		return address.IsLoopback()
-	}
-	return strings.EqualFold(host, "localhost")
-}
-
-// Local keeps web pages from reaching a service that has no tokens, whether
-// by a cross-origin request or by pointing their own host name at this machine.
-func Local(r *http.Request) error {
-	if !IsLoopback(r.Host) {
-		return errors.New("without tokens, the Host header must be localhost or a loopback address")
-	}
-	return SameOrigin(r)
-}
-
-// SameOrigin refuses a request that another site's page made, unless it only follows a link.
-func SameOrigin(r *http.Request) error {
-	foreign := false
-	if site := r.Header["Sec-Fetch-Site"]; len(site) > 0 {
-		followsLink := r.Method == http.MethodGet && r.Header.Get("Sec-Fetch-Mode") == "navigate"
-		foreign = site[0] != "same-origin" && site[0] != "none" && !followsLink
-	} else if origin := r.Header["Origin"]; len(origin) > 0 {
-		_, host, _ := strings.Cut(origin[0], "://")
-		foreign = host != r.Host
-	}
-	if foreign {
-		return errors.New("cross-origin browser requests are refused")
-	}
-	return nil
-}
-
-// Signs returns an author for history, given the name that the caller claims.
-func (c Caller) Signs(claimed string) string {
-	switch {
-	case claimed == "":
-		return cmp.Or(c.Name, "local")
-	case c.Name == "":
-		return claimed
-	}
-	return claimed + " (" + c.Name + ")"
 }

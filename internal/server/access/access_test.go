@@ -1,7 +1,11 @@
 package access
 
 import (
+	"log/slog"
+	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -9,36 +13,102 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func tokens(t *testing.T, admin, sdk string) *Tokens {
-	made, err := NewTokens([]string{admin}, []string{sdk})
+func gate(t *testing.T, c Config) *Gate {
+	made, err := New(c)
 	require.NoError(t, err)
 	return made
 }
 
 func TestATokenIsKnownByItsPlaceAmongTheFlags(t *testing.T) {
-	known := tokens(t, "a1, a2", "s1")
-	for token, want := range map[string]Caller{"a1": {Admin, "admin token 1"}, "a2": {Admin, "admin token 2"}, "s1": {SDK, "SDK token 1"}, "": {}, "a": {}, "a1, a2": {}} {
+	known := gate(t, Config{AdminTokens: []string{"a1, a2"}, SDKTokens: []string{"s1"}})
+	for token, want := range map[string]Caller{"a1": {"admin token 1", Admin, false}, "a2": {"admin token 2", Admin, false}, "s1": {"SDK token 1", SDK, false}, "": {}, "a": {}, "a1, a2": {}} {
 		require.Equal(t, want, known.Identify(token), token)
 	}
 	require.False(t, known.Open())
-	require.True(t, tokens(t, "", " ").Open())
-	for says, flags := range map[string][2]string{"needs --admin-token": {"", "s"}, "the same token": {"x", "x"}} {
-		_, err := NewTokens(flags[:1], flags[1:])
-		require.ErrorContains(t, err, says)
-	}
+	require.True(t, gate(t, Config{SDKTokens: []string{" "}}).Open())
 }
 
-func TestASessionLastsAsLongAsItsTimeAndItsToken(t *testing.T) {
-	now := time.Unix(1_800_000_000, 0)
-	session := Session("a2", now.Add(time.Hour))
-	require.Equal(t, Admin, tokens(t, "a1,a2", "").Resume(session, now).Level)
-	require.Equal(t, Nobody, tokens(t, "a1,a2", "").Resume(session, now.Add(time.Hour)).Level)
-	require.Equal(t, Nobody, tokens(t, "a1", "").Resume(session, now).Level)
-	require.Equal(t, Nobody, tokens(t, "a1,a2", "").Resume(strings.Replace(session, "18", "19", 1), now).Level)
+func usersIn(t *testing.T, content string) string {
+	path := filepath.Join(t.TempDir(), "users.yaml")
+	require.NoError(t, os.WriteFile(path, []byte(content), 0o600))
+	return path
+}
+
+func TestBadFlagsAndFilesNameTheCause(t *testing.T) {
+	one, none := []string{"x"}, usersIn(t, "")
+	for says, c := range map[string]Config{
+		"needs --admin-token": {SDKTokens: one}, "the same token": {AdminTokens: one, SDKTokens: one},
+		"needs all of":        {Users: none, TrustedHeader: "X-User"},
+		"is not an address":   {Users: none, TrustedHeader: "X-User", TrustedProxies: one},
+		"name of a header":    {Users: none, TrustedHeader: "X-User:", TrustedProxies: one},
+		"creates the file":    {Users: none + ".gone"},
+		`user 1: "owner" is`:  {Users: usersIn(t, "- {name: a, role: owner}")},
+		"A is a user already": {Users: usersIn(t, "- {name: a, role: sdk}\n- {name: A, role: admin}")},
+		"64 hexadecimal":      {Users: usersIn(t, "- {name: a, role: sdk, token_sha256: secret}")},
+		"token: is not a":     {Users: usersIn(t, "- {name: a, role: sdk, token: secret}")},
+	} {
+		_, err := New(c)
+		require.ErrorContains(t, err, says)
+		require.NotContains(t, err.Error(), "secret")
+	}
+	require.False(t, gate(t, Config{Users: none}).Open(), "a file with nobody in it lets nobody in")
+}
+
+func TestTheFileKeepsHashesAndIsFollowed(t *testing.T) {
+	const byHand = "# ours\r\n- name: pm\r\n  role: Viewer"
+	path := usersIn(t, byHand)
+	g := gate(t, Config{Users: path})
+	for _, name := range []string{"ada", `Zoë "Z": #1`, "007", "null"} {
+		token, err := AddUser(path, name, Editor)
+		require.NoError(t, err)
+		require.Equal(t, Caller{name, Editor, true}, g.Identify(token))
+		content, _ := os.ReadFile(path)
+		require.True(t, strings.HasPrefix(string(content), byHand) && !strings.Contains(string(content), token))
+	}
+	_, err := AddUser(path, "ADA", Admin)
+	require.ErrorContains(t, err, "is a user already")
+	_, err = AddUser(usersIn(t, "[{name: a, role: sdk}]"), "b", SDK)
+	require.ErrorContains(t, err, "cannot add a line")
+
+	token, err := AddUser(path, "leaving", Admin)
+	require.NoError(t, err)
+	require.Equal(t, Admin, g.Identify(token).Role)
+	require.NoError(t, os.WriteFile(path, []byte("- {name: ["), 0o600))
+	require.Error(t, g.users.reload())
+	require.Equal(t, Admin, g.Identify(token).Role, "a broken file changes nothing")
+	require.NoError(t, os.WriteFile(path, []byte(byHand), 0o600))
+	go g.Follow(t.Context(), slog.New(slog.DiscardHandler))
+	require.Eventually(t, func() bool { return g.Identify(token) == Caller{} }, time.Minute, 20*time.Millisecond)
+}
+
+func TestTheHeaderCountsOnlyFromTheProxy(t *testing.T) {
+	c := Config{AdminTokens: []string{"a"}, Users: usersIn(t, "- {name: ada@x.test, role: editor}"), TrustedHeader: "x-user", TrustedProxies: []string{"192.0.2.0/28, 2001:db8::1"}}
+	ada := Caller{"ada@x.test", Editor, true}
+	admit := func(from string, headers ...string) (Caller, error) {
+		r := httptest.NewRequest(http.MethodPost, "/", nil)
+		for r.RemoteAddr = from; len(headers) > 0; headers = headers[2:] {
+			r.Header.Add(headers[0], headers[1])
+		}
+		return gate(t, c).Admit(r)
+	}
+	for from, want := range map[string]Caller{"192.0.2.15:1": ada, "[::ffff:192.0.2.1]:1": ada, "[2001:db8::1]:1": ada, "192.0.2.16:1": {}, "127.0.0.1:1": {}, "[2001:db8::2]:1": {}, "@": {}} {
+		caller, err := admit(from, "X-User", "Ada@x.test", "X-Forwarded-For", "192.0.2.1", "X-Real-Ip", "192.0.2.1", "Authorization", "Bearer the proxy's own")
+		require.Equal(t, []any{want, nil}, []any{caller, err}, from)
+	}
+	const proxy = "192.0.2.1:1"
+	caller, _ := admit(proxy, "X-User", "ada@x.test", "X-User", "eve")
+	require.Zero(t, caller)
+	_, err := admit(proxy, "X-User", "ada@x.test", "Sec-Fetch-Site", "cross-site")
+	require.Error(t, err)
+	caller, _ = admit(proxy, "X-User", "eve")
+	require.False(t, caller.May(Read))
+	c.TrustedRole = "viewer"
+	caller, _ = admit(proxy, "X-User", "eve")
+	require.Equal(t, Caller{"eve", Viewer, true}, caller)
 }
 
 func TestOnlyThisMachinesOwnPagesAreLocal(t *testing.T) {
-	for request, local := range map[string]bool{
+	for request, isLocal := range map[string]bool{
 		"POST localhost:8080": true, "POST [::1]:8080": true, "POST 127.0.0.9": true, "GET localhost.example": false, "GET 192.0.2.1": false,
 		"POST localhost Origin=http://localhost": true, "POST localhost Origin=http://example.test": false, "POST localhost Origin=null": false,
 		"POST localhost Sec-Fetch-Site=same-origin": true, "POST localhost Sec-Fetch-Site=same-site": false,
@@ -50,6 +120,6 @@ func TestOnlyThisMachinesOwnPagesAreLocal(t *testing.T) {
 			name, value, _ := strings.Cut(header, "=")
 			r.Header.Set(name, value)
 		}
-		require.Equal(t, local, Local(r) == nil, request)
+		require.Equal(t, isLocal, local(r) == nil, request)
 	}
 }

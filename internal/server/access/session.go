@@ -1,36 +1,93 @@
 package access
 
 import (
+	"context"
 	"crypto/hmac"
+	"crypto/rand"
 	"crypto/sha256"
-	"encoding/base64"
+	"encoding/hex"
+	"errors"
+	"fmt"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/evenhand-ab/evenhand/internal/control/store"
 )
 
-// Session returns a value that stands for a token until it expires. It is signed with the
-// token's digest, so every node that has the token honours it, and none that has dropped it.
-func Session(token string, expires time.Time) string {
-	return seal(sha256.Sum256([]byte(token)), strconv.FormatInt(expires.Unix(), 10))
+const (
+	// SessionLength is how long a sign-in lasts.
+	SessionLength = 12 * time.Hour
+	sessionFolder = "sessions"
+)
+
+// Sessions keeps sign-ins in the store, so that one which ends has ended on every node.
+// A session is its expiry and a secret. The store holds neither that secret nor a token's digest.
+type Sessions struct {
+	Gate  *Gate
+	Store store.Store
+	Now   func() time.Time
 }
 
-// Resume returns the caller that a session stands for.
-func (t *Tokens) Resume(session string, now time.Time) (caller Caller) {
-	expiry, _, _ := strings.Cut(session, ".")
-	if seconds, err := strconv.ParseInt(expiry, 10, 64); err != nil || now.Unix() >= seconds {
-		return caller
-	}
-	for i, digest := range t.digests {
-		if hmac.Equal([]byte(session), []byte(seal(digest, expiry))) {
-			caller = t.callers[i]
+// Begin signs in with a token that the Gate knows. It also clears away the sign-ins that have expired.
+func (s Sessions) Begin(ctx context.Context, token string) (session string, err error) {
+	names, err := s.Store.Names(ctx, sessionFolder)
+	for _, name := range names {
+		if err == nil && s.expired(name) {
+			err = s.Store.Delete(ctx, sessionFolder, name)
 		}
 	}
-	return caller
+	if err != nil {
+		return "", err
+	}
+	session = fmt.Sprintf("%d.%s", s.Now().Add(SessionLength).Unix(), rand.Text())
+	return session, s.Store.Put(ctx, sessionFolder, storedName(session), seal(session, sha256.Sum256([]byte(token))))
 }
 
-func seal(digest [sha256.Size]byte, expiry string) string {
-	mac := hmac.New(sha256.New, digest[:])
-	mac.Write([]byte("evenhand session until " + expiry))
-	return expiry + "." + base64.RawURLEncoding.EncodeToString(mac.Sum(nil))
+// Resume returns the caller of a session, as the Gate now knows its token: nobody, once that has been removed.
+func (s Sessions) Resume(ctx context.Context, session string) (Caller, error) {
+	if s.expired(session) {
+		return Caller{}, nil
+	}
+	sealed, err := s.Store.Get(ctx, sessionFolder, storedName(session))
+	if errors.Is(err, store.ErrNotFound) {
+		return Caller{}, nil
+	} else if err != nil {
+		return Caller{}, fmt.Errorf("check the sign-in: %w", err)
+	}
+	among := func(callers map[digest]Caller) Caller {
+		for token, caller := range callers {
+			if hmac.Equal(sealed, seal(session, token)) {
+				return caller
+			}
+		}
+		return Caller{}
+	}
+	if caller := among(s.Gate.flagged); caller.Role != "" || s.Gate.users == nil {
+		return caller, nil
+	}
+	return s.Gate.users.find(func(u *users) Caller { return among(u.byToken) }), nil
+}
+
+// End voids a session.
+func (s Sessions) End(ctx context.Context, session string) error {
+	return s.Store.Delete(ctx, sessionFolder, storedName(session))
+}
+
+// expired takes a session or its stored name.
+func (s Sessions) expired(text string) bool {
+	expiry, _, _ := strings.Cut(text, ".")
+	seconds, err := strconv.ParseInt(expiry, 10, 64)
+	return err != nil || s.Now().Unix() >= seconds
+}
+
+func storedName(session string) string {
+	expiry, _, _ := strings.Cut(session, ".")
+	return fmt.Sprintf("%.20s.%x", expiry, sha256.Sum256([]byte(session)))
+}
+
+func seal(session string, token digest) []byte {
+	mac := hmac.New(sha256.New, []byte(session))
+	mac.Write(token[:])
+	return hex.AppendEncode(nil, mac.Sum(nil))
 }

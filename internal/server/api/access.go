@@ -9,27 +9,24 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/server/access"
 )
 
-// require admits callers of a level or above.
-func (s *server) require(level access.Level) gin.HandlerFunc {
+// require admits the callers that have a permission.
+func (s *server) require(permission access.Permission) gin.HandlerFunc {
 	return s.handle(func(c *gin.Context) error {
-		if s.Tokens.Open() {
-			if err := access.Local(c.Request); err != nil {
-				return refuse(http.StatusForbidden, "", "%v", err)
-			}
-			return nil
-		}
-		switch caller := s.Tokens.Identify(access.Presented(c.Request)); {
-		case caller.Level == access.Nobody:
+		switch caller, err := s.Gate.Admit(c.Request); {
+		case err != nil:
+			return refuse(http.StatusForbidden, "", "%v", err)
+		case caller == access.Caller{}:
 			c.Header("WWW-Authenticate", "Bearer")
 			return refuse(http.StatusUnauthorized, "", "send a valid token as Authorization: Bearer TOKEN")
-		case caller.Level < level:
-			return refuse(http.StatusForbidden, "", "this route needs an admin token")
+		case !caller.May(permission):
+			return refuse(http.StatusForbidden, "", "%s", caller.Lacks(permission))
 		}
 		return nil
 	})
 }
 
-// author is who history names: what the caller claims, and the token that vouches for it.
+// author is who history names.
 func (s *server) author(c *gin.Context) string {
-	return s.Tokens.Identify(access.Presented(c.Request)).Signs(event.SegmentValue(c.GetHeader("Evenhand-Author")))
+	caller, _ := s.Gate.Admit(c.Request) // require has admitted it
+	return caller.Signs(event.SegmentValue(c.GetHeader("Evenhand-Author")))
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/evenhand-ab/evenhand/experiments"
+	"github.com/evenhand-ab/evenhand/internal/control/advice"
 	"github.com/evenhand-ab/evenhand/internal/control/catalog"
 	"github.com/evenhand-ab/evenhand/internal/control/strict"
 )
@@ -92,13 +93,14 @@ func (s *server) put(c *gin.Context, body []byte) error {
 	}
 	before, _ := s.experiment(c) // there is none before it is created
 	e, created, err := s.Catalog.Put(c.Request.Context(), s.changeRequest(c), definition)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case created:
-		return replyExperiment(c, http.StatusCreated, e, "")
 	}
-	return replyExperiment(c, http.StatusOK, e, s.Reporter.Warning(c.Request.Context(), before, e))
+	status, warnings := http.StatusOK, append(advice.On(e.Definition), s.Reporter.Warning(c.Request.Context(), before, e))
+	if created {
+		status = http.StatusCreated
+	}
+	return replyExperiment(c, status, e, strings.TrimSpace(strings.Join(warnings, " ")))
 }
 
 // actions reads the body of each lifecycle route into the step that it asks for.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/evenhand-ab/evenhand/internal/control/library"
 	"github.com/evenhand-ab/evenhand/internal/control/strict"
+	"github.com/evenhand-ab/evenhand/internal/reports/reporting"
 )
 
 func (s *server) listMetrics(c *gin.Context) error {
@@ -53,4 +54,16 @@ func (s *server) putMetric(c *gin.Context) error {
 func replyMetric(c *gin.Context, status int, entry library.Entry) {
 	c.Header("ETag", strconv.Quote(strconv.Itoa(entry.Number)))
 	c.PureJSON(status, entry)
+}
+
+// listResults takes the metric from the query, since a name may hold a slash.
+func (s *server) listResults(c *gin.Context) error {
+	if c.Query("metric") == "" {
+		return refuse(http.StatusBadRequest, "metric", "metric: is required, as in /v1/results?metric=revenue")
+	}
+	past, err := s.Reporter.PastResults(c.Request.Context(), s.Now())
+	if err == nil {
+		c.PureJSON(http.StatusOK, gin.H{"results": append([]reporting.PastResult{}, past[c.Query("metric")]...)})
+	}
+	return err
 }

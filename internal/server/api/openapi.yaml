@@ -195,6 +195,18 @@ paths:
             application/json:
               schema: {type: object, required: [history], properties: {history: {type: array, items: {$ref: "#/components/schemas/Version"}}}}
         default: {$ref: "#/components/responses/Error"}
+  /v1/experiments/{key}/applied:
+    parameters: *keyed
+    get:
+      operationId: getApplied
+      responses: &applied
+        "200": {description: The definition that assign apply last recorded, content: {application/json: {schema: {$ref: "#/components/schemas/Experiment"}}}}
+        default: {$ref: "#/components/responses/Error"}
+    put:
+      operationId: putApplied
+      description: It changes nothing in the experiment
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Experiment"}}}}
+      responses: *applied
   /v1/experiments/{key}/explain:
     parameters: *keyed
     post:
@@ -287,6 +299,35 @@ paths:
       responses:
         "200": {description: What became of the rows, content: {application/json: {schema: {$ref: "#/components/schemas/SyncSummary"}}}}
         default: {$ref: "#/components/responses/Error"}
+  /v1/results:
+    get:
+      operationId: listResults
+      parameters: [{name: metric, in: query, required: true, schema: {type: string}}]
+      responses:
+        "200":
+          description: How the first treatment of each finished experiment did on a metric, at its first verdict. Newest first
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [results]
+                properties:
+                  results:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        experiment: {type: string}
+                        phase: {type: integer}
+                        date: {type: string}
+                        treatment: {type: string}
+                        decision: {type: string}
+                        metric: {type: string}
+                        kind: {type: string}
+                        better: {type: string, enum: [higher, lower]}
+                        lift: {type: number}
+                        se: {type: number}
+        default: {$ref: "#/components/responses/Error"}
   /v1/metrics:
     get:
       operationId: listLibrary
@@ -352,13 +393,13 @@ paths:
 
 components:
   securitySchemes:
-    token: {type: http, scheme: bearer, description: "An SDK token reaches assign, events, batch, snapshot and OFREP. An admin token reaches everything"}
+    token: {type: http, scheme: bearer, description: "The role sdk decides and sends events. A viewer reads definitions, history and reports. An editor does both, and changes experiments. An admin also exports, imports and syncs"}
     writeKey: {type: http, scheme: basic, description: The token as the user name}
   parameters:
     Key: {name: key, in: path, required: true, schema: {type: string}}
     IfMatch: {name: If-Match, in: header, description: The version that a change is based on, schema: {type: string}}
     IfNoneMatch: {name: If-None-Match, in: header, schema: {type: string}}
-    Author: {name: Evenhand-Author, in: header, description: The name to record in history, schema: {type: string}}
+    Author: {name: Evenhand-Author, in: header, description: "The name to record in history, unless the caller is a named user", schema: {type: string}}
     Phase: {name: phase, in: query, description: "Left out, a list has every phase, and a date gives the latest phase that has it", schema: {type: integer}}
     Format: {name: format, in: query, schema: {type: string, enum: [json, text, markdown, csv, html], default: json}}
   requestBodies:
@@ -537,6 +578,8 @@ components:
       properties:
         <<: *deciding
         description: {type: string}
+        owner: {type: string}
+        tags: {$ref: "#/components/schemas/Texts"}
         timezone: {type: string}
         auto_pause: {type: boolean}
         allocation: {type: string, enum: [thompson]}
@@ -621,8 +664,9 @@ components:
             method: {type: string, enum: [hybrid, sequential], description: "Left out, a phase that opens is hybrid, or sequential under tuning or thompson"}
             check_every: {$ref: "#/components/schemas/Duration"}
             max_treatments: {type: integer}
+            prior_lift: {type: number}
         version: {type: integer}
-        warning: {type: string, description: "In the reply to a change that gives up the final look, or that an SDK in use cannot follow; in a GET, of newer metrics in the library"}
+        warning: {type: string, description: "In the reply to a change that may do more than was meant, such as giving up the final look; in a GET, of newer metrics in the library"}
         moved: {type: number, description: "In the reply to reweight, the share of enrolled units whose variant changes"}
         phases:
           type: array
@@ -672,6 +716,7 @@ components:
         batch: {type: string, description: For analyzer retract}
         first: {$ref: "#/components/schemas/Time"}
         last: {$ref: "#/components/schemas/Time"}
+        out_of_date: {type: string, description: "In the latest stored report of a phase, what has been done to the experiment since"}
         notes: {$ref: "#/components/schemas/Texts"}
         warnings: {$ref: "#/components/schemas/Texts"}
     Version:
@@ -765,6 +810,7 @@ components:
               properties:
                 lists: {type: integer}
                 pending: {type: integer}
+                fallbacks: {type: integer}
                 went_first: {$ref: "#/components/schemas/ByVariant"}
                 credit: {$ref: "#/components/schemas/ByVariant"}
         ownership:
@@ -833,20 +879,23 @@ components:
           properties:
             metric: {type: string}
             rounds: {type: integer}
+            round: {type: integer}
             last: {type: boolean}
             next:
               type: array
               items: {type: object, properties: &candidate {variant: {type: string}, params: {$ref: "#/components/schemas/Attributes"}}}
             trials:
               type: array
-              items:
+              items: &trial
                 type: object
                 properties:
                   <<: *candidate
+                  invalid: {type: boolean}
                   round: {type: integer}
                   diff: {$ref: "#/components/schemas/Number"}
                   se: {$ref: "#/components/schemas/Number"}
                   broken: {$ref: "#/components/schemas/Texts"}
+            best: *trial
         daily:
           type: object
           description: The primary's difference in each of the phase's stored reports
@@ -920,6 +969,7 @@ components:
         decision: {type: string, enum: [invalid, none, rollback, ship, prefer, inconclusive, continue]}
         variant: {type: string}
         reason: {type: string}
+        settings: {type: string, description: The parameters of a variant that a search found}
         held: {type: boolean, description: "Lost events or a stale source could change the result, so nothing ships, and only a firm drop is acted on"}
         held_by: {type: array, items: {type: string, enum: [lost_events, stale_source]}}
         decided_by: {type: string, enum: [sequence, final_look, single_look]}
@@ -988,10 +1038,26 @@ components:
               paired: {$ref: "#/components/schemas/Difference"}
               uncapped: {$ref: "#/components/schemas/Difference"}
               unadjusted: {$ref: "#/components/schemas/Difference"}
+              guardrail:
+                type: object
+                properties:
+                  margin: {$ref: "#/components/schemas/Number"}
+                  relative_margin: {type: number}
+                  state: {type: string, enum: [holds, open, broken]}
+              bayes:
+                type: object
+                description: The verdict does not read it
+                properties:
+                  chance_to_beat: {type: number}
+                  expected_loss: {type: number}
+                  lift: {type: number}
+                  lift_ci: {$ref: "#/components/schemas/Interval"}
+                  prior: {type: object, properties: {experiments: {type: integer}, scale: {type: number}}}
+              yearly: {type: object, properties: {value: {type: number}, ci: {$ref: "#/components/schemas/Interval"}}}
     Difference: {type: object, properties: *difference}
     Divergence:
       type: object
-      properties: {date: {type: string}, predictions: {type: integer}, kl: {type: number}, kl_reverse: {type: number}, psi: {type: number}}
+      properties: {date: {type: string}, predictions: {type: integer}, kl: {type: number}, kl_reverse: {type: number}, psi: {type: number}, chance_psi: {type: number}}
     Rates:
       type: object
       properties: &rates

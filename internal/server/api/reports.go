@@ -50,7 +50,7 @@ func (s *server) getReport(c *gin.Context) error {
 	if err != nil {
 		return err
 	}
-	return replyReport(c, func() (*report.Report, error) { return s.Reporter.Stored(c.Request.Context(), e.Key, name) })
+	return replyReport(c, func() (*report.Report, error) { return s.Reporter.Current(c.Request.Context(), e, name) })
 }
 
 func replyReport(c *gin.Context, get func() (*report.Report, error)) error {

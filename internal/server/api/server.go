@@ -27,7 +27,7 @@ type Config struct {
 	Reporter *reporting.Reporter
 	Syncer   *sources.Syncer
 	Sticky   *sticky.Keeper
-	Tokens   *access.Tokens
+	Gate     *access.Gate
 	// Engine is nil with a ClickHouse server.
 	Engine *engine.Engine
 	Now    func() time.Time
@@ -63,7 +63,7 @@ func New(c Config) *gin.Engine {
 	router.GET("/healthz", func(c *gin.Context) { c.JSON(http.StatusOK, gin.H{"status": "ok"}) })
 	router.GET("/readyz", s.handle(s.ready))
 
-	sdk := router.Group("/", s.require(access.SDK))
+	sdk := router.Group("/", s.require(access.Decide))
 	sdk.POST("/v1/assign", s.handle(s.assign))
 	sdk.POST("/v1/assignments", s.handle(s.assignments))
 	sdk.POST("/v1/interleave", s.handle(s.interleave))
@@ -71,33 +71,40 @@ func New(c Config) *gin.Engine {
 	sdk.GET("/v1/snapshot", s.handle(s.snapshot))
 	sdk.POST("/ofrep/v1/evaluate/flags/:key", s.evaluateFlag)
 	sdk.POST("/ofrep/v1/evaluate/flags", s.handle(s.evaluateFlags))
-	router.POST("/v1/batch", takeWriteKey, s.require(access.SDK), s.handle(s.batch))
+	router.POST("/v1/batch", takeWriteKey, s.require(access.Decide), s.handle(s.batch))
 
-	admin := router.Group("/", s.require(access.Admin))
-	admin.GET("/openapi.yaml", func(c *gin.Context) { c.Data(http.StatusOK, "application/yaml", openAPI) })
-	admin.GET("/metrics", gin.WrapH(s.meters.handler))
-	admin.GET("/v1/experiments", s.handle(s.listExperiments))
-	admin.GET("/v1/experiments/:key", s.handle(s.getExperiment))
-	admin.PUT("/v1/experiments/:key", s.handle(s.putExperiment))
+	read := router.Group("/", s.require(access.Read))
+	read.GET("/openapi.yaml", func(c *gin.Context) { c.Data(http.StatusOK, "application/yaml", openAPI) })
+	read.GET("/metrics", gin.WrapH(s.meters.handler))
+	read.GET("/v1/experiments", s.handle(s.listExperiments))
+	read.GET("/v1/experiments/:key", s.handle(s.getExperiment))
+	read.GET("/v1/experiments/:key/history", s.handle(s.history))
+	read.GET("/v1/experiments/:key/applied", s.handle(s.getApplied))
+	read.POST("/v1/experiments/:key/explain", s.handle(s.explain))
+	read.GET("/v1/experiments/:key/reports", s.handle(s.listReports))
+	read.GET("/v1/experiments/:key/reports/:date", s.handle(s.getReport))
+	read.GET("/v1/sources", s.handle(s.listSources))
+	read.GET("/v1/metrics", s.handle(s.listMetrics))
+	read.GET("/v1/metrics/:name", s.handle(s.getMetric))
+	read.GET("/v1/results", s.handle(s.listResults))
+
+	change := router.Group("/", s.require(access.Change))
+	change.PUT("/v1/experiments/:key", s.handle(s.putExperiment))
+	change.PUT("/v1/experiments/:key/applied", s.handle(s.putApplied))
 	for action, parse := range actions {
-		admin.POST("/v1/experiments/:key/"+action, s.handle(s.act(action, parse)))
+		change.POST("/v1/experiments/:key/"+action, s.handle(s.act(action, parse)))
 	}
-	admin.POST("/v1/experiments/:key/restart", s.handle(s.restart))
-	admin.POST("/v1/experiments/:key/stop", s.handle(s.stop))
-	admin.POST("/v1/experiments/:key/reweight", s.handle(s.reweight))
-	admin.POST("/v1/experiments/:key/advance", s.handle(s.advance))
-	admin.GET("/v1/experiments/:key/history", s.handle(s.history))
-	admin.POST("/v1/experiments/:key/explain", s.handle(s.explain))
-	admin.POST("/v1/experiments/:key/reports", s.handle(s.makeReport))
-	admin.GET("/v1/experiments/:key/reports", s.handle(s.listReports))
-	admin.GET("/v1/experiments/:key/reports/:date", s.handle(s.getReport))
+	change.POST("/v1/experiments/:key/restart", s.handle(s.restart))
+	change.POST("/v1/experiments/:key/stop", s.handle(s.stop))
+	change.POST("/v1/experiments/:key/reweight", s.handle(s.reweight))
+	change.POST("/v1/experiments/:key/advance", s.handle(s.advance))
+	change.POST("/v1/experiments/:key/reports", s.handle(s.makeReport))
+	change.PUT("/v1/metrics/:name", s.handle(s.putMetric))
+
+	admin := router.Group("/", s.require(access.Administer))
 	admin.GET("/v1/experiments/:key/export", s.handle(s.export))
 	admin.POST("/v1/imports", s.handle(s.importFiles))
-	admin.GET("/v1/sources", s.handle(s.listSources))
 	admin.POST("/v1/sources/:name/sync", s.handle(s.syncSource))
-	admin.GET("/v1/metrics", s.handle(s.listMetrics))
-	admin.GET("/v1/metrics/:name", s.handle(s.getMetric))
-	admin.PUT("/v1/metrics/:name", s.handle(s.putMetric))
 	return router
 }
 

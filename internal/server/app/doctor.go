@@ -52,7 +52,7 @@ func (b *Backend) examineSources(ctx context.Context) (found checkup.Findings) {
 		if s.Stale {
 			found.Add(checkup.Fault, "sources", "The source %s %s. %s", s.Name, s.Why, cmp.Or(s.Error, "Give --sources to the process that runs the daily job, or run analyzer sync."))
 		} else {
-			found.Add(checkup.OK, "sources", "The source %s was synced at %s, and has %s events.", s.Name, s.Synced.Format(time.RFC3339), report.Count(s.Rows))
+			found.Add(checkup.OK, "sources", "The source %s was synced at %s, and has %s.", s.Name, s.Synced.Format(time.RFC3339), report.Plural(s.Rows, "event"))
 		}
 	}
 	return found
@@ -68,7 +68,7 @@ func (b *Backend) examineLedger(ctx context.Context) (found checkup.Findings) {
 	case err != nil:
 		found.Add(checkup.Fault, "ledger", "%v. If ClickHouse names a damaged part, restore or detach it.", err)
 	case missing > 0:
-		found.Add(checkup.Fault, "ledger", "ClickHouse lacks %s events that it had stored. Restore it. The reports that they touch say where and when, and analyzer accept-loss lets one go on.", report.Count(missing))
+		found.Add(checkup.Fault, "ledger", "ClickHouse lacks %s that it had stored. Restore it. The reports that they touch say where and when, and analyzer accept-loss lets one go on.", report.Plural(missing, "event"))
 	default:
 		found.Add(checkup.OK, "ledger", "ClickHouse has every event that it stored.")
 	}

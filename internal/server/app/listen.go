@@ -11,9 +11,9 @@ import (
 )
 
 // listen also returns the URL by which this machine reaches the listener.
-func listen(ctx context.Context, c ServiceConfig, tokens *access.Tokens) (net.Listener, string, error) {
-	if tokens.Open() && !access.IsLoopback(c.Listen) {
-		return nil, "", fmt.Errorf("--listen %s can be reached from other machines; set --admin-token, or use a loopback address such as 127.0.0.1:8080", c.Listen)
+func listen(ctx context.Context, c ServiceConfig, gate *access.Gate) (net.Listener, string, error) {
+	if gate.Open() && !access.IsLoopback(c.Listen) {
+		return nil, "", fmt.Errorf("--listen %s can be reached from other machines; set --admin-token or --users, or use a loopback address such as 127.0.0.1:8080", c.Listen)
 	}
 	if (c.TLSCert == "") != (c.TLSKey == "") {
 		return nil, "", errors.New("give both --tls-cert and --tls-key")

@@ -38,11 +38,11 @@ const (
 // ServiceConfig is what assign serve is given.
 type ServiceConfig struct {
 	Storage
-	Listen                 string
-	AdminTokens, SDKTokens []string
-	TLSCert, TLSKey        string
-	Webhook                daily.Webhook
-	NoDaily                bool
+	Listen          string
+	Access          access.Config
+	TLSCert, TLSKey string
+	Webhook         daily.Webhook
+	NoDaily         bool
 	// SpoolLimit is in bytes; 0 for the default.
 	SpoolLimit int64
 	// StickyTimeout is how long a decision waits for the store; 0 for the default.
@@ -65,11 +65,11 @@ type Service struct {
 
 // Start returns once the service is answering.
 func Start(ctx context.Context, c ServiceConfig) (*Service, error) {
-	tokens, err := access.NewTokens(c.AdminTokens, c.SDKTokens)
+	gate, err := access.New(c.Access)
 	if err = errors.Join(err, c.Webhook.Check()); err != nil {
 		return nil, err
 	}
-	listener, url, err := listen(ctx, c, tokens)
+	listener, url, err := listen(ctx, c, gate)
 	if err != nil {
 		return nil, err
 	}
@@ -86,11 +86,11 @@ func Start(ctx context.Context, c ServiceConfig) (*Service, error) {
 	var running context.Context
 	running, s.stop = context.WithCancel(context.WithoutCancel(ctx))
 	s.Router = api.New(api.Config{
-		Catalog: s.Catalog, Node: s.Node, Reporter: s.Reporter, Tokens: tokens, Now: s.Now, Log: s.Log, Stopping: running.Done(), Engine: s.Engine, Syncer: s.Syncer,
+		Catalog: s.Catalog, Node: s.Node, Reporter: s.Reporter, Gate: gate, Now: s.Now, Log: s.Log, Stopping: running.Done(), Engine: s.Engine, Syncer: s.Syncer,
 		Sticky: &sticky.Keeper{Store: s.Store, Timeout: cmp.Or(c.StickyTimeout, DefaultStickyTimeout)},
 	})
 	console.Mount(s.Router, console.Config{
-		Catalog: s.Catalog, Reporter: s.Reporter, Store: s.Store, Syncer: s.Syncer, Tokens: tokens, Now: s.Now, Log: s.Log,
+		Catalog: s.Catalog, Reporter: s.Reporter, Store: s.Store, Syncer: s.Syncer, Gate: gate, Now: s.Now, Log: s.Log,
 	})
 	s.server = &http.Server{
 		Handler:           s.Router,
@@ -111,6 +111,7 @@ func Start(ctx context.Context, c ServiceConfig) (*Service, error) {
 	}
 	s.workers.Go(func() { s.Node.Run(running) })
 	s.workers.Go(func() { s.Catalog.Follow(running) })
+	s.workers.Go(func() { gate.Follow(running, s.Log) })
 	if !c.shared() && !c.NoDaily {
 		s.workers.Go(func() { s.Daily(c.Webhook).Run(running) })
 	}

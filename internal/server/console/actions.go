@@ -4,14 +4,12 @@ import (
 	"context"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/gin-gonic/gin"
 
 	"github.com/evenhand-ab/evenhand/experiments"
-	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 	"github.com/evenhand-ab/evenhand/internal/control/catalog"
 	"github.com/evenhand-ab/evenhand/internal/reports/reporting"
 )
@@ -19,9 +17,12 @@ import (
 // action is a button in an experiment's heading, which asks before it acts.
 type action struct {
 	// Name is its route, and its name in history.
-	Name, Label, Effect string
-	done                string
-	offered             func(e experiments.Experiment, now time.Time) bool
+	Name, Label string
+	// effect says what it would do to this experiment. It is nil where Effect holds for all.
+	Effect  string
+	effect  func(experiments.Experiment) string
+	done    string
+	offered func(e experiments.Experiment, now time.Time) bool
 	// ask, if set, returns the one input that the step reads.
 	ask  func(experiments.Experiment) input
 	step func(e experiments.Experiment, now time.Time, form url.Values) (experiments.Experiment, error)
@@ -36,7 +37,7 @@ func while(allowed ...experiments.Status) func(experiments.Experiment, time.Time
 }
 
 var actions = []action{{
-	Name: "start", Label: "Start", done: "Started.", Effect: "Eligible units are enrolled. After that, use Reweight to change their shares.",
+	Name: "start", Label: "Start", done: "Started.", effect: startEffect,
 	offered: func(e experiments.Experiment, now time.Time) bool {
 		return e.Status == experiments.Draft || scheduled(e, now)
 	},
@@ -48,14 +49,17 @@ var actions = []action{{
 	Name: "resume", Label: "Resume", done: "Resumed.", Effect: "The same phase goes on, and units get the variants that they had.",
 	offered: while(experiments.Paused), step: start,
 }, {
-	Name: "ramp", Label: "Ramp", done: "The traffic is changed.", Effect: "No enrolled unit moves to another variant.",
-	offered: while(experiments.Running, experiments.Paused),
+	Name: "ramp", Label: "Ramp", done: "The traffic is changed.", effect: rampEffect,
+	offered: func(e experiments.Experiment, now time.Time) bool {
+		return while(experiments.Running, experiments.Paused)(e, now) && !e.Design.Is(experiments.Switchback)
+	},
 	ask: func(e experiments.Experiment) input {
 		return input{Name: "traffic", Label: "Traffic, % of eligible units", Value: percentText(*e.Traffic)}
 	},
 	step: ramp,
 }, {
-	Name: "advance", Label: "Next round", done: "The next round has begun.", Effect: "This round ends, and the one that the latest report proposes begins.",
+	Name: "advance", Label: "Next round", done: "The next round has begun.",
+	Effect: "This round ends, and the one that the latest report proposes begins. A round that is invalid is repeated.",
 	offered: func(e experiments.Experiment, now time.Time) bool {
 		return e.Tuning != nil && while(experiments.Running, experiments.Paused)(e, now)
 	},
@@ -67,7 +71,7 @@ var actions = []action{{
 		return e.Pause(now)
 	},
 }, {
-	Name: "stop", Label: "Stop", done: "Stopped. Everyone gets the control.", Effect: "The phase ends, and everyone gets the control. It cannot be resumed.",
+	Name: "stop", Label: "Stop", done: "Stopped. Everyone gets the control.", effect: stopEffect,
 	offered: func(e experiments.Experiment, _ time.Time) bool {
 		return e.Status == experiments.Running || e.Status == experiments.Paused || e.Status == experiments.Stopped && e.Winner != ""
 	},
@@ -83,7 +87,7 @@ var actions = []action{{
 	},
 	changesThePast: true,
 }, {
-	Name: "rollout", Label: "Roll out", done: "Rolled out.", Effect: "The phase ends, and every eligible unit gets this variant.",
+	Name: "rollout", Label: "Roll out", done: "Rolled out.", effect: rolloutEffect,
 	offered: while(experiments.Running, experiments.Paused, experiments.Stopped), ask: askForWinner, step: rollOut,
 }, {
 	Name: "restart", Label: "Restart", done: "Restarted in a new phase.",
@@ -95,7 +99,7 @@ var actions = []action{{
 		}
 	},
 }, {
-	Name: "archive", Label: "Archive", done: "Archived.", Effect: "This cannot be undone, and it ends a rollout. Reports and history stay.",
+	Name: "archive", Label: "Archive", done: "Archived.", effect: archiveEffect,
 	offered: while(experiments.Draft, experiments.Stopped),
 	step: func(e experiments.Experiment, _ time.Time, _ url.Values) (experiments.Experiment, error) {
 		return e.Archive()
@@ -160,70 +164,21 @@ func rollOut(e experiments.Experiment, now time.Time, form url.Values) (experime
 	return e.Stop(form.Get("variant"), now)
 }
 
-// offer is an action that fits an experiment now.
-type offer struct {
-	action
-	Input *input
-	// Warning says what it would give up.
-	Warning string
-}
-
-// warning tries the action out. A stop stands for a rollout too, and a ramp to 0 for any lower one.
-func (a action) warning(e experiments.Experiment, now time.Time) string {
-	switch a.Name {
-	case "restart":
-		if restarted, err := e.Restart(e.Definition, now); err == nil {
-			return strings.TrimSpace(plan.Forfeit(e, restarted, now) + " " + reporting.BackToTheDefinition(e, restarted))
-		}
-	case "stop", "rollout":
-		if stopped, err := e.Stop("", now); err == nil {
-			return plan.Forfeit(e, stopped, now)
-		}
-	case "pause":
-		if paused, err := e.Pause(now); err == nil {
-			return plan.Forfeit(e, paused, now)
-		}
-	case "ramp":
-		if lowered, err := ramp(e, now, url.Values{"traffic": {"0"}}); err == nil && plan.Forfeit(e, lowered, now) != "" {
-			return "Lowering it gives up the final look of " + plan.FinalLookOf(e, e.Phase, now).Date + "."
-		}
-	}
-	return ""
-}
-
-func offers(e experiments.Experiment, now time.Time) (list []offer) {
-	for _, a := range actions {
-		if !a.offered(e, now) {
-			continue
-		}
-		o := offer{action: a, Warning: a.warning(e, now)}
-		if a.ask != nil {
-			o.Input = new(a.ask(e))
-			o.Input.ID = a.Name + "-" + o.Input.Name
-		}
-		list = append(list, o)
-	}
-	return list
-}
-
-// changeRequest holds a change to the version that its page showed.
-func changeRequest(c *gin.Context, key string) catalog.Request {
-	seen := c.PostForm("version")
-	return catalog.Request{Key: key, Author: c.GetString(author), Expect: func(version int) bool { return strconv.Itoa(version) == seen }}
-}
-
 func (s *console) act(a action) func(*gin.Context, experiments.Experiment) error {
 	return func(c *gin.Context, e experiments.Experiment) error {
 		form := c.Request.PostForm
-		var step catalog.Step = func(e experiments.Experiment, now time.Time) (experiments.Experiment, error) {
-			return a.step(e, now, form)
-		}
-		if a.fromStore != nil {
-			step = a.fromStore(s.Reporter, c.Request.Context())
-		} else if at, err := readWhen(e, form); a.changesThePast && err == nil {
-			step = s.Reporter.Backdated(c.Request.Context(), at, step)
-		}
-		_, err := s.Catalog.Change(c.Request.Context(), changeRequest(c, e.Key), a.Name, step)
+		err := s.change(c, e.Key, func(ctx context.Context, request catalog.Request) error {
+			var step catalog.Step = func(e experiments.Experiment, now time.Time) (experiments.Experiment, error) {
+				return a.step(e, now, form)
+			}
+			if a.fromStore != nil {
+				step = a.fromStore(s.Reporter, ctx)
+			} else if at, err := readWhen(e, form); a.changesThePast && err == nil {
+				step = s.Reporter.Backdated(ctx, at, step)
+			}
+			_, err := s.Catalog.Change(ctx, request, a.Name, step)
+			return err
+		})
 		if err == nil {
 			return done(c, e.Key, a.Name)
 		}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/gin-gonic/gin"
@@ -23,45 +24,65 @@ type Config struct {
 	Reporter *reporting.Reporter
 	Store    store.Store
 	Syncer   *sources.Syncer
-	Tokens   *access.Tokens
+	Gate     *access.Gate
 	Now      func() time.Time
 	Log      *slog.Logger
 }
 
-type console struct{ Config }
+type console struct {
+	Config
+	sessions  access.Sessions
+	histories historyMemo
+}
 
-// Mount adds the console's routes to a router.
-func Mount(router gin.IRouter, config Config) {
-	s := &console{config}
+// Mount adds the console's routes to a router that has those of the API.
+func Mount(router *gin.Engine, config Config) {
+	s := &console{Config: config, sessions: access.Sessions{Gate: config.Gate, Store: config.Store, Now: config.Now}, histories: historyMemo{byKey: map[string]memoEntry{}}}
 	guarded := router.Group("/", s.handle(s.guard))
+	guarded.GET("/sign-in", s.handle(s.showSignIn))
 	guarded.POST("/sign-in", s.handle(s.signIn))
 
-	admin := guarded.Group("/", s.handle(s.requireAdmin))
-	admin.POST("/sign-out", s.handle(s.signOut))
-	admin.GET("/", s.handle(s.list))
-	admin.GET("/new", s.handle(s.newExperiment))
-	admin.POST("/new", s.handle(s.createExperiment))
-	admin.GET("/library", s.handle(s.showLibrary))
-	admin.POST("/library", s.handle(s.saveMetric))
-	admin.GET("/sources", s.handle(s.showSources))
-	admin.POST("/sources/:name/sync", s.handle(s.syncSource))
+	const one = "/experiments/:key"
+	read := guarded.Group("/", s.require(access.Read))
+	read.POST("/sign-out", s.handle(s.signOut))
+	read.GET("/", s.handle(s.list))
+	read.GET("/library", s.handle(s.showLibrary))
+	read.GET("/results", s.handle(s.showResults))
+	read.GET("/sources", s.handle(s.showSources))
+	read.GET(one, s.about(s.showReport))
+	read.GET(one+"/reports", s.about(s.listReports))
+	read.GET(one+"/reports/:date", s.about(s.showReport))
+	read.GET(one+"/events", s.about(s.showEvents))
+	read.GET(one+"/schedule", s.about(s.showSchedule))
+	read.GET(one+"/history", s.about(s.showHistory))
+	read.GET(one+"/explain", s.about(s.explain))
+	read.GET(one+"/edit", s.about(s.editExperiment))
 
-	one := admin.Group("/experiments/:key")
-	one.GET("", s.about(s.showReport))
-	one.GET("/reports", s.about(s.listReports))
-	one.GET("/reports/:date", s.about(s.showReport))
-	one.POST("/refresh", s.about(s.refresh))
-	one.GET("/events", s.about(s.showEvents))
-	one.GET("/schedule", s.about(s.showSchedule))
-	one.GET("/history", s.about(s.showHistory))
-	one.GET("/explain", s.about(s.explain))
-	one.GET("/edit", s.about(s.editExperiment))
-	one.POST("/edit", s.about(s.saveExperiment))
-	one.GET("/reweight", s.about(s.showWeights))
-	one.POST("/reweight", s.about(s.reweight))
+	change := guarded.Group("/", s.require(access.Change))
+	change.GET("/new", s.handle(s.newExperiment))
+	change.POST("/new", s.handle(s.createExperiment))
+	change.POST("/library", s.handle(s.saveMetric))
+	change.POST(one+"/refresh", s.about(s.refresh))
+	change.POST(one+"/edit", s.about(s.saveExperiment))
+	change.GET(one+"/reweight", s.about(s.showWeights))
+	change.POST(one+"/reweight", s.about(s.reweight))
 	for _, a := range actions {
-		one.POST("/"+a.Name, s.about(s.act(a)))
+		change.POST(one+"/"+a.Name, s.about(s.act(a)))
 	}
+
+	guarded.POST("/sources/:name/sync", s.require(access.Administer), s.handle(s.syncSource))
+	router.Use(s.handle(s.noSuchPage)) // after the routes, so it is only on the way to the API's own refusals
+}
+
+// noSuchPage answers a browser, which has no use for the JSON that a program gets.
+func (s *console) noSuchPage(c *gin.Context) error {
+	if c.FullPath() != "" || strings.HasPrefix(c.Request.URL.Path, "/v1/") || !strings.Contains(c.GetHeader("Accept"), "text/html") {
+		return nil
+	}
+	if err := s.guard(c); err != nil {
+		return err
+	}
+	return &problem{status: c.Writer.Status(), Message: "There is no page at this address."}
 }
 
 // handle turns a handler's error into a page.
@@ -102,6 +123,9 @@ type problem struct {
 	// Stale says that the page was made from an earlier version.
 	Stale bool
 }
+
+// NeedsRestart reports whether it is a refusal that names a restart as the way out.
+func (p *problem) NeedsRestart() bool { return p.Field != "" && strings.Contains(p.Message, "restart") }
 
 func (p *problem) Error() string { return p.Message }
 

@@ -61,6 +61,7 @@ func setAt(o object, path string, value any) {
 
 // yamlOf falls back on JSON, which is YAML too, for a definition that YAML would not give back unchanged.
 func yamlOf(d experiments.Definition) string {
+	d, _ = strict.Definition([]byte(jsonText(d))) // drops a part that holds only empty lists, as reading it back will
 	document := []byte(jsonText(d))
 	if text, err := yaml.JSONToYAML(document); err == nil {
 		if again, err := parseYAML(typed(string(text))); err == nil && len(catalog.Diff(document, []byte(jsonText(again)))) == 0 {
@@ -70,6 +71,14 @@ func yamlOf(d experiments.Definition) string {
 	var indented bytes.Buffer
 	_ = json.Indent(&indented, document, "", "  ") // encoding/json wrote it
 	return indented.String()
+}
+
+// oneLine writes a metric as YAML in braces.
+func oneLine(m experiments.Metric) string {
+	var members yaml.MapSlice
+	_ = yaml.UnmarshalWithOptions([]byte(jsonText(m)), &members, yaml.UseOrderedMap()) // JSON is YAML
+	text, _ := yaml.MarshalWithOptions(members, yaml.Flow(true))
+	return strings.TrimSpace(string(text))
 }
 
 func parseYAML(text string) (experiments.Definition, error) {

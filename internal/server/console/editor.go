@@ -2,16 +2,16 @@ package console
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/gin-gonic/gin"
 
 	"github.com/evenhand-ab/evenhand/experiments"
-	"github.com/evenhand-ab/evenhand/internal/control/catalog"
 )
 
 // editor holds a definition being typed: in the form, or, if that is nil, as YAML.
@@ -22,27 +22,44 @@ type editor struct {
 	seen string
 	form *form
 	yaml string
+	// question is set where saving needs an answer first.
+	question *question
 }
 
 type editorView struct {
 	Path, Version string
 	Fieldsets     []fieldsetView
 	YAML          *input
+	Question      *question
+	// Typed is set where the page holds typing that has not been saved.
+	Typed bool
+	// RestartWarning is that of Save and restart.
+	RestartWarning string
 }
 
 func blankExperiment() experiments.Experiment {
 	return experiments.Experiment{Definition: experiments.Definition{Variants: []experiments.Variant{{Key: "control"}, {Key: "treatment"}}}}
 }
 
-func (s *console) newExperiment(c *gin.Context) error { return s.editExperiment(c, blankExperiment()) }
+func (s *console) newExperiment(c *gin.Context) error {
+	e := blankExperiment()
+	if v := visitorOf(c); v.Verified {
+		e.Owner = v.Name
+	}
+	return s.editExperiment(c, e)
+}
 
 func (s *console) createExperiment(c *gin.Context) error {
 	return s.saveExperiment(c, blankExperiment())
 }
 
+func isReadOnly(c *gin.Context, e experiments.Experiment) bool {
+	return e.Status == experiments.Archived || !visitorOf(c).CanChange()
+}
+
 func (s *console) editExperiment(c *gin.Context, e experiments.Experiment) error {
 	ed := &editor{saved: e, seen: strconv.Itoa(e.Version)}
-	if c.Query("as") == "yaml" || e.Status == experiments.Archived {
+	if c.Query("as") == "yaml" || isReadOnly(c, e) {
 		ed.yaml = yamlOf(e.Definition)
 	} else {
 		ed.form = formOf(e.Definition)
@@ -63,7 +80,7 @@ func (s *console) saveExperiment(c *gin.Context, e experiments.Experiment) error
 			}
 		}
 	}
-	d, err := ed.definition()
+	base, d, err := s.readEdit(c.Request.Context(), ed)
 	if err != nil {
 		return s.showEditor(c, ed, err)
 	}
@@ -71,56 +88,49 @@ func (s *console) saveExperiment(c *gin.Context, e experiments.Experiment) error
 		ed.form, ed.yaml = nil, yamlOf(d)
 		return s.showEditor(c, ed, nil)
 	}
-	what, err := s.save(c, e, d, intent == "restart")
-	if err != nil {
+	what := "create"
+	if e.Version == 0 {
+		err = s.create(c, d)
+	} else {
+		what, err = s.save(c, ed, base, d)
+	}
+	if err != nil || ed.question != nil {
 		return s.showEditor(c, ed, err)
 	}
 	return done(c, cmp.Or(e.Key, d.Key), what)
 }
 
-func (ed *editor) definition() (experiments.Definition, error) {
-	switch {
-	// The rows of a form mean nothing over another version.
-	case ed.saved.Version > 0 && ed.seen != strconv.Itoa(ed.saved.Version):
-		return experiments.Definition{}, &catalog.VersionError{Key: ed.saved.Key, Version: ed.saved.Version}
-	case ed.form != nil:
-		return ed.form.over(ed.saved.Definition)
+// readEdit returns the version that the typing began from, and what it made of that. The rows of a form mean nothing over another version.
+func (s *console) readEdit(ctx context.Context, ed *editor) (base experiments.Experiment, d experiments.Definition, err error) {
+	seen, _ := strconv.Atoi(ed.seen) // a new experiment is at 0, and no other ever was
+	if base, err = s.Catalog.Version(ctx, ed.saved, seen); err != nil {
+		return base, d, err
 	}
-	return parseYAML(ed.yaml)
-}
-
-// save returns the name of what it did.
-func (s *console) save(c *gin.Context, e experiments.Experiment, d experiments.Definition, restart bool) (string, error) {
-	ctx, request := c.Request.Context(), changeRequest(c, cmp.Or(e.Key, d.Key))
-	if e.Version == 0 {
-		request.Expect = func(version int) bool { return version == 0 }
-		_, _, err := s.Catalog.Put(ctx, request, d)
-		if _, taken := errors.AsType[*catalog.VersionError](err); taken {
-			err = &experiments.Error{Field: "key", Message: "is taken by another experiment", Conflict: true}
-		}
-		return "create", err
+	if ed.form != nil {
+		d, err = ed.form.over(base.Definition)
+	} else {
+		d, err = parseYAML(ed.yaml)
 	}
-	if d.Key = cmp.Or(d.Key, e.Key); d.Key != e.Key {
-		return "", invalid("key", "cannot change from "+e.Key)
+	if d.Key = cmp.Or(d.Key, base.Key); err == nil && base.Version > 0 && d.Key != base.Key {
+		err = invalid("key", "cannot change from "+base.Key)
 	}
-	if !restart {
-		_, _, err := s.Catalog.Put(ctx, request, d)
-		return "edit", err
-	}
-	_, err := s.Catalog.Change(ctx, request, "restart", func(e experiments.Experiment, now time.Time) (experiments.Experiment, error) {
-		return s.Catalog.Restart(ctx, e, d, now)
-	})
-	return "restart", err
+	return base, d, err
 }
 
 func (s *console) showEditor(c *gin.Context, ed *editor, err error) error {
-	view := &editorView{Path: c.Request.URL.Path, Version: ed.seen}
+	view := &editorView{Path: c.Request.URL.Path, Version: ed.seen, Question: ed.question, Typed: c.Request.Method == http.MethodPost}
 	p := page{Title: "New experiment", Data: view}
 	if ed.saved.Version > 0 {
-		p = s.pageOf(ed.saved, "Definition", view)
+		p = s.pageOf(c, ed.saved, "Definition", view)
+		view.RestartWarning = s.restartWarning(c.Request.Context(), ed.saved)
 	}
 	if err != nil {
 		p.Problem = s.problemOf(c, err)
+		// The heading has a Restart too, which would leave the typing behind.
+		p.Problem.Message = strings.Replace(p.Problem.Message, "use restart", "use Save and restart, below", 1)
+	}
+	if q := ed.question; q != nil && len(q.Conflicts) > 0 {
+		p.Problem = &problem{status: http.StatusConflict}
 	}
 	if ed.form != nil {
 		view.Fieldsets = ed.form.view(p.Problem)
@@ -128,16 +138,14 @@ func (s *console) showEditor(c *gin.Context, ed *editor, err error) error {
 		key.ReadOnly = ed.saved.Version > 0
 	} else {
 		view.YAML = ed.yamlInput(err)
+		view.YAML.ReadOnly = isReadOnly(c, ed.saved)
 	}
 	return s.show(c, "editor", p)
 }
 
 func (ed *editor) yamlInput(err error) *input {
 	const fewestLines, mostLines = 14, 40
-	in := &input{
-		Name: "yaml", Label: "The whole definition, as YAML or JSON", Value: ed.yaml, Code: true,
-		Lines: max(fewestLines, min(strings.Count(ed.yaml, "\n")+2, mostLines)), ReadOnly: ed.saved.Status == experiments.Archived,
-	}
+	in := &input{Name: "yaml", Label: "The whole definition, as YAML or JSON", Value: ed.yaml, Code: true, Lines: max(fewestLines, min(strings.Count(ed.yaml, "\n")+2, mostLines))}
 	if e, ok := errors.AsType[*experiments.Error](err); ok {
 		in.Error = e.Error()
 		if line := lineOf(ed.yaml, e.Field); line > 0 {

@@ -2,6 +2,7 @@ package console_test
 
 import (
 	"html"
+	"net/url"
 	"regexp"
 	"testing"
 
@@ -75,7 +76,7 @@ func TestARemovedRowLeavesTheOthersWhole(t *testing.T) {
 	s := testkit.Start(t, app.ServiceConfig{})
 	s.Launch("e", `"variants":[{"key":"a"},{"key":"b","threshold":0.2},{"key":"c","threshold":0.3}]`)
 	form := values("version", "2", "variants[0].key", "a", "variants[1].key", "", "variants[2].key", "c")
-	require.Contains(t, visit(s, "/experiments/e/edit", form).Text, "use restart")
+	require.Contains(t, visit(s, "/experiments/e/edit", form).Text, "use Save and restart, below")
 
 	form.Set("intent", "restart")
 	require.Equal(t, 303, visit(s, "/experiments/e/edit", form).StatusCode)
@@ -85,14 +86,57 @@ func TestARemovedRowLeavesTheOthersWhole(t *testing.T) {
 	require.Equal(t, 0.3, *e.Variants[1].Threshold)
 }
 
-func TestAStalePageChangesNothing(t *testing.T) {
+func answerIn(r reply) string {
+	return append(regexp.MustCompile(`name="answer" value="(\w+)"`).FindStringSubmatch(r.Body), "", "")[1]
+}
+
+func TestAnEditOfAnEarlierVersionIsMerged(t *testing.T) {
+	s := testkit.Start(t, app.ServiceConfig{})
+	s.Launch("e", `"traffic":0.1`)
+	visit(s, "/experiments/e/ramp", values("version", "2", "traffic", "50"))
+	const path = "/experiments/e/edit"
+	for page, form := range map[string]url.Values{"/experiments/e/pause": values("version", "2"), path: values("version", "1", "intent", "restart")} {
+		require.Contains(t, visit(s, page, form).Text, "has changed since you opened the page")
+	}
+	require.Contains(t, visit(s, path, values("version", "2", "traffic", "10", "description", "mine")).Header.Get("Location"), "done=merge")
+	require.Equal(t, []any{0.5, "mine"}, []any{*saved(s, "e").Traffic, saved(s, "e").Description})
+
+	form := values("version", "2", "traffic", "20", "owner", "me")
+	r := visit(s, path, form)
+	require.Equal(t, 409, r.StatusCode)
+	require.Contains(t, r.Text, "theirs <code>0.5</code>, yours <code>0.2</code>")
+	form.Set("answer", answerIn(r))
+	visit(s, "/experiments/e/ramp", values("version", "4", "traffic", "60"))
+	r = visit(s, path, form)
+	require.Contains(t, r.Text, "theirs <code>0.6</code>", "the answer was to another question")
+	form.Set("answer", answerIn(r))
+	require.Equal(t, 303, visit(s, path, form).StatusCode)
+	e := saved(s, "e")
+	require.Equal(t, []any{0.2, "mine", "me"}, []any{*e.Traffic, e.Description, e.Owner})
+}
+
+func TestSavingAWeightOffersTheReweight(t *testing.T) {
 	s := testkit.Start(t, app.ServiceConfig{})
 	s.Launch("e", "")
-	for _, path := range []string{"pause", "edit"} {
-		r := visit(s, "/experiments/e/"+path, values("version", "1", "description", "my words"))
-		require.Equal(t, 409, r.StatusCode)
-		require.Contains(t, r.Text, "has changed since you opened the page")
-		require.Equal(t, path == "edit", regexp.MustCompile("my words</textarea>").MatchString(r.Text))
+	form := values("version", "2", "description", "too", "variants[0].key", "control", "variants[1].key", "treatment", "variants[1].weight", "3")
+	r := visit(s, "/experiments/e/edit", form)
+	require.Contains(t, r.Text, "control 25.0%, treatment 75.0%</bdi>. The phase goes on and keeps its data. About 25.0% of enrolled units")
+	require.Equal(t, 2, saved(s, "e").Version)
+	form.Set("answer", answerIn(r))
+	for range 2 {
+		require.Equal(t, 303, visit(s, "/experiments/e/edit", form).StatusCode)
 	}
+	e := saved(s, "e")
+	require.Equal(t, []any{1, 4, 3.0, "too"}, []any{e.Phase, e.Version, e.Weights()["treatment"], e.Description})
+}
+
+func TestTheFormOfANewDraft(t *testing.T) {
+	s := testkit.Start(t, app.ServiceConfig{})
+	require.Contains(t, visit(s, "/new", values("intent", "yaml", "key", "")).Text, "- key: control")
+	const auc = `"model":{"label":{"outcome":"l","window":"1d","default":0}},"decision":{"primary":"auc"}`
+	s.Put("e", auc)
+	r := visit(s, "/experiments/e/edit", values("version", "1", "model.task", "binary", "model.label.outcome", "", "model.label.window", "1d", "eligibility", "country == US"))
+	require.Zero(t, saved(s, "e").Model.Label)
+	require.Regexp(t, `(?s)role="status".*The model has no label.*write "US"`, visit(s, r.Header.Get("Location"), nil).Text)
 	require.Equal(t, 2, saved(s, "e").Version)
 }

@@ -61,7 +61,7 @@ func outcomeNames(e experiments.Experiment) (names []string) {
 }
 
 func (s *console) showEvents(c *gin.Context, e experiments.Experiment) error {
-	view := eventsView{Periods: periods, Curl: s.examples(c, e)}
+	view := eventsView{Periods: periods}
 	if slices.ContainsFunc(periods, func(p period) bool { return p.Name == c.Query("period") }) {
 		view.Period = c.Query("period")
 	}
@@ -86,8 +86,10 @@ func (s *console) showEvents(c *gin.Context, e experiments.Experiment) error {
 	name := "events"
 	if c.Query("part") == "counts" {
 		name = "counts"
+	} else if visitorOf(c).CanChange() {
+		view.Curl = s.examples(c, e)
 	}
-	return s.show(c, name, s.pageOf(e, "Events", view))
+	return s.show(c, name, s.pageOf(c, e, "Events", view))
 }
 
 // tally has a row for everything that the experiment expects, since a zero is what shows a fault in the wiring.

@@ -1,60 +1,127 @@
 package console
 
 import (
+	"cmp"
 	"fmt"
-	"strings"
+	"maps"
+	"net/http"
+	"time"
 
 	"github.com/gin-gonic/gin"
 
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 	"github.com/evenhand-ab/evenhand/internal/base/known"
-	"github.com/evenhand-ab/evenhand/internal/events/event"
+	"github.com/evenhand-ab/evenhand/internal/client/remote"
+	"github.com/evenhand-ab/evenhand/internal/control/advice"
 )
 
 // example is a command to copy.
 type example struct{ Purpose, Command string }
 
 // exampleMembers are those of a prediction or label that has the field.
-var exampleMembers = map[known.Field]string{
-	known.Score: `"score":0.83`, known.Value: `"value":1`, known.Class: `"class":"a"`, known.Items: `"items":["a","b"]`, known.Item: `"item":"a","value":1`,
+var exampleMembers = map[known.Field]object{
+	known.Score: {"score": 0.83}, known.Value: {"value": 1}, known.Class: {"class": "a"}, known.Items: {"items": []string{"a", "b"}}, known.Item: {"item": "a", "value": 1},
 }
 
-// examples shows how to send each kind of event that an experiment reads.
-func (s *console) examples(c *gin.Context, e experiments.Experiment) []example {
-	quoted := func(text string) []byte { return event.AppendString(nil, text) }
-	assign := example{Purpose: "Assign a unit. If it is enrolled, that logs its exposure."}
-	attributes := ""
-	if e.Eligibility != "" {
-		assign.Purpose, attributes = assign.Purpose+" Fill in the attributes that the rule reads.", `,"attributes":{}`
+// mostIDs finds a unit within a traffic of 0.1% all but surely.
+const mostIDs = 20_000
+
+// exampleUnit looks for one that the experiment enrols, or will once it has started, and gives its variant.
+func (s *console) exampleUnit(e experiments.Experiment) (u advice.Unit, variant string, enrols bool) {
+	decider := s.Catalog.View().Decider
+	if e.Status != experiments.Running || scheduled(e, s.Now()) {
+		entry := e.Entry()
+		if started, err := e.Start(time.Time{}, s.Now()); err == nil {
+			entry = started.Entry()
+		}
+		decider, _ = decider.With(entry) // what cannot be compiled enrols nobody
 	}
-	assign.Command = s.curl(c, "", "/v1/assign", fmt.Sprintf(`{"experiment":%s,"unit":"user-1"%s}`, quoted(e.Key), attributes))
-	list, value := []example{assign}, `"value":1`
-	if e.Model != nil {
-		task := known.TaskNamed(e.Model.Task)
-		list = append(list, example{"Log a prediction, with the variant that the unit got.", s.curl(c, "", "/v1/events", fmt.Sprintf(
-			`{"type":"prediction","experiment":%s,"unit":"user-1","variant":%s,"request":"r-1",%s}`, quoted(e.Key), quoted(e.Variants[0].Key), exampleMembers[task.Answer]))})
-		if plan.LabelOutcomes(e.Model) != nil {
-			value = exampleMembers[task.Label]
+	u, admitted := advice.Admitted(e.Eligibility, "user-1")
+	for _, name := range e.Segments {
+		u.Attributes[name] = cmp.Or(u.Attributes[name], "example")
+	}
+	// The rule may have chosen the id or the cluster. Any other is free to vary.
+	first, ownCluster := u, e.Design != nil && e.Design.By != "" && u.Attributes[e.Design.By] == nil
+	for try := 1; try <= mostIDs; try++ {
+		if first.ID == "user-1" {
+			u.ID = fmt.Sprint("user-", try)
+		}
+		if ownCluster {
+			u.Attributes[e.Design.By] = fmt.Sprint("example-", try)
+		}
+		if d := decider.Decide(e.Key, u.ID, u.List(), ""); d.Enrolled || d.Reason == experiments.Interleaved {
+			return u, d.Variant, true
+		} else if !admitted || d.Reason == experiments.NotRunning || d.Reason == experiments.Rollout {
+			break
 		}
 	}
+	return first, e.Variants[0].Key, false
+}
+
+// examples shows how to send each kind of event that an experiment reads. Together they make one unit of a healthy report.
+func (s *console) examples(c *gin.Context, e experiments.Experiment) (list []example) {
+	u, variant, enrols := s.exampleUnit(e)
+	add := func(purpose, path string, bodies ...object) {
+		body := object{"unit": u.ID}
+		for _, members := range bodies {
+			maps.Copy(body, members)
+		}
+		list = append(list, example{purpose, s.curl(c, http.MethodPost, path, jsonText(body))})
+	}
+	asking, ofRequest, value := object{"experiment": e.Key}, object{"request": "r-1"}, object{"value": 1}
+	if len(u.Attributes) > 0 {
+		asking["attributes"] = u.Attributes
+	}
+	if e.Design.Is(experiments.Interleaving) {
+		value = object{"item": "a"}
+		add("Blend two rankings. That logs the exposure and the list.", "/v1/interleave", asking, ofRequest, object{"rankings": object{e.Variants[0].Key: []string{"a", "b"}, e.Variants[1].Key: []string{"b", "a"}}})
+	} else {
+		add("Assign a unit. That logs its exposure.", "/v1/assign", asking)
+	}
+	if e.Model != nil {
+		task := known.TaskNamed(e.Model.Task)
+		purpose := "Log a prediction, with the variant that this unit gets."
+		if e.Design.Is(experiments.Switchback) {
+			purpose = "Log a prediction, with the variant that the unit has just got. It changes from block to block."
+		}
+		add(purpose, "/v1/events", object{"type": "prediction", "experiment": e.Key, "variant": variant}, ofRequest, examplePrediction(e.Model))
+		if plan.LabelOutcomes(e.Model) != nil {
+			if value = maps.Clone(exampleMembers[task.Label]); e.Model.Classes != nil {
+				value["class"] = e.Model.Classes[0]
+			}
+		}
+	} else if !e.Design.Is(experiments.Interleaving) {
+		ofRequest = nil
+	}
 	if names := outcomeNames(e); len(names) > 0 {
-		list = append(list, example{"Log an outcome.", s.curl(c, "", "/v1/events", fmt.Sprintf(
-			`{"type":"outcome","name":%s,"unit":"user-1","request":"r-1",%s}`, quoted(names[0]), value))})
+		add("Log an outcome.", "/v1/events", object{"type": "outcome", "name": names[0]}, ofRequest, value)
+	}
+	if !enrols {
+		list[0].Purpose = "Ask for a decision. As the experiment stands, this unit is not enrolled; Explain says why."
 	}
 	return list
 }
 
-func (s *console) curl(c *gin.Context, flags, path, body string) string {
-	words, scheme := append([]string{"curl"}, strings.Fields(flags)...), "http://"
+func examplePrediction(m *experiments.Model) object {
+	members := maps.Clone(exampleMembers[known.TaskNamed(m.Task).Answer])
+	if m.Classes != nil {
+		scores := object{}
+		for _, class := range m.Classes {
+			scores[class] = 1 / float64(len(m.Classes))
+		}
+		members = object{"scores": scores}
+	}
+	if m.Amount != "" {
+		members["attributes"] = object{m.Amount: 100}
+	}
+	return members
+}
+
+func (s *console) curl(c *gin.Context, method, path, body string) string {
+	scheme := "http://"
 	if overTLS(c) {
 		scheme = "https://"
 	}
-	words = append(words, shellQuoted(scheme+c.Request.Host+path))
-	if !s.Tokens.Open() {
-		words = append(words, `-H "Authorization: Bearer $TOKEN"`)
-	}
-	return strings.Join(append(words, "-d", shellQuoted(body)), " ")
+	return remote.Curl(method, scheme+c.Request.Host+path, !s.Gate.Open(), body)
 }
-
-func shellQuoted(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }

@@ -22,6 +22,7 @@ type explainView struct {
 
 func (s *console) explain(c *gin.Context, e experiments.Experiment) error {
 	unit, asked := c.GetQuery("unit")
+	unit = strings.TrimSpace(unit) // as pasted. The API's explain takes an id that really has such spaces
 	view := &explainView{
 		Unit: input{Name: "unit", Label: "Unit id", Value: unit, Placeholder: "user-42"},
 		Attributes: input{
@@ -38,7 +39,7 @@ func (s *console) explain(c *gin.Context, e experiments.Experiment) error {
 			view.Answer = new(keeper.Explain(c.Request.Context(), s.Catalog.View().Decider, e.Key, unit, attrs))
 		}
 	}
-	return s.show(c, "explain", s.pageOf(e, "Explain", view))
+	return s.show(c, "explain", s.pageOf(c, e, "Explain", view))
 }
 
 func readAttributes(text string) (attrs []eligibility.Attribute, err error) {

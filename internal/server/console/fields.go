@@ -98,6 +98,8 @@ func furtherMetricsHint() string {
 var fieldsets = []fieldset{{
 	Title: "Experiment", fields: []field{
 		{input{Name: "key", Label: "Key", Placeholder: "fraud-v2", Hint: "What your code asks for: lower-case letters, digits and _ . -"}, asText},
+		{input{Name: "owner", Label: "Owner", Hint: "A person or a team."}, asText},
+		{input{Name: "tags", Label: "Tags", Hint: "With commas."}, asList},
 		{input{Name: "description", Label: "Description", Lines: 2}, asText},
 	},
 }, {

@@ -74,13 +74,30 @@ func (f *form) over(base experiments.Definition) (d experiments.Definition, err 
 			return base, err
 		}
 	}
-	if f.values.Has(taskField) && f.blank(taskField) {
-		if base.Model == nil && o["model"] != nil {
-			return base, invalid(taskField, "choose a task, or empty the model's other fields")
-		}
-		delete(o, "model")
+	if err := f.removeEmptied(objectOf(base), o); err != nil {
+		return base, err
 	}
 	return strict.Definition([]byte(jsonText(o)))
+}
+
+// optionalParts each go when the field that heads them is emptied, with the defaults and the members that the form does not show.
+var optionalParts = []struct{ path, head, lacking string }{
+	{"model.label", "model.label.outcome", ""},
+	{"model", taskField, "choose a task, or empty the model's other fields"},
+	{"design", "design.kind", "choose a kind, or empty the design's other fields"},
+}
+
+func (f *form) removeEmptied(base, o object) error {
+	for _, part := range optionalParts {
+		switch had := valueAt(base, part.head) != nil; {
+		case !f.values.Has(part.head) || !f.blank(part.head):
+		case had:
+			setAt(o, part.path, nil)
+		case valueAt(o, part.path) != nil && part.lacking != "":
+			return invalid(part.head, part.lacking)
+		}
+	}
+	return nil
 }
 
 func (f *form) apply(prefix string, set fieldset, o object) error {

@@ -20,5 +20,5 @@ func (s *console) showHistory(c *gin.Context, e experiments.Experiment) error {
 		Pager   pager
 	}
 	view.Entries, view.Pager = paged(c, entries)
-	return s.show(c, "history", s.pageOf(e, "History", view))
+	return s.show(c, "history", s.pageOf(c, e, "History", view))
 }

@@ -1,12 +1,14 @@
 package console
 
 import (
+	"context"
 	"net/http"
 	"slices"
 
 	"github.com/gin-gonic/gin"
 
 	"github.com/evenhand-ab/evenhand/experiments"
+	"github.com/evenhand-ab/evenhand/internal/control/catalog"
 	"github.com/evenhand-ab/evenhand/internal/control/library"
 	"github.com/evenhand-ab/evenhand/internal/control/strict"
 )
@@ -18,6 +20,8 @@ type libraryView struct {
 
 type libraryRow struct {
 	library.Entry
+	// YAML is the latest version, on one line.
+	YAML  string
 	Users []libraryUser
 }
 
@@ -38,7 +42,10 @@ func (s *console) libraryPage(c *gin.Context, text string, refusal error) error 
 		Hint: "Such as {name: revenue, kind: sum, outcome: purchase}. A name that is taken gets a new version.",
 	}}
 	for _, entry := range entries {
-		row := libraryRow{Entry: entry}
+		row := libraryRow{Entry: entry, YAML: oneLine(entry.Metric)}
+		if entry.Name == c.Query("edit") && refusal == nil {
+			view.YAML.Value = row.YAML
+		}
 		for _, e := range s.Catalog.View().All {
 			if at := slices.IndexFunc(e.Metrics, func(m experiments.Metric) bool { return m.Use == entry.Name }); at >= 0 && e.Status != experiments.Archived {
 				row.Users = append(row.Users, libraryUser{e.Key, e.Metrics[at].UseVersion})
@@ -62,13 +69,11 @@ func (s *console) saveMetric(c *gin.Context) error {
 	} else if len(documents) != 1 {
 		err = invalid("", "Give one metric.")
 	} else if err = strict.Decode(documents[0], &m); err == nil {
-		request := changeRequest(c, m.Name)
-		request.Expect = nil
-		_, _, err = s.Catalog.PutMetric(c.Request.Context(), request, m)
+		_, _, err = s.Catalog.PutMetric(context.WithoutCancel(c.Request.Context()), catalog.Request{Key: m.Name, Author: visitorOf(c).author}, m)
 	}
 	if err != nil {
 		return s.libraryPage(c, text, err)
 	}
-	c.Redirect(http.StatusSeeOther, "/library")
+	c.Redirect(http.StatusSeeOther, "/library?done=metric")
 	return nil
 }

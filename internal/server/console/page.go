@@ -10,11 +10,14 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/dustin/go-humanize"
 	"github.com/gin-gonic/gin"
 
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
+	"github.com/evenhand-ab/evenhand/internal/control/advice"
 	"github.com/evenhand-ab/evenhand/internal/reports/render"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
@@ -35,7 +38,8 @@ var (
 	pages = template.Must(template.New("").Funcs(template.FuncMap{
 		"styles": func() template.CSS { return template.CSS(styles) }, "script": func() template.JS { return template.JS(script) },
 		"decision": render.DecisionLabel, "sign": render.Sign, "formats": render.Formats,
-		"count": report.Count, "percent": percentText, "when": when, "json": jsonText,
+		"count": report.Count, "percent": percentText, "when": when, "json": jsonText, "state": stateOf, "served": servedShare,
+		"noun": func(n int, noun string) string { return english.PluralWord(n, noun, "") },
 	}).ParseFS(pageFiles, "pages/*.html"))
 )
 
@@ -43,10 +47,12 @@ var (
 type page struct {
 	Title string
 	// Frame heads the pages of one experiment.
-	Frame    *frame
-	Notice   string
-	Problem  *problem
-	SignedIn bool
+	Frame   *frame
+	Notice  *notice
+	Problem *problem
+	Visitor visitor
+	// Address is set on the answer to a form, and says where the page can be had without posting it again.
+	Address string
 	// HasSources is set on the list of experiments.
 	HasSources bool
 	Data       any
@@ -59,8 +65,10 @@ type frame struct {
 	Tab     string
 	Actions []offer
 	// Shares is set once the weights have changed.
-	Shares      map[string]string
-	CanReweight bool
+	Shares                  map[string]string
+	CanReweight, CanRefresh bool
+	// Doubts are shown after a save.
+	Doubts []string
 	// FinalLook is nil where the phase has none to plan for.
 	FinalLook *report.FinalLook
 }
@@ -68,9 +76,9 @@ type frame struct {
 // state is a status in words, which tell a scheduled start and a rollout apart from the rest.
 type state struct{ Class, Label string }
 
-func stateOf(e experiments.Experiment, now time.Time) state {
+func stateOf(e *experiments.Experiment, now time.Time) state {
 	switch {
-	case scheduled(e, now):
+	case scheduled(*e, now):
 		return state{"scheduled", "starts " + when(e.Phases[e.Phase-1].Start)}
 	case e.Status == experiments.Stopped && e.Winner != "":
 		return state{"rolled-out", "rolled out " + e.Winner}
@@ -78,14 +86,45 @@ func stateOf(e experiments.Experiment, now time.Time) state {
 	return state{string(e.Status), string(e.Status)}
 }
 
+// servedShare is that of the eligible units which take part or get the winner. It is empty while all get the control.
+func servedShare(e *experiments.Experiment) string {
+	switch {
+	case e.Status == experiments.Stopped && e.Winner != "":
+		return "100%"
+	case e.Status == experiments.Running:
+		return percentText(*e.Traffic) + "%"
+	}
+	return ""
+}
+
+// Serving says who gets what.
+func (f *frame) Serving() string {
+	traffic := percentText(*f.Traffic) + "% of traffic"
+	switch {
+	case f.State.Class == "running":
+		return traffic
+	case f.State.Class == "rolled-out":
+		return "every eligible unit gets " + f.Winner
+	case f.Status == experiments.Stopped || f.Status == experiments.Archived:
+		return "everyone gets the control"
+	}
+	return "everyone gets the control, then " + traffic
+}
+
 func scheduled(e experiments.Experiment, now time.Time) bool {
 	return e.Status == experiments.Running && now.Before(e.Phases[e.Phase-1].Start)
 }
 
-func (s *console) pageOf(e experiments.Experiment, tab string, data any) page {
+func (s *console) pageOf(c *gin.Context, e experiments.Experiment, tab string, data any) page {
 	now := s.Now()
-	f := &frame{Experiment: e, State: stateOf(e, now), Tab: tab, Actions: offers(e, now)}
-	f.CanReweight = e.Tuning == nil && e.Design == nil && !scheduled(e, now) && while(experiments.Running, experiments.Paused)(e, now)
+	f := &frame{Experiment: e, State: stateOf(&e, now), Tab: tab}
+	if visitorOf(c).CanChange() {
+		f.Actions, f.CanRefresh = s.offers(c.Request.Context(), e), true
+		f.CanReweight = e.Tuning == nil && e.Design == nil && !scheduled(e, now) && while(experiments.Running, experiments.Paused)(e, now)
+	}
+	if n := noticeOf(c); n != nil && n.Saved != "" {
+		f.Doubts = advice.On(e.Definition)
+	}
 	if e.Phase > 0 && len(e.Phases[e.Phase-1].Periods) > 0 {
 		f.Shares = sharesOf(e)
 	}
@@ -110,30 +149,17 @@ func (s *console) show(c *gin.Context, name string, p page) error {
 	if p.Problem != nil {
 		status = p.Problem.status
 	} else {
-		p.Notice = noticeOf(c.Query("done"))
+		p.Notice = noticeOf(c)
 	}
-	p.SignedIn = c.GetBool(signedIn)
+	if p.Visitor = visitorOf(c); c.Request.Method != http.MethodGet {
+		p.Address = addressOf(c)
+	}
 	var out bytes.Buffer
 	if err := pages.ExecuteTemplate(&out, name, p); err != nil {
 		return err
 	}
 	c.Data(status, "text/html; charset=utf-8", out.Bytes())
 	return nil
-}
-
-// done sends the browser to an experiment's page, so that reloading repeats nothing.
-func done(c *gin.Context, key, what string) error {
-	c.Redirect(http.StatusSeeOther, "/experiments/"+key+"?done="+what)
-	return nil
-}
-
-func noticeOf(what string) string {
-	for _, a := range actions {
-		if a.Name == what {
-			return a.done
-		}
-	}
-	return map[string]string{"create": "Created, as a draft.", "edit": "Saved.", "reweight": "The weights are changed.", "sync": "The source is synced.", "refresh": "The report is up to date."}[what]
 }
 
 func when(t time.Time) string { return t.UTC().Format(time.DateOnly + " 15:04 UTC") }

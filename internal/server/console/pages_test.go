@@ -5,6 +5,7 @@ import (
 	"html"
 	"net"
 	"net/url"
+	"os/exec"
 	"regexp"
 	"strconv"
 	"strings"
@@ -13,12 +14,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/evenhand-ab/evenhand/internal/reports/render"
+	"github.com/evenhand-ab/evenhand/internal/reports/report"
 	"github.com/evenhand-ab/evenhand/internal/server/app"
 	"github.com/evenhand-ab/evenhand/internal/testkit"
 )
 
 func pagesOf(key string) []string {
-	paths := []string{"/"}
+	paths := []string{"/", "/library", "/results", "/sources"}
 	for _, tab := range []string{"", "/reports", "/events", "/explain?unit=u", "/edit", "/edit?as=yaml", "/history", "/reweight"} {
 		paths = append(paths, "/experiments/"+key+tab)
 	}
@@ -46,7 +48,9 @@ func TestEveryAction(t *testing.T) {
 			require.NotEmpty(t, errorAt(visit(s, path, form), c.action+"-"+c.name))
 			form.Set(c.name, c.value)
 		}
-		require.Contains(t, visit(s, visit(s, path, form).Header.Get("Location"), nil).Text, c.shows)
+		for range 2 { // a second click has no effect, and is told the same
+			require.Contains(t, visit(s, visit(s, path, form).Header.Get("Location"), nil).Text, c.shows)
+		}
 		for _, page := range pagesOf("e") {
 			require.Equal(t, 200, visit(s, page, nil).StatusCode, "%s after %s", page, c.action)
 		}
@@ -74,6 +78,8 @@ func TestWeightsChangeOnlyAsTheyWerePreviewed(t *testing.T) {
 	form.Set("weight-1", "1")
 	require.Contains(t, visit(s, visit(s, path, form).Header.Get("Location"), nil).Text, "<bdi>new</bdi> 50.0%")
 	require.Equal(t, map[string]float64{"control": 1, "treatment": 1, "new": 2}, saved(s, "e").Weights())
+	require.Equal(t, 303, visit(s, path, form).StatusCode, "a second click")
+	form.Set("weight-0", "3")
 	require.Contains(t, visit(s, path, form).Text, "has changed since you opened the page")
 }
 
@@ -96,13 +102,17 @@ func TestTheLibraryPageSavesAMetricAndListsItsUsers(t *testing.T) {
 func TestMarkupStaysTextOnEveryPage(t *testing.T) {
 	const markup = `"'></title></svg></textarea><marquee>`
 	s := testkit.Start(t, app.ServiceConfig{})
-	s.Launch("e", fmt.Sprintf(`"description":%[1]q,"variants":[{"key":%[1]q,"payload":%[1]q},{"key":"b"}],"segments":["country"],
+	s.Launch("e", fmt.Sprintf(`"description":%[1]q,"owner":%[1]q,"tags":[%[1]q],"variants":[{"key":%[1]q,"payload":%[1]q},{"key":"b"}],"segments":["country"],
 		"model":{"label":{"outcome":%[1]q}},"metrics":[{"name":%[1]q,"kind":"sum","outcome":%[1]q}],"decision":{"primary":%[1]q}`, markup))
 	s.Send(traffic("e", markup, markup, 400, markup, "b")...)
 	s.Act("e", "reweight", M{"weights": M{markup: 2}})
 	date := s.Report("e").Date
 	s.Act("e", "stop", M{"variant": markup})
-	for _, path := range append(pagesOf("e"), "/?q="+url.QueryEscape(markup), "/experiments/e/reports/"+date+"?format=html") {
+	s.Launch("past", fmt.Sprintf(`"variants":[{"key":"a"},{"key":%[1]q}],"metrics":[{"name":%[1]q,"kind":"sum","outcome":"o"}]`, markup))
+	s.Send(traffic("past", "o", "", 400, "a", markup)...)
+	s.Act("past", "stop", nil)
+	s.Report("past")
+	for _, path := range append(pagesOf("e")[4:], "/", "/results", "/results?metric="+url.QueryEscape(markup), "/?q="+url.QueryEscape(markup), "/experiments/e/reports/"+date+"?format=html") {
 		r := visit(s, path, nil)
 		require.Equal(t, 200, r.StatusCode, path)
 		require.Contains(t, r.Text, "<marquee>", path)
@@ -150,7 +160,7 @@ func TestExplain(t *testing.T) {
 	s := testkit.Start(t, app.ServiceConfig{})
 	s.Launch("e", `"eligibility":"age >= 18"`)
 	for attributes, says := range map[string]string{"": "age is missing", `{"age":3}`: "age is 3", `{"age":30}`: "The unit is enrolled", "{": `id="attributes-error"`} {
-		require.Contains(t, visit(s, "/experiments/e/explain?"+values("unit", "u", "attributes", attributes).Encode(), nil).Text, says)
+		require.Contains(t, visit(s, "/experiments/e/explain?"+values("unit", " u\t", "attributes", attributes).Encode(), nil).Text, says)
 	}
 }
 
@@ -165,4 +175,61 @@ func TestTheListIsPagedAndFiltered(t *testing.T) {
 		require.Equal(t, rows, strings.Count(visit(s, "/?"+query, nil).Body, `<th scope="row">`), query)
 	}
 	require.Regexp(t, `(?s)>e34<.*>e01<`, visit(s, "/", nil).Body, "what runs comes first")
+}
+
+func TestEachActionSaysWhatReallyHappens(t *testing.T) {
+	s := testkit.Start(t, app.ServiceConfig{})
+	s.Launch("h", "")
+	s.Launch("e", `"traffic":0.5,"holdout":"h"`)
+	s.Launch("sticky", `"sticky":true`)
+	says := func(key, action, text string) {
+		t.Helper()
+		_, form, _ := strings.Cut(visit(s, "/experiments/"+key, nil).Text, `id="`+action+`"`)
+		form, _, _ = strings.Cut(form, "</details>")
+		require.Contains(t, form, text)
+	}
+	says("e", "ramp", "Lowering it gives the control to the enrolled units")
+	says("sticky", "ramp", "Enrolled units keep their variant")
+	says("h", "pause", "This is the holdout of e. While it does not run, nobody is held out")
+	says("h", "restart", "will be held out")
+	says("e", "rollout", "not only those that the traffic or a layer let in, but for the control of the holdout")
+	s.Act("e", "pause", nil)
+	says("e", "restart", "It is paused, and a restart serves the treatments again at once.")
+	s.Act("e", "stop", M{"variant": "treatment"})
+	says("e", "restart", "This ends the rollout of treatment")
+	for _, path := range []string{"/experiments/e", "/?q=e"} {
+		require.NotContains(t, visit(s, path, nil).Text, "50% of traffic")
+	}
+	require.Contains(t, s.Do("POST", "/v1/experiments/h/pause", nil).Body, "This is the holdout of e.")
+}
+
+func TestTheExampleCommandsWorkAsPasted(t *testing.T) {
+	s := testkit.Start(t, app.ServiceConfig{})
+	const metrics = `"metrics":[{"name":"m","kind":"sum","outcome":"it's"}]`
+	kinds := []string{
+		`"model":{"label":{"outcome":"l"}},"segments":["plan"]`, `"model":{"task":"ranking","label":{"outcome":"r"}},"traffic":0.01`,
+		`"model":{"task":"multiclass","classes":["x","y","z"],"label":{"outcome":"c"}},"holdout":"k0"`, metrics, metrics + `,"layer":{"name":"l","from":0.9,"to":1}`,
+		metrics + `,"design":{"kind":"cluster","by":"city"},"traffic":0.2,"decision":{"planned_units":40}`, `"design":{"kind":"interleaving","outcome":"click"}`,
+	}
+	for i, members := range kinds {
+		key := fmt.Sprint("k", i)
+		s.Launch(key, members+`,"eligibility":"country in [\"US\", \"CA\"] and user.age > 18"`)
+		commands := regexp.MustCompile(`(?s)<pre>(.*?)</pre>`).FindAllStringSubmatch(visit(s, "/experiments/"+key+"/events", nil).Text, -1)
+		for _, command := range commands {
+			require.NotContains(t, paste(t, command[1]), "error")
+		}
+		requireOneHealthyUnit(t, s, key)
+	}
+}
+
+func paste(t *testing.T, command string) string {
+	out, err := exec.CommandContext(t.Context(), "sh", "-c", command).Output()
+	require.NoError(t, err)
+	return string(out)
+}
+
+func requireOneHealthyUnit(t *testing.T, s *testkit.Service, key string) {
+	r := s.Report(key)
+	require.Equal(t, []any{1, report.OK}, []any{r.Units(), r.HealthStatus()}, "%s: %v", key, r.Health)
+	require.Equal(t, r.Task != "", r.Variants[0].Labelled+r.Variants[1].Labelled == 1, key)
 }

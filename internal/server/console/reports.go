@@ -34,13 +34,14 @@ type reportView struct {
 
 // shownPhase is the one that a page is about, or 0 for all. Phases lists the choices, where there is more than one.
 type shownPhase struct {
-	Key, Path string
-	Phase     int
-	Phases    []int
+	Key, Path  string
+	Phase      int
+	Phases     []int
+	CanRefresh bool
 }
 
-func showPhase(e experiments.Experiment, phase int, path string) shownPhase {
-	shown := shownPhase{Key: e.Key, Path: "/experiments/" + e.Key + path, Phase: phase}
+func showPhase(c *gin.Context, e experiments.Experiment, phase int, path string) shownPhase {
+	shown := shownPhase{Key: e.Key, Path: "/experiments/" + e.Key + path, Phase: phase, CanRefresh: visitorOf(c).CanChange()}
 	for number := 1; number <= e.Phase && e.Phase > 1; number++ {
 		shown.Phases = append(shown.Phases, number)
 	}
@@ -62,14 +63,14 @@ func (s *console) showReport(c *gin.Context, e experiments.Experiment) error {
 func (s *console) reportPage(c *gin.Context, e experiments.Experiment) page {
 	view, err := s.readReport(c, e)
 	if err != nil {
-		p := s.pageOf(e, "Report", nil)
+		p := s.pageOf(c, e, "Report", nil)
 		p.Problem = s.problemOf(c, err)
 		return p
 	}
-	if view.Report == nil || view.Report.Units() == 0 {
+	if (view.Report == nil || view.Report.Units() == 0) && visitorOf(c).CanChange() {
 		view.Curl = s.examples(c, e)
 	}
-	return s.pageOf(e, "Report", view)
+	return s.pageOf(c, e, "Report", view)
 }
 
 func (s *console) readReport(c *gin.Context, e experiments.Experiment) (view reportView, err error) {
@@ -78,7 +79,7 @@ func (s *console) readReport(c *gin.Context, e experiments.Experiment) (view rep
 	if err != nil {
 		return view, err
 	}
-	view.Shown = showPhase(e, cmp.Or(name.Phase, e.Phase), "")
+	view.Shown = showPhase(c, e, cmp.Or(name.Phase, e.Phase), "")
 	if view.Report, err = s.Reporter.Freshest(ctx, e.Key, name); err != nil && (name.Date != "" || !errors.Is(err, store.ErrNotFound)) {
 		return view, err
 	}
@@ -104,7 +105,9 @@ func (s *console) readReport(c *gin.Context, e experiments.Experiment) (view rep
 	if at+1 < len(names) {
 		view.Later = names[at+1].Date
 	}
-	view.Body, err = render.Fragment(view.Report)
+	if err = s.Reporter.MarkIfOutOfDate(ctx, e, view.Report); err == nil {
+		view.Body, err = render.Fragment(view.Report)
+	}
 	return view, err
 }
 
@@ -119,7 +122,7 @@ func (s *console) download(c *gin.Context, e experiments.Experiment, name string
 	if err != nil {
 		return err
 	}
-	r, err := s.Reporter.Stored(c.Request.Context(), e.Key, requested)
+	r, err := s.Reporter.Current(c.Request.Context(), e, requested)
 	if err != nil {
 		return err
 	}
@@ -147,7 +150,7 @@ func (s *console) listReports(c *gin.Context, e experiments.Experiment) error {
 		Shown   shownPhase
 		Pager   pager
 	}
-	view.Shown = showPhase(e, requested.Phase, "/reports")
+	view.Shown = showPhase(c, e, requested.Phase, "/reports")
 	names, view.Pager = paged(c, names)
 	for _, name := range names {
 		r, err := s.Reporter.Read(c.Request.Context(), e.Key, name)
@@ -156,7 +159,7 @@ func (s *console) listReports(c *gin.Context, e experiments.Experiment) error {
 		}
 		view.Reports = append(view.Reports, r)
 	}
-	return s.show(c, "reports", s.pageOf(e, "All reports", view))
+	return s.show(c, "reports", s.pageOf(c, e, "All reports", view))
 }
 
 func (s *console) refresh(c *gin.Context, e experiments.Experiment) error {

@@ -45,7 +45,7 @@ func (s *console) showSchedule(c *gin.Context, e experiments.Experiment) error {
 			return err
 		}
 	}
-	return s.show(c, "schedule", s.pageOf(e, "Schedule", view))
+	return s.show(c, "schedule", s.pageOf(c, e, "Schedule", view))
 }
 
 // regionsToDraw gives those that were asked for, or else those of the latest report.

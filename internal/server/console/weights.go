@@ -2,6 +2,7 @@ package console
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 	"net/url"
@@ -11,6 +12,8 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/evenhand-ab/evenhand/experiments"
+	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
+	"github.com/evenhand-ab/evenhand/internal/control/catalog"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 	"github.com/evenhand-ab/evenhand/internal/reports/reporting"
 )
@@ -38,12 +41,9 @@ type weightsPreview struct {
 }
 
 func sharesOf(e experiments.Experiment) map[string]string {
-	total, shares := 0.0, map[string]string{}
-	for _, weight := range e.Weights() {
-		total += weight
-	}
-	for key, weight := range e.Weights() {
-		if shares[key] = report.Percent(weight / total); weight == 0 {
+	shares := map[string]string{}
+	for key, share := range plan.Shares(e) {
+		if shares[key] = report.Percent(share); share == 0 {
 			shares[key] = "dropped"
 		}
 	}
@@ -106,7 +106,7 @@ func readReweighting(e experiments.Experiment, form url.Values) (r experiments.R
 }
 
 func (s *console) showWeights(c *gin.Context, e experiments.Experiment) error {
-	return s.show(c, "weights", s.pageOf(e, "Weights", newWeightsView(e, nil)))
+	return s.show(c, "weights", s.pageOf(c, e, "Weights", newWeightsView(e, nil)))
 }
 
 // reweight applies a change only when it is the one whose dry run the page showed.
@@ -116,12 +116,15 @@ func (s *console) reweight(c *gin.Context, e experiments.Experiment) error {
 	var result reporting.Reweighted
 	apply := c.PostForm("apply") == jsonText(change)
 	if err == nil {
-		result, err = s.Reporter.Reweight(c.Request.Context(), changeRequest(c, e.Key), change, !apply)
+		err = s.change(c, e.Key, func(ctx context.Context, request catalog.Request) (err error) {
+			result, err = s.Reporter.Reweight(ctx, request, change, !apply)
+			return err
+		})
 	}
 	if err == nil && apply {
 		return done(c, e.Key, "reweight")
 	}
-	p := s.pageOf(e, "Weights", view)
+	p := s.pageOf(c, e, "Weights", view)
 	if err != nil {
 		if p.Problem = s.problemOf(c, err); p.Problem.Stale {
 			p.Data = newWeightsView(e, nil)

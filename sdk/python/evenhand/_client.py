@@ -89,7 +89,19 @@ class Client:
         Track the design's outcome with the same `request`, and the `item`. On any failure it returns
         the ranking of `fallback`, or else the first one, not enrolled, with the reason.
         """
-        return self._parts.get().decider.interleave(experiment, unit, request, rankings, length, attributes, fallback)
+
+        def never_shown() -> dict[str, object]:
+            ids = {"unit": _values.identifier("unit", unit), "request": _values.identifier("request", request)}
+            variant = fallback if fallback in rankings else next(iter(rankings))
+            shown = {"variant": variant, "items": [], "fallback": True}
+            return {"type": "prediction", "experiment": experiment, **ids, **shown}
+
+        def void() -> None:
+            # The service may have logged a blend, whose teams would be credited with the fallback's clicks.
+            self._enqueue(never_shown, Subject(experiment=experiment))
+
+        decider = self._parts.get().decider
+        return decider.interleave(experiment, unit, request, rankings, length, attributes, fallback, void)
 
     def predicted(
         self,

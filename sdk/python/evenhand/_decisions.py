@@ -77,6 +77,7 @@ class Decider:
         length: int | None,
         attributes: object,
         fallback: str,
+        unanswered: Callable[[], None],
     ) -> Blend:
         lists: dict[str, list[Any]] = {}
         # The service answers with text, and the caller gets its own ids back.
@@ -100,7 +101,7 @@ class Decider:
             items = lists.get(fallback, next(iter(lists.values()), []))[:cut]
             return Blend(items, [None] * len(items), enrolled=False, reason=reason)
 
-        return self._ask("/v1/interleave", question, lambda reply: _blend(reply, own), unblended)
+        return self._ask("/v1/interleave", question, lambda reply: _blend(reply, own), unblended, unanswered)
 
     def _ask(
         self,
@@ -108,6 +109,7 @@ class Decider:
         question: Callable[[], dict[str, object]],
         read: Callable[[dict[str, Any]], _Answer],
         instead: Callable[[str], _Answer],
+        unanswered: Callable[[], None] = lambda: None,
     ) -> _Answer:
         deadline = time.monotonic() + self._timeout
 
@@ -129,6 +131,7 @@ class Decider:
             reason = _reason(error)
             if reason == "unavailable":
                 self._breaker.failed()
+                unanswered()
             else:
                 self._breaker.succeeded()  # one bad call must not cost the others their answers
             return fall_back(reason, error)

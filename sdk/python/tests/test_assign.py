@@ -113,6 +113,14 @@ class Connections(Case):
         self.server.answer = self.server.stall
         self.assertUnavailable(self.client(self.server.url, timeout=0.05).assign("e", "u"))
 
+    def test_a_blend_that_never_came_is_voided(self):
+        server = self.server
+        server.answer = lambda request: request.hang_up() if "interleave" in request.path else server.behave(request)
+        client = self.client(server.url)
+        self.assertEqual(client.interleave("e", "u", 7, {"control": [1], "treatment": [2]}).items, [1])
+        self.assertTrue(client.flush())
+        self.assertEqual([(e["type"], e["request"], e["fallback"]) for e in server.events], [("prediction", "7", True)])
+
     def test_trickling_server_times_out(self):
         trickled = threading.Event()
 

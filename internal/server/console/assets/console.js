@@ -19,15 +19,55 @@ function closeActions(except) {
 addEventListener("click", (event) => closeActions(event.target));
 addEventListener("keydown", (event) => event.key === "Escape" && closeActions(null));
 
-addEventListener("submit", ({ submitter: button }) => {
-  if (!button?.dataset.busy) return;
-  const label = button.textContent;
-  Object.assign(button, { textContent: button.dataset.busy, disabled: true });
-  addEventListener("pagehide", () => Object.assign(button, { textContent: label, disabled: false }));
+// A second click would only abandon the first request.
+addEventListener("submit", (event) => {
+  const { target: form, submitter: button } = event;
+  if (form.method !== "post") return;
+  if (form.ariaBusy) return event.preventDefault();
+  const label = button?.textContent;
+  form.ariaBusy = "true";
+  if (button?.dataset.busy) button.textContent = button.dataset.busy;
+  const free = () => {
+    form.ariaBusy = null;
+    if (button) button.textContent = label;
+  };
+  addEventListener("pagehide", free);
+  if (!button?.dataset.busy) setTimeout(free, 5000); // the reader may have stopped the request
+});
+
+for (const select of document.querySelectorAll(".filters select")) {
+  select.addEventListener("change", () => select.form.submit());
+}
+
+// Back and Reload then ask for the page, and do not post its form again.
+if (document.body.dataset.address) history.replaceState(null, "", document.body.dataset.address + location.hash);
+
+// keep holds a form in this tab until it is saved: its rows, the version that it began from, and what was typed.
+function keep(form) {
+  const fields = () => [...form.querySelectorAll("input, select, textarea")];
+  const remember = () => sessionStorage.setItem(form.dataset.keeps, JSON.stringify({ html: form.innerHTML, values: fields().map((f) => f.value) }));
+  const kept = JSON.parse(sessionStorage.getItem(form.dataset.keeps));
+  if ("typed" in form.dataset) {
+    remember();
+  } else if (kept) {
+    form.innerHTML = kept.html;
+    fields().forEach((field, i) => (field.value = kept.values[i]));
+    document.getElementById("restored").hidden = false;
+  }
+  form.addEventListener("input", remember);
+}
+const saved = document.querySelector("[data-saved]");
+if (saved) sessionStorage.removeItem(saved.dataset.saved);
+document.querySelectorAll("[data-keeps]").forEach(keep);
+addEventListener("click", ({ target: { dataset } }) => {
+  if (dataset?.forgets === "all") sessionStorage.clear();
+  else if (dataset?.forgets) sessionStorage.removeItem(dataset.forgets);
 });
 
 // A notice is about what was just done, so it must not come back on a reload or in a shared link.
-if (new URLSearchParams(location.search).has("done")) history.replaceState(null, "", location.pathname);
+const address = new URL(location);
+address.searchParams.delete("done");
+if (address.href !== location.href) history.replaceState(null, "", address);
 
 async function follow(counts, status) {
   const shortestPause = 2000;

@@ -1,0 +1,132 @@
+package e2e_test
+
+import (
+	"bytes"
+	"encoding/csv"
+	"fmt"
+	"html"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/evenhand-ab/evenhand/internal/analysis/bayes"
+	"github.com/evenhand-ab/evenhand/internal/reports/render"
+	"github.com/evenhand-ab/evenhand/internal/reports/report"
+	"github.com/stretchr/testify/require"
+)
+
+func written(t *testing.T, r *report.Report, format string) string {
+	var out bytes.Buffer
+	require.NoError(t, noError[render.Format](t)(render.ByName(format)).Write(&out, r))
+	return html.UnescapeString(out.String())
+}
+
+// spenders adds 400 units to each arm. They spend 5 or 15, and the treatment's that times a factor.
+func (c *scene) spenders(at time.Duration, factor float64) {
+	for _, amount := range []float64{5, 15} {
+		c.buyers(200, "control", at, amount)
+		c.buyers(200, "treatment", at, amount*factor)
+	}
+}
+
+func TestAYearIsOfAllEligibleUnits(t *testing.T) {
+	t.Parallel()
+	// 3,000 units come each day, so a year has 3,000 × 365 times what one unit gains.
+	c := newStage(t).scene(threeArms + `,"traffic":0.5,` + decidesOnRevenue)
+	amounts := map[string]float64{"control": 1, "treatment": 2, "b": 1}
+	for days, change := range []func(){
+		func() {},
+		func() { c.reweight(day, M{"weights": M{"b": 0}}) },
+		func() { c.Put(c.key, threeArms+`,"traffic":1,`+decidesOnRevenue) },
+	} {
+		c.set(time.Duration(days) * day)
+		change()
+		c.visit(time.Duration(days)*day+time.Hour, 3000*days, 3000*(days+1), amounts)
+		r := c.reportAt(time.Duration(days+1) * day)
+		shown := r.Metrics[0].Comparisons["treatment"]
+		require.InEpsilon(t, 3000*365, shown.Yearly.Value/float64(shown.Diff), 0.04, "after %d days", days+1)
+		require.Equal(t, days > 0, r.Metrics[0].Comparisons["b"].Yearly == nil, "a dropped arm has none")
+		require.Contains(t, written(t, r, "text"), " a year (")
+	}
+}
+
+func TestAPriorIsOfWhatHadFinishedAtTheStart(t *testing.T) {
+	t.Parallel()
+	s := newStage(t)
+	run := func(factor float64) (*scene, *report.Comparison) {
+		c := s.scene(decidesOnRevenue)
+		c.spenders(time.Hour, factor)
+		return c, c.reportAt(2 * time.Hour).Metrics[0].Comparisons["treatment"]
+	}
+	finish := func() {
+		c, _ := run(1.001)
+		c.Act(c.key, "stop", M{"at": longAgo.Add(90 * time.Minute)})
+	}
+	for range bayes.LeastHistory - 1 {
+		finish()
+	}
+	launch := func(key string) *scene {
+		s.Launch(key, decidesOnRevenue)
+		c := &scene{stage: s, key: key}
+		c.spenders(3*time.Hour, 1.1)
+		return c
+	}
+	early := launch("early")
+	before := early.reportAt(4 * time.Hour).Metrics[0].Comparisons["treatment"].Bayes
+	finish()
+	late := launch("late").reportAt(4 * time.Hour).Metrics[0].Comparisons["treatment"]
+	require.Equal(t, before, early.reportAt(4 * time.Hour).Metrics[0].Comparisons["treatment"].Bayes)
+	require.Equal(t, []report.Prior{{Scale: 0.05}, {Experiments: 20}}, []report.Prior{before.Prior, late.Bayes.Prior})
+	require.InDelta(t, 0.1, float64(late.Lift), 1e-9)
+	require.Less(t, late.Bayes.Lift, before.Lift, "lifts have been far smaller than 5% here")
+	var past struct{ Results []M }
+	s.OK("GET", "/v1/results?metric=revenue", nil, &past)
+	require.Len(t, past.Results, 20)
+}
+
+func TestAGuardrailsStateIsInEveryFormat(t *testing.T) {
+	t.Parallel()
+	s := newStage(t)
+	for state, factor := range map[report.GuardState]float64{report.Holds: 1.2, report.Open: 0.93, report.Broken: 0.5} {
+		c := s.scene(`"metrics":[{"name":"revenue","kind":"sum","outcome":"purchase"},{"name":"orders","kind":"count","outcome":"purchase"}],
+			"decision":{"primary":"orders","guardrails":[{"metric":"revenue","margin":0.07}],"planned_units":800}`)
+		c.spenders(time.Hour, factor)
+		r := c.reportAt(day)
+		shown := r.Metric("revenue").Comparisons["treatment"]
+		require.Equal(t, state, shown.Guardrail.State)
+		require.InDelta(t, 0.7, float64(shown.Guardrail.Margin), 1e-9)
+		for format, want := range map[string]string{"text": "margin 7.0%: " + string(state), "markdown": "margin 7.0%: " + string(state), "html": string(state) + "</"} {
+			require.Contains(t, written(t, r, format), want, format)
+		}
+		rows := noError[[][]string](t)(csv.NewReader(strings.NewReader(written(t, r, "csv"))).ReadAll())
+		cell := func(column string) string { return rows[2][slices.Index(rows[0], column)] }
+		require.Equal(t, []string{string(state), "ok", string(r.Verdict.Arms["treatment"].Decision)}, []string{cell("guardrail"), cell("health"), cell("arm_verdict")})
+		require.Equal(t, fmt.Sprint(shown.Deciding.P), cell("deciding_p"))
+
+		c.buyers(400, "treatment", 2*time.Hour, 50)
+		invalid := c.reportAt(day)
+		require.Equal(t, report.Invalid, invalid.Verdict.Decision)
+		require.NotRegexp(t, `"(signal|bayes|yearly|state)"`, written(t, invalid, "json"))
+	}
+}
+
+func TestAReportIsMarkedOnceItIsOutOfDate(t *testing.T) {
+	t.Parallel()
+	c := newStage(t).scene(decidesOnRevenue)
+	c.spenders(time.Hour, 1)
+	latest := func() *report.Report {
+		return parseReport(t, c.Do("GET", "/v1/experiments/"+c.key+"/reports/latest", nil).Body)
+	}
+	for want, change := range map[string]func(){
+		"changed decision.guardrails": func() {
+			c.Put(c.key, revenue+`,"decision":{"primary":"revenue","guardrails":[{"metric":"revenue","margin":0.1}]}`)
+		},
+		"stopped it": func() { c.Act(c.key, "stop", nil) },
+	} {
+		c.reportAt(day)
+		require.Empty(t, latest().OutOfDate)
+		change()
+		requireInEveryFormat(t, latest(), want)
+	}
+}

@@ -1,0 +1,90 @@
+package reporting
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/evenhand-ab/evenhand/experiments"
+	"github.com/evenhand-ab/evenhand/internal/control/catalog"
+	"github.com/evenhand-ab/evenhand/internal/reports/report"
+)
+
+// measuring matches the fields of a definition that say what is measured, and how it decides.
+var measuring = regexp.MustCompile(`^(metrics|model|outcome_delay|design|decision\.(primary|guardrails|alpha|min_days|max_days|planned_units)|variants\[\d+\]\.threshold)`)
+
+// EditsSince has a clause on each version after a report's that changed those. An earlier phase keeps the definition that it ended with.
+func (r *Reporter) EditsSince(ctx context.Context, e experiments.Experiment, phase, version int) (clauses []string, err error) {
+	later, err := r.versionsSince(ctx, e, phase, version)
+	return editsIn(later), err
+}
+
+// versionsSince stops at the end of the phase.
+func (r *Reporter) versionsSince(ctx context.Context, e experiments.Experiment, phase, version int) ([]catalog.Entry, error) {
+	if phase > e.Phase { // this node's view is behind
+		return nil, nil
+	}
+	last := cmp.Or(e.Phases[phase-1].Version, e.Version)
+	if version >= last {
+		return nil, nil
+	}
+	history, err := r.Catalog.History(ctx, e.Key)
+	return slices.DeleteFunc(history, func(entry catalog.Entry) bool { return entry.Version <= version || entry.Version > last }), err
+}
+
+func editsIn(versions []catalog.Entry) (clauses []string) {
+	for _, entry := range versions {
+		var fields []string
+		for _, change := range entry.Changes {
+			if measuring.MatchString(change.Field) {
+				fields = append(fields, change.Field)
+			}
+		}
+		if fields != nil {
+			clauses = append(clauses, fmt.Sprintf("version %d changed %s", entry.Version, strings.Join(fields, ", ")))
+		}
+	}
+	return clauses
+}
+
+// Overtaken says what has been done to an experiment since a report that could change its verdict or the reason given. It is empty if nothing has.
+func (r *Reporter) Overtaken(ctx context.Context, e experiments.Experiment, phase, version int) (string, error) {
+	later, err := r.versionsSince(ctx, e, phase, version)
+	clauses := editsIn(later)
+	for _, entry := range later {
+		for _, change := range entry.Changes {
+			if change.Field == "status" && string(change.To) == strconv.Quote(string(experiments.Stopped)) {
+				clauses = append(clauses, fmt.Sprintf("version %d stopped it", entry.Version))
+			}
+		}
+		if entry.Action == "reweight" {
+			clauses = append(clauses, fmt.Sprintf("version %d changed the weights", entry.Version))
+		}
+	}
+	if clauses == nil {
+		return "", err
+	}
+	return "Since this report, " + strings.Join(clauses, "; ") + ".", err
+}
+
+// Current is Stored, with the latest report of a phase marked if it is out of date.
+func (r *Reporter) Current(ctx context.Context, e experiments.Experiment, request Name) (*report.Report, error) {
+	stored, err := r.Stored(ctx, e.Key, request)
+	if err != nil {
+		return nil, err
+	}
+	return stored, r.MarkIfOutOfDate(ctx, e, stored)
+}
+
+// MarkIfOutOfDate leaves an earlier report alone, since it is a record of its day.
+func (r *Reporter) MarkIfOutOfDate(ctx context.Context, e experiments.Experiment, stored *report.Report) error {
+	names, err := r.Names(ctx, e.Key, stored.Phase)
+	if err == nil && slices.Index(names, NameOf(stored)) == len(names)-1 {
+		stored.OutOfDate, err = r.Overtaken(ctx, e, stored.Phase, stored.Version)
+	}
+	return err
+}

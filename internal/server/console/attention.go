@@ -1,0 +1,185 @@
+package console
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/evenhand-ab/evenhand/experiments"
+	"github.com/evenhand-ab/evenhand/internal/control/catalog"
+	"github.com/evenhand-ab/evenhand/internal/reports/report"
+	"github.com/evenhand-ab/evenhand/internal/reports/reporting"
+)
+
+// concern is a reason to look at an experiment.
+type concern struct {
+	// Name is its value in the list's address. Tone is a class of the style sheet.
+	Name, Label, Tone string
+	holds             func(*listRow) bool
+}
+
+// concerns are in order of urgency.
+var concerns = []concern{
+	{"rollback", "Roll back", "fail", func(r *listRow) bool { return r.serves() && r.harms() }},
+	{"invalid", "Invalid", "fail", func(r *listRow) bool { return r.isLive() && r.decision() == report.Invalid }},
+	{"auto-paused", "Paused automatically", "warn", func(r *listRow) bool { return r.autoPaused }},
+	{"ship", "Ready to ship", "ok", func(r *listRow) bool { return r.isLive() && r.decision() == report.Ship && r.OutOfDate == "" }},
+	{"overdue", "Past its last day", "warn", (*listRow).isOverdue},
+	{"no-traffic", "No traffic", "warn", (*listRow).isIdle},
+	{"stale", "Stale source", "warn", func(r *listRow) bool { return r.isLive() && r.onStaleSource }},
+}
+
+// listRow is an experiment and the latest report of its present phase.
+type listRow struct {
+	*experiments.Experiment
+	// Report and harm are nil where there is none. harm is later than the Report.
+	Report *reporting.PhaseDigest
+	harm   *reporting.Summary
+	// Unread says that the store did not give the report.
+	Unread, onStaleSource bool
+	fromHistory
+	// concerns has a bit for each that holds.
+	concerns uint
+}
+
+// fromHistory is what only an experiment's history can tell.
+type fromHistory struct {
+	OutOfDate  string
+	autoPaused bool
+}
+
+func (r *listRow) isLive() bool {
+	return r.Status == experiments.Running || r.Status == experiments.Paused
+}
+
+func (r *listRow) serves() bool {
+	return r.Status == experiments.Running || r.Status == experiments.Stopped && r.Winner != ""
+}
+
+func (r *listRow) decision() report.Decision {
+	if r.Report == nil {
+		return ""
+	}
+	return r.Report.Verdict.Decision
+}
+
+// harms reports whether a treatment that units still get has been found harmful. An interleaving finds only preferences.
+func (r *listRow) harms() bool {
+	if r.Report == nil && r.harm == nil || r.Design.Is(experiments.Interleaving) {
+		return false
+	}
+	v := cmp.Or(r.harm, r.summary()).Verdict
+	for _, variant := range r.Variants[1:] {
+		// The first release's reports have no verdicts by arm, and a round of a search is only rolled back whole.
+		harmful := v.Decision == report.Rollback || v.Arms[variant.Key].Decision == report.Drop && r.Tuning == nil
+		if harmful && r.Weights()[variant.Key] > 0 && cmp.Or(r.Winner, variant.Key) == variant.Key {
+			return true
+		}
+	}
+	return false
+}
+
+func (r *listRow) summary() *reporting.Summary {
+	if r.Report == nil {
+		return nil
+	}
+	return &r.Report.Summary
+}
+
+// isOverdue leaves out an experiment with nothing to decide, such as a holdout, which may run for ever.
+func (r *listRow) isOverdue() bool {
+	return r.isLive() && r.Report != nil && r.Decision.Primary != "" && (r.Report.Days > float64(*r.Decision.MaxDays) || r.decision() == report.Inconclusive)
+}
+
+// isIdle leaves out a day that a pause cut into.
+func (r *listRow) isIdle() bool {
+	if r.Status != experiments.Running || r.Report == nil || !r.Report.Idle {
+		return false
+	}
+	pauses := r.Phases[r.Phase-1].Pauses
+	return len(pauses) == 0 || r.Report.AsOf.Sub(pauses[len(pauses)-1].End) >= 23*time.Hour
+}
+
+// Concerns lists those that the verdict's own badge does not tell.
+func (r *listRow) Concerns() (held []concern) {
+	for i, c := range concerns {
+		if r.concerns&(1<<i) != 0 && c.Name != string(r.decision()) {
+			held = append(held, c)
+		}
+	}
+	return held
+}
+
+// historyMemo spares the list a reading of each history, which says the same until the experiment or its report changes.
+type historyMemo struct {
+	sync.Mutex
+	byKey map[string]memoEntry
+}
+
+type memoEntry struct {
+	version, reported int
+	fromHistory
+}
+
+func (s *console) readHistory(ctx context.Context, row *listRow) (err error) {
+	entry := memoEntry{version: row.Version, reported: row.Version}
+	if row.Report != nil {
+		entry.reported = row.Report.Version
+	}
+	if row.Status != experiments.Paused && entry.reported >= entry.version {
+		return nil
+	}
+	s.histories.Lock()
+	defer s.histories.Unlock()
+	if known := s.histories.byKey[row.Key]; known.version == entry.version && known.reported == entry.reported {
+		row.fromHistory = known.fromHistory
+		return nil
+	}
+	if entry.OutOfDate, err = s.Reporter.Overtaken(ctx, *row.Experiment, row.Phase, entry.reported); err == nil && row.Status == experiments.Paused {
+		var history []catalog.Entry
+		history, err = s.Catalog.History(ctx, row.Key)
+		for _, h := range history {
+			entry.autoPaused = h.Action == "auto_pause" || entry.autoPaused && h.Action != "pause"
+		}
+	}
+	if err == nil {
+		row.fromHistory, s.histories.byKey[row.Key] = entry.fromHistory, entry
+	}
+	return err
+}
+
+// listRows has every experiment, also while the store is away. stale names the sources that are.
+func (s *console) listRows(ctx context.Context, stale []string) []listRow {
+	all := s.Catalog.View().All
+	digests, err := s.Reporter.Digests(ctx, all)
+	rows := make([]listRow, len(all))
+	for i := range all {
+		row := &rows[i]
+		if row.Experiment = &all[i]; row.Phase == 0 {
+			continue
+		}
+		// A report of an earlier phase is not about the present one.
+		d := digests[row.Key]
+		if row.Unread = d == nil; row.Unread {
+			continue
+		}
+		if row.Report = d.Of(row.Phase); d.Harm != nil && d.Harm.Phase == row.Phase && (row.Report == nil || row.Report.AsOf.Before(d.Harm.AsOf)) {
+			row.harm = d.Harm
+		}
+		row.onStaleSource = row.Report != nil && slices.ContainsFunc(row.Report.Sources, func(name string) bool { return slices.Contains(stale, name) })
+		if err == nil && row.Status != experiments.Archived {
+			err = s.readHistory(ctx, row)
+		}
+		for bit, c := range concerns {
+			if c.holds(row) {
+				row.concerns |= 1 << bit
+			}
+		}
+	}
+	if err != nil {
+		s.Log.Warn("the list lacks some reports", "error", err)
+	}
+	return rows
+}

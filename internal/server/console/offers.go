@@ -1,0 +1,113 @@
+package console
+
+import (
+	"context"
+	"net/url"
+	"strings"
+
+	"github.com/evenhand-ab/evenhand/experiments"
+	"github.com/evenhand-ab/evenhand/internal/control/advice"
+)
+
+// offer is an action that fits an experiment now.
+type offer struct {
+	action
+	Input *input
+	// Warning says what it would give up, or do that its name does not tell.
+	Warning string
+}
+
+func startEffect(e experiments.Experiment) string {
+	return percentText(*e.Traffic) + "% of eligible units are enrolled. After that, the variants and their weights can no longer be edited freely."
+}
+
+func rampEffect(e experiments.Experiment) string {
+	if e.Sticky {
+		return "Enrolled units keep their variant, whatever the traffic. It only sets how many new ones enter."
+	}
+	return "Raising it enrols more units, and moves nobody. Lowering it gives the control to the enrolled units that then lie outside it."
+}
+
+func stopEffect(e experiments.Experiment) string {
+	if e.Winner != "" {
+		return "The rollout of " + e.Winner + " ends, and everyone gets the control."
+	}
+	return "The phase ends, and everyone gets the control. It cannot be resumed."
+}
+
+func rolloutEffect(e experiments.Experiment) string {
+	effect := "Every eligible unit gets this variant"
+	if *e.Traffic < 1 || e.Layer != nil {
+		effect += ", not only those that the traffic or a layer let in"
+	}
+	if e.Holdout != "" {
+		effect += ", but for the control of the holdout"
+	}
+	if e.Status == experiments.Stopped {
+		return effect + "."
+	}
+	return effect + ". The phase ends."
+}
+
+func archiveEffect(e experiments.Experiment) string {
+	if e.Winner != "" {
+		return "The rollout of " + e.Winner + " ends, and everyone gets the control. This cannot be undone. Reports and history stay."
+	}
+	return "This cannot be undone. Reports and history stay."
+}
+
+// warning tries an action out. A stop stands for a rollout too, and a ramp to 0 for any lower one.
+func (s *console) warning(ctx context.Context, a action, e experiments.Experiment) string {
+	now := s.Now()
+	var after experiments.Experiment
+	var err error
+	switch a.Name {
+	case "restart":
+		return s.restartWarning(ctx, e)
+	case "start", "resume", "pause", "stop":
+		after, err = a.step(e, now, nil)
+	case "rollout":
+		after, err = e.Stop("", now)
+	case "ramp":
+		after, err = ramp(e, now, url.Values{"traffic": {"0"}})
+	default:
+		return ""
+	}
+	if err != nil {
+		return ""
+	}
+	warning := s.Reporter.Warning(ctx, e, after)
+	switch {
+	case a.Name == "start":
+		return strings.TrimSpace(strings.Join(advice.On(e.Definition), " ") + " " + warning)
+	case a.Name == "ramp" && warning != "":
+		return "If you lower it: " + warning
+	}
+	return warning
+}
+
+func (s *console) restartWarning(ctx context.Context, e experiments.Experiment) string {
+	restarted, err := e.Restart(e.Definition, s.Now())
+	if err != nil {
+		return ""
+	}
+	return s.Reporter.Warning(ctx, e, restarted)
+}
+
+func (s *console) offers(ctx context.Context, e experiments.Experiment) (list []offer) {
+	for _, a := range actions {
+		if !a.offered(e, s.Now()) {
+			continue
+		}
+		o := offer{action: a, Warning: s.warning(ctx, a, e)}
+		if a.effect != nil {
+			o.Effect = a.effect(e)
+		}
+		if a.ask != nil {
+			o.Input = new(a.ask(e))
+			o.Input.ID = a.Name + "-" + o.Input.Name
+		}
+		list = append(list, o)
+	}
+	return list
+}

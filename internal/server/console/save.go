@@ -1,0 +1,114 @@
+package console
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"time"
+
+	"github.com/gin-gonic/gin"
+
+	"github.com/evenhand-ab/evenhand/experiments"
+	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
+	"github.com/evenhand-ab/evenhand/internal/control/catalog"
+	"github.com/evenhand-ab/evenhand/internal/control/merge"
+	"github.com/evenhand-ab/evenhand/internal/reports/report"
+)
+
+// question is what saving an edit would do beyond what the typist can see.
+type question struct {
+	Conflicts []merge.Field
+	// Moved, Shares and Warning are set for a change of weights.
+	Moved, Shares, Warning string
+	// Answer agrees to just this. Intent is that of the button that was pressed.
+	Answer, Intent string
+}
+
+func (s *console) create(c *gin.Context, d experiments.Definition) error {
+	err := s.change(c, d.Key, func(ctx context.Context, request catalog.Request) error {
+		request.Expect = func(version int) bool { return version == 0 }
+		_, _, err := s.Catalog.Put(ctx, request, d)
+		return err
+	})
+	if _, taken := errors.AsType[*catalog.VersionError](err); taken {
+		return &experiments.Error{Field: "key", Message: "is taken by another experiment", Conflict: true}
+	}
+	return err
+}
+
+// save lays an edit of base over the present version, and returns the name of what it did. It may set the editor's question instead.
+func (s *console) save(c *gin.Context, ed *editor, base experiments.Experiment, d experiments.Definition) (what string, err error) {
+	e, restart := ed.saved, c.Request.FormValue("intent") == "restart"
+	merged, err := merge.Onto(e, base.Definition, d)
+	switch {
+	case restart:
+		what = "edit-restart"
+		merged, err = merge.Definitions(base.Definition, d, e.Definition)
+	case merged.Reweighting != nil:
+		what = "edit-reweight"
+	case base.Version != e.Version:
+		what = "merge"
+	default:
+		what = "edit"
+	}
+	if err != nil {
+		return "", err
+	}
+	return what, s.change(c, e.Key, func(ctx context.Context, request catalog.Request) error {
+		// A restart was asked for in the light of a status, as the heading's actions are.
+		if restart && (base.Phase != e.Phase || base.Status != e.Status || base.Winner != e.Winner) {
+			return &catalog.VersionError{Key: e.Key, Version: e.Version}
+		}
+		if ed.question, err = s.questionOn(ctx, e, merged, c.Request.Form); err != nil || ed.question != nil {
+			return err
+		}
+		return s.write(ctx, request, e.Version, merged, restart)
+	})
+}
+
+// questionOn is nil where there is nothing to ask, or the form has the answer. It also tries a reweight, and the edit after it.
+func (s *console) questionOn(ctx context.Context, e experiments.Experiment, merged merge.Result, form url.Values) (*question, error) {
+	q := &question{Intent: form.Get("intent")}
+	// The form has the definition's weights. That they differ from the present ones is told with the reweight.
+	q.Conflicts = slices.DeleteFunc(merged.Conflicts, func(f merge.Field) bool { return f.Path == "weights" })
+	if merged.Reweighting != nil {
+		tried, err := s.Reporter.Reweight(ctx, catalog.Request{Key: e.Key}, *merged.Reweighting, true)
+		if refusal, refused := errors.AsType[*experiments.Error](err); refused {
+			return nil, &experiments.Error{Field: "variants", Conflict: refusal.Conflict, Message: fmt.Sprintf("cannot change in this phase: %v. Save and restart, below, keeps what you typed", err)}
+		}
+		if err == nil {
+			_, err = s.Catalog.Edited(ctx, tried.Experiment, merged.Definition)
+		}
+		if err != nil {
+			return nil, err
+		}
+		q.Moved, q.Shares, q.Warning = report.Percent(tried.Moved), plan.DescribeShares(tried.Experiment), tried.Warning
+	}
+	asked := sha256.Sum256([]byte(jsonText([]any{q.Conflicts, merged.Reweighting, e.Weights()})))
+	if q.Answer = hex.EncodeToString(asked[:12]); len(q.Conflicts) == 0 && merged.Reweighting == nil || form.Get("answer") == q.Answer {
+		return nil, nil
+	}
+	return q, nil
+}
+
+func (s *console) write(ctx context.Context, request catalog.Request, version int, merged merge.Result, restart bool) (err error) {
+	request.Expect = func(present int) bool { return present == version }
+	if merged.Reweighting != nil {
+		reweighted, err := s.Reporter.Reweight(ctx, request, *merged.Reweighting, false)
+		if version = reweighted.Experiment.Version; err != nil {
+			return err
+		}
+	}
+	if !restart {
+		_, _, err = s.Catalog.Put(ctx, request, merged.Definition)
+		return err
+	}
+	_, err = s.Catalog.Change(ctx, request, "restart", func(e experiments.Experiment, now time.Time) (experiments.Experiment, error) {
+		return s.Catalog.Restart(ctx, e, merged.Definition, now)
+	})
+	return err
+}
