@@ -31,7 +31,7 @@ func TestApplyKeepsWhatWasChangedInTheService(t *testing.T) {
 
 	// As the first release's apply left it, with no record.
 	s.Launch("e", `"variants":[{"key":"a"},{"key":"b"}],"traffic":0.1,"decision":{"max_treatments":2}`)
-	ramp("30")
+	s.Put("e", `"variants":[{"key":"a"},{"key":"b"}],"traffic":0.3,"decision":{"max_treatments":2}`)
 	require.Equal(t, "e: unchanged (version 3, running)\n  Kept traffic, which was changed in the service to 0.3; the file still has 0.1.\n", apply(even+"traffic: 0.1").Out)
 	ramp("50")
 	require.Contains(t, apply(even+"traffic: 0.1\nowner: risk").Out, "e: updated (version 5")
@@ -82,4 +82,18 @@ func TestValidateNeedsNoServiceAndNamesEveryFault(t *testing.T) {
 	for _, says := range []string{"c.yaml: traffic:", "d.yaml: share: is not a known field", "a.yaml: holdout: h cannot be a holdout"} {
 		require.Contains(t, result.Err, says)
 	}
+}
+
+func TestApplyMergesAMetricOfTheLibrary(t *testing.T) {
+	t.Parallel()
+	s := start(t)
+	apply := func(more string) testkit.Result {
+		return testkit.Run(t, "assign", "apply", testkit.File(t, "m.yaml", "library: [{name: m, kind: sum, outcome: p"+more+"}]"), "--url", s.Base)
+	}
+	apply("")
+	s.OK("PUT", "/v1/metrics/m", `{"kind":"sum","outcome":"p","cap":0.99}`, nil)
+	require.Equal(t, "metric m: unchanged (version 2)\n  Kept cap, which was changed in the service to 0.99; the file still has not set.\n", apply("").Out)
+	require.Contains(t, apply(", cap: 0.9").Err, "cap is now 0.9 in the file and 0.99 in the service")
+	require.Contains(t, apply(", window: 7d").Out, "updated (version 3)")
+	require.Regexp(t, `"window":"7d","cap":0.99`, s.Do("GET", "/v1/metrics", nil).Body)
 }

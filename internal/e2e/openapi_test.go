@@ -132,7 +132,8 @@ func TestOpenAPIDescribesRealTraffic(t *testing.T) {
 	call(200, "POST "+e+"/restart", `{"traffic":1}`)
 	call(200, "POST "+e+"/stop", `{"variant":"treatment"}`)
 	call(200, "POST "+e+"/archive", "")
-	call(200, "PUT "+e+"/applied", call(200, "GET "+e+"/applied", "").Body)
+	call(200, "PUT "+e+"/applied", call(200, "GET "+e, "").Body)
+	call(200, "GET "+e+"/applied", "")
 	require.Contains(t, call(200, "GET /v1/results?metric=positive_rate", "").Body+call(200, "GET /v1/results?metric=auc", "").Body, "fraud-v2")
 	for _, path := range []string{e + "/history", "/v1/experiments", "/healthz", "/readyz", "/metrics", "/openapi.yaml"} {
 		call(200, "GET "+path, "")

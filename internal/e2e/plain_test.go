@@ -33,12 +33,13 @@ func (c *scene) spenders(at time.Duration, factor float64) {
 func TestAYearIsOfAllEligibleUnits(t *testing.T) {
 	t.Parallel()
 	// 3,000 units come each day, so a year has 3,000 × 365 times what one unit gains.
-	c := newStage(t).scene(threeArms + `,"traffic":0.5,` + decidesOnRevenue)
+	const arms = threeArms + `,"layer":{"name":"l","from":0.1,"to":0.9}`
+	c := newStage(t).scene(arms + `,"traffic":0.5,` + decidesOnRevenue)
 	amounts := map[string]float64{"control": 1, "treatment": 2, "b": 1}
 	for days, change := range []func(){
 		func() {},
 		func() { c.reweight(day, M{"weights": M{"b": 0}}) },
-		func() { c.Put(c.key, threeArms+`,"traffic":1,`+decidesOnRevenue) },
+		func() { c.Put(c.key, arms+`,"traffic":1,`+decidesOnRevenue) },
 	} {
 		c.set(time.Duration(days) * day)
 		change()
@@ -118,15 +119,13 @@ func TestAReportIsMarkedOnceItIsOutOfDate(t *testing.T) {
 	latest := func() *report.Report {
 		return parseReport(t, c.Do("GET", "/v1/experiments/"+c.key+"/reports/latest", nil).Body)
 	}
-	for want, change := range map[string]func(){
-		"changed decision.guardrails": func() {
-			c.Put(c.key, revenue+`,"decision":{"primary":"revenue","guardrails":[{"metric":"revenue","margin":0.1}]}`)
-		},
-		"stopped it": func() { c.Act(c.key, "stop", nil) },
-	} {
+	const guarded = revenue + `,"decision":{"primary":"revenue","guardrails":[{"metric":"revenue","margin":0.1}]}`
+	for _, edit := range [][2]string{{"", "changed decision.guardrails"}, {`,"traffic":0.5`, "lowered the traffic"}, {`,"eligibility":"age > 9"`, "changed eligibility"}} {
 		c.reportAt(day)
 		require.Empty(t, latest().OutOfDate)
-		change()
-		requireInEveryFormat(t, latest(), want)
+		c.Put(c.key, guarded+edit[0])
+		requireInEveryFormat(t, latest(), edit[1])
 	}
+	c.Act(c.key, "stop", nil)
+	require.Contains(t, latest().OutOfDate, "stopped it")
 }

@@ -28,6 +28,9 @@ func (p *Phase) toFullYear(m experiments.Metric) float64 {
 	if t.daysRun(until) < 1 || daysAtFullTraffic == 0 {
 		return 0
 	}
+	if layer := p.Experiment.Layer; layer != nil { // a rollout ignores it
+		daysAtFullTraffic *= layer.To - layer.From
+	}
 	return daysInAYear / daysAtFullTraffic
 }
 

@@ -43,7 +43,7 @@ func Run(ctx context.Context, paths []string, o Options, out io.Writer) error {
 	if err := service.JSON(ctx, http.MethodGet, "/v1/experiments", nil, &present); err != nil {
 		return fmt.Errorf("list experiments (is assign serve running at --url?): %w", err)
 	}
-	steps, metrics, err := planLibrary(ctx, service, found)
+	steps, metrics, err := planLibrary(ctx, service, found, o.Force)
 	if err != nil {
 		return err
 	}

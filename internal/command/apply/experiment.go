@@ -19,7 +19,7 @@ import (
 type experimentStep struct {
 	source
 	merge.Result
-	// applied is the file's definition at the last apply.
+	// applied is the file's definition at the last apply, if that was recorded.
 	applied experiments.Definition
 	// old has version 0 for a new experiment.
 	old, next experiments.Experiment

@@ -1,11 +1,13 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/url"
+	"reflect"
 	"strconv"
 	"time"
 
@@ -13,6 +15,7 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/client/remote"
 	"github.com/evenhand-ab/evenhand/internal/control/catalog"
 	"github.com/evenhand-ab/evenhand/internal/control/library"
+	"github.com/evenhand-ab/evenhand/internal/control/merge"
 )
 
 // metricSource is a metric of the library and where it was read.
@@ -25,12 +28,13 @@ type metricSource struct {
 type metricStep struct {
 	metricSource
 	old, next library.Entry
+	notes     []string
 }
 
 func metricPath(name string) string { return "/v1/metrics/" + url.PathEscape(name) }
 
 // planLibrary also returns, as they will then be, the metrics that the files define or use.
-func planLibrary(ctx context.Context, service *remote.Client, found files) (steps []step, then library.Library, err error) {
+func planLibrary(ctx context.Context, service *remote.Client, found files, force bool) (steps []step, then library.Library, err error) {
 	var names []string
 	for _, s := range found.metrics {
 		names = append(names, s.metric.Name)
@@ -53,7 +57,11 @@ func planLibrary(ctx context.Context, service *remote.Client, found files) (step
 	}
 	for _, s := range found.metrics {
 		planned := metricStep{metricSource: s, old: then[s.metric.Name]}
-		if planned.next, err = planned.old.Next(s.metric, "", time.Now()); err != nil {
+		merged, differences := merge.Metric(*cmp.Or(planned.old.Applied, &planned.old.Metric), s.metric, planned.old.Metric)
+		if planned.notes, err = settle(differences, force); err == nil {
+			planned.next, err = planned.old.Next(merged, "", time.Now())
+		}
+		if err != nil {
 			return nil, nil, fmt.Errorf("%s: %w; nothing was changed", s.where, err)
 		}
 		steps, then[s.metric.Name] = append(steps, planned), planned.next
@@ -62,8 +70,8 @@ func planLibrary(ctx context.Context, service *remote.Client, found files) (step
 }
 
 func (s metricStep) send(ctx context.Context, service *remote.Client, author string) error {
-	body, err := json.Marshal(s.metric)
-	if err == nil && s.next.Number != s.old.Number {
+	body, err := json.Marshal(library.Entry{Version: s.next.Version, Applied: &s.metric})
+	if err == nil && (s.next.Number != s.old.Number || !reflect.DeepEqual(s.old.Applied, &s.metric)) {
 		_, err = service.Do(ctx, http.MethodPut, metricPath(s.metric.Name), body, "If-Match", strconv.Quote(strconv.Itoa(s.old.Number)), "Evenhand-Author", author)
 	}
 	if err != nil {
@@ -73,7 +81,7 @@ func (s metricStep) send(ctx context.Context, service *remote.Client, author str
 }
 
 func (s metricStep) summary() string {
-	return fmt.Sprintf("metric %s: %s (version %d)", s.metric.Name, verb(s.old.Number, s.next.Number), s.next.Number)
+	return withNotes(fmt.Sprintf("metric %s: %s (version %d)", s.metric.Name, verb(s.old.Number, s.next.Number), s.next.Number), s.notes)
 }
 
 func (s metricStep) changes() []catalog.Change {

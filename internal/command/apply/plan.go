@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"math"
 	"net/http"
 	"slices"
 	"strings"
@@ -52,35 +53,68 @@ func (p *planner) plan(ctx context.Context, src source) (s *experimentStep, err 
 
 // merge keeps what was changed in the service, unless the file has changed it too.
 func (p *planner) merge(ctx context.Context, s *experimentStep) error {
-	err := p.service.JSON(ctx, http.MethodGet, s.path()+"/applied", nil, &s.applied)
-	if isNotFound(err) { // the first release keeps no record
-		s.applied = s.old.Definition
-	} else if err != nil {
-		return fmt.Errorf("read what was last applied: %w", err)
-	}
 	edited, err := p.expand(s.definition, &s.old)
 	if err != nil {
 		return err
 	}
-	base, err := p.expand(s.applied, &s.old)
-	if err != nil { // it uses what the library has lost
-		base = s.applied
+	base, err := p.lastApplied(ctx, s, edited)
+	if err != nil {
+		return fmt.Errorf("read what was last applied: %w", err)
 	}
-	if s.Result, err = merge.Onto(s.old, base, edited); err != nil {
-		return err
+	if s.Result, err = merge.Onto(s.old, base, edited); err == nil {
+		s.notes, err = settle(s.Differences, p.Force)
 	}
-	for _, f := range s.Kept {
-		s.notes = append(s.notes, fmt.Sprintf("Kept %s, which was changed in the service to %s; the file still has %s.", f.Path, f.Live, f.Edited))
+	return err
+}
+
+func (p *planner) lastApplied(ctx context.Context, s *experimentStep, edited experiments.Definition) (experiments.Definition, error) {
+	switch err := p.service.JSON(ctx, http.MethodGet, s.path()+"/applied", nil, &s.applied); {
+	case isNotFound(err) && p.Force:
+		return s.old.Definition, nil
+	case isNotFound(err): // the first release kept no record
+		return p.mostAlike(ctx, s, edited)
+	case err != nil:
+		return s.applied, err
+	}
+	if base, err := p.expand(s.applied, &s.old); err == nil {
+		return base, nil
+	}
+	return s.applied, nil // it uses what the library has lost
+}
+
+// mostAlike returns the saved version that a file differs least from, and of several the latest. The file most likely comes from it.
+func (p *planner) mostAlike(ctx context.Context, s *experimentStep, edited experiments.Definition) (experiments.Definition, error) {
+	var reply struct {
+		History []struct {
+			Action     string
+			Experiment experiments.Experiment
+		}
+	}
+	err := p.service.JSON(ctx, http.MethodGet, s.path()+"/history?phases=own", nil, &reply)
+	alike, fewest := s.old.Definition, math.MaxInt
+	for _, h := range reply.History {
+		r, _ := merge.Definitions(edited, edited, h.Experiment.Definition) // only its count of differences is used
+		if len(r.Kept) <= fewest && slices.Contains([]string{"create", "edit", "restart"}, h.Action) {
+			alike, fewest = h.Experiment.Definition, len(r.Kept)
+		}
+	}
+	return alike, err
+}
+
+// settle says what became of each difference, and refuses conflicts unless they are forced.
+func settle(d merge.Differences, force bool) (notes []string, err error) {
+	for _, f := range d.Kept {
+		notes = append(notes, fmt.Sprintf("Kept %s, which was changed in the service to %s; the file still has %s.", f.Path, f.Live, f.Edited))
 	}
 	var conflicts []string
-	for _, f := range s.Conflicts {
+	for _, f := range d.Conflicts {
 		conflicts = append(conflicts, fmt.Sprintf("%s is now %s in the file and %s in the service", f.Path, f.Edited, f.Live))
-		s.notes = append(s.notes, fmt.Sprintf("Forced %s to %s; the service had %s.", f.Path, f.Edited, f.Live))
+		notes = append(notes, fmt.Sprintf("Forced %s to %s; the service had %s.", f.Path, f.Edited, f.Live))
 	}
-	if conflicts != nil && !p.Force {
-		return fmt.Errorf("conflict: since the last apply, both sides have changed: %s. Put the service's value in the file, or give --force to take the file's", strings.Join(conflicts, "; "))
+	if conflicts != nil && !force {
+		return nil, fmt.Errorf("conflict: since the last apply, both sides have changed: %s. Put the service's value in the file, or give --force to take the file's", strings.Join(conflicts, "; "))
 	}
-	return nil
+	return notes, nil
 }
 
 // expand fills in what the service adds to a definition: the library's metrics, and a search's treatments.

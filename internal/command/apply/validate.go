@@ -36,6 +36,9 @@ func Validate(paths []string, out io.Writer) error {
 		if err == nil {
 			e, err = catalog.Define(nil, d, time.Now())
 		}
+		if status := s.state.Status; status != "" && status != experiments.Archived && routesBetween[status] == nil {
+			err = cmp.Or(err, fmt.Errorf("status: %.40q is not draft, running, paused, stopped or archived", status))
+		}
 		if err == nil {
 			notes, err = amongOthers(e, valid, notes)
 		}

@@ -2,8 +2,7 @@ package catalog
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
+	"fmt"
 
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/control/store"
@@ -12,23 +11,13 @@ import (
 const appliedFolder = "applied"
 
 // Applied returns the definition that assign apply last recorded for an experiment, as its file had it.
-// Where there is none, it is the present one less its ramps, so that the first file to be applied does not undo them.
-func (c *Catalog) Applied(ctx context.Context, e experiments.Experiment) (experiments.Definition, error) {
-	d, err := store.GetJSON[experiments.Definition](ctx, c.Store, appliedFolder, e.Key)
-	if !errors.Is(err, store.ErrNotFound) {
-		return d, err
+// The error wraps store.ErrNotFound if there is none.
+func (c *Catalog) Applied(ctx context.Context, key string) (experiments.Definition, error) {
+	d, err := store.GetJSON[experiments.Definition](ctx, c.Store, appliedFolder, key)
+	if err != nil {
+		return d, fmt.Errorf("what was last applied to %s: %w", key, err)
 	}
-	history, err := c.History(ctx, e.Key)
-	d = e.Definition
-	for _, entry := range history {
-		for _, change := range entry.Changes {
-			if change.Field == "traffic" && entry.Action != "ramp" && err == nil {
-				d.Traffic = new(float64)
-				err = json.Unmarshal(change.To, d.Traffic)
-			}
-		}
-	}
-	return d, err
+	return d, nil
 }
 
 // RecordApplied changes nothing in the experiment.

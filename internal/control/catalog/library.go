@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -45,8 +46,8 @@ func (c *Catalog) Library(ctx context.Context, d experiments.Definition) (librar
 	return used, nil
 }
 
-// PutMetric saves one in the library, under the request's key.
-func (c *Catalog) PutMetric(ctx context.Context, r Request, m experiments.Metric) (next library.Entry, created bool, err error) {
+// PutMetric saves one in the library, under the request's key. applied, unless it is nil, replaces the entry's.
+func (c *Catalog) PutMetric(ctx context.Context, r Request, m experiments.Metric, applied *experiments.Metric) (next library.Entry, created bool, err error) {
 	if m.Name == "" {
 		m.Name = r.Key
 	} else if m.Name != r.Key {
@@ -60,9 +61,10 @@ func (c *Catalog) PutMetric(ctx context.Context, r Request, m experiments.Metric
 		if r.Expect != nil && !r.Expect(old.Number) {
 			return &VersionError{r.Key, old.Number}
 		}
-		if next, err = old.Next(m, r.Author, c.Now()); err != nil || next.Number == old.Number {
+		if next, err = old.Next(m, r.Author, c.Now()); err != nil || next.Number == old.Number && applied == nil {
 			return err
 		}
+		next.Applied = cmp.Or(applied, old.Applied)
 		return store.PutJSON(ctx, c.Store, libraryFolder, m.Name, next)
 	})
 	return next, created, err

@@ -28,6 +28,8 @@ type Version struct {
 type Entry struct {
 	Version
 	Earlier []Version `json:"earlier,omitempty"`
+	// Applied is the metric as assign apply last found it in a file, or nil.
+	Applied *experiments.Metric `json:"applied,omitempty"`
 }
 
 // Library has entries by name.
@@ -39,7 +41,7 @@ func (e Entry) Next(m experiments.Metric, author string, now time.Time) (Entry, 
 	if err := check(m); err != nil || maps.EqualFunc(fieldsOf(m), fieldsOf(e.Metric), sameJSON) {
 		return e, err
 	}
-	next := Entry{Version: Version{m, e.Number + 1, now.UTC(), author}}
+	next := Entry{Version: Version{m, e.Number + 1, now.UTC(), author}, Applied: e.Applied}
 	if next.Number > 1 {
 		next.Earlier = append(slices.Clip(e.Earlier), e.Version)
 	}
@@ -64,7 +66,8 @@ func check(m experiments.Metric) error {
 	return err
 }
 
-func (e Entry) at(version int) (experiments.Metric, bool) {
+// At returns one version.
+func (e Entry) At(version int) (experiments.Metric, bool) {
 	switch {
 	case version == e.Number:
 		return e.Metric, true
@@ -100,7 +103,7 @@ func (l Library) Resolve(d experiments.Definition, old *experiments.Experiment) 
 		if started >= 0 {
 			version = old.Metrics[started].UseVersion
 		}
-		base, kept := entry.at(version)
+		base, kept := entry.At(version)
 		if !found || !kept {
 			if started >= 0 && m.Kind != "" {
 				continue // the library has lost it, and the copy stands
@@ -134,7 +137,7 @@ func sameJSON(a, b json.RawMessage) bool { return bytes.Equal(a, b) }
 func (e Entry) overrides(m experiments.Metric) fields {
 	own := fieldsOf(m)
 	maps.DeleteFunc(own, func(name string, _ json.RawMessage) bool { return strings.HasPrefix(name, "use") })
-	if copied, found := e.at(m.UseVersion); found && m.Kind != "" {
+	if copied, found := e.At(m.UseVersion); found && m.Kind != "" {
 		for name, value := range fieldsOf(copied) {
 			if own[name] == nil {
 				own[name] = json.RawMessage("null")

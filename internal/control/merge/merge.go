@@ -3,6 +3,7 @@ package merge
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -26,9 +27,11 @@ type Result struct {
 	Definition experiments.Definition
 	// Reweighting is nil unless the edit changes the shares of a phase that has begun. It goes before the Definition.
 	Reweighting *experiments.Reweighting
-	// Conflicts were changed on both sides. Kept were changed only in the experiment.
-	Conflicts, Kept []Field
+	Differences
 }
+
+// Differences are between an edit and what it was laid over. Conflicts were changed on both sides, and Kept only on the latter.
+type Differences struct{ Conflicts, Kept []Field }
 
 type object = map[string]any
 
@@ -40,7 +43,7 @@ func isWhole(path string) bool { return strings.HasSuffix(path, "].payload") || 
 
 // Definitions merges field by field. base is what the edit began from.
 func Definitions(base, edited, live experiments.Definition) (r Result, err error) {
-	merged, err := json.Marshal(r.merge("", treeOf(base), treeOf(edited), treeOf(live)))
+	merged, err := json.Marshal(r.merge("", treeOf(WithDefaults(base)), treeOf(WithDefaults(edited)), treeOf(WithDefaults(live))))
 	if err == nil {
 		err = json.Unmarshal(merged, &r.Definition)
 	}
@@ -53,15 +56,25 @@ func WithDefaults(d experiments.Definition) experiments.Definition {
 	return filled.Definition
 }
 
-func treeOf(d experiments.Definition) (tree object) {
-	document, _ := json.Marshal(WithDefaults(d)) // it was read from JSON
+// Metric merges one of the library.
+func Metric(base, edited, live experiments.Metric) (merged experiments.Metric, d Differences) {
+	for _, m := range []*experiments.Metric{&base, &edited, &live} {
+		m.Better = cmp.Or(m.Better, experiments.Higher)
+	}
+	document, _ := json.Marshal(d.merge("", treeOf(base), treeOf(edited), treeOf(live))) // each field is a metric's own
+	_ = json.Unmarshal(document, &merged)
+	return merged, d
+}
+
+func treeOf(value any) (tree object) {
+	document, _ := json.Marshal(value) // it was read from JSON
 	decoder := json.NewDecoder(bytes.NewReader(document))
 	decoder.UseNumber()
 	_ = decoder.Decode(&tree)
 	return tree
 }
 
-func (r *Result) merge(path string, base, edited, live any) any {
+func (r *Differences) merge(path string, base, edited, live any) any {
 	if reflect.DeepEqual(edited, live) {
 		return live
 	}
@@ -78,7 +91,7 @@ func (r *Result) merge(path string, base, edited, live any) any {
 	return edited
 }
 
-func (r *Result) mergeParts(path string, base, edited, live any) (merged any, divisible bool) {
+func (r *Differences) mergeParts(path string, base, edited, live any) (merged any, divisible bool) {
 	if identity, listed := identities[path]; listed {
 		return r.mergeEntries(path, identity, base, edited, live)
 	}
@@ -99,7 +112,7 @@ func (r *Result) mergeParts(path string, base, edited, live any) (merged any, di
 }
 
 // mergeEntries keeps the experiment's order unless the edit has changed it.
-func (r *Result) mergeEntries(path, identity string, base, edited, live any) (merged any, divisible bool) {
+func (r *Differences) mergeEntries(path, identity string, base, edited, live any) (merged any, divisible bool) {
 	var orders [3][]string
 	var entries [3]object
 	for side, value := range []any{base, edited, live} {

@@ -55,7 +55,7 @@ func TestEachSideKeepsWhatItChanged(t *testing.T) {
 	} {
 		r, err := Definitions(with(t, ""), with(t, c.edited), with(t, c.live))
 		require.NoError(t, err)
-		require.JSONEq(t, string(must(json.Marshal(treeOf(with(t, c.merged))))), string(must(json.Marshal(r.Definition))), c)
+		require.JSONEq(t, string(must(json.Marshal(treeOf(WithDefaults(with(t, c.merged)))))), string(must(json.Marshal(r.Definition))), c)
 		require.Equal(t, []string{c.conflicts, c.kept}, []string{paths(r.Conflicts), paths(r.Kept)}, c)
 	}
 }

@@ -66,7 +66,7 @@ func (w weights) reweigh(r *Result, added []experiments.Variant) {
 	scale := total(w.edited, listed) / total(w.live, listed)
 	switch {
 	case sameShares(w.edited, w.live, listed):
-	case sameShares(w.edited, w.base, known):
+	case !slices.ContainsFunc(known, w.isEdited):
 		r.Kept = append(r.Kept, field)
 	default:
 		if !sameShares(w.live, w.base, served) {
@@ -80,6 +80,11 @@ func (w weights) reweigh(r *Result, added []experiments.Variant) {
 		}
 		scale = 1
 	}
+	for _, key := range slices.Sorted(maps.Keys(w.live)) {
+		if w.live[key] == 0 && w.edited[key] > 0 && w.isEdited(key) {
+			r.Kept = append(r.Kept, Field{"variants[" + key + "].weight", textOf(w.edited[key]), "0, for the rest of the phase"})
+		}
+	}
 	for _, v := range added {
 		change.Weights[v.Key] = *v.Weight / scale
 	}
@@ -87,6 +92,8 @@ func (w weights) reweigh(r *Result, added []experiments.Variant) {
 		r.Reweighting = &change
 	}
 }
+
+func (w weights) isEdited(key string) bool { return w.edited[key] != w.base[key] }
 
 func total(weights map[string]float64, keys []string) (sum float64) {
 	for _, key := range keys {

@@ -3,6 +3,8 @@ package reporting
 import (
 	"cmp"
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -17,10 +19,13 @@ import (
 // measuring matches the fields of a definition that say what is measured, and how it decides.
 var measuring = regexp.MustCompile(`^(metrics|model|outcome_delay|design|decision\.(primary|guardrails|alpha|min_days|max_days|planned_units)|variants\[\d+\]\.threshold)`)
 
+// serving matches those that change who gets what, or when a day ends.
+var serving = regexp.MustCompile(`^(eligibility|overrides|timezone|variants\[\d+\]\.payload)`)
+
 // EditsSince has a clause on each version after a report's that changed those. An earlier phase keeps the definition that it ended with.
 func (r *Reporter) EditsSince(ctx context.Context, e experiments.Experiment, phase, version int) (clauses []string, err error) {
 	later, err := r.versionsSince(ctx, e, phase, version)
-	return editsIn(later), err
+	return editsIn(later, measuring), err
 }
 
 // versionsSince stops at the end of the phase.
@@ -36,11 +41,11 @@ func (r *Reporter) versionsSince(ctx context.Context, e experiments.Experiment, 
 	return slices.DeleteFunc(history, func(entry catalog.Entry) bool { return entry.Version <= version || entry.Version > last }), err
 }
 
-func editsIn(versions []catalog.Entry) (clauses []string) {
+func editsIn(versions []catalog.Entry, of *regexp.Regexp) (clauses []string) {
 	for _, entry := range versions {
 		var fields []string
 		for _, change := range entry.Changes {
-			if measuring.MatchString(change.Field) {
+			if of.MatchString(change.Field) {
 				fields = append(fields, change.Field)
 			}
 		}
@@ -54,9 +59,13 @@ func editsIn(versions []catalog.Entry) (clauses []string) {
 // Overtaken says what has been done to an experiment since a report that could change its verdict or the reason given. It is empty if nothing has.
 func (r *Reporter) Overtaken(ctx context.Context, e experiments.Experiment, phase, version int) (string, error) {
 	later, err := r.versionsSince(ctx, e, phase, version)
-	clauses := editsIn(later)
+	clauses := append(editsIn(later, measuring), editsIn(later, serving)...)
 	for _, entry := range later {
 		for _, change := range entry.Changes {
+			var from, to float64
+			if change.Field == "traffic" && errors.Join(json.Unmarshal(change.From, &from), json.Unmarshal(change.To, &to)) == nil && to < from {
+				clauses = append(clauses, fmt.Sprintf("version %d lowered the traffic", entry.Version))
+			}
 			if change.Field == "status" && string(change.To) == strconv.Quote(string(experiments.Stopped)) {
 				clauses = append(clauses, fmt.Sprintf("version %d stopped it", entry.Version))
 			}

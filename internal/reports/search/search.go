@@ -50,7 +50,7 @@ func Review(e experiments.Experiment, reports []*report.Report) error {
 		for _, t := range own {
 			r.Tuning.Next = append(r.Tuning.Next, t.Candidate)
 		}
-		r.Verdict.Reason += " Once the cause is mended, advance repeats this round with the same points, and no round is used up."
+		r.Verdict.Reason += " In a search, advance takes the place of a restart: it repeats this round with the same points, and no round is used up."
 		return nil
 	}
 	if r.Tuning.Last {

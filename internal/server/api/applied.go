@@ -23,7 +23,7 @@ func (s *server) getApplied(c *gin.Context) error {
 	if err != nil {
 		return err
 	}
-	applied, err := s.Catalog.Applied(c.Request.Context(), e)
+	applied, err := s.Catalog.Applied(c.Request.Context(), e.Key)
 	if err == nil {
 		c.PureJSON(http.StatusOK, applied)
 	}

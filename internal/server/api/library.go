@@ -17,7 +17,7 @@ func (s *server) listMetrics(c *gin.Context) error {
 		return err
 	}
 	for i := range entries {
-		entries[i].Earlier = nil
+		entries[i].Earlier, entries[i].Applied = nil, nil
 	}
 	c.PureJSON(http.StatusOK, gin.H{"metrics": entries})
 	return nil
@@ -39,7 +39,7 @@ func (s *server) putMetric(c *gin.Context) error {
 	}
 	request := s.changeRequest(c)
 	request.Key = c.Param("name")
-	entry, created, err := s.Catalog.PutMetric(c.Request.Context(), request, in.Metric)
+	entry, created, err := s.Catalog.PutMetric(c.Request.Context(), request, in.Metric, in.Applied)
 	switch {
 	case err != nil:
 		return err

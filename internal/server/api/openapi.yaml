@@ -699,6 +699,7 @@ components:
       properties:
         <<: &libraryVersion {<<: *businessMetric, version: {type: integer}, time: {$ref: "#/components/schemas/Time"}, author: {type: string}}
         earlier: {type: array, items: {type: object, properties: *libraryVersion}}
+        applied: {type: object, description: The metric as assign apply last found it in a file, properties: *businessMetric}
     ImportSummary:
       type: object
       properties:

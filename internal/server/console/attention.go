@@ -93,13 +93,16 @@ func (r *listRow) isOverdue() bool {
 	return r.isLive() && r.Report != nil && r.Decision.Primary != "" && (r.Report.Days > float64(*r.Decision.MaxDays) || r.decision() == report.Inconclusive)
 }
 
-// isIdle leaves out a day that a pause cut into.
+// isIdle leaves out a day that the start or a pause cut into.
 func (r *listRow) isIdle() bool {
 	if r.Status != experiments.Running || r.Report == nil || !r.Report.Idle {
 		return false
 	}
-	pauses := r.Phases[r.Phase-1].Pauses
-	return len(pauses) == 0 || r.Report.AsOf.Sub(pauses[len(pauses)-1].End) >= 23*time.Hour
+	since := r.Phases[r.Phase-1].Start
+	for _, pause := range r.Phases[r.Phase-1].Pauses {
+		since = pause.End
+	}
+	return r.Report.AsOf.Sub(since) >= 23*time.Hour
 }
 
 // Concerns lists those that the verdict's own badge does not tell.

@@ -4,6 +4,7 @@ import (
 	"html"
 	"net/url"
 	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -139,4 +140,27 @@ func TestTheFormOfANewDraft(t *testing.T) {
 	require.Zero(t, saved(s, "e").Model.Label)
 	require.Regexp(t, `(?s)role="status".*The model has no label.*write "US"`, visit(s, r.Header.Get("Location"), nil).Text)
 	require.Equal(t, 2, saved(s, "e").Version)
+}
+
+func TestTheFormTellsOfAReweightThatItHasNotSeen(t *testing.T) {
+	s := testkit.Start(t, app.ServiceConfig{})
+	s.Launch("e", "")
+	s.Act("e", "reweight", M{"weights": M{"control": 99}})
+	for version, conflicts := range map[string]bool{"2": true, "3": false} {
+		r := visit(s, "/experiments/e/edit", values("version", version, "variants[0].key", "control", "variants[0].weight", "2", "variants[1].key", "treatment", "variants[1].weight", "2"))
+		require.Contains(t, r.Text, "control 50.0%, treatment 50.0%")
+		require.Equal(t, conflicts, strings.Contains(r.Text, `theirs <code>{"control":99`))
+	}
+}
+
+func TestEditsOfALibraryMetricAreMerged(t *testing.T) {
+	s := testkit.Start(t, app.ServiceConfig{})
+	save := func(version, more string) string {
+		return visit(s, "/library?edit=m", values("version", version, "yaml", "{name: m, kind: sum, outcome: o"+more+"}")).Text
+	}
+	save("0", "")
+	save("1", ", cap: 0.9")
+	save("1", ", window: 7d")
+	require.Contains(t, visit(s, "/library", nil).Text, "window: 7d, cap: 0.9")
+	require.Regexp(t, `(?s)Someone set cap to 0.9 .*name="version" value="3"`, save("1", ", cap: 0.8"))
 }

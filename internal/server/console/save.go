@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
 	"slices"
 	"time"
@@ -63,7 +64,7 @@ func (s *console) save(c *gin.Context, ed *editor, base experiments.Experiment, 
 		if restart && (base.Phase != e.Phase || base.Status != e.Status || base.Winner != e.Winner) {
 			return &catalog.VersionError{Key: e.Key, Version: e.Version}
 		}
-		if ed.question, err = s.questionOn(ctx, e, merged, c.Request.Form); err != nil || ed.question != nil {
+		if ed.question, err = s.questionOn(ctx, base, e, merged, c.Request.Form); err != nil || ed.question != nil {
 			return err
 		}
 		return s.write(ctx, request, e.Version, merged, restart)
@@ -71,10 +72,10 @@ func (s *console) save(c *gin.Context, ed *editor, base experiments.Experiment, 
 }
 
 // questionOn is nil where there is nothing to ask, or the form has the answer. It also tries a reweight, and the edit after it.
-func (s *console) questionOn(ctx context.Context, e experiments.Experiment, merged merge.Result, form url.Values) (*question, error) {
+func (s *console) questionOn(ctx context.Context, base, e experiments.Experiment, merged merge.Result, form url.Values) (*question, error) {
 	q := &question{Intent: form.Get("intent")}
-	// The form has the definition's weights. That they differ from the present ones is told with the reweight.
-	q.Conflicts = slices.DeleteFunc(merged.Conflicts, func(f merge.Field) bool { return f.Path == "weights" })
+	// The form has the definition's weights. A reweight from before it was opened is no conflict: the heading showed it.
+	q.Conflicts = slices.DeleteFunc(merged.Conflicts, func(f merge.Field) bool { return f.Path == "weights" && maps.Equal(base.Weights(), e.Weights()) })
 	if merged.Reweighting != nil {
 		tried, err := s.Reporter.Reweight(ctx, catalog.Request{Key: e.Key}, *merged.Reweighting, true)
 		if refusal, refused := errors.AsType[*experiments.Error](err); refused {

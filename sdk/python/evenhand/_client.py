@@ -94,7 +94,7 @@ class Client:
             ids = {"unit": _values.identifier("unit", unit), "request": _values.identifier("request", request)}
             variant = fallback if fallback in rankings else next(iter(rankings))
             shown = {"variant": variant, "items": [], "fallback": True}
-            return {"type": "prediction", "experiment": experiment, **ids, **shown}
+            return {"type": "prediction", "experiment": experiment, "time": _values.timestamp(None), **ids, **shown}
 
         def void() -> None:
             # The service may have logged a blend, whose teams would be credited with the fallback's clicks.

@@ -55,6 +55,8 @@ function keep(form) {
     document.getElementById("restored").hidden = false;
   }
   form.addEventListener("input", remember);
+  // Back can show the page as it was left, with an old version: a field typed back to that version's value would pass for unedited.
+  addEventListener("pageshow", (event) => event.persisted && location.reload());
 }
 const saved = document.querySelector("[data-saved]");
 if (saved) sessionStorage.removeItem(saved.dataset.saved);
