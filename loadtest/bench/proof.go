@@ -22,11 +22,11 @@ func (w *warehouse) withLedger(data string, work func(context.Context, *ledger.W
 	work(ctx, writer)
 }
 
-// enterInLedger counts the rows that load inserted, so that a report has them to reconcile.
-func (l *loaded) enterInLedger() {
-	l.withLedger(l.data, func(ctx context.Context, w *ledger.Writer) {
-		run := ledger.Run{ID: 1, Batches: product.MaxNumber, Writer: w.Name, From: time.Now(), Until: time.Now(), Rows: product.Counts{}}
-		rows := must(l.conn.Query(ctx, "SELECT name, toInt64(toDate(time)) AS day, toInt64(count()) FROM evenhand.events WHERE bitShiftRight(batch, 24) = 1 GROUP BY name, day"))
+// enterInLedger counts the rows that were inserted inBatches, so that a report has them to reconcile.
+func (w *warehouse) enterInLedger(data string, now time.Time) {
+	w.withLedger(data, func(ctx context.Context, writer *ledger.Writer) {
+		run := ledger.Run{ID: 1, Batches: product.MaxNumber, Writer: writer.Name, From: now, Until: now, Rows: product.Counts{}}
+		rows := must(w.conn.Query(ctx, "SELECT name, toInt64(toDate(time)) AS day, toInt64(count()) FROM evenhand.events WHERE bitShiftRight(batch, 24) = 1 GROUP BY name, day"))
 		defer rows.Close()
 		for rows.Next() {
 			var name string
@@ -34,7 +34,7 @@ func (l *loaded) enterInLedger() {
 			do(rows.Scan(&name, &day, &count))
 			run.Rows.Add(name, int(day), int(count))
 		}
-		do(errors.Join(rows.Err(), store.PutJSON(ctx, w.Store, ledger.Folder, time.Now().UTC().Format(time.DateOnly)+"/bench", run)))
+		do(errors.Join(rows.Err(), store.PutJSON(ctx, writer.Store, ledger.Folder, now.UTC().Format(time.DateOnly)+"/bench", run)))
 	})
 }
 

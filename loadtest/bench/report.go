@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
@@ -23,6 +24,52 @@ const aucQuery = `
 	JOIN (SELECT unit_hash, request_hash, value FROM evenhand.events WHERE type = 'outcome' AND name = 'label') AS l USING (unit_hash, request_hash)
 	GROUP BY variant SETTINGS join_algorithm = 'full_sorting_merge'`
 
+// traffic describes the events of an experiment called fraud. Each unit has five labelled predictions, and three in ten a purchase.
+type traffic struct {
+	units, phase int
+	// The units enter evenly over the span, and each one's events follow within a second.
+	from time.Time
+	span time.Duration
+	// variants is empty for a control and a treatment.
+	variants []string
+	// firstRelease leaves out the column that its table lacks.
+	firstRelease bool
+}
+
+// inBatches gives rows of the run that enterInLedger counts.
+const inBatches = "bitShiftLeft(toUInt64(1), 24) + 1 + number % 1000"
+
+func (w *warehouse) insert(t traffic) {
+	const score = "cityHash64(number, 1) / 2e19"
+	if t.variants == nil {
+		t.variants = []string{"control", "treatment"}
+	}
+	unit, batch := fmt.Sprintf("(number %% %d)", t.units), [2]string{", batch", ", " + inBatches}
+	if t.firstRelease {
+		batch = [2]string{}
+	}
+	for later, stream := range []struct {
+		kind, name, value string
+		perUnit           float64
+	}{
+		{"exposure", "fraud", "0", 1}, {"prediction", "fraud", score, 5},
+		{"outcome", "label", "cityHash64(number, 2) / 2e19 < pow(" + score + ", 3)", 5}, {"outcome", "purchase", "number % 97 + 1", 0.3},
+	} {
+		id := fmt.Sprintf("toString(number + %d)", t.phase*5*t.units)
+		at := fmt.Sprintf("fromUnixTimestamp64Nano(toInt64(%d + %s * %d + number))", t.from.UnixNano()+int64(later)*2e8, unit, int64(t.span)/int64(t.units))
+		variant, request := fmt.Sprintf("['%s'][%s %% %d + 1]", strings.Join(t.variants, "','"), unit, len(t.variants)), id
+		if stream.kind == "outcome" {
+			variant = "''"
+		} else if stream.kind == "exposure" {
+			request = "''"
+		}
+		w.exec(`INSERT INTO evenhand.events (type, name, unit, variant, request, id, time, received, flags, value%s)
+			SELECT '%s', '%s', concat('user-', toString(%s)), %s, %s, %s, %s AS at, at, 1, %s%s
+			FROM numbers(%d) SETTINGS max_insert_threads = 2, min_insert_block_size_rows = 4000000, min_insert_block_size_bytes = 500000000`,
+			batch[0], stream.kind, stream.name, unit, variant, request, id, at, stream.value, batch[1], int(stream.perUnit*float64(t.units)))
+	}
+}
+
 // loaded is a service whose engine holds an experiment of that many units.
 type loaded struct {
 	*server
@@ -34,25 +81,13 @@ type loaded struct {
 }
 
 func (b *bench) load(units int) *loaded {
-	l := &loaded{server: b.serve(fmt.Sprint("report-", units)), analyzer: filepath.Join(b.dir, "analyzer"), units: units}
+	l, start := &loaded{server: b.serve(fmt.Sprint("report-", units)), analyzer: filepath.Join(b.dir, "analyzer"), units: units}, time.Now().Add(-time.Minute)
 	l.call(http.MethodPut, "/v1/experiments/fraud", fraudDefinition)
-	l.call(http.MethodPost, "/v1/experiments/fraud/start", fmt.Sprintf(`{"at":%q}`, time.Now().Add(-time.Minute).Format(time.RFC3339)))
+	l.call(http.MethodPost, "/v1/experiments/fraud/start", fmt.Sprintf(`{"at":%q}`, start.Format(time.RFC3339)))
 	l.warehouse = attach(l.data)
-	const score = "cityHash64(number, 1) / 2e19"
-	for _, stream := range []struct {
-		kind, name, value string
-		perUnit           float64
-	}{
-		{"exposure", "fraud", "0", 1}, {"prediction", "fraud", score, 5},
-		{"outcome", "label", "cityHash64(number, 2) / 2e19 < pow(" + score + ", 3)", 5}, {"outcome", "purchase", "number % 97 + 1", 0.3},
-	} {
-		l.exec(`INSERT INTO evenhand.events (type, name, unit, variant, request, id, time, received, flags, value, batch)
-			SELECT '%s', '%s', concat('user-', toString(number %% %[3]d)), if('%[1]s' = 'outcome', '', ['control', 'treatment'][number %% %[3]d %% 2 + 1]),
-				if('%[1]s' = 'exposure', '', toString(number)), toString(number), addNanoseconds(now64(9), number), now64(9), 1, %[4]s, bitShiftLeft(toUInt64(1), 24) + 1 + number %% 1000
-			FROM numbers(%[5]d) SETTINGS max_insert_threads = 2, min_insert_block_size_rows = 4000000, min_insert_block_size_bytes = 500000000`,
-			stream.kind, stream.name, units, stream.value, int(stream.perUnit*float64(units)))
+	if l.insert(traffic{units: units, from: start, firstRelease: b.isFirstRelease}); !b.isFirstRelease {
+		l.enterInLedger(l.data, time.Now())
 	}
-	l.enterInLedger()
 	l.awaitMerges()
 	return l
 }
@@ -84,8 +119,9 @@ func (l *loaded) timeReport() float64 {
 }
 
 func (b *bench) report() {
-	l := b.load(*units)
+	l, first := b.load(*units), b.firstRelease().load(*units)
 	defer l.close()
+	defer first.close()
 	finished, answered := make(chan *report.Report), 0
 	go func() {
 		finished <- must(report.Parse([]byte(l.call(http.MethodPost, "/v1/experiments/fraud/reports", ""))))
@@ -110,9 +146,10 @@ func (b *bench) report() {
 		}
 		do(rows.Err())
 		return time.Since(began).Seconds()
-	}, l.timeProof)
+	}, l.timeProof, first.timeReport)
 	row("one query: join and arrayAUC", "%5.1f s", seconds[1])
 	row(fmt.Sprintf("the whole report, %d predictions", 5**units), "%5.1f s  %.2f× the query  %.0f MiB with the engine", seconds[0], seconds[0]/seconds[1], l.peakMiB)
+	row("  by the first release", "%5.1f s  %.2f× the query  %.0f MiB with the engine", seconds[3], seconds[3]/seconds[1], first.peakMiB)
 	row("its proof of completeness", "%5.2f s  %.1f%% of the report", seconds[2], 100*seconds[2]/seconds[0])
 	row("a report inside the service", "%d decisions meanwhile, none failed", answered)
 	l.pandas(r, seconds[0])

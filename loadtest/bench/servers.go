@@ -22,14 +22,36 @@ import (
 )
 
 // bench is a scratch folder with the commands built in it.
-type bench struct{ dir string }
+type bench struct {
+	dir            string
+	isFirstRelease bool
+}
+
+var checkout = filepath.Join("..", "..")
 
 func newBench() *bench {
-	b := &bench{must(os.MkdirTemp("", "evenhand-bench"))}
-	build := exec.Command("go", "build", "-o", b.dir, "./cmd/...")
-	build.Dir, build.Stderr = filepath.Join("..", ".."), os.Stderr
-	do(build.Run())
+	b := &bench{dir: must(os.MkdirTemp("", "evenhand-bench"))}
+	runIn(checkout, "go", "build", "-o", b.dir, "./cmd/...")
 	return b
+}
+
+// firstRelease builds that release's commands from git's history.
+func (b *bench) firstRelease() *bench {
+	first := &bench{filepath.Join(b.dir, "first-release"), true}
+	if source := filepath.Join(first.dir, "source"); os.Mkdir(first.dir, 0o700) == nil {
+		runIn(checkout, "git", "archive", "--prefix", "source/", "--output", source+".tar", "cd00708")
+		runIn(first.dir, "tar", "-xf", source+".tar")
+		runIn(source, "go", "build", "-o", first.dir, "./cmd/...")
+	}
+	return first
+}
+
+func runIn(dir, name string, args ...string) *os.ProcessState {
+	cmd := exec.Command(name, args...)
+	cmd.Dir = dir
+	output, err := cmd.CombinedOutput()
+	check(err == nil, "%s: %v: %s", name, err, output)
+	return cmd.ProcessState
 }
 
 func (b *bench) close() { do(os.RemoveAll(b.dir)) }
