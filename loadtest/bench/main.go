@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"runtime/pprof"
 	"slices"
 	"time"
 
@@ -14,12 +15,13 @@ import (
 )
 
 var (
-	rounds = flag.Int("rounds", 5, "how often the sides of a comparison take turns")
-	turn   = flag.Duration("turn", 2*time.Second, "how long one side is under HTTP load in a round")
-	units  = flag.Int("units", 2_000_000, "units in the report, each with five predictions and labels")
-	rows   = flag.Int("rows", 10_000_000, "rows in a sync")
-	python = flag.String("python", "python3", "the Python that runs the pandas report")
-	soak   = flag.Duration("soak", 10*time.Minute, "how long the memory run lasts")
+	rounds  = flag.Int("rounds", 5, "how often the sides of a comparison take turns")
+	turn    = flag.Duration("turn", 2*time.Second, "how long one side is under HTTP load in a round")
+	units   = flag.Int("units", 2_000_000, "units in the report, each with five predictions and labels")
+	rows    = flag.Int("rows", 10_000_000, "rows in a sync")
+	python  = flag.String("python", "python3", "the Python that runs the pandas report")
+	profile = flag.String("profile", "", "write the CPU profile of this process to a file")
+	soak    = flag.Duration("soak", 10*time.Minute, "how long the memory run lasts")
 )
 
 var comparisons = []struct {
@@ -51,6 +53,10 @@ func main() {
 	slog.SetDefault(slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn})))
 	b := newBench()
 	defer b.close()
+	if *profile != "" {
+		do(pprof.StartCPUProfile(must(os.Create(*profile))))
+		defer pprof.StopCPUProfile()
+	}
 	for _, c := range comparisons {
 		if slices.Contains(flag.Args(), c.name) || slices.Contains(flag.Args(), "all") || flag.NArg() == 0 && !c.long {
 			fmt.Printf("\n%s\n", c.name)
