@@ -13,16 +13,26 @@ import (
 )
 
 // Count returns how many stored events a query could draw on, repeats included.
-func (r Reader) Count(ctx context.Context, q scan.Query) (uint64, error) {
-	return r.count(ctx, q, early)
+func (r Reader) Count(ctx context.Context, q scan.Query) (rows uint64, err error) {
+	err = r.count(ctx, q, "count()", early, 0, &rows)
+	return rows, err
 }
 
-// estimate is about how many rows a scan will read. Hashes are spread evenly, so a part of their range tells.
-func (r Reader) estimate(ctx context.Context, q scan.Query) (uint64, error) {
+// extent is about how many rows have a query's names, how many of those the join keeps, and of how many units.
+type extent struct{ rows, kept, units uint64 }
+
+// estimate reads a part of the range of hashes, which are spread evenly.
+func (r Reader) estimate(ctx context.Context, q scan.Query) (e extent, err error) {
 	const parts = 16
-	rows, err := r.count(ctx, q, fmt.Sprint("unit_hash <= ", uint64(math.MaxUint64/parts)))
-	return rows * parts, err
+	err = r.count(ctx, q, r.expand(`count(), countIf(true`+notLater+onlyExposed+`), uniqIf(unit_hash, type = 'exposure')`), inSlice, math.MaxUint64/parts, &e.rows, &e.kept, &e.units)
+	return extent{e.rows * parts, e.kept * parts, e.units * parts}, err
 }
+
+// keepsMost says that testing every row would cost more than sending those that fail.
+func (e extent) keepsMost() bool { return e.kept > e.rows/10*9 }
+
+// isSparse says that the index can skip many of its granules, of 8,192 rows, for having no exposed unit.
+func (e extent) isSparse() bool { return e.units < e.rows/4096 }
 
 // allPushed changes when events come in. ClickHouse knows it without reading a row.
 func (r Reader) allPushed(ctx context.Context) (rows uint64, err error) {
@@ -42,16 +52,17 @@ func (r Reader) optionalIn(ctx context.Context, q scan.Query) (in optional, err 
 	return optional{in.item, in.period || q.Periods, in.probability}, nil
 }
 
-func (r Reader) count(ctx context.Context, q scan.Query, condition string) (rows uint64, err error) {
+func (r Reader) count(ctx context.Context, q scan.Query, countsSQL, condition string, highestHash uint64, into ...any) error {
 	if err := r.catchUp(ctx); err != nil {
-		return 0, err
+		return err
 	}
-	err = r.conn.QueryRow(ctx, "SELECT count() FROM "+r.rows(wanted+" AND "+condition),
-		clickhouse.Named("experiment", q.Experiment), clickhouse.Named("streams", streamNames(q)), clickhouse.Named("asOf", q.AsOf)).Scan(&rows)
+	err := r.conn.QueryRow(withSettings(ctx, scanSettings), "SELECT "+countsSQL+" FROM "+r.rows(wanted+" AND "+condition),
+		clickhouse.Named("experiment", q.Experiment), clickhouse.Named("streams", streamNames(q)), clickhouse.Named("asOf", q.AsOf),
+		clickhouse.Named("low", 0), clickhouse.Named("high", highestHash)).Scan(into...)
 	if err != nil {
-		return 0, fmt.Errorf("count the events of %s: %w", q.Experiment, r.noticing(err))
+		return fmt.Errorf("count the events of %s: %w", q.Experiment, r.noticing(err))
 	}
-	return rows, nil
+	return nil
 }
 
 // Enrolled counts the units with an exposure since a time that names a phase, as those of decisions do.

@@ -22,7 +22,7 @@ const (
 	// Units lie mixed, so PREWHERE could skip no granule.
 	scanSQL = `
 	SELECT %s FROM %s
-	SETTINGS max_threads = 1, max_block_size = 16384, optimize_move_to_prewhere = 0`
+	SETTINGS max_threads = 1, max_block_size = 16384, optimize_move_to_prewhere = 0, use_index_for_in_with_subqueries = %t`
 
 	// The join applies these two as well. Here they spare sending rows, but testing every row costs more where few fail.
 	notLater    = ` AND ` + known
@@ -46,13 +46,20 @@ func list(texts []string) []string {
 	return texts
 }
 
-// readSlice fills s with the rows of the units whose hashes lie from low to high. filterSQL may spare it some.
-func (r Reader) readSlice(ctx context.Context, q scan.Query, in optional, filterSQL string, low, high uint64, s *slice) error {
+// sifting is how ClickHouse leaves out rows that the join would drop.
+type sifting struct {
+	sql string
+	// byIndex has it look up each exposed unit, which is slow where they are many.
+	byIndex bool
+}
+
+// readSlice fills s with the rows of the units whose hashes lie from low to high.
+func (r Reader) readSlice(ctx context.Context, q scan.Query, in optional, how sifting, low, high uint64, s *slice) error {
 	if len(q.Excluded) > 0 {
-		filterSQL += notExcluded
+		how.sql += notExcluded
 	}
 	selected := newSelection(q, in)
-	rows, err := r.conn.Query(withSettings(ctx, scanSettings), fmt.Sprintf(scanSQL, selected.sql, r.rows(wanted+" AND "+inSlice+r.expand(filterSQL))),
+	rows, err := r.conn.Query(withSettings(ctx, scanSettings), fmt.Sprintf(scanSQL, selected.sql, r.rows(wanted+" AND "+inSlice+r.expand(how.sql)), how.byIndex),
 		append(selected.args, clickhouse.Named("low", low), clickhouse.Named("high", high))...)
 	if err != nil {
 		return err

@@ -8,7 +8,6 @@ import (
 	"math/bits"
 	"runtime"
 	"sync"
-	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -25,7 +24,7 @@ const maxReaders = 8
 
 // Scan implements scan.Source. Each core reads a slice and hands it on, so ClickHouse works on one while another is reduced.
 func (r Reader) Scan(ctx context.Context, q scan.Query, read func(part int, units iter.Seq[scan.Unit])) (scan.Ownership, error) {
-	rows, err := r.estimate(ctx, q)
+	size, err := r.estimate(ctx, q)
 	if err != nil {
 		return scan.Ownership{}, err
 	}
@@ -37,7 +36,7 @@ func (r Reader) Scan(ctx context.Context, q scan.Query, read func(part int, unit
 	if err != nil {
 		return scan.Ownership{}, err
 	}
-	found, err := r.scan(ctx, q, rows, in, read)
+	found, err := r.scan(ctx, q, size, in, read)
 	if err != nil || in == everyColumn {
 		return found, err
 	}
@@ -51,20 +50,25 @@ func (r Reader) Scan(ctx context.Context, q scan.Query, read func(part int, unit
 	return found, err
 }
 
-func (r Reader) scan(ctx context.Context, q scan.Query, rows uint64, in optional, read func(part int, units iter.Seq[scan.Unit])) (scan.Ownership, error) {
+func (r Reader) scan(ctx context.Context, q scan.Query, size extent, in optional, read func(part int, units iter.Seq[scan.Unit])) (scan.Ownership, error) {
 	owners, err := r.findOwners(ctx, q)
 	if err != nil {
 		return scan.Ownership{}, err
 	}
-	slices := (rows+owners.unitless)/rowsPerSlice + 1
+	how, rows := sifting{sql: notLater + onlyExposed, byIndex: size.isSparse()}, size.kept
+	if size.keepsMost() {
+		if how, rows = (sifting{}), size.rows; owners.unitless > 0 {
+			how.sql = " AND NOT " + withoutUnit // they would all come in one slice
+		}
+	}
+	readers := min((size.rows+owners.unitless)/rowsPerSlice+1, uint64(max(2, runtime.GOMAXPROCS(0))), maxReaders)
+	slices := max(readers, (rows+owners.unitless)/rowsPerSlice+1)
 	group, ctx := errgroup.WithContext(ctx)
 	nextMoved, stop := iter.Pull2(owners.slices(ctx, slices))
 	defer stop()
 	var (
 		taking sync.Mutex
 		taken  uint64
-		// Slices are alike, so once one has kept nearly all its rows, the rest are not sifted.
-		keepsMost atomic.Bool
 	)
 	take := func() (n uint64, moved *slice, err error) {
 		taking.Lock()
@@ -73,15 +77,7 @@ func (r Reader) scan(ctx context.Context, q scan.Query, rows uint64, in optional
 		taken++
 		return taken - 1, moved, err
 	}
-	filter := func() string {
-		if !keepsMost.Load() {
-			return notLater + onlyExposed
-		} else if owners.unitless > 0 {
-			return " AND NOT " + withoutUnit // they would all come in one slice
-		}
-		return ""
-	}
-	for range min(slices, uint64(max(2, runtime.GOMAXPROCS(0))), maxReaders) {
+	for range readers {
 		group.Go(func() error {
 			return guard.Run(func() error {
 				for s := newSlice(rows / slices); ctx.Err() == nil; {
@@ -91,13 +87,10 @@ func (r Reader) scan(ctx context.Context, q scan.Query, rows uint64, in optional
 					}
 					low, high := sliceBounds(n, slices)
 					if err == nil {
-						err = r.readSlice(ctx, q, in, filter(), low, high, s)
+						err = r.readSlice(ctx, q, in, how, low, high, s)
 					}
 					if err != nil {
 						return fmt.Errorf("read the events of %s: %w", q.Experiment, err)
-					}
-					if uint64(len(s.rows)) > rows/slices/10*9 {
-						keepsMost.Store(true)
 					}
 					s.take(moved)
 					s.group(low, high)

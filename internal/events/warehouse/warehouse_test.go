@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -84,6 +85,27 @@ func TestScanGivesEachExposedUnitOnceInAnyNumberOfSlices(t *testing.T) {
 	}
 }
 
+func TestScanOfAFewUnitsReadsLittleOfALongHistoryYetAllOfTheirs(t *testing.T) {
+	w, query := open(t), scan.Query{Experiment: "e", Variants: []string{"a"}, Outcomes: []string{"click"}, AsOf: math.MaxInt64}
+	require.NoError(t, w.Insert(t.Context(), Batch{}, []event.Event{
+		{Type: event.Exposure, Name: "e", Unit: "7", Variant: "a", Time: 1e18}, {Type: event.Exposure, Name: "e", Unit: "99999", Variant: "a", Time: 1e18},
+	}))
+	require.NoError(t, w.conn.Exec(t.Context(), "INSERT INTO "+w.table(pushedTable)+" (type, name, unit, value) SELECT 'outcome', 'click', toString(number % 100000), number FROM numbers(300000)"))
+	var read atomic.Uint64
+	ctx, values := clickhouse.Context(t.Context(), clickhouse.WithProgress(func(p *clickhouse.Progress) { read.Add(p.Rows) })), []float64{}
+	size, err := w.With().estimate(t.Context(), query)
+	require.NoError(t, err)
+	require.True(t, size.isSparse())
+	require.NoError(t, w.With().readSlice(ctx, query, optional{}, sifting{sql: onlyExposed, byIndex: true}, 0, math.MaxUint64, new(slice)))
+	require.InDelta(t, 3*8192, read.Load(), 2*8192)
+	require.NoError(t, scanRows(t.Context(), w, query, func(rows []scan.Row) {
+		for _, r := range rows {
+			values = append(values, r.Value)
+		}
+	}))
+	require.ElementsMatch(t, []float64{0, 7, 100007, 200007, 0, 99999, 199999, 299999}, values)
+}
+
 func TestScanCarriesEveryFieldAtItsLimits(t *testing.T) {
 	w := open(t)
 	// As many variants and outcomes as a definition may have, with names that SQL must not read.
@@ -95,7 +117,7 @@ func TestScanCarriesEveryFieldAtItsLimits(t *testing.T) {
 	query.Variants = query.Variants[:100]
 	read := func(query scan.Query) (got []scan.Row) {
 		var s slice
-		require.NoError(t, w.With().readSlice(t.Context(), query, optional{item: true, period: true}, notLater+onlyExposed, 0, math.MaxUint64, &s))
+		require.NoError(t, w.With().readSlice(t.Context(), query, optional{item: true, period: true}, sifting{sql: notLater + onlyExposed}, 0, math.MaxUint64, &s))
 		s.group(0, math.MaxUint64)
 		for u := range s.units(t.Context()) {
 			for _, r := range u.Rows {
