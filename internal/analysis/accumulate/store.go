@@ -14,6 +14,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/evenhand-ab/evenhand/internal/base/guard"
+	"github.com/evenhand-ab/evenhand/internal/base/scratch"
 )
 
 // Limits bound the memory of one report. A zero field has its default.
@@ -153,10 +154,9 @@ func (s *Store) spill(data []byte) (offset int64, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.file == nil {
-		if s.file, err = os.CreateTemp("", "evenhand-rows"); err != nil {
+		if s.file, err = scratch.File(); err != nil {
 			return 0, err
 		}
-		_ = os.Remove(s.file.Name()) // open but nameless, it cannot outlive a killed process
 	}
 	offset, s.fileSize = s.fileSize, s.fileSize+int64(len(data))
 	_, err = s.file.WriteAt(data, offset)

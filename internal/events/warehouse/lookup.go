@@ -74,8 +74,12 @@ type Identity struct{ unit, rest uint64 }
 
 // IdentityOf returns what Identities gives for an event once it is stored.
 func IdentityOf(e *event.Event) Identity {
-	rest := e.StoredName() + "\x00" + e.Variant + "\x00" + e.Request + "\x00" + e.Item + "\x00" + e.ID
-	return Identity{xxhash.Sum64String(e.Unit), xxhash.Sum64String(rest)}
+	var room [256]byte
+	rest := append(room[:0], e.StoredName()...)
+	for _, text := range [...]string{e.Variant, e.Request, e.Item, e.ID} {
+		rest = append(append(rest, 0), text...)
+	}
+	return Identity{xxhash.Sum64String(e.Unit), xxhash.Sum64(rest)}
 }
 
 const identitySQL = `unit_hash, xxHash64(concatWithSeparator(char(0), name, variant, request, item, id))`

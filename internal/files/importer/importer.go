@@ -99,13 +99,25 @@ func withFile(ctx context.Context, to Destination, request Request, path string,
 }
 
 func (f *file) importInto(ctx context.Context, w *ledger.Writer) (*Summary, error) {
-	rows, summary, err := f.check(ctx, w.Warehouse)
+	events, err := newStaged()
+	if err != nil {
+		return nil, err
+	}
+	defer events.file.Close()
+	rows, summary, err := f.check(ctx, w.Warehouse, events)
 	if err != nil || summary.Imported+summary.Replaced == 0 {
 		return summary, err
 	}
 	// The new rows go in first, so that a failure leaves both, and the same command then finishes.
 	began := w.Now().UnixNano()
-	if err = f.write(ctx, w, rows, began); err == nil && summary.Replaced > 0 {
+	isNew := func(e *event.Event) bool {
+		if summary.Imported == len(rows) {
+			return true
+		}
+		state := rows[warehouse.IdentityOf(e)].state
+		return state == unstored || state == differing && f.Replace
+	}
+	if err = write(ctx, w, events, isNew, began); err == nil && summary.Replaced > 0 {
 		_, err = w.Correct(ctx, ledger.ReplacedBy(w.Import), false, warehouse.OfIdentities(f.Type, rows.differing(), began)...)
 	} else if err == nil {
 		err = w.NoteRefill(ctx, warehouse.Removal{Rows: uint64(summary.Imported), Names: f.names, First: summary.First, Last: summary.Last})
@@ -117,22 +129,15 @@ func (f *file) importInto(ctx context.Context, w *ledger.Writer) (*Summary, erro
 }
 
 // write stores rows that share an id too: readers keep the earliest.
-func (f *file) write(ctx context.Context, w *ledger.Writer, rows identities, received int64) error {
-	var (
-		batch []event.Event
-		size  int
-	)
-	err := f.each(ctx, func(r *record) error {
+func write(ctx context.Context, w *ledger.Writer, events *staged, isNew func(*event.Event) bool, received int64) error {
+	batch, size := make([]event.Event, 0, min(events.events, batchEvents)), 0
+	err := events.each(func(e *event.Event, bytes int) error {
 		// Of two labels with one time, the one further down the file is then the later.
-		r.Received, received = received, received+1
-		if r.fate != kept {
+		if e.Received, received = received, received+1; !isNew(e) {
 			return nil
 		}
-		if state := rows[warehouse.IdentityOf(&r.Event)].state; state == alike || state == differing && !f.Replace {
-			return nil
-		}
-		if batch, size = append(batch, r.Event), size+r.size; r.Type == event.Alias {
-			batch = append(batch, r.Mirrored())
+		if batch, size = append(batch, *e), size+bytes; e.Type == event.Alias {
+			batch = append(batch, e.Mirrored())
 		}
 		if len(batch) < batchEvents && size < batchBytes {
 			return nil

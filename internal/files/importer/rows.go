@@ -32,8 +32,6 @@ type record struct {
 	target *target
 	// timeFromFlag is set where Time is that of --time.
 	timeFromFlag bool
-	// size is about how many bytes the event takes.
-	size int
 }
 
 // each makes a pass over the file. The record is reused, but its event may be kept.
@@ -61,6 +59,9 @@ type contentIDs struct {
 }
 
 func (c *contentIDs) stamp(r *record) {
+	if r.ID != "" {
+		return
+	}
 	content := r.Event
 	if r.timeFromFlag && r.Type != event.Profile { // a unit may return to an earlier profile
 		content.Time = 0
@@ -70,9 +71,6 @@ func (c *contentIDs) stamp(r *record) {
 		content.Attributes = nil
 	}
 	c.buffer = content.AppendRecord(c.buffer[:0])
-	if r.size = len(c.buffer); r.ID != "" {
-		return
-	}
 	hash := xxhash.Sum64(c.buffer)
 	c.occurrences[hash]++
 	c.buffer = append(strconv.AppendUint(c.buffer[:0], hash, 36), '-')

@@ -51,8 +51,8 @@ func (f *fingerprints) of(e *event.Event, timeless bool) uint32 {
 	return uint32(xxhash.Sum64(f.buffer))
 }
 
-// check reads the whole file, and sets each of its events against those that are stored.
-func (f *file) check(ctx context.Context, w *warehouse.Warehouse) (identities, *Summary, error) {
+// check stages the whole file, and sets each of its events against those that are stored.
+func (f *file) check(ctx context.Context, w *warehouse.Warehouse, events *staged) (identities, *Summary, error) {
 	var (
 		rows   = identities{}
 		names  = map[string]bool{}
@@ -60,16 +60,17 @@ func (f *file) check(ctx context.Context, w *warehouse.Warehouse) (identities, *
 		prints = fingerprints{withAttributes: f.Type == event.Exposure || len(f.attributes)+len(f.classScores) > 0 || f.has("scores", "probability")}
 	)
 	err := f.each(ctx, func(r *record) error {
-		if tally.add(r); r.fate == kept {
-			identity := warehouse.IdentityOf(&r.Event)
-			row, repeated := rows[identity]
-			if row.repeated = repeated; !repeated {
-				row.timeless = r.timeFromFlag && !f.Replace
-				row.values = prints.of(&r.Event, row.timeless)
-			}
-			rows[identity], names[r.StoredName()] = row, true
+		if tally.add(r); r.fate != kept {
+			return nil
 		}
-		return nil
+		identity := warehouse.IdentityOf(&r.Event)
+		row, repeated := rows[identity]
+		if row.repeated = repeated; !repeated {
+			row.timeless = r.timeFromFlag && !f.Replace
+			row.values = prints.of(&r.Event, row.timeless)
+		}
+		rows[identity], names[r.StoredName()] = row, true
+		return events.add(&r.Event)
 	})
 	if err != nil {
 		return nil, nil, fmt.Errorf("%w; nothing was imported", err)

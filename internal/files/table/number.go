@@ -40,7 +40,8 @@ func (r *Row) number(c *Column) (x float64, present bool, err error) {
 	if x, ok := parseBoolean(text); ok {
 		return x, true, nil
 	}
-	if r.table.delimiter == "" { // the number had a type, so its point is a decimal point
+	// With no delimiter the number had a type, so its point is a decimal point.
+	if r.table.delimiter == "" || c.decimal.value == decimalPoint || isDigits(text) {
 		if x, ok := parseFinite(text); ok {
 			return x, true, nil
 		}
@@ -145,7 +146,7 @@ func parseWith(text string, mark decimalMark) parsed {
 func parseFinite(text string) (float64, bool) {
 	x, err := strconv.ParseFloat(text, 64)
 	// ParseFloat also takes Go's own hexadecimal and 1_000.
-	if err != nil || math.IsInf(x, 0) || math.IsNaN(x) || strings.ContainsAny(text, "xX_") {
+	if err != nil || math.IsInf(x, 0) || math.IsNaN(x) || hasByte(text, func(b byte) bool { return b == 'x' || b == 'X' || b == '_' }) {
 		return 0, false
 	}
 	return x, true

@@ -122,7 +122,7 @@ func (r *Row) checkID(c *Column, id string) error {
 	switch {
 	case id == "":
 		return r.Errorf(c, "is empty, and an id is needed")
-	case !isDigit(id[0]) && id[0] != '-', c.table.isSpaced(), !strings.ContainsAny(id, ".,+ ") && isASCII(id):
+	case !isDigit(id[0]) && id[0] != '-', c.table.isSpaced(), !hasByte(id, mayFormatANumber):
 		return nil
 	case roundedID.MatchString(id):
 		return r.Errorf(c, "%.60q is an id that a spreadsheet or a float column has rounded, and its digits are lost; %s", id, remedy)
@@ -145,13 +145,24 @@ func trim(text string) string {
 func isVisibleASCII(b byte) bool { return ' ' < b && b < utf8.RuneSelf }
 func isDigit(b byte) bool        { return '0' <= b && b <= '9' }
 
+func mayFormatANumber(b byte) bool {
+	return b == '.' || b == ',' || b == '+' || b == ' ' || b >= utf8.RuneSelf
+}
+
 func isASCII(text string) bool {
+	return !hasByte(text, func(b byte) bool { return b >= utf8.RuneSelf })
+}
+
+func isDigits(text string) bool { return !hasByte(text, func(b byte) bool { return !isDigit(b) }) }
+
+// hasByte is inlined with its test. On cells, strings.ContainsAny would add a tenth to an import.
+func hasByte(text string, is func(byte) bool) bool {
 	for i := range len(text) {
-		if text[i] >= utf8.RuneSelf {
-			return false
+		if is(text[i]) {
+			return true
 		}
 	}
-	return true
+	return false
 }
 
 // Respelled is equal for names that differ only in case, a last full stop or the form of a letter.

@@ -8,6 +8,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/evenhand-ab/evenhand/internal/base/scratch"
 	"github.com/klauspost/compress/gzip"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -49,11 +50,10 @@ func spill(r io.Reader) (*source, error) {
 }
 
 func spillFrom(write func(io.Writer) error) (*source, error) {
-	file, err := os.CreateTemp("", "evenhand-table")
+	file, err := scratch.File()
 	if err != nil {
 		return nil, fmt.Errorf("make a temporary copy: %w", err)
 	}
-	_ = os.Remove(file.Name()) // at worst it stays in the temporary folder
 	var size int64
 	if err = write(file); err == nil {
 		size, err = file.Seek(0, io.SeekCurrent)

@@ -76,16 +76,12 @@ func parseISO(text string) (s stamp, ok bool) {
 			layout, zoned = "2006-01-02T15:04:05", time.RFC3339
 		}
 	}
-	if s.local = !strings.ContainsAny(text[len(time.DateOnly):], "Z+-"); !s.local {
+	if s.local = !hasByte(text[len(time.DateOnly):], func(b byte) bool { return b == 'Z' || b == '+' || b == '-' }); !s.local {
 		layout = zoned
 	}
 	var err error
 	s.at, err = time.ParseInLocation(layout, text, time.UTC)
 	return s, err == nil
-}
-
-func isDigits(text string) bool {
-	return !strings.ContainsFunc(text, func(r rune) bool { return r < '0' || r > '9' })
 }
 
 // parseDigits tells the unit of an epoch time from its length, which holds from 2001 to 2286.
