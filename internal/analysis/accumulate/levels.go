@@ -50,11 +50,11 @@ func sortRows(t Table, score, label Values) *levels {
 		for unit, rows := range b.units() {
 			group, fold := uint16(b.drawn(unit)%maxGroups), uint8(foldOf(b.drawn(unit)))
 			for row := rows.from; row < rows.to; row++ {
-				e := entry{scores[row], int32(b.firstUnit + unit), group, fold, labels[row] == 1}
+				e := &l.entries[b.firstRow+row]
+				e.score, e.slot, e.group, e.fold, e.positive = scores[row], int32(b.firstUnit+unit), group, fold, labels[row] == 1
 				if origins != nil {
 					origins[b.firstRow+row], e.slot = origin{e.slot, b.Weights()[row]}, int32(b.firstRow+row)
 				}
-				l.entries[b.firstRow+row] = e
 			}
 		}
 	}, func(_, _ *struct{}) {})

@@ -87,16 +87,16 @@ type packed struct {
 	offset int64
 }
 
-// varying says, for each column of rows that lie one after another, whether its values differ.
+// isConstant looks at the first of some values, and each that lies a stride further on.
 // Bits are compared, since NaN and the ids of units must come back as they were.
-func varying(rows []float64, width int) []uint64 {
-	differs, first := make([]uint64, width), rows[:width]
-	for ; len(rows) >= width; rows = rows[width:] {
-		for c, value := range rows[:width] {
-			differs[c] |= math.Float64bits(value) ^ math.Float64bits(first[c])
+func isConstant(values []float64, stride int) bool {
+	first := math.Float64bits(values[0])
+	for i := stride; i < len(values); i += stride {
+		if math.Float64bits(values[i]) != first {
+			return false
 		}
 	}
-	return differs
+	return true
 }
 
 // pack turns rows that lie one after another into columns.
@@ -104,8 +104,8 @@ func (s *Store) pack(into []packed, rows []float64, width int) []packed {
 	if len(rows) == 0 {
 		return append(into, make([]packed, width)...)
 	}
-	for c, differs := range varying(rows, width) {
-		if differs == 0 {
+	for c := range width {
+		if isConstant(rows[c:], width) {
 			into = append(into, packed{constant: rows[c]})
 		} else {
 			into = append(into, s.keep(squeeze(rows[c:], width)))
@@ -114,7 +114,7 @@ func (s *Store) pack(into []packed, rows []float64, width int) []packed {
 	return into
 }
 
-// squeeze takes the first of some values, and each that lies a stride further on.
+// squeeze takes the same values as isConstant.
 func squeeze(values []float64, stride int) packed {
 	length := (len(values) + stride - 1) / stride
 	small, fits := make([]byte, length), true

@@ -77,7 +77,7 @@ func (t Table) isWeighted() bool {
 }
 
 // blockValues keeps a block within a core's cache.
-const blockValues = 1 << 16
+const blockValues = 1 << 15
 
 // Writer fills a table, for one goroutine. Its faults come from the store's Err.
 // Writers that are given the same units and rows make blocks that line up, as a paired comparison needs.
@@ -121,8 +121,8 @@ func (w *Writer) NewRow(weight float64, columns int) []float64 {
 	}
 	w.units[len(w.units)-1]++
 	start := len(w.rows)
-	if start+w.width > cap(w.rows) { // doubling reaches a block's size with few copies
-		w.rows = slices.Grow(w.rows, start+w.width)
+	if start+w.width > cap(w.rows) { // few steps reach a block's size
+		w.rows = slices.Grow(w.rows, max(w.width, min(7*start, blockValues-start+blockValues/16)))
 	}
 	w.rows = w.rows[:start+w.width]
 	w.rows[start] = weight

@@ -28,7 +28,9 @@ func (j *Joiner) split(rows []scan.Row) {
 		if len(stream) < 2 {
 			continue
 		}
-		slices.SortFunc(stream, inTimeOrder)
+		if !rises(stream) {
+			slices.SortFunc(stream, inTimeOrder)
+		}
 		j.seen.reset()
 		kept := stream[:0]
 		for _, r := range stream {
@@ -44,6 +46,15 @@ func (j *Joiner) split(rows []scan.Row) {
 		}
 		j.streams[i] = kept
 	}
+}
+
+func rises(stream []*scan.Row) bool {
+	for i := 1; i < len(stream); i++ {
+		if stream[i].Time <= stream[i-1].Time {
+			return false
+		}
+	}
+	return true
 }
 
 func (j *Joiner) endStreams(asOf int64) {

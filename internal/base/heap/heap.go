@@ -6,10 +6,10 @@ import (
 	"runtime/debug"
 )
 
-// KeepTight lets garbage reach two fifths of the live heap, unless GOGC or GOMEMLIMIT is set.
+// KeepTight lets garbage reach two thirds of the live heap, unless GOGC or GOMEMLIMIT is set.
 // Go's own rule lets a report's heap double, though its columns hold no pointers and cost little to collect.
 func KeepTight() {
 	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetGCPercent(40)
+		debug.SetGCPercent(66)
 	}
 }

@@ -43,10 +43,9 @@ func (n *numbers) take(block *proto.Block, sizes ...int) error {
 	return nil
 }
 
-func (n numbers) uint64(column, row int) uint64 {
-	return binary.LittleEndian.Uint64(n[column].Buf[8*row:])
+func uint64At(column []byte, row int) uint64 {
+	return binary.LittleEndian.Uint64(column[8*row : 8*row+8])
 }
-func (n numbers) uint32(column, row int) uint32 {
-	return binary.LittleEndian.Uint32(n[column].Buf[4*row:])
+func uint32At(column []byte, row int) uint32 {
+	return binary.LittleEndian.Uint32(column[4*row : 4*row+4])
 }
-func (n numbers) uint8(column, row int) uint8 { return n[column].Buf[row] }

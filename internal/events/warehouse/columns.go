@@ -114,38 +114,54 @@ func (s *selection) addAttributes(names []string, streams ...int) {
 func (s *selection) take(block *proto.Block) error { return s.numbers.take(block, s.sizes...) }
 
 func (s *selection) unit(i int) identity {
-	return identity{s.numbers.uint64(0, i), s.numbers.uint64(1, i)}
+	return identity{uint64At(s.numbers[0].Buf, i), uint64At(s.numbers[1].Buf, i)}
 }
 
-func (s *selection) fill(row *scan.Row, i int) {
-	n := s.numbers[:12]
-	row.Key, row.Request, row.Time, row.Received = n.uint64(2, i), n.uint64(3, i), int64(n.uint64(4, i)), int64(n.uint64(5, i))
-	row.Value, row.Phase, row.Flags, row.Variant = math.Float64frombits(n.uint64(6, i)), n.uint32(7, i), event.Flags(n.uint8(8, i)), n.uint8(10, i)
-	switch event.Type(n.uint8(9, i)) {
+// streamOf takes a type, and the place of a name among streamNames, from 1.
+func streamOf(kind, name uint8) uint8 {
+	switch event.Type(kind) {
 	case event.Exposure:
-		row.Stream = scan.Exposures
+		return scan.Exposures
 	case event.Prediction:
-		row.Stream = scan.Predictions
-	default:
-		row.Stream = scan.Aliases + n.uint8(11, i) - 1
+		return scan.Predictions
 	}
-	if s.item != 0 {
-		row.Item = s.numbers.uint64(s.item, i)
+	return scan.Aliases + name - 1
+}
+
+// fill gives rows the block's numbers from a place on, and no extras.
+func (s *selection) fill(rows []scan.Row, from int) {
+	n := s.numbers
+	keys, requests, times, received, values := n[2].Buf, n[3].Buf, n[4].Buf, n[5].Buf, n[6].Buf
+	phases, flags, kinds, variants, names := n[7].Buf, n[8].Buf, n[9].Buf, n[10].Buf, n[11].Buf
+	for place := range rows {
+		r, i := &rows[place], from+place
+		r.Stream, r.Flags, r.Variant, r.Phase = streamOf(kinds[i], names[i]), event.Flags(flags[i]), variants[i], uint32At(phases, i)
+		r.Key, r.Request, r.Time, r.Received = uint64At(keys, i), uint64At(requests, i), int64(uint64At(times, i)), int64(uint64At(received, i))
+		r.Value, r.Item, r.Period, r.Extra = math.Float64frombits(uint64At(values, i)), 0, 0, 0
 	}
-	if s.period != 0 {
-		row.Period = s.numbers.uint32(s.period, i)
+	for place := 0; place < len(rows) && s.item != 0; place++ {
+		rows[place].Item = uint64At(n[s.item].Buf, from+place)
+	}
+	for place := 0; place < len(rows) && s.period != 0; place++ {
+		rows[place].Period = uint32At(n[s.period].Buf, from+place)
 	}
 }
 
 // readRows adds the block's rows, from one up to another, to a slice.
 func (s *selection) readRows(block *proto.Block, from, to int, into *slice) error {
-	hasCells := s.columns > len(s.sizes)
-	for i := from; i < to; i++ {
-		row := into.add(s.unit(i))
-		if s.fill(row, i); hasCells {
-			if err := s.readCells(block, i, row, into); err != nil {
-				return err
-			}
+	first := len(into.rows)
+	for start, end := from, from; start < to; start = end {
+		unit := s.unit(start)
+		for end++; end < to && s.unit(end) == unit; {
+			end++
+		}
+		into.add(unit, end-start)
+	}
+	rows := into.rows[first:]
+	s.fill(rows, from)
+	for i := 0; i < len(rows) && s.columns > len(s.sizes); i++ {
+		if err := s.readCells(block, from+i, &rows[i], into); err != nil {
+			return err
 		}
 	}
 	return nil

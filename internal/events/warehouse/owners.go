@@ -162,8 +162,9 @@ func (o *owners) slices(ctx context.Context, count uint64) iter.Seq2[*slice, err
 
 // countOwnerless is given the repeats of an event one after the other.
 func (o *owners) countOwnerless(selected *selection, i int, last *scan.Row) {
-	var row scan.Row
-	selected.fill(&row, i)
+	var rows [1]scan.Row
+	selected.fill(rows[:], i)
+	row := rows[0]
 	isRepeat := row.Key == last.Key && row.Stream == last.Stream
 	switch *last = row; {
 	case isRepeat || row.Time < o.query.From || row.Time >= o.query.AsOf:

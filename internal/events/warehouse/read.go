@@ -22,7 +22,7 @@ const (
 	// Units lie mixed, so PREWHERE could skip no granule.
 	scanSQL = `
 	SELECT %s FROM %s
-	SETTINGS max_threads = 1, max_block_size = 16384, optimize_move_to_prewhere = 0, use_index_for_in_with_subqueries = %t`
+	SETTINGS max_threads = 1, max_block_size = 32768, optimize_move_to_prewhere = 0, use_index_for_in_with_subqueries = %t`
 
 	// The join applies these two as well. Here they spare sending rows, but testing every row costs more where few fail.
 	notLater    = ` AND ` + known

@@ -53,14 +53,11 @@ func (s *slice) reset() {
 	s.rows, s.runs, s.extras = s.rows[:0], s.runs[:0], append(s.extras[:0], scan.Extra{})
 }
 
-// add returns a new row of a unit, to be filled in.
-func (s *slice) add(unit identity) *scan.Row {
-	at := uint32(len(s.rows))
-	if len(s.runs) == 0 || s.runs[len(s.runs)-1].unit != unit {
-		s.runs = append(s.runs, run{unit: unit, from: at})
-	}
-	s.rows, s.runs[len(s.runs)-1].to = append(s.rows, scan.Row{}), at+1
-	return &s.rows[at]
+// add returns so many new rows of a unit, all of whose fields must be filled in.
+func (s *slice) add(unit identity, rows int) []scan.Row {
+	first := len(s.rows)
+	s.rows, s.runs = slices.Grow(s.rows, rows)[:first+rows], append(s.runs, run{unit, uint32(first), uint32(first + rows)})
+	return s.rows[first:]
 }
 
 // keep returns the place of an extra, for Row.Extra.
@@ -75,9 +72,10 @@ func (s *slice) take(other *slice) {
 		return
 	}
 	for _, r := range other.runs {
-		for _, row := range other.rows[r.from:r.to] {
+		rows := s.add(r.unit, int(r.to-r.from))
+		for i, row := range other.rows[r.from:r.to] {
 			row.Extra = s.keep(other.extras[row.Extra])
-			*s.add(r.unit) = row
+			rows[i] = row
 		}
 	}
 }

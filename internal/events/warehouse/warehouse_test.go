@@ -148,7 +148,7 @@ func TestUnitsThatShareOneHashStayApart(t *testing.T) {
 		want, got := map[identity]int{}, map[identity]int{}
 		for range rows {
 			unit := identity{random.Uint64N(40) << 58, random.Uint64N(3)}
-			*s.add(unit) = scan.Row{Request: unit.hash, Item: unit.check}
+			s.add(unit, 1)[0] = scan.Row{Request: unit.hash, Item: unit.check}
 			want[unit]++
 		}
 		s.group(0, math.MaxUint64)
