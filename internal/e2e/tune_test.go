@@ -86,6 +86,33 @@ func TestAdvanceByHand(t *testing.T) {
 	require.Equal(t, "tuning", c.Do("POST", "/v1/experiments/"+c.key+"/restart", M{"tuning": M{"space": M{"m": M{"choices": []int{1}}}}}).Error.Field)
 }
 
+// The expected differences are means of the whole numbers that the test sends.
+func TestASettledRoundIsReadAgainOnlyWhenItsEventsChange(t *testing.T) {
+	t.Parallel()
+	c := newStage(t).scene(decidesOnRevenue + `,"variants":[{"key":"control"}],"tuning":{"space":{"n":{"choices":[1,2]}},"days":1}`)
+	for unit := range 30 {
+		c.expose(unit, 0, M{"variant": []string{"control", "r1-1", "r1-2"}[unit%3]})
+		c.outcome("purchase", unit, 0, nil, float64(unit%3*10+unit%2))
+	}
+	c.reportAt(day)
+	c.OK("POST", "/v1/experiments/"+c.key+"/advance", nil, nil)
+	now := 3 * day
+	firstArm := func() float64 { now += time.Hour; return float64(c.reportAt(now).Tuning.Trials[0].Diff) }
+	require.InDelta(t, 10, firstArm(), 1e-9)
+
+	// No event is ever changed in place, so this shows whether the round is read again.
+	sql(t, c.Service, "ALTER TABLE evenhand.events UPDATE value = 2 * value WHERE name = 'purchase' SETTINGS mutations_sync = 1")
+	c.outcome("purchase", 1, now, nil, 1000)
+	require.InDelta(t, 10, firstArm(), 1e-9)
+
+	c.outcome("purchase", 1, time.Hour, nil, 50)
+	require.InDelta(t, 25, firstArm(), 1e-9, "an outcome of the round came late")
+	c.outcome("purchase", "other", time.Hour, nil, 70)
+	require.InDelta(t, 25, firstArm(), 1e-9)
+	c.link(1, "other", now)
+	require.InDelta(t, 32, firstArm(), 1e-9, "its unit was linked after the round")
+}
+
 func tuneJSON(t *testing.T, args ...string) (result tune.Result) {
 	require.NoError(t, json.Unmarshal([]byte(testkit.MustRun(t, "analyzer", append([]string{"tune", "--format", "json"}, args...)...)), &result))
 	return result

@@ -117,10 +117,15 @@ func (b *bench) catchUp() {
 	row("catching up all 28", "%.2f s of CPU  %.1f×", each, each/one)
 }
 
-// rounds has the same units come back in every round of a search.
+// rounds has the same units come back in every round of a search. With no window, a label may still come for any round.
 func (b *bench) rounds() {
-	const search = `{"variants":[{"key":"control"}],"model":{"label":{"outcome":"label"}},"decision":{"primary":"auc"},
-		"tuning":{"space":{"x":{"min":0,"max":1}},"method":"random","arms":3,"days":7,"rounds":8}}`
+	b.roundsWith("a day's window", `,"window":"1d"`)
+	b.roundsWith("no window", "")
+}
+
+func (b *bench) roundsWith(name, window string) {
+	search := `{"variants":[{"key":"control"}],"model":{"label":{"outcome":"label"` + window + `}},"decision":{"primary":"auc"},
+		"tuning":{"space":{"x":{"min":0,"max":1}},"method":"random","arms":3,"days":5,"rounds":8}}`
 	var sides []func() float64
 	for _, reached := range []int{1, 6} {
 		c := b.clocked(search)
@@ -129,7 +134,7 @@ func (b *bench) rounds() {
 			if round > 0 {
 				c.call(http.MethodPost, "/advance", "")
 			}
-			t := traffic{units: someUnits, phase: round, from: *c.now.Load(), span: 7*day - time.Minute}
+			t := traffic{units: someUnits, phase: round, from: *c.now.Load(), span: 5*day - time.Minute}
 			for _, v := range c.Catalog.View().Find("fraud").Variants {
 				t.variants = append(t.variants, v.Key)
 			}
@@ -141,6 +146,6 @@ func (b *bench) rounds() {
 		sides = append(sides, c.reports(2, someUnits))
 	}
 	seconds := interleave(*rounds, sides...)
-	row("a search's report in round 1, 100,000 units", "%.2f s of CPU", seconds[0])
+	row("round 1 of a search, labels with "+name, "%.2f s of CPU", seconds[0])
 	row("  in round 6", "%.2f s of CPU  %.1f×", seconds[1], seconds[1]/seconds[0])
 }

@@ -58,3 +58,13 @@ func LongestWait(d experiments.Definition) time.Duration {
 	}
 	return time.Duration(window + d.OutcomeDelay)
 }
+
+// WaitsWithoutEnd reports whether an outcome can count however long after the phase it happens, as a label with no window does.
+func WaitsWithoutEnd(d experiments.Definition) bool {
+	if m := d.Model; m != nil && (m.Judge != "" || m.Label.Window == 0 && LabelOutcomes(m) != nil) {
+		return true
+	}
+	return slices.ContainsFunc(d.Metrics, func(m experiments.Metric) bool {
+		return m.Judge != "" || m.By == experiments.ByRequest && m.Window == 0
+	})
+}

@@ -18,6 +18,20 @@ func (r Reader) Count(ctx context.Context, q scan.Query) (rows uint64, err error
 	return rows, err
 }
 
+// Fingerprint changes when an event that a query reads comes, goes or is replaced.
+type Fingerprint struct {
+	Rows, Arrivals uint64
+	// LaterLinks counts the aliases from AsOf on, which would move outcomes in a later report.
+	LaterLinks uint64
+}
+
+// Fingerprint costs a small part of a scan.
+func (r Reader) Fingerprint(ctx context.Context, q scan.Query) (f Fingerprint, err error) {
+	err = r.count(ctx, q, `countIf(`+known+`), sumIf(toUInt64(toUnixTimestamp64Nano(received)), `+known+`), countIf(`+isAlias+` AND NOT `+early+`)`, "true", 0,
+		&f.Rows, &f.Arrivals, &f.LaterLinks)
+	return f, err
+}
+
 // extent is about how many rows have a query's names, how many of those the join keeps, and of how many units.
 type extent struct{ rows, kept, units uint64 }
 

@@ -9,7 +9,10 @@ import (
 	"io"
 	"log/slog"
 	"slices"
+	"sync"
 	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/analysis"
@@ -35,7 +38,9 @@ type Reporter struct {
 	// Ship moves this machine's spooled events to the warehouse.
 	Ship func(context.Context) error
 
-	digests digestCache
+	digests    digestCache
+	roundsMade sync.Once
+	rounds     *lru.Cache[roundState, *report.Report]
 }
 
 // Scope says what a report covers.
@@ -119,11 +124,11 @@ func (r *Reporter) Analyse(ctx context.Context, e experiments.Experiment, s Scop
 	if err != nil {
 		return nil, err
 	}
-	// Earlier rounds of a search are analysed afresh, so it has their late outcomes too. Their losses bear on it as well.
+	// A search rests on its earlier rounds, and their losses bear on it as well.
 	var reports []*report.Report
 	var inherited []report.Loss
 	for phase := 1; phase < s.Phase && e.Tuning != nil; phase++ {
-		earlier, err := r.phase(ctx, e, reading{phase: phase, asOf: s.AsOf, inherited: inherited})
+		earlier, err := r.earlierRound(ctx, e, reading{phase: phase, asOf: s.AsOf, inherited: inherited})
 		if err != nil {
 			return nil, err
 		}
