@@ -54,6 +54,14 @@ func exitChild(err error) {
 	syscall.Exit(0)
 }
 
+// giveWay lets decisions have a core before inserts and merges do. Where it is refused, only their tail is longer.
+func giveWay() {
+	const niceness = 5
+	_ = syscall.Setpriority(syscall.PRIO_PGRP, 0, niceness)
+	// Linux may share time by session first, and the child has its own.
+	_ = os.WriteFile("/proc/self/autogroup", []byte(strconv.Itoa(niceness)), 0)
+}
+
 func runChild(encodedSpec string) error {
 	var spec childSpec
 	if err := json.Unmarshal([]byte(encodedSpec), &spec); err != nil {
@@ -65,6 +73,7 @@ func runChild(encodedSpec string) error {
 	}
 	h := home(dir)
 	syscall.Umask(0o077)
+	giveWay()
 	if err := h.recordProcess(process{PID: os.Getpid(), Port: spec.Port}); err != nil {
 		return fmt.Errorf("record the process: %w", err)
 	}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -79,6 +80,9 @@ type Batch struct {
 
 // Reset empties the batch for reuse.
 func (b *Batch) Reset() { b.records, b.exposed = b.records[:0], b.exposed[:0] }
+
+// Grow makes room for events that came in so many bytes, which is about what they take here.
+func (b *Batch) Grow(bytes int) { b.records = slices.Grow(b.records, bytes) }
 
 // Add stamps e with what its sender left out, and adds it to the batch.
 func (n *Node) Add(b *Batch, e *event.Event, received int64) {

@@ -65,7 +65,8 @@ func checkVersion(header []byte) error {
 // the number of damaged stretches around them. It takes linear time: a false
 // marker costs one header checksum, and no payload is checked twice.
 func parseSegment(data []byte) (records [][]byte, damaged int) {
-	inDamage := false
+	const usualRecord = 128
+	records, inDamage := make([][]byte, 0, len(data)/usualRecord), false
 	skip := func(n int) {
 		if !inDamage {
 			damaged++

@@ -30,6 +30,7 @@ func (s *server) events(c *gin.Context) error {
 		idPrefix = base64.RawURLEncoding.EncodeToString(digest[:12]) + "-"
 	}
 	view, now, accepted, discarded := s.Catalog.View(), s.Now(), 0, 0
+	w.batch.Grow(len(body))
 	var storeErr error
 	err = event.DecodeBatch(body, now, func(r *event.Received) error {
 		if r.Discard {
