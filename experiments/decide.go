@@ -81,9 +81,6 @@ func (d *Decider) Decide(key, unit string, attrs []eligibility.Attribute, sticky
 		return Decision{Experiment: key, Reason: UnknownExperiment}
 	}
 	variant, reason, holdout := c.decide(unit, attrs, sticky, c.holdout)
-	if reason == Assigned && holdout == nil {
-		return c.assigned[variant]
-	}
 	var drawn bucketing.Unit
 	var block int
 	if reason == NoCluster {
