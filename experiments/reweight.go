@@ -181,7 +181,7 @@ func (e *Experiment) addVariants(r Reweighting, weights map[string]float64) erro
 		return nil
 	}
 	if most := e.mostTreatments(); len(e.Variants)-1+len(r.Add) > most {
-		return conflict("add", "this phase may have %d treatments in all, dropped ones included, because alpha was divided among so many at its start. "+
+		return conflict("add", "this phase has no room for another treatment: its limit is %d, dropped ones included, because alpha was divided among so many at its start. "+
 			"To leave room for more, set decision.max_treatments before a start or with a restart", most)
 	}
 	live := slices.DeleteFunc(inOrder(weights, e.Variants), func(weight float64) bool { return weight == 0 })

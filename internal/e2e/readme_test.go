@@ -47,28 +47,24 @@ func TestReadmeWalkThroughAndSDKExample(t *testing.T) {
 	require.Equal(t, []int{1, 1}, []int{r.Variants[0].Labelled, r.Variants[1].Labelled})
 }
 
-func TestDemoShowsEachDesign(t *testing.T) {
+func TestDemoShowsEachDesignAndRunsAgain(t *testing.T) {
 	t.Parallel()
 	data := t.TempDir()
-	for design, verdict := range map[string]string{"cluster": "ship", "switchback": "ship", "interleaving": "prefer"} {
-		result := testkit.Run(t, "assign", "demo", "--design", design, "--exit", "--data", data, "--listen", "127.0.0.1:0")
-		require.Contains(t, result.Out, "Verdict: "+verdict+" treatment", result.Err)
-		require.NotContains(t, result.Out, "WARN")
-	}
-}
-
-func TestDemoRunsTwice(t *testing.T) {
-	t.Parallel()
-	data := t.TempDir()
-	for _, key := range []string{"demo-fraud,", "demo-fraud-2,"} {
-		result := testkit.Run(t, "assign", "demo", "--exit", "--data", data, "--listen", "127.0.0.1:0")
+	for _, want := range [][3]string{
+		{"", "demo-fraud,", "ship"}, {"cluster", "", "ship"}, {"switchback", "", "ship"}, {"interleaving", "demo-search,", "prefer"}, {"interleaving", "demo-search-2,", "prefer"},
+	} {
+		args := []string{"demo", "--exit", "--data", data, "--listen", "127.0.0.1:0"}
+		if want[0] != "" {
+			args = append(args, "--design", want[0])
+		}
+		result := testkit.Run(t, "assign", args...)
 		require.False(t, result.Failed, result.Err)
 		require.Contains(t, result.Err, "simulated")
-		require.Contains(t, result.Out, key)
-		require.Contains(t, result.Out, "Verdict: ship treatment")
+		require.Contains(t, result.Out, want[1])
+		require.Contains(t, result.Out, "Verdict: "+want[2]+" treatment")
 		require.NotContains(t, result.Out, "WARN")
 		for line := range strings.Lines(result.Out) {
-			require.LessOrEqual(t, utf8.RuneCountInString(line), 101)
+			require.LessOrEqual(t, utf8.RuneCountInString(line), 101, line)
 		}
 	}
 	reporter := testkit.Start(t, app.ServiceConfig{Storage: app.Storage{Data: data}}).Reporter

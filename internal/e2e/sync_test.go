@@ -213,7 +213,7 @@ func TestSyncs(t *testing.T) {
 		c.sync()
 		require.Contains(t, message(c.requireRevenue(50, "source_rows"), "source_rows"), "In orders: 1 row is in more than one of its files")
 		c.write("a.csv", "id,unit,time,value\n1,$1,2025-03-02,10\n2,$1,2025-03-03,7\n")
-		require.Contains(t, c.sync().Warnings[0], "1 rows are in more than one of its files")
+		require.Contains(t, c.sync().Warnings[0], "1 row is in more than one of its files")
 		c.write("b.csv", "id,unit,time,value\n1,$1,2025-03-02,10\n")
 		c.outcome("purchase", 1, day, nil, 10, M{"id": 1})
 		c.reportAt(30 * day)
@@ -295,6 +295,7 @@ func TestASourceThatIsForgottenTakesItsEventsAlong(t *testing.T) {
 	syncAll(s)
 	flags := []string{"--data", s.Data, "--sources", testkit.File(t, "s.json", asJSON(t, M{"sources": []M{with(source, M{"name": "renamed"})}}))}
 	require.Regexp(t, `(?s)also seem.*run: analyzer forget-source orders`, testkit.MustRun(t, "analyzer", append([]string{"sync"}, flags...)...))
+	require.Regexp(t, `no source "order"; the store has .*orders`, testkit.Run(t, "analyzer", "forget-source", "order", "--data", s.Data).Err)
 	testkit.MustRun(t, "analyzer", "forget-source", "orders", "--data", s.Data)
 	require.Equal(t, 10.0, value(s.Report("e"), "revenue", "control"))
 	require.Len(t, noError[[]warehouse.Generation](t)(s.Warehouse.Generations(t.Context())), 1)

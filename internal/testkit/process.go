@@ -30,7 +30,7 @@ func Binary(t testing.TB, name string) string {
 		if binaries.dir, binaries.err = os.MkdirTemp("", "evenhand-bin"); binaries.err != nil {
 			return
 		}
-		build := exec.Command("go", "build", "-o", binaries.dir, "./cmd/...")
+		build := exec.Command("go", "build", "-ldflags=-s -w", "-o", binaries.dir, "./cmd/...")
 		build.Dir = Root()
 		if output, err := build.CombinedOutput(); err != nil {
 			binaries.err = fmt.Errorf("%w: %s", err, output)

@@ -1,3 +1,5 @@
+//go:build long
+
 // Package faults_test sends traffic to a cluster while killing its parts, and
 // then checks that everything acknowledged counts exactly once.
 package faults_test

@@ -4,8 +4,9 @@ import (
 	"cmp"
 	"math"
 
-	"github.com/evenhand-ab/evenhand/internal/analysis/inference"
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/evenhand-ab/evenhand/internal/analysis/inference"
 )
 
 // Judged is one thing three times over: by people's labels, by a judge on all rows, and by the judge on the labelled rows.

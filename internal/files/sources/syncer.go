@@ -8,6 +8,7 @@ import (
 	"io"
 	"log/slog"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -211,8 +212,16 @@ func (s *Syncer) match(ctx context.Context, p *pass, into *Summary) error {
 // Forget takes a source and its events away.
 func (s *Syncer) Forget(ctx context.Context, name string) error {
 	return s.withLease(ctx, name, func(ctx context.Context) error {
-		if _, err := synced.Get(ctx, s.Store, name); err != nil {
-			return fmt.Errorf("look for the source %.70q: %w", name, err)
+		states, err := synced.States(ctx, s.Store)
+		if err != nil {
+			return err
+		}
+		var names []string
+		for _, state := range states {
+			names = append(names, state.Name)
+		}
+		if !slices.Contains(names, name) {
+			return fmt.Errorf("there is no source %.70q; the store has %s", name, cmp.Or(strings.Join(names, ", "), "none"))
 		}
 		if err := synced.Forget(ctx, s.Store, name); err != nil {
 			return err
