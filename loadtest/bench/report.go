@@ -58,9 +58,10 @@ func (w *warehouse) insert(t traffic) {
 		id := fmt.Sprintf("toString(number + %d)", t.phase*5*t.units)
 		at := fmt.Sprintf("fromUnixTimestamp64Nano(toInt64(%d + %s * %d + number))", t.from.UnixNano()+int64(later)*2e8, unit, int64(t.span)/int64(t.units))
 		variant, request := fmt.Sprintf("['%s'][%s %% %d + 1]", strings.Join(t.variants, "','"), unit, len(t.variants)), id
-		if stream.kind == "outcome" {
+		switch stream.kind {
+		case "outcome":
 			variant = "''"
-		} else if stream.kind == "exposure" {
+		case "exposure":
 			request = "''"
 		}
 		w.exec(`INSERT INTO evenhand.events (type, name, unit, variant, request, id, time, received, flags, value%s)
