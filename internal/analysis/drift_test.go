@@ -4,9 +4,10 @@ import (
 	"math/rand/v2"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/evenhand-ab/evenhand/internal/analysis/accumulate"
 	"github.com/evenhand-ab/evenhand/metrics"
-	"github.com/stretchr/testify/require"
 )
 
 func TestChanceRarelyGivesMorePSIThanIsShownBesideIt(t *testing.T) {

@@ -10,10 +10,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/evenhand-ab/evenhand/internal/analysis/bayes"
 	"github.com/evenhand-ab/evenhand/internal/reports/render"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
-	"github.com/stretchr/testify/require"
 )
 
 func written(t *testing.T, r *report.Report, format string) string {

@@ -113,6 +113,25 @@ func TestASettledRoundIsReadAgainOnlyWhenItsEventsChange(t *testing.T) {
 	require.InDelta(t, 32, firstArm(), 1e-9, "its unit was linked after the round")
 }
 
+func TestALossAfterASettledRoundAddsToTheOneThatWasAccepted(t *testing.T) {
+	t.Parallel()
+	c := newStage(t).scene(decidesOnRevenue + `,"variants":[{"key":"control"}],"tuning":{"space":{"n":{"choices":[1,2]}},"days":1}`)
+	for unit := range 30 {
+		c.expose(unit, 0, M{"variant": []string{"control", "r1-1", "r1-2"}[unit%3]})
+		c.outcome("purchase", unit, 0, nil, float64(unit%3*10+unit%2))
+	}
+	lose := func(at time.Duration, events int) {
+		c.set(at)
+		c.Send(M{"type": "loss", "experiment": c.key, "value": events})
+	}
+	lose(time.Hour, 100)
+	require.NoError(t, c.Reporter.Accept(t.Context(), c.reportAt(day)))
+	c.OK("POST", "/v1/experiments/"+c.key+"/advance", nil, nil)
+	lose(5*day, 60)
+	loss := c.reportAt(6 * day).Losses[0]
+	require.Equal(t, []any{160, false}, []any{loss.Events, loss.Accepted})
+}
+
 func tuneJSON(t *testing.T, args ...string) (result tune.Result) {
 	require.NoError(t, json.Unmarshal([]byte(testkit.MustRun(t, "analyzer", append([]string{"tune", "--format", "json"}, args...)...)), &result))
 	return result

@@ -4,8 +4,9 @@ import (
 	"cmp"
 	"math"
 
-	"github.com/evenhand-ab/evenhand/internal/analysis/inference"
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/evenhand-ab/evenhand/internal/analysis/inference"
 )
 
 // decisionMetrics are functions of a binary classifier's confusion matrix.

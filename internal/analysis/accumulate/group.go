@@ -1,8 +1,9 @@
 package accumulate
 
 import (
-	"github.com/evenhand-ab/evenhand/internal/base/guard"
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/evenhand-ab/evenhand/internal/base/guard"
 )
 
 // Total adds up a column, whatever the weights.

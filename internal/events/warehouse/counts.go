@@ -35,9 +35,9 @@ func (r Reader) Fingerprint(ctx context.Context, q scan.Query) (f Fingerprint, e
 // extent is about how many rows have a query's names, how many of those the join keeps, and of how many units.
 type extent struct{ rows, kept, units uint64 }
 
-// estimate reads a part of the range of hashes, which are spread evenly.
-func (r Reader) estimate(ctx context.Context, q scan.Query) (e extent, err error) {
-	const parts = 16
+// estimate reads a part of the range of hashes, which are spread evenly. The table's size bounds that part, and with it the set of its units.
+func (r Reader) estimate(ctx context.Context, q scan.Query, tableRows uint64) (e extent, err error) {
+	parts := max(16, tableRows/(8*rowsPerSlice))
 	err = r.count(ctx, q, r.expand(`count(), countIf(true`+notLater+onlyExposed+`), uniqIf(unit_hash, type = 'exposure')`), inSlice, math.MaxUint64/parts, &e.rows, &e.kept, &e.units)
 	return extent{e.rows * parts, e.kept * parts, e.units * parts}, err
 }
@@ -50,6 +50,9 @@ func (e extent) isSparse() bool { return e.units < e.rows/4096 }
 
 // allPushed changes when events come in. ClickHouse knows it without reading a row.
 func (r Reader) allPushed(ctx context.Context) (rows uint64, err error) {
+	if err := r.Ready(ctx); err != nil {
+		return 0, err
+	}
 	if err := r.conn.QueryRow(ctx, "SELECT count() FROM "+r.table(pushedTable)).Scan(&rows); err != nil {
 		return 0, fmt.Errorf("count the events: %w", r.noticing(err))
 	}

@@ -37,9 +37,6 @@ func (w *Warehouse) insertInto(ctx context.Context, table string, mark uint64, e
 // rowsPerPass keeps a run of events in the processor's cache while each column is taken from it.
 const rowsPerPass = 512
 
-// rowsPerBlock lets the driver use its columns again instead of growing them. ClickHouse joins the blocks into one part.
-const rowsPerBlock = 8192
-
 // The server builds a LowCardinality column from plain texts several times as fast as the driver.
 var insertSettings = clickhouse.Settings{"low_cardinality_allow_in_native_format": 0}
 
@@ -51,18 +48,13 @@ func (w *Warehouse) insert(ctx context.Context, table string, columns map[string
 	}
 	defer batch.Close()
 	for run := range slices.Chunk(events, rowsPerPass) {
-		if batch.Rows() >= rowsPerBlock {
-			if err := batch.Flush(); err != nil {
-				return err
-			}
-		}
 		for i, name := range names {
 			if err := batch.Column(i).Append(columns[name](run)); err != nil {
 				return err
 			}
 		}
 	}
-	return batch.Send()
+	return batch.Send() // Flush would save memory, but does not heed ctx
 }
 
 // A column returns one field of some events, as a slice that its next call reuses.

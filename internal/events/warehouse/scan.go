@@ -24,11 +24,11 @@ const maxReaders = 8
 
 // Scan implements scan.Source. Each core reads a slice and hands it on, so ClickHouse works on one while another is reduced.
 func (r Reader) Scan(ctx context.Context, q scan.Query, read func(part int, units iter.Seq[scan.Unit])) (scan.Ownership, error) {
-	size, err := r.estimate(ctx, q)
+	before, err := r.allPushed(ctx)
 	if err != nil {
 		return scan.Ownership{}, err
 	}
-	before, err := r.allPushed(ctx)
+	size, err := r.estimate(ctx, q, before)
 	if err != nil {
 		return scan.Ownership{}, err
 	}

@@ -6,6 +6,7 @@ import (
 	"iter"
 	"math"
 	"math/rand/v2"
+	"net"
 	"slices"
 	"strconv"
 	"sync"
@@ -93,7 +94,7 @@ func TestScanOfAFewUnitsReadsLittleOfALongHistoryYetAllOfTheirs(t *testing.T) {
 	require.NoError(t, w.conn.Exec(t.Context(), "INSERT INTO "+w.table(pushedTable)+" (type, name, unit, value) SELECT 'outcome', 'click', toString(number % 100000), number FROM numbers(300000)"))
 	var read atomic.Uint64
 	ctx, values := clickhouse.Context(t.Context(), clickhouse.WithProgress(func(p *clickhouse.Progress) { read.Add(p.Rows) })), []float64{}
-	size, err := w.With().estimate(t.Context(), query)
+	size, err := w.With().estimate(t.Context(), query, 0)
 	require.NoError(t, err)
 	require.True(t, size.isSparse())
 	require.NoError(t, w.With().readSlice(ctx, query, optional{}, sifting{sql: onlyExposed, byIndex: true}, 0, math.MaxUint64, new(slice)))
@@ -104,6 +105,43 @@ func TestScanOfAFewUnitsReadsLittleOfALongHistoryYetAllOfTheirs(t *testing.T) {
 		}
 	}))
 	require.ElementsMatch(t, []float64{0, 7, 100007, 200007, 0, 99999, 199999, 299999}, values)
+}
+
+// stalling takes no more writes after so many bytes, as a frozen server does.
+type stalling struct {
+	net.Conn
+	left   int
+	closed chan struct{}
+	once   sync.Once
+}
+
+func (s *stalling) Write(p []byte) (int, error) {
+	if s.left -= len(p); s.left < 0 {
+		<-s.closed
+	}
+	return s.Conn.Write(p)
+}
+
+func (s *stalling) Close() error {
+	s.once.Do(func() { close(s.closed) })
+	return s.Conn.Close()
+}
+
+func TestALargeInsertEndsWithItsContext(t *testing.T) {
+	options := open(t).options
+	dial := options.DialContext
+	options.DialContext = func(ctx context.Context, address string) (net.Conn, error) {
+		conn, err := dial(ctx, address)
+		return &stalling{Conn: conn, left: 100_000, closed: make(chan struct{})}, err
+	}
+	w, err := Open(&options, "")
+	require.NoError(t, err)
+	defer w.Close()
+	require.NoError(t, w.Ready(t.Context()))
+	ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+	defer cancel()
+	require.Error(t, w.Insert(ctx, Batch{}, slices.Repeat([]event.Event{{Type: event.Outcome, Name: "o", Unit: "u"}}, 50_000)))
+	require.Error(t, ctx.Err())
 }
 
 func TestScanCarriesEveryFieldAtItsLimits(t *testing.T) {

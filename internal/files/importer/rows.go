@@ -4,9 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"strconv"
-
-	"github.com/cespare/xxhash/v2"
 
 	"github.com/evenhand-ab/evenhand/internal/events/event"
 	"github.com/evenhand-ab/evenhand/internal/files/table"
@@ -36,45 +33,14 @@ type record struct {
 
 // each makes a pass over the file. The record is reused, but its event may be kept.
 func (f *file) each(ctx context.Context, visit func(*record) error) error {
-	ids := contentIDs{occurrences: map[uint64]uint32{}}
 	var r record
 	return f.table.Each(ctx, func(row *table.Row) error {
 		r = record{Event: event.Event{Type: f.Type}}
 		if err := f.read(row, &r); err != nil {
 			return err
 		}
-		if r.fate == kept {
-			ids.stamp(&r)
-		}
 		return visit(&r)
 	})
-}
-
-// contentIDs gives a row with no id the hash of its fields and its number among
-// the rows that share it. Twins in one file then both count, and the same rows
-// in another file add nothing. Stored events depend on this never changing.
-type contentIDs struct {
-	occurrences map[uint64]uint32
-	buffer      []byte
-}
-
-func (c *contentIDs) stamp(r *record) {
-	if r.ID != "" {
-		return
-	}
-	content := r.Event
-	if r.timeFromFlag && r.Type != event.Profile { // a unit may return to an earlier profile
-		content.Time = 0
-	}
-	// So that a file which is imported again with these does not count twice.
-	if content.Flags &^= event.Fallback | event.Sampled; r.Type == event.Prediction || r.Type == event.Outcome {
-		content.Attributes = nil
-	}
-	c.buffer = content.AppendRecord(c.buffer[:0])
-	hash := xxhash.Sum64(c.buffer)
-	c.occurrences[hash]++
-	c.buffer = append(strconv.AppendUint(c.buffer[:0], hash, 36), '-')
-	r.ID = string(strconv.AppendUint(c.buffer, uint64(c.occurrences[hash]), 10))
 }
 
 func (f *file) read(row *table.Row, r *record) error {

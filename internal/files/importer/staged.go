@@ -49,18 +49,18 @@ func (s *staged) each(visit func(e *event.Event, size int) error) error {
 	reader, size := bufio.NewReaderSize(io.NewSectionReader(s.file, 0, math.MaxInt64), 1<<16), make([]byte, sizeBytes)
 	var e event.Event
 	for range s.events {
-		if _, err := io.ReadFull(reader, size); err != nil {
-			return err
-		}
+		_, err := io.ReadFull(reader, size)
 		record := make([]byte, binary.LittleEndian.Uint32(size))
-		_, err := io.ReadFull(reader, record)
+		if err == nil {
+			_, err = io.ReadFull(reader, record)
+		}
 		if err == nil {
 			e, err = event.ParseRecord(record)
 		}
-		if err == nil {
-			err = visit(&e, len(record))
-		}
 		if err != nil {
+			return fmt.Errorf("read the checked rows back from %s: %w", os.TempDir(), err)
+		}
+		if err := visit(&e, len(record)); err != nil {
 			return err
 		}
 	}

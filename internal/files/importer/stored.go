@@ -29,7 +29,9 @@ type compared struct {
 	// values is a hash of what the identity leaves out. It has no time if that came from --time, unless it is to be replaced.
 	values             uint32
 	timeless, repeated bool
-	state              state
+	// stamped is set where the id is from contentIDs.
+	stamped bool
+	state   state
 }
 
 // fingerprints hashes the fields of events that a correction may change.
@@ -56,6 +58,7 @@ func (f *file) check(ctx context.Context, w *warehouse.Warehouse, events *staged
 	var (
 		rows   = identities{}
 		names  = map[string]bool{}
+		ids    = contentIDs{twins: map[uint64]uint32{}}
 		tally  tally
 		prints = fingerprints{withAttributes: f.Type == event.Exposure || len(f.attributes)+len(f.classScores) > 0 || f.has("scores", "probability")}
 	)
@@ -63,9 +66,15 @@ func (f *file) check(ctx context.Context, w *warehouse.Warehouse, events *staged
 		if tally.add(r); r.fate != kept {
 			return nil
 		}
-		identity := warehouse.IdentityOf(&r.Event)
+		var identity warehouse.Identity
+		stamped := r.ID == ""
+		if stamped {
+			identity = ids.stamp(r, rows)
+		} else {
+			identity = warehouse.IdentityOf(&r.Event)
+		}
 		row, repeated := rows[identity]
-		if row.repeated = repeated; !repeated {
+		if row.repeated, row.stamped = repeated, row.stamped || stamped; !repeated {
 			row.timeless = r.timeFromFlag && !f.Replace
 			row.values = prints.of(&r.Event, row.timeless)
 		}

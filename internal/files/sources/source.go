@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -135,7 +136,7 @@ func (s *Source) check() error {
 	case s.Kind == filesKind:
 		return s.checkFiles()
 	case dialects[s.Kind] == nil:
-		return errors.New("kind must be postgres, mysql, clickhouse or files")
+		return fmt.Errorf("kind must be %s or %s", strings.Join(slices.Sorted(maps.Keys(dialects)), ", "), filesKind)
 	}
 	return s.checkDatabase()
 }

@@ -8,10 +8,11 @@ import (
 	"os"
 	"strings"
 
-	"github.com/evenhand-ab/evenhand/internal/base/scratch"
 	"github.com/klauspost/compress/gzip"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/evenhand-ab/evenhand/internal/base/scratch"
 )
 
 const (

@@ -5,16 +5,20 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/analysis/join"
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
-	lru "github.com/hashicorp/golang-lru/v2"
 )
 
 // roundState is a hash of all that the report of a settled round rests on.
 type roundState [sha256.Size]byte
+
+var unsettled roundState
 
 // settledRounds has the reports that were last needed. They must not be changed.
 func (r *Reporter) settledRounds() *lru.Cache[roundState, *report.Report] {
@@ -22,19 +26,19 @@ func (r *Reporter) settledRounds() *lru.Cache[roundState, *report.Report] {
 	return r.rounds
 }
 
-// earlierRound reports on a round of a search that is over, with its late outcomes. Once
-// all its windows have closed, it is analysed again only when one of its events has changed.
+// earlierRound reports on a round of a search that is over, with its late outcomes. Once all its windows
+// have closed it is analysed as of then, which gives the same figures, and again only when its events change.
 func (r *Reporter) earlierRound(ctx context.Context, e experiments.Experiment, of reading) (*report.Report, error) {
 	round, settled := e.Phases[of.phase-1], of
 	d := *cmp.Or(round.Definition, &e.Definition)
 	if settled.asOf = round.End.Add(plan.LongestWait(d)); plan.WaitsWithoutEnd(d) || settled.asOf.After(of.asOf) {
 		return r.phase(ctx, e, of)
 	}
-	before, linkedLater, err := r.stateOf(ctx, e, settled)
+	before, err := r.stateOf(ctx, e, of, settled.asOf)
 	if err != nil {
 		return nil, err
 	}
-	if linkedLater {
+	if before == unsettled {
 		return r.phase(ctx, e, of)
 	}
 	if kept, found := r.settledRounds().Get(before); found {
@@ -44,27 +48,30 @@ func (r *Reporter) earlierRound(ctx context.Context, e experiments.Experiment, o
 	if err != nil {
 		return nil, err
 	}
-	after, _, err := r.stateOf(ctx, e, settled)
-	if err == nil && after == before {
-		r.settledRounds().Add(before, made)
+	if after, err := r.stateOf(ctx, e, of, settled.asOf); err != nil || after != before || len(made.Losses) > 0 {
+		return r.phase(ctx, e, of)
 	}
-	return made, err
+	r.settledRounds().Add(before, made)
+	return made, nil
 }
 
-func (r *Reporter) stateOf(ctx context.Context, e experiments.Experiment, of reading) (_ roundState, linkedLater bool, err error) {
+// stateOf gives unsettled for a round that reads a source, has ids that were linked since it settled, or has any loss up to the reading's time.
+func (r *Reporter) stateOf(ctx context.Context, e experiments.Experiment, of reading, settled time.Time) (roundState, error) {
 	planned, audit, leave, err := r.begin(ctx, e, of)
 	if err != nil {
-		return roundState{}, false, err
+		return unsettled, err
 	}
 	defer leave()
-	events, err := audit.events.Fingerprint(ctx, join.New(planned).Query())
-	if err != nil {
-		return roundState{}, false, err
+	if len(planned.Feeds) > 0 {
+		return unsettled, nil
 	}
-	losses, err := r.losses(ctx, audit, of.inherited)
-	if err != nil {
-		return roundState{}, false, err
+	events, err := audit.events.Fingerprint(ctx, join.New(planned.AsOf(settled)).Query())
+	if err != nil || events.LaterLinks > 0 {
+		return unsettled, err
 	}
-	state, err := json.Marshal([]any{planned.Experiment, of.phase, planned.Feeds, events, losses})
-	return sha256.Sum256(state), events.LaterLinks > 0, err
+	if losses, err := r.losses(ctx, audit, of.inherited); err != nil || len(losses) > 0 {
+		return unsettled, err
+	}
+	state, err := json.Marshal([]any{planned.Experiment, of.phase, events})
+	return sha256.Sum256(state), err
 }
