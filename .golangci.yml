@@ -111,6 +111,10 @@ linters:
 formatters:
   enable:
     - gofmt
+    - goimports
+  settings:
+    goimports:
+      local-prefixes: [github.com/evenhand-ab/evenhand]
 issues:
   max-issues-per-linter: 0
   max-same-issues: 0
