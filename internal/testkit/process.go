@@ -3,6 +3,7 @@ package testkit
 import (
 	"bytes"
 	"fmt"
+	"math/rand/v2"
 	"net"
 	"net/http"
 	"os"
@@ -67,13 +68,21 @@ func MustRun(t testing.TB, name string, args ...string) string {
 	return result.Out
 }
 
-// FreeAddress returns a loopback address on which nothing listens.
-func FreeAddress(t testing.TB) string {
+// FreeAddress returns a loopback address on which nothing listens, and that stays free for the test's own server, even while that restarts.
+// Its port is below those that the system hands out, and a UDP socket of the same number keeps other tests from choosing it.
+func FreeAddress(t testing.TB) (address string) {
 	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	require.NoError(t, listener.Close())
-	return listener.Addr().String()
+	Eventually(t, func() bool {
+		address = fmt.Sprint("127.0.0.1:", 20000+rand.IntN(12000))
+		claim, err := net.ListenPacket("udp", address)
+		if err != nil {
+			return false
+		}
+		t.Cleanup(func() { _ = claim.Close() })
+		listener, err := net.Listen("tcp", address)
+		return err == nil && listener.Close() == nil
+	})
+	return address
 }
 
 // Silent returns a loopback address that takes connections and never answers.

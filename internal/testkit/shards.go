@@ -10,6 +10,7 @@ import (
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/evenhand-ab/evenhand/internal/events/engine"
@@ -72,7 +73,9 @@ func (s *Shard) Kill() {
 
 // Revive starts the engine, with its data.
 func (s *Shard) Revive() {
-	Eventually(s.t, func() bool { return s.Conn.Ping(s.t.Context()) == nil })
+	var err error
+	defer func() { assert.NoError(s.t, err) }() // says why, if the wait fails
+	Eventually(s.t, func() bool { err = s.Conn.Ping(s.t.Context()); return err == nil })
 }
 
 // PID returns the id of the engine's process.
