@@ -65,10 +65,7 @@ func pairItems(control, treatment []string, twins []uint16) (shared, repeat int)
 		if int(twin) >= listStart {
 			return 0, place
 		}
-		slots[slot], twins[place] = uint16(place), twin
-	}
-	for i, twin := range twins[1+len(control):] {
-		twins[twin], shared = uint16(1+len(control)+i), shared+int(min(twin, 1))
+		slots[slot], twins[place], twins[twin], shared = uint16(place), twin, uint16(place), shared+int(min(twin, 1))
 	}
 	return shared, 0
 }

@@ -51,7 +51,8 @@ func TestDemoShowsEachDesignAndRunsAgain(t *testing.T) {
 	t.Parallel()
 	data := t.TempDir()
 	for _, want := range [][3]string{
-		{"", "demo-fraud,", "ship"}, {"cluster", "", "ship"}, {"switchback", "", "ship"}, {"interleaving", "demo-search,", "prefer"}, {"interleaving", "demo-search-2,", "prefer"},
+		{"", "demo-fraud,", "ship"}, {"cluster", "demo-pricing,", "ship"}, {"switchback", "demo-dispatch,", "ship"},
+		{"interleaving", "demo-search,", "prefer"}, {"interleaving", "demo-search-2,", "prefer"},
 	} {
 		args := []string{"demo", "--exit", "--data", data, "--listen", "127.0.0.1:0"}
 		if want[0] != "" {

@@ -68,12 +68,18 @@ func TestTuningThroughAllItsRounds(t *testing.T) {
 	require.Contains(t, s.Do("GET", "/v1/experiments/"+c.key+"/reports/latest?format=html", nil).Body, "The search")
 }
 
-func TestAdvanceByHand(t *testing.T) {
+// firstRound is of a search with two points, whose ten units each spend 10 and 20 more than the control's.
+func firstRound(t *testing.T) *scene {
 	c := newStage(t).scene(decidesOnRevenue + `,"variants":[{"key":"control"}],"tuning":{"space":{"n":{"choices":[1,2]}},"days":1}`)
 	for unit := range 30 {
 		c.expose(unit, 0, M{"variant": []string{"control", "r1-1", "r1-2"}[unit%3]})
 		c.outcome("purchase", unit, 0, nil, float64(unit%3*10+unit%2))
 	}
+	return c
+}
+
+func TestAdvanceByHand(t *testing.T) {
+	c := firstRound(t)
 	advance := "/v1/experiments/" + c.key + "/advance"
 	c.reportAt(time.Hour)
 	require.Contains(t, c.Do("POST", advance, nil).Error.Message, "0.0 of its 1 days")
@@ -89,11 +95,7 @@ func TestAdvanceByHand(t *testing.T) {
 // The expected differences are means of the whole numbers that the test sends.
 func TestASettledRoundIsReadAgainOnlyWhenItsEventsChange(t *testing.T) {
 	t.Parallel()
-	c := newStage(t).scene(decidesOnRevenue + `,"variants":[{"key":"control"}],"tuning":{"space":{"n":{"choices":[1,2]}},"days":1}`)
-	for unit := range 30 {
-		c.expose(unit, 0, M{"variant": []string{"control", "r1-1", "r1-2"}[unit%3]})
-		c.outcome("purchase", unit, 0, nil, float64(unit%3*10+unit%2))
-	}
+	c := firstRound(t)
 	c.reportAt(day)
 	c.OK("POST", "/v1/experiments/"+c.key+"/advance", nil, nil)
 	now := 3 * day
@@ -115,11 +117,7 @@ func TestASettledRoundIsReadAgainOnlyWhenItsEventsChange(t *testing.T) {
 
 func TestALossAfterASettledRoundAddsToTheOneThatWasAccepted(t *testing.T) {
 	t.Parallel()
-	c := newStage(t).scene(decidesOnRevenue + `,"variants":[{"key":"control"}],"tuning":{"space":{"n":{"choices":[1,2]}},"days":1}`)
-	for unit := range 30 {
-		c.expose(unit, 0, M{"variant": []string{"control", "r1-1", "r1-2"}[unit%3]})
-		c.outcome("purchase", unit, 0, nil, float64(unit%3*10+unit%2))
-	}
+	c := firstRound(t)
 	lose := func(at time.Duration, events int) {
 		c.set(at)
 		c.Send(M{"type": "loss", "experiment": c.key, "value": events})

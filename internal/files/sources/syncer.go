@@ -212,20 +212,26 @@ func (s *Syncer) match(ctx context.Context, p *pass, into *Summary) error {
 // Forget takes a source and its events away.
 func (s *Syncer) Forget(ctx context.Context, name string) error {
 	return s.withLease(ctx, name, func(ctx context.Context) error {
-		states, err := synced.States(ctx, s.Store)
-		if err != nil {
-			return err
-		}
-		var names []string
-		for _, state := range states {
-			names = append(names, state.Name)
-		}
-		if !slices.Contains(names, name) {
-			return fmt.Errorf("there is no source %.70q; the store has %s", name, cmp.Or(strings.Join(names, ", "), "none"))
+		if _, err := synced.Get(ctx, s.Store, name); errors.Is(err, store.ErrNotFound) {
+			return s.noSuchSource(ctx, name)
+		} else if err != nil {
+			return fmt.Errorf("look for the source %.70q: %w", name, err)
 		}
 		if err := synced.Forget(ctx, s.Store, name); err != nil {
 			return err
 		}
 		return synced.Sweep(ctx, s.Store, s.Warehouse)
 	})
+}
+
+func (s *Syncer) noSuchSource(ctx context.Context, name string) error {
+	states, err := synced.States(ctx, s.Store)
+	if err != nil {
+		return err
+	}
+	var names []string
+	for _, state := range states {
+		names = append(names, state.Name)
+	}
+	return fmt.Errorf("there is no source %.70q; the store has %s", name, cmp.Or(strings.Join(names, ", "), "none"))
 }
