@@ -43,12 +43,24 @@ func (e *Engine) ensureRunning(ctx context.Context) (process, error) {
 	return e.start(ctx, library)
 }
 
-// start needs the start lock, and no child alive.
+// start needs the start lock, and no child alive. Another process may take a free port while the child boots, so it then tries another.
 func (e *Engine) start(ctx context.Context, library string) (process, error) {
-	port, err := freePort(e.config.Port)
-	if err != nil {
-		return process{}, fmt.Errorf("find a port: %w", err)
+	for triesLeft := 2; ; triesLeft-- {
+		port, err := freePort(e.config.Port)
+		if err != nil {
+			return process{}, fmt.Errorf("find a port: %w", err)
+		}
+		p, err := e.startOn(ctx, library, port)
+		if err == nil || ctx.Err() != nil || e.config.Port != 0 || triesLeft == 0 {
+			return p, err
+		}
+		if _, taken := freePort(port); taken == nil {
+			return p, err
+		}
 	}
+}
+
+func (e *Engine) startOn(ctx context.Context, library string, port int) (process, error) {
 	if err := e.config.writeSettings(e.home); err != nil {
 		return process{}, fmt.Errorf("write settings: %w", err)
 	}
