@@ -111,7 +111,8 @@ func (e *Engine) dial(ctx context.Context, _ string) (net.Conn, error) {
 		return nil, errClosed
 	}
 	var dialer net.Dialer
-	if p, err := e.home.runningProcess(); err == nil {
+	// Until the child has answered, its port may be someone else's.
+	if p, err := e.home.runningProcess(); err == nil && e.answered.Load() == int64(p.PID) {
 		if conn, err := dialer.DialContext(ctx, "tcp", p.address()); err == nil {
 			return conn, nil
 		}

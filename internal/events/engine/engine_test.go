@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/gofrs/flock"
@@ -294,6 +295,53 @@ func TestFailedStartSaysWhy(t *testing.T) {
 		defer listener.Close()
 		require.ErrorIs(t, start(t, Config{Port: listener.Addr().(*net.TCPAddr).Port}), syscall.EADDRINUSE)
 	})
+}
+
+func TestAPortTakenDuringTheBootIsGivenUp(t *testing.T) {
+	stranger := openEngine(t, Config{Dir: t.TempDir()})
+	connect(t, stranger)
+	for name, serve := range map[string]func(net.Conn){
+		"by a server that hangs up": func(net.Conn) {},
+		"by another ClickHouse": func(client net.Conn) {
+			if server, err := stranger.dial(t.Context(), ""); err == nil {
+				go func() { _, _ = io.Copy(server, client); _ = server.Close() }()
+				_, _ = io.Copy(client, server)
+			}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			e, listener, started := takePortDuringBoot(t)
+			defer listener.Close()
+			go func() {
+				for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+					serve(conn)
+					_ = conn.Close()
+				}
+			}()
+			require.NoError(t, <-started)
+			p, err := e.home.runningProcess()
+			require.NoError(t, err)
+			require.NotEqual(t, listener.Addr().String(), p.address())
+		})
+	}
+}
+
+// takePortDuringBoot relies on a child recording its port long before it listens, and tries again if the child came first.
+func takePortDuringBoot(t *testing.T) (*Engine, net.Listener, <-chan error) {
+	for {
+		e, started := openEngine(t, Config{Dir: t.TempDir()}), make(chan error, 1)
+		go func() { started <- ping(t.Context(), e.Options()) }()
+		p, err := e.home.runningProcess()
+		for ; err != nil; p, err = e.home.runningProcess() {
+			if len(started) > 0 {
+				require.NoError(t, <-started)
+			}
+			time.Sleep(time.Millisecond)
+		}
+		if listener, err := net.Listen("tcp", p.address()); err == nil {
+			return e, listener, started
+		}
+	}
 }
 
 func TestOpenRefusesBadConfig(t *testing.T) {

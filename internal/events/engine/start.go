@@ -51,10 +51,9 @@ func (e *Engine) start(ctx context.Context, library string) (process, error) {
 			return process{}, fmt.Errorf("find a port: %w", err)
 		}
 		p, err := e.startOn(ctx, library, port)
-		if err == nil || ctx.Err() != nil || e.config.Port != 0 || triesLeft == 0 {
-			return p, err
-		}
-		if _, taken := freePort(port); taken == nil {
+		// A child that was just given our password is not the one that refuses it.
+		taken := err != nil && (isRefusal(err) || e.home.couldNotListen(port))
+		if !taken || e.config.Port != 0 || triesLeft == 0 {
 			return p, err
 		}
 	}
@@ -152,14 +151,21 @@ func (e *Engine) awaitLogin(ctx context.Context) (process, error) {
 		if err == nil {
 			err = e.login(ctx, p, loginTimeout)
 		}
-		_, refused := errors.AsType[*clickhouse.Exception](err)
-		if err == nil || refused || errors.Is(err, errNotRunning) {
+		if err == nil || isRefusal(err) || errors.Is(err, errNotRunning) {
 			return p, err
+		}
+		if e.home.couldNotListen(p.Port) {
+			_ = e.kill(p) // It would wait at its prompt for ever.
 		}
 		if waitErr := pause(ctx); waitErr != nil {
 			return process{}, fmt.Errorf("wait for a login: %w; last attempt: %w", waitErr, err)
 		}
 	}
+}
+
+func isRefusal(err error) bool {
+	_, answered := errors.AsType[*clickhouse.Exception](err)
+	return answered
 }
 
 func (e *Engine) login(ctx context.Context, p process, timeout time.Duration) error {
