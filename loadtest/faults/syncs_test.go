@@ -111,6 +111,7 @@ func (s *shop) open() {
 		units += fmt.Sprintf("u%d,%s,%s\n", unit, variants[unit%2], time.Now().Format(time.RFC3339Nano))
 	}
 	s.write("units.csv", units)
+	settledReport(s.t, s.nodes[0].current.Load(), eventsKey) // the analyzer refuses a database that no node has reached yet
 	testkit.MustRun(s.t, "analyzer", s.syncArgs(0, "units")...)
 }
 

@@ -95,27 +95,20 @@ func (w *Warehouse) examineHost(ctx context.Context, conn driver.Conn, name stri
 
 // ExamineIdentity checks that this is the store's own warehouse, and changes nothing. It reports whether they are tied.
 func (w *Warehouse) ExamineIdentity(ctx context.Context) (found checkup.Findings, tied bool) {
-	var (
-		hosts      map[host]contents
-		id         string
-		unrecorded bool
-	)
+	var a admission
 	t, err := w.topology(ctx)
 	if err == nil {
-		hosts, err = w.inspectAll(ctx, t)
-	}
-	if err == nil {
-		id, unrecorded, err = w.admit(ctx, hosts)
+		a, err = w.admit(ctx, t)
 	}
 	switch {
 	case err != nil:
 		found.Add(checkup.Fault, "identity", "%v", err)
-	case unrecorded && slices.ContainsFunc(slices.Collect(maps.Values(hosts)), func(c contents) bool { return c.siteID == id }):
+	case a.unrecorded && slices.ContainsFunc(slices.Collect(maps.Values(a.hosts)), func(c contents) bool { return c.siteID == a.id }):
 		found.Add(checkup.Fault, "identity", "This store knows no warehouse, and %s belongs to one. Check --redis and --data, or restore the store. To go on without it, run: analyzer adopt-warehouse", w.Place())
-	case unrecorded:
+	case a.unrecorded:
 		found.Add(checkup.Warning, "identity", "This store knows no warehouse yet. A service that starts with these flags will make or upgrade the tables in %s.", w.Place())
 	default:
 		found.Add(checkup.OK, "identity", "This store's events go to %s.", w.Place())
 	}
-	return found, err == nil && !unrecorded
+	return found, err == nil && !a.unrecorded
 }

@@ -125,42 +125,38 @@ func (w *Warehouse) migrate(ctx context.Context, t topology) (err error) {
 			return err
 		}
 	}
-	reached, err := w.inspectAll(ctx, t)
-	if err != nil {
-		return err
-	}
-	id, unrecorded, err := w.admit(ctx, reached)
+	a, err := w.admit(ctx, t)
 	if err != nil {
 		return err
 	}
 	for _, h := range t.hosts {
-		held, answers := reached[h]
+		held, answers := a.hosts[h]
 		if !answers {
 			continue
 		}
 		err := w.on(h, func(conn driver.Conn) (err error) {
 			m := hostMigration{Warehouse: w, conn: conn, layout: t, host: h}
-			if err := m.run(ctx, held, inUse && unrecorded); err != nil || held.siteID != "" {
+			if err := m.run(ctx, held, inUse && a.unrecorded); err != nil || held.siteID != "" {
 				return err
 			}
-			if err = m.exec(ctx, fmt.Sprintf(createSite, id)); err == nil {
+			if err = m.exec(ctx, fmt.Sprintf(createSite, a.id)); err == nil {
 				held, err = w.inspect(ctx, conn)
 			}
-			id = held.siteID // another node may have come first
+			a.id = held.siteID // another node may have come first
 			return err
 		})
 		if err != nil {
 			return err
 		}
 	}
-	if !unrecorded || w.Registry == nil {
+	if !a.unrecorded || w.Registry == nil {
 		return nil
 	}
 	unbatched, err := w.countUnbatched(ctx)
 	if err != nil {
 		return err
 	}
-	return w.Registry.Record(ctx, Site{id, w.Place()}, unbatched)
+	return w.Registry.Record(ctx, Site{a.id, w.Place()}, unbatched)
 }
 
 // inspectAll needs one replica of every shard. Another that is down gets its turn at the next start.

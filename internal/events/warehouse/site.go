@@ -82,34 +82,53 @@ func (w *Warehouse) Place() string {
 	return "the database " + w.database + " at " + strings.Join(w.options.Addr, ", ")
 }
 
-// admit returns the id that the hosts are to have, or says why they are not this installation's warehouse.
+// admission is what the hosts that answer hold, and the id that they are to have.
+type admission struct {
+	hosts map[host]contents
+	id    string
+	// unrecorded says that the store does not know them yet.
+	unrecorded bool
+}
+
+// admit inspects the hosts, and says why if they are not this installation's warehouse.
 // An installation whose store is away may go on with a warehouse that is in use: the ledger shows if it is the wrong one.
-func (w *Warehouse) admit(ctx context.Context, hosts map[host]contents) (id string, unrecorded bool, err error) {
-	anyTables := false
+func (w *Warehouse) admit(ctx context.Context, t topology) (admission, error) {
+	var (
+		known     Site
+		mayCreate bool
+		storeErr  error
+	)
+	// The store is asked first. It hears of tables after they are made, so one that it knows of cannot be missed.
+	if w.Registry != nil {
+		known, mayCreate, storeErr = w.Registry.Known(ctx)
+	}
+	hosts, err := w.inspectAll(ctx, t)
+	if err != nil {
+		return admission{}, err
+	}
+	id, anyTables := "", false
 	for _, c := range hosts {
 		if id != "" && c.siteID != "" && c.siteID != id {
-			return "", false, errors.New("the cluster's hosts hold the events of different installations; restore each shard to its own place")
+			return admission{}, errors.New("the cluster's hosts hold the events of different installations; restore each shard to its own place")
 		}
 		id, anyTables = cmp.Or(id, c.siteID), anyTables || len(c.tables) > 0
 	}
-	if w.Registry == nil {
-		return cmp.Or(id, rand.Text()), id == "", nil
-	}
-	known, mayCreate, err := w.Registry.Known(ctx)
 	switch {
-	case err != nil && id != "":
-		return id, false, nil
-	case err != nil:
-		return "", false, fmt.Errorf("ask the store which warehouse is its own: %w", err)
+	case w.Registry == nil:
+		return admission{hosts, cmp.Or(id, rand.Text()), id == ""}, nil
+	case storeErr != nil && id != "":
+		return admission{hosts, id, false}, nil
+	case storeErr != nil:
+		return admission{}, fmt.Errorf("ask the store which warehouse is its own: %w", storeErr)
 	case known.ID != "" && known.ID != id:
 		holds := "holds none of them"
 		if id != "" {
 			holds = "holds another installation's"
 		}
-		return "", false, fmt.Errorf("this store's events went to %s, and %s %s. Give the --clickhouse that the service uses, or restore it. If it is gone for good, go on with this one: analyzer adopt-warehouse",
+		return admission{}, fmt.Errorf("this store's events went to %s, and %s %s. Give the --clickhouse that the service uses, or restore it. If it is gone for good, go on with this one: analyzer adopt-warehouse",
 			known.Place, w.Place(), holds)
 	case !anyTables && !mayCreate:
-		return "", false, fmt.Errorf("%s has no events, and this store has experiments. Give the --clickhouse that the service uses, or start afresh here: analyzer adopt-warehouse", w.Place())
+		return admission{}, fmt.Errorf("%s has no events, and this store has experiments. Give the --clickhouse that the service uses; if the service has only just started there, try again. Or start afresh here: analyzer adopt-warehouse", w.Place())
 	}
-	return cmp.Or(id, rand.Text()), known.ID == "", nil
+	return admission{hosts, cmp.Or(id, rand.Text()), known.ID == ""}, nil
 }
