@@ -25,8 +25,8 @@ func Main(m *testing.M) {
 	if err = cmp.Or(err, os.Setenv("EVENHAND_STATE_DIR", state)); err != nil {
 		panic(err)
 	}
-	// Two of the parallel tests mostly wait, and on two cores would otherwise take every place.
-	if err := flag.Set("test.parallel", "4"); err != nil {
+	// Three of the parallel tests mostly wait, and on two cores would otherwise take every place.
+	if err := flag.Set("test.parallel", "6"); err != nil {
 		panic(err)
 	}
 	code := m.Run()
