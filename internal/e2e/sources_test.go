@@ -202,10 +202,7 @@ func TestSourcesGiveTheReportOfTheSameEventsOverHTTP(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			h, installations := open(t), installations
-			if name != "postgres" { // how rows reach the shards does not depend on where they came from
-				installations = installations[:1]
-			}
+			h := open(t)
 			for version, events := range versions {
 				var list []M
 				for kind, rows := range cellsByType(events) {
