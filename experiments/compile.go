@@ -131,9 +131,6 @@ func compileEntry(e Entry, clock func() time.Time) (*compiled, error) {
 			c.overrides[unit] = max(0, c.index(variant))
 		}
 	}
-	if e.Eligibility == features.UnreadableRule {
-		e.Eligibility = e.Rule
-	}
 	var err error
 	if c.ranges, err = rangesOf(e, weights); err == nil {
 		c.rule, err = eligibility.Compile(e.Eligibility)

@@ -38,8 +38,6 @@ type Entry struct {
 	Ranges []Range `json:"ranges,omitempty"`
 	// Requires names the features without which a reader must serve the control and log nothing.
 	Requires []string `json:"requires,omitempty"`
-	// Rule has the real Eligibility where the service has replaced that, so that the first release's SDKs do so too.
-	Rule string `json:"rule,omitempty"`
 }
 
 // Range gives the variant buckets from the end of the one before up to End to the variant at the place Arm.

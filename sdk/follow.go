@@ -5,11 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
-	"strings"
 	"time"
 
 	"github.com/evenhand-ab/evenhand/experiments"
-	"github.com/evenhand-ab/evenhand/internal/base/features"
 	"github.com/evenhand-ab/evenhand/internal/client/remote"
 )
 
@@ -45,7 +43,7 @@ func (c *Client) follow(ctx context.Context, held snapshotMark) {
 func (c *Client) fetch(ctx context.Context, held *snapshotMark, wait time.Duration) error {
 	ctx, cancel := context.WithTimeout(ctx, wait+requestTimeout)
 	defer cancel()
-	reply, err := c.service.Do(ctx, http.MethodGet, "/v1/snapshot?wait="+wait.String(), nil, "If-None-Match", held.etag, features.Header, strings.Join(features.Known, ","))
+	reply, err := c.service.Do(ctx, http.MethodGet, "/v1/snapshot?wait="+wait.String(), nil, "If-None-Match", held.etag)
 	if err != nil || reply.Status == http.StatusNotModified {
 		return err
 	}

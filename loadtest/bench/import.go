@@ -1,13 +1,16 @@
 package main
 
 import (
+	"bytes"
+	"encoding/csv"
 	"fmt"
 	"os"
 	"path/filepath"
 	"time"
 )
 
-// importFile sets the CPU of analyzer import beside that of the first release's. Each has a running engine, whose part is shown apart.
+// importFile sets the CPU of analyzer import beside that of only splitting the file into cells.
+// The import has a running engine, whose part is shown apart.
 func (b *bench) importFile() {
 	const rows = 1_000_000
 	content, past := []byte("unit,request,time,value\n"), time.Now().Add(-30*day)
@@ -16,22 +19,26 @@ func (b *bench) importFile() {
 	}
 	path := filepath.Join(b.dir, "outcomes.csv")
 	do(os.WriteFile(path, content, 0o600))
-	inEngine := map[*bench][]float64{}
-	by := func(release *bench) func() float64 {
-		return func() float64 {
-			s := release.serve(fmt.Sprint("import", time.Now().UnixNano()))
-			defer s.stop()
-			w := attach(s.data)
-			defer w.close()
-			before := cpuSeconds(w.pid)
-			ended := runIn(release.dir, "./analyzer", "import", path, "--type", "outcome", "--name", "purchase", "--data", s.data)
-			inEngine[release] = append(inEngine[release], cpuSeconds(w.pid)-before)
-			check(w.count("evenhand.events WHERE name = 'purchase'") == rows, "every row must be there once")
-			return (ended.UserTime() + ended.SystemTime()).Seconds()
-		}
+	split := func() float64 {
+		before := cpuSeconds(os.Getpid())
+		records := must(csv.NewReader(bytes.NewReader(content)).ReadAll())
+		check(len(records) == rows+1, "every row must be read")
+		return cpuSeconds(os.Getpid()) - before
 	}
-	first := b.firstRelease()
-	seconds := interleave(*rounds, by(first), by(b))
-	row("a million rows, by the first release", "%.1f s of CPU, and %.1f s in ClickHouse", seconds[0], quantile(inEngine[first], 0.5))
-	row("analyzer import", "%.1f s of CPU, and %.1f s in ClickHouse  %.2f×", seconds[1], quantile(inEngine[b], 0.5), seconds[1]/seconds[0])
+	var inEngine []float64
+	load := func() float64 {
+		s := b.serve(fmt.Sprint("import", time.Now().UnixNano()))
+		defer s.stop()
+		w := attach(s.data)
+		defer w.close()
+		before := cpuSeconds(w.pid)
+		ended := runIn(b.dir, "./analyzer", "import", path, "--type", "outcome", "--name", "purchase", "--data", s.data)
+		inEngine = append(inEngine, cpuSeconds(w.pid)-before)
+		check(w.count("evenhand.events WHERE name = 'purchase'") == rows, "every row must be there once")
+		return (ended.UserTime() + ended.SystemTime()).Seconds()
+	}
+	seconds := interleave(*rounds, split, load)
+	row("a million rows, split by encoding/csv", "%.2f s of CPU", seconds[0])
+	row("analyzer import", "%.1f s of CPU, and %.1f s in ClickHouse  %.1f×",
+		seconds[1], quantile(inEngine, 0.5), seconds[1]/seconds[0])
 }

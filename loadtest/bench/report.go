@@ -32,8 +32,6 @@ type traffic struct {
 	span time.Duration
 	// variants is empty for a control and a treatment.
 	variants []string
-	// firstRelease leaves out the column that its table lacks.
-	firstRelease bool
 }
 
 // inBatches gives rows of the run that enterInLedger counts.
@@ -44,10 +42,7 @@ func (w *warehouse) insert(t traffic) {
 	if t.variants == nil {
 		t.variants = []string{"control", "treatment"}
 	}
-	unit, batch := fmt.Sprintf("(number %% %d)", t.units), [2]string{", batch", ", " + inBatches}
-	if t.firstRelease {
-		batch = [2]string{}
-	}
+	unit := fmt.Sprintf("(number %% %d)", t.units)
 	for later, stream := range []struct {
 		kind, name, value string
 		perUnit           float64
@@ -64,10 +59,10 @@ func (w *warehouse) insert(t traffic) {
 		case "exposure":
 			request = "''"
 		}
-		w.exec(`INSERT INTO evenhand.events (type, name, unit, variant, request, id, time, received, flags, value%s)
-			SELECT '%s', '%s', concat('user-', toString(%s)), %s, %s, %s, %s AS at, at, 1, %s%s
+		w.exec(`INSERT INTO evenhand.events (type, name, unit, variant, request, id, time, received, flags, value, batch)
+			SELECT '%s', '%s', concat('user-', toString(%s)), %s, %s, %s, %s AS at, at, 1, %s, %s
 			FROM numbers(%d) SETTINGS max_insert_threads = 2, min_insert_block_size_rows = 4000000, min_insert_block_size_bytes = 500000000`,
-			batch[0], stream.kind, stream.name, unit, variant, request, id, at, stream.value, batch[1], int(stream.perUnit*float64(t.units)))
+			stream.kind, stream.name, unit, variant, request, id, at, stream.value, inBatches, int(stream.perUnit*float64(t.units)))
 	}
 }
 
@@ -86,9 +81,8 @@ func (b *bench) load(units int) *loaded {
 	l.call(http.MethodPut, "/v1/experiments/fraud", fraudDefinition)
 	l.call(http.MethodPost, "/v1/experiments/fraud/start", fmt.Sprintf(`{"at":%q}`, start.Format(time.RFC3339)))
 	l.warehouse = attach(l.data)
-	if l.insert(traffic{units: units, from: start, firstRelease: b.isFirstRelease}); !b.isFirstRelease {
-		l.enterInLedger(l.data, time.Now())
-	}
+	l.insert(traffic{units: units, from: start})
+	l.enterInLedger(l.data, time.Now())
 	l.awaitMerges()
 	return l
 }
@@ -120,9 +114,8 @@ func (l *loaded) timeReport() float64 {
 }
 
 func (b *bench) report() {
-	l, first := b.load(*units), b.firstRelease().load(*units)
+	l := b.load(*units)
 	defer l.close()
-	defer first.close()
 	finished, answered := make(chan *report.Report), 0
 	go func() {
 		finished <- must(report.Parse([]byte(l.call(http.MethodPost, "/v1/experiments/fraud/reports", ""))))
@@ -147,10 +140,9 @@ func (b *bench) report() {
 		}
 		do(rows.Err())
 		return time.Since(began).Seconds()
-	}, l.timeProof, first.timeReport)
+	}, l.timeProof)
 	row("one query: join and arrayAUC", "%5.1f s", seconds[1])
 	row(fmt.Sprintf("the whole report, %d predictions", 5**units), "%5.1f s  %.2f× the query  %.0f MiB with the engine", seconds[0], seconds[0]/seconds[1], l.peakMiB)
-	row("  by the first release", "%5.1f s  %.2f× the query  %.0f MiB with the engine", seconds[3], seconds[3]/seconds[1], first.peakMiB)
 	row("its proof of completeness", "%5.2f s  %.1f%% of the report", seconds[2], 100*seconds[2]/seconds[0])
 	row("a report inside the service", "%d decisions meanwhile, none failed", answered)
 	l.pandas(r, seconds[0])

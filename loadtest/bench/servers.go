@@ -23,8 +23,7 @@ import (
 
 // bench is a scratch folder with the commands built in it.
 type bench struct {
-	dir            string
-	isFirstRelease bool
+	dir string
 }
 
 var checkout = filepath.Join("..", "..")
@@ -33,17 +32,6 @@ func newBench() *bench {
 	b := &bench{dir: must(os.MkdirTemp("", "evenhand-bench"))}
 	runIn(checkout, "go", "build", "-o", b.dir, "./cmd/...")
 	return b
-}
-
-// firstRelease builds that release's commands from git's history.
-func (b *bench) firstRelease() *bench {
-	first := &bench{filepath.Join(b.dir, "first-release"), true}
-	if source := filepath.Join(first.dir, "source"); os.Mkdir(first.dir, 0o700) == nil {
-		runIn(checkout, "git", "archive", "--prefix", "source/", "--output", source+".tar", "cd00708")
-		runIn(first.dir, "tar", "-xf", source+".tar")
-		runIn(source, "go", "build", "-o", first.dir, "./cmd/...")
-	}
-	return first
 }
 
 func runIn(dir, name string, args ...string) *os.ProcessState {

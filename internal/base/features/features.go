@@ -12,9 +12,6 @@ const Designs = "designs"
 // Known lists those of this release.
 var Known = []string{Periods, Designs}
 
-// Header is where a reader of snapshots lists its own, with commas.
-const Header = "Evenhand-Features"
-
 // Lacked returns those that are required and not had.
 func Lacked(had, required []string) (lacked []string) {
 	for _, feature := range required {
@@ -24,7 +21,3 @@ func Lacked(had, required []string) (lacked []string) {
 	}
 	return lacked
 }
-
-// UnreadableRule stands in for the rule of an entry that requires a feature. The first
-// release's SDKs know nothing of features, but serve the control where they cannot read a rule.
-const UnreadableRule = "upgrade this SDK: the experiment needs a later one"

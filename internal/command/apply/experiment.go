@@ -47,7 +47,8 @@ func (s *experimentStep) send(ctx context.Context, service *remote.Client, autho
 	if err != nil {
 		return fmt.Errorf("%s: %w", s.where, err)
 	}
-	if call(!reflect.DeepEqual(s.applied, s.definition), http.MethodPut, "/applied", s.definition); err != nil && !isNotFound(err) {
+	call(!reflect.DeepEqual(s.applied, s.definition), http.MethodPut, "/applied", s.definition)
+	if err != nil {
 		return fmt.Errorf("%s was applied, but that could not be recorded; apply it again: %w", s.where, err)
 	}
 	return nil

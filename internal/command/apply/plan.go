@@ -71,7 +71,7 @@ func (p *planner) lastApplied(ctx context.Context, s *experimentStep, edited exp
 	switch err := p.service.JSON(ctx, http.MethodGet, s.path()+"/applied", nil, &s.applied); {
 	case isNotFound(err) && p.Force:
 		return s.old.Definition, nil
-	case isNotFound(err): // the first release kept no record
+	case isNotFound(err): // the experiment was made in another way than by apply
 		return p.mostAlike(ctx, s, edited)
 	case err != nil:
 		return s.applied, err

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/evenhand-ab/evenhand/experiments"
@@ -127,7 +126,7 @@ func (c *Catalog) commit(ctx context.Context, r Request, propose proposal) (expe
 		if err := checkSize(old, next); err != nil && action != "advance" { // a search chooses its own variants
 			return next, err
 		}
-		w := store.Write{Token: rand.Text(), Key: r.Key, Format: formatOf(next)}
+		w := store.Write{Token: rand.Text(), Key: r.Key}
 		if w.Experiment, err = json.Marshal(next); err != nil {
 			return next, err
 		}
@@ -145,24 +144,4 @@ func (c *Catalog) commit(ctx context.Context, r Request, propose proposal) (expe
 		}
 		return next, nil
 	}
-}
-
-// formatOf is the oldest format whose readers lose nothing of e that its history cannot give back.
-func formatOf(e experiments.Experiment) int {
-	inPhase := func(p experiments.Phase) bool {
-		return p.Method == experiments.Hybrid || len(p.Periods) > 0 || p.Definition != nil && hasNewFields(*p.Definition)
-	}
-	if hasNewFields(e.Definition) || slices.ContainsFunc(e.Phases, inPhase) {
-		return store.SecondFormat
-	}
-	return store.FirstFormat
-}
-
-func hasNewFields(d experiments.Definition) bool {
-	p, m := d.Decision, d.Model
-	return p.Method != "" || p.CheckEvery != 0 || p.MaxTreatments != 0 || p.PriorLift != 0 || d.Owner != "" || len(d.Tags) > 0 || d.Allocation != "" || d.Design != nil ||
-		m != nil && (len(m.Metrics)+len(m.Segments)+len(m.Classes) > 0 || m.Amount+m.Judge != "" || m.Costs != nil || m.Label.Gains != nil) ||
-		slices.ContainsFunc(d.Metrics, func(m experiments.Metric) bool {
-			return m.Kind == experiments.Mean || m.After != 0 || m.Where+m.Given+m.Use != ""
-		})
 }

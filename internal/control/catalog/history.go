@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"github.com/evenhand-ab/evenhand/experiments"
-	"github.com/evenhand-ab/evenhand/internal/control/store"
 )
 
 // Entry is one version in an experiment's history.
@@ -37,9 +36,9 @@ type markedEntry struct {
 	Mark string `json:"mark,omitempty"`
 }
 
-// stored returns the entry as the store keeps it. The first release reads each with all its phases.
+// stored returns the entry as the store keeps it: without the phases that had closed before this version.
 func (h Entry) stored(mark string, old *experiments.Experiment, next experiments.Experiment) (document []byte, err error) {
-	if old != nil && formatOf(next) > store.FirstFormat {
+	if old != nil {
 		next.Phases = next.Phases[max(0, old.Phase-1):]
 	}
 	if h.Experiment, err = json.Marshal(next); err != nil {

@@ -63,16 +63,14 @@ func (v *View) encodeSnapshot() ([]byte, error) {
 	snapshot := experiments.Snapshot{Epoch: v.Revision.Epoch, Revision: v.Revision.Number, Experiments: []experiments.Entry{}}
 	for _, e := range v.All {
 		entry := e.Entry()
-		if entry.Requires = v.Requires(e); entry.Requires != nil {
-			entry.Rule, entry.Eligibility = entry.Eligibility, features.UnreadableRule
-		}
+		entry.Requires = v.requires(e)
 		snapshot.Experiments = append(snapshot.Experiments, entry)
 	}
 	return json.Marshal(snapshot)
 }
 
-// Requires lists the features that deciding an experiment takes, with those of its holdout.
-func (v *View) Requires(e experiments.Experiment) []string {
+// requires lists the features that deciding an experiment takes, with those of its holdout.
+func (v *View) requires(e experiments.Experiment) []string {
 	required := e.Entry().Requires
 	if holdout := v.Find(e.Holdout); holdout != nil {
 		required = append(required, features.Lacked(required, holdout.Entry().Requires)...)

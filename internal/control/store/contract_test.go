@@ -9,7 +9,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/redis/go-redis/v9"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
@@ -50,28 +49,32 @@ func write(token, key, document string) store.Write {
 	return store.Write{Token: token, Key: key, Experiment: []byte(document), History: []byte("set " + document)}
 }
 
-// The first release refuses any format but 1, by these two marks.
-func TestTheFormatRisesAtTheFirstWriteThatNeedsIt(t *testing.T) {
-	path, server := filepath.Join(t.TempDir(), "store.db"), testkit.StartRedis(t)
-	db, err := sql.Open("sqlite", path)
-	require.NoError(t, err)
-	defer db.Close()
-	options, err := redis.ParseURL(server.URL)
-	require.NoError(t, err)
-	client := redis.NewClient(options)
-	defer client.Close()
-	for i, c := range [][2]int{{store.FirstFormat, 1}, {store.SecondFormat, 2}, {store.FirstFormat, 2}} {
-		for _, s := range []store.Store{closedLater(t)(store.OpenSQLite(t.Context(), path)), closedLater(t)(store.OpenRedis(server.URL))} {
-			base, err := s.Revision(t.Context())
-			require.NoError(t, err)
-			w := write(strconv.Itoa(i), "a", "1")
-			w.Format = c[0]
-			require.NoError(t, s.Commit(t.Context(), base, w))
-		}
+// A release refuses a later format than its own by these two marks.
+func TestAStoreOfFormatOneRisesToFormatTwo(t *testing.T) {
+	t.Run("SQLite, as it opens", func(t *testing.T) {
+		path := filepath.Join(t.TempDir(), "store.db")
+		closedLater(t)(store.OpenSQLite(t.Context(), path))
+		db, err := sql.Open("sqlite", path)
+		require.NoError(t, err)
+		defer db.Close()
+		_, err = db.ExecContext(t.Context(), "PRAGMA user_version = 1")
+		require.NoError(t, err)
+
+		closedLater(t)(store.OpenSQLite(t.Context(), path))
 		var version int
 		require.NoError(t, db.QueryRowContext(t.Context(), "PRAGMA user_version").Scan(&version))
-		require.Equal(t, []any{c[1], strconv.Itoa(c[1])}, []any{version, client.HGet(t.Context(), "{evenhand}:revision", "format").Val()})
-	}
+		require.Equal(t, 2, version)
+	})
+	t.Run("Redis, at the first write", func(t *testing.T) {
+		server := testkit.StartRedis(t)
+		s := closedLater(t)(store.OpenRedis(server.URL))
+		base, err := s.Revision(t.Context())
+		require.NoError(t, err)
+		require.NoError(t, server.Client.HSet(t.Context(), "{evenhand}:revision", "format", 1).Err())
+
+		require.NoError(t, s.Commit(t.Context(), base, write("t1", "a", "1")))
+		require.Equal(t, "2", server.Client.HGet(t.Context(), "{evenhand}:revision", "format").Val())
+	})
 }
 
 func TestCommit(t *testing.T) {

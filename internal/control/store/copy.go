@@ -22,10 +22,6 @@ func Copy(ctx context.Context, from, to Store, exceptFolders []string, first fun
 	if err != nil {
 		return err
 	}
-	format, err := sqliteFormat(ctx, source.reader)
-	if err != nil {
-		return err
-	}
 	missing := map[string][][]byte{}
 	for key := range experiments {
 		if missing[key], err = missingHistory(ctx, from, to, key); err != nil {
@@ -46,7 +42,7 @@ func Copy(ctx context.Context, from, to Store, exceptFolders []string, first fun
 		for _, entry := range missing[key] {
 			base, err := to.Revision(ctx)
 			if err == nil {
-				err = to.Commit(ctx, base, Write{Token: rand.Text(), Key: key, Experiment: experiments[key], History: entry, Format: format})
+				err = to.Commit(ctx, base, Write{Token: rand.Text(), Key: key, Experiment: experiments[key], History: entry})
 			}
 			if err != nil {
 				return fmt.Errorf("copy %s: %w", key, err)

@@ -69,7 +69,7 @@ var readScript = redis.NewScript(`
 	return reply`)
 
 func (s redisStore) read(ctx context.Context, what string) (Revision, map[string][]byte, error) {
-	reply, err := readScript.Run(ctx, s.client, []string{revisionKey, experimentsKey}, newEpoch(), FirstFormat, what).StringSlice()
+	reply, err := readScript.Run(ctx, s.client, []string{revisionKey, experimentsKey}, newEpoch(), latestFormat, what).StringSlice()
 	if err != nil {
 		return Revision{}, nil, err
 	}
@@ -109,7 +109,7 @@ var commitScript = redis.NewScript(`
 
 func (s redisStore) Commit(ctx context.Context, base Revision, w Write) error {
 	applied, err := commitScript.Run(ctx, s.client, []string{revisionKey, experimentsKey, historyPrefix + w.Key, commitPrefix + w.Token},
-		base.Epoch, base.Number, base.Token, w.Token, w.Key, w.Experiment, w.History, w.Format).Bool()
+		base.Epoch, base.Number, base.Token, w.Token, w.Key, w.Experiment, w.History, latestFormat).Bool()
 	if err != nil {
 		return err
 	}

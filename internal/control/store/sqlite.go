@@ -14,8 +14,8 @@ import (
 	_ "modernc.org/sqlite" // the driver
 )
 
-// sqliteMigrations holds the script of each format, from 1, up to the last that changed a table. Never edit a released one.
-var sqliteMigrations = []string{`
+// sqliteMigrations holds the script of each format, from 1 to latestFormat. Never edit a released one.
+var sqliteMigrations = [latestFormat]string{`
 	CREATE TABLE revision (epoch TEXT NOT NULL, number INTEGER NOT NULL);
 	INSERT INTO revision VALUES (lower(hex(randomblob(8))), 0);
 	CREATE TABLE experiments (key TEXT PRIMARY KEY, document BLOB NOT NULL);
@@ -24,7 +24,9 @@ var sqliteMigrations = []string{`
 	CREATE TABLE sticky (unit TEXT NOT NULL, scope TEXT NOT NULL, variant TEXT NOT NULL, PRIMARY KEY (unit, scope)) WITHOUT ROWID;
 	CREATE TABLE leases (name TEXT PRIMARY KEY, holder TEXT NOT NULL, expires INTEGER NOT NULL);
 	CREATE TABLE documents (shelf TEXT NOT NULL, name TEXT NOT NULL, document BLOB NOT NULL, PRIMARY KEY (shelf, name));
-`}
+`,
+	"", // format 2 changed no table
+}
 
 // sqlite writes through one connection, so that writers queue in Go, where a deadline can end the wait.
 type sqlite struct{ reader, writer *sql.DB }
@@ -151,13 +153,6 @@ func (s *sqlite) Commit(ctx context.Context, base Revision, w Write) error {
 			UPDATE revision SET number = ?1;
 			INSERT OR REPLACE INTO experiments VALUES (?2, ?3);
 			INSERT INTO history VALUES (?1, ?4, ?2, ?5)`, base.Number+1, w.Key, w.Experiment, w.Token, w.History)
-		if err != nil {
-			return err
-		}
-		format, err := sqliteFormat(ctx, tx)
-		if err == nil && format < w.Format {
-			_, err = tx.ExecContext(ctx, fmt.Sprintf("PRAGMA user_version = %d", w.Format))
-		}
 		return err
 	})
 }

@@ -24,18 +24,11 @@ type Write struct {
 	Key        string
 	Experiment []byte
 	History    []byte
-	// Format is the oldest that can hold the experiment. Commit raises the store to it,
-	// so that a release which would drop its new fields refuses the store.
-	Format int
 }
 
-// The formats of a store. It stays at the first until a write needs a later one.
-const (
-	FirstFormat = 1
-	// SecondFormat adds the hybrid method, periods, further fields of a definition, and history that leaves closed phases out.
-	SecondFormat = 2
-	latestFormat = SecondFormat
-)
+// latestFormat is the format that this release writes. Format 2 has the keys and tables of format 1, but its
+// documents hold fields that a reader of format 1 would drop.
+const latestFormat = 2
 
 // Claim asks for a unit's variant in a sticky experiment.
 type Claim struct {

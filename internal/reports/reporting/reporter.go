@@ -220,7 +220,7 @@ func (r *Reporter) phase(ctx context.Context, e experiments.Experiment, of readi
 		return nil, err
 	}
 	made.Sources = sources
-	return made, r.checkSDKs(ctx, planned.Experiment, made)
+	return made, nil
 }
 
 // Settle ships this machine's spool, gives live nodes a while to ship what they

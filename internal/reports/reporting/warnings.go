@@ -10,8 +10,6 @@ import (
 
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
-	"github.com/evenhand-ab/evenhand/internal/base/features"
-	"github.com/evenhand-ab/evenhand/internal/control/readers"
 )
 
 // Warning says what someone who changes an experiment should know, or is empty.
@@ -28,10 +26,6 @@ func (r *Reporter) Warning(ctx context.Context, before, after experiments.Experi
 	case after.Phase > before.Phase:
 		warnings = append(warnings, backInService(before), backToTheDefinition(before, after))
 	case len(is) > len(was) && !is[len(is)-1].Elsewhere:
-		// A store that is away has failed the change already.
-		if seen, _ := readers.Of(ctx, r.Store, features.Periods); now.Sub(seen.Last) < lately {
-			warnings = append(warnings, outdatedSDKs(features.Periods, seen))
-		}
 		warnings = append(warnings, r.heldOut(after, is[len(is)-1].Start))
 		if after.Allocation == experiments.Thompson {
 			warnings = append(warnings, "Thompson sampling will set the shares of the live variants again after a daily report.")

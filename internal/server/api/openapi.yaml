@@ -106,7 +106,6 @@ paths:
       parameters:
         - {$ref: "#/components/parameters/IfNoneMatch"}
         - {name: wait, in: query, description: "How long to hold the request while nothing changes, such as 30s", schema: {type: string}}
-        - {name: Evenhand-Features, in: header, description: "What the reader can do, separated by commas. The only feature is periods", schema: {type: string}}
       responses:
         "200": {description: The snapshot, content: {application/json: {schema: {$ref: "#/components/schemas/Snapshot"}}}}
         "304": {description: Nothing has changed}
@@ -571,7 +570,6 @@ components:
                 description: Once weights have changed. The buckets from the previous end up to this one go to the variant at the place arm
                 items: {type: object, properties: {end: {type: integer}, arm: {type: integer}}}
               requires: {type: array, description: A reader that lacks one of these features serves the control and logs nothing, items: {type: string}}
-              rule: {type: string, description: "With requires, the real eligibility. That field then holds text that does not parse"}
     Experiment:
       type: object
       description: The server adds status, version, phase, phases, winner, warning and moved, and ignores them in a PUT. Only tuning can do without variants

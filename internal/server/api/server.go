@@ -11,7 +11,6 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/evenhand-ab/evenhand/internal/control/catalog"
-	"github.com/evenhand-ab/evenhand/internal/control/readers"
 	"github.com/evenhand-ab/evenhand/internal/control/sticky"
 	"github.com/evenhand-ab/evenhand/internal/events/engine"
 	"github.com/evenhand-ab/evenhand/internal/events/ingest"
@@ -38,8 +37,7 @@ type Config struct {
 
 type server struct {
 	Config
-	meters  *meters
-	readers *readers.Log
+	meters *meters
 	// rarely keeps a sender from filling the log.
 	rarely rate.Sometimes
 }
@@ -51,7 +49,7 @@ func init() { gin.SetMode(gin.ReleaseMode) }
 
 // New returns the service's router.
 func New(c Config) *gin.Engine {
-	s := &server{Config: c, meters: newMeters(c), readers: &readers.Log{Store: c.Catalog.Store}, rarely: rate.Sometimes{Interval: time.Minute}}
+	s := &server{Config: c, meters: newMeters(c), rarely: rate.Sometimes{Interval: time.Minute}}
 	router := gin.New()
 	router.HandleMethodNotAllowed = true
 	router.Use(s.observe)

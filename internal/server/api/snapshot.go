@@ -10,7 +10,6 @@ import (
 
 	"github.com/gin-gonic/gin"
 
-	"github.com/evenhand-ab/evenhand/internal/base/features"
 	"github.com/evenhand-ab/evenhand/internal/control/store"
 )
 
@@ -20,9 +19,6 @@ func (s *server) snapshot(c *gin.Context) error {
 	wait, err := time.ParseDuration(c.DefaultQuery("wait", "0"))
 	if err != nil || wait < 0 {
 		return refuse(http.StatusBadRequest, "wait", "wait: must be a duration such as 30s")
-	}
-	if err := s.readers.Note(c.Request.Context(), c.GetHeader(features.Header), s.Now()); err != nil {
-		s.Log.Warn("cannot record that an outdated SDK has fetched the snapshot", "error", err)
 	}
 	timeout := time.After(min(wait, longestWait))
 	for {
