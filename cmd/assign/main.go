@@ -2,13 +2,10 @@
 package main
 
 import (
-	"github.com/spf13/cobra"
-
+	"github.com/evenhand-ab/evenhand/internal/command/assign"
 	"github.com/evenhand-ab/evenhand/internal/command/cli"
 )
 
 func main() {
-	root := &cobra.Command{Use: "assign", Short: "Put units in experiments and log what happens to them"}
-	root.AddCommand(serveCommand(), applyCommand(), validateCommand(), tokenCommand(), demoCommand(), doctorCommand())
-	cli.Main(root)
+	cli.Main(assign.Command())
 }

@@ -14,18 +14,29 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/events/engine"
 )
 
-// Main runs a root command and exits.
+// Main runs a root command as the whole of a process, and exits.
 func Main(root *cobra.Command) {
 	engine.RunIfChild()
 	slog.SetDefault(slog.New(slog.NewTextHandler(os.Stderr, nil)))
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
-	root.Version = version()
-	root.SilenceUsage, root.SilenceErrors = true, true
-	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error { return applyEnvironment(cmd.Flags()) }
-	if err := root.ExecuteContext(ctx); err != nil {
-		fmt.Fprintf(os.Stderr, "%s: %v\n", root.Name(), err)
+	if Run(ctx, root, os.Args[1:]) != nil {
 		os.Exit(1)
 	}
 	os.Exit(0)
+}
+
+// Run runs a root command with the given arguments. If the command fails, Run prints the error and returns it.
+// Output goes to the root's writers, which are by default those of the process.
+func Run(ctx context.Context, root *cobra.Command, args []string) error {
+	root.Version = version()
+	root.SilenceUsage = true
+	root.SilenceErrors = true
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error { return applyEnvironment(cmd.Flags()) }
+	root.SetArgs(append([]string{}, args...)) // given nil, cobra would read the arguments of the process
+	err := root.ExecuteContext(ctx)
+	if err != nil {
+		fmt.Fprintf(root.ErrOrStderr(), "%s: %v\n", root.Name(), err)
+	}
+	return err
 }

@@ -1,4 +1,4 @@
-package main
+package analyzer
 
 import (
 	"github.com/spf13/cobra"

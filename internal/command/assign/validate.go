@@ -1,4 +1,4 @@
-package main
+package assign
 
 import (
 	"github.com/spf13/cobra"
