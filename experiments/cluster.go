@@ -1,10 +1,6 @@
 package experiments
 
 import (
-	"reflect"
-	"syscall"
-	"time"
-
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/evenhand-ab/evenhand/bucketing"
@@ -35,7 +31,7 @@ func (c *compiled) findCluster(attrs []eligibility.Attribute) (drawn bucketing.U
 		return 0, 0, false
 	}
 	if c.design.Block != 0 {
-		block = draw.Block(c.start, int64(c.design.Block), c.nanos())
+		block = draw.Block(c.start, int64(c.design.Block), c.clock().UnixNano())
 	}
 	return draw.Nth(drawn, uint64(block)), block, true
 }
@@ -50,16 +46,4 @@ func hashOf(a *eligibility.Attribute) (_ bucketing.Unit, valid bool) {
 	var room [32]byte
 	text := a.AppendText(room[:0])
 	return bucketing.Unit(xxhash.Sum64(text)), len(text) > 0 && len(text) <= maxUnitBytes
-}
-
-// nanosOf reads the system's clock without the monotonic time that time.Now adds, which costs a switchback's decision a sixth.
-func nanosOf(clock func() time.Time) func() int64 {
-	if reflect.ValueOf(clock).Pointer() != reflect.ValueOf(time.Now).Pointer() {
-		return func() int64 { return clock().UnixNano() }
-	}
-	return func() int64 {
-		var now syscall.Timeval
-		_ = syscall.Gettimeofday(&now) // it fails only on a bad address
-		return now.Nano()
-	}
 }

@@ -33,7 +33,8 @@ type compiled struct {
 	// design may be nil. A switchback's blocks count from start, in Unix nanoseconds.
 	design *Design
 	start  int64
-	nanos  func() int64
+	// drawsClusters and blends are copied from the design's traits, since every decision asks.
+	drawsClusters, blends bool
 
 	holdoutKey string
 	holdout    *compiled
@@ -103,7 +104,7 @@ func compileEntry(e Entry, clock func() time.Time) (*compiled, error) {
 	}
 	c := &compiled{
 		running: e.Status == Running, clock: clock, sticky: e.Sticky, winner: -1, segments: e.Segments, holdoutKey: e.Holdout,
-		design: e.Design, start: e.Start.UnixNano(), nanos: nanosOf(clock),
+		design: e.Design, start: e.Start.UnixNano(),
 		layer:        span{to: bucketing.Buckets},
 		traffic:      newSpan(fmt.Sprintf("traffic/%s/%d", e.Key, e.Phase), 0, e.Traffic),
 		variantScope: bucketing.NewScope(fmt.Sprintf("variant/%s/%d", e.Key, e.Phase)),
@@ -135,8 +136,13 @@ func compileEntry(e Entry, clock func() time.Time) (*compiled, error) {
 	if c.ranges, err = rangesOf(e, weights); err == nil {
 		c.rule, err = eligibility.Compile(e.Eligibility)
 	}
-	if d := e.Design; d != nil && !d.hasClusters() && (!d.Is(Interleaving) || len(e.Variants) != 2) {
-		c.design, err = nil, fmt.Errorf("this release cannot run its design, %.60q", d.Kind)
+	traits := e.Design.traits()
+	if e.Design != nil && (traits.name == "" || traits.blends && len(e.Variants) != 2) {
+		c.design = nil
+		err = fmt.Errorf("this release cannot run its design, %.60q", e.Design.Kind)
+	} else {
+		c.drawsClusters = traits.drawsClusters
+		c.blends = traits.blends
 	}
 	if missing := features.Lacked(features.Known, e.Requires); missing != nil {
 		err = fmt.Errorf("it requires %s, which this release lacks", strings.Join(missing, ", "))

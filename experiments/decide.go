@@ -130,7 +130,7 @@ func (c *compiled) decide(unit string, attrs []eligibility.Attribute, sticky str
 	if !running {
 		return c.winner, Rollout, inHoldout
 	}
-	if c.design.hasClusters() {
+	if c.drawsClusters {
 		return 0, NoCluster, inHoldout
 	}
 	variant, reason = c.place(bucketing.NewUnit(unit))
@@ -144,7 +144,7 @@ func (c *compiled) place(hashed bucketing.Unit) (variant int, reason Reason) {
 		return 0, OutsideLayer
 	case !c.traffic.holds(hashed):
 		return 0, OutsideTraffic
-	case c.design.Is(Interleaving):
+	case c.blends:
 		return 0, Interleaved
 	}
 	at := 0

@@ -276,9 +276,7 @@ func (d Definition) withDefaults() Definition {
 	if !d.Design.hasClusters() {
 		fill(&d.Decision.PlannedUnits, new(10_000))
 	}
-	if d.Design.Is(Interleaving) {
-		fill(&d.Decision.Primary, Preference)
-	}
+	fill(&d.Decision.Primary, d.Design.traits().ownMetric)
 	return d
 }
 

@@ -29,8 +29,8 @@ func (c *checker) analysis(d Definition) {
 	if d.Model != nil {
 		names = d.Model.metricNames()
 	}
-	if d.Design.Is(Interleaving) {
-		names = []string{Preference}
+	if own := d.Design.traits().ownMetric; own != "" {
+		names = []string{own}
 	}
 	for i, m := range d.Metrics {
 		at := fmt.Sprintf("metrics[%d].", i)

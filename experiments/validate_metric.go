@@ -23,7 +23,7 @@ func (c *checker) metric(at string, m Metric, d Definition) {
 	onlyFor("after", m.After != 0, ofOutcome...)
 	onlyFor("given", m.Given != "", ofOutcome...)
 	onlyFor("judge", m.Judge != "", Mean)
-	if d.Design.Is(Cluster) {
+	if d.Design.traits().hasQuotientHistory {
 		onlyFor("cuped", m.CUPED != 0, Sum, Count, Conversion, Mean, Ratio)
 		c.require(m.CUPED == 0 || m.Judge == "" && m.Numerator != Requests && m.Denominator != Requests, at+"cuped", "needs the metric's value before the start, when no request was logged")
 	} else {
