@@ -76,7 +76,7 @@ func (s *study) answers() (a plan.Answers) {
 // classMismatch takes a model that mostly gives one answer of its own, such as "unknown", as bad and not as mismatched.
 func (s *study) classMismatch() string {
 	tables := s.own().tables(labelledTable)
-	labels := s.classCounts(accumulate.Concat(tables[:s.design.distinctArms(len(tables))]...), accumulate.Truth)
+	labels := s.classCounts(accumulate.Concat(tables[:s.plan.DistinctArms()]...), accumulate.Truth)
 	for i, t := range tables {
 		foreign := s.classCounts(t, accumulate.Answer)
 		maps.DeleteFunc(foreign, func(class string, _ int) bool { return labels[class] > 0 })

@@ -56,8 +56,7 @@ func (s *study) measureBusiness(arms arms, metrics []int) (findings verdict.Find
 				return ratedMean(units, m.Judged)
 			})))
 		case m.Kind == experiments.Quantile:
-			estimates, differences := accumulate.Quantiles(arms.tables(firstMetricTable+i), accumulate.Of(0), m.Quantile)
-			findings = append(findings, s.businessFinding(m, verdict.Measured{Estimates: estimates, Differences: differences}))
+			findings = append(findings, s.businessFinding(m, s.quantiles(arms.tables(firstMetricTable+i), m.Quantile)))
 		default:
 			findings = append(findings, s.meanFinding(arms, i))
 		}
@@ -66,6 +65,12 @@ func (s *study) measureBusiness(arms arms, metrics []int) (findings verdict.Find
 		}
 	}
 	return findings
+}
+
+// quantiles measures a quantile of the single values that each arm's table has.
+func (s *study) quantiles(tables []accumulate.Table, q float64) verdict.Measured {
+	estimates, differences := accumulate.Quantiles(tables, accumulate.Of(0), q, s.design.quantileContrast())
+	return verdict.Measured{Estimates: estimates, Differences: differences}
 }
 
 // contrastTables measures something of one table of each arm.

@@ -4,12 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 
-	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/analysis/accumulate"
-	"github.com/evenhand-ab/evenhand/internal/analysis/inference"
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 	"github.com/evenhand-ab/evenhand/internal/base/guard"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
@@ -27,7 +24,7 @@ type cluster struct {
 	exposed, atSwitch accumulate.Counts
 	// before follows the business metrics, where any has a value from before the start.
 	before []accumulate.Quotient
-	// rows follows them too, in a file, whose clusters come as single units.
+	// rows follows the business metrics too. Only wholeClusterDesign fills it.
 	rows []rowKinds
 }
 
@@ -55,43 +52,9 @@ func (all clusters) add(hash uint64, u *plan.Unit, metrics []plan.Metric) {
 	}
 	for i := range metrics {
 		if v := &u.Values[i]; metrics[i].CUPED && v.Counts {
-			c.addBefore(i, accumulate.Quotient{Above: v.Before, Below: v.BeforeAmong})
+			c.addBefore(i, accumulate.Quotient{Above: v.PreSum, Below: v.PreCount})
 		}
 	}
-}
-
-// rowKinds counts a cluster's rows of a metric, for the rule on rare events. misses is what a rate lacks of its whole.
-type rowKinds struct{ all, nonZero, misses float64 }
-
-func kindsOfRows(u *plan.Unit, metrics []plan.Metric) []rowKinds {
-	kinds := make([]rowKinds, len(metrics))
-	for i, m := range metrics {
-		v, k, total, isRate := &u.Values[i], &kinds[i], 0.0, true
-		for _, row := range v.Rows {
-			k.all, k.nonZero, total = k.all+1, k.nonZero+accumulate.Indicator(row.Value != 0), total+row.Value
-			isRate = isRate && row.Value >= 0 && row.Value == math.Trunc(row.Value)
-		}
-		if k.misses = k.all - total; m.Kind == experiments.Ratio {
-			k.misses = v.X - total
-		}
-		if !isRate || k.misses < 0 {
-			k.misses = math.Inf(1)
-		}
-	}
-	return kinds
-}
-
-// eventsOverRows is for the clusters of one arm. Where no row is 0, rows that are not are no rarity, however few the rows.
-func (all clusters) eventsOverRows(metric int, counted map[uint64]accumulate.Quotient) []inference.EventKind {
-	var k rowKinds
-	for hash := range counted {
-		own := all[hash].rows[metric]
-		k = rowKinds{k.all + own.all, k.nonZero + own.nonZero, k.misses + own.misses}
-	}
-	if k.nonZero == k.all {
-		k.nonZero = math.MaxInt32
-	}
-	return inference.HitsAndMisses(k.nonZero, k.misses, k.all)
 }
 
 func (c *cluster) addBefore(metric int, q accumulate.Quotient) {

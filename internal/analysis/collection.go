@@ -41,7 +41,7 @@ func NewCollection(ctx context.Context, p plan.Plan, limits accumulate.Limits) *
 		plan: &p, design: designs[p.Design], store: accumulate.NewStore(ctx, limits),
 		segmentValues: make([]dictionary.Shared, len(p.Segments)+len(p.RequestSegments)), parts: map[int]*Part{}, clusters: clusters{},
 	}
-	c.store.ByCluster = p.Design.HasClusters()
+	c.store.ByCluster = p.Design.Traits().HasClusters
 	if p.Task.Name != "" {
 		c.task = tasks[p.Task.Name](c)
 	}

@@ -21,16 +21,12 @@ type clusterDesign struct{ abDesign }
 // enrol leaves every unit in the first arm, since only all of a cluster's units together can say which is its own.
 func (clusterDesign) enrol(p *Part, u *plan.Unit) {
 	p.cluster = u.Cluster.Hash()
-	if p.clusters.add(p.cluster, u, p.plan.Metrics); clustersAreUnits(p.plan) {
-		p.clusters[p.cluster].rows = kindsOfRows(u, p.plan.Metrics)
-	}
-	if p.enter(0, 0, u); !p.plan.DecidingOnly {
+	p.clusters.add(p.cluster, u, p.plan.Metrics)
+	p.enter(0, 0, u)
+	if !p.plan.DecidingOnly {
 		p.enterShadows(u)
 	}
 }
-
-// clustersAreUnits is true of a file's, each of which comes whole.
-func clustersAreUnits(p *plan.Plan) bool { return p.Design == plan.Clustered && p.By == "" }
 
 func (clusterDesign) settle(s *study) {
 	for _, c := range s.clusters {
@@ -87,16 +83,18 @@ func (clusterDesign) means(s *study, q quotients) verdict.Measured {
 func (clusterDesign) sampleRatio(*plan.Plan, arms) *report.Check { return nil }
 
 func (clusterDesign) balance(s *study, _ []report.Segment) (b balance) {
-	arms := len(s.plan.Variants)
-	b.checks = append(b.checks, sampleRatio(s.plan, s.clusters.byArm(arms, func(c *cluster) int { return min(1, c.units()) })))
-	if !clustersAreUnits(s.plan) {
-		b.checks = append(b.checks, s.oneVariantEach())
-	}
+	b.checks = append(b.checks, s.clusterRatio(), s.oneVariantEach())
 	s.checkRequests(&b)
 	return b
 }
 
-// oneVariantEach is of live clusters: those of a file are its units, which have a check of their own.
+// clusterRatio tests how the clusters that have units fell into the arms.
+func (s *study) clusterRatio() report.Check {
+	hasUnits := func(c *cluster) int { return min(1, c.units()) }
+	return sampleRatio(s.plan, s.clusters.byArm(len(s.plan.Variants), hasUnits))
+}
+
+// oneVariantEach finds the units that were exposed to another variant than their cluster.
 func (s *study) oneVariantEach() report.Check {
 	strays, units, worst := 0, 0, new(cluster)
 	for _, c := range s.clusters.bySize() {
@@ -108,7 +106,8 @@ func (s *study) oneVariantEach() report.Check {
 	if worst.Block > 0 {
 		where = fmt.Sprintf("block %d of %s", worst.Block, where)
 	}
-	return report.Counted("mixed_clusters", strays, units, "Each of the "+s.plan.Design.Drawn()+" had one variant.", fmt.Sprintf(
+	fine := "Each of the " + s.plan.Design.Traits().Drawn + " had one variant."
+	return report.Counted("mixed_clusters", strays, units, fine, fmt.Sprintf(
 		"%s of %s units were exposed to another variant than most of their cluster, as in %s; they count with the rest. Probably the variant is chosen by unit or cached outside Evenhand, or a clock is wrong.",
 		report.Count(strays), report.Count(units), where))
 }

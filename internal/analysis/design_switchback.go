@@ -118,9 +118,11 @@ func (d switchbackDesign) balance(s *study, segments []report.Segment) balance {
 	case check.Count > 0:
 		check.Status, check.Message = report.Warn, found+" Probably decisions are cached, or exposures logged late."
 	}
-	if b.checks = append(b.checks, check); s.plan.By != "" && slices.ContainsFunc(s.plan.Metrics, s.isPerBlock) {
+	b.checks = append(b.checks, check)
+	if s.plan.By != "" && slices.ContainsFunc(s.plan.Metrics, isPerBlock) {
 		thin := s.thinRegions()
-		if b.checks = append(b.checks, thin); thin.Status != report.OK {
+		b.checks = append(b.checks, thin)
+		if thin.Status != report.OK {
 			b.caveats.OnBlockTotals = thin.Check
 		}
 	}
@@ -161,12 +163,9 @@ func (switchbackDesign) describe(s *study, r *report.Report) {
 		schedule.Regions = append(schedule.Regions, region)
 	}
 	r.Design = &report.Design{Kind: string(experiments.Switchback), By: s.plan.By, Schedule: schedule, Unlisted: len(regions) - len(schedule.Regions)}
-	if slices.ContainsFunc(s.plan.Metrics, s.isPerBlock) {
+	if slices.ContainsFunc(s.plan.Metrics, isPerBlock) {
 		r.Notes = append(r.Notes, "Sums and counts are those of one region in one block, after its burn-in.")
 	}
 }
 
-// isPerBlock reports whether a metric is a mean over a switchback's blocks.
-func (s *study) isPerBlock(m plan.Metric) bool {
-	return s.plan.Blocks != nil && (m.Kind == experiments.Sum || m.Kind == experiments.Count)
-}
+func isPerBlock(m plan.Metric) bool { return m.PerBlock }

@@ -25,7 +25,7 @@ type dominance struct {
 
 // dominantUnit names the unit with the largest hold on a deciding metric, or else on any. Clusters are expected to have one.
 func (s *study) dominantUnit(findings verdict.Findings) []report.Check {
-	if s.plan.Design.HasClusters() {
+	if s.plan.Design.Traits().HasClusters {
 		return nil
 	}
 	var all []dominance
@@ -36,7 +36,8 @@ func (s *study) dominantUnit(findings verdict.Findings) []report.Check {
 			if arm > 0 {
 				enough = !verdict.TooRare(f.Results[arm].Difference)
 			}
-			if unit, share := e.LargestUnit(); share > dominantShare && e.Units >= s.plan.Design.Least() && enough {
+			unit, share := e.LargestUnit()
+			if share > dominantShare && e.Units >= s.plan.Design.Traits().Least && enough {
 				all = append(all, dominance{f, arm, unit, share})
 			}
 		}

@@ -32,7 +32,8 @@ func (s *study) imbalances(what string, format func(float64) string, fit func(ar
 		for i, arm := range g.cohorts[1:] {
 			variant, treatment := s.plan.Variants[arm], fit(g.arms[1+i]).Estimate()
 			// What was amiss in a dropped arm must not hold the others back.
-			if min(control.Units, treatment.Units) < min(minUnitsForBalance, s.plan.Design.Least()) || variant.Dropped != "" {
+			least := min(minUnitsForBalance, s.plan.Design.Traits().Least)
+			if min(control.Units, treatment.Units) < least || variant.Dropped != "" {
 				continue
 			}
 			p := inference.Independent(control, treatment).Cautious().P()

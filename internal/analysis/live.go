@@ -81,13 +81,8 @@ func (l Live) Report(ctx context.Context) (*report.Report, error) {
 	if err := now.Report(r, origin); err != nil {
 		return nil, err
 	}
-	if p.Design == plan.Interleaved {
-		r.Design = &report.Design{Kind: string(experiments.Interleaving), Draft: now.faults.Draft(p.Variants)}
-	}
+	now.faults.Describe(r, l.Phase)
 	r.Ownership = now.faults.Ownership(found)
-	for arm := 0; arm < len(r.Variants) && e.Model != nil; arm++ {
-		now.faults.AccountForLabels(arm, &r.Variants[arm])
-	}
 	if together != nil {
 		err = together.withEvidence(new(report.Report), Origin{}, func(e verdict.Evidence) { r.Thompson = e.Thompson(r, l.Phase.DaysRun()) })
 	}
@@ -135,11 +130,13 @@ func read(readings []*reading, number int, units iter.Seq[scan.Unit]) {
 	for i, r := range readings {
 		joiners[i], parts[i] = join.New(r.phase), r.Part(number)
 	}
+	adders := make([]func(*plan.Unit), len(parts))
+	for i := range parts {
+		adders[i] = parts[i].Add
+	}
 	for events := range units {
 		for i, joiner := range joiners {
-			for u := joiner.Join(events); u != nil; u = joiner.Again() {
-				parts[i].Add(u)
-			}
+			joiner.Join(events, adders[i])
 		}
 	}
 	for i, r := range readings {

@@ -31,7 +31,7 @@ func (s *study) quotientsOf(arms arms, metric int, clip func(accumulate.Values) 
 	switch m := s.plan.Metrics[metric]; {
 	case m.Kind == experiments.Ratio:
 		q.below, q.whyEmpty = metricValues(metric, xColumn), "the denominator is zero"
-	case s.isPerBlock(m):
+	case m.PerBlock:
 		q.below = metricValues(metric, xColumn)
 		for i, arm := range arms {
 			q.tables[i] = accumulate.Concat(q.tables[i], arm[blocksTable])
@@ -41,13 +41,7 @@ func (s *study) quotientsOf(arms arms, metric int, clip func(accumulate.Values) 
 }
 
 func (q quotients) unadjusted(s *study) verdict.Measured {
-	return s.contrastTables(q.tables, func(t accumulate.Table) accumulate.Fit {
-		fit := accumulate.Ratio(t, q.above, q.below, q.whyEmpty)
-		if m := s.plan.Metrics[q.metric]; clustersAreUnits(s.plan) && !m.HasRows() && m.Kind != experiments.Conversion {
-			return fit.WithEvents(s.clusters.eventsOverRows(q.metric, accumulate.QuotientsByCluster(t, q.above, q.below))...)
-		}
-		return fit
-	})
+	return s.contrastTables(q.tables, func(arm accumulate.Table) accumulate.Fit { return s.design.fitMean(s, q, arm) })
 }
 
 // adjustedByUnit gives each arm's mean as it was measured. Its differences are without what its units' covariates predict, one after the other.
@@ -93,7 +87,7 @@ func (q quotients) regressed(s *study, covariates func(cluster uint64) []inferen
 		}
 		adjusted, err := inference.Regressed(slices.Concat(control, observe(arm)), raw.Estimates[0], raw.Estimates[arm])
 		if err != nil {
-			raw.Notes[arm] = "the " + s.plan.Design.Drawn() + " are not adjusted: " + err.Error()
+			raw.Notes[arm] = "the " + s.plan.Design.Traits().Drawn + " are not adjusted: " + err.Error()
 		} else {
 			raw.Differences[arm] = adjusted
 		}
@@ -127,7 +121,7 @@ func (s *study) meanFinding(arms arms, metric int) *verdict.Finding {
 		}
 		if measured.Notes != nil && measured.Notes[arm] != "" {
 			c.Note = cmp.Or(c.Note, measured.Notes[arm])
-		} else if m.CUPED || s.plan.Blocks != nil {
+		} else if m.CUPED || s.plan.Design.Traits().HasBlocks {
 			c.Unadjusted = new(verdict.Describe(s.plan, inference.Independent(control, treatment), control, treatment))
 		}
 	}

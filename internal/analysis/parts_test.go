@@ -137,7 +137,7 @@ func TestClustersThatSpanPartsHaveTheErrorsOfWholeUnits(t *testing.T) {
 			w.Values[0].Y, w.Values[0].X = w.Values[0].Y+m.Values[0].Y, w.Values[0].X+m.Values[0].X
 		}
 		want := inParts(t, p, slices.DeleteFunc(whole, func(u plan.Unit) bool { return u.Values == nil }), 1, accumulate.Limits{})
-		p.Design = plan.Clustered
+		p.Design = plan.WholeClusters
 		got := inParts(t, p, members, 16, accumulate.Limits{MemoryBytes: 50_000})
 		testkit.RequireClose(t, inParts(t, p, members, 1, accumulate.Limits{}), got, 1e-12, nil)
 		for i, m := range want.Metrics {

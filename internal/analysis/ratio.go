@@ -29,7 +29,7 @@ func sampleRatio(p *plan.Plan, units []int) report.Check {
 	for i, v := range p.Variants {
 		weights[i], allUnits, allWeights = v.Weight, allUnits+units[i], allWeights+v.Weight
 	}
-	pValue, drawn := metrics.SampleRatio(units, weights), p.Design.Drawn()
+	pValue, drawn := metrics.SampleRatio(units, weights), p.Design.Traits().Drawn
 	c := newCheck("sample_ratio", pValue, strings.ToUpper(drawn[:1])+drawn[1:]+" are split as the weights say.")
 	if allUnits == 0 {
 		c.Message = "No unit has been exposed yet."
@@ -69,19 +69,31 @@ func periodsOf(p *plan.Plan, arms arms) (periods []report.Period) {
 	return periods
 }
 
+// splitCheck is a check on how units are split. Its remedy is kept apart from its message, since the remedy does not
+// hold once the arm at fault has been dropped.
+type splitCheck struct {
+	report.Check
+	remedy string
+}
+
 // excusingDropped runs a check on the arms that it is told to count. What only a dropped arm
 // fails is a warning, since dropping is the cure for an arm that crashes.
-func excusingDropped(check func(counts func(plan.Variant) bool) report.Check) report.Check {
+func excusingDropped(check func(counts func(plan.Variant) bool) splitCheck) report.Check {
 	c := check(func(plan.Variant) bool { return true })
-	if c.Status == report.Fail && check(func(v plan.Variant) bool { return v.Dropped == "" }).Status != report.Fail {
-		c.Status, c.Message = report.Warn, "This check passes without the dropped treatments, so only their comparisons are in doubt. With them: "+strings.TrimSuffix(c.Message, losingExposures)
+	isLive := func(v plan.Variant) bool { return v.Dropped == "" }
+	if c.Status == report.Fail && check(isLive).Status != report.Fail {
+		c.Status = report.Warn
+		c.Message = "This check passes without the dropped treatments, so only their comparisons are in doubt. " +
+			"With them: " + c.Message
+	} else {
+		c.Message += c.remedy
 	}
-	return c
+	return c.Check
 }
 
 // sampleRatioOverPeriods sets each arm's units against what the shares of the periods make of those
 // that entered in them. Results may choose the shares, so the bound is one that holds at any time.
-func sampleRatioOverPeriods(p *plan.Plan, periods []report.Period, counts func(plan.Variant) bool) report.Check {
+func sampleRatioOverPeriods(p *plan.Plan, periods []report.Period, counts func(plan.Variant) bool) splitCheck {
 	variants := slices.DeleteFunc(slices.Clone(p.Variants), func(v plan.Variant) bool { return !counts(v) })
 	entered, wholes := make([]float64, len(periods)), make([]float64, len(periods))
 	for i, period := range periods {
@@ -103,7 +115,7 @@ func sampleRatioOverPeriods(p *plan.Plan, periods []report.Period, counts func(p
 		shares = append(shares, fmt.Sprintf("%s has %s (%s, expected %s)", v.Key, report.Plural(int(units), "unit"), report.Percent(units/all), report.Percent(expected/all)))
 	}
 	if all == 0 {
-		return newCheck("sample_ratio", math.NaN(), "No unit has been exposed yet.")
+		return splitCheck{Check: newCheck("sample_ratio", math.NaN(), "No unit has been exposed yet.")}
 	}
 	tests := 1.0
 	if len(variants) > 2 {
@@ -112,9 +124,12 @@ func sampleRatioOverPeriods(p *plan.Plan, periods []report.Period, counts func(p
 	pAt := func(alpha float64) float64 {
 		return min(1, tests*inference.SequentialP(largest, all, p.PlannedUnits, alpha/tests))
 	}
-	c := newCheck("sample_ratio", min(pAt(report.RatioWarnP), pAt(report.RatioFailP)), "Units are split as the weights of each period say.")
+	least := min(pAt(report.RatioWarnP), pAt(report.RatioFailP))
+	c := splitCheck{Check: newCheck("sample_ratio", least, "Units are split as the weights of each period say.")}
 	if pAt(report.RatioWarnP) < report.RatioWarnP {
-		c.Status, c.Message = report.Warn, strings.Join(shares, "; ")+". "+losingExposures
+		c.Status = report.Warn
+		c.Message = strings.Join(shares, "; ") + ". "
+		c.remedy = losingExposures
 	}
 	if pAt(report.RatioFailP) < report.RatioFailP {
 		c.Status = report.Fail

@@ -40,7 +40,9 @@ func (s *study) segmentsOf(attribute int, name string) []report.Segment {
 	})
 
 	// A segment has no blocks of its own to share a sum among.
-	business := slices.DeleteFunc(s.wantedMetrics(plan.AllTime), func(metric int) bool { return s.isPerBlock(s.plan.Metrics[metric]) })
+	business := slices.DeleteFunc(s.wantedMetrics(plan.AllTime), func(metric int) bool {
+		return s.plan.Metrics[metric].PerBlock
+	})
 	segmentOf := func(code float64) int {
 		if int(code) >= len(ranks) || ranked[ranks[int(code)]] != int(code) {
 			return -1 // only units that are left out have it

@@ -93,7 +93,7 @@ func (s *study) measure(r *report.Report) verdict.Evidence {
 		}
 		checks = append(checks, timeConsistency(s.plan, primary, weeks))
 	}
-	return verdict.Evidence{Plan: s.plan, Findings: findings, Health: checks, Caveats: b.caveats, DistinctArms: s.design.distinctArms(len(s.plan.Variants))}
+	return verdict.Evidence{Plan: s.plan, Findings: findings, Health: checks, Caveats: b.caveats}
 }
 
 // addVolunteers adds the metrics that the report has all it needs for, unless their names are taken.

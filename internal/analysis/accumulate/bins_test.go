@@ -35,8 +35,8 @@ func TestBinsOnTwoMillionRowsHardlyMoveAMetric(t *testing.T) {
 		require.Regexp(t, `moves it by at most \d.*e-0[56]`, binned.Fit("auc", 0).Note)
 		require.InDelta(t, exact.Sweep().Advise(BestF1)[0].Fitted.F1, binned.Sweep().Advise(BestF1)[0].Fitted.F1, 1e-3)
 		for _, q := range []float64{0.5, 0.999} {
-			want, _ := Quantiles([]Table{exact.table}, Of(Answer), q)
-			got, _ := Quantiles([]Table{binned.table}, Of(Answer), q)
+			want, _ := Quantiles([]Table{exact.table}, Of(Answer), q, IndependentArms)
+			got, _ := Quantiles([]Table{binned.table}, Of(Answer), q, IndependentArms)
 			require.InDelta(t, want[0].Value, got[0].Value, want[0].SE/4, "q %g", q)
 			require.InEpsilon(t, want[0].SE, got[0].SE, 0.15, "q %g", q)
 		}

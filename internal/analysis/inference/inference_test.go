@@ -104,7 +104,7 @@ func TestQuantileIntervalAgreesWithItsTest(t *testing.T) {
 			}
 			arms = append(arms, w.Table())
 		}
-		_, differences := accumulate.Quantiles(arms, accumulate.Of(0), 0.9)
+		_, differences := accumulate.Quantiles(arms, accumulate.Of(0), 0.9, accumulate.IndependentArms)
 		d := differences[1]
 		i := d.Interval(0.001)
 		require.True(t, i[0] <= d.Value && d.Value <= i[1], "seed %d", seed)

@@ -7,66 +7,88 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/events/scan"
 )
 
-// armOf is -1 for a variant that the phase lacks, or did not have yet.
+// unknownArm is the arm of a row whose variant the phase lacks, or did not have yet.
+const unknownArm = -1
+
+// armOf returns the place of a row's variant among the phase's, or unknownArm.
 func (j *Joiner) armOf(r *scan.Row) int {
-	if int(r.Variant) > len(j.timeline.Variants) {
-		return -1
+	if r.Variant == 0 || int(r.Variant) > len(j.timeline.Variants) {
+		return unknownArm
 	}
 	return int(r.Variant) - 1
 }
 
-// periodOf returns the place of the period that decided an exposure. It may be past those that there are.
-func (j *Joiner) periodOf(r *scan.Row) int {
-	if r.Period != 0 {
-		return int(r.Period) - 1
+// periodOf returns the place of the period whose weights decided an exposure. The phase may have no such period.
+func (j *Joiner) periodOf(exposure *scan.Row) int {
+	if exposure.Period != 0 {
+		return int(exposure.Period) - 1
 	}
-	return j.allocation.PeriodAt(r.Time)
+	return j.allocation.PeriodAt(exposure.Time)
 }
 
-// firstExposure returns the one that enrols the unit in the phase, or nil.
-func (j *Joiner) firstExposure() (first *scan.Row) {
-	exposures, periods := j.streams[scan.Exposures], j.allocation.Periods
-	for _, r := range exposures {
-		switch period := j.periodOf(r); {
-		case !j.inPhase(r):
-		case period >= max(1, len(periods)) && period < len(j.timeline.Periods): // its sender's clock is behind
-		case j.armOf(r) < 0:
-			j.faults.unknownVariants++
-		case period >= max(1, len(periods)), periods != nil && periods[period].Shares[j.armOf(r)] == 0:
-			j.faults.outsidePeriods++
-		case j.lacksCluster(r):
-			j.faults.withoutCluster++
-		case first == nil:
-			first = r
+// isExposed reports whether a unit had any exposure by the report's time, by its sender's clock or the service's.
+func (j *Joiner) isExposed(rows []scan.Row) bool {
+	for i := range rows {
+		if r := &rows[i]; r.Stream == scan.Exposures && min(r.Time, r.Received) < j.query.AsOf {
+			return true
 		}
 	}
-	if first == nil && len(exposures) > 0 && j.comesTooEarly(exposures[0]) {
-		j.faults.earlyUnits++
+	return false
+}
+
+// findEnrolment returns the exposure that enrols the unit in the phase, or nil if the unit is not in it.
+func (j *Joiner) findEnrolment() *scan.Row {
+	exposures := j.streams[scan.Exposures]
+	var first *scan.Row
+	for _, exposure := range exposures { // all of them, so that each fault is counted
+		if j.vetExposure(exposure) && first == nil {
+			first = exposure
+		}
 	}
-	if first == nil || j.turnedAway != 0 && len(between(j.streams[j.turnedAway], 0, first.Time)) > 0 {
+	if first == nil {
+		if len(exposures) > 0 && j.comesTooEarly(exposures[0]) {
+			j.faults.earlyUnits++
+		}
 		return nil
 	}
-	if j.faults.units++; j.bucket >= 0 && periods[j.periodOf(first)].Arm(j.bucket) != j.armOf(first) {
+	// A unit that first met a dropped arm is no fresh draw when its bucket is given to another arm.
+	if j.turnedAway != noStream && len(between(j.streams[j.turnedAway], 0, first.Time)) > 0 {
+		return nil
+	}
+	j.faults.units++
+	if j.bucket != noBucket && j.allocation.Periods[j.periodOf(first)].Arm(j.bucket) != j.armOf(first) {
 		j.faults.misplacedUnits++
 		return nil
 	}
 	return first
 }
 
-// isForeign reports whether a row names a variant that the unit should never have got.
-func (j *Joiner) isForeign(r *scan.Row) bool {
-	return r.Variant != j.first.Variant &&
-		(j.bucket < 0 || !slices.ContainsFunc(j.allocation.Periods, func(p plan.Period) bool { return p.Arm(j.bucket) == j.armOf(r) }))
-}
-
-func (j *Joiner) countCrossed() {
-	if slices.ContainsFunc(j.streams[scan.Exposures], func(r *scan.Row) bool { return j.armOf(r) >= 0 && j.isForeign(r) && j.inPhase(r) }) {
-		j.faults.crossedUnits++
+// vetExposure reports whether an exposure can enrol its unit. If it cannot, and that is a fault, the fault is counted.
+func (j *Joiner) vetExposure(exposure *scan.Row) bool {
+	if !j.inPhase(exposure) {
+		return false
 	}
+	periods := j.allocation.Periods // those that had begun by the report's time; nil while there is only the first
+	period := j.periodOf(exposure)
+	hasBegun := period < max(1, len(periods))
+	arm := j.armOf(exposure)
+	switch {
+	case !hasBegun && period < len(j.timeline.Periods):
+		// The period begins after the report's time, so the sender's clock is behind.
+	case arm == unknownArm:
+		j.faults.unknownVariants++
+	case !hasBegun || periods != nil && periods[period].Shares[arm] == 0:
+		j.faults.outsidePeriods++
+	case j.lacksCluster(exposure):
+		j.faults.withoutCluster++
+	default:
+		return true
+	}
+	return false
 }
 
-// inPhase believes an event that names this phase, even from a sender
-// that has not yet heard of a pause: the unit did get the variant.
+// inPhase reports whether an exposure or prediction belongs to the phase. It believes one that names this phase, even
+// from a sender that has not yet heard of a pause: the unit did get the variant.
 func (j *Joiner) inPhase(r *scan.Row) bool {
 	t := j.timeline
 	if r.Phase != 0 {
@@ -75,7 +97,43 @@ func (j *Joiner) inPhase(r *scan.Row) bool {
 	return t.From <= r.Time && r.Time < t.Until && !t.Paused.Hold(r.Time)
 }
 
-// comesTooEarly reports an exposure that can belong to no earlier phase.
-func (j *Joiner) comesTooEarly(r *scan.Row) bool {
-	return max(int(r.Phase), 1) == j.timeline.Phase.Phase && r.Time < j.timeline.From
+// comesTooEarly reports whether an exposure lies before the phase, although it can belong to no earlier one.
+func (j *Joiner) comesTooEarly(exposure *scan.Row) bool {
+	return max(int(exposure.Phase), 1) == j.timeline.Phase.Phase && exposure.Time < j.timeline.From
+}
+
+// isForeign reports whether a row names a variant that the unit should never have got. A change of weights may have
+// moved the unit's bucket to another variant, and that one is not foreign.
+func (j *Joiner) isForeign(r *scan.Row) bool {
+	if r.Variant == j.exposure.Variant {
+		return false
+	}
+	hadVariant := func(p plan.Period) bool { return p.Arm(j.bucket) == j.armOf(r) }
+	return j.bucket == noBucket || !slices.ContainsFunc(j.allocation.Periods, hadVariant)
+}
+
+func (j *Joiner) clusterOf(exposure *scan.Row) string { return j.extras[exposure.Extra].Cluster }
+
+func (j *Joiner) lacksCluster(exposure *scan.Row) bool {
+	return j.query.Clusters && j.clusterOf(exposure) == ""
+}
+
+// keepSoundExposures leaves only the exposures that could have enrolled the unit.
+func (j *Joiner) keepSoundExposures() {
+	j.streams[scan.Exposures] = slices.DeleteFunc(j.streams[scan.Exposures], func(r *scan.Row) bool {
+		return !j.inPhase(r) || j.armOf(r) == unknownArm || j.lacksCluster(r)
+	})
+}
+
+// exposureAt returns the unit's latest exposure by an instant. For want of one, it takes an exposure that a clock put
+// just after that instant. It may return nil.
+func (j *Joiner) exposureAt(at int64) *scan.Row {
+	exposures := j.streams[scan.Exposures]
+	if earlier := between(exposures, 0, at); len(earlier) > 0 {
+		return earlier[len(earlier)-1]
+	}
+	if exposures[0].Time <= at+plan.Skew {
+		return exposures[0]
+	}
+	return nil
 }

@@ -41,6 +41,9 @@ type gainLevel struct {
 	items int
 }
 
+// forget empties the window, before the labels of another unit take the place of those that it is over.
+func (w *gainWindow) forget() { w.labels = nil }
+
 // moveTo makes the window labels[from:to].
 func (w *gainWindow) moveTo(labels []*scan.Row, from, to int) {
 	if len(w.labels) == 0 || &w.labels[0] != &labels[0] || from < w.from || to < w.to {

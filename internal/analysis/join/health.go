@@ -13,8 +13,8 @@ import (
 
 // Checks returns the health of a phase's events. lost describes those that may be missing.
 func (f *Faults) Checks(phase *plan.Phase, answers plan.Answers, lost []report.Loss) []report.Check {
-	checks := append(f.designChecks(phase), f.strayEvents())
-	if phase.Allocation.Bucket(0) >= 0 {
+	checks := append(f.design.checks(f, phase), f.strayEvents())
+	if phase.Allocation.Bucket(0) != noBucket {
 		checks = append(checks, report.Counted("wrong_bucket", f.misplacedUnits, f.units, "Every unit entered the variant that its bucket had.", fmt.Sprintf(
 			"%s of %s units entered a variant that their bucket did not have, and are left out. Log the period of the decision with each exposure. If something else assigns the units, record its changes of weights with a past at.",
 			report.Count(f.misplacedUnits), report.Count(f.units))))
@@ -34,25 +34,21 @@ func (f *Faults) Checks(phase *plan.Phase, answers plan.Answers, lost []report.L
 		lostEvents(lost), configChanged(phase))
 }
 
-// designChecks are on whether units were served as they were drawn.
-func (f *Faults) designChecks(phase *plan.Phase) []report.Check {
-	crossed := report.Counted("multiple_exposures", f.crossedUnits, f.units, "No unit saw two variants.", fmt.Sprintf(
-		"%s of %s units were exposed to more than one variant; they stay in their first. Probably the variant is chosen or cached outside Evenhand, or ids are reused. Log the variant from the decision.",
-		report.Count(f.crossedUnits), report.Count(f.units)))
-	wrongModel := report.Counted("wrong_model", f.wrongModel, f.served, "Every prediction came from its unit's own variant.", fmt.Sprintf(
-		"%s of %s served predictions came from another variant's model and are left out. Probably a fallback or a cache serves the wrong model. Mend it, or mark such answers with fallback: true, and unserved scores with shadow: true.",
-		report.Count(f.wrongModel), report.Count(f.served)))
-	switch phase.Design {
-	case plan.Interleaved:
-		return f.draftChecks(phase)
-	case plan.Clustered:
-		return append(f.clusterChecks(phase), crossed, wrongModel)
-	case plan.Switchback:
-		return append(f.clusterChecks(phase), wrongModel, report.Counted("kept_decisions", f.keptDecisions, f.served, "Every prediction has an exposure in its own block.", fmt.Sprintf(
-			"%s of %s predictions have no exposure in their own block, and are left out. Probably a decision is kept past its block; ask for one with each request.",
-			report.Count(f.keptDecisions), report.Count(f.served))))
-	}
-	return []report.Check{crossed, wrongModel}
+func (f *Faults) multipleExposures() report.Check {
+	return report.Counted("multiple_exposures", f.crossedUnits, f.units,
+		"No unit saw two variants.",
+		fmt.Sprintf("%s of %s units were exposed to more than one variant; they stay in their first. Probably the "+
+			"variant is chosen or cached outside Evenhand, or ids are reused. Log the variant from the decision.",
+			report.Count(f.crossedUnits), report.Count(f.units)))
+}
+
+func (f *Faults) wrongModelCheck() report.Check {
+	return report.Counted("wrong_model", f.wrongModel, f.served,
+		"Every prediction came from its unit's own variant.",
+		fmt.Sprintf("%s of %s served predictions came from another variant's model and are left out. Probably a "+
+			"fallback or a cache serves the wrong model. Mend it, or mark such answers with fallback: true, and "+
+			"unserved scores with shadow: true.",
+			report.Count(f.wrongModel), report.Count(f.served)))
 }
 
 func (f *Faults) strayEvents() report.Check {

@@ -14,7 +14,7 @@ import (
 // input counts what a metric was given, where that could make it measure something else than is meant.
 type input struct {
 	metric string
-	source source
+	tally  tally
 	// dividing names a ratio of which this count is the denominator.
 	dividing string
 
@@ -33,8 +33,9 @@ func (j *Joiner) newInputs() (inputs []input) {
 		if in.dividing == "" && m.Where == "" {
 			continue
 		}
-		if in.source = j.source(m); in.source.where != nil {
-			for _, at := range in.source.where.places {
+		in.tally = j.newTally(m)
+		if in.tally.where != nil {
+			for _, at := range in.tally.where.places {
 				in.unseen = append(in.unseen, j.query.OfOutcomes[at])
 			}
 		}
@@ -55,12 +56,12 @@ func (j *Joiner) countInputs(since int64) {
 	}
 	for i := range j.faults.inputs {
 		in := &j.faults.inputs[i]
-		for _, r := range between(j.streams[in.source.stream], since, plan.Forever) {
+		for _, r := range between(j.streams[in.tally.stream], since, plan.Forever) {
 			in.events++
 			in.unseen = slices.DeleteFunc(in.unseen, func(name string) bool {
 				return j.extras[r.Extra].Attributes[slices.Index(j.query.OfOutcomes, name)] != ""
 			})
-			if !j.passes(in.source.where, r) {
+			if !j.passes(in.tally.where, r) {
 				continue
 			}
 			if in.passed++; r.Value == 0 {
@@ -82,7 +83,7 @@ func (f *Faults) inputChecks() (checks []report.Check) {
 	var filters, counts []string
 	for _, in := range f.inputs {
 		switch {
-		case in.source.where == nil || in.events == 0:
+		case in.tally.where == nil || in.events == 0:
 		case len(in.unseen) > 0:
 			filters = append(filters, fmt.Sprintf("%s filters on %s, which none of its %s events has.", in.metric, strings.Join(in.unseen, " and "), report.Count(in.events)))
 		case in.passed == 0 && in.events >= enoughToJudge:
@@ -92,7 +93,7 @@ func (f *Faults) inputChecks() (checks []report.Check) {
 			counts = append(counts, fmt.Sprintf("%s divides by the count %s, which skips %s of value 0.", in.dividing, in.metric, report.Plural(in.zeros, "event")))
 		}
 	}
-	if slices.ContainsFunc(f.inputs, func(in input) bool { return in.source.where != nil }) {
+	if slices.ContainsFunc(f.inputs, func(in input) bool { return in.tally.where != nil }) {
 		checks = append(checks, report.Counted("empty_filter", len(filters), 0, "Events have the attributes that metrics filter on.",
 			strings.Join(filters, " ")+` Check the spelling and the type: "1" and "true" in quotes are text.`))
 	}

@@ -1,4 +1,3 @@
-// Package join applies the rules of who and what counts to one unit's events. It needs no database.
 package join
 
 import (
@@ -11,85 +10,132 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/events/scan"
 )
 
-// Joiner turns each unit's events into what counts of it. It is for one goroutine.
+// Joiner turns each unit's events into what counts of that unit. It is for one goroutine.
 type Joiner struct {
+	rules
+	current
+
+	// counted has the faults of all units so far. faults points to it, except while a unit is measured once more.
+	counted Faults
+	faults  *Faults
+}
+
+// rules is what New works out from the phase. It is the same for every unit.
+type rules struct {
 	phase      *plan.Phase
 	timeline   *plan.Timeline
 	allocation *plan.Allocation
+	strategy   strategy
 	query      scan.Query
-	delay      int64
-	model      *modelRules
-	metrics    []metricRules
-	// draft is nil outside an interleaving.
-	draft *draftRules
-	// windowed tells, by stream, whether a window is in use on it.
+	// model is nil for an experiment without one.
+	model   *modelRules
+	metrics []metricRules
+	// outcomeDelay is how long after the end of a window its outcomes may still be on their way.
+	outcomeDelay int64
+	// windowed tells, by stream, whether any metric reads the stream within a window.
 	windowed []bool
-	// turnedAway is the stream of event.TurnedAway, or 0 where that does not matter.
+	// turnedAway is the stream of event.TurnedAway, or noStream where that does not matter.
 	turnedAway int
-	// faults counts each unit once. Those of its further cohorts go to unheeded.
-	faults, unheeded Faults
-
-	// The rest is scratch space for the unit at hand.
-	first *scan.Row
-	// bucket is as Allocation.Bucket gives it, and asOf is where streams end.
-	bucket   int
-	asOf     int64
-	extras   []scan.Extra
-	streams  [][]*scan.Row
-	seen     index
-	unit     plan.Unit
-	service  plan.Service
-	segments []string
-	// predictions has the one that gives each of unit.Requests its time and subject.
-	predictions []*scan.Row
-	// firstServed has the first served prediction of each request, and requests finds its place there.
-	firstServed []*scan.Row
-	requests    index
-	// visits and the end of the block at hand are a switchback's.
-	visits   visits
-	blockEnd int64
+	// distinguishing has the flags in which two events with one key must also agree, to be repeats of each other.
+	distinguishing event.Flags
 }
+
+// noStream stands for the stream of an outcome that is not read. No outcome has this number.
+const noStream = 0
+
+// current is the unit at hand. Its slices are reused for the next unit.
+type current struct {
+	// streams has the unit's rows by stream, each in time order. A row's Extra is a place in extras.
+	streams [][]*scan.Row
+	extras  []scan.Extra
+	// exposure is the row that enrolled the unit.
+	exposure *scan.Row
+	// bucket is the unit's variant bucket, or noBucket where buckets say nothing of its variant.
+	bucket int
+	// service says when the unit was served its variant.
+	service plan.Service
+	frame   frame
+
+	// unit is the result.
+	unit plan.Unit
+	// predictions follows unit.Requests, with the row that gives each request its time and subject.
+	predictions []*scan.Row
+	// firstServed has the first served prediction of each request id, and servedAt finds an id's place there.
+	firstServed []*scan.Row
+	servedAt    index
+
+	// seen and segments are scratch space.
+	seen     index
+	segments []string
+}
+
+// noBucket is what plan.Allocation.Bucket returns where a unit's variant does not follow from its bucket.
+const noBucket = -1
 
 // New prepares to join the events of a phase, from before its as-of time.
 func New(phase *plan.Phase) *Joiner {
-	e, timeline := phase.Experiment, &phase.Timeline
-	j := &Joiner{
-		phase: phase, timeline: timeline, allocation: &phase.Allocation, delay: int64(e.OutcomeDelay), windowed: make([]bool, scan.FirstOutcome),
-		query: scan.Query{
-			Experiment: e.Key, Segments: e.Segments, Excluded: slices.Sorted(maps.Keys(e.Overrides)),
-			Phase: timeline.Phase.Phase, From: timeline.From, Until: timeline.Until, AsOf: timeline.AsOf, Periods: len(timeline.Periods) > 0,
-		},
-	}
-	for _, v := range timeline.Variants {
-		j.query.Variants = append(j.query.Variants, v.Key)
-	}
+	e := phase.Experiment
+	j := &Joiner{rules: rules{
+		phase:        phase,
+		timeline:     &phase.Timeline,
+		allocation:   &phase.Allocation,
+		query:        newQuery(phase),
+		outcomeDelay: int64(e.OutcomeDelay),
+		windowed:     make([]bool, scan.FirstOutcome),
+	}}
+	// Each of these adds to the query what it has to read.
 	if e.Model != nil {
 		j.model = j.newModelRules(e.Model)
 	}
-	if j.query.Clusters = phase.Design.HasClusters() && e.Design.By != ""; phase.Design == plan.Interleaved {
-		j.draft = j.newDraftRules(e.Design)
-	} else {
-		for _, m := range phase.Metrics() {
-			j.metrics = append(j.metrics, j.newMetricRules(m))
+	j.strategy = strategies[phase.Design](j)
+	for _, planned := range phase.Metrics() {
+		if m, found := e.BusinessMetric(planned.Name); found { // a design's own metric is its strategy's to measure
+			j.metrics = append(j.metrics, j.newMetricRules(m, planned.Span))
 		}
 	}
-	if plan.ReopensBuckets(timeline.Phase) {
-		j.turnedAway = j.stream(event.TurnedAway(e.Key, timeline.Phase.Phase), 0)
+	if plan.ReopensBuckets(phase.Timeline.Phase) {
+		j.turnedAway = j.streamOf(event.TurnedAway(e.Key, phase.Timeline.Phase.Phase), 0)
 	}
-	j.faults.labels, j.unheeded.labels = make([]labelCounts, len(timeline.Variants)), make([]labelCounts, len(timeline.Variants))
+
 	j.streams = make([][]*scan.Row, scan.FirstOutcome+len(j.query.Outcomes))
-	j.faults.inputs, j.faults.claimed = j.newInputs(), make([]int, len(j.streams))
 	j.unit.Values = make([]plan.Value, len(phase.Metrics()))
+	j.counted.labels = make([]labelCounts, len(phase.Timeline.Variants))
+	j.counted.claimed = make([]int, len(j.streams))
+	j.counted.inputs = j.newInputs()
+	j.counted.design = j.strategy.counts()
+	j.faults = &j.counted
 	return j
 }
 
-// stream returns the stream that will carry an outcome.
-func (j *Joiner) stream(outcome string, window experiments.Duration) int {
+// newQuery asks for a phase's exposures and predictions, and as yet for no outcome.
+func newQuery(phase *plan.Phase) scan.Query {
+	e, timeline := phase.Experiment, &phase.Timeline
+	q := scan.Query{
+		Experiment: e.Key,
+		Segments:   e.Segments,
+		Excluded:   slices.Sorted(maps.Keys(e.Overrides)),
+		Phase:      timeline.Phase.Phase,
+		From:       timeline.From,
+		Until:      timeline.Until,
+		AsOf:       timeline.AsOf,
+		Periods:    len(timeline.Periods) > 0,
+	}
+	for _, v := range timeline.Variants {
+		q.Variants = append(q.Variants, v.Key)
+	}
+	return q
+}
+
+// streamOf adds an outcome to the query, unless it is there, and returns the stream that will carry it.
+func (j *Joiner) streamOf(outcome string, window experiments.Duration) int {
 	if !slices.Contains(j.query.Outcomes, outcome) {
-		j.query.Outcomes, j.windowed = append(j.query.Outcomes, outcome), append(j.windowed, false)
+		j.query.Outcomes = append(j.query.Outcomes, outcome)
+		j.windowed = append(j.windowed, false)
 	}
 	stream := scan.FirstOutcome + slices.Index(j.query.Outcomes, outcome)
-	j.windowed[stream] = j.windowed[stream] || window > 0
+	if window > 0 {
+		j.windowed[stream] = true
+	}
 	return stream
 }
 
@@ -97,88 +143,47 @@ func (j *Joiner) stream(outcome string, window experiments.Duration) int {
 func (j *Joiner) Query() scan.Query { return j.query }
 
 // Faults counts what has been left out or found amiss so far.
-func (j *Joiner) Faults() Faults { return j.faults }
+func (j *Joiner) Faults() Faults { return j.counted }
 
-// Join returns what counts of a unit, which is valid until the next call, or nil if it is not in the phase.
-func (j *Joiner) Join(events scan.Unit) *plan.Unit {
-	if !slices.ContainsFunc(events.Rows, func(r scan.Row) bool { return r.Stream == scan.Exposures && min(r.Time, r.Received) < j.query.AsOf }) {
-		return nil // nor do its faults count
+// Join calls use with what counts of a unit. That is usually once, and never for a unit that is not in the phase.
+// It is several times where the design's strategy measures the unit several times. The plan.Unit is valid until use
+// returns.
+func (j *Joiner) Join(events scan.Unit, use func(*plan.Unit)) {
+	if !j.isExposed(events.Rows) {
+		return // a scan may bring the rows of other units, whose faults are not this experiment's
 	}
-	j.extras, j.bucket, j.asOf = events.Extras, j.allocation.Bucket(events.Hash), j.query.AsOf
-	j.split(events.Rows)
-	if j.first = j.firstExposure(); j.first == nil {
-		return nil
+	j.extras = events.Extras
+	j.bucket = j.allocation.Bucket(events.Hash)
+	j.sortIntoStreams(events.Rows)
+	j.exposure = j.findEnrolment()
+	if j.exposure == nil {
+		return
 	}
-	u := &j.unit
-	u.ID, u.Period, u.Day = events.Hash, j.periodOf(j.first), j.timeline.Day(j.first.Time)
-	drawn := events.Hash
-	if j.phase.Design == plan.Clustered {
-		j.keepToCluster()
-		drawn = u.Cluster.Hash()
-	}
-	j.phase.Serve(&j.service, drawn, j.first.Time)
-	if u.Linked = len(j.streams[scan.Aliases]) > 0; j.phase.Design == plan.Switchback {
-		j.countOutcomes()
-		j.divideVisits()
-		return j.nextVisit()
-	}
+	j.frame = frame{asOf: j.query.AsOf, historyUntil: j.exposure.Time - plan.Skew}
+	j.unit.ID = events.Hash
+	j.unit.Period = j.periodOf(j.exposure)
+	j.unit.Day = j.timeline.Day(j.exposure.Time)
+	j.unit.Linked = len(j.streams[scan.Aliases]) > 0
+	j.strategy.join(j, use)
+}
+
+// measure fills in the unit's segments, requests and business metrics, from the streams and the frame as they stand.
+func (j *Joiner) measure() {
 	if len(j.query.Segments) > 0 {
-		u.Segments = j.segmentsOf(j.first)
+		j.unit.Segments = j.segmentsOf(j.exposure)
 	}
-	if j.joinAs(j.armOf(j.first)); !u.LeftOut {
-		j.countCrossed()
-		j.countOutcomes()
-	}
-	return u
-}
-
-func (j *Joiner) countOutcomes() {
-	j.countLate(j.first.Time - plan.Skew)
-	j.countEarly(j.first)
-	j.countInputs(j.first.Time - plan.Skew)
-}
-
-// Again returns the unit at hand as the next further cohort of the control has it, or in its next block of a switchback. It is nil when there is none.
-func (j *Joiner) Again() *plan.Unit {
-	if j.phase.Design == plan.Switchback {
-		return j.nextVisit()
-	}
-	next := max(j.unit.Arm+1, len(j.timeline.Variants))
-	if j.armOf(j.first) != 0 || next >= len(j.allocation.Cohorts) {
-		return nil
-	}
-	j.faults, j.unheeded = j.unheeded, j.faults
-	j.joinAs(next)
-	j.faults, j.unheeded = j.unheeded, j.faults
-	return &j.unit
-}
-
-// joinAs measures the unit at hand for a cohort, which must end no later than the one before.
-func (j *Joiner) joinAs(cohort int) {
-	u, measured := &j.unit, cohort >= len(j.timeline.Variants) && !j.unit.LeftOut
-	if u.Arm = cohort; j.allocation.Cohorts != nil {
-		c := &j.allocation.Cohorts[cohort]
-		u.Weight = c.Weight(u.Period, j.bucket)
-		if u.LeftOut = u.Weight == 0 || j.first.Time >= c.Until; u.LeftOut || measured && c.Until == j.asOf {
-			return
-		}
-		j.endStreams(c.Until)
-	}
-	j.gatherRequests(j.first)
+	j.gatherRequests()
 	if j.model != nil {
-		j.label()
+		j.labelRequests()
 		j.countUnlabelled()
 	}
-	if j.draft != nil {
-		j.credit(&u.Values[0])
-	}
 	for i := range j.metrics {
-		j.measure(&j.metrics[i], j.first.Time, &u.Values[i])
+		j.measureMetric(&j.metrics[i], &j.unit.Values[i])
 	}
 }
 
-// Exposure returns the row that enrolled the unit at hand.
-func (j *Joiner) Exposure() *scan.Row { return j.first }
+// Exposure returns the row that enrolled the unit which Join is giving to its caller.
+func (j *Joiner) Exposure() *scan.Row { return j.exposure }
 
-// Prediction returns the row behind one of its Requests.
+// Prediction returns the row behind one of that unit's Requests.
 func (j *Joiner) Prediction(request int) *scan.Row { return j.predictions[request] }

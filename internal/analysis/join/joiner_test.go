@@ -2,6 +2,7 @@ package join
 
 import (
 	"math/rand/v2"
+	"reflect"
 	"testing"
 	"time"
 
@@ -37,10 +38,11 @@ func outcome(at float64, request uint64, value float64) scan.Row {
 }
 
 // join shuffles the rows and repeats each, which must change nothing.
-func (j *Joiner) join(rows ...scan.Row) *plan.Unit {
+func (j *Joiner) join(rows ...scan.Row) (joined *plan.Unit) {
 	rows = append(rows, rows...)
 	rand.New(rand.NewPCG(1, 1)).Shuffle(len(rows), func(a, b int) { rows[a], rows[b] = rows[b], rows[a] })
-	return j.Join(scan.Unit{Rows: rows, Extras: []scan.Extra{{}}})
+	j.Join(scan.Unit{Rows: rows, Extras: []scan.Extra{{}}}, func(u *plan.Unit) { joined = u })
+	return joined
 }
 
 func TestAUnitIsInTheArmOfItsFirstExposureInThePhase(t *testing.T) {
@@ -56,7 +58,10 @@ func TestAUnitIsInTheArmOfItsFirstExposureInThePhase(t *testing.T) {
 	named := exposure(1, 15)
 	named.Phase = 1
 	require.NotNil(t, j.join(named), "its sender had not heard of the pause")
-	require.Equal(t, Faults{units: 2, crossedUnits: 1, earlyUnits: 1, unknownVariants: 1, labels: make([]labelCounts, 2), claimed: make([]int, scan.FirstOutcome)}, j.Faults())
+	require.Equal(t, Faults{
+		units: 2, crossedUnits: 1, earlyUnits: 1, unknownVariants: 1,
+		labels: make([]labelCounts, 2), claimed: make([]int, scan.FirstOutcome), design: splitCounts{},
+	}, j.Faults())
 }
 
 func TestOutcomesCountWithinTheirWindowsAndSpans(t *testing.T) {
@@ -69,8 +74,10 @@ func TestOutcomesCountWithinTheirWindowsAndSpans(t *testing.T) {
 		u.Values[i].Sample = plan.Sample{}
 	}
 	require.Equal(t, []plan.Value{
-		{Counts: true, Y: 7, X: 100, Before: 100, BeforeAmong: 1}, {Counts: true, Y: 2}, {Counts: true, Y: 2, X: 2},
-		{Counts: true, Y: 5, X: 100, Before: 100, BeforeAmong: 1, DaysServed: 14.0 / 24},
+		{Counts: true, Y: 7, X: 100, PreSum: 100, PreCount: 1},
+		{Counts: true, Y: 2},
+		{Counts: true, Y: 2, X: 2},
+		{Counts: true, Y: 5, X: 100, PreSum: 100, PreCount: 1, DaysServed: 14.0 / 24},
 	}, u.Values)
 	require.True(t, j.join(exposure(1, 74)).Values[0].Counts)
 	require.False(t, j.join(exposure(1, 74.1)).Values[0].Counts)
@@ -87,12 +94,52 @@ func TestPredictionsAreServedShadowedPendingOrLeftOut(t *testing.T) {
 		{Served: true, Late: true, State: plan.Labelled, Day: 1, Outputs: []plan.Output{{Score: 0.1}}},
 		{Served: true, State: plan.Pending, Day: 4, Outputs: []plan.Output{{Score: 0.1}}},
 	}, u.Requests)
-	require.Equal(t, Faults{units: 1, earlyPredictions: 1, served: 4, wrongModel: 1, labels: []labelCounts{{inWindow: 1, late: 1}, {}}, claimed: []int{scan.FirstOutcome: 3}}, j.Faults())
+	require.Equal(t, Faults{
+		units: 1, earlyPredictions: 1, served: 4, wrongModel: 1,
+		labels: []labelCounts{{inWindow: 1, late: 1}, {}}, claimed: []int{scan.FirstOutcome: 3}, design: splitCounts{},
+	}, j.Faults())
+}
+
+// requireEveryFieldSet makes the test below fail when a count is added and the test does not know of it.
+func requireEveryFieldSet(t *testing.T, counts any) {
+	for field, value := range reflect.Indirect(reflect.ValueOf(counts)).Fields() {
+		require.False(t, value.IsZero(), field.Name)
+	}
 }
 
 func TestMergingLosesNoCount(t *testing.T) {
-	all := Faults{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 18, 19, 27, 28, 29, 42, draftCounts{30, 31, 32, 33, 43, [2]int{34, 35}, [2]float64{36, 37}, 38, 39, 40, 41}, []labelCounts{{16, 17, 25, 26}}, []int{20}, 21, []input{{events: 22, passed: 23, zeros: 24, unseen: []string{"a"}}}}
-	merged := Faults{labels: make([]labelCounts, 1), claimed: make([]int, 1), inputs: []input{{unseen: []string{"a", "b"}}}}
+	all := Faults{
+		units: 1, crossedUnits: 2, misplacedUnits: 3, earlyUnits: 4,
+		unknownVariants: 5, outsidePeriods: 6, withoutCluster: 7,
+		served: 8, wrongModel: 9, earlyPredictions: 10, unfitPredictions: 11, unfitLabels: 12,
+		lateOutcomes: 13, longestDelay: 14, earlyOutcomes: 15, future: 16, furthestAhead: 17,
+		differingRepeats: 18, linkedOutcomes: 19,
+		labels:  []labelCounts{{inWindow: 20, late: 21, leftLate: 22, leftCensored: 23}},
+		claimed: []int{24},
+		inputs:  []input{{events: 25, passed: 26, zeros: 27, unseen: []string{"a"}}},
+		design:  &clusterCounts{movedUnits: 28},
+	}
+	merged := Faults{
+		labels:  make([]labelCounts, 1),
+		claimed: make([]int, 1),
+		inputs:  []input{{unseen: []string{"a", "b"}}},
+		design:  new(clusterCounts),
+	}
+	requireEveryFieldSet(t, all)
 	merged.Merge(all)
 	require.Equal(t, all, merged)
+
+	for merged, all := range map[designCounts]designCounts{
+		new(clusterCounts):    &clusterCounts{movedUnits: 1},
+		new(switchbackCounts): &switchbackCounts{keptDecisions: 1, unmatchedRequests: 2},
+		new(interleavingCounts): &interleavingCounts{
+			counted: 1, pending: 2, unfit: 3, fallbacks: 4, reused: 5,
+			wentFirst: [2]int{6, 7}, credit: [2]float64{8, 9},
+			outcomes: 10, unplaced: 11, unshown: 12, negative: 13,
+		},
+	} {
+		requireEveryFieldSet(t, all)
+		merged.merge(all)
+		require.Equal(t, all, merged)
+	}
 }

@@ -58,7 +58,7 @@ func TestLabelsAreThoseThatAPlainScanFinds(t *testing.T) {
 		j := labelling(map[bool]experiments.Task{true: experiments.Ranking, false: experiments.Binary}[ranking], label)
 		for range 2 { // scratch space is reused
 			rows, extras := busyUnit(random, 1+random.IntN(60), 1+random.Uint64N(3), 12, ranking)
-			j.Join(scan.Unit{Rows: rows, Extras: extras})
+			j.Join(scan.Unit{Rows: rows, Extras: extras}, func(*plan.Unit) {})
 			for i, prediction := range j.predictions {
 				truths := map[uint64]float64{}
 				for _, l := range j.streams[scan.FirstOutcome] {
@@ -99,7 +99,7 @@ func BenchmarkOneBusyUnit(b *testing.B) {
 				b.Run(fmt.Sprintf("%s/%s/%d", task, by, count), func(b *testing.B) {
 					rows, extras := busyUnit(rand.New(rand.NewPCG(1, 0)), count, 1, uint64(count), task == experiments.Ranking)
 					for b.Loop() {
-						labelling(task, experiments.Label{By: by}).Join(scan.Unit{Rows: rows, Extras: extras})
+						labelling(task, experiments.Label{By: by}).Join(scan.Unit{Rows: rows, Extras: extras}, func(*plan.Unit) {})
 					}
 				})
 			}

@@ -10,238 +10,195 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/events/scan"
 )
 
-// metricRules say how one business metric is read from a unit's events.
-type metricRules struct {
-	span plan.Span
-	// window is the longest of its sources.
-	window int64
-	y      source
-	// x is a ratio's denominator.
-	x *source
-	// history is the length of the CUPED period.
-	history int64
-	// given is the stream of a funnel's first step, or 0.
-	given int
-	// judge is the stream of a judge's values, or 0.
-	judge int
-}
-
-// source is a sum, count, conversion or list of one stream's events.
-type source struct {
-	kind   experiments.Kind
-	stream int
-	// Its window opens so long after the exposure or the prediction.
-	after, window int64
-	// knownUntil is that of its metric.
-	knownUntil int64
-	byRequest  bool
-	where      *filter
-}
-
-func (j *Joiner) newMetricRules(planned plan.Metric) metricRules {
-	d := j.phase.Experiment.Definition
-	m, _ := plan.BusinessMetric(d, planned.Name)
-	rules := metricRules{span: planned.Span, window: int64(plan.Window(d, m.Name)), history: int64(m.CUPED)}
-	if m.Kind != experiments.Ratio {
-		rules.y = j.source(m)
-		if rules.y.knownUntil = j.phase.KnownUntil(m.Name); m.Given != "" {
-			rules.given = j.stream(m.Given, m.Window)
-		}
-		if m.Judge != "" {
-			rules.judge = j.stream(m.Judge, 0)
-		}
-		return rules
-	}
-	operand := func(name string) (s source) {
-		if m, found := plan.BusinessMetric(d, name); found {
-			s = j.source(m)
-		}
-		return s
-	}
-	y, x := operand(m.Numerator), operand(m.Denominator)
-	// Requests are counted over the same span as the outcomes that they are set against.
-	if m.Numerator == experiments.Requests {
-		y = source{stream: scan.Predictions, after: x.after, window: x.window, byRequest: x.byRequest}
-	}
-	if m.Denominator == experiments.Requests {
-		x = source{stream: scan.Predictions, after: y.after, window: y.window, byRequest: y.byRequest}
-	}
-	y.knownUntil = j.phase.KnownUntil(m.Name)
-	rules.y, rules.x, x.knownUntil = y, &x, y.knownUntil
-	return rules
-}
-
-func (j *Joiner) source(m experiments.Metric) source {
-	return source{
-		kind: m.Kind, stream: j.stream(m.Outcome, m.Window), after: int64(m.After), window: int64(m.Window), byRequest: m.By == experiments.ByRequest, where: j.newFilter(m.Where),
-	}
-}
-
-func (j *Joiner) measure(m *metricRules, exposed int64, v *plan.Value) {
-	*v = plan.Value{Counts: j.closed(exposed, m.window, m.y.knownUntil), Rows: v.Rows[:0]}
-	if !v.Counts {
+// measureMetric works out the unit's part in one business metric.
+func (j *Joiner) measureMetric(m *metricRules, v *plan.Value) {
+	*v = plan.Value{Rows: v.Rows[:0]}
+	if !j.closed(j.exposure.Time, m.window, m.numerator.knownUntil) {
 		return
 	}
-	if m.judge != 0 {
-		j.rate(m, v)
-		return
-	}
-	var step *scan.Row
-	if m.given != 0 {
-		if step = j.firstStep(m, exposed); step == nil {
-			v.Counts, v.Stopped = false, true
+	var firstStep *scan.Row
+	if m.givenStream != noStream {
+		firstStep = j.findFirstStep(m)
+		if firstStep == nil {
+			v.Stopped = true
 			return
 		}
 	}
-	v.Y = j.total(&m.y, m.span, exposed, step, v)
-	if m.x != nil {
-		v.X = j.total(m.x, m.span, exposed, nil, v)
+	v.Counts = true
+	if m.judgeStream != noStream {
+		j.rateRequests(m, v)
+		return
 	}
-	if opens := exposed + m.y.after; m.span != plan.AllTime {
-		v.DaysServed = j.service.Days(m.span, plan.TimeRange{From: opens, Until: min(windowEnd(opens, m.y.window, plan.Forever), j.asOf)})
+	v.Y = j.total(&m.numerator, m.span, firstStep, v)
+	if m.denominator != nil {
+		v.X = j.total(m.denominator, m.span, nil, v)
+	}
+	if m.span != plan.AllTime {
+		opens := j.exposure.Time + m.numerator.after
+		closes := min(windowEnd(opens, m.numerator.window, plan.Forever), j.frame.asOf)
+		v.DaysServed = j.service.Days(m.span, plan.TimeRange{From: opens, Until: closes})
 	}
 	if m.history > 0 {
-		j.addHistory(m, exposed, v)
+		j.addHistory(m, v)
 	}
 }
 
-func (j *Joiner) addHistory(m *metricRules, exposed int64, v *plan.Value) {
-	before := exposed - plan.Skew
-	if j.phase.Design == plan.Clustered { // its market has had the variant since the start
-		before = min(before, j.timeline.From)
-	}
-	earlier := func(s *source) (total float64) {
-		for _, r := range between(j.streams[s.stream], before-m.history, before-1) {
-			// A treatment may cause a link, and a history that came with it would pass for a difference between the arms.
-			if j.extras[r.Extra].LinkedAt < before && j.passes(s.where, r) {
-				total = j.add(s, total, r, v)
-			}
-		}
-		return total
-	}
-	switch own := len(v.Rows); {
-	case m.x != nil:
-		v.Before, v.BeforeAmong = earlier(&m.y), earlier(m.x)
-	case m.y.kind == experiments.Mean:
-		earlier(&m.y)
-		v.Before, v.BeforeAmong = plan.Weighed(v.Rows[own:])
-		v.Rows = v.Rows[:own]
-	default:
-		v.X = earlier(&m.y)
-		v.Before, v.BeforeAmong = v.X, 1
-	}
-}
-
-// unitWindow returns the first and last time of a source that is taken by unit.
-func (j *Joiner) unitWindow(s *source, exposed int64) (opens, closes int64) {
-	if j.blockEnd != 0 { // the block's rows have been picked
+// unitWindow returns the first and last time of a tally that is taken by unit. With no window, it ends with the phase.
+func (j *Joiner) unitWindow(t *tally) (opens, closes int64) {
+	if j.frame.outcomesPicked {
 		return math.MinInt64, plan.Forever
 	}
-	if opens = exposed + s.after; s.after == 0 {
-		opens -= plan.Skew
+	opens = j.exposure.Time + t.after
+	closes = windowEnd(opens, t.window, j.timeline.Until-1)
+	if t.after == 0 {
+		opens -= plan.Skew // the outcome's sender may have a slower clock than the exposure's
 	}
-	return opens, windowEnd(exposed+s.after, s.window, j.timeline.Until-1)
+	return opens, closes
 }
 
-// firstStep returns the first that happened between the exposure and the close of the window, or nil.
-func (j *Joiner) firstStep(m *metricRules, exposed int64) *scan.Row {
-	_, closes := j.unitWindow(&m.y, exposed)
-	for _, r := range between(j.streams[m.given], exposed-plan.Skew, closes) {
-		if r.Value != 0 && j.service.Covers(m.span, r.Time) {
-			return r
+// findFirstStep returns a funnel's first step between the exposure and the close of the window, or nil.
+func (j *Joiner) findFirstStep(m *metricRules) *scan.Row {
+	_, closes := j.unitWindow(&m.numerator)
+	for _, step := range between(j.streams[m.givenStream], j.exposure.Time-plan.Skew, closes) {
+		if step.Value != 0 && j.service.Covers(m.span, step.Time) {
+			return step
 		}
 	}
 	return nil
 }
 
-// total takes the events from a funnel's first step on, unless that is nil.
-func (j *Joiner) total(s *source, over plan.Span, exposed int64, step *scan.Row, v *plan.Value) (total float64) {
-	rows := j.streams[s.stream]
-	if s.stream == scan.Predictions {
+// total adds up a tally. If firstStep is not nil, only the events from that step on count.
+func (j *Joiner) total(t *tally, span plan.Span, firstStep *scan.Row, v *plan.Value) float64 {
+	rows := j.streams[t.stream]
+	if t.countsRequests() {
 		rows = j.firstServed
 	}
-	if !s.byRequest {
-		opens, closes := j.unitWindow(s, exposed)
-		if step != nil {
-			opens = max(opens, step.Time)
-		}
-		for _, r := range between(rows, opens, closes) {
-			if r != step && j.service.Covers(over, r.Time) && j.passes(s.where, r) && (j.blockEnd == 0 || j.inWindowOfRequest(s, r)) {
-				total = j.add(s, total, r, v)
-			}
-		}
-		return total
+	if t.byRequest {
+		return j.totalByRequest(t, rows, v)
 	}
+	opens, closes := j.unitWindow(t)
+	if firstStep != nil {
+		opens = max(opens, firstStep.Time)
+	}
+	total := 0.0
+	for _, r := range between(rows, opens, closes) {
+		if r == firstStep || !j.service.Covers(span, r.Time) || !j.passes(t.where, r) {
+			continue
+		}
+		if j.frame.outcomesPicked && j.missesWindowOfRequest(t, r) {
+			continue
+		}
+		total = j.add(t, total, r, v)
+	}
+	return total
+}
+
+// missesWindowOfRequest reports whether an outcome names a served request, and lies outside that request's window.
+func (j *Joiner) missesWindowOfRequest(t *tally, outcome *scan.Row) bool {
+	at, found := j.servedAt.get(outcome.Request)
+	return found && outcome.Request != 0 && !t.inWindowOf(j.firstServed[at], outcome)
+}
+
+// totalByRequest adds up the rows of those requests whose windows have closed.
+func (j *Joiner) totalByRequest(t *tally, rows []*scan.Row, v *plan.Value) (total float64) {
 	for _, r := range rows {
 		prediction := r
-		if s.stream != scan.Predictions {
-			at, found := j.requests.get(r.Request)
-			if !found || !s.holds(r, j.firstServed[at]) || !j.passes(s.where, r) {
+		if !t.countsRequests() {
+			at, found := j.servedAt.get(r.Request)
+			if !found || !t.inWindowOf(j.firstServed[at], r) || !j.passes(t.where, r) {
 				continue
 			}
 			prediction = j.firstServed[at]
 		}
-		if j.closed(prediction.Time, s.after+s.window, s.knownUntil) {
-			total = j.add(s, total, r, v)
+		if j.closed(prediction.Time, t.after+t.window, t.knownUntil) {
+			total = j.add(t, total, r, v)
 		}
 	}
 	return total
 }
 
-// holds reports whether an outcome lies in the window of its prediction.
-func (s *source) holds(outcome, prediction *scan.Row) bool {
-	opens, closes := windowOf(prediction, s.window)
-	if s.after > 0 {
-		opens = prediction.Time + s.after
-		closes = windowEnd(opens, s.window, plan.Forever)
-	}
-	return opens <= outcome.Time && outcome.Time <= closes
-}
-
-// add takes in one event. A value of 0 or false says that the thing did not
-// happen, so one outcome can be both a label and a rate. One that was sampled stands for several.
-func (j *Joiner) add(s *source, total float64, r *scan.Row, v *plan.Value) float64 {
-	if s.stream == scan.Predictions {
+// add returns a total with one more event in it. A mean or a quantile has no total, and gets a row of v instead.
+// A value of 0 or false says that the thing did not happen, so one outcome can be both a label and a rate.
+// An outcome that was sampled stands for several.
+func (j *Joiner) add(t *tally, total float64, r *scan.Row, v *plan.Value) float64 {
+	if t.countsRequests() {
 		return total + 1
 	}
-	p := j.probabilityOf(r)
-	switch v.Sample.Add(p); {
-	case s.kind == experiments.Sum:
-		return total + r.Value*p.Weight()
-	case s.kind == experiments.Quantile || s.kind == experiments.Mean:
-		v.Rows = append(v.Rows, plan.Row{Value: r.Value, Probability: p})
-	case r.Value == 0:
-	case s.kind == experiments.Count:
-		return total + p.Weight()
-	case s.kind == experiments.Conversion:
-		v.Sample.Unweighed = v.Sample.Unweighed || p.Weight() > 1
+	probability := j.probabilityOf(r)
+	v.Sample.Add(probability)
+	happened := r.Value != 0
+	switch {
+	case t.kind == experiments.Sum:
+		return total + r.Value*probability.Weight()
+	case t.kind == experiments.Quantile || t.kind == experiments.Mean:
+		v.Rows = append(v.Rows, plan.Row{Value: r.Value, Probability: probability})
+	case t.kind == experiments.Count && happened:
+		return total + probability.Weight()
+	case t.kind == experiments.Conversion && happened:
+		v.Sample.Unweighed = v.Sample.Unweighed || probability.Weight() > 1
 		return 1
 	}
 	return total
 }
 
-// rate gives a row to each request whose window has closed: the mean of its labels, and the judge's latest value.
-func (j *Joiner) rate(m *metricRules, v *plan.Value) {
-	labels := make([]float64, len(j.firstServed))
-	v.Rows = append(v.Rows, slices.Repeat([]plan.Row{{Judgement: math.NaN()}}, len(labels))...)
-	for _, r := range j.streams[m.judge] {
-		if at, found := j.requests.get(r.Request); found && r.Flags.Has(event.HasValue) {
-			v.Rows[at].Judgement = r.Value
+// addHistory measures the same metric over the time before the experiment, for CUPED.
+func (j *Joiner) addHistory(m *metricRules, v *plan.Value) {
+	switch {
+	case m.denominator != nil:
+		v.PreSum = j.totalBefore(&m.numerator, m.history, v)
+		v.PreCount = j.totalBefore(m.denominator, m.history, v)
+	case m.numerator.kind == experiments.Mean:
+		// The history's values are added to v.Rows only for as long as it takes to add them up.
+		own := len(v.Rows)
+		j.totalBefore(&m.numerator, m.history, v)
+		v.PreSum, v.PreCount = plan.Weighed(v.Rows[own:])
+		v.Rows = v.Rows[:own]
+	default:
+		v.X = j.totalBefore(&m.numerator, m.history, v)
+		v.PreSum = v.X
+		v.PreCount = 1
+	}
+}
+
+// totalBefore adds up a tally over a history of some length.
+func (j *Joiner) totalBefore(t *tally, length int64, v *plan.Value) (total float64) {
+	until := j.frame.historyUntil
+	for _, r := range between(j.streams[t.stream], until-length, until-1) {
+		// A treatment may cause a link, and a history that came with the link would pass for a difference between arms.
+		if j.extras[r.Extra].LinkedAt < until && j.passes(t.where, r) {
+			total = j.add(t, total, r, v)
 		}
 	}
-	for _, r := range j.streams[m.y.stream] {
-		if at, found := j.requests.get(r.Request); found && m.y.holds(r, j.firstServed[at]) {
-			labels[at], v.Rows[at].Value, v.Rows[at].Probability = labels[at]+1, v.Rows[at].Value+r.Value, j.probabilityOf(r)
+	return total
+}
+
+// rateRequests measures a mean that has a judge. Each request whose window has closed gets a row, with the mean of its
+// labels and the judge's latest value. Either is NaN where the request has none.
+func (j *Joiner) rateRequests(m *metricRules, v *plan.Value) {
+	ratings := &m.numerator
+	// Until the last loop, rows and labels follow firstServed, and a row's Value is the sum of its labels.
+	rows := append(v.Rows[:0], slices.Repeat([]plan.Row{{Judgement: math.NaN()}}, len(j.firstServed))...)
+	labels := make([]float64, len(rows))
+	for _, r := range j.streams[m.judgeStream] {
+		if at, found := j.servedAt.get(r.Request); found && r.Flags.Has(event.HasValue) {
+			rows[at].Judgement = r.Value
 		}
 	}
-	rows := v.Rows
-	v.Rows = v.Rows[:0]
+	for _, r := range j.streams[ratings.stream] {
+		if at, found := j.servedAt.get(r.Request); found && ratings.inWindowOf(j.firstServed[at], r) {
+			labels[at]++
+			rows[at].Value += r.Value
+			rows[at].Probability = j.probabilityOf(r)
+		}
+	}
+	v.Rows = rows[:0]
 	for at, row := range rows {
-		if !j.closed(j.firstServed[at].Time, m.y.window, m.y.knownUntil) {
+		if !j.closed(j.firstServed[at].Time, ratings.window, ratings.knownUntil) {
 			continue
 		}
-		row.Value /= labels[at] // NaN where there is none
-		if v.Rows = append(v.Rows, row); labels[at] > 0 {
+		row.Value /= labels[at]
+		v.Rows = append(v.Rows, row)
+		if labels[at] > 0 {
 			v.Sample.Add(row.Probability)
 		}
 	}

@@ -8,78 +8,114 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/events/scan"
 )
 
-// gatherRequests groups the predictions that count by request, the served one first.
-func (j *Joiner) gatherRequests(exposure *scan.Row) {
-	j.unit.Requests, j.predictions, j.firstServed = j.unit.Requests[:0], j.predictions[:0], j.firstServed[:0]
+// gatherRequests groups the predictions that count by request. It fills firstServed, which business metrics read, and,
+// if there is a model, unit.Requests. A request has the served answer first, and then any shadows: the answers that
+// other variants gave without being served.
+func (j *Joiner) gatherRequests() {
+	j.unit.Requests = j.unit.Requests[:0]
+	j.predictions = j.predictions[:0]
+	j.firstServed = j.firstServed[:0]
 	j.seen.reset()
-	j.requests.reset()
-	for _, shadow := range [...]bool{false, true} {
-		for _, r := range j.streams[scan.Predictions] {
-			if r.Flags.Has(event.Shadow) != shadow || !j.inPhase(r) || !j.service.Covers(plan.ServedTime, r.Time) {
-				continue
-			}
-			if r.Time < exposure.Time-plan.Skew {
-				j.faults.earlyPredictions++
-				continue
-			}
-			if !shadow {
-				if j.faults.served++; r.Variant != exposure.Variant && !r.Flags.Has(event.Fallback) {
-					if j.isForeign(r) {
-						j.faults.wrongModel++
-					}
-					continue
-				}
-				if _, repeat := j.requests.getOrAdd(r.Request, len(j.firstServed)); !repeat || r.Request == 0 {
-					j.firstServed = append(j.firstServed, r)
-				}
-			}
-			if j.model != nil && (!shadow || j.armOf(r) >= 0) {
-				j.addOutput(r, !shadow)
-			}
+	j.servedAt.reset()
+	for _, r := range j.streams[scan.Predictions] {
+		if !r.Flags.Has(event.Shadow) && j.vetPrediction(r) {
+			j.addServed(r)
+		}
+	}
+	for _, r := range j.streams[scan.Predictions] {
+		if r.Flags.Has(event.Shadow) && j.vetPrediction(r) && j.model != nil && j.armOf(r) != unknownArm {
+			j.addOutput(r, j.armOf(r))
 		}
 	}
 }
 
-// addOutput files a prediction under its request. A variant's first one wins.
-func (j *Joiner) addOutput(r *scan.Row, served bool) {
+// vetPrediction reports whether a prediction was made while its unit was in the experiment. It counts one that came
+// before the exposure as a fault.
+func (j *Joiner) vetPrediction(r *scan.Row) bool {
+	if !j.inPhase(r) || !j.service.Covers(plan.ServedTime, r.Time) {
+		return false
+	}
+	if r.Time < j.exposure.Time-plan.Skew {
+		j.faults.earlyPredictions++
+		return false
+	}
+	return true
+}
+
+// addServed takes a served prediction, unless it came from another variant than the unit's. A fallback counts for the
+// unit's variant, whichever model gave it.
+func (j *Joiner) addServed(r *scan.Row) {
+	j.faults.served++
+	if r.Variant != j.exposure.Variant && !r.Flags.Has(event.Fallback) {
+		if j.isForeign(r) {
+			j.faults.wrongModel++
+		}
+		return
+	}
+	_, known := j.servedAt.getOrAdd(r.Request, len(j.firstServed))
+	if !known || r.Request == 0 { // each prediction with no id is a request of its own
+		j.firstServed = append(j.firstServed, r)
+	}
+	if j.model != nil {
+		j.addOutput(r, j.armOf(j.exposure))
+	}
+}
+
+// addOutput files a prediction under its request, as the answer of an arm. An arm's first answer wins.
+func (j *Joiner) addOutput(r *scan.Row, arm int) {
 	if !j.has(r, j.model.task.Answer) {
 		j.faults.unfitPredictions++
 		return
 	}
-	at, known := len(j.predictions), false
-	if r.Request != 0 {
-		at, known = j.seen.getOrAdd(j.model.subject(r), at)
-	}
-	if !known {
-		// Growing in place keeps the slices of the requests of earlier units for reuse.
-		j.predictions, j.unit.Requests = append(j.predictions, r), slices.Grow(j.unit.Requests, 1)[:at+1]
-		request := &j.unit.Requests[at]
-		request.Outputs, request.Served, request.Censored, request.Day = request.Outputs[:0], served, r.Flags.Has(event.Censored), j.timeline.Day(r.Time)
-		truth := &request.Truth
-		request.State, truth.Value, truth.Class, truth.Unranked, truth.Probability = plan.Unlabelled, 0, "", 0, 0
-		truth.Gains = truth.Gains[:0]
-		truth.BestUnranked = truth.BestUnranked[:0]
-		request.Fallback, request.Late, request.Segments = served && r.Flags.Has(event.Fallback), false, request.Segments[:0]
-		j.model.inputs.describe(request, j.extras[r.Extra].Attributes)
-	}
-	// A fallback counts for the unit's variant, but was decided at the threshold of the model that it names.
-	request, variant, named := &j.unit.Requests[at], j.armOf(r), j.armOf(r)
-	if served {
-		variant = j.armOf(j.first)
-	}
-	if named < 0 {
-		named = variant
-	}
-	if slices.ContainsFunc(request.Outputs, func(o plan.Output) bool { return o.Variant == variant }) {
+	request := j.requestOf(r)
+	if slices.ContainsFunc(request.Outputs, func(o plan.Output) bool { return o.Variant == arm }) {
 		return
 	}
 	request.Outputs = append(request.Outputs, plan.Output{})
-	output, extra := &request.Outputs[len(request.Outputs)-1], &j.extras[r.Extra]
-	output.Variant, output.Score, output.Class, output.Items = variant, r.Value, extra.Class, extra.Items
+	output := &request.Outputs[len(request.Outputs)-1]
+	extra := &j.extras[r.Extra]
+	output.Variant = arm
+	output.Score = r.Value
+	output.Positive = j.isPositive(r, arm)
+	output.Class = extra.Class
+	output.Items = extra.Items
 	if j.model.inputs.classes != nil {
 		output.Scores = j.model.inputs.scoresOf(extra, r.Flags.Has(event.Fallback))
 	}
-	if output.Positive = r.Value >= j.model.thresholds[named]; r.Flags.Has(event.HasPositive) {
-		output.Positive = r.Flags.Has(event.Positive)
+}
+
+// isPositive returns a binary model's decision: the one that was logged, or else its score against a threshold.
+func (j *Joiner) isPositive(r *scan.Row, arm int) bool {
+	if r.Flags.Has(event.HasPositive) {
+		return r.Flags.Has(event.Positive)
 	}
+	if named := j.armOf(r); named != unknownArm {
+		arm = named // a fallback was decided at the threshold of the model that it names
+	}
+	return r.Value >= j.model.thresholds[arm]
+}
+
+// requestOf returns the entry of unit.Requests that a prediction answers, and adds that entry if it is new.
+func (j *Joiner) requestOf(r *scan.Row) *plan.Request {
+	place := len(j.predictions)
+	if r.Request != 0 {
+		if earlier, known := j.seen.getOrAdd(j.model.subject(r), place); known {
+			return &j.unit.Requests[earlier]
+		}
+	}
+	j.predictions = append(j.predictions, r)
+	// Growing in place keeps the slices of earlier units' requests for reuse, so each field is set or emptied here.
+	j.unit.Requests = slices.Grow(j.unit.Requests, 1)[:place+1]
+	request := &j.unit.Requests[place]
+	request.Outputs = request.Outputs[:0]
+	request.Served = !r.Flags.Has(event.Shadow)
+	request.Fallback = request.Served && r.Flags.Has(event.Fallback)
+	request.Censored = r.Flags.Has(event.Censored)
+	request.Day = j.timeline.Day(r.Time)
+	request.State = plan.Unlabelled
+	request.Late = false
+	request.Truth.Reset()
+	request.Segments = request.Segments[:0]
+	j.model.inputs.describe(request, j.extras[r.Extra].Attributes)
+	return request
 }

@@ -6,21 +6,23 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/evenhand-ab/evenhand/internal/events/event"
 	"github.com/evenhand-ab/evenhand/internal/events/scan"
 )
 
-// split puts the rows before AsOf into streams, in time order. Of an event's repeats it keeps the earliest.
-func (j *Joiner) split(rows []scan.Row) {
+// sortIntoStreams puts the rows from before the report's time into their streams, in time order and without repeats.
+func (j *Joiner) sortIntoStreams(rows []scan.Row) {
 	for i := range j.streams {
 		j.streams[i] = j.streams[i][:0]
 	}
+	asOf := j.query.AsOf
 	for i := range rows {
 		r := &rows[i]
-		if ahead := r.Time - r.Received; ahead > transit && r.Received < j.query.AsOf {
-			j.faults.future, j.faults.furthestAhead = j.faults.future+1, max(j.faults.furthestAhead, ahead)
+		if ahead := r.Time - r.Received; ahead > transit && r.Received < asOf {
+			j.faults.future++
+			j.faults.furthestAhead = max(j.faults.furthestAhead, ahead)
 		}
-		if r.Time < j.query.AsOf && (r.Extra == 0 || j.extras[r.Extra].LinkedAt < j.query.AsOf) {
+		// A row that came under another id is the unit's only from when the two ids were linked.
+		if r.Time < asOf && (r.Extra == 0 || j.extras[r.Extra].LinkedAt < asOf) {
 			j.streams[r.Stream] = append(j.streams[r.Stream], r)
 		}
 	}
@@ -28,27 +30,15 @@ func (j *Joiner) split(rows []scan.Row) {
 		if len(stream) < 2 {
 			continue
 		}
-		if !rises(stream) {
+		if !timesRise(stream) {
 			slices.SortFunc(stream, inTimeOrder)
 		}
-		j.seen.reset()
-		kept := stream[:0]
-		for _, r := range stream {
-			key := r.Key
-			if j.draft != nil && r.Flags.Has(event.Fallback) {
-				key++ // it voids the blend of its request, and is no repeat of it
-			}
-			if first, repeat := j.seen.getOrAdd(key, len(kept)); !repeat {
-				kept = append(kept, r)
-			} else if !j.sameValues(kept[first], r) {
-				j.faults.differingRepeats++
-			}
-		}
-		j.streams[i] = kept
+		j.streams[i] = j.dropRepeats(stream)
 	}
 }
 
-func rises(stream []*scan.Row) bool {
+// timesRise reports whether a stream is in order already, as most are.
+func timesRise(stream []*scan.Row) bool {
 	for i := 1; i < len(stream); i++ {
 		if stream[i].Time <= stream[i-1].Time {
 			return false
@@ -57,25 +47,36 @@ func rises(stream []*scan.Row) bool {
 	return true
 }
 
-func (j *Joiner) endStreams(asOf int64) {
-	j.asOf = asOf
-	for i, stream := range j.streams {
-		j.streams[i] = between(stream, math.MinInt64, asOf-1)
-	}
-}
-
-// sameValues leaves time out: a repeat that has none gets another from the service.
-func (j *Joiner) sameValues(a, b *scan.Row) bool {
-	x, y := &j.extras[a.Extra], &j.extras[b.Extra]
-	return a.Value == b.Value && a.Flags == b.Flags && x.Class == y.Class && x.Probability == y.Probability && slices.Equal(x.Items, y.Items)
-}
-
-// inTimeOrder breaks ties by arrival, so that a correction with the same time still wins.
+// inTimeOrder breaks ties by arrival, so that a correction with the same time still comes last.
 func inTimeOrder(a, b *scan.Row) int {
 	if a.Time != b.Time {
 		return cmp.Compare(a.Time, b.Time)
 	}
 	return cmp.Or(cmp.Compare(a.Received, b.Received), cmp.Compare(a.Key, b.Key))
+}
+
+// dropRepeats keeps the earliest copy of each event of a sorted stream.
+func (j *Joiner) dropRepeats(stream []*scan.Row) []*scan.Row {
+	j.seen.reset()
+	kept := stream[:0]
+	for _, r := range stream {
+		key := r.Key + uint64(r.Flags&j.distinguishing)
+		first, isRepeat := j.seen.getOrAdd(key, len(kept))
+		if !isRepeat {
+			kept = append(kept, r)
+		} else if !j.sameValues(kept[first], r) {
+			j.faults.differingRepeats++
+		}
+	}
+	return kept
+}
+
+// sameValues compares two copies of an event, but not their times: a copy that was sent with no time gets a new one
+// from the service.
+func (j *Joiner) sameValues(a, b *scan.Row) bool {
+	x, y := &j.extras[a.Extra], &j.extras[b.Extra]
+	return a.Value == b.Value && a.Flags == b.Flags &&
+		x.Class == y.Class && x.Probability == y.Probability && slices.Equal(x.Items, y.Items)
 }
 
 // between returns the rows of a stream from one time up to and including another.
@@ -84,6 +85,7 @@ func between(stream []*scan.Row, from, through int64) []*scan.Row {
 	return stream[start:end]
 }
 
+// placesBetween returns the bounds of the part that between returns.
 func placesBetween(stream []*scan.Row, from, through int64) (start, end int) {
 	// Most often the whole stream lies to one side of a bound.
 	firstAfter := func(at int64) int {

@@ -7,32 +7,48 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/events/scan"
 )
 
-// closed reports whether a window that opened at the given time has passed, with the outcome delay.
-// Its outcomes are known up to another. Past that, one that is missing may only not have been read yet.
-// In a switchback, all of a block's windows close together.
-func (j *Joiner) closed(opened, window, known int64) bool {
-	if opened = max(opened, j.blockEnd); window == 0 {
-		return opened <= known
+// frame is the time over which the unit at hand is measured. Join sets it for a unit's whole life, and a strategy may
+// change it.
+type frame struct {
+	// asOf is where the streams end.
+	asOf int64
+	// historyUntil ends the time before the experiment, from which CUPED takes its covariate.
+	historyUntil int64
+	// windowsOpenFrom, unless it is 0, is the earliest time from which a window runs towards its close. So all the
+	// windows of a block of time close together.
+	windowsOpenFrom int64
+	// outcomesPicked is set where the streams have only the outcomes that belong to this frame. No window then follows
+	// the exposure, and only an outcome's own request can limit it.
+	outcomesPicked bool
+}
+
+// closed reports whether a window that opened at some time has passed, and the outcome delay after it. Its outcomes
+// have been read from their sources up to knownUntil. Past that, an outcome that is missing may only be unread.
+func (j *Joiner) closed(opened, window, knownUntil int64) bool {
+	opened = max(opened, j.frame.windowsOpenFrom)
+	if window == 0 {
+		return opened <= knownUntil
 	}
-	return opened+window+j.delay <= min(j.asOf, known)
+	return opened+window+j.outcomeDelay <= min(j.frame.asOf, knownUntil)
 }
 
 // windowOf returns the first and last time at which an outcome is close enough to its prediction.
-// One that names the request may come first, as when a label file gives only the day.
+// An outcome that names the request may come before the prediction, as when a label file gives only the day.
 func windowOf(prediction *scan.Row, window int64) (opens, closes int64) {
-	opens, closes = math.MinInt64, windowEnd(prediction.Time, window, plan.Forever)
+	opens = math.MinInt64
 	if window != 0 {
 		opens = prediction.Time - window
 	}
 	if prediction.Request == 0 {
 		opens = max(opens, prediction.Time-plan.Skew)
 	}
-	return opens, closes
+	return opens, windowEnd(prediction.Time, window, plan.Forever)
 }
 
-func windowEnd(opened, window, otherwise int64) int64 {
+// windowEnd returns the last time of a window. A window of 0 is none, and ends at withoutWindow.
+func windowEnd(opened, window, withoutWindow int64) int64 {
 	if window == 0 {
-		return otherwise
+		return withoutWindow
 	}
 	return opened + window
 }

@@ -32,7 +32,7 @@ type Blocks struct {
 
 // newBlocks is nil outside a switchback.
 func newBlocks(e experiments.Experiment, t *Timeline) *Blocks {
-	if !e.Design.Is(experiments.Switchback) {
+	if !DesignOf(e.Definition).Traits().HasBlocks {
 		return nil
 	}
 	var weights []float64
@@ -79,5 +79,6 @@ func (p *Phase) closedBlocks(metric string) int {
 	if p.Blocks == nil {
 		return 0
 	}
-	return p.Blocks.endedBy(min(p.Timeline.AsOf, p.KnownUntil(metric)) - p.lag(metric, nil))
+	known := min(p.Timeline.AsOf, p.KnownUntil(p.Experiment.OutcomesOf(metric)))
+	return p.Blocks.endedBy(known - p.lag(metric, nil))
 }

@@ -14,7 +14,7 @@ func (p *Phase) Deciding() *Phase {
 		names = append(names, g.Metric)
 	}
 	for _, name := range names {
-		m, isBusiness := BusinessMetric(whole, name)
+		m, isBusiness := whole.BusinessMetric(name)
 		names, readsModel = append(names, m.Numerator, m.Denominator), readsModel || !isBusiness
 	}
 	d := &narrowed.Experiment.Definition

@@ -3,7 +3,6 @@ package plan
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -65,7 +64,9 @@ func (p *Phase) Plan() Plan {
 		Method: Sequential, Primary: policy.Primary, Guardrails: policy.Guardrails, Stale: p.onStaleSources(),
 		PriorLift: policy.PriorLift, Alpha: *policy.Alpha, MaxTreatments: policy.MaxTreatments, Allocation: p.Allocation, PlannedUnits: *policy.PlannedUnits, Schedule: p.schedule(policy.Primary, policy.Guardrails),
 	}
-	if plan.Design, plan.Blocks = p.Design, p.Blocks; e.Design != nil {
+	plan.Design = p.Design
+	plan.Blocks = p.Blocks
+	if e.Design != nil {
 		plan.By = e.Design.By
 	}
 	if look := p.finalLook(); look != nil {
@@ -120,40 +121,53 @@ func MetricIDs(d experiments.Definition) (ids []MetricID) {
 	return ids
 }
 
-// LabelOutcomes lists those that a model's labels come from.
-func LabelOutcomes(m *experiments.Model) []string {
-	switch {
-	case m.Label.Gains != nil:
-		return slices.Sorted(maps.Keys(*m.Label.Gains))
-	case m.Label.Outcome != "":
-		return []string{m.Label.Outcome}
-	}
-	return nil
-}
+// LabelOutcomes lists the outcomes that a model's labels come from.
+func LabelOutcomes(m *experiments.Model) []string { return m.LabelOutcomes() }
 
 // Metrics lists the business metrics, and then the further views that they need.
 func (p *Phase) Metrics() []Metric {
-	if p.Design == Interleaved {
+	if p.Design.Traits().Blends {
 		return []Metric{{Name: experiments.Preference, Kind: experiments.Ratio, Better: experiments.Higher}}
 	}
 	var whole, views []Metric
 	for _, m := range p.Experiment.Metrics {
-		metric := Metric{
-			Name: m.Name, Kind: m.Kind, Better: m.Better, CUPED: m.CUPED > 0, OverEvents: m.Kind == experiments.Mean, Given: m.Given, Rated: m.Judge != "", Judged: m.Judge != "",
-			Cap: *cmp.Or(m.Cap, new(0.0)), Quantile: *cmp.Or(m.Quantile, new(0.0)), ClosedBlocks: p.closedBlocks(m.Name), ToFullYear: p.toFullYear(m),
-		}
+		metric := p.metric(m)
 		whole = append(whole, metric)
-		for _, metric.Span = range p.secondSpans(m) {
+		for _, span := range p.secondSpans(m) {
+			metric.Span = span
 			views = append(views, metric)
 		}
 	}
 	return append(whole, views...)
 }
 
-// secondSpans concerns only outcomes that are taken by unit: those of a request come only while it is served. A switchback counts only the blocks that were.
+// metric plans a business metric over all of a unit's time.
+func (p *Phase) metric(m experiments.Metric) Metric {
+	isTotal := m.Kind == experiments.Sum || m.Kind == experiments.Count
+	return Metric{
+		Name:         m.Name,
+		Kind:         m.Kind,
+		Better:       m.Better,
+		CUPED:        m.CUPED > 0,
+		OverEvents:   m.Kind == experiments.Mean,
+		Given:        m.Given,
+		Rated:        m.Judge != "",
+		Judged:       m.Judge != "",
+		Cap:          *cmp.Or(m.Cap, new(0.0)),
+		Quantile:     *cmp.Or(m.Quantile, new(0.0)),
+		PerBlock:     isTotal && p.Design.Traits().HasBlocks,
+		ClosedBlocks: p.closedBlocks(m.Name),
+		ToFullYear:   p.toFullYear(m),
+	}
+}
+
+// secondSpans lists the spans over which a metric is measured again, because units were not served all the time.
+// That concerns only outcomes that are taken by unit: those of a request come only while it is served.
+// Nor does it concern blocks of time, which count only if they were served whole.
 func (p *Phase) secondSpans(m experiments.Metric) (over []Span) {
-	byUnit := slices.DeleteFunc(operands(p.Experiment.Definition, m), func(m experiments.Metric) bool { return m.By == experiments.ByRequest })
-	if len(byUnit) == 0 || p.Design == Switchback {
+	byRequest := func(m experiments.Metric) bool { return m.By == experiments.ByRequest }
+	byUnit := slices.DeleteFunc(p.Experiment.Operands(m), byRequest)
+	if len(byUnit) == 0 || p.Design.Traits().HasBlocks {
 		return nil
 	}
 	t := &p.Timeline
@@ -163,7 +177,8 @@ func (p *Phase) secondSpans(m experiments.Metric) (over []Span) {
 		over = append(over, ServedTime)
 	}
 	edited := len(p.Audience.ruleEdits) > 0 && p.Audience.ruleEdits[0] < until
-	if edited || longestWindow(byUnit) > 0 && t.Until < t.AsOf {
+	hasWindow := slices.ContainsFunc(byUnit, func(m experiments.Metric) bool { return p.Experiment.Window(m.Name) > 0 })
+	if edited || hasWindow && t.Until < t.AsOf {
 		over = append(over, SurelyServedTime)
 	}
 	return over
@@ -190,9 +205,9 @@ func (p *Phase) schedule(primary string, guardrails []experiments.Guardrail) Sch
 // lag is how long after a unit's exposure the last of these metrics counts it.
 func (p *Phase) lag(primary string, guardrails []experiments.Guardrail) int64 {
 	d := p.Experiment.Definition
-	window := Window(d, primary)
+	window := d.Window(primary)
 	for _, g := range guardrails {
-		window = max(window, Window(d, g.Metric))
+		window = max(window, d.Window(g.Metric))
 	}
 	if window == 0 {
 		return 0

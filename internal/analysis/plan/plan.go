@@ -122,7 +122,9 @@ type Metric struct {
 	Cap, Quantile float64
 	// A metric with a Span other than AllTime is a second view of the one with its Name.
 	Span Span
-	// ClosedBlocks counts those of a switchback whose windows have closed.
+	// PerBlock is set for a sum or count that is a mean over blocks of time, and not over units.
+	PerBlock bool
+	// ClosedBlocks counts the blocks whose windows have closed for this metric.
 	ClosedBlocks int
 	// ToFullYear turns the units that a live sum or count has into those of a year at full traffic. It is 0 for any other metric.
 	ToFullYear float64
@@ -176,6 +178,14 @@ func (p *Plan) AlphaPerTreatment() float64 { return p.Alpha / float64(p.AlphaSha
 
 // Cohorts counts the sets of units that are measured: one for each variant, and any further ones of the control.
 func (p *Plan) Cohorts() int { return max(len(p.Variants), len(p.Allocation.Cohorts)) }
+
+// DistinctArms says how many of the arms, from the first, hold different units.
+func (p *Plan) DistinctArms() int {
+	if p.Design.Traits().SharesUnits {
+		return 1
+	}
+	return len(p.Variants)
+}
 
 // DecidingAlpha is what one treatment's deciding intervals may spend.
 func (p *Plan) DecidingAlpha() float64 {

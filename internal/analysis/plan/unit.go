@@ -36,8 +36,8 @@ type Value struct {
 	Counts bool
 	// Y is the value or the numerator. X is the covariate or the denominator.
 	Y, X float64
-	// Before and BeforeAmong are its part in the numerator and the denominator of its cluster's value before the start.
-	Before, BeforeAmong float64
+	// PreSum and PreCount are this unit's total and count before the start. A cluster's covariate is ΣPreSum / ΣPreCount.
+	PreSum, PreCount float64
 	// DaysServed is set for a Span other than AllTime.
 	DaysServed float64
 	// Stopped is set where it does not count for want of a funnel's first step.
@@ -152,6 +152,16 @@ type Truth struct {
 	// BestUnranked has the highest of their gains, as many as the largest k.
 	Unranked     int
 	BestUnranked []float64
+}
+
+// Reset empties a Truth, and keeps its slices for reuse.
+func (t *Truth) Reset() {
+	t.Value = 0
+	t.Class = ""
+	t.Gains = t.Gains[:0]
+	t.Probability = 0
+	t.Unranked = 0
+	t.BestUnranked = t.BestUnranked[:0]
 }
 
 // Gain is how relevant one item was.

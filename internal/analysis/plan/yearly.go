@@ -11,11 +11,12 @@ const daysInAYear = 365
 
 // toFullYear needs a whole day, since traffic follows the clock. A switchback has none: its burn-in is served, and not measured.
 func (p *Phase) toFullYear(m experiments.Metric) float64 {
-	if m.Kind != experiments.Sum && m.Kind != experiments.Count || p.Design == Switchback {
+	if m.Kind != experiments.Sum && m.Kind != experiments.Count || p.Design.Traits().HasBlocks {
 		return 0
 	}
 	t, until := &p.Timeline, p.Timeline.AsOf
-	if !p.Design.HasClusters() { // whose report tells how many units were exposed, and not how many of them count yet
+	// A report on clusters tells how many units were exposed, and not how many of them count yet.
+	if !p.Design.Traits().HasClusters {
 		until -= p.lag(m.Name, nil)
 	}
 	var daysAtFullTraffic float64

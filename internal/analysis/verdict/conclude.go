@@ -21,7 +21,11 @@ func (e Evidence) Conclude(r *report.Report, look *Look) {
 		planned := &e.Schedule.FinalLook
 		*planned, look = report.FinalLook{Status: report.Forfeited, Reason: "the " + look.failedCheck + " check failed on its day, " + planned.Date}, nil
 	}
-	r.Format, r.Control, r.Task, r.Alpha, r.Paired = report.Format, e.Variants[0].Key, e.Task.Name, e.Alpha, e.Design == plan.Paired || e.Design == plan.Interleaved
+	r.Format = report.Format
+	r.Control = e.Variants[0].Key
+	r.Task = e.Task.Name
+	r.Alpha = e.Alpha
+	r.Paired = e.Design.Traits().SharesUnits
 	r.Method, r.Sequential, r.Days = methodNames[e.Method], e.Method.IsDaily(), math.Floor(e.Schedule.Days*100)/100
 	if e.Method == plan.Hybrid {
 		if r.FinalLook = new(e.Schedule.FinalLook); look != nil {
@@ -38,24 +42,8 @@ func (e Evidence) Conclude(r *report.Report, look *Look) {
 	}
 	r.Health, r.Losses, r.Metrics = e.Health, e.Losses, e.Findings.Shown()
 	AdjustForMany(slices.DeleteFunc(slices.Clone(r.Metrics), func(m report.Metric) bool { return m.Role != "" }), e.Alpha)
-	if r.Verdict = e.verdict(look); e.Design == plan.Interleaved {
-		r.Verdict = e.asPreference(r.Verdict)
-	} else {
-		e.addPlainTerms(r)
-	}
+	r.Verdict = e.verdict(look)
+	aimOf(e.Plan).finish(e, r)
 	e.markGuardrails()
 	r.WithdrawSignals()
-}
-
-// asPreference words a verdict for an interleaving, which shows neither a gain nor a harm.
-func (e Evidence) asPreference(v report.Verdict) report.Verdict {
-	treatment := e.Variants[1].Key
-	switch arm := v.Arms[treatment]; v.Decision {
-	case report.Ship:
-		v.Decision, arm.Decision, v.Reason = report.Prefer, report.Prefer, v.Reason+" A preference is not a lift: confirm it with an A/B test before you ship."
-		v.Arms[treatment] = arm
-	case report.Rollback:
-		v.Decision, v.Variant, v.Reason = report.Prefer, e.Variants[0].Key, v.Reason+" A preference is not a lift: if you still believe in "+treatment+", confirm it with an A/B test."
-	}
-	return v
 }

@@ -93,10 +93,9 @@ func NewFinding(p *plan.Plan, name, kind string, traits known.Traits, m Measured
 
 func (f *Finding) compare(p *plan.Plan, arm int, d inference.Difference) *report.Comparison {
 	shown := &report.Comparison{Difference: Describe(p, d, f.Estimates[0], f.Estimates[arm])}
-	if f.Traits.Has(known.Descriptive) && shown.Diff.Defined() {
+	onlyDescribes := f.Traits.Has(known.Descriptive) && shown.Diff.Defined()
+	if onlyDescribes {
 		shown.Note = isDescriptive
-	} else if d.IsPaired() {
-		shown.Paired = new(shown.Difference)
 	}
 	deciding := cmp.Or(shown.Deciding, &report.Reading{CI: noInterval})
 	result := &f.Results[arm]
@@ -114,6 +113,9 @@ func (f *Finding) compare(p *plan.Plan, arm int, d inference.Difference) *report
 	}
 	if f.Kind == string(experiments.Quantile) && TooRare(d) && shown.SE.Defined() {
 		shown.Difference = withoutInterval(shown.Difference)
+	}
+	if d.IsPaired() && !onlyDescribes {
+		shown.Paired = new(shown.Difference)
 	}
 	return shown
 }

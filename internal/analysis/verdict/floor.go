@@ -25,16 +25,21 @@ func TooRare(d inference.Difference) bool {
 // whyUndecided says why a metric decides nothing for a treatment, in words that follow its name. It is empty if it can decide.
 func (f *Finding) whyUndecided(p *plan.Plan, arm int) string {
 	c, rareSide := f.Results[arm], 0
+	design := p.Design.Traits()
 	for _, side := range []int{0, arm} {
-		switch e, key := f.Estimates[side], p.Variants[side].Key; {
-		case e.Units < p.Design.Least() && p.Design == plan.Interleaved:
-			return fmt.Sprintf("needs %d units that gave a ranker credit, and has %d.", p.Design.Least(), e.Units)
+		e, key := f.Estimates[side], p.Variants[side].Key
+		if e.Units < design.Least {
+			if ownWords := aimOf(p).tooFewUnits(e.Units, design.Least); ownWords != "" {
+				return ownWords
+			}
+		}
+		switch {
 		case e.Units == 0 && !f.Traits.Has(known.LabelFree):
 			return fmt.Sprintf("is waiting for labels in %s.", key)
 		case math.IsNaN(e.Value):
 			return fmt.Sprintf("is undefined in %s: %s.", key, e.Note)
-		case e.Units < p.Design.Least():
-			return fmt.Sprintf("needs %d %s in each arm, and %s has %d.", p.Design.Least(), p.Design.Drawn(), key, e.Units)
+		case e.Units < design.Least:
+			return fmt.Sprintf("needs %d %s in each arm, and %s has %d.", design.Least, design.Drawn, key, e.Units)
 		case e.Remarks().Doubt != "":
 			return fmt.Sprintf("decides nothing: in %s, it %s.", key, e.Remarks().Doubt)
 		}
@@ -48,8 +53,8 @@ func (f *Finding) whyUndecided(p *plan.Plan, arm int) string {
 		return fmt.Sprintf("needs %d units at or beyond it in each arm, and %s counts %d.", minEvents, key, min(control, treatment))
 	case TooRare(c.Difference):
 		return fmt.Sprintf("needs %d events of the rarer kind in each arm, and %s counts %d.", minEvents, key, min(control, treatment))
-	case c.DegreesOfFreedom() < minDegreesOfFreedom && p.Design.HasClusters():
-		return "decides nothing: one or two " + p.Design.Drawn() + " hold nearly all of an arm."
+	case c.DegreesOfFreedom() < minDegreesOfFreedom && design.HasClusters:
+		return "decides nothing: one or two " + design.Drawn + " hold nearly all of an arm."
 	case c.DegreesOfFreedom() < minDegreesOfFreedom:
 		return "rests on too few units to decide: see dominant_unit."
 	case math.IsNaN(c.gain[0]):

@@ -67,8 +67,9 @@ func describeValue(p *plan.Plan, e inference.Estimate) report.Value {
 	}
 	if len(p.Variants) == 1 {
 		v.CI = new(report.Interval(inference.Alone(e, p.Alpha)))
-		if v.SE.Defined() && (e.Units < p.Design.Least() || e.Events < minEvents) {
-			v.Note = cmp.Or(v.Note, fmt.Sprintf("the interval is rough on under %d units, or %d events of the rarer kind", p.Design.Least(), minEvents))
+		if least := p.Design.Traits().Least; v.SE.Defined() && (e.Units < least || e.Events < minEvents) {
+			const rough = "the interval is rough on under %d units, or %d events of the rarer kind"
+			v.Note = cmp.Or(v.Note, fmt.Sprintf(rough, least, minEvents))
 		}
 	}
 	if at := r.Point; at != nil {

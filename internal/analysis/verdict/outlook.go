@@ -3,7 +3,6 @@ package verdict
 import (
 	"fmt"
 	"math"
-	"strings"
 
 	"github.com/evenhand-ab/evenhand/internal/analysis/inference"
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
@@ -52,27 +51,27 @@ func (e Evidence) unitsOutlook(s standing) []string {
 			return inference.SequentialMultiplier(float64(units), e.PlannedUnits, e.DecidingAlpha())
 		})
 	}
-	if e.Design == plan.Clustered { // more days bring no more of them
+	design := e.Design.Traits()
+	if design.FixedSize {
 		schedule.Days = 0
 	}
-	won := "ship it"
-	if e.Design == plan.Interleaved {
-		won = "prefer " + s.key
-	}
+	lookWould, unitsWould := aimOf(e.Plan).winning(s.key)
 	if e.lookIs(report.Ahead) && growth*schedule.Days > float64(schedule.MaxDays) {
 		_, alpha := inference.HybridAlphas(e.AlphaPerTreatment())
 		if growth = s.growthToWin(oneLook(alpha)); growth*schedule.Days <= float64(schedule.MaxDays) {
-			return []string{"At the present estimates the final look would " + won + "."}
+			return []string{"At the present estimates the final look would " + lookWould + "."}
 		}
 	}
 	if math.IsInf(growth, 1) {
-		return []string{"At the present estimates, no practical number of " + e.Design.Drawn() + " would " + strings.Replace(won, "ship it", "make it ship", 1) + "."}
+		return []string{"At the present estimates, no practical number of " + design.Drawn + " would " + unitsWould + "."}
 	}
-	units, growth := 0, max(growth, growthStep)
-	for _, estimate := range e.Findings.Named(e.Primary).Estimates[:e.DistinctArms] {
+	growth = max(growth, growthStep)
+	units := 0
+	for _, estimate := range e.Findings.Named(e.Primary).Estimates[:e.DistinctArms()] {
 		units += estimate.Units
 	}
-	outlook := "At the present estimates it needs about " + report.Count(roughly((growth-1)*float64(units))) + " more " + e.Design.Drawn()
+	needed := report.Count(roughly((growth - 1) * float64(units)))
+	outlook := "At the present estimates it needs about " + needed + " more " + design.Drawn
 	if schedule.Days > 0 {
 		more := max((growth-1)*schedule.Days, float64(schedule.MinDays)-schedule.Days)
 		if outlook += ", or " + days(more); schedule.Days+more > float64(schedule.MaxDays) {

@@ -52,7 +52,7 @@ func (e Evidence) unitsInAYear(f *Finding, r *report.Report) float64 {
 	for _, v := range r.Variants {
 		counted, held, entered = counted+f.Values[v.Key].Units, held+v.Units, entered+v.Units+v.LeftOut
 	}
-	if e.Design.HasClusters() { // its values count clusters
+	if e.Design.Traits().HasClusters { // its values count clusters
 		counted = held
 	}
 	// Units that a change of weights left out were eligible too.

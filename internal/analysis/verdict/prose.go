@@ -58,27 +58,15 @@ type sentences struct {
 
 func (s sentences) treatment() string { return s.plan.Variants[s.arm].Key }
 
+func (s sentences) control() string { return s.plan.Variants[0].Key }
+
 func (s sentences) figures() string {
 	return fmt.Sprintf("%s, interval %s", report.Signed(s.Value), report.Interval(s.signed(s.gain)))
 }
 
-func (s sentences) decisive() string {
-	if s.plan.Design == plan.Interleaved {
-		preferred, other := s.treatment(), s.plan.Variants[0].Key
-		if s.Signal == report.Worse {
-			preferred, other = other, preferred
-		}
-		return fmt.Sprintf("%s is preferred to %s (%s).", preferred, other, s.figures())
-	}
-	return fmt.Sprintf("%s is %s than %s on %s (%s).", s.treatment(), s.Signal, s.plan.Variants[0].Key, s.name, s.figures())
-}
+func (s sentences) decisive() string { return aimOf(s.plan).decisive(s) }
 
-func (s sentences) notShown() string {
-	if s.plan.Design == plan.Interleaved {
-		return fmt.Sprintf("Neither ranker is shown to be preferred (%s).", s.figures())
-	}
-	return fmt.Sprintf("%s is not shown to be better or worse on %s (%s).", s.treatment(), s.name, s.figures())
-}
+func (s sentences) notShown() string { return aimOf(s.plan).notShown(s) }
 
 func (s sentences) undecided() string { return s.name + " " + s.Undecided }
 

@@ -142,9 +142,11 @@ func (e Evidence) weighGuardrail(s *standing, v view, g experiments.Guardrail) {
 // weighRareHarm can rule out a harm that has no interval. It is at most the treatment's
 // rate of the bad result, and at most the control's rate of the good one.
 func (e Evidence) weighRareHarm(s *standing, v view, g experiments.Guardrail) {
+	design := e.Design.Traits()
+	tooFewUnits := min(v.Control.Units, v.Estimates[s.arm].Units) < design.Least
 	switch says := (sentences{e.Plan, s.arm, v}); {
 	// The bound takes units to be independent, which those of a cluster are not.
-	case !TooRare(v.Difference) || min(v.Control.Units, v.Estimates[s.arm].Units) < e.Design.Least() || e.Design.HasClusters() || math.IsNaN(v.Value):
+	case !TooRare(v.Difference) || tooFewUnits || design.HasClusters || math.IsNaN(v.Value):
 		s.leaveOpen(says.guardrailUndecided())
 	case v.Kind != string(experiments.Conversion) || g.AbsoluteMargin == nil:
 		s.leaveOpen(says.guardrailUndecided() + rareHarmHint)

@@ -18,8 +18,6 @@ type Evidence struct {
 	Health   []report.Check
 	Caveats  Caveats
 	Losses   []report.Loss
-	// DistinctArms is how many arms, from the first, hold different units.
-	DistinctArms int
 }
 
 // Caveats name the warnings under which metrics cannot decide to ship: all model metrics, those that read labels, and a switchback's totals against an absolute margin.

@@ -20,7 +20,7 @@ type ofClusters struct {
 }
 
 func (c ofClusters) Power(effect, clusters float64) float64 {
-	if clusters*c.smallerShare < float64(plan.Clustered.Least())-1e-9 {
+	if clusters*c.smallerShare < float64(plan.LeastClusters)-1e-9 {
 		return 0
 	}
 	// These are each arm's part in the variance, without the cost and with it, and the terms of Welch's degrees of freedom.

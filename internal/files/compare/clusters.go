@@ -27,10 +27,11 @@ func (s *stream) fewUnitsHint() string {
 	for _, arm := range s.arms {
 		units[arm]++
 	}
-	if fewest := slices.Min(units); fewest >= plan.AB.Least() || fewest < plan.Clustered.Least() {
+	if fewest := slices.Min(units); fewest >= plan.LeastUnits || fewest < plan.LeastClusters {
 		return ""
 	}
-	return fmt.Sprintf("An arm has under %d units. If they are large ones, such as cities or blocks of time, give --design cluster, which needs %d.", plan.AB.Least(), plan.Clustered.Least())
+	return fmt.Sprintf("An arm has under %d units. If they are large ones, such as cities or blocks of time, "+
+		"give --design cluster, which needs %d.", plan.LeastUnits, plan.LeastClusters)
 }
 
 // nesting follows a column that is named like a cluster, to see whether each of its values lies in one arm.
@@ -43,7 +44,8 @@ type nesting struct {
 // likelyCluster is nil unless the table has a column to follow.
 func likelyCluster(t *table.Table, o *Options) *table.Column {
 	name := t.Likely("city", "region", "market", "cluster", "block", "store", "zone", "geo", "country", "school", "team", "company", "org", "tenant")
-	if name == "" || o.Design != "" && (o.Design != clusterDesign || o.Unit != "") || o.Variant == "" || name == o.Unit || name == o.Variant {
+	clustersMayBeMissed := o.Design == "" || o.askedDesign().HasClusters && o.Unit == ""
+	if name == "" || !clustersMayBeMissed || o.Variant == "" || name == o.Unit || name == o.Variant {
 		return nil
 	}
 	column, _ := t.Column(name) // one that cannot be read gives no hint

@@ -67,17 +67,11 @@ func (s *stream) prepare(ctx context.Context) (p plan.Plan, err error) {
 	if s.probabilities != nil && !s.hasSampledLabel() {
 		return p, fmt.Errorf("the column %q of --probability is empty wherever there is a label", o.Probability)
 	}
-	s.paired = s.rowArms != nil && (o.Design == pairedDesign || o.Variant == "" && o.Design == "" && (o.Input == trecInput || s.mostlyCrossed()))
-	if s.paired && err == nil {
-		err = checkPairing(&p, o)
-	}
 	if err != nil {
 		return p, err
 	}
-	if s.rowArms == nil || s.paired {
-		p.Design = plan.Paired
-	} else if o.Design == clusterDesign {
-		p.Design, p.PlannedUnits = plan.Clustered, len(s.arms)
+	if err := s.chooseDesign(&p); err != nil {
+		return p, err
 	}
 	if p.FirstDay, s.hashes = s.dates.firstDay(), s.unitHashes(); s.unit != nil {
 		p.FindUnit = func(hash uint64) string {

@@ -125,7 +125,7 @@ func (in *inputs) columns(t *table.Table, o *Options, specs []metricSpec) (c col
 	c.labels, c.request, c.item = each("label", o.Label), find("request", o.Request), find("item", o.Item)
 	c.amount, c.probability, c.judge = find("amount", o.Amount), find("probability", o.Probability), find("judge", o.Judge)
 	// The rows of one list cannot be units apart, nor can one request's in several arms.
-	if c.unit == nil && (o.ranks() || o.Design == pairedDesign || len(in.tables) > 1) {
+	if c.unit == nil && (o.ranks() || o.askedDesign().SharesUnits || len(in.tables) > 1) {
 		c.unit = c.request
 	}
 	gains, _ := parsePairs(o.Gains)

@@ -14,11 +14,9 @@ import (
 )
 
 const (
-	maxVariants   = 100
-	plannedUnits  = 10_000
-	pairedDesign  = "paired"
-	clusterDesign = "cluster"
-	trecInput     = "trec"
+	maxVariants  = 100
+	plannedUnits = 10_000
+	trecInput    = "trec"
 )
 
 // Options are the flags of analyzer compare. Most name columns.
@@ -120,6 +118,7 @@ func lacks(message string, flags ...string) error { return lacking{message, flag
 // check takes the number of tables.
 func (o *Options) check(tables int) error {
 	hasArms := o.Variant != "" || tables > 1
+	_, isKnownDesign := designsByFlag[o.Design]
 	switch {
 	case len(o.Metrics) == 0 && !o.hasModel() && o.Label == "":
 		return lacks("nothing to compare: give --metric, or --score and --label", "metric")
@@ -129,11 +128,11 @@ func (o *Options) check(tables int) error {
 		return lacks("a model needs both --score and --label", "score", "label")
 	case !hasArms && !o.sideBySide() && (!o.hasModel() && !o.rates() || o.Control+o.Weights+o.Design != ""):
 		return lacks("give --variant, the column that says which arm a row is in, or a file for each arm, or two --score columns to compare on the same rows", "variant")
-	case o.Design != "" && o.Design != pairedDesign && o.Design != clusterDesign:
+	case !isKnownDesign:
 		return fmt.Errorf("--design %q is not cluster or paired; for a switchback, give cluster, with each region's block as the --unit", o.Design)
-	case o.Design == clusterDesign && (o.sideBySide() || o.Input == trecInput):
+	case o.askedDesign().HasClusters && (o.sideBySide() || o.Input == trecInput):
 		return errors.New("--design cluster is for arms that hold different units, and these models answer the same rows")
-	case o.Design == pairedDesign && !o.sideBySide() && o.Unit+o.Request == "":
+	case o.askedDesign().SharesUnits && !o.sideBySide() && o.Unit+o.Request == "":
 		return lacks("--design paired needs --unit or --request, to find the same rows in each arm", "request")
 	case o.Truth != "" && o.Unit+o.Request == "":
 		return lacks("--truth needs --request, the column that both tables have", "request")

@@ -5,9 +5,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-
-	"github.com/evenhand-ab/evenhand/experiments"
-	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 )
 
 // mostlyCrossed reports whether over half of the units are in several arms, as no split would leave them.
@@ -22,10 +19,10 @@ func (f *file) crossedUnits() (units int) {
 	return units
 }
 
-func checkPairing(p *plan.Plan, o *Options) error {
-	isQuantile := func(m plan.Metric) bool { return m.Kind == experiments.Quantile }
-	if o.Weights+o.Covariate != "" || slices.ContainsFunc(p.Metrics, isQuantile) {
-		return errors.New("the arms have the same units and are compared pair by pair, so --weights, --covariate and percentiles do not apply")
+func checkPairing(o *Options) error {
+	if o.Weights != "" || o.Covariate != "" {
+		return errors.New("the arms have the same units and are compared pair by pair, " +
+			"so --weights and --covariate do not apply")
 	}
 	return nil
 }

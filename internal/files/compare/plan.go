@@ -115,7 +115,7 @@ func (o *Options) plan(in *inputs) (p plan.Plan, specs []metricSpec, err error) 
 		case spec.reduction == byRating:
 			m.Kind, m.OverEvents, m.Rated, m.Judged, m.CUPED = experiments.Mean, true, true, o.Judge != "", false
 		case spec.reduction == byRatio:
-			m.CUPED = m.CUPED && o.Design == clusterDesign
+			m.CUPED = m.CUPED && o.askedDesign().HasClusters
 		case spec.reduction == byAny:
 			m.Kind = experiments.Conversion
 		case spec.reduction[0] == 'p':

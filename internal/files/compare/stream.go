@@ -48,7 +48,7 @@ func (s *stream) run(into *analysis.Part) (err error) {
 	for unit, hash := range s.hashes {
 		rows := allRows[starts[unit]:starts[unit+1]]
 		u.ID, u.Day = hash, s.dates.day(slices.MinFunc(rows, s.dates.compare))
-		if s.options.Design == clusterDesign {
+		if s.options.askedDesign().HasClusters {
 			u.Cluster = s.clusterOf(unit)
 		}
 		for i := range u.Segments {
@@ -108,7 +108,7 @@ func (s *stream) cell(row int32, place int) float64 {
 }
 
 func (s *stream) reduce(spec metricSpec, rows []int32, covariate float64, room []plan.Row) plan.Value {
-	v, below := plan.Value{Rows: room, X: covariate, Before: covariate, BeforeAmong: 1}, 0.0
+	v, below := plan.Value{Rows: room, X: covariate, PreSum: covariate, PreCount: 1}, 0.0
 	for _, row := range rows {
 		x, divisor := s.cell(row, spec.place), 1.0
 		if spec.denominator != "" {
@@ -142,7 +142,7 @@ func (s *stream) notes() (notes []string) {
 	}
 	if o := s.options; o.Input == trecInput {
 		notes = append(notes, "Values are trec_eval's, over the judged queries that any run has. A run that lacks one of those scores 0 for it, as under trec_eval -c.")
-	} else if o.Unit == "" && o.Design == clusterDesign {
+	} else if o.Unit == "" && o.askedDesign().HasClusters {
 		notes = append(notes, "Each row is taken as a cluster. If one can have several, give its column as --unit, or the intervals are too narrow.")
 	} else if o.Unit == "" {
 		what := "row"
@@ -160,7 +160,7 @@ func (s *stream) notes() (notes []string) {
 		}
 	}
 	for _, spec := range s.specs {
-		if s.options.Design == clusterDesign && spec.reduction == bySum && len(s.units) > len(s.arms) {
+		if s.options.askedDesign().HasClusters && spec.reduction == bySum && len(s.units) > len(s.arms) {
 			notes = append(notes, fmt.Sprintf("%s is a cluster's total, which its size sways. For the mean of a row, give --metric %s.", spec.column, typed(spec.column+"/"+rowsName)))
 		}
 	}

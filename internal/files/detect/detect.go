@@ -85,7 +85,7 @@ func Run(ctx context.Context, paths []string, o Options) (*report.Report, error)
 			return nil, err
 		}
 	}
-	evidence := verdict.Evidence{Plan: p, Health: h.checks(t), DistinctArms: 1}
+	evidence := verdict.Evidence{Plan: p, Health: h.checks(t)}
 	if len(keys) > 1 {
 		evidence.Health = append(evidence.Health, rareCategories(t))
 	}

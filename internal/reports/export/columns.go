@@ -38,14 +38,14 @@ func (all *columns) add(prefix string, c column) {
 
 func sharedColumns(p *plan.Phase) *columns {
 	all := columns{{name: "unit", text: func(s *subject) string { return s.id }}, {name: "variant", text: func(s *subject) string {
-		if s.Arm == plan.NoArm || p.Design == plan.Interleaved {
+		if s.Arm == plan.NoArm || p.Design.Traits().Blends {
 			return ""
 		} else if s.Arm >= len(p.Timeline.Variants) {
 			return p.Timeline.Variants[0].Key
 		}
 		return p.Timeline.Variants[s.Arm].Key
 	}}}
-	if p.Design.HasClusters() {
+	if p.Design.Traits().HasClusters {
 		all = append(all, column{name: "cluster", text: func(s *subject) string {
 			if p.Blocks == nil {
 				return s.Cluster.Name

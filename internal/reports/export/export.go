@@ -76,9 +76,14 @@ func Write(ctx context.Context, out io.Writer, phase *plan.Phase, source Source,
 	_, err = source.Scan(ctx, query, func(_ int, units iter.Seq[scan.Unit]) {
 		writing.Lock()
 		defer writing.Unlock()
-		for s := range subjects(join.New(phase), units, r.Rows) {
-			if err := table.write(s); err != nil {
-				fail(err)
+		joiner := join.New(phase)
+		for events := range units {
+			joiner.Join(events, func(u *plan.Unit) {
+				if err := writeUnit(table.write, joiner, events, u, r.Rows); err != nil {
+					fail(err)
+				}
+			})
+			if ctx.Err() != nil {
 				return
 			}
 		}
@@ -91,23 +96,28 @@ func Write(ctx context.Context, out io.Writer, phase *plan.Phase, source Source,
 	return table.close()
 }
 
-func subjects(joiner *join.Joiner, units iter.Seq[scan.Unit], rows string) iter.Seq[*subject] {
-	return func(yield func(*subject) bool) {
-		for events := range units {
-			for u := joiner.Join(events); u != nil; u = joiner.Again() {
-				s := subject{Unit: u, exposure: joiner.Exposure(), id: events.Extras[joiner.Exposure().Extra].Texts.Unit}
-				if !u.LeftOut && rows == Units && !yield(&s) {
-					return
-				}
-				for i := 0; i < len(u.Requests) && !u.LeftOut && rows == Predictions; i++ {
-					s.request, s.prediction = &u.Requests[i], joiner.Prediction(i)
-					if s.texts = events.Extras[s.prediction.Extra].Texts; s.request.Served && !yield(&s) {
-						return
-					}
-				}
-			}
+// writeUnit writes a unit that a joiner has just made of some events: as one row, or as a row for each served request.
+func writeUnit(write func(*subject) error, joiner *join.Joiner, events scan.Unit, u *plan.Unit, rows string) error {
+	if u.LeftOut {
+		return nil
+	}
+	exposure := joiner.Exposure()
+	s := subject{Unit: u, exposure: exposure, id: events.Extras[exposure.Extra].Texts.Unit}
+	if rows == Units {
+		return write(&s)
+	}
+	for i := range u.Requests {
+		if !u.Requests[i].Served {
+			continue
+		}
+		s.request = &u.Requests[i]
+		s.prediction = joiner.Prediction(i)
+		s.texts = events.Extras[s.prediction.Extra].Texts
+		if err := write(&s); err != nil {
+			return err
 		}
 	}
+	return nil
 }
 
 // against lists, for a cohort of the control, the treatments that it is set against.

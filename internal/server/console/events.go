@@ -38,28 +38,6 @@ type eventCount struct {
 	Events, Units  int
 }
 
-func outcomeNames(e experiments.Experiment) (names []string) {
-	add := func(name string) {
-		if name != "" && !slices.Contains(names, name) {
-			names = append(names, name)
-		}
-	}
-	if e.Design != nil {
-		add(e.Design.Outcome)
-	}
-	if e.Model != nil {
-		for _, name := range append(plan.LabelOutcomes(e.Model), e.Model.Judge) {
-			add(name)
-		}
-	}
-	for _, m := range e.Metrics {
-		add(m.Given)
-		add(m.Outcome)
-		add(m.Judge)
-	}
-	return names
-}
-
 func (s *console) showEvents(c *gin.Context, e experiments.Experiment) error {
 	view := eventsView{Periods: periods}
 	if slices.ContainsFunc(periods, func(p period) bool { return p.Name == c.Query("period") }) {
@@ -74,7 +52,7 @@ func (s *console) showEvents(c *gin.Context, e experiments.Experiment) error {
 	ctx, cancel := context.WithTimeout(c.Request.Context(), countTimeout)
 	defer cancel()
 	err := s.Reporter.ReadEvents(ctx, func(r warehouse.Reader) error {
-		counted, err := r.Activity(ctx, e.Key, outcomeNames(e), since)
+		counted, err := r.Activity(ctx, e.Key, e.Outcomes(), since)
 		if err == nil {
 			view.Streams, view.Outcomes = s.tally(e, counted)
 		}
@@ -94,19 +72,20 @@ func (s *console) showEvents(c *gin.Context, e experiments.Experiment) error {
 
 // tally has a row for everything that the experiment expects, since a zero is what shows a fault in the wiring.
 func (s *console) tally(e experiments.Experiment, counted []warehouse.Activity) (streams, outcomes []eventCount) {
-	logged, interleaves := e.Variants, e.Design.Is(experiments.Interleaving)
-	if interleaves { // a blend is logged under the control
+	logged := e.Variants
+	blends := plan.DesignOf(e.Definition).Traits().Blends
+	if blends { // a blend is logged under the control
 		logged = logged[:1]
 	}
 	for _, v := range logged {
 		streams = append(streams, eventCount{Type: event.Exposure.String(), Of: v.Key})
 	}
 	for _, v := range logged {
-		if e.Model != nil || interleaves {
+		if e.Model != nil || blends {
 			streams = append(streams, eventCount{Type: event.Prediction.String(), Of: v.Key})
 		}
 	}
-	for _, name := range outcomeNames(e) {
+	for _, name := range e.Outcomes() {
 		outcomes = append(outcomes, eventCount{Type: event.Outcome.String(), Of: name})
 	}
 	for _, a := range counted {

@@ -61,6 +61,7 @@ func (s *console) exampleUnit(e experiments.Experiment) (u advice.Unit, variant 
 
 // examples shows how to send each kind of event that an experiment reads. Together they make one unit of a healthy report.
 func (s *console) examples(c *gin.Context, e experiments.Experiment) (list []example) {
+	design := plan.DesignOf(e.Definition).Traits()
 	u, variant, enrols := s.exampleUnit(e)
 	add := func(purpose, path string, bodies ...object) {
 		body := object{"unit": u.ID}
@@ -73,7 +74,7 @@ func (s *console) examples(c *gin.Context, e experiments.Experiment) (list []exa
 	if len(u.Attributes) > 0 {
 		asking["attributes"] = u.Attributes
 	}
-	if e.Design.Is(experiments.Interleaving) {
+	if design.Blends {
 		value = object{"item": "a"}
 		add("Blend two rankings. That logs the exposure and the list.", "/v1/interleave", asking, ofRequest, object{"rankings": object{e.Variants[0].Key: []string{"a", "b"}, e.Variants[1].Key: []string{"b", "a"}}})
 	} else {
@@ -82,19 +83,19 @@ func (s *console) examples(c *gin.Context, e experiments.Experiment) (list []exa
 	if e.Model != nil {
 		task := known.TaskNamed(e.Model.Task)
 		purpose := "Log a prediction, with the variant that this unit gets."
-		if e.Design.Is(experiments.Switchback) {
+		if design.HasBlocks {
 			purpose = "Log a prediction, with the variant that the unit has just got. It changes from block to block."
 		}
 		add(purpose, "/v1/events", object{"type": "prediction", "experiment": e.Key, "variant": variant}, ofRequest, examplePrediction(e.Model))
-		if plan.LabelOutcomes(e.Model) != nil {
+		if e.Model.LabelOutcomes() != nil {
 			if value = maps.Clone(exampleMembers[task.Label]); e.Model.Classes != nil {
 				value["class"] = e.Model.Classes[0]
 			}
 		}
-	} else if !e.Design.Is(experiments.Interleaving) {
+	} else if !design.Blends {
 		ofRequest = nil
 	}
-	if names := outcomeNames(e); len(names) > 0 {
+	if names := e.Outcomes(); len(names) > 0 {
 		add("Log an outcome.", "/v1/events", object{"type": "outcome", "name": names[0]}, ofRequest, value)
 	}
 	if !enrols {

@@ -29,7 +29,7 @@ type scheduleView struct {
 
 // showSchedule draws a switchback's present block and those to come.
 func (s *console) showSchedule(c *gin.Context, e experiments.Experiment) error {
-	if !e.Design.Is(experiments.Switchback) {
+	if !plan.DesignOf(e.Definition).Traits().HasBlocks {
 		return &problem{status: http.StatusNotFound, Message: e.Key + " is no switchback, so it has no schedule."}
 	}
 	view, regions := new(scheduleView), []string{""}

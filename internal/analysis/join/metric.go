@@ -1,0 +1,103 @@
+package join
+
+import (
+	"github.com/evenhand-ab/evenhand/experiments"
+	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
+	"github.com/evenhand-ab/evenhand/internal/events/scan"
+)
+
+// metricRules say how one business metric is read from a unit's events.
+type metricRules struct {
+	// span is the part of the unit's time that the metric covers.
+	span plan.Span
+	// window is how long after the exposure the unit counts. Its outcomes have been read up to numerator.knownUntil.
+	window int64
+	// numerator is the metric itself, unless the metric is a ratio. denominator is nil outside a ratio.
+	numerator   tally
+	denominator *tally
+	// history is the length of the CUPED period, or 0.
+	history int64
+	// givenStream carries a funnel's first step, and judgeStream a judge's values. Each may be noStream.
+	givenStream, judgeStream int
+}
+
+// tally says which events of one stream are taken, and how: as a sum, a count, a conversion, or one by one.
+type tally struct {
+	kind   experiments.Kind
+	stream int
+	// where is nil for a tally of all events.
+	where *filter
+	// byRequest is set where the window follows each request's prediction, and not the unit's exposure.
+	byRequest bool
+	// The window opens after that by after, and lasts for window. A window of 0 has no end.
+	after, window int64
+	// knownUntil is the time up to which all outcomes of the tally's metric have been read from their sources.
+	knownUntil int64
+}
+
+func (j *Joiner) newMetricRules(m experiments.Metric, span plan.Span) metricRules {
+	d := j.phase.Experiment.Definition
+	rules := metricRules{span: span, window: int64(d.Window(m.Name)), history: int64(m.CUPED)}
+	knownUntil := j.phase.KnownUntil(d.OutcomesOf(m.Name))
+	if m.Kind == experiments.Ratio {
+		numerator, denominator := j.newRatioTallies(m)
+		denominator.knownUntil = knownUntil
+		rules.numerator = numerator
+		rules.denominator = &denominator
+	} else {
+		rules.numerator = j.newTally(m)
+	}
+	rules.numerator.knownUntil = knownUntil
+	if m.Given != "" {
+		rules.givenStream = j.streamOf(m.Given, m.Window)
+	}
+	if m.Judge != "" {
+		rules.judgeStream = j.streamOf(m.Judge, 0)
+	}
+	return rules
+}
+
+func (j *Joiner) newTally(m experiments.Metric) tally {
+	return tally{
+		kind:      m.Kind,
+		stream:    j.streamOf(m.Outcome, m.Window),
+		where:     j.newFilter(m.Where),
+		byRequest: m.By == experiments.ByRequest,
+		after:     int64(m.After),
+		window:    int64(m.Window),
+	}
+}
+
+// newRatioTallies takes a ratio, each side of which is another business metric or experiments.Requests.
+func (j *Joiner) newRatioTallies(ratio experiments.Metric) (numerator, denominator tally) {
+	if m, found := j.phase.Experiment.BusinessMetric(ratio.Numerator); found {
+		numerator = j.newTally(m)
+	}
+	if m, found := j.phase.Experiment.BusinessMetric(ratio.Denominator); found {
+		denominator = j.newTally(m)
+	}
+	if ratio.Numerator == experiments.Requests {
+		numerator = requestsBeside(denominator)
+	}
+	if ratio.Denominator == experiments.Requests {
+		denominator = requestsBeside(numerator)
+	}
+	return numerator, denominator
+}
+
+// requestsBeside counts requests over the same time as the outcomes that they are set against.
+func requestsBeside(outcomes tally) tally {
+	return tally{stream: scan.Predictions, byRequest: outcomes.byRequest, after: outcomes.after, window: outcomes.window}
+}
+
+func (t *tally) countsRequests() bool { return t.stream == scan.Predictions }
+
+// inWindowOf reports whether an outcome lies in the window that follows its prediction.
+func (t *tally) inWindowOf(prediction, outcome *scan.Row) bool {
+	opens, closes := windowOf(prediction, t.window)
+	if t.after > 0 {
+		opens = prediction.Time + t.after
+		closes = windowEnd(opens, t.window, plan.Forever)
+	}
+	return opens <= outcome.Time && outcome.Time <= closes
+}

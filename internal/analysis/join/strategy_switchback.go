@@ -1,0 +1,208 @@
+package join
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
+	"github.com/evenhand-ab/evenhand/internal/events/scan"
+	"github.com/evenhand-ab/evenhand/internal/reports/report"
+)
+
+// switchbackStrategy divides a unit's events among the blocks of the regions that it was in, and then measures each
+// such visit as if it were a unit.
+type switchbackStrategy struct {
+	switchbackCounts
+	blocks *plan.Blocks
+
+	// visits are those of the unit at hand. visitOfBlock finds a place in it by the hash of a region's block.
+	visits       []visit
+	visitOfBlock index
+	// visitOfRequest has the place that each request had first, which may be noVisit.
+	visitOfRequest index
+}
+
+// visit is a unit's events in one region and block.
+type visit struct {
+	plan.Cluster
+	// placedBy is an exposure that says which region the unit was in. It may be of an earlier block.
+	placedBy *scan.Row
+	streams  [][]*scan.Row
+}
+
+// noVisit is the place of what falls in a burn-in, or in a block that does not count.
+const noVisit = -1
+
+func newSwitchbackStrategy(j *Joiner) strategy {
+	j.query.Clusters = j.phase.Experiment.Design.By != "" // without that attribute, all units are in one region
+	return &switchbackStrategy{blocks: j.phase.Blocks}
+}
+
+func (s *switchbackStrategy) join(j *Joiner, use func(*plan.Unit)) {
+	j.phase.Serve(&j.service, j.unit.ID, j.exposure.Time)
+	j.countOutcomes()
+	s.divide(j)
+	for i := range s.visits {
+		s.enter(j, &s.visits[i])
+		j.measure()
+		use(&j.unit)
+	}
+}
+
+// divide files each of the unit's events under its visit. An outcome goes with its request, or else by its own time.
+func (s *switchbackStrategy) divide(j *Joiner) {
+	s.visits = s.visits[:0]
+	s.visitOfBlock.reset()
+	s.visitOfRequest.reset()
+	j.keepSoundExposures()
+	for _, exposure := range j.streams[scan.Exposures] {
+		s.file(exposure, s.visitIn(j, s.blocks.At(exposure.Time), exposure))
+	}
+	for _, prediction := range j.streams[scan.Predictions] {
+		if j.inPhase(prediction) {
+			s.file(prediction, s.placeRequest(prediction, s.visitOfPrediction(j, prediction)))
+		}
+	}
+	for _, exposure := range j.streams[scan.Exposures] {
+		if exposure.Request != 0 { // it places a request that has no prediction
+			s.placeRequest(exposure, s.visitAt(j, exposure.Time, exposure))
+		}
+	}
+	for _, stream := range j.streams[scan.FirstOutcome:] {
+		for _, outcome := range stream {
+			s.file(outcome, s.visitOfOutcome(j, outcome))
+		}
+	}
+}
+
+func (s *switchbackStrategy) file(r *scan.Row, place int) {
+	if place != noVisit {
+		streams := s.visits[place].streams
+		streams[r.Stream] = append(streams[r.Stream], r)
+	}
+}
+
+// placeRequest gives a row's request a place, unless the request has one already, and returns the request's place.
+func (s *switchbackStrategy) placeRequest(r *scan.Row, place int) int {
+	if r.Request != 0 {
+		place, _ = s.visitOfRequest.getOrAdd(r.Request, place)
+	}
+	return place
+}
+
+// visitOfPrediction leaves out a prediction that has no exposure in its own block, whatever its variant:
+// its decision was kept from an earlier block.
+func (s *switchbackStrategy) visitOfPrediction(j *Joiner, prediction *scan.Row) int {
+	block := s.blocks.At(prediction.Time)
+	span := s.blocks.Span(block)
+	isFirstBlock := span.From == j.timeline.From // which takes in the exposures that a slow clock puts before it
+	for _, exposure := range []*scan.Row{j.exposureAt(prediction.Time), j.exposureAt(prediction.Time + plan.Skew)} {
+		if exposure != nil && (span.From <= exposure.Time || isFirstBlock) && exposure.Time < span.Until {
+			return s.visitAt(j, prediction.Time, exposure)
+		}
+	}
+	if prediction.Time >= span.From+max(s.blocks.BurnIn, plan.Skew) && s.blocks.Counts(block) {
+		j.faults.served++
+		s.keptDecisions++
+	}
+	return noVisit
+}
+
+func (s *switchbackStrategy) visitOfOutcome(j *Joiner, outcome *scan.Row) int {
+	if place, found := s.visitOfRequest.get(outcome.Request); found {
+		return place
+	}
+	place := s.visitAt(j, outcome.Time, j.exposureAt(outcome.Time))
+	if place != noVisit && outcome.Request != 0 {
+		s.unmatchedRequests++
+	}
+	return place
+}
+
+// visitAt returns the place of the visit that holds an instant, in the region of an exposure, which may be nil.
+func (s *switchbackStrategy) visitAt(j *Joiner, at int64, exposure *scan.Row) int {
+	block := s.blocks.At(at)
+	if exposure == nil || at < s.blocks.Span(block).From+s.blocks.BurnIn {
+		return noVisit
+	}
+	return s.visitIn(j, block, exposure)
+}
+
+// visitIn returns the place of the visit to a block in an exposure's region, and adds that visit if it is new.
+func (s *switchbackStrategy) visitIn(j *Joiner, block int, exposure *scan.Row) int {
+	if !s.blocks.Counts(block) {
+		return noVisit
+	}
+	cluster := plan.Cluster{Name: j.clusterOf(exposure), Block: block}
+	place, known := s.visitOfBlock.getOrAdd(cluster.Hash(), len(s.visits))
+	if known {
+		return place
+	}
+	// Growing in place keeps the slices of earlier units for reuse.
+	s.visits = slices.Grow(s.visits, 1)[:place+1]
+	added := &s.visits[place]
+	added.Cluster = cluster
+	added.placedBy = exposure
+	added.streams = slices.Grow(added.streams[:0], len(j.streams))[:len(j.streams)]
+	for i := range added.streams {
+		added.streams[i] = added.streams[i][:0]
+	}
+	return place
+}
+
+// enter makes a visit the unit at hand.
+func (s *switchbackStrategy) enter(j *Joiner, v *visit) {
+	for stream, rows := range v.streams {
+		if stream != scan.Aliases && stream != scan.Profiles { // those belong to no block
+			j.streams[stream] = append(j.streams[stream][:0], rows...)
+		}
+	}
+	j.exposure = v.placedBy
+	j.unit.Arm = plan.NoArm
+	if exposures := v.streams[scan.Exposures]; len(exposures) > 0 {
+		// An exposure that was decided just before the block may be logged in it, so the last has the say.
+		variant := exposures[len(exposures)-1].Variant
+		j.exposure = exposures[slices.IndexFunc(exposures, func(r *scan.Row) bool { return r.Variant == variant })]
+		j.unit.Arm = j.armOf(j.exposure)
+	}
+	span := s.blocks.Span(v.Block)
+	j.frame.windowsOpenFrom = span.Until
+	j.frame.outcomesPicked = true
+	j.unit.Cluster = v.Cluster
+	j.unit.Day = s.blocks.Day(v.Block)
+	j.unit.AtSwitch = j.exposure.Time < span.From+plan.Skew
+}
+
+func (s *switchbackStrategy) counts() designCounts { return &s.switchbackCounts }
+
+type switchbackCounts struct {
+	// keptDecisions counts the predictions with no exposure in their own block.
+	keptDecisions int
+	// unmatchedRequests counts the outcomes that name a request which was never logged.
+	unmatchedRequests int
+}
+
+func (c *switchbackCounts) merge(other designCounts) {
+	o := other.(*switchbackCounts)
+	c.keptDecisions += o.keptDecisions
+	c.unmatchedRequests += o.unmatchedRequests
+}
+
+func (c *switchbackCounts) checks(f *Faults, phase *plan.Phase) (checks []report.Check) {
+	if by := phase.Experiment.Design.By; by != "" {
+		checks = append(checks, f.noCluster(by))
+	}
+	unmatched := report.Counted("unmatched_requests", c.unmatchedRequests, 0,
+		"Each request that an outcome names was logged.",
+		fmt.Sprintf("%s a request that no prediction or exposure has, so the block is that of the outcome's own time. "+
+			"If they come late, that hides the effect. Log a prediction with each request.",
+			report.Agreeing(c.unmatchedRequests, "outcome names", "outcomes name")))
+	kept := report.Counted("kept_decisions", c.keptDecisions, f.served,
+		"Every prediction has an exposure in its own block.",
+		fmt.Sprintf("%s of %s predictions have no exposure in their own block, and are left out. "+
+			"Probably a decision is kept past its block; ask for one with each request.",
+			report.Count(c.keptDecisions), report.Count(f.served)))
+	return append(checks, unmatched, f.wrongModelCheck(), kept)
+}
+
+func (*switchbackCounts) describe(*report.Report) {}
