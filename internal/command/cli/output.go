@@ -42,7 +42,8 @@ func (o *Output) Report(cmd *cobra.Command, r *report.Report) error {
 
 // Result writes something other than a report: value as JSON, and otherwise the sections.
 func (o *Output) Result(cmd *cobra.Command, value any, sections ...render.Section) error {
-	return WriteTo(cmd, o.path, func(w io.Writer) error { return o.format.WriteResult(w, value, sections) })
+	typed := render.Typed(sections)
+	return WriteTo(cmd, o.path, func(w io.Writer) error { return o.format.WriteResult(w, value, typed) })
 }
 
 // WriteTo writes to the file at path, or to standard output if there is none.

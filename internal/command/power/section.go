@@ -1,41 +1,53 @@
 package power
 
 import (
+	"github.com/evenhand-ab/evenhand/internal/reports/document"
 	"github.com/evenhand-ab/evenhand/internal/reports/render"
-	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
 
 // Section lays out the answers for people.
 func Section(answers []Answer, setting Setting) render.Section {
-	s := render.Section{
-		Title: "Power", Table: [][]string{{"metric", "baseline", "read", "effect", "lift", "units", "days", "power"}},
-		Notes: []string{
-			"Units count all arms. Days leave out the wait for windows to close.",
-			"An experiment is hybrid by default: set decision.max_days to that row's days. Daily is decision.method sequential, and a file is read once.",
-		},
-	}
+	drawn := "units"
+	drawnNote := "Units count all arms. Days leave out the wait for windows to close."
 	if answers[0].OfClusters {
-		s.Table[0][5], s.Notes[0] = "clusters", "Clusters, or a switchback's blocks, count all arms. Each arm needs 10 to decide anything."
+		drawn = "clusters"
+		drawnNote = "Clusters, or a switchback's blocks, count all arms. Each arm needs 10 to decide anything."
 	}
-	whole := func(n report.Number) string {
-		if !n.Defined() {
-			return "n/a"
-		}
-		return report.Count(int(n))
+	s := document.Section{
+		Title: "Power",
+		Table: document.NewTable("metric", "baseline", "read", "effect", "lift", drawn, "days", "power"),
+		Notes: []string{
+			drawnNote,
+			"An experiment is hybrid by default: set decision.max_days to that row's days. " +
+				"Daily is decision.method sequential, and a file is read once.",
+		},
 	}
 	for _, a := range answers {
 		if a.Guardrail {
-			s.Notes = append(s.Notes, "For the guardrail "+a.Metric+", the effect is the harm to rule out when there is none.")
+			s.Notes = append(s.Notes,
+				"For the guardrail "+a.Metric+", the effect is the harm to rule out when there is none.")
 		}
-		for i, plan := range []Plan{a.Fixed, a.Sequential, a.Hybrid} {
-			s.Table = append(s.Table, []string{
-				a.Metric, report.Figure(a.Baseline), []string{"once", "daily", "hybrid"}[i], report.Signed(float64(plan.Effect)),
-				report.SignedPercent(float64(plan.Lift)), whole(plan.Units), whole(plan.Days), report.Percent(float64(plan.Power)),
-			})
-		}
+		s.Table.Add(planCells(a, "once", a.Fixed)...)
+		s.Table.Add(planCells(a, "daily", a.Sequential)...)
+		s.Table.Add(planCells(a, "hybrid", a.Hybrid)...)
 	}
 	if setting.PlannedUnits == 0 {
-		s.Notes = append(s.Notes, "The daily figures assume that decision.planned_units is set to the units of the control and one treatment.")
+		s.Notes = append(s.Notes, "The daily figures assume that decision.planned_units is set to "+
+			"the units of the control and one treatment.")
 	}
-	return s
+	return render.Section{Typed: &s}
+}
+
+// planCells is the row for one way to read a metric.
+func planCells(a Answer, read string, plan Plan) []document.Cell {
+	return []document.Cell{
+		document.Text(a.Metric),
+		document.Figure(a.Baseline),
+		document.Text(read),
+		document.Diff(plan.Effect),
+		document.Lift(plan.Lift),
+		document.Count(plan.Units),
+		document.Count(plan.Days),
+		document.Percent(plan.Power),
+	}
 }

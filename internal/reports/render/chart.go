@@ -6,42 +6,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/evenhand-ab/evenhand/internal/reports/document"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
 
-// Chart is a line chart. It is laid out in percent, so that it fills any width while its text keeps its size.
-type Chart struct {
-	Title, Caption string
-	X, Y           Axis
-	Series         []Series
-	// Guide is a thin line to read the series against, such as zero or the diagonal.
-	Guide [][2]float64
-	// Wide gives the chart a row of its own.
-	Wide bool
-}
-
-// Series is one line of a chart. Points that are not finite are left out.
-type Series struct {
-	Name string
-	// Style picks the colour, dashes and mark. A variant's is its place in the report.
-	Style  int
-	Points [][2]float64
-	// Band holds x, low and high of an interval around the line.
-	Band [][3]float64
-	// Scatter draws the marks without a line.
-	Scatter bool
-	// Tips, if set, describe each point, and give each a mark.
-	Tips  []string
-	Rings []Ring
-}
-
-// Ring singles out a place on a line.
-type Ring struct {
-	At  [2]float64
-	Tip string
-}
-
-// drawing is a Chart with every position in percent from the top left.
+// drawing is a chart with every position in percent from the top left, so that it fills any width while its text
+// keeps its size.
 type drawing struct {
 	XTicks, YTicks []tick
 	Guide          string
@@ -78,21 +48,8 @@ func finite(values ...float64) bool {
 
 func rounded(percent float64) float64 { return math.Round(percent*100) / 100 }
 
-// drawable leaves out the series that have no points, and the charts that then have no series.
-func drawable(charts ...Chart) (kept []Chart) {
-	for _, c := range charts {
-		c.Series = slices.DeleteFunc(slices.Clone(c.Series), func(s Series) bool {
-			return !slices.ContainsFunc(s.Points, func(p [2]float64) bool { return finite(p[:]...) })
-		})
-		if len(c.Series) > 0 {
-			kept = append(kept, c)
-		}
-	}
-	return kept
-}
-
-// Drawing lays the chart out for its template.
-func (c Chart) Drawing() any {
+// drawChart lays a chart out for its template.
+func drawChart(c document.Chart) drawing {
 	var xs, ys []float64
 	for _, s := range c.Series {
 		for _, p := range s.Points {
@@ -102,8 +59,11 @@ func (c Chart) Drawing() any {
 			ys = append(ys, b[1], b[2])
 		}
 	}
-	p := plane{c.X.fitted(xs), c.Y.fitted(ys)}
+	p := plane{x: fitAxis(c.X, xs), y: fitAxis(c.Y, ys)}
 	d := drawing{XTicks: p.x.ticks(), YTicks: p.y.ticks(), Guide: p.path(c.Guide)}
+	if c.ZeroLine {
+		d.Guide = p.path([][2]float64{{p.x.Min, 0}, {p.x.Max, 0}})
+	}
 	for i := range d.YTicks {
 		d.YTicks[i].At = rounded(100 - d.YTicks[i].At)
 	}
@@ -131,7 +91,7 @@ func outlineOf(band [][3]float64) (points [][2]float64) {
 	return points
 }
 
-type plane struct{ x, y Axis }
+type plane struct{ x, y fittedAxis }
 
 func (p plane) place(point [2]float64) (x, y float64) {
 	return p.x.percent(point[0]), rounded(100 - p.y.percent(point[1]))
@@ -148,7 +108,7 @@ func (p plane) path(points [][2]float64) string {
 	return b.String()
 }
 
-func (p plane) marks(s Series) (marks []mark) {
+func (p plane) marks(s document.Series) (marks []mark) {
 	every := 1
 	if s.Tips == nil && len(s.Points) > mostMarks {
 		every = len(s.Points) / marksOnCurve
@@ -166,7 +126,7 @@ func (p plane) marks(s Series) (marks []mark) {
 	return marks
 }
 
-func (p plane) rings(s Series) (rings []mark) {
+func (p plane) rings(s document.Series) (rings []mark) {
 	for _, ring := range s.Rings {
 		if x, y := p.place(ring.At); finite(x, y) {
 			rings = append(rings, mark{x, y, ring.Tip})

@@ -6,40 +6,28 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
+
+	"github.com/evenhand-ab/evenhand/internal/reports/document"
 )
 
-// Axis is one scale of a Chart.
-type Axis struct {
-	Label string
-	// Min and Max are fitted to the data when they are equal.
-	Min, Max float64
-	// FromZero makes a fitted axis include zero.
-	FromZero bool
-	// Dates says that values are days since 1970.
-	Dates bool
-}
+// fittedAxis is an axis whose Min is under its Max.
+type fittedAxis document.Axis
 
 type tick struct {
 	At    float64
 	Label string
 }
 
-const (
-	mostSteps     = 5
-	secondsPerDay = 24 * 60 * 60
-)
+const mostSteps = 5
 
-func dayNumber(date string) float64 {
-	day, err := time.Parse(time.DateOnly, date)
-	if err != nil {
-		return math.NaN()
-	}
-	return float64(day.Unix() / secondsPerDay)
-}
-
-func (a Axis) fitted(values []float64) Axis {
+// fitAxis takes the chart's own values along the axis.
+func fitAxis(axis document.Axis, values []float64) fittedAxis {
+	a := fittedAxis(axis)
 	if a.Min < a.Max {
 		return a
+	}
+	if len(a.Holds) > 0 {
+		values = a.Holds
 	}
 	a.Min, a.Max = math.Inf(1), math.Inf(-1)
 	for _, x := range values {
@@ -63,7 +51,7 @@ func (a Axis) fitted(values []float64) Axis {
 }
 
 // step is a round distance between ticks.
-func (a Axis) step() float64 {
+func (a fittedAxis) step() float64 {
 	least := (a.Max - a.Min) / mostSteps
 	if a.Dates {
 		return math.Ceil((a.Max - a.Min) / (mostSteps - 1))
@@ -78,11 +66,11 @@ func (a Axis) step() float64 {
 }
 
 // percent is bounded, since browsers drop a line that goes very far outside.
-func (a Axis) percent(x float64) float64 {
+func (a fittedAxis) percent(x float64) float64 {
 	return rounded(max(-1e4, min(100*(x-a.Min)/(a.Max-a.Min), 1e4)))
 }
 
-func (a Axis) ticks() (ticks []tick) {
+func (a fittedAxis) ticks() (ticks []tick) {
 	step := a.step()
 	first := math.Ceil(a.Min/step-1e-9) * step
 	if a.Dates {
@@ -96,10 +84,10 @@ func (a Axis) ticks() (ticks []tick) {
 	return ticks
 }
 
-func (a Axis) label(x, step float64) string {
+func (a fittedAxis) label(x, step float64) string {
 	switch {
 	case a.Dates:
-		return time.Unix(int64(x)*secondsPerDay, 0).UTC().Format("Jan 2")
+		return time.Unix(int64(x)*document.SecondsPerDay, 0).UTC().Format("Jan 2")
 	case math.Abs(x) < step/2:
 		return "0"
 	case step >= 1000 && step < 1e15:

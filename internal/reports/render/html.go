@@ -6,9 +6,9 @@ import (
 	"encoding/base64"
 	"html/template"
 	"io"
-	"slices"
 	"strings"
 
+	"github.com/evenhand-ab/evenhand/internal/reports/document"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
 
@@ -24,32 +24,15 @@ var (
 	CSS = baseCSS + reportCSS
 
 	htmlTemplates = template.Must(template.New("").Funcs(template.FuncMap{
-		"figureColumns": figureColumns, "decision": DecisionLabel, "sign": Sign,
+		"decision":       DecisionLabel,
+		"sign":           Sign,
+		"drawChart":      drawChart,
+		"drawBar":        drawBar,
+		"repeatsControl": repeatsControl,
+		"heat":           heat,
+		"armStyle":       func(arm int) int { return arm % lineStyles },
 	}).ParseFS(htmlFiles, "html/*.html"))
 )
-
-// block is a Section with what only HTML can show.
-type block struct {
-	Section
-	Charts      []Chart
-	Differences *differenceTable
-	Matrices    []matrix
-	Schedule    *drawnSchedule
-	// Folded starts it closed, under its title.
-	Folded bool
-}
-
-func (b block) empty() bool {
-	return b.Section.empty() && len(b.Charts) == 0 && b.Differences == nil && len(b.Matrices) == 0
-}
-
-func figureColumns(rows [][]string) []bool {
-	_, _, figures := measureColumns(rows)
-	return figures
-}
-
-// Formats lists every format.
-func Formats() []Format { return slices.Clone(formats) }
 
 // HashSource is the Content-Security-Policy source that admits one inline style or script.
 func HashSource(content string) string {
@@ -58,12 +41,15 @@ func HashSource(content string) string {
 }
 
 // Fragment returns a report from its verdict down, for a page that includes CSS.
-func Fragment(r *report.Report) (template.HTML, error) {
-	r.WithdrawSignals() // the first release left them in
-	return fragment("report", struct {
-		Summary summary
-		Blocks  []block
-	}{summarise(r), htmlBlocks(r)})
+func Fragment(r *report.Report) (template.HTML, error) { return documentFragment(document.Of(r)) }
+
+// ScheduleFragment draws a schedule as a report does, for a page that includes CSS.
+func ScheduleFragment(s report.Schedule, variants []string) (template.HTML, error) {
+	return fragment("schedule", document.NewSchedule(s, variants))
+}
+
+func documentFragment(d *document.Document) (template.HTML, error) {
+	return fragment("report", map[string]any{"Summary": d.Summary, "Sections": d.Sections(document.Page)})
 }
 
 func fragment(name string, data any) (template.HTML, error) {
@@ -72,24 +58,28 @@ func fragment(name string, data any) (template.HTML, error) {
 	return template.HTML(b.String()), err
 }
 
-func writeHTML(w io.Writer, r *report.Report) error {
-	body, err := Fragment(r)
+func writeDocumentHTML(w io.Writer, d *document.Document) error {
+	body, err := documentFragment(d)
 	if err != nil {
 		return err
 	}
-	return writePage(w, r.Experiment, r.Description, body)
+	return writePage(w, d.Title, d.Description, body)
 }
 
 // writeSectionsHTML heads the page with the first section's title.
-func writeSectionsHTML(w io.Writer, sections []Section) error {
-	title, blocks := "Evenhand", make([]block, len(sections))
+func writeSectionsHTML(w io.Writer, sections []document.Section) error {
+	title := "Evenhand"
+	var shown []document.Section
 	for i, s := range sections {
 		if i == 0 {
-			title, s.Title = s.Title, ""
+			title = s.Title
+			s.Title = ""
 		}
-		blocks[i].Section = s
+		if s.ShowsIn(document.Page) {
+			shown = append(shown, s)
+		}
 	}
-	body, err := fragment("blocks", slices.DeleteFunc(blocks, block.empty))
+	body, err := fragment("sections", shown)
 	if err != nil {
 		return err
 	}

@@ -2,12 +2,14 @@ package render_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"html"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/evenhand-ab/evenhand/internal/reports/document"
 	"github.com/evenhand-ab/evenhand/internal/reports/render"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
@@ -33,9 +35,14 @@ const (
 )
 
 func reportWith(t *testing.T, name, difference string) *report.Report {
+	return parseWith(t, everyPart, name, difference)
+}
+
+func parseWith(t *testing.T, pattern, name, difference string) *report.Report {
 	quoted, err := json.Marshal(name)
 	require.NoError(t, err)
-	r, err := report.Parse([]byte(strings.NewReplacer("NAME", string(quoted), "DIFFERENCE", difference).Replace(strings.ReplaceAll(everyPart, "METRIC", metric))))
+	pattern = strings.ReplaceAll(pattern, "METRIC", metric)
+	r, err := report.Parse([]byte(strings.NewReplacer("NAME", string(quoted), "DIFFERENCE", difference).Replace(pattern)))
 	require.NoError(t, err)
 	return r
 }
@@ -58,10 +65,9 @@ func TestMarkupStaysTextInHTMLAndSVG(t *testing.T) {
 }
 
 func TestHTMLShowsTheIntervalThatTheVerdictReads(t *testing.T) {
-	r := reportWith(t, "t", measured)
 	for sequential, want := range map[bool][2]string{true: {"-4.000 to +8.000", "+1.000 to"}, false: {"+1.000 to +3.000", "-4.000 to"}} {
-		r.Sequential = sequential
-		page := html.UnescapeString(asHTML(t, r))
+		pattern := strings.Replace(everyPart, `"sequential": true`, fmt.Sprintf(`"sequential": %t`, sequential), 1)
+		page := html.UnescapeString(asHTML(t, parseWith(t, pattern, "t", measured)))
 		require.Contains(t, page, want[0])
 		require.NotContains(t, page, want[1])
 	}
@@ -87,7 +93,9 @@ func TestSectionsAsHTML(t *testing.T) {
 	format, err := render.ByName("html")
 	require.NoError(t, err)
 	var page strings.Builder
-	require.NoError(t, format.WriteResult(&page, nil, []render.Section{{Title: "Power", Table: [][]string{{"of", "units"}, {"<a>", "1,000"}}}}))
+	table := document.NewTable("of", "units")
+	table.Add(document.Text("<a>"), document.Count(1000))
+	require.NoError(t, format.WriteResult(&page, nil, []document.Section{{Title: "Power", Table: table}}))
 	require.Contains(t, page.String(), "<h1>Power</h1>")
 	require.Contains(t, page.String(), `<td>&lt;a&gt;</td><td class="number">1,000</td>`)
 }

@@ -4,6 +4,8 @@ import (
 	"io"
 	"regexp"
 	"strings"
+
+	"github.com/evenhand-ab/evenhand/internal/reports/document"
 )
 
 var (
@@ -16,44 +18,64 @@ var (
 func NoMentions(text string) string { return mention.ReplaceAllString(text, "@\u200b$1") }
 
 func markdownText(text string) string {
-	if isFigure(text) {
-		return strings.ReplaceAll(text, "<", "&lt;")
-	}
 	return NoMentions(markup.ReplaceAllStringFunc(strings.TrimSpace(Printable(text)), func(match string) string {
 		return match[:len(match)-1] + `\` + match[len(match)-1:]
 	}))
 }
 
-func writeMarkdown(w io.Writer, sections []Section) error {
-	var b strings.Builder
-	paragraphs := func(lines []string) {
-		for _, line := range lines {
-			if line != "" {
-				b.WriteString(markdownText(line) + "\n\n")
-			}
-		}
+// markdownCell leaves a number's sign unescaped. A number may also start with "<", which could open a tag.
+func markdownCell(cell document.Cell) string {
+	if cell.IsNumber() {
+		return strings.ReplaceAll(cell.String(), "<", "&lt;")
 	}
+	return markdownText(cell.String())
+}
+
+func writeMarkdown(w io.Writer, sections []document.Section) error {
+	var b strings.Builder
 	for i, s := range sections {
-		b.WriteString(strings.Repeat("#", 2+min(i, 1)) + " " + markdownText(s.Title) + "\n\n")
-		paragraphs(s.Lines)
-		for n, row := range s.Table {
-			for _, cell := range row {
-				b.WriteString("| " + markdownText(cell) + " ")
-			}
-			b.WriteString("|\n")
-			if n > 0 {
-				continue
-			}
-			for column := range row {
-				b.WriteString(map[bool]string{false: "|---", true: "|--:"}[isFigureColumn(s.Table, column)])
-			}
-			b.WriteString("|\n")
+		level := "### "
+		if i == 0 {
+			level = "## "
 		}
-		if len(s.Table) > 0 {
-			b.WriteString("\n")
-		}
-		paragraphs(s.Notes)
+		b.WriteString(level + markdownText(s.Title) + "\n\n")
+		writeParagraphs(&b, s.Lines)
+		writeMarkdownTable(&b, s.Table)
+		writeParagraphs(&b, s.Notes)
 	}
 	_, err := io.WriteString(w, strings.TrimSuffix(b.String(), "\n"))
 	return err
+}
+
+func writeParagraphs(b *strings.Builder, lines []string) {
+	for _, line := range lines {
+		if line != "" {
+			b.WriteString(markdownText(line) + "\n\n")
+		}
+	}
+}
+
+func writeMarkdownTable(b *strings.Builder, table document.Table) {
+	if len(table.Header) == 0 {
+		return
+	}
+	for _, heading := range table.Header {
+		b.WriteString("| " + markdownText(heading) + " ")
+	}
+	b.WriteString("|\n")
+	for _, holdsNumbers := range table.NumberColumns() {
+		if holdsNumbers {
+			b.WriteString("|--:")
+		} else {
+			b.WriteString("|---")
+		}
+	}
+	b.WriteString("|\n")
+	for _, row := range table.Rows {
+		for _, cell := range row {
+			b.WriteString("| " + markdownCell(cell) + " ")
+		}
+		b.WriteString("|\n")
+	}
+	b.WriteString("\n")
 }

@@ -1,12 +1,15 @@
-// Package render writes a report in each of its formats.
+// Package render writes a document out in each format. It chooses layout and escaping, and never what to show:
+// that is the job of package document.
 package render
 
 import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
+	"github.com/evenhand-ab/evenhand/internal/reports/document"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
 
@@ -14,37 +17,68 @@ import (
 type Format struct {
 	Name        string
 	ContentType string
-	// sections is nil for JSON. report is set where a report has a layout of its own.
-	sections func(io.Writer, []Section) error
-	report   func(io.Writer, *report.Report) error
+	// The writers are nil for JSON, which is the value itself.
+	writeDocument func(io.Writer, *document.Document) error
+	writeSections func(io.Writer, []document.Section) error
 }
 
 var formats = []Format{
-	{Name: "text", ContentType: "text/plain; charset=utf-8", sections: writeText},
-	{Name: "json", ContentType: "application/json; charset=utf-8"},
-	{Name: "markdown", ContentType: "text/markdown; charset=utf-8", sections: writeMarkdown},
-	{Name: "csv", ContentType: "text/csv; charset=utf-8", sections: writeTablesCSV, report: writeCSV},
-	{Name: "html", ContentType: "text/html; charset=utf-8", sections: writeSectionsHTML, report: writeHTML},
+	{
+		Name:          "text",
+		ContentType:   "text/plain; charset=utf-8",
+		writeDocument: asProse(writeText),
+		writeSections: writeText,
+	},
+	{
+		Name:        "json",
+		ContentType: "application/json; charset=utf-8",
+	},
+	{
+		Name:          "markdown",
+		ContentType:   "text/markdown; charset=utf-8",
+		writeDocument: asProse(writeMarkdown),
+		writeSections: writeMarkdown,
+	},
+	{
+		Name:          "csv",
+		ContentType:   "text/csv; charset=utf-8",
+		writeDocument: writeRowsCSV,
+		writeSections: writeTablesCSV,
+	},
+	{
+		Name:          "html",
+		ContentType:   "text/html; charset=utf-8",
+		writeDocument: writeDocumentHTML,
+		writeSections: writeSectionsHTML,
+	},
 }
 
 // Write writes a report.
 func (f Format) Write(w io.Writer, r *report.Report) error {
-	if f.sections != nil { // JSON is a report as it was stored
-		r.WithdrawSignals()
+	if f.writeDocument == nil {
+		return writeJSON(w, r)
 	}
-	if f.report != nil {
-		return f.report(w, r)
-	}
-	return f.WriteResult(w, r, textSections(r))
+	return f.writeDocument(w, document.Of(r))
 }
 
-// WriteResult writes value in JSON, and its sections in any other format.
-func (f Format) WriteResult(w io.Writer, value any, sections []Section) error {
-	if f.sections == nil {
+// WriteResult writes a command's result: value in JSON, and its sections in any other format.
+func (f Format) WriteResult(w io.Writer, value any, sections []document.Section) error {
+	if f.writeSections == nil {
 		return writeJSON(w, value)
 	}
-	return f.sections(w, sections)
+	return f.writeSections(w, sections)
 }
+
+// asProse writes a document as its heading and then its sections of Prose.
+func asProse(write func(io.Writer, []document.Section) error) func(io.Writer, *document.Document) error {
+	return func(w io.Writer, d *document.Document) error {
+		heading := document.Section{Title: d.Heading, Lines: []string{d.Description}}
+		return write(w, slices.Insert(d.Sections(document.Prose), 0, heading))
+	}
+}
+
+// Formats lists every format.
+func Formats() []Format { return slices.Clone(formats) }
 
 // Names lists the formats, for people.
 func Names() string {

@@ -2,12 +2,12 @@ package render
 
 import (
 	"io"
-	"regexp"
-	"slices"
 	"strings"
 	"unicode"
 
 	"github.com/mattn/go-runewidth"
+
+	"github.com/evenhand-ab/evenhand/internal/reports/document"
 )
 
 const (
@@ -16,7 +16,7 @@ const (
 )
 
 // writeText lays sections out for a terminal of 100 columns.
-func writeText(w io.Writer, sections []Section) error {
+func writeText(w io.Writer, sections []document.Section) error {
 	var b strings.Builder
 	for i, s := range sections {
 		if i > 0 {
@@ -26,7 +26,7 @@ func writeText(w io.Writer, sections []Section) error {
 		for _, line := range s.Lines {
 			wrap(&b, line, "  ")
 		}
-		b.WriteString(textTable(s.Table))
+		writeTextTable(&b, s.Table)
 		for _, note := range s.Notes {
 			wrap(&b, note, "  ")
 		}
@@ -68,70 +68,83 @@ func wrap(b *strings.Builder, text, indent string) {
 	}
 }
 
-// textTable lays out rows under their header within 100 columns. Names are shortened to fit, or get a line of their own; figures never are.
-func textTable(rows [][]string) string {
-	if len(rows) == 0 {
-		return ""
+// textColumn is the layout of one column of a table.
+type textColumn struct {
+	// width can shrink to least.
+	width, least int
+	holdsNumbers bool
+}
+
+// writeTextTable keeps a table within 100 columns. Names are shortened to fit, or get a line of their own.
+// Numbers are never shortened.
+func writeTextTable(b *strings.Builder, table document.Table) {
+	if len(table.Header) == 0 {
+		return
 	}
-	widths, least, figures := measureColumns(rows)
-	for excess := sumOf(widths) + columnGap*len(widths) - terminalWidth; excess > 0; excess-- {
-		roomiest := 0
-		for i := range widths {
-			if widths[i]-least[i] > widths[roomiest]-least[roomiest] {
-				roomiest = i
-			}
-		}
-		widths[roomiest] = max(widths[roomiest]-1, least[roomiest])
-	}
-	var b strings.Builder
-	for _, row := range rows {
-		var line strings.Builder
+	columns := measureColumns(table)
+	shrinkToFit(columns)
+	writeTextRow(b, columns, table.Header)
+	for _, row := range table.Rows {
+		texts := make([]string, len(row))
 		for i, cell := range row {
-			// The end of a metric's name may be all that tells it from the next.
-			if width := runewidth.StringWidth(Printable(cell)); i == 0 && width > widths[0] && width < terminalWidth/2 {
-				wrap(&b, cell, "  ")
-				cell = ""
-			}
-			fill := runewidth.FillRight
-			if figures[i] {
-				fill = runewidth.FillLeft
-			}
-			line.WriteString(strings.Repeat(" ", columnGap) + fill(runewidth.Truncate(Printable(cell), widths[i], "…"), widths[i]))
+			texts[i] = cell.String()
 		}
-		b.WriteString(strings.TrimRight(line.String(), " ") + "\n")
+		writeTextRow(b, columns, texts)
 	}
-	return b.String()
 }
 
-// measureColumns returns each column's full and least width, and whether it holds figures.
-func measureColumns(rows [][]string) (widths, least []int, figures []bool) {
+func measureColumns(table document.Table) (columns []textColumn) {
 	const leastForNames = 7
-	for i, header := range rows[0] {
-		body := 0
-		for _, row := range rows[1:] {
-			body = max(body, runewidth.StringWidth(Printable(row[i])))
+	numbers := table.NumberColumns()
+	for i, heading := range table.Header {
+		widestCell := 0
+		for _, row := range table.Rows {
+			widestCell = max(widestCell, printedWidth(row[i].String()))
 		}
-		width := max(body, runewidth.StringWidth(Printable(header)))
-		holdsFigures := isFigureColumn(rows, i)
-		if !holdsFigures {
-			body = 0
+		c := textColumn{width: max(widestCell, printedWidth(heading)), holdsNumbers: numbers[i]}
+		c.least = min(c.width, leastForNames)
+		if c.holdsNumbers {
+			c.least = max(c.least, widestCell)
 		}
-		widths, least, figures = append(widths, width), append(least, max(body, min(width, leastForNames))), append(figures, holdsFigures)
+		columns = append(columns, c)
 	}
-	return widths, least, figures
+	return columns
 }
 
-var figurePattern = regexp.MustCompile(`^(n/a|[-+<>]?[\d,.]{1,20}(e[-+]\d+)?%?( to [-+]?[\d,.]{1,20}(e[-+]\d+)?%?)?)?$`)
-
-func isFigure(cell string) bool { return figurePattern.MatchString(cell) }
-
-func isFigureColumn(rows [][]string, column int) bool {
-	return column > 0 && !slices.ContainsFunc(rows[1:], func(row []string) bool { return !isFigure(row[column]) })
-}
-
-func sumOf(widths []int) (total int) {
-	for _, width := range widths {
-		total += width
+// shrinkToFit takes one character at a time from the column that has the most to spare.
+func shrinkToFit(columns []textColumn) {
+	excess := -terminalWidth
+	for _, c := range columns {
+		excess += columnGap + c.width
 	}
-	return total
+	for ; excess > 0; excess-- {
+		roomiest := &columns[0]
+		for i, c := range columns {
+			if c.width-c.least > roomiest.width-roomiest.least {
+				roomiest = &columns[i]
+			}
+		}
+		roomiest.width = max(roomiest.width-1, roomiest.least)
+	}
 }
+
+func writeTextRow(b *strings.Builder, columns []textColumn, texts []string) {
+	var line strings.Builder
+	for i, text := range texts {
+		c := columns[i]
+		// The end of a metric's name may be all that tells it from the next.
+		if width := printedWidth(text); i == 0 && width > c.width && width < terminalWidth/2 {
+			wrap(b, text, "  ")
+			text = ""
+		}
+		fill := runewidth.FillRight
+		if c.holdsNumbers {
+			fill = runewidth.FillLeft
+		}
+		line.WriteString(strings.Repeat(" ", columnGap))
+		line.WriteString(fill(runewidth.Truncate(Printable(text), c.width, "…"), c.width))
+	}
+	b.WriteString(strings.TrimRight(line.String(), " ") + "\n")
+}
+
+func printedWidth(text string) int { return runewidth.StringWidth(Printable(text)) }

@@ -52,17 +52,3 @@ type Draft struct {
 	WentFirst map[string]int     `json:"went_first"`
 	Credit    map[string]float64 `json:"credit"`
 }
-
-// IsInterleaving reports whether the report is of one.
-func (r *Report) IsInterleaving() bool { return r.Design != nil && r.Design.Draft != nil }
-
-// Drawn names what was randomised, in the plural.
-func (r *Report) Drawn() string {
-	switch {
-	case r.Design == nil || r.IsInterleaving():
-		return "units"
-	case r.Design.Schedule != nil:
-		return "blocks"
-	}
-	return "clusters"
-}

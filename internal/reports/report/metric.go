@@ -68,7 +68,7 @@ type Difference struct {
 	LiftCI Interval `json:"lift_ci"`
 	// Sequential may be read every day.
 	Sequential *Reading `json:"sequential"`
-	// Deciding is what the verdict goes by, at its share of alpha. The first release's reports lack it.
+	// Deciding is what the verdict goes by, at its share of alpha. It is nil where nothing can decide.
 	Deciding *Reading `json:"deciding,omitempty"`
 	Note     string   `json:"note,omitempty"`
 }
@@ -77,6 +77,14 @@ type Difference struct {
 type Reading struct {
 	CI Interval `json:"ci"`
 	P  Number   `json:"p"`
+}
+
+// Reading returns the interval and p-value to show: the deciding ones or, where nothing can decide, those of one look.
+func (d Difference) Reading() Reading {
+	if d.Deciding != nil {
+		return *d.Deciding
+	}
+	return Reading{CI: d.CI, P: d.P}
 }
 
 // Comparison is the difference that counts, and other views of it.
@@ -98,7 +106,13 @@ type Comparison struct {
 	Guardrail *Guard  `json:"guardrail,omitempty"`
 	Bayes     *Bayes  `json:"bayes,omitempty"`
 	Yearly    *Yearly `json:"yearly,omitempty"`
+
+	// nearNormalLift is set by the upgrade, in a report from before Bayes.
+	nearNormalLift bool
 }
+
+// LiftIsNearNormal reports whether the lift and its standard error may be read as a normal estimate.
+func (c *Comparison) LiftIsNearNormal() bool { return c.Bayes != nil || c.nearNormalLift }
 
 // The signals.
 const (

@@ -84,7 +84,8 @@ type Divergence struct {
 	KL        float64 `json:"kl"`
 	KLReverse float64 `json:"kl_reverse"`
 	PSI       float64 `json:"psi"`
-	// ChancePSI is what PSI stays under 19 times in 20, with so many independent predictions and no drift. The first release's reports lack it.
+	// ChancePSI is what PSI stays under 19 times in 20, with so many independent predictions and no drift.
+	// It is 0 where that is unknown.
 	ChancePSI float64 `json:"chance_psi,omitempty"`
 }
 

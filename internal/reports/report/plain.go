@@ -1,10 +1,6 @@
 package report
 
-import (
-	"slices"
-
-	"gonum.org/v1/gonum/stat/distuv"
-)
+import "gonum.org/v1/gonum/stat/distuv"
 
 // Bayes reads a lift in the light of a prior. The verdict does not read it.
 type Bayes struct {
@@ -50,7 +46,7 @@ const (
 	Broken GuardState = "broken"
 )
 
-// LiftSE recovers the standard error of a lift from its interval, which the first release's reports have too. It is NaN where there is none.
+// LiftSE recovers the standard error of a lift from its interval. It is NaN where there is none.
 func (r *Report) LiftSE(d Difference) float64 {
 	return (d.LiftCI[1] - d.LiftCI[0]) / (-2 * distuv.UnitNormal.Quantile(r.Alpha/2))
 }
@@ -71,24 +67,12 @@ func (r *Report) WithdrawSignals() {
 	if r.Verdict.Decision != Invalid {
 		return
 	}
-	metrics, views := slices.Clone(r.Metrics), r.Views
-	if look := r.FinalLook; look != nil {
-		metrics, views = append(metrics, look.Metrics...), slices.Concat(views, look.Views)
-	}
-	for _, v := range views {
-		metrics = append(metrics, v.Metrics...)
-	}
-	for _, s := range r.Segments {
-		metrics = append(metrics, s.Metrics...)
-	}
-	for _, w := range r.Weeks {
-		metrics = append(metrics, w.Metric)
-	}
-	for _, m := range metrics {
-		for _, c := range m.Comparisons {
-			if c.Signal, c.Bayes, c.Yearly = "", nil, nil; c.Guardrail != nil {
-				c.Guardrail.State = ""
-			}
+	for _, c := range r.allComparisons() {
+		c.Signal = ""
+		c.Bayes = nil
+		c.Yearly = nil
+		if c.Guardrail != nil {
+			c.Guardrail.State = ""
 		}
 	}
 }

@@ -2,8 +2,7 @@
 package report
 
 import (
-	"encoding/json"
-	"fmt"
+	"slices"
 	"time"
 )
 
@@ -23,7 +22,7 @@ type Report struct {
 	Control string  `json:"control"`
 	Task    string  `json:"task,omitempty"`
 	Alpha   float64 `json:"alpha"`
-	// Method is hybrid, sequential or, for a file, SingleLook. The first release's reports lack it.
+	// Method is hybrid, sequential or, for a file, SingleLook.
 	Method string `json:"method,omitempty"`
 	// Sequential says that the intervals of Metrics are read as a sequence.
 	Sequential bool `json:"sequential"`
@@ -111,18 +110,6 @@ type Day struct {
 	Comparisons map[string]Difference `json:"comparisons"`
 }
 
-// Parse reads a stored report.
-func Parse(document []byte) (*Report, error) {
-	var r Report
-	if err := json.Unmarshal(document, &r); err != nil {
-		return nil, fmt.Errorf("read report: %w", err)
-	}
-	if r.Format > Format {
-		return nil, fmt.Errorf("the report has format %d, and this release reads up to %d", r.Format, Format)
-	}
-	return &r, nil
-}
-
 // Metric returns the metric of that name, or nil.
 func (r *Report) Metric(name string) *Metric {
 	for i := range r.Metrics {
@@ -152,19 +139,32 @@ func (r *Report) Treatments() []string {
 	return keys
 }
 
-// Reading returns the interval and p-value of d that this report's verdict goes by.
-func (r *Report) Reading(d Difference) Reading {
-	switch {
-	case d.Deciding != nil:
-		return *d.Deciding
-	case r.Sequential && d.Sequential != nil:
-		return *d.Sequential
+// allComparisons lists those of every table of metrics in the report.
+func (r *Report) allComparisons() (all []*Comparison) {
+	metrics := slices.Clone(r.Metrics)
+	views := r.Views
+	if look := r.FinalLook; look != nil {
+		metrics = append(metrics, look.Metrics...)
+		views = slices.Concat(views, look.Views)
 	}
-	return Reading{d.CI, d.P}
+	for _, view := range views {
+		metrics = append(metrics, view.Metrics...)
+	}
+	for _, segment := range r.Segments {
+		metrics = append(metrics, segment.Metrics...)
+	}
+	for _, week := range r.Weeks {
+		metrics = append(metrics, week.Metric)
+	}
+	for _, m := range metrics {
+		for _, c := range m.Comparisons {
+			if c != nil {
+				all = append(all, c)
+			}
+		}
+	}
+	return all
 }
-
-// Interval returns the interval of that Reading.
-func (r *Report) Interval(d Difference) Interval { return r.Reading(d).CI }
 
 // Label is a segment's value as people read it.
 func (s Segment) Label() string {
@@ -180,9 +180,10 @@ func (s Segment) Label() string {
 // Units counts the units in all arms.
 func (r *Report) Units() (units int) {
 	for _, v := range r.Variants {
-		if units += v.Units; r.Paired {
-			break
+		if r.Traits().SharesUnits {
+			return v.Units
 		}
+		units += v.Units
 	}
 	return units
 }

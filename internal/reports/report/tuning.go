@@ -12,7 +12,7 @@ import (
 // Tuning is a search on live traffic, up to this report's round. Each round is a phase, or several if it was repeated.
 type Tuning struct {
 	Metric string `json:"metric"`
-	// Round is 0 in a report of the first release. Rounds counts those planned, with the last.
+	// Round counts from 1. Rounds counts those planned, with the last.
 	Round  int `json:"round,omitempty"`
 	Rounds int `json:"rounds"`
 	// Last is set in the round that tests the best point alone.

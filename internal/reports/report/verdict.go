@@ -105,10 +105,22 @@ type ArmVerdict struct {
 	Firm bool `json:"firm,omitempty"`
 }
 
-// Harmful lists the treatments that are yet to be dropped, in the report's order.
+// FindsHarmful is the one test of whether a treatment does harm. It needs only the verdict, which is all that a list
+// of experiments has of each report.
+func (v Verdict) FindsHarmful(treatment string) bool {
+	switch v.Decision {
+	case Rollback: // says so of every treatment
+		return true
+	case Prefer: // the ranker that loses is less liked, which shows no harm
+		return false
+	}
+	return v.Arms[treatment].Decision == Drop
+}
+
+// Harmful lists the harmful treatments that are yet to be dropped, in the report's order.
 func (r *Report) Harmful() (keys []string) {
-	for _, v := range r.Variants {
-		if r.Verdict.Arms[v.Key].Decision == Drop && v.Dropped == "" && !r.IsInterleaving() {
+	for i, v := range r.Variants {
+		if isTreatment := i > 0; isTreatment && v.Dropped == "" && r.Verdict.FindsHarmful(v.Key) {
 			keys = append(keys, v.Key)
 		}
 	}

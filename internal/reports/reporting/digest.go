@@ -2,7 +2,6 @@ package reporting
 
 import (
 	"context"
-	"math"
 	"slices"
 	"time"
 
@@ -73,10 +72,7 @@ func resultOf(r *report.Report) Result {
 		if c == nil || m.Neutral {
 			continue
 		}
-		// The first release's reports have no readout to say that a lift is near normal.
-		control := m.Values[r.Control]
-		usable := c.Bayes != nil || r.Method == "" && c.Note == "" && control.Units >= 100 && math.Abs(float64(control.Value)) > 5*float64(control.SE)
-		if se := r.LiftSE(c.Difference); usable && se > 0 && c.Lift.Defined() {
+		if se := r.LiftSE(c.Difference); c.LiftIsNearNormal() && se > 0 && c.Lift.Defined() {
 			result.Lifts = append(result.Lifts, Lift{m.Name, m.Kind, m.Better, float64(c.Lift), se})
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/evenhand-ab/evenhand/internal/events/warehouse"
+	"github.com/evenhand-ab/evenhand/internal/reports/document"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
 
@@ -36,29 +37,38 @@ func (r *Reporter) CopyResults(ctx context.Context, key string, changed Name) {
 	}
 }
 
-func resultsOf(r *report.Report) (rows []warehouse.Result) {
-	health := r.HealthStatus()
-	for _, m := range r.Metrics {
-		for _, variant := range r.Variants {
-			v := m.Values[variant.Key]
-			row := warehouse.Result{
-				Experiment: r.Experiment, Phase: uint32(r.Phase), Date: r.Date, AsOf: r.AsOf, Decision: string(r.Verdict.Decision), Health: string(health),
-				Metric: m.Name, Role: m.Role, Variant: variant.Key, IsControl: variant.Key == r.Control, Units: uint64(v.Units), Value: defined(v.Value), SE: defined(v.SE),
-			}
-			if c := m.Comparisons[variant.Key]; c != nil {
-				read := r.Reading(c.Difference)
-				row.ControlValue, row.Diff, row.Lift, row.Signal = defined(r.ControlValue(m, variant.Key)), defined(c.Diff), defined(c.Lift), c.Signal
-				row.Low, row.High, row.P = defined(report.Number(read.CI[0])), defined(report.Number(read.CI[1])), defined(read.P)
-			}
-			rows = append(rows, row)
-		}
+// resultsOf has the rows that every format shows of the report's own metrics.
+func resultsOf(r *report.Report) (results []warehouse.Result) {
+	for _, row := range document.OwnRows(r) {
+		results = append(results, warehouse.Result{
+			Experiment:   r.Experiment,
+			Phase:        uint32(r.Phase),
+			Date:         r.Date,
+			AsOf:         r.AsOf,
+			Decision:     string(r.Verdict.Decision),
+			Health:       string(r.HealthStatus()),
+			Metric:       row.Metric,
+			Role:         row.Role,
+			Variant:      row.Variant,
+			IsControl:    row.IsControl,
+			Units:        uint64(row.Units.Number()),
+			Value:        nullable(row.Value),
+			SE:           nullable(row.SE),
+			ControlValue: nullable(row.ControlValue),
+			Diff:         nullable(row.Diff),
+			Lift:         nullable(row.Lift),
+			Low:          nullable(row.Interval.Low()),
+			High:         nullable(row.Interval.High()),
+			P:            nullable(row.P),
+			Signal:       row.Signal.String(),
+		})
 	}
-	return rows
+	return results
 }
 
-func defined(x report.Number) *float64 {
-	if !x.Defined() {
+func nullable(cell document.Cell) *float64 {
+	if !cell.Defined() {
 		return nil
 	}
-	return new(float64(x))
+	return new(cell.Number())
 }

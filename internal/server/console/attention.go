@@ -65,16 +65,19 @@ func (r *listRow) decision() report.Decision {
 	return r.Report.Verdict.Decision
 }
 
-// harms reports whether a treatment that units still get has been found harmful. An interleaving finds only preferences.
+// harms reports whether a treatment that units still get has been found harmful.
 func (r *listRow) harms() bool {
-	if r.Report == nil && r.harm == nil || r.Design.Is(experiments.Interleaving) {
+	latest := cmp.Or(r.harm, r.summary())
+	if latest == nil {
 		return false
 	}
-	v := cmp.Or(r.harm, r.summary()).Verdict
-	for _, variant := range r.Variants[1:] {
-		// The first release's reports have no verdicts by arm, and a round of a search is only rolled back whole.
-		harmful := v.Decision == report.Rollback || v.Arms[variant.Key].Decision == report.Drop && r.Tuning == nil
-		if harmful && r.Weights()[variant.Key] > 0 && cmp.Or(r.Winner, variant.Key) == variant.Key {
+	// A round of a search is only rolled back whole.
+	if r.Tuning != nil && latest.Verdict.Decision != report.Rollback {
+		return false
+	}
+	for _, treatment := range r.Variants[1:] {
+		served := r.Weights()[treatment.Key] > 0 && (r.Winner == "" || r.Winner == treatment.Key)
+		if served && latest.Verdict.FindsHarmful(treatment.Key) {
 			return true
 		}
 	}

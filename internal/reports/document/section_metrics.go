@@ -1,0 +1,121 @@
+package document
+
+import (
+	"fmt"
+
+	"github.com/evenhand-ab/evenhand/internal/reports/report"
+)
+
+// ownMetricsSections has all of the report's own metrics in Prose. A Page has only those that decide here, and the
+// rest further down, in informingMetricsSections.
+func ownMetricsSections(r *report.Report) []Section {
+	own := ownTable(r)
+	deciding := own.where(metricRows.decides).byRole()
+
+	var legend []string
+	if len(deciding.metrics) > 0 {
+		legend = []string{"(P) primary, (G) guardrail. Other metrics decide nothing."}
+	}
+	title := "What decides"
+	if r.Verdict.DecidedBy == report.ByFinalLook {
+		title = "The sequential intervals, on all data so far"
+	}
+	caption := "The primary must be better, and a guardrail clear of its margin. Bars are differences from " +
+		r.Control + ", each on its own scale; the line is zero, and the dashes a margin."
+	if r.Traits().MeasuresPreference {
+		caption = "Over 0, units prefer the treatment's items. The bar is the interval, and the line is zero."
+	}
+	return append(own.byTreatment("", legend...), deciding.byMetric(title, caption), Section{Rows: own.rows()})
+}
+
+func informingMetricsSections(r *report.Report) []Section {
+	const caption = "These inform, and decide nothing. Each bar is on its metric's own scale."
+	informing := ownTable(r).where(func(m metricRows) bool { return !m.decides() })
+	business := informing.where(func(m metricRows) bool { return !m.ofModel })
+	models := informing.where(func(m metricRows) bool { return m.ofModel })
+	return []Section{business.byMetric("Business metrics", caption), models.byMetric("Model metrics", caption)}
+}
+
+// loneValuesSection is for a report with one variant, which has nothing to compare.
+func loneValuesSection(r *report.Report) []Section {
+	if len(r.Variants) > 1 {
+		return nil
+	}
+	table := NewTable("metric", r.Control, "standard error", loneIntervalName(r))
+	var notes sharedNotes
+	for _, row := range OwnRows(r) {
+		table.Add(Text(row.Metric), row.Value, row.SE, loneInterval(row))
+		notes.add(row.Note, row.Metric)
+	}
+	return []Section{{Title: "Metrics", Table: table, Notes: notes.sentences()}}
+}
+
+func loneIntervalName(r *report.Report) string {
+	return fmt.Sprintf("%.4g%% interval", 100*(1-r.Alpha))
+}
+
+func loneInterval(row Row) Cell {
+	if row.ValueInterval.IsBlank() {
+		return undefined
+	}
+	return row.ValueInterval
+}
+
+// otherViewsSection has the differences that a comparison would have if it were measured another way.
+func otherViewsSection(r *report.Report) []Section {
+	s := Section{
+		Title: "Other views",
+		Table: NewTable("metric", "variant", "view", "diff", ownIntervalName(r), "lift", "p"),
+	}
+	for _, m := range r.Metrics {
+		for _, treatment := range r.Treatments() {
+			add := func(view string, measured *report.Difference) {
+				if measured != nil {
+					d := newDifference(*measured)
+					s.Table.Add(Text(m.Name), Text(treatment), Text(view), d.Diff, d.Interval, d.Lift, d.P)
+				}
+			}
+			c := m.Comparisons[treatment]
+			if c == nil {
+				continue
+			}
+			if !r.Traits().SharesUnits { // or else the comparison itself is the paired one
+				add("paired", c.Paired)
+			}
+			add("uncapped", c.Uncapped)
+			add(r.Traits().UnadjustedView, c.Unadjusted)
+		}
+		if m.Cap != nil {
+			s.Notes = append(s.Notes, fmt.Sprintf("%s is capped at %s a unit.", m.Name, Figure(*m.Cap)))
+		}
+	}
+	return []Section{s}
+}
+
+func offlineSection(r *report.Report) []Section {
+	table := NewTable("metric", "variant", "offline", "online", "gap")
+	for _, row := range OwnRows(r) {
+		if !row.Offline.IsBlank() {
+			gap := Diff(row.Value.Number() - row.Offline.Number())
+			table.Add(Text(row.Metric), Text(row.Variant), row.Offline, row.Value, gap)
+		}
+	}
+	return []Section{{Title: "Offline beside online", Table: table}}
+}
+
+func judgeSection(r *report.Report) []Section {
+	table := NewTable("metric", "variant", "judge alone", "labels alone", "corrected", "labels worth")
+	for _, row := range OwnRows(r) {
+		if row.JudgeAlone.IsBlank() {
+			continue
+		}
+		worth := row.LabelFactor
+		if worth.Defined() {
+			worth = Text(fmt.Sprintf("%.1f times", worth.Number()))
+		}
+		table.Add(Text(row.Metric), Text(row.Variant), row.JudgeAlone, row.LabelsAlone, row.Value, worth)
+	}
+	const note = "The other tables have the corrected values. Without the judge, as narrow an interval would take " +
+		"so many times the labels. The judge alone decides nothing."
+	return []Section{{Title: "The judge", Table: table, Notes: []string{note}}}
+}

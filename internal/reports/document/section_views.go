@@ -1,0 +1,76 @@
+package document
+
+import (
+	"strings"
+
+	"github.com/evenhand-ab/evenhand/internal/reports/report"
+)
+
+// viewMark is the Segment of the rows of a view or a final look.
+const viewMark = "(view)"
+
+var viewTitles = map[string]string{
+	report.ServedTime:       "Served time only (partial)",
+	report.SurelyServedTime: "Up to the stop or the new rule (partial)",
+	report.FirstPredictions: "First predictions only",
+}
+
+// viewSections have the metrics that the verdict also reads a second way.
+func viewSections(r *report.Report) (sections []Section) {
+	for _, view := range r.Views {
+		t := newTable(r, view.Metrics, viewMark, view.Name)
+		sections = append(sections, furtherSections(t, viewTitles[view.Name], view.Note)...)
+	}
+	return sections
+}
+
+// decidingLookSections has a final look that gave the verdict, which goes before the report's own metrics.
+func decidingLookSections(r *report.Report) []Section {
+	if r.Verdict.DecidedBy != report.ByFinalLook {
+		return nil
+	}
+	return lookSections(r)
+}
+
+// otherLookSections has a final look that did not give the verdict.
+func otherLookSections(r *report.Report) []Section {
+	if r.Verdict.DecidedBy == report.ByFinalLook {
+		return nil
+	}
+	return lookSections(r)
+}
+
+func lookSections(r *report.Report) []Section {
+	look, taken := lookTable(r)
+	if !taken {
+		return nil
+	}
+	const note = "The data up to the end of that day. Its result stands unless the sequential interval decides."
+	sections := furtherSections(look, "Final look, "+r.FinalLook.Date, note)
+	for _, view := range r.FinalLook.Views {
+		t := newTable(r, view.Metrics, viewMark, report.ByFinalLook+" "+view.Name)
+		t.intervalName = look.intervalName
+		title := "Final look, " + strings.ToLower(viewTitles[view.Name])
+		sections = append(sections, furtherSections(t, title, view.Note)...)
+	}
+	return sections
+}
+
+// lookTable returns the metrics of the final look, once it has been taken of some treatment.
+func lookTable(r *report.Report) (t metricTable, taken bool) {
+	if r.FinalLook == nil {
+		return metricTable{}, false
+	}
+	t = newTable(r, r.FinalLook.Metrics, viewMark, report.ByFinalLook)
+	t.intervalName = lookIntervalName(r)
+	return t, len(t.treatments) > 0
+}
+
+// furtherSections lays out a table other than the report's own. A Page has only its metrics that decide, if any do.
+func furtherSections(t metricTable, title, note string) []Section {
+	onPage := t.where(metricRows.decides)
+	if len(onPage.metrics) == 0 {
+		onPage = t
+	}
+	return append(t.byTreatment(title+": ", note), onPage.byMetric(title, note), Section{Rows: t.rows()})
+}
