@@ -42,7 +42,8 @@ func parseWith(t *testing.T, pattern, name, difference string) *report.Report {
 	quoted, err := json.Marshal(name)
 	require.NoError(t, err)
 	pattern = strings.ReplaceAll(pattern, "METRIC", metric)
-	r, err := report.Parse([]byte(strings.NewReplacer("NAME", string(quoted), "DIFFERENCE", difference).Replace(pattern)))
+	filled := strings.NewReplacer("NAME", string(quoted), "DIFFERENCE", difference).Replace(pattern)
+	r, err := report.Parse([]byte(filled))
 	require.NoError(t, err)
 	return r
 }
