@@ -15,72 +15,91 @@ import (
 
 const author = "daily job"
 
-// action is something that an experiment has opted in to.
+// action is a change to an experiment that its definition has opted in to.
 type action struct {
-	// name and reason go in the history, and told to the webhook.
-	name, reason, told string
-	step               catalog.Step
+	// name and reason go in the experiment's history.
+	name, reason string
+	// notice tells the webhook what was done.
+	notice string
+	step   catalog.Step
 }
 
-// A rule returns what a report calls for, or nil.
+// A rule returns the action that a report calls for, or nil.
 type rule func(experiments.Experiment, *report.Report) *action
 
-// act follows the first rule that applies, and says what it did.
-func (j *Job) act(ctx context.Context, r *report.Report, rules ...rule) (told string, err error) {
+// act takes the action of the first rule that has one, and returns its notice. It acts only on the running phase.
+func (j *Job) act(ctx context.Context, r *report.Report, rules ...rule) (notice string, err error) {
 	e, err := j.Catalog.View().Get(r.Experiment)
 	if err != nil || e.Status != experiments.Running || e.Phase != r.Phase {
 		return "", err
 	}
 	for _, rule := range rules {
-		if a := rule(e, r); a != nil {
-			// If someone changes it meanwhile, the next minute looks again.
-			request := catalog.Request{Key: e.Key, Author: author, Reason: a.reason, Expect: func(version int) bool { return version == e.Version }}
-			_, err = j.Catalog.Change(ctx, request, a.name, a.step)
-			return a.told, err
+		a := rule(e, r)
+		if a == nil {
+			continue
 		}
+		// If someone changes the experiment meanwhile, this fails, and the next turn looks again.
+		isUnchanged := func(version int) bool { return version == e.Version }
+		request := catalog.Request{Key: e.Key, Author: author, Reason: a.reason, Expect: isUnchanged}
+		_, err = j.Catalog.Change(ctx, request, a.name, a.step)
+		return a.notice, err
 	}
 	return "", nil
 }
 
-// protect drops the harmful treatments or, if that would leave none, pauses.
+// protect drops the harmful treatments or, if that would leave none, pauses the experiment.
 func protect(e experiments.Experiment, r *report.Report) *action {
-	weights, live := e.Weights(), 0
-	var harmful, reasons []string
-	for _, v := range e.Variants[1:] {
-		if weights[v.Key] == 0 {
+	if e.Tuning != nil && r.Verdict.Decision != report.Rollback {
+		return nil // a search expects some of its points to be worse
+	}
+	weights := e.Weights()
+	live := 0
+	var dropped, reasons []string
+	for _, treatment := range e.Variants[1:] {
+		if weights[treatment.Key] == 0 {
 			continue
 		}
-		// The first release's reports have no verdicts by arm.
-		isHarmful := slices.Contains(r.Harmful(), v.Key) || r.Verdict.Arms == nil && r.Verdict.Decision == report.Rollback
-		isHarmful = isHarmful && (!r.Verdict.Held || r.Verdict.Arms[v.Key].Firm)
-		if live++; isHarmful && (e.AutoPause || e.Allocation == experiments.Thompson && r.Verdict.Broken[v.Key] != nil) {
-			harmful, reasons = append(harmful, v.Key), append(reasons, r.Verdict.Arms[v.Key].Reason)
+		live++
+		if mayDrop(e, r, treatment.Key) {
+			dropped = append(dropped, treatment.Key)
+			reasons = append(reasons, r.Verdict.Arms[treatment.Key].Reason)
 		}
 	}
 	reason := strings.TrimSpace(strings.Join(reasons, " "))
 	switch {
-	case len(harmful) == 0, e.Tuning != nil && r.Verdict.Decision != report.Rollback:
+	case len(dropped) == 0:
 		return nil
-	case len(harmful) < live:
-		drop := map[string]float64{}
-		for _, key := range harmful {
-			drop[key] = 0
+	case len(dropped) < live:
+		zeros := map[string]float64{}
+		for _, key := range dropped {
+			zeros[key] = 0
 		}
-		return &action{"auto_drop", reason, "Dropped automatically: " + strings.Join(harmful, ", ") + ". The other variants go on.", reweight(drop)}
+		return &action{
+			name:   "auto_drop",
+			reason: reason,
+			notice: "Dropped automatically: " + strings.Join(dropped, ", ") + ". The other variants go on.",
+			step:   reweight(zeros),
+		}
 	case e.AutoPause:
-		return &action{"auto_pause", reason, "The experiment was paused automatically.", experiments.Experiment.Pause}
+		return &action{
+			name:   "auto_pause",
+			reason: reason,
+			notice: "The experiment was paused automatically.",
+			step:   experiments.Experiment.Pause,
+		}
 	}
 	return nil
 }
 
-// firmArms counts the treatments whose harm shows although the verdict is held.
-func firmArms(r *report.Report) (firm int) {
-	for _, arm := range r.Verdict.Arms {
-		if arm.Firm {
-			firm++
-		}
-	}
-	return firm
+// mayDrop reports whether a treatment is harmful beyond doubt, and the experiment has opted in to acting on that.
+func mayDrop(e experiments.Experiment, r *report.Report, treatment string) bool {
+	// The first release's reports have no verdicts by arm.
+	isHarmful := slices.Contains(r.Harmful(), treatment) || r.Verdict.Arms == nil && r.Verdict.Decision == report.Rollback
+	// While lost events or a stale source hold the verdict, only harm that does not rest on them counts.
+	isSure := !r.Verdict.Held || r.Verdict.Arms[treatment].Firm
+	// Thompson sampling looks only at the primary, and would go on feeding a treatment that breaks a guardrail.
+	optedIn := e.AutoPause || e.Allocation == experiments.Thompson && r.Verdict.Broken[treatment] != nil
+	return isHarmful && isSure && optedIn
 }
 
 func reweight(weights map[string]float64) catalog.Step {
@@ -90,19 +109,32 @@ func reweight(weights map[string]float64) catalog.Step {
 	}
 }
 
+// openNextRound moves an automatic search on, once a sound report proposes the next points.
 func openNextRound(e experiments.Experiment, r *report.Report) *action {
-	if e.Tuning == nil || !e.Tuning.Auto || r.Tuning == nil || len(r.Tuning.Next) == 0 || r.Verdict.Held || r.Verdict.Decision == report.Invalid {
+	isAutomatic := e.Tuning != nil && e.Tuning.Auto
+	hasNextRound := r.Tuning != nil && len(r.Tuning.Next) > 0
+	if !isAutomatic || !hasNextRound || r.Verdict.Held || r.Verdict.Decision == report.Invalid {
 		return nil
 	}
-	return &action{"advance", "", "The next round was opened automatically.", func(e experiments.Experiment, now time.Time) (experiments.Experiment, error) {
-		return search.Advance(e, r, now)
-	}}
+	return &action{
+		name:   "advance",
+		notice: "The next round was opened automatically.",
+		step: func(e experiments.Experiment, now time.Time) (experiments.Experiment, error) {
+			return search.Advance(e, r, now)
+		},
+	}
 }
 
-// followThompson passes over a report that a change of weights has overtaken.
+// mostThompsonPeriods leaves room, under a phase's limit on periods, for dropping arms.
+const mostThompsonPeriods = 900
+
+// followThompson sets the shares that a report proposes, unless the weights have changed since that report.
 func followThompson(e experiments.Experiment, r *report.Report) *action {
+	if r.Thompson == nil || r.Thompson.Next == nil || r.Verdict.Held {
+		return nil
+	}
 	periods := len(e.Phases[e.Phase-1].Periods)
-	if r.Thompson == nil || r.Thompson.Next == nil || r.Verdict.Held || periods != len(r.Periods) || periods >= mostThompsonPeriods {
+	if periods != len(r.Periods) || periods >= mostThompsonPeriods {
 		return nil
 	}
 	var shares []string
@@ -111,8 +143,10 @@ func followThompson(e experiments.Experiment, r *report.Report) *action {
 			shares = append(shares, fmt.Sprintf("%s %s", v.Key, report.Percent(share)))
 		}
 	}
-	return &action{"thompson", r.Thompson.Reason, "The new shares are: " + strings.Join(shares, ", ") + ".", reweight(r.Thompson.Next)}
+	return &action{
+		name:   "thompson",
+		reason: r.Thompson.Reason,
+		notice: "The new shares are: " + strings.Join(shares, ", ") + ".",
+		step:   reweight(r.Thompson.Next),
+	}
 }
-
-// mostThompsonPeriods leaves room under a phase's limit for dropping arms.
-const mostThompsonPeriods = 900

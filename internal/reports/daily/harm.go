@@ -12,59 +12,81 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/reports/reporting"
 )
 
-func checksWithinTheDay(e experiments.Experiment) bool {
-	return e.Decision.CheckEvery > 0 && time.Duration(e.Decision.CheckEvery) < 24*time.Hour
-}
-
-// checkIsDue goes by fixed slots, so that the job's own delays do not add up.
-func checkIsDue(e experiments.Experiment, last, now time.Time) bool {
-	return e.Status == experiments.Running && e.Phases[e.Phase-1].Start.Before(now) && now.Truncate(time.Duration(e.Decision.CheckEvery)).After(last)
-}
-
-// checkForHarm acts as on a daily report. It announces an action, or harm that the check before did not find.
+// checkForHarm looks at an experiment between its daily reports, if its check_every asks for that. A check can only
+// protect: it never ships. It is announced if it has led to an action, or found harm that the check before did not.
 func (j *Job) checkForHarm(ctx context.Context, e experiments.Experiment, now time.Time) error {
-	if !checksWithinTheDay(e) {
+	every := time.Duration(e.Decision.CheckEvery)
+	if every <= 0 || every >= 24*time.Hour {
 		return nil
 	}
-	if last, err := j.LastHarmCheck(ctx, e.Key); err != nil || !last.Untold && !checkIsDue(e, last.Time, now) {
+	last, err := j.LastHarmCheck(ctx, e.Key)
+	if err != nil {
 		return err
 	}
+	if !last.Untold && !checkIsDue(e, last.Time, now) { // as in most minutes, and then no lease is needed
+		return nil
+	}
 	return store.WithLease(ctx, j.Store, "harm/"+e.Key, func(ctx context.Context) error {
-		check, err := j.LastHarmCheck(ctx, e.Key)
+		check, err := j.LastHarmCheck(ctx, e.Key) // another process may have made the check meanwhile
 		if err == nil && checkIsDue(e, check.Time, now) {
 			check, err = j.nextCheck(ctx, e, check)
 		}
 		if err != nil || !check.Untold {
 			return err
 		}
-		err = j.Webhook.send(ctx, check.Report, "harm check at "+check.Report.AsOf.Format(time.DateOnly+" 15:04 UTC"), check.Action)
-		if err != nil && !errors.Is(err, errRefused) {
-			return err
-		}
-		check.Untold = false
-		return errors.Join(err, j.KeepHarmCheck(ctx, e.Key, check))
+		return j.announceCheck(ctx, e.Key, check)
 	})
 }
 
-func (j *Job) nextCheck(ctx context.Context, e experiments.Experiment, last reporting.HarmCheck) (check reporting.HarmCheck, err error) {
+// checkIsDue divides time into fixed slots of check_every, so that the job's own delays do not add up.
+func checkIsDue(e experiments.Experiment, last, now time.Time) bool {
+	isServing := e.Status == experiments.Running && e.Phases[e.Phase-1].Start.Before(now)
+	slotStart := now.Truncate(time.Duration(e.Decision.CheckEvery))
+	return isServing && slotStart.After(last)
+}
+
+// nextCheck looks for harm, acts on it, and stores the result in place of the last check.
+func (j *Job) nextCheck(
+	ctx context.Context, e experiments.Experiment, last reporting.HarmCheck,
+) (check reporting.HarmCheck, err error) {
 	check.Time = j.Now()
-	if check.Report, err = j.FindHarm(ctx, e); err != nil {
+	check.Report, err = j.FindHarm(ctx, e)
+	if err != nil {
 		return check, err
 	}
 	if check.Report != nil {
-		if check.Action, err = j.act(ctx, check.Report, protect); err != nil {
+		check.Action, err = j.act(ctx, check.Report, protect)
+		if err != nil {
 			return check, err
 		}
-		if check.Untold = last.Untold || check.Action != "" || isNews(last.Report, check.Report); check.Untold {
-			j.Log.Info("harm check", "experiment", e.Key, "harmful", check.Report.Harmful(), "action", check.Action)
-		}
+		check.Untold = last.Untold || check.Action != "" || findsNewHarm(check.Report, last.Report)
 	}
-	if last.Untold && last.Action != "" && check.Action == "" { // the webhook has yet to hear of what was done
-		check.Report, check.Action, check.Untold = last.Report, last.Action, true
+	if check.Untold {
+		j.Log.Info("harm check", "experiment", e.Key, "harmful", check.Report.Harmful(), "action", check.Action)
+	}
+	if last.Untold && last.Action != "" && check.Action == "" { // the webhook has yet to hear of what was done then
+		check.Report = last.Report
+		check.Action = last.Action
+		check.Untold = true
 	}
 	return check, j.KeepHarmCheck(ctx, e.Key, check)
 }
 
-func isNews(last, r *report.Report) bool {
-	return last == nil || last.Phase != r.Phase || slices.ContainsFunc(r.Harmful(), func(key string) bool { return !slices.Contains(last.Harmful(), key) })
+// findsNewHarm reports whether r names a harmful treatment that the last check's report, which may be nil, did not.
+func findsNewHarm(r, last *report.Report) bool {
+	if last == nil || last.Phase != r.Phase {
+		return true
+	}
+	return slices.ContainsFunc(r.Harmful(), func(key string) bool { return !slices.Contains(last.Harmful(), key) })
+}
+
+// announceCheck leaves the check untold if the webhook fails, but not if the webhook refuses it for good.
+func (j *Job) announceCheck(ctx context.Context, key string, check reporting.HarmCheck) error {
+	occasion := "harm check at " + check.Report.AsOf.Format(time.DateOnly+" 15:04 UTC")
+	err := j.Webhook.send(ctx, check.Report, occasion, check.Action)
+	if err != nil && !errors.Is(err, errRefused) {
+		return err
+	}
+	check.Untold = false
+	return errors.Join(err, j.KeepHarmCheck(ctx, key, check))
 }

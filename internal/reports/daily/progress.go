@@ -4,45 +4,76 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
-	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/control/store"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
+	"github.com/evenhand-ab/evenhand/internal/reports/reporting"
 )
 
 const progressFolder = "daily"
 
-// progress is how far the job has got with one experiment.
+// progress is how far the job has got with one experiment. It is stored, so its JSON names must stay.
 type progress struct {
-	// Reported is the end of the last day with a stored report. Latest and Phase name that report.
-	Phase    int       `json:"phase,omitempty"`
-	Reported time.Time `json:"reported,omitzero"`
-	Latest   string    `json:"latest,omitempty"`
-	// ActedOn and Announced are the dates of the last reports whose Decision led to Action, and to a notice.
-	ActedOn   string          `json:"acted_on,omitempty"`
-	Decision  report.Decision `json:"decision,omitempty"`
-	Held      bool            `json:"held,omitempty"`
-	Firm      int             `json:"firm,omitempty"`
-	Action    string          `json:"action,omitempty"`
-	Announced string          `json:"announced,omitempty"`
-	// Endings is the as-of time of the last report on a phase that had ended.
-	Endings time.Time `json:"endings,omitzero"`
-	// The stored reports from after Outdated are to be made again. Declared has the changes to the past that they already allow for.
-	Outdated time.Time   `json:"outdated,omitzero"`
-	Declared []time.Time `json:"declared,omitempty"`
-	Backfill *backfill   `json:"backfill,omitempty"`
-	// Basis is what the latest reports allow for. Correction says how that changed a verdict, until it is announced.
-	Basis      basis  `json:"basis,omitzero"`
-	Correction string `json:"correction,omitempty"`
+	// ReportedUntil is the end of the last day that has its report. LatestPhase and LatestDate name that report.
+	ReportedUntil time.Time `json:"reported,omitzero"`
+	LatestPhase   int       `json:"phase,omitempty"`
+	LatestDate    string    `json:"latest,omitempty"`
+	// EndingsUntil is the as-of time of the last report on a phase that had ended.
+	EndingsUntil time.Time `json:"endings,omitzero"`
+
+	// ActedOnDate is that of the last report that the rules were applied to. actedOnVerdict is what that report said
+	// then, and ActionNotice says what was done about it, if anything.
+	ActedOnDate string `json:"acted_on,omitempty"`
+	actedOnVerdict
+	ActionNotice string `json:"action,omitempty"`
+	// AnnouncedDate is that of the last report that was sent to the webhook.
+	AnnouncedDate string `json:"announced,omitempty"`
+
+	// Basis is what the latest reports were last held against.
+	Basis basis `json:"basis,omitzero"`
+	// CorrectionNotice says how making one of them again has changed its verdict. It is empty once it is announced.
+	CorrectionNotice string `json:"correction,omitempty"`
+
+	// RemakeAfter, unless it is zero, says that every stored report as of a later time is to be made again.
+	RemakeAfter time.Time `json:"outdated,omitzero"`
+	// KnownBackdated has the times of the backdated changes that have been seen, and so have set RemakeAfter.
+	KnownBackdated []time.Time `json:"declared,omitempty"`
+	// Backfill is nil except in the first day after a backdated start.
+	Backfill *backfill `json:"backfill,omitempty"`
 }
 
-func (done *progress) idle(e experiments.Experiment, present basis, now time.Time) bool {
-	return len(endingsDue(e, done.Endings, now)) == 0 && (e.Status == experiments.Archived || len(dueAfter(e, done.Reported, now)) == 0 && done.Basis == present && done.Correction == "" &&
-		done.Announced == done.Latest && done.Backfill == nil && done.Outdated.IsZero() && slices.EqualFunc(done.Declared, declared(e), time.Time.Equal))
+// actedOnVerdict is as much of a verdict as it takes to tell whether a new one calls for another action.
+type actedOnVerdict struct {
+	Decision report.Decision `json:"decision,omitempty"`
+	Held     bool            `json:"held,omitempty"`
+	// FirmArms counts the treatments whose harm showed although the verdict was held.
+	FirmArms int `json:"firm,omitempty"`
 }
 
+func verdictOf(r *report.Report) actedOnVerdict {
+	v := actedOnVerdict{Decision: r.Verdict.Decision, Held: r.Verdict.Held}
+	for _, arm := range r.Verdict.Arms {
+		if arm.Firm {
+			v.FirmArms++
+		}
+	}
+	return v
+}
+
+// supersedes reports whether v may call for an action that an earlier verdict on the same day did not: it decides
+// otherwise, or holds less back.
+func (v actedOnVerdict) supersedes(earlier actedOnVerdict) bool {
+	holdsLess := earlier.Held && (!v.Held || v.FirmArms > earlier.FirmArms)
+	return v.Decision != earlier.Decision || holdsLess
+}
+
+// latestDay names the report of the last day that has one.
+func (p *progress) latestDay() reporting.Name {
+	return reporting.Name{Phase: p.LatestPhase, Date: p.LatestDate}
+}
+
+// readProgress returns the zero progress for an experiment that has none yet.
 func (j *Job) readProgress(ctx context.Context, key string) (progress, error) {
 	done, err := store.GetJSON[progress](ctx, j.Store, progressFolder, key)
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
@@ -51,6 +82,6 @@ func (j *Job) readProgress(ctx context.Context, key string) (progress, error) {
 	return done, nil
 }
 
-func (j *Job) writeProgress(ctx context.Context, key string, done *progress) error {
-	return store.PutJSON(ctx, j.Store, progressFolder, key, done)
+func (t *turn) saveProgress(ctx context.Context) error {
+	return store.PutJSON(ctx, t.Store, progressFolder, t.experiment.Key, t.done)
 }

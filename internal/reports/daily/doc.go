@@ -1,0 +1,15 @@
+// Package daily stores a report on each experiment after each of its days, acts on it, and tells people.
+//
+// The job keeps nothing in memory. Every minute it reads each experiment's progress from the store, and does whatever
+// that shows to be undone, so it can be killed at any point and run in many processes. A turn (turn.go) is one such
+// look at one experiment. Its steps are, in order:
+//
+//  1. Sync the sources, if a report is due (due.go says when one is).
+//  2. Make the latest reports again, if their events, sources or metrics have changed (remake_latest.go).
+//  3. Make earlier reports again, if the past that they describe has changed (remake_past.go).
+//  4. Store a report for each day that has ended since the last one.
+//  5. Store a last report on each phase that has ended.
+//  6. Act on the latest day's report, by the rules of act.go, and announce it to the webhook (follow_up.go).
+//
+// Harm checks (harm.go) run in a loop of their own, for experiments that ask to be looked at more than once a day.
+package daily

@@ -1,0 +1,153 @@
+package daily
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
+	"github.com/evenhand-ab/evenhand/internal/control/store"
+	"github.com/evenhand-ab/evenhand/internal/events/ledger"
+	"github.com/evenhand-ab/evenhand/internal/events/synced"
+	"github.com/evenhand-ab/evenhand/internal/reports/report"
+	"github.com/evenhand-ab/evenhand/internal/reports/reporting"
+)
+
+// basis is a cheap summary of what a report rests on. While it stays the same, no report can have gone out of date.
+// When it changes one may have, and remakeLatest then looks closer.
+type basis struct {
+	// Version is the experiment's.
+	Version int `json:"version"`
+	// LastCorrection is the ID of the latest correction of any events, or empty.
+	LastCorrection string `json:"correction,omitempty"`
+	// Loads changes whenever a source is synced or forgotten.
+	Loads int64 `json:"synced,omitempty"`
+}
+
+func (t *turn) presentBasis(ctx context.Context) (basis, error) {
+	b := basis{Version: t.experiment.Version}
+	corrections, err := ledger.CorrectionIDs(ctx, t.Store)
+	if err != nil {
+		return b, err
+	}
+	if len(corrections) > 0 {
+		b.LastCorrection = slices.Max(corrections)
+	}
+	sources, err := synced.States(ctx, t.Store)
+	for _, load := range synced.Published(sources) {
+		b.Loads ^= int64(load)
+	}
+	return b, err
+}
+
+// remakeLatest looks at the two reports that people go by: the last day's, which was announced, and the newest, which a
+// person may have asked for since. It makes each again if something that it rests on has changed.
+func (t *turn) remakeLatest(ctx context.Context) error {
+	if t.done.Basis == t.basis {
+		return nil
+	}
+	if t.done.Basis == (basis{}) { // the first turn: the table for dashboards may lack reports that are stored already
+		t.CopyResults(ctx, t.experiment.Key, reporting.Name{})
+	}
+	var lookedAt reporting.Name
+	for _, name := range []reporting.Name{t.done.latestDay(), reporting.Latest} {
+		stored, err := t.Stored(ctx, t.experiment.Key, name)
+		switch {
+		case errors.Is(err, store.ErrNotFound):
+			continue
+		case err != nil:
+			return err
+		case reporting.NameOf(stored) == lookedAt: // both names stand for one report
+			continue
+		}
+		lookedAt = reporting.NameOf(stored)
+		if err := t.remakeIfChanged(ctx, stored); err != nil {
+			return err
+		}
+	}
+	t.done.Basis = t.basis
+	return t.saveProgress(ctx)
+}
+
+// remakeIfChanged leaves a notice for the webhook if the new report has another verdict.
+func (t *turn) remakeIfChanged(ctx context.Context, stored *report.Report) error {
+	causes, err := t.changesSince(ctx, stored)
+	if err != nil || len(causes) == 0 {
+		return err
+	}
+	remade, err := t.publishDay(ctx, reporting.Scope{AsOf: stored.AsOf, Phase: stored.Phase, Shipped: t.now})
+	if err != nil {
+		return err
+	}
+	before, after := stored.Verdict, remade.Verdict
+	was, now := string(before.Decision), string(after.Decision)
+	if before.Decision == after.Decision {
+		if before.Variant == after.Variant {
+			return nil
+		}
+		was += " " + before.Variant
+		now += " " + after.Variant
+	}
+	if t.done.CorrectionNotice == "" {
+		t.done.CorrectionNotice = fmt.Sprintf("Correction: the verdict of %s was %s, now %s, because %s.",
+			stored.Date, was, now, strings.Join(causes, "; "))
+	}
+	return nil
+}
+
+// changesSince has a clause on each change that bears on a stored report: to its events, its metrics or its sources.
+func (t *turn) changesSince(ctx context.Context, stored *report.Report) ([]string, error) {
+	corrections, err := t.Corrections(ctx, t.experiment, stored, t.done.Basis.LastCorrection)
+	if err != nil {
+		return nil, err
+	}
+	edits, err := t.EditsSince(ctx, t.experiment, stored.Phase, stored.Version)
+	if err != nil {
+		return nil, err
+	}
+	syncs, err := t.syncsSince(ctx, stored)
+	return slices.Concat(corrections, edits, syncs), err
+}
+
+// syncsSince has a clause on each source that has been synced or forgotten since a report was made. It has none while
+// a day is due, whose report is about to take this one's place.
+//
+// Sources go on being synced for ever. So the final report of a phase stays as it is, unless it was made without a sync
+// that it needed.
+func (t *turn) syncsSince(ctx context.Context, stored *report.Report) (clauses []string, err error) {
+	if len(t.daysDue()) > 0 {
+		return nil, nil
+	}
+	end := t.experiment.Phases[stored.Phase-1].End
+	isFinal := !end.IsZero() && !stored.AsOf.Before(end.Add(plan.LongestWait(t.experiment.Definition)))
+	present, err := t.SourcesOf(ctx, t.experiment, stored)
+	if err != nil {
+		return nil, err
+	}
+	for _, source := range present {
+		then, wasRead := sourceNamed(stored, source.Name)
+		hasNewLoad := source.Published != nil && !source.Published.Began.Equal(then.Synced)
+		neededSync := wasRead && (then.Stale || then.Synced.Before(stored.AsOf))
+		if hasNewLoad && (!isFinal || neededSync) {
+			clauses = append(clauses, fmt.Sprintf("the source %s was synced", source.Name))
+		}
+	}
+	for _, then := range stored.Sources {
+		isGone := !slices.ContainsFunc(present, func(source synced.State) bool { return source.Name == then.Name })
+		if isGone && (!isFinal || then.Stale) {
+			clauses = append(clauses, fmt.Sprintf("it no longer reads the source %s", then.Name))
+		}
+	}
+	return clauses, nil
+}
+
+func sourceNamed(r *report.Report, name string) (_ report.Source, found bool) {
+	for _, source := range r.Sources {
+		if source.Name == name {
+			return source, true
+		}
+	}
+	return report.Source{}, false
+}
