@@ -23,6 +23,11 @@ const (
 		"SELECT sleepEachRow(1) FROM system.numbers SETTINGS max_block_size=1 FORMAT Null"
 )
 
+// errCouldNotListen means that bootQuery has ended, as it does only if it fails. The child then exits with this status.
+var errCouldNotListen = errors.New("it could not listen on its port")
+
+const couldNotListenStatus = 3
+
 // childSpec tells the child what to run. Its working directory is the home.
 type childSpec struct {
 	Library string
@@ -47,11 +52,14 @@ func RunIfChild() {
 // exitChild skips C exit handlers, which would tear ClickHouse down under its
 // running threads. Nothing acknowledged is lost: inserts are synced.
 func exitChild(err error) {
-	if err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		syscall.Exit(1)
+	if err == nil {
+		syscall.Exit(0)
 	}
-	syscall.Exit(0)
+	fmt.Fprintln(os.Stderr, err)
+	if errors.Is(err, errCouldNotListen) {
+		syscall.Exit(couldNotListenStatus)
+	}
+	syscall.Exit(1)
 }
 
 // giveWay lets decisions have a core before inserts and merges do. Where it is refused, only their tail is longer.
@@ -135,7 +143,10 @@ func runClickHouse(library string, args ...string) error {
 	if result == 0 {
 		return errors.New("run ClickHouse: it stopped without a result")
 	}
-	return fmt.Errorf("run ClickHouse: it stopped: %s", resultError(result))
+	if why := resultError(result); why != "" {
+		return fmt.Errorf("run ClickHouse: it stopped: %s", why)
+	}
+	return errCouldNotListen // it has reached its prompt, and read what leaveAtPrompt types
 }
 
 // bind points each function variable at the C function of that name, in the

@@ -172,9 +172,3 @@ func (h home) withLogTail(err error) error {
 	}
 	return fmt.Errorf("%w; %s ends with:\n%s", err, h.path(logFile), tail)
 }
-
-// couldNotListen reads the latest child's log, which is the only place where it says so.
-func (h home) couldNotListen(port int) bool {
-	log, _ := os.ReadFile(h.path(logFile))
-	return bytes.Contains(log, fmt.Appendf(nil, "Listen [%s]:%d failed", loopback, port))
-}

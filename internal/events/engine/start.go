@@ -52,7 +52,7 @@ func (e *Engine) start(ctx context.Context, library string) (process, error) {
 		}
 		p, err := e.startOn(ctx, library, port)
 		// A child that was just given our password is not the one that refuses it.
-		taken := err != nil && (isRefusal(err) || e.home.couldNotListen(port))
+		taken := isRefusal(err) || errors.Is(err, errCouldNotListen)
 		if !taken || e.config.Port != 0 || triesLeft == 0 {
 			return p, err
 		}
@@ -82,6 +82,9 @@ func (e *Engine) startOn(ctx context.Context, library string, port int) (process
 		if ctx.Err() == nil {
 			_ = child.Process.Kill() // It has usually exited already.
 			<-reaped
+			if child.ProcessState.ExitCode() == couldNotListenStatus {
+				err = fmt.Errorf("%w: %w", err, errCouldNotListen)
+			}
 			err = e.home.withLogTail(fmt.Errorf("%w (%s)", err, child.ProcessState))
 		}
 		return process{}, err
@@ -153,9 +156,6 @@ func (e *Engine) awaitLogin(ctx context.Context) (process, error) {
 		}
 		if err == nil || isRefusal(err) || errors.Is(err, errNotRunning) {
 			return p, err
-		}
-		if e.home.couldNotListen(p.Port) {
-			_ = e.kill(p) // It would wait at its prompt for ever.
 		}
 		if waitErr := pause(ctx); waitErr != nil {
 			return process{}, fmt.Errorf("wait for a login: %w; last attempt: %w", waitErr, err)

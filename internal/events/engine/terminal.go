@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"syscall"
+	"time"
 )
 
 // attachTerminal makes a new, silent pseudo-terminal the standard input.
@@ -42,5 +43,14 @@ func attachTerminal(library uintptr) error {
 	if dup2(int32(terminal), int32(syscall.Stdin)) < 0 {
 		return errors.New("standard input cannot be replaced")
 	}
+	go leaveAtPrompt(int(master))
 	return nil
+}
+
+// leaveAtPrompt types "exit", so that a ClickHouse whose boot query has failed ends, and does not wait at its prompt
+// for ever. It types again and again, since the prompt may discard what was typed before it appeared.
+func leaveAtPrompt(master int) {
+	for range time.Tick(time.Second) {
+		_, _ = syscall.Write(master, []byte("exit\r")) // if that fails, the start times out instead
+	}
 }
