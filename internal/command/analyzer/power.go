@@ -125,7 +125,7 @@ func (p *powerFlags) observe(ctx context.Context, b *app.Backend, key string, gi
 	if err != nil {
 		return nil, err
 	}
-	if p.clusters > 0 && r.Drawn() == "units" {
+	if p.clusters > 0 && !r.Traits().DrawsGroups {
 		return nil, fmt.Errorf("%s has no clusters; give --units", key)
 	}
 	p.adopt(e, r, given)
@@ -167,7 +167,7 @@ func (p *powerFlags) adopt(e experiments.Experiment, r *report.Report, given fun
 	}
 	switch {
 	case p.question != (power.Question{}) || p.margin+p.absoluteMargin > 0:
-	case e.Design.Is(experiments.Cluster):
+	case r.Traits().FixedDraws:
 		p.question.Units = float64(len(r.Design.Clusters) + r.Design.Unlisted)
 	default:
 		p.question.Days = float64(*e.Decision.MaxDays)

@@ -12,8 +12,7 @@ import (
 
 	"github.com/evenhand-ab/evenhand/internal/command/cli"
 	"github.com/evenhand-ab/evenhand/internal/command/tune"
-	"github.com/evenhand-ab/evenhand/internal/reports/render"
-	"github.com/evenhand-ab/evenhand/internal/reports/report"
+	"github.com/evenhand-ab/evenhand/internal/reports/document"
 )
 
 func tuneCommand() *cobra.Command {
@@ -50,19 +49,20 @@ func tuneCommand() *cobra.Command {
 	return cmd
 }
 
-func tuneSection(r *tune.Result) render.Section {
+func tuneSection(r *tune.Result) document.Section {
 	params, _ := json.Marshal(r.Best.Params) // the command was given the same
 	names := slices.Sorted(maps.Keys(r.Best.Params))
-	s := render.Section{
-		Title: fmt.Sprintf("Best: %.6g, in trial %d", r.Best.Value, r.Best.Trial), Lines: []string{strings.ReplaceAll(string(params), `,"`, `, "`)},
-		Table: [][]string{append([]string{"trial", "value"}, names...)},
+	s := document.Section{
+		Title: fmt.Sprintf("Best: %.6g, in trial %d", r.Best.Value, r.Best.Trial),
+		Lines: []string{strings.ReplaceAll(string(params), `,"`, `, "`)},
+		Table: document.NewTable(append([]string{"trial", "value"}, names...)...),
 	}
 	for _, t := range r.Trials {
-		row := []string{strconv.Itoa(t.Trial), report.Figure(float64(t.Value))}
+		cells := []document.Cell{document.Text(strconv.Itoa(t.Trial)), document.Figure(t.Value)}
 		for _, name := range names {
-			row = append(row, report.Parameter(t.Params[name]))
+			cells = append(cells, document.Parameter(t.Params[name]))
 		}
-		s.Table = append(s.Table, row)
+		s.Table.Add(cells...)
 	}
 	return s
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/evenhand-ab/evenhand/internal/reports/document"
 	"github.com/evenhand-ab/evenhand/internal/reports/render"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
@@ -41,9 +42,8 @@ func (o *Output) Report(cmd *cobra.Command, r *report.Report) error {
 }
 
 // Result writes something other than a report: value as JSON, and otherwise the sections.
-func (o *Output) Result(cmd *cobra.Command, value any, sections ...render.Section) error {
-	typed := render.Typed(sections)
-	return WriteTo(cmd, o.path, func(w io.Writer) error { return o.format.WriteResult(w, value, typed) })
+func (o *Output) Result(cmd *cobra.Command, value any, sections ...document.Section) error {
+	return WriteTo(cmd, o.path, func(w io.Writer) error { return o.format.WriteResult(w, value, sections) })
 }
 
 // WriteTo writes to the file at path, or to standard output if there is none.

@@ -63,7 +63,7 @@ func Observed(r *report.Report, m *report.Metric, days float64) (Baseline, error
 	leftOut := 0
 	for _, variant := range r.Variants {
 		v := m.Values[variant.Key]
-		if r.IsInterleaving() && variant.Key == r.Control {
+		if r.Traits().MeasuresPreference && variant.Key == r.Control {
 			continue
 		}
 		if leftOut += variant.LeftOut; !v.SE.Defined() {
@@ -79,14 +79,14 @@ func Observed(r *report.Report, m *report.Metric, days float64) (Baseline, error
 	if c := m.Comparisons[r.Treatments()[0]]; c.Unadjusted != nil && c.Unadjusted.SE > 0 {
 		variance *= math.Pow(float64(c.SE/c.Unadjusted.SE), 2)
 	}
-	if r.IsInterleaving() { // one sample tells as much as two arms with a quarter of its variance
+	if r.Traits().MeasuresPreference { // one sample tells as much as two arms with a quarter of its variance
 		variance /= 4
 	}
 	b := Baseline{Name: m.Name, Value: float64(control.Value), Variance: func(float64) float64 { return variance }, LowerIsBetter: m.Better == "lower"}
-	if r.Drawn() != "units" { // the observed error already has the spread of their sizes
+	if r.Traits().DrawsGroups { // the observed error already has the spread of their sizes
 		b.Clusters = new(Clusters)
 	}
-	if days > 0 && r.Drawn() != "clusters" {
+	if days > 0 && !r.Traits().FixedDraws {
 		b.UnitsPerDay = units / days * (1 + float64(leftOut)/float64(r.Units()))
 	}
 	return b, nil

@@ -1,12 +1,9 @@
 package power
 
-import (
-	"github.com/evenhand-ab/evenhand/internal/reports/document"
-	"github.com/evenhand-ab/evenhand/internal/reports/render"
-)
+import "github.com/evenhand-ab/evenhand/internal/reports/document"
 
 // Section lays out the answers for people.
-func Section(answers []Answer, setting Setting) render.Section {
+func Section(answers []Answer, setting Setting) document.Section {
 	drawn := "units"
 	drawnNote := "Units count all arms. Days leave out the wait for windows to close."
 	if answers[0].OfClusters {
@@ -35,7 +32,7 @@ func Section(answers []Answer, setting Setting) render.Section {
 		s.Notes = append(s.Notes, "The daily figures assume that decision.planned_units is set to "+
 			"the units of the control and one treatment.")
 	}
-	return render.Section{Typed: &s}
+	return s
 }
 
 // planCells is the row for one way to read a metric.

@@ -3,7 +3,6 @@ package daily
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -93,8 +92,7 @@ func protect(e experiments.Experiment, r *report.Report) *action {
 
 // mayDrop reports whether a treatment is harmful beyond doubt, and the experiment has opted in to acting on that.
 func mayDrop(e experiments.Experiment, r *report.Report, treatment string) bool {
-	// The first release's reports have no verdicts by arm.
-	isHarmful := slices.Contains(r.Harmful(), treatment) || r.Verdict.Arms == nil && r.Verdict.Decision == report.Rollback
+	isHarmful := r.Verdict.FindsHarmful(treatment)
 	// While lost events or a stale source hold the verdict, only harm that does not rest on them counts.
 	isSure := !r.Verdict.Held || r.Verdict.Arms[treatment].Firm
 	// Thompson sampling looks only at the primary, and would go on feeding a treatment that breaks a guardrail.

@@ -93,9 +93,3 @@ func (r *Report) Traits() Traits {
 	}
 	return designs[r.Design.Kind]
 }
-
-// IsInterleaving is Traits().MeasuresPreference.
-func (r *Report) IsInterleaving() bool { return r.Traits().MeasuresPreference }
-
-// Drawn is Traits().Drawn.
-func (r *Report) Drawn() string { return r.Traits().Drawn }
