@@ -22,7 +22,7 @@ type Explanation struct {
 // Explain is Decide for people. It allocates.
 func (d *Decider) Explain(key, unit string, attrs []eligibility.Attribute, sticky string) Explanation {
 	e := Explanation{Decision: d.Decide(key, unit, attrs, sticky)}
-	c := e.source
+	c := d.experiments[key] // not the decision's source, which was compiled before its holdout was linked
 	switch e.Reason {
 	case UnknownExperiment:
 		e.Why = "There is no such experiment."
