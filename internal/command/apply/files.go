@@ -15,8 +15,6 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/control/strict"
 )
 
-const maxFileBytes = 16 << 20
-
 // source is a definition and where it was read.
 type source struct {
 	where      string
@@ -98,12 +96,12 @@ func (f *files) addFile(path string) (err error) {
 		}
 		defer file.Close()
 	}
-	content, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
+	content, err := io.ReadAll(io.LimitReader(file, strict.MaxBytes+1))
 	if err != nil {
 		return err
 	}
-	if len(content) > maxFileBytes {
-		return fmt.Errorf("%s is larger than the limit of %d MiB", path, maxFileBytes>>20)
+	if len(content) > strict.MaxBytes {
+		return fmt.Errorf("%s is larger than the limit of %d MiB", path, strict.MaxBytes>>20)
 	}
 	documents, err := strict.Documents(content)
 	if err != nil {

@@ -19,14 +19,10 @@ import (
 	"github.com/evenhand-ab/evenhand/experiments"
 )
 
-// maxCommas leaves room for the longest list that a rule can hold.
-const maxCommas = 600_000
-
 // Decode reads a JSON document into v. Any error is an *experiments.Error.
 func Decode(document []byte, v any) error {
-	// A few bytes of JSON can stand for a large struct, so the count is bounded before any is made.
-	if values := bytes.Count(document, []byte(",")); values > maxCommas {
-		return &experiments.Error{Message: fmt.Sprintf("the document has more than %d entries", maxCommas)}
+	if err := checkJSON(document); err != nil {
+		return &experiments.Error{Message: err.Error()}
 	}
 	err := jsonv2.Unmarshal(bytes.TrimPrefix(document, []byte("\uFEFF")), v, jsonv2.RejectUnknownMembers(true),
 		jsonv2.WithUnmarshalers(jsonv2.JoinUnmarshalers(atMost[experiments.Metric](), atMost[experiments.Variant]())))

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/goccy/go-yaml"
-	"github.com/goccy/go-yaml/parser"
+	"github.com/goccy/go-yaml/token"
 
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/control/catalog"
@@ -61,10 +61,15 @@ func setAt(o object, path string, value any) {
 
 // yamlOf falls back on JSON, which is YAML too, for a definition that YAML would not give back unchanged.
 func yamlOf(d experiments.Definition) string {
-	d, _ = strict.Definition([]byte(jsonText(d))) // drops a part that holds only empty lists, as reading it back will
 	document := []byte(jsonText(d))
-	if text, err := yaml.JSONToYAML(document); err == nil {
-		if again, err := parseYAML(typed(string(text))); err == nil && len(catalog.Diff(document, []byte(jsonText(again)))) == 0 {
+	reread, err := strict.Definition(document) // drops a part that holds only empty lists, as saving it will
+	if err != nil {
+		return string(document) // stored before there was a limit on depth; indenting would square its size
+	}
+	document = []byte(jsonText(reread))
+	if text, err := yaml.Marshal(inOrder(document)); err == nil {
+		again, err := parseYAML(typed(string(text)))
+		if err == nil && len(catalog.Diff(document, []byte(jsonText(again)))) == 0 {
 			return string(text)
 		}
 	}
@@ -75,10 +80,43 @@ func yamlOf(d experiments.Definition) string {
 
 // oneLine writes a metric as YAML in braces.
 func oneLine(m experiments.Metric) string {
-	var members yaml.MapSlice
-	_ = yaml.UnmarshalWithOptions([]byte(jsonText(m)), &members, yaml.UseOrderedMap()) // JSON is YAML
-	text, _ := yaml.MarshalWithOptions(members, yaml.Flow(true))
+	text, _ := yaml.MarshalWithOptions(inOrder([]byte(jsonText(m))), yaml.Flow(true))
 	return strings.TrimSpace(string(text))
+}
+
+// inOrder reads valid JSON into values that keep the order of an object's members when they are written as YAML.
+// The YAML library could read it too, but its parser has no limits.
+func inOrder(document []byte) any {
+	decoder := json.NewDecoder(bytes.NewReader(document))
+	decoder.UseNumber()
+	return nextInOrder(decoder)
+}
+
+func nextInOrder(decoder *json.Decoder) any {
+	first, _ := decoder.Token()
+	switch first {
+	case json.Delim('{'):
+		members := yaml.MapSlice{}
+		for decoder.More() {
+			name, _ := decoder.Token()
+			members = append(members, yaml.MapItem{Key: name, Value: nextInOrder(decoder)})
+		}
+		_, _ = decoder.Token() // the closing brace
+		return members
+	case json.Delim('['):
+		entries := []any{}
+		for decoder.More() {
+			entries = append(entries, nextInOrder(decoder))
+		}
+		_, _ = decoder.Token() // the closing bracket
+		return entries
+	}
+	if digits, isNumber := first.(json.Number); isNumber {
+		if number := token.ToNumber(string(digits)); number != nil {
+			return number.Value
+		}
+	}
+	return first
 }
 
 func parseYAML(text string) (experiments.Definition, error) {
@@ -90,23 +128,6 @@ func parseYAML(text string) (experiments.Definition, error) {
 		return experiments.Definition{}, invalid("", "write exactly one definition")
 	}
 	return strict.Definition(documents[0])
-}
-
-// lineOf finds a field such as variants[1].weight in YAML, and returns 0 if it is not there.
-func lineOf(text, field string) int {
-	path, err := yaml.PathString("$." + field)
-	if err != nil {
-		return 0
-	}
-	file, err := parser.ParseBytes([]byte(text), 0)
-	if err != nil {
-		return 0
-	}
-	node, err := path.FilterFile(file)
-	if err != nil || node == nil {
-		return 0
-	}
-	return node.GetToken().Position.Line
 }
 
 // typed undoes what a browser does to line ends.

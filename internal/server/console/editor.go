@@ -12,6 +12,7 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/evenhand-ab/evenhand/experiments"
+	"github.com/evenhand-ab/evenhand/internal/control/strict"
 )
 
 // editor holds a definition being typed: in the form, or, if that is nil, as YAML.
@@ -148,7 +149,7 @@ func (ed *editor) yamlInput(err error) *input {
 	in := &input{Name: "yaml", Label: "The whole definition, as YAML or JSON", Value: ed.yaml, Code: true, Lines: max(fewestLines, min(strings.Count(ed.yaml, "\n")+2, mostLines))}
 	if e, ok := errors.AsType[*experiments.Error](err); ok {
 		in.Error = e.Error()
-		if line := lineOf(ed.yaml, e.Field); line > 0 {
+		if line := strict.LineOf([]byte(ed.yaml), e.Field); line > 0 {
 			in.Error = fmt.Sprintf("Line %d: %v", line, e)
 		}
 	}
