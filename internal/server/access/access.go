@@ -92,7 +92,7 @@ func (g *Gate) Admit(r *http.Request) (Caller, error) {
 	if name == "" {
 		return caller, nil
 	}
-	caller = g.users.find(func(u *users) Caller { return u.byName[strings.ToLower(name)] })
+	caller = g.users.find(func(u *users) Caller { return u.byName[foldName(name)] })
 	// The proxy goes by a cookie of its own, which a browser also sends for another site's page.
 	return cmp.Or(caller, Caller{Name: name, Role: g.proxy.role, Verified: true}), SameOrigin(r)
 }

@@ -107,6 +107,25 @@ func TestTheHeaderCountsOnlyFromTheProxy(t *testing.T) {
 	require.Equal(t, Caller{"eve", Viewer, true}, caller)
 }
 
+func TestOnlyASCIICaseIsFoldedInAName(t *testing.T) {
+	users := usersIn(t, "- {name: kim@example.com, role: admin}\n- {name: Éva, role: editor}")
+	behindProxy := gate(t, Config{Users: users, TrustedHeader: "X-User", TrustedProxies: []string{"192.0.2.1"}})
+	for name, role := range map[string]Role{
+		"KIM@Example.com":      Admin,
+		"k\u0130m@example.com": "", // İ, which Unicode lowers to i
+		"\u212Aim@example.com": "", // the Kelvin sign, which it lowers to k
+		"ÉVA":                  Editor,
+		"éva":                  "",
+	} {
+		r := httptest.NewRequest(http.MethodGet, "/", nil) // from 192.0.2.1
+		r.Header.Set("X-User", name)
+		caller, err := behindProxy.Admit(r)
+		require.NoError(t, err)
+		require.Equal(t, role, caller.Role, name)
+	}
+	require.False(t, IsLoopback("localho\u017Ft")) // a long s, which Unicode folds to s
+}
+
 func TestOnlyThisMachinesOwnPagesAreLocal(t *testing.T) {
 	for request, isLocal := range map[string]bool{
 		"POST localhost:8080": true, "POST [::1]:8080": true, "POST 127.0.0.9": true, "GET localhost.example": false, "GET 192.0.2.1": false,

@@ -38,7 +38,7 @@ var holders = map[Permission]string{Decide: "sdk, editor or admin", Read: "viewe
 
 // ParseRole takes a role in any case.
 func ParseRole(text string) (Role, error) {
-	if role := Role(strings.ToLower(strings.TrimSpace(text))); permissions[role] != 0 {
+	if role := Role(foldName(strings.TrimSpace(text))); permissions[role] != 0 {
 		return role, nil
 	}
 	return "", fmt.Errorf("%.40q is not viewer, editor, admin or sdk", text)

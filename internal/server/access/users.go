@@ -39,8 +39,20 @@ type user struct {
 
 type users struct {
 	byToken map[digest]Caller
-	// byName is in lower case, since proxies differ in how they write an address.
+	// byName has the keys that foldName gives, since proxies differ in how they write an address.
 	byName map[string]Caller
+}
+
+// foldName lowers A to Z and nothing else. Unicode's rules would turn the Kelvin sign into k and İ into i,
+// and so let one person's name stand for another's.
+func foldName(name string) string {
+	folded := []byte(name)
+	for i, b := range folded {
+		if 'A' <= b && b <= 'Z' {
+			folded[i] = b - 'A' + 'a'
+		}
+	}
+	return string(folded)
 }
 
 func checkName(name string) error {
@@ -75,7 +87,8 @@ func (u *users) add(entry user) error {
 	if err = cmp.Or(checkName(entry.Name), err); err != nil {
 		return err
 	}
-	caller, key := Caller{Name: entry.Name, Role: role, Verified: true}, strings.ToLower(entry.Name)
+	caller := Caller{Name: entry.Name, Role: role, Verified: true}
+	key := foldName(entry.Name)
 	if _, taken := u.byName[key]; taken {
 		return fmt.Errorf("%s is a user already; for a new token, delete that user's line first", entry.Name)
 	}

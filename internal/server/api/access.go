@@ -25,6 +25,14 @@ func (s *server) require(permission access.Permission) gin.HandlerFunc {
 	})
 }
 
+// refuseForeignLink comes before a GET that does more than read what is stored.
+func refuseForeignLink(c *gin.Context) error {
+	if err := access.NoForeignLink(c.Request); err != nil {
+		return refuse(http.StatusForbidden, "", "%v", err)
+	}
+	return nil
+}
+
 // author is who history names.
 func (s *server) author(c *gin.Context) string {
 	caller, _ := s.Gate.Admit(c.Request) // require has admitted it

@@ -66,7 +66,7 @@ func New(c Config) *gin.Engine {
 	sdk.POST("/v1/assignments", s.handle(s.assignments))
 	sdk.POST("/v1/interleave", s.handle(s.interleave))
 	sdk.POST("/v1/events", s.handle(s.events))
-	sdk.GET("/v1/snapshot", s.handle(s.snapshot))
+	sdk.GET("/v1/snapshot", s.handle(refuseForeignLink), s.handle(s.snapshot))
 	sdk.POST("/ofrep/v1/evaluate/flags/:key", s.evaluateFlag)
 	sdk.POST("/ofrep/v1/evaluate/flags", s.handle(s.evaluateFlags))
 	router.POST("/v1/batch", takeWriteKey, s.require(access.Decide), s.handle(s.batch))
@@ -100,7 +100,7 @@ func New(c Config) *gin.Engine {
 	change.PUT("/v1/metrics/:name", s.handle(s.putMetric))
 
 	admin := router.Group("/", s.require(access.Administer))
-	admin.GET("/v1/experiments/:key/export", s.handle(s.export))
+	admin.GET("/v1/experiments/:key/export", s.handle(refuseForeignLink), s.handle(s.export))
 	admin.POST("/v1/imports", s.handle(s.importFiles))
 	admin.POST("/v1/sources/:name/sync", s.handle(s.syncSource))
 	return router

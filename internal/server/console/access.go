@@ -52,7 +52,7 @@ func (s *console) guard(c *gin.Context) error {
 	c.Header("Referrer-Policy", "same-origin")
 	c.Header("Cache-Control", "no-store")
 	caller, err := s.Gate.Admit(c.Request)
-	if err == nil && c.Request.Method != http.MethodGet {
+	if err == nil { // a browser also sends the cookie for a page on another port, or under a sibling domain
 		err = access.SameOrigin(c.Request)
 	}
 	if err != nil {
@@ -70,6 +70,14 @@ func (s *console) guard(c *gin.Context) error {
 	}
 	v.author = v.Signs(event.SegmentValue(claimed))
 	c.Set(visitorKey, v)
+	return nil
+}
+
+// refuseForeignLink comes before a page that queries the warehouse.
+func refuseForeignLink(c *gin.Context) error {
+	if err := access.NoForeignLink(c.Request); err != nil {
+		return &problem{status: http.StatusForbidden, Message: err.Error()}
+	}
 	return nil
 }
 

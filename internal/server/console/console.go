@@ -52,7 +52,7 @@ func Mount(router *gin.Engine, config Config) {
 	read.GET(one, s.about(s.showReport))
 	read.GET(one+"/reports", s.about(s.listReports))
 	read.GET(one+"/reports/:date", s.about(s.showReport))
-	read.GET(one+"/events", s.about(s.showEvents))
+	read.GET(one+"/events", s.handle(refuseForeignLink), s.about(s.showEvents))
 	read.GET(one+"/schedule", s.about(s.showSchedule))
 	read.GET(one+"/history", s.about(s.showHistory))
 	read.GET(one+"/explain", s.about(s.explain))
