@@ -10,9 +10,10 @@ import (
 
 	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/klauspost/compress/gzip"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/evenhand-ab/evenhand/internal/files/unpack"
 )
 
 // document is a COCO file. A list that the file lacks is nil.
@@ -49,7 +50,7 @@ func readText(path string) ([]byte, error) {
 	defer file.Close()
 	var source io.Reader = file
 	if strings.HasSuffix(strings.ToLower(path), ".gz") {
-		if source, err = gzip.NewReader(file); err != nil {
+		if source, err = unpack.Gzip(file); err != nil {
 			return nil, fmt.Errorf("%s: unpack: %w", path, err)
 		}
 	}

@@ -40,14 +40,32 @@ func ofStorage(err error) error {
 	return StorageError{err}
 }
 
-// Import checks every row, and then stores those that are not stored yet, as one batch. A bad row means that nothing is written.
-// Files go in one after the other, so a row that an earlier one had is already stored.
+// Input is a file to import.
+type Input struct {
+	// Path is "-" for standard input.
+	Path string
+	// Name is what messages call it.
+	Name string
+}
+
+// Import is ImportAll for files that messages call by their paths.
 func Import(ctx context.Context, to Destination, request Request, paths ...string) (*Summary, error) {
+	var inputs []Input
+	for _, path := range paths {
+		inputs = append(inputs, Input{Path: path, Name: table.NameOf(path)})
+	}
+	return ImportAll(ctx, to, request, inputs)
+}
+
+// ImportAll checks every row, and then stores those that are not stored yet, as one batch.
+// A bad row means that nothing is written.
+// Files go in one after the other, so a row that an earlier one had is already stored.
+func ImportAll(ctx context.Context, to Destination, request Request, inputs []Input) (*Summary, error) {
 	if err := request.Check(); err != nil {
 		return nil, err
 	}
-	for i := 0; i < len(paths) && len(paths) > 1; i++ { // one alone is checked as it is imported
-		err := withFile(ctx, to, request, paths[i], func(f *file) error {
+	for i := 0; i < len(inputs) && len(inputs) > 1; i++ { // one alone is checked as it is imported
+		err := withFile(ctx, to, request, inputs[i], func(f *file) error {
 			if f.Replace && !f.has("id") {
 				return fmt.Errorf("%s has no id column, so under --replace its rows could take the place of another file's", f.table.Name())
 			}
@@ -59,11 +77,11 @@ func Import(ctx context.Context, to Destination, request Request, paths ...strin
 	}
 	to.Writer.Import = ledger.NewImportID()
 	total := &Summary{Type: request.Type.String(), Notes: []string{}, Warnings: []string{}}
-	for _, path := range paths {
-		err := withFile(ctx, to, request, path, func(f *file) error {
+	for _, input := range inputs {
+		err := withFile(ctx, to, request, input, func(f *file) error {
 			summary, err := f.importInto(ctx, to.Writer)
 			if err == nil {
-				total.add(summary, path, len(paths) > 1)
+				total.add(summary, input.Name, len(inputs) > 1)
 			}
 			return err
 		})
@@ -77,9 +95,10 @@ func Import(ctx context.Context, to Destination, request Request, paths ...strin
 	return total, nil
 }
 
-func withFile(ctx context.Context, to Destination, request Request, path string, use func(*file) error) error {
+func withFile(ctx context.Context, to Destination, request Request, input Input, use func(*file) error) error {
 	f := newFile(request, to.View, to.Writer.Now())
-	if err := f.open(func(o table.Options) (*table.Table, error) { return table.Open(path, o) }); err != nil {
+	open := func(o table.Options) (*table.Table, error) { return table.OpenAs(input.Name, input.Path, o) }
+	if err := f.open(open); err != nil {
 		return err
 	}
 	defer f.table.Close()

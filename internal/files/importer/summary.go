@@ -94,7 +94,7 @@ func (f *file) summarise(t *tally) *Summary {
 }
 
 // add takes in a file's. Among several, its notes and warnings get its name.
-func (s *Summary) add(file *Summary, path string, named bool) {
+func (s *Summary) add(file *Summary, name string, named bool) {
 	s.Rows, s.Imported, s.AlreadyStored, s.Replaced = s.Rows+file.Rows, s.Imported+file.Imported, s.AlreadyStored+file.AlreadyStored, s.Replaced+file.Replaced
 	s.RepeatedID, s.NoValue, s.NotEnrolled = s.RepeatedID+file.RepeatedID, s.NoValue+file.NoValue, s.NotEnrolled+file.NotEnrolled
 	s.Unmatched, s.NoUnit, s.Differing = s.Unmatched+file.Unmatched, s.NoUnit+file.NoUnit, s.Differing+file.Differing
@@ -106,7 +106,7 @@ func (s *Summary) add(file *Summary, path string, named bool) {
 	}
 	prefix := ""
 	if named {
-		prefix = path + ": "
+		prefix = name + ": "
 	}
 	for _, note := range file.Notes {
 		s.Notes = append(s.Notes, prefix+note)

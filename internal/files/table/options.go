@@ -20,6 +20,8 @@ type Options struct {
 	Zone *time.Location
 	// Progress shows a bar for each pass, if it is a terminal.
 	Progress io.Writer
+	// Uploaded is set for a file that was sent to a service, which has limits of its own.
+	Uploaded bool
 
 	delimiter  string
 	decimal    decimalMark

@@ -8,12 +8,23 @@ import (
 
 	"github.com/go-faster/jx"
 	"github.com/parquet-go/parquet-go"
+
+	"github.com/evenhand-ab/evenhand/internal/files/unpack"
 )
 
 // parquetFile gives each leaf column as text, and a list as a JSON array.
 type parquetFile struct {
 	file    *parquet.File
 	columns []parquetColumn
+	// leaves has the library's own description of each column.
+	leaves []*parquet.Column
+	// groups has those that have been measured, and so may be read.
+	groups []rowGroup
+}
+
+type rowGroup struct {
+	parquet.RowGroup
+	batchRows int
 }
 
 type parquetColumn struct {
@@ -29,20 +40,51 @@ type parquetColumn struct {
 	listLevel int
 }
 
-func openParquet(s *source) (*parquetFile, error) {
+func openParquet(s *source, uploaded bool) (*parquetFile, error) {
+	packedBytes := s.size
 	if err := s.decompress(); err != nil {
 		return nil, err
 	}
 	f := new(parquetFile)
-	return f, guardParquet(func() (err error) {
-		if f.file, err = parquet.OpenFile(s.file, s.size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true)); err != nil {
+	meter := newParquetMeter(s, packedBytes)
+	if err := guardParquet(func() error { return f.open(meter) }); err != nil {
+		return nil, err
+	}
+	if uploaded {
+		if err := newUploadMeter(packedBytes).add(f.file.NumRows(), 0); err != nil {
+			return nil, err
+		}
+	}
+	return f, guardParquet(func() error { return f.measureGroups(meter) })
+}
+
+func (f *parquetFile) open(meter *parquetMeter) (err error) {
+	if err := meter.checkFooter(); err != nil {
+		return err
+	}
+	s := meter.source
+	f.file, err = parquet.OpenFile(s.file, s.size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
+	if err != nil {
+		return err
+	}
+	for _, field := range f.file.Root().Columns() {
+		f.addLeaves(field, 0)
+	}
+	return nil
+}
+
+func (f *parquetFile) measureGroups(meter *parquetMeter) error {
+	for i, group := range f.file.Metadata().RowGroups {
+		if group.NumRows == 0 {
+			continue
+		}
+		batchRows, err := meter.batchRows(group, f.leaves)
+		if err != nil {
 			return err
 		}
-		for _, field := range f.file.Root().Columns() {
-			f.addLeaves(field, 0)
-		}
-		return nil
-	})
+		f.groups = append(f.groups, rowGroup{f.file.RowGroups()[i], batchRows})
+	}
+	return nil
 }
 
 // guardParquet also catches the panics with which the library meets some damaged files.
@@ -51,7 +93,9 @@ func guardParquet(read func() error) (err error) {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("%v", cause)
 		}
-		if err != nil {
+		if tooLarge, ok := errors.AsType[*unpack.TooLargeError](err); ok {
+			err = tooLarge
+		} else if err != nil {
 			err = fmt.Errorf("cannot be read as Parquet; it may be damaged or cut short: %w", err)
 		}
 	}()
@@ -78,6 +122,7 @@ func (f *parquetFile) addLeaves(c *parquet.Column, listLevel int) {
 		leaf.text, leaf.bare = parquetText(c.Type())
 	}
 	f.columns = append(f.columns, leaf)
+	f.leaves = append(f.leaves, c)
 }
 
 func (f *parquetFile) headers() (names []string) {
@@ -90,7 +135,7 @@ func (f *parquetFile) headers() (names []string) {
 func (f *parquetFile) scan(p *progress, visit visitor) (left skipped, err error) {
 	p.start(f.file.NumRows())
 	number := 0
-	for _, group := range f.file.RowGroups() {
+	for _, group := range f.groups {
 		err := f.scanGroup(group, p, func(cells []string) error {
 			if number++; filledWidth(cells) == 0 {
 				left.emptyRows++
@@ -110,36 +155,44 @@ func (f *parquetFile) scan(p *progress, visit visitor) (left skipped, err error)
 	return left, nil
 }
 
-func (f *parquetFile) scanGroup(group parquet.RowGroup, p *progress, visit func([]string) error) error {
+func (f *parquetFile) scanGroup(group rowGroup, p *progress, visit func([]string) error) error {
 	var rows parquet.Rows
 	if err := guardParquet(func() error { rows = group.Rows(); return nil }); err != nil {
 		return err
 	}
 	defer rows.Close()
-	batch, width := make([]parquet.Row, 256), len(f.columns)
-	cells := make([]string, len(batch)*width)
+	batch := make([]parquet.Row, group.batchRows)
+	cells := make([]string, len(f.columns))
 	for more := true; more; {
 		var n int
 		err := guardParquet(func() (err error) {
-			if n, err = rows.ReadRows(batch); errors.Is(err, io.EOF) {
-				more, err = false, nil
-			}
-			for i, row := range batch[:n] {
-				for column, values := range row.Range {
-					cells[i*width+column] = f.columns[column].cell(values)
-				}
+			n, err = rows.ReadRows(batch)
+			more = !errors.Is(err, io.EOF)
+			if !more {
+				return nil
 			}
 			return err
 		})
-		for i := 0; i < n && err == nil; i++ {
-			err = visit(cells[i*width : (i+1)*width])
-		}
 		if err != nil {
 			return err
+		}
+		for _, row := range batch[:n] { // one at a time, since each row's text may repeat a long one of the dictionary
+			if err := guardParquet(func() error { f.fill(cells, row); return nil }); err != nil {
+				return err
+			}
+			if err := visit(cells); err != nil {
+				return err
+			}
 		}
 		p.advance(n)
 	}
 	return nil
+}
+
+func (f *parquetFile) fill(cells []string, row parquet.Row) {
+	for column, values := range row.Range {
+		cells[column] = f.columns[column].cell(values)
+	}
 }
 
 // unaskedBytes of a cell tell whether its row is empty.
@@ -164,6 +217,8 @@ func (c *parquetColumn) cell(values []parquet.Value) string {
 	list.ArrStart()
 	for _, v := range values {
 		switch {
+		case len(list.Bytes()) > MaxRowBytes: // each entry may repeat a long text of the dictionary
+			return list.String()
 		case v.IsNull():
 			list.Null()
 		case c.bare:

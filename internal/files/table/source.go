@@ -13,6 +13,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/evenhand-ab/evenhand/internal/base/scratch"
+	"github.com/evenhand-ab/evenhand/internal/files/unpack"
 )
 
 const (
@@ -47,20 +48,28 @@ func openSource(path string) (*source, error) {
 
 // spill copies what can be read only once to a file that vanishes when it is closed.
 func spill(r io.Reader) (*source, error) {
-	return spillFrom(func(file io.Writer) error { _, err := io.Copy(file, r); return err })
+	return spillFrom(func(file io.Writer) error {
+		_, err := io.Copy(file, r)
+		return err
+	})
 }
 
+// spillFrom blames the temporary folder only for its own errors.
 func spillFrom(write func(io.Writer) error) (*source, error) {
 	file, err := scratch.File()
 	if err != nil {
 		return nil, fmt.Errorf("make a temporary copy: %w", err)
 	}
 	var size int64
-	if err = write(file); err == nil {
+	err = write(file)
+	if err == nil {
 		size, err = file.Seek(0, io.SeekCurrent)
 	}
+	if fault, ok := errors.AsType[*os.PathError](err); ok && fault.Path == file.Name() {
+		err = fmt.Errorf("make a temporary copy: %w", err)
+	}
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("make a temporary copy: %w", err), file.Close())
+		return nil, errors.Join(err, file.Close())
 	}
 	return &source{file, size}, nil
 }
@@ -107,13 +116,13 @@ func (s *source) decompress() error {
 	if !s.compressed() {
 		return nil
 	}
-	r, err := s.content(nil)
+	r, err := unpack.Gzip(io.NewSectionReader(s.file, 0, s.size))
 	if err != nil {
 		return err
 	}
 	plain, err := spill(r)
 	if err != nil {
-		return err
+		return explainReadError(err)
 	}
 	err = s.file.Close()
 	*s = *plain

@@ -42,6 +42,8 @@ type Table struct {
 	options Options
 	source  *source
 	format  format
+	// packedBytes is the size of the file as it came, on which the limits on its expansion depend.
+	packedBytes int64
 	// delimiter is empty in the formats whose numbers have a type.
 	delimiter        string
 	names            []string
@@ -59,11 +61,20 @@ func Open(path string, o Options) (*Table, error) { return only(OpenAll(path, o)
 
 // OpenAll is Open for a file that may be a workbook of several tables.
 func OpenAll(path string, o Options) ([]*Table, error) {
-	name := path
+	return openAll(NameOf(path), o, func() (*source, error) { return openSource(path) })
+}
+
+// NameOf is what messages call the file at a path.
+func NameOf(path string) string {
 	if path == "-" {
-		name = "standard input"
+		return "standard input"
 	}
-	return openAll(name, o, func() (*source, error) { return openSource(path) })
+	return path
+}
+
+// OpenAs is Open for a file that messages call by another name than its path.
+func OpenAs(name, path string, o Options) (*Table, error) {
+	return only(openAll(name, o, func() (*source, error) { return openSource(path) }))
 }
 
 // OpenStream is Open for a file that can be read only once. It is copied to the temporary folder.
@@ -90,7 +101,7 @@ func openAll(name string, o Options, openBytes func() (*source, error)) ([]*Tabl
 		defer s.file.Close()
 		return openSheets(name, o, s)
 	}
-	t := &Table{name: name, options: o}
+	t := &Table{name: name, options: o, packedBytes: s.size}
 	if err := t.open(func() (*source, error) { return s, nil }); err != nil {
 		return nil, err
 	}
@@ -130,14 +141,22 @@ func (t *Table) takeHeaders() error {
 
 func (t *Table) openFormat() (format, error) {
 	opening, err := t.source.opening()
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
+	}
+	looksLikeParquet := strings.HasPrefix(opening, parquetMagic) && strings.ContainsAny(opening, "\x00\x15")
+	if looksLikeParquet && t.options.Fields == nil && t.sheet == nil {
+		return openParquet(t.source, t.options.Uploaded)
+	}
+	if t.options.Uploaded {
+		if err := t.checkUploadedText(); err != nil {
+			return nil, err
+		}
+	}
+	switch {
 	case t.options.Fields != nil:
 		return &spaced{t.source, t.options.Fields}, nil
 	case t.sheet != nil:
-	case strings.HasPrefix(opening, parquetMagic) && strings.ContainsAny(opening, "\x00\x15"):
-		return openParquet(t.source)
 	case jsonOpening.MatchString(opening) && t.options.headerLine == 0:
 		return openJSONLines(t.source, newProgress(t.options.Progress, "finding columns"))
 	}
@@ -212,12 +231,16 @@ func (t *Table) Each(ctx context.Context, visit func(*Row) error) error {
 // scan makes one pass, and names the file in errors that are not visit's own.
 func (t *Table) scan(ctx context.Context, p *progress, visit visitor) (skipped, error) {
 	var stopped error
-	left, err := t.format.scan(p, func(line int, cells []string) error {
+	untilStopped := visitor(func(line int, cells []string) error {
 		if stopped = ctx.Err(); stopped == nil {
 			stopped = visit(line, cells)
 		}
 		return stopped
 	})
+	if t.options.Uploaded {
+		untilStopped = newUploadMeter(t.packedBytes).metered(untilStopped)
+	}
+	left, err := t.format.scan(p, untilStopped)
 	if err != nil && stopped == nil {
 		err = fmt.Errorf("%s: %w", t.name, err)
 	}

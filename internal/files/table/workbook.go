@@ -13,12 +13,6 @@ import (
 	"github.com/xuri/excelize/v2"
 )
 
-const (
-	zipMagic = "PK\x03\x04"
-	// A workbook is held in memory as it is stored, and unpacked into the temporary folder.
-	maxWorkbookBytes, maxUnpackedBytes = 256 << 20, 2 << 30
-)
-
 // sheet is where a table lies in a workbook.
 type sheet struct {
 	name string
@@ -28,26 +22,22 @@ type sheet struct {
 
 // openSheets returns those that are asked for, or else the visible ones that seem to hold the table.
 func openSheets(name string, o Options, s *source) (tables []*Table, err error) {
-	if s.size > maxWorkbookBytes {
-		return nil, fmt.Errorf("%s: a workbook may have 256 MiB; save the sheet as CSV", name)
-	}
-	book, err := excelize.OpenReader(io.NewSectionReader(s.file, 0, s.size), excelize.Options{RawCellValue: true, UnzipSizeLimit: maxUnpackedBytes})
+	book, err := openWorkbook(s)
 	if err != nil {
-		return nil, fmt.Errorf("%s: is a zip archive that cannot be read as an .xlsx workbook (%w); give CSV, TSV, JSON Lines or Parquet, plain or with gzip", name, err)
+		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	defer book.Close()
-	properties, _ := book.GetWorkbookProps() // without them, days count from 1900
-	names := o.sheets
-	if names == nil {
-		names = slices.DeleteFunc(book.GetSheetList(), func(name string) bool { visible, _ := book.GetSheetVisible(name); return !visible })
+	defer book.close()
+	chosen, err := book.choose(o.sheets)
+	if err != nil {
+		return nil, fmt.Errorf("%s %w", name, err)
 	}
 	o.delimiter = ","
-	for _, sheetName := range names {
-		if index, _ := book.GetSheetIndex(sheetName); index < 0 {
-			return nil, errors.Join(fmt.Errorf("%s has no sheet %q; its sheets are %q", name, sheetName, book.GetSheetList()), CloseAll(tables))
+	for _, listed := range chosen {
+		t := &Table{
+			name: name + ", sheet " + listed.name, options: o, packedBytes: s.size,
+			sheet: &sheet{name: listed.name, from1904: book.from1904},
 		}
-		t := &Table{name: name + ", sheet " + sheetName, options: o, sheet: &sheet{sheetName, properties.Date1904 != nil && *properties.Date1904}}
-		if err := t.open(func() (*source, error) { return sheetAsCSV(s, book, sheetName) }); err == nil {
+		if err := t.open(func() (*source, error) { return book.sheetAsCSV(listed.part) }); err == nil {
 			tables = append(tables, t)
 		} else if !errors.Is(err, errEmpty) || o.sheets != nil {
 			return nil, errors.Join(err, CloseAll(tables))
@@ -57,6 +47,25 @@ func openSheets(name string, o Options, s *source) (tables []*Table, err error) 
 		return nil, fmt.Errorf("%s: is a zip archive with no visible sheet that holds anything", name)
 	}
 	return withoutOtherSheets(tables, o), nil
+}
+
+// choose returns the sheets with the given names or, given none, the visible ones.
+func (b *workbook) choose(names []string) (chosen []listedSheet, err error) {
+	if names == nil {
+		return slices.DeleteFunc(slices.Clone(b.sheets), func(s listedSheet) bool { return s.hidden }), nil
+	}
+	var all []string
+	for _, s := range b.sheets {
+		all = append(all, s.name)
+	}
+	for _, name := range names {
+		index := slices.IndexFunc(all, func(other string) bool { return strings.EqualFold(other, name) })
+		if index < 0 {
+			return nil, fmt.Errorf("has no sheet %q; its sheets are %q", name, all)
+		}
+		chosen = append(chosen, listedSheet{name: name, part: b.sheets[index].part})
+	}
+	return chosen, nil
 }
 
 // withoutOtherSheets passes over those that have none of the expected columns, such as a cover.
@@ -77,36 +86,76 @@ func withoutOtherSheets(all []*Table, o Options) (kept []*Table) {
 	return kept
 }
 
-// sheetAsCSV gives each row one line, so that messages have the sheet's own numbers. Cells are as they are stored, not as they are shown.
-func sheetAsCSV(s *source, book *excelize.File, name string) (*source, error) {
-	merged, err := findMerged(s, name)
+// sheetAsCSV gives each row one line, so that messages have the sheet's own numbers.
+// It reads the sheet twice: to measure it and find the merged cells, which come last, and then to write it.
+func (b *workbook) sheetAsCSV(part string) (*source, error) {
+	if err := b.xmlBudget.spend(b.sizeOf(part)); err != nil {
+		return nil, err
+	}
+	merged, err := b.measureSheet(part)
 	if err != nil {
 		return nil, err
 	}
-	rows, err := book.Rows(name)
-	if err != nil {
-		return nil, err
+	return spillFrom(func(file io.Writer) error { return b.writeSheet(file, part, merged) })
+}
+
+// measureSheet charges the text budget with all that writing the sheet will take, and expands nothing.
+func (b *workbook) measureSheet(part string) (*mergedCells, error) {
+	merged := &mergedCells{byFirstRow: map[int][]mergedCell{}}
+	width := 1
+	// longest has, by column, the length of the longest cell, which a merge may repeat.
+	longest := make([]int64, excelize.MaxColumns)
+	onRow := func(number int, cells []storedCell) error {
+		var rowBytes int64
+		for _, c := range cells {
+			length := b.lengthOf(c)
+			rowBytes += length
+			longest[c.column] = max(longest[c.column], length)
+			width = max(width, c.column+1)
+		}
+		if rowBytes > MaxRowBytes {
+			return errLongRow(number)
+		}
+		return b.textBudget.spend(rowBytes + int64(width))
 	}
-	defer rows.Close()
-	return spillFrom(func(file io.Writer) error {
-		out, width, oneLine := csv.NewWriter(file), 1, strings.NewReplacer("\r\n", " ", "\n", " ", "\r", " ")
-		for row := 1; rows.Next(); row++ {
-			cells, err := rows.Columns()
+	onMerge := func(cells string) error {
+		column, copies, err := merged.add(cells)
+		if err != nil {
+			return err
+		}
+		return b.textBudget.spend(int64(copies) * (longest[column] + 1))
+	}
+	return merged, b.walkSheet(part, onRow, onMerge)
+}
+
+func errLongRow(number int) error {
+	return fmt.Errorf("row %d is longer than the limit of 1 MiB", number)
+}
+
+func (b *workbook) writeSheet(file io.Writer, part string, merged *mergedCells) error {
+	out := csv.NewWriter(file)
+	oneLine := strings.NewReplacer("\r\n", " ", "\n", " ", "\r", " ")
+	line := make([]string, 1) // as wide as the widest row so far
+	onRow := func(number int, cells []storedCell) error {
+		clear(line)
+		for _, c := range cells {
+			text, err := b.textOf(c)
 			if err != nil {
 				return err
 			}
-			cells = merged.fill(row, cells)
-			for i, cell := range cells {
-				cells[i] = oneLine.Replace(cell)
+			for len(line) <= c.column {
+				line = append(line, "")
 			}
-			width = max(width, len(cells))
-			if err := out.Write(append(cells, make([]string, width-len(cells))...)); err != nil {
-				return err
-			}
+			line[c.column] = oneLine.Replace(text)
 		}
-		out.Flush()
-		return errors.Join(out.Error(), rows.Error())
-	})
+		merged.fill(number, line)
+		return out.Write(line)
+	}
+	if err := b.walkSheet(part, onRow, func(string) error { return nil }); err != nil {
+		return err
+	}
+	out.Flush()
+	return out.Error()
 }
 
 // stampOf reads the serial number under which a sheet keeps a date.

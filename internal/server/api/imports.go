@@ -2,12 +2,13 @@ package api
 
 import (
 	"errors"
+	"fmt"
 	"io"
+	"mime/multipart"
 	"net/http"
 	"os"
 	"path/filepath"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -20,7 +21,7 @@ import (
 )
 
 const (
-	// maxUploadBytes bounds the disk that an import takes. Its memory grows with a file's rows.
+	// maxUploadBytes bounds the disk that an upload takes. Package table bounds what each file expands to.
 	maxUploadBytes = 256 << 20
 	maxUploadFiles = 10_000
 	uploadTime     = time.Hour
@@ -46,7 +47,7 @@ func (s *server) importFiles(c *gin.Context) error {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
-	paths, sentAs, err := saveUploads(c, dir)
+	inputs, err := saveUploads(c, dir)
 	if err != nil {
 		return err
 	}
@@ -55,16 +56,12 @@ func (s *server) importFiles(c *gin.Context) error {
 		return err
 	}
 	writer := &ledger.Writer{Store: s.Catalog.Store, Warehouse: s.Reporter.Warehouse, Name: "analyzer import --url", Now: s.Now}
-	summary, err := importer.Import(ctx, importer.Destination{View: view, Writer: writer, Settle: s.Reporter.Settle}, request, paths...)
+	destination := importer.Destination{View: view, Writer: writer, Settle: s.Reporter.Settle}
+	summary, err := importer.ImportAll(ctx, destination, request, inputs)
 	if _, ofStorage := errors.AsType[importer.StorageError](err); ofStorage {
 		return err
 	} else if err != nil {
-		return refuse(http.StatusBadRequest, "", "%s", sentAs.Replace(err.Error()))
-	}
-	for _, lines := range [][]string{summary.Notes, summary.Warnings} {
-		for i, line := range lines {
-			lines[i] = sentAs.Replace(line)
-		}
+		return refuse(http.StatusBadRequest, "", "%v", err)
 	}
 	c.PureJSON(http.StatusOK, summary)
 	return nil
@@ -73,6 +70,7 @@ func (s *server) importFiles(c *gin.Context) error {
 func importRequest(c *gin.Context) (request importer.Request, err error) {
 	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
 	request.Flags(flags)
+	request.Table.Uploaded = true
 	for name, values := range c.Request.URL.Query() {
 		for _, value := range values {
 			if err := flags.Set(name, value); err != nil {
@@ -83,29 +81,34 @@ func importRequest(c *gin.Context) (request importer.Request, err error) {
 	return request, request.Check()
 }
 
-// saveUploads numbers the files: a sender's name for one is only ever text. sentAs puts those names back in messages.
-func saveUploads(c *gin.Context, dir string) (paths []string, sentAs *strings.Replacer, err error) {
+// saveUploads numbers the files: a sender's name for one is only ever text.
+func saveUploads(c *gin.Context, dir string) (inputs []importer.Input, err error) {
 	c.Request.Body = http.MaxBytesReader(c.Writer, c.Request.Body, maxUploadBytes)
 	parts, err := c.Request.MultipartReader()
-	var names []string
-	for err == nil && len(paths) <= maxUploadFiles {
-		part, next := parts.NextPart()
-		if err = next; err == nil {
-			path := filepath.Join(dir, strconv.Itoa(len(paths))+".upload")
-			paths, names, err = append(paths, path), append(names, path, part.FileName()), saveFile(path, part)
+	for err == nil && len(inputs) <= maxUploadFiles {
+		var part *multipart.Part
+		part, err = parts.NextPart()
+		if err != nil {
+			break
 		}
+		path := filepath.Join(dir, strconv.Itoa(len(inputs))+".upload")
+		inputs = append(inputs, importer.Input{Path: path, Name: fmt.Sprintf("%.255s", part.FileName())})
+		err = saveFile(path, part)
 	}
 	_, tooLarge := errors.AsType[*http.MaxBytesError](err)
 	_, ofDisk := errors.AsType[*os.PathError](err)
 	switch {
 	case tooLarge || err == nil:
-		return nil, nil, refuse(http.StatusRequestEntityTooLarge, "", "an upload may have %s in %d files; compress them, or send them in parts", humanize.IBytes(maxUploadBytes), maxUploadFiles)
+		return nil, refuse(http.StatusRequestEntityTooLarge, "",
+			"an upload may have %s in %d files; compress them, or send them in parts",
+			humanize.IBytes(maxUploadBytes), maxUploadFiles)
 	case ofDisk:
-		return nil, nil, err
-	case err != io.EOF || len(paths) == 0: //nolint:errorlint // a body that is cut short gives a wrapped EOF
-		return nil, nil, refuse(http.StatusBadRequest, "", "the body must be multipart/form-data, with a file in each part: %v", err)
+		return nil, err
+	case err != io.EOF || len(inputs) == 0: //nolint:errorlint // a body that is cut short gives a wrapped EOF
+		return nil, refuse(http.StatusBadRequest, "",
+			"the body must be multipart/form-data, with a file in each part: %v", err)
 	}
-	return paths, strings.NewReplacer(names...), nil
+	return inputs, nil
 }
 
 func saveFile(path string, content io.Reader) error {

@@ -1,0 +1,147 @@
+package table
+
+import (
+	"encoding/xml"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/xuri/excelize/v2"
+)
+
+// storedCell is a cell that holds something, as it is stored and not as it is shown.
+type storedCell struct {
+	// column counts from 0.
+	column int
+	// A cell has its own text or, where that is empty, the number of a shared string.
+	text   string
+	shared int
+}
+
+func (b *workbook) lengthOf(c storedCell) int64 {
+	if c.text != "" {
+		return int64(len(c.text))
+	}
+	_, length := b.shared.place(c.shared)
+	return length
+}
+
+func (b *workbook) textOf(c storedCell) (string, error) {
+	if c.text != "" {
+		return c.text, nil
+	}
+	return b.shared.read(c.shared)
+}
+
+// walkSheet calls onRow for each row from 1 to the last, the empty ones too, and onMerge for each merged range.
+func (b *workbook) walkSheet(part string, onRow func(int, []storedCell) error, onMerge func(string) error) error {
+	walk := sheetWalk{book: b, onRow: onRow, onMerge: onMerge}
+	return b.eachToken(part, walk.see)
+}
+
+// sheetWalk turns a sheet's tokens into rows.
+type sheetWalk struct {
+	book    *workbook
+	onRow   func(number int, cells []storedCell) error
+	onMerge func(cells string) error
+
+	// row and column count from 1, and are those being read. ended is the last row that onRow has had.
+	row, column, ended int
+	cells              []storedCell
+	rowBytes           int
+	cellType           string
+	content            richText
+}
+
+func (w *sheetWalk) see(token xml.Token) error {
+	switch element := token.(type) {
+	case xml.StartElement:
+		switch element.Name.Local {
+		case "row":
+			w.beginRow(attribute(element, "r"))
+		case "c":
+			w.cellType = attribute(element, "t")
+			return w.beginCell(attribute(element, "r"))
+		case "mergeCell":
+			return w.onMerge(attribute(element, "ref"))
+		}
+	case xml.EndElement:
+		switch element.Name.Local {
+		case "row":
+			return w.endRow()
+		case "c":
+			return w.endCell()
+		}
+	}
+	return w.content.see(token)
+}
+
+// beginRow takes the row's number, which may be left out.
+func (w *sheetWalk) beginRow(number string) {
+	w.row = w.ended + 1
+	if given, err := strconv.Atoi(number); err == nil && given != 0 {
+		w.row = given
+	}
+	w.column = 0
+	w.cells = w.cells[:0]
+	w.rowBytes = 0
+}
+
+func (w *sheetWalk) endRow() error {
+	if w.row <= w.ended || w.row > excelize.TotalRows {
+		return fmt.Errorf("has row %d after row %d; a sheet has its rows in order, up to %d",
+			w.row, w.ended, excelize.TotalRows)
+	}
+	for empty := w.ended + 1; empty < w.row; empty++ {
+		if err := w.onRow(empty, nil); err != nil {
+			return err
+		}
+	}
+	w.ended = w.row
+	return w.onRow(w.row, w.cells)
+}
+
+// beginCell takes the cell's name, such as B2, which may be left out.
+func (w *sheetWalk) beginCell(name string) (err error) {
+	w.content.take()
+	w.column++
+	if name != "" {
+		w.column, _, err = excelize.CellNameToCoordinates(name)
+	}
+	if err != nil {
+		return fmt.Errorf("row %d has a cell %.40q, which no sheet can have", w.row, name)
+	}
+	return nil
+}
+
+func (w *sheetWalk) endCell() error {
+	cell := storedCell{column: w.column - 1, text: w.content.take()}
+	switch {
+	case cell.text == "":
+		return nil
+	case w.cellType == "inlineStr":
+		cell.text = unescape(cell.text)
+		if cell.text == "" {
+			return nil
+		}
+	case w.cellType == "s":
+		index, err := strconv.Atoi(strings.TrimSpace(cell.text))
+		if err != nil || index < 0 || index >= len(w.book.shared.ends) {
+			return fmt.Errorf("row %d refers to the shared string %.40q, which the workbook lacks", w.row, cell.text)
+		}
+		cell.text = ""
+		cell.shared = index
+		if w.book.lengthOf(cell) == 0 {
+			return nil
+		}
+	}
+	if w.column < 1 || w.column > excelize.MaxColumns || len(w.cells) == excelize.MaxColumns {
+		return fmt.Errorf("row %d has a cell outside the %d columns of a sheet", w.row, excelize.MaxColumns)
+	}
+	w.rowBytes += len(cell.text)
+	if w.rowBytes > MaxRowBytes {
+		return errLongRow(w.row)
+	}
+	w.cells = append(w.cells, cell)
+	return nil
+}
