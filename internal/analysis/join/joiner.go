@@ -118,7 +118,6 @@ func newQuery(phase *plan.Phase) scan.Query {
 		From:       timeline.From,
 		Until:      timeline.Until,
 		AsOf:       timeline.AsOf,
-		Periods:    len(timeline.Periods) > 0,
 	}
 	for _, v := range timeline.Variants {
 		q.Variants = append(q.Variants, v.Key)

@@ -46,8 +46,6 @@ type Query struct {
 	Classes, Items, Texts bool
 	// Clusters asks for that of each exposure.
 	Clusters bool
-	// Without Periods a row may have the Period 0 in place of 1.
-	Periods bool
 }
 
 // The streams of a Query. Outcome i is stream FirstOutcome+i.

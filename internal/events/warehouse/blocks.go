@@ -1,51 +1,166 @@
 package warehouse
 
 import (
-	"encoding/binary"
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
 	"fmt"
-	"reflect"
+	"maps"
+	"net"
+	"os"
+	"regexp"
+	"strings"
+	"time"
 
-	chproto "github.com/ClickHouse/ch-go/proto"
+	"github.com/ClickHouse/ch-go"
+	"github.com/ClickHouse/ch-go/proto"
+	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
-	"github.com/ClickHouse/clickhouse-go/v2/lib/proto"
+
+	"github.com/evenhand-ab/evenhand/internal/base/guard"
 )
 
-// eachBlock hands on a result as ClickHouse sent it, by columns. The driver has them so, but offers
-// them only a cell at a time, which makes a large report about a tenth slower. So this reads one of its private fields.
-func eachBlock(rows driver.Rows, read func(*proto.Block) error) error {
-	defer rows.Close()
-	current := reflect.ValueOf(rows).Elem().FieldByName("block")
-	if !current.IsValid() || current.Type() != reflect.TypeFor[*proto.Block]() {
-		return fmt.Errorf("this build's ClickHouse driver does not keep its rows as %T did", rows)
+// A scan's millions of rows are read with ch-go, which hands on whole columns. The driver that every other query uses
+// offers only a cell at a time. Both clients take their settings from the same options.
+
+// The driver's defaults, for options that the DSN leaves out.
+const (
+	defaultDialTimeout = 30 * time.Second
+	defaultReadTimeout = 5 * time.Minute
+)
+
+// eachBlock runs a query on a connection of its own. For each block of the result it fills the columns, and then calls
+// read with the number of rows.
+func (w *Warehouse) eachBlock(
+	ctx context.Context, sql string, settings clickhouse.Settings, columns proto.Results, read func(rows int) error,
+) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel() // which closes the connection
+	client, err := w.connectByColumns(ctx)
+	if err == nil {
+		err = client.Do(ctx, ch.Query{
+			Body:     sql,
+			Settings: w.settingsWith(settings),
+			Result:   columns,
+			OnResult: func(_ context.Context, block proto.Block) error {
+				return guard.Run(func() error { return read(block.Rows) }) // ch-go calls this on a goroutine of its own
+			},
+		})
 	}
-	for rows.Next() {
-		block := (*proto.Block)(current.UnsafePointer())
-		if err := read(block); err != nil {
-			return err
+	if refusal, ok := ch.AsException(err); ok { // so that callers see one type, whichever client met it
+		return &clickhouse.Exception{Code: int32(refusal.Code), Name: refusal.Name, Message: refusal.Message}
+	}
+	if err != nil && ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return err
+}
+
+// connectByColumns logs in at the first address that answers. The connection is closed when ctx ends.
+func (w *Warehouse) connectByColumns(ctx context.Context) (client *ch.Client, err error) {
+	for _, address := range w.options.Addr {
+		client, err = w.connectTo(ctx, address)
+		if err == nil {
+			break
 		}
-		block.Columns = nil // so Next finds no row left in it, and takes the next block
 	}
-	return rows.Err()
+	return client, err
 }
 
-// numbers holds a block's first columns, each as little-endian numbers of one size.
-type numbers []chproto.Buffer
+func (w *Warehouse) connectTo(ctx context.Context, address string) (*ch.Client, error) {
+	dialTimeout := cmp.Or(w.options.DialTimeout, defaultDialTimeout)
+	conn, err := w.dial(ctx, address, dialTimeout)
+	if err != nil {
+		return nil, err
+	}
+	context.AfterFunc(ctx, func() { _ = conn.Close() })
+	options := ch.Options{
+		Database:         w.database,
+		User:             w.options.Auth.Username,
+		Password:         w.options.Auth.Password,
+		HandshakeTimeout: dialTimeout,
+		ReadTimeout:      ch.NoTimeout, // after its own timeout ch-go only reads again, so impatientConn sets the limit
+	}
+	if c := w.options.Compression; c != nil {
+		options.Compression = compressions[c.Method]
+	}
+	return ch.Connect(ctx, impatientConn{conn, cmp.Or(w.options.ReadTimeout, defaultReadTimeout)}, options)
+}
 
-func (n *numbers) take(block *proto.Block, sizes ...int) error {
-	*n = append(*n, make(numbers, max(0, len(sizes)-len(*n)))...)
-	for i, size := range sizes {
-		buffer := &(*n)[i]
-		buffer.Reset()
-		if block.Columns[i].Encode(buffer); len(buffer.Buf) != size*block.Rows() {
-			return fmt.Errorf("column %d came as %s, not as numbers of %d bytes", i+1, block.Columns[i].Type(), size)
+var compressions = map[clickhouse.CompressionMethod]ch.Compression{
+	clickhouse.CompressionLZ4:   ch.CompressionLZ4,
+	clickhouse.CompressionLZ4HC: ch.CompressionLZ4HC,
+	clickhouse.CompressionZSTD:  ch.CompressionZSTD,
+}
+
+func (w *Warehouse) dial(ctx context.Context, address string, timeout time.Duration) (net.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	switch {
+	case w.options.DialContext != nil:
+		return w.options.DialContext(ctx, address)
+	case w.options.TLS != nil:
+		return (&tls.Dialer{Config: w.options.TLS}).DialContext(ctx, "tcp", address)
+	}
+	return new(net.Dialer).DialContext(ctx, "tcp", address)
+}
+
+// impatientConn fails a read that has heard nothing for some time. A stream that moves may take any time.
+type impatientConn struct {
+	net.Conn
+	patience time.Duration
+}
+
+func (c impatientConn) Read(p []byte) (int, error) {
+	if err := c.SetReadDeadline(time.Now().Add(c.patience)); err != nil {
+		return 0, err
+	}
+	n, err := c.Conn.Read(p)
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		return n, fmt.Errorf("ClickHouse has sent nothing for %s", c.patience)
+	}
+	return n, err
+}
+
+// settingsWith adds a query's own settings to those of every connection.
+func (w *Warehouse) settingsWith(own clickhouse.Settings) (settings []ch.Setting) {
+	all := maps.Clone(w.options.Settings)
+	maps.Copy(all, own)
+	for name, value := range all {
+		settings = append(settings, ch.Setting{Key: name, Value: fmt.Sprint(value), Important: true})
+	}
+	return settings
+}
+
+var parameter = regexp.MustCompile(`@\w+`)
+
+// bind puts a literal in the place of each @name, as the driver does and ch-go does not. The arguments come from
+// clickhouse.Named. It makes one pass, so a text that holds an @ stays as it is.
+func bind(sql string, args []any) string {
+	literals := map[string]string{}
+	for _, arg := range args {
+		named := arg.(driver.NamedValue)
+		literals["@"+named.Name] = literal(named.Value)
+	}
+	return parameter.ReplaceAllStringFunc(sql, func(name string) string { return cmp.Or(literals[name], name) })
+}
+
+var textEscaper = strings.NewReplacer(`\`, `\\`, `'`, `\'`)
+
+// literal writes a text, a list of texts or a whole number in SQL.
+func literal(value any) string {
+	switch value := value.(type) {
+	case string:
+		return "'" + textEscaper.Replace(value) + "'"
+	case []string:
+		elements := make([]string, len(value))
+		for i, text := range value {
+			elements[i] = literal(text)
 		}
+		return "[" + strings.Join(elements, ", ") + "]"
+	case int, int64, uint64:
+		return fmt.Sprint(value)
 	}
-	return nil
-}
-
-func uint64At(column []byte, row int) uint64 {
-	return binary.LittleEndian.Uint64(column[8*row : 8*row+8])
-}
-func uint32At(column []byte, row int) uint32 {
-	return binary.LittleEndian.Uint32(column[4*row : 4*row+4])
+	panic(fmt.Sprintf("a %T cannot be bound to a scan", value))
 }

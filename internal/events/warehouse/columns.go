@@ -2,185 +2,204 @@ package warehouse
 
 import (
 	"fmt"
-	"math"
-	"slices"
+	"strconv"
+	"strings"
 
+	"github.com/ClickHouse/ch-go/proto"
 	"github.com/ClickHouse/clickhouse-go/v2"
-	"github.com/ClickHouse/clickhouse-go/v2/lib/proto"
 
 	"github.com/evenhand-ab/evenhand/internal/events/event"
 	"github.com/evenhand-ab/evenhand/internal/events/scan"
 )
-
-// numberSQL has the columns that every scan reads, and numberSizes their bytes.
-// transform works on a LowCardinality column's dictionary; indexOf would read every row.
-const numberSQL = `unit_hash, unit_check, event_key, request_hash, time, received, value, phase, flags, type,
-	CAST(transform(variant, @variants, arrayEnumerate(@variants), 0) AS UInt8),
-	CAST(transform(name, @streams, arrayEnumerate(@streams), 0) AS UInt8)`
-
-var numberSizes = []int{8, 8, 8, 8, 8, 8, 8, 4, 1, 1, 1, 1}
-
-// optional says which further numbers to read. Most experiments have neither, and they would be a sixth of a scan's bytes.
-type optional struct{ item, period, probability bool }
-
-var everyColumn = optional{true, true, true}
 
 // streamNames lists what is stored as outcomes, in the order of the streams from scan.Aliases on.
 func streamNames(q scan.Query) []string {
 	return append([]string{event.AliasesName, event.ProfilesName}, q.Outcomes...)
 }
 
-// selection is the columns of one query, and reads their rows. It is for one goroutine.
+// argumentsOf gives the parameters that the SQL of any scan may name.
+func argumentsOf(q scan.Query) []any {
+	return []any{
+		clickhouse.Named("experiment", q.Experiment),
+		clickhouse.Named("variants", q.Variants),
+		clickhouse.Named("outcomes", list(q.Outcomes)),
+		clickhouse.Named("streams", streamNames(q)),
+		clickhouse.Named("excluded", q.Excluded),
+		clickhouse.Named("asOf", q.AsOf),
+	}
+}
+
+// selection is the columns of one query, and turns each block of them into rows. It is for one goroutine.
 type selection struct {
-	sql  string
-	args []any
-	// sizes has those of the columns of numbers, which come first. item and period are the places of two, or 0.
-	sizes        []int
-	item, period int
-	numbers      numbers
-	// cells goes by stream, with the last for all outcomes. They fill extra, a cell at a time.
-	cells     [scan.FirstOutcome + 1][]cell
-	columns   int
-	extra     scan.Extra
-	texts     scan.Texts
-	withTexts bool
-	// attributes is as long as the longest list that a stream has.
-	attributes []string
-	widths     [scan.FirstOutcome + 1]int
+	// expressions and columns follow each other. args has the parameters that the expressions name.
+	expressions []string
+	columns     proto.Results
+	args        []any
+
+	// These columns fill every scan.Row.
+	unitHash, unitCheck, key, request, item proto.ColUInt64
+	time, received                          proto.ColDateTime64
+	value                                   proto.ColFloat64
+	phase, period                           proto.ColUInt32
+	flags, variant, name                    proto.ColUInt8
+	kind                                    proto.ColInt8
+
+	// probability is read only of a row that is flagged as sampled.
+	probability proto.ColStr
+	// cells has the further columns that fill a scan.Extra. It goes by stream, with the last entry for all outcomes.
+	cells [scan.FirstOutcome + 1][]cell
 }
 
-type cell struct {
-	column int
-	into   any
-}
+// cell copies one row's value from a column into that row's Extra.
+type cell func(row int, extra *scan.Extra)
 
-func newSelection(q scan.Query, in optional) *selection {
-	s := &selection{sql: numberSQL, sizes: slices.Clone(numberSizes), args: []any{
-		clickhouse.Named("experiment", q.Experiment), clickhouse.Named("outcomes", list(q.Outcomes)), clickhouse.Named("variants", q.Variants),
-		clickhouse.Named("excluded", q.Excluded), clickhouse.Named("asOf", q.AsOf), clickhouse.Named("streams", streamNames(q)),
-	}}
-	if in.item {
-		s.item, s.sql, s.sizes = len(s.sizes), s.sql+", item_hash", append(s.sizes, 8)
-	}
-	if in.period {
-		s.period, s.sql, s.sizes = len(s.sizes), s.sql+", period", append(s.sizes, 4)
-	}
-	s.columns = len(s.sizes)
-	if in.probability {
-		s.add("toFloat64OrZero(attributes['"+event.ProbabilityAttribute+"'])", &s.extra.Probability, scan.FirstOutcome)
-	}
+func newSelection(q scan.Query) *selection {
+	s := &selection{args: argumentsOf(q)}
+	s.add("unit_hash", &s.unitHash)
+	s.add("unit_check", &s.unitCheck)
+	s.add("event_key", &s.key)
+	s.add("request_hash", &s.request)
+	s.add("item_hash", &s.item)
+	s.add("time", &s.time)
+	s.add("received", &s.received)
+	s.add("value", &s.value)
+	s.add("phase", &s.phase)
+	s.add("period", &s.period)
+	s.add("flags", &s.flags)
+	s.add("type", &s.kind)
+	// transform works on a LowCardinality column's dictionary, where indexOf would read every row.
+	s.add("CAST(transform(variant, @variants, arrayEnumerate(@variants), 0) AS UInt8)", &s.variant)
+	s.add("CAST(transform(name, @streams, arrayEnumerate(@streams), 0) AS UInt8)", &s.name)
+	s.add("attributes['"+event.ProbabilityAttribute+"']", &s.probability)
+
 	if q.Classes {
-		s.add("class", &s.extra.Class, scan.Predictions, scan.FirstOutcome)
+		setClass := func(e *scan.Extra, class string) { e.Class = class }
+		addCell(s, "class", new(proto.ColStr), setClass, scan.Predictions, scan.FirstOutcome)
 	}
 	if q.Clusters {
-		s.add("item", &s.extra.Cluster, scan.Exposures)
+		addCell(s, "item", new(proto.ColStr), func(e *scan.Extra, cluster string) { e.Cluster = cluster }, scan.Exposures)
 	}
 	if q.Items {
-		s.add("arrayMap(i -> cityHash64(i), items)", &s.extra.Items, scan.Predictions)
+		setItems := func(e *scan.Extra, hashes []uint64) { e.Items = hashes }
+		addCell(s, "arrayMap(i -> cityHash64(i), items)", new(proto.ColUInt64).Array(), setItems, scan.Predictions)
 	}
-	if s.withTexts = q.Texts; q.Texts {
-		s.add("unit", &s.texts.Unit, scan.Exposures)
-		s.add("request", &s.texts.Request, scan.Predictions)
-		s.add("item", &s.texts.Item, scan.Predictions)
-		s.add("items", &s.texts.Items, scan.Predictions)
-		s.add("attributes", &s.texts.Attributes, scan.Predictions)
+	if q.Texts {
+		s.addTexts()
 	}
-	s.attributes = make([]string, max(len(q.Segments), len(q.OfPredictions), len(q.OfOutcomes)))
 	s.addAttributes(q.Segments, scan.Exposures, scan.Profiles)
 	s.addAttributes(q.OfPredictions, scan.Predictions)
 	s.addAttributes(q.OfOutcomes, scan.FirstOutcome)
 	return s
 }
 
-func (s *selection) add(sql string, into any, streams ...int) {
+func (s *selection) sql() string { return strings.Join(s.expressions, ", ") }
+
+func (s *selection) add(expression string, column proto.ColResult) {
+	s.expressions = append(s.expressions, expression)
+	s.columns = append(s.columns, proto.ResultColumn{Data: column})
+}
+
+// addCell adds a column whose values go, by set, into the extras of some streams' rows.
+func addCell[T any](s *selection, sql string, column proto.ColumnOf[T], set func(*scan.Extra, T), streams ...int) {
+	s.add(sql, column)
 	for _, stream := range streams {
-		s.cells[stream] = append(s.cells[stream], cell{s.columns, into})
+		s.cells[stream] = append(s.cells[stream], func(row int, extra *scan.Extra) { set(extra, column.Row(row)) })
 	}
-	s.sql, s.columns = s.sql+", "+sql, s.columns+1
 }
 
 func (s *selection) addAttributes(names []string, streams ...int) {
 	for i, name := range names {
-		parameter := fmt.Sprint("attribute", s.columns)
+		parameter := fmt.Sprint("attribute", len(s.columns))
 		s.args = append(s.args, clickhouse.Named(parameter, name))
-		s.add("attributes[@"+parameter+"]", &s.attributes[i], streams...)
-	}
-	for _, stream := range streams {
-		s.widths[stream] = len(names)
+		addCell(s, "attributes[@"+parameter+"]", new(proto.ColStr), func(e *scan.Extra, value string) {
+			if e.Attributes == nil {
+				e.Attributes = make([]string, len(names))
+			}
+			e.Attributes[i] = value
+		}, streams...)
 	}
 }
 
-// take makes a block the one that rows are read from.
-func (s *selection) take(block *proto.Block) error { return s.numbers.take(block, s.sizes...) }
-
-func (s *selection) unit(i int) identity {
-	return identity{uint64At(s.numbers[0].Buf, i), uint64At(s.numbers[1].Buf, i)}
+func (s *selection) addTexts() {
+	texts := func(e *scan.Extra) *scan.Texts {
+		if e.Texts == nil {
+			e.Texts = new(scan.Texts)
+		}
+		return e.Texts
+	}
+	addCell(s, "unit", new(proto.ColStr),
+		func(e *scan.Extra, unit string) { texts(e).Unit = unit }, scan.Exposures)
+	addCell(s, "request", new(proto.ColStr),
+		func(e *scan.Extra, request string) { texts(e).Request = request }, scan.Predictions)
+	addCell(s, "item", new(proto.ColStr),
+		func(e *scan.Extra, item string) { texts(e).Item = item }, scan.Predictions)
+	addCell(s, "items", new(proto.ColStr).Array(),
+		func(e *scan.Extra, items []string) { texts(e).Items = items }, scan.Predictions)
+	addCell(s, "CAST(attributes AS Map(String, String))", proto.NewMap(new(proto.ColStr), new(proto.ColStr)),
+		func(e *scan.Extra, all map[string]string) { texts(e).Attributes = all }, scan.Predictions)
 }
 
-// streamOf takes a type, and the place of a name among streamNames, from 1.
-func streamOf(kind, name uint8) uint8 {
-	switch event.Type(kind) {
+// unit identifies the unit of one of the block's rows.
+func (s *selection) unit(row int) identity { return identity{s.unitHash[row], s.unitCheck[row]} }
+
+// stream returns the stream of one of the block's rows. The column name has a place among streamNames, from 1.
+func (s *selection) stream(row int) uint8 {
+	switch event.Type(s.kind[row]) {
 	case event.Exposure:
 		return scan.Exposures
 	case event.Prediction:
 		return scan.Predictions
 	}
-	return scan.Aliases + name - 1
+	return scan.Aliases + s.name[row] - 1
 }
 
-// fill gives rows the block's numbers from a place on, and no extras.
-func (s *selection) fill(rows []scan.Row, from int) {
-	n := s.numbers
-	keys, requests, times, received, values := n[2].Buf, n[3].Buf, n[4].Buf, n[5].Buf, n[6].Buf
-	phases, flags, kinds, variants, names := n[7].Buf, n[8].Buf, n[9].Buf, n[10].Buf, n[11].Buf
-	for place := range rows {
-		r, i := &rows[place], from+place
-		r.Stream, r.Flags, r.Variant, r.Phase = streamOf(kinds[i], names[i]), event.Flags(flags[i]), variants[i], uint32At(phases, i)
-		r.Key, r.Request, r.Time, r.Received = uint64At(keys, i), uint64At(requests, i), int64(uint64At(times, i)), int64(uint64At(received, i))
-		r.Value, r.Item, r.Period, r.Extra = math.Float64frombits(uint64At(values, i)), 0, 0, 0
-	}
-	for place := 0; place < len(rows) && s.item != 0; place++ {
-		rows[place].Item = uint64At(n[s.item].Buf, from+place)
-	}
-	for place := 0; place < len(rows) && s.period != 0; place++ {
-		rows[place].Period = uint32At(n[s.period].Buf, from+place)
-	}
+// fill sets every field of r from one of the block's rows, and gives it no Extra.
+func (s *selection) fill(r *scan.Row, row int) {
+	r.Stream = s.stream(row)
+	r.Flags = event.Flags(s.flags[row])
+	r.Variant = s.variant[row]
+	r.Phase = s.phase[row]
+	r.Period = s.period[row]
+	r.Extra = 0
+	r.Key = s.key[row]
+	r.Request = s.request[row]
+	r.Item = s.item[row]
+	r.Time = int64(s.time.Data[row])
+	r.Received = int64(s.received.Data[row])
+	r.Value = s.value[row]
 }
 
 // readRows adds the block's rows, from one up to another, to a slice.
-func (s *selection) readRows(block *proto.Block, from, to int, into *slice) error {
-	first := len(into.rows)
-	for start, end := from, from; start < to; start = end {
+func (s *selection) readRows(from, to int, into *slice) {
+	for start := from; start < to; {
 		unit := s.unit(start)
-		for end++; end < to && s.unit(end) == unit; {
+		end := start + 1
+		for end < to && s.unit(end) == unit {
 			end++
 		}
-		into.add(unit, end-start)
-	}
-	rows := into.rows[first:]
-	s.fill(rows, from)
-	for i := 0; i < len(rows) && s.columns > len(s.sizes); i++ {
-		if err := s.readCells(block, from+i, &rows[i], into); err != nil {
-			return err
+		rows := into.add(unit, end-start)
+		for i := range rows {
+			r := &rows[i]
+			s.fill(r, start+i)
+			if cells := s.cells[min(r.Stream, scan.FirstOutcome)]; len(cells) > 0 || isSampled(r) {
+				r.Extra = s.readExtra(r, start+i, cells, into)
+			}
 		}
+		start = end
 	}
-	return nil
 }
 
-func (s *selection) readCells(block *proto.Block, i int, row *scan.Row, into *slice) error {
-	stream := min(row.Stream, scan.FirstOutcome)
-	if len(s.cells[stream]) == 0 {
-		return nil
+func isSampled(r *scan.Row) bool { return r.Stream >= scan.FirstOutcome && r.Flags.Has(event.Sampled) }
+
+// readExtra adds the Extra of one of the block's rows to a slice, and returns its place there.
+func (s *selection) readExtra(r *scan.Row, row int, cells []cell, into *slice) int32 {
+	place := into.keep(scan.Extra{})
+	extra := &into.extras[place]
+	for _, copyCell := range cells {
+		copyCell(row, extra)
 	}
-	s.extra, s.texts = scan.Extra{}, scan.Texts{}
-	for _, c := range s.cells[stream] {
-		if err := block.Columns[c.column].ScanRow(c.into, i); err != nil {
-			return err
-		}
+	if isSampled(r) {
+		extra.Probability, _ = strconv.ParseFloat(s.probability.Row(row), 64) // it was checked when it came in
 	}
-	if s.extra.Attributes = slices.Clone(s.attributes[:s.widths[stream]]); s.withTexts {
-		s.extra.Texts = new(s.texts)
-	}
-	row.Extra = into.keep(s.extra)
-	return nil
+	return place
 }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 
-	"github.com/evenhand-ab/evenhand/internal/events/event"
 	"github.com/evenhand-ab/evenhand/internal/events/scan"
 )
 
@@ -48,7 +47,7 @@ func (e extent) keepsMost() bool { return e.kept > e.rows/10*9 }
 // isSparse says that the index can skip many of its granules, of 8,192 rows, for having no exposed unit.
 func (e extent) isSparse() bool { return e.units < e.rows/4096 }
 
-// allPushed changes when events come in. ClickHouse knows it without reading a row.
+// allPushed counts all rows of the table that nodes and imports write. ClickHouse knows that without reading one.
 func (r Reader) allPushed(ctx context.Context) (rows uint64, err error) {
 	if err := r.Ready(ctx); err != nil {
 		return 0, err
@@ -57,16 +56,6 @@ func (r Reader) allPushed(ctx context.Context) (rows uint64, err error) {
 		return 0, fmt.Errorf("count the events: %w", r.noticing(err))
 	}
 	return rows, nil
-}
-
-// optionalIn finds the columns that a query's rows need. ClickHouse stores a column of zeros in next to nothing, so this is quick.
-func (r Reader) optionalIn(ctx context.Context, q scan.Query) (in optional, err error) {
-	err = r.conn.QueryRow(ctx, fmt.Sprintf("SELECT toBool(max(item_hash) > 0), toBool(max(period) > 1), toBool(bitAnd(groupBitOr(flags), %d)) FROM %s", event.Sampled, r.rows(wanted)),
-		clickhouse.Named("experiment", q.Experiment), clickhouse.Named("streams", list(q.Outcomes))).Scan(&in.item, &in.period, &in.probability)
-	if err != nil {
-		return in, fmt.Errorf("look at the events of %s: %w", q.Experiment, r.noticing(err))
-	}
-	return optional{in.item, in.period || q.Periods, in.probability}, nil
 }
 
 func (r Reader) count(ctx context.Context, q scan.Query, countsSQL, condition string, highestHash uint64, into ...any) error {

@@ -2,14 +2,12 @@ package warehouse
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"iter"
 	"maps"
 	"strings"
 
+	"github.com/ClickHouse/ch-go/proto"
 	"github.com/ClickHouse/clickhouse-go/v2"
-	"github.com/ClickHouse/clickhouse-go/v2/lib/proto"
 
 	"github.com/evenhand-ab/evenhand/internal/events/event"
 	"github.com/evenhand-ab/evenhand/internal/events/scan"
@@ -87,7 +85,7 @@ func (r Reader) findOwners(ctx context.Context, q scan.Query) (*owners, error) {
 		return o, nil
 	}
 	var aliases uint64
-	args := o.arguments(newSelection(o.query, everyColumn))
+	args := o.arguments(argumentsOf(q))
 	err := r.conn.QueryRow(ctx, o.sql(`SELECT countIf(`+isAlias+`), countIf(NOT (`+isAlias+`))
 		FROM {{`+isAlias+` OR type = 'outcome' AND name IN @outcomes AND `+withoutUnit+`}}`), args...).Scan(&aliases, &o.unitless)
 	if err == nil && aliases > 0 {
@@ -109,66 +107,81 @@ func (o *owners) sql(template string) string {
 	return o.expand(strings.ReplaceAll(template, "{not excluded}", excluding))
 }
 
-func (o *owners) arguments(s *selection) []any {
-	return append(s.args, clickhouse.Named("phase", o.query.Phase), clickhouse.Named("from", o.query.From), clickhouse.Named("through", o.query.Until-1))
+// arguments adds the parameters of inPhase to others.
+func (o *owners) arguments(others []any) []any {
+	return append(others,
+		clickhouse.Named("phase", o.query.Phase),
+		clickhouse.Named("from", o.query.From),
+		clickhouse.Named("through", o.query.Until-1))
 }
 
-var errEnough = errors.New("no more slices are wanted")
-
-// slices yields the moved rows of each of so many slices in turn, until an error. It yields none if no row can move.
-func (o *owners) slices(ctx context.Context, count uint64) iter.Seq2[*slice, error] {
-	return func(yield func(*slice, error) bool) {
-		var parts []string
-		if o.found.LinkedIDs > 0 {
-			parts = append(parts, throughLinksSQL)
+// listSlices sends each of so many slices in turn, with the outcomes that move to its units.
+func (o *owners) listSlices(ctx context.Context, count uint64, unread chan<- unreadSlice) error {
+	current := unreadSlice{moved: newSlice(0)}
+	sendCurrent := func() error {
+		select {
+		case unread <- current:
+		case <-ctx.Done():
+			return ctx.Err()
 		}
-		if o.unitless > 0 {
-			parts = append(parts, throughRequestsSQL)
-		}
-		if parts == nil {
-			return
-		}
-		selected := newSelection(o.query, everyColumn)
-		selected.add("linked", &selected.extra.LinkedAt, scan.FirstOutcome)
-		rows, err := o.conn.Query(withSettings(ctx, joinSettings),
-			o.sql("SELECT "+selected.sql+" FROM ("+strings.Join(parts, " UNION ALL ")+") ORDER BY unit_hash, name, event_key"), o.arguments(selected)...)
-		current, number := newSlice(0), uint64(0)
-		_, high := sliceBounds(number, count)
-		if err == nil {
-			var last scan.Row
-			err = eachBlock(rows, func(block *proto.Block) error {
-				err := selected.take(block)
-				for i := 0; i < block.Rows() && err == nil; i++ {
-					for ; selected.unit(i).hash > high; _, high = sliceBounds(number, count) {
-						if !yield(current, nil) {
-							return errEnough
-						}
-						current, number = newSlice(0), number+1
-					}
-					if selected.unit(i).hash == 0 {
-						o.countOwnerless(selected, i, &last)
-					} else {
-						err = selected.readRows(block, i, i+1, current)
-					}
-				}
-				return err
-			})
-		}
-		if !errors.Is(err, errEnough) {
-			yield(current, err)
-		}
+		current = unreadSlice{number: current.number + 1, moved: newSlice(0)}
+		return nil
 	}
+	_, high := sliceBounds(0, count)
+	err := o.eachMoved(ctx, func(selected *selection, row int) error {
+		for selected.unit(row).hash > high {
+			if err := sendCurrent(); err != nil {
+				return err
+			}
+			_, high = sliceBounds(current.number, count)
+		}
+		selected.readRows(row, row+1, current.moved)
+		return nil
+	})
+	for err == nil && current.number < count {
+		err = sendCurrent()
+	}
+	return err
 }
 
-// countOwnerless is given the repeats of an event one after the other.
-func (o *owners) countOwnerless(selected *selection, i int, last *scan.Row) {
-	var rows [1]scan.Row
-	selected.fill(rows[:], i)
-	row := rows[0]
-	isRepeat := row.Key == last.Key && row.Stream == last.Stream
-	switch *last = row; {
-	case isRepeat || row.Time < o.query.From || row.Time >= o.query.AsOf:
-	case selected.unit(i).check == 0:
+// eachMoved calls use with each outcome that moves, in the order of their owners' hashes. It counts those that have no
+// owner.
+func (o *owners) eachMoved(ctx context.Context, use func(selected *selection, row int) error) error {
+	var parts []string
+	if o.found.LinkedIDs > 0 {
+		parts = append(parts, throughLinksSQL)
+	}
+	if o.unitless > 0 {
+		parts = append(parts, throughRequestsSQL)
+	}
+	if parts == nil {
+		return nil
+	}
+	selected := newSelection(o.query)
+	addCell(selected, "linked", new(proto.ColInt64), func(e *scan.Extra, at int64) { e.LinkedAt = at }, scan.FirstOutcome)
+	union := strings.Join(parts, " UNION ALL ")
+	sql := o.sql("SELECT " + selected.sql() + " FROM (" + union + ") ORDER BY unit_hash, name, event_key")
+	var lastOwnerless scan.Row
+	return o.eachBlock(ctx, bind(sql, o.arguments(selected.args)), joinSettings, selected.columns, func(rows int) error {
+		for row := range rows {
+			if selected.unit(row).hash == 0 {
+				o.countOwnerless(selected, row, &lastOwnerless)
+			} else if err := use(selected, row); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// countOwnerless counts an event once. It is given the repeats of an event one after the other, and keeps the last row.
+func (o *owners) countOwnerless(selected *selection, row int, last *scan.Row) {
+	previous := *last
+	selected.fill(last, row)
+	isRepeat := last.Key == previous.Key && last.Stream == previous.Stream
+	switch {
+	case isRepeat || last.Time < o.query.From || last.Time >= o.query.AsOf:
+	case selected.unit(row).check == 0:
 		o.found.NoPrediction++
 	default:
 		o.found.SeveralUnits++
@@ -182,7 +195,8 @@ func (r Reader) Unclaimed(ctx context.Context, q scan.Query, outcome string) (u 
 	err = r.conn.QueryRow(ctx, o.sql(`
 		SELECT countIf(type = 'outcome'), minIf(unit, type = 'outcome'), minIf(unit, type = 'exposure')
 		FROM {{type = 'exposure' AND `+inPhase+` OR type = 'outcome' AND name = @outcome AND unit != '' AND toUnixTimestamp64Nano(time) BETWEEN @from AND @asOf}}`),
-		append(o.arguments(newSelection(q, everyColumn)), clickhouse.Named("outcome", outcome))...).Scan(&events, &u.Unit, &u.ExposedUnit)
+		append(o.arguments(argumentsOf(q)), clickhouse.Named("outcome", outcome))...,
+	).Scan(&events, &u.Unit, &u.ExposedUnit)
 	if err != nil {
 		return u, fmt.Errorf("look at the outcomes named %q: %w", outcome, r.noticing(err))
 	}

@@ -3,9 +3,9 @@ package warehouse
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
-	"github.com/ClickHouse/clickhouse-go/v2/lib/proto"
 
 	"github.com/evenhand-ab/evenhand/internal/events/scan"
 )
@@ -53,22 +53,22 @@ type sifting struct {
 	byIndex bool
 }
 
-// readSlice fills s with the rows of the units whose hashes lie from low to high.
-func (r Reader) readSlice(ctx context.Context, q scan.Query, in optional, how sifting, low, high uint64, s *slice) error {
+// sliceSQL selects the rows of the units whose hashes lie from low to high.
+func (r Reader) sliceSQL(q scan.Query, selected *selection, how sifting, low, high uint64) string {
 	if len(q.Excluded) > 0 {
 		how.sql += notExcluded
 	}
-	selected := newSelection(q, in)
-	rows, err := r.conn.Query(withSettings(ctx, scanSettings), fmt.Sprintf(scanSQL, selected.sql, r.rows(wanted+" AND "+inSlice+r.expand(how.sql)), how.byIndex),
-		append(selected.args, clickhouse.Named("low", low), clickhouse.Named("high", high))...)
-	if err != nil {
-		return err
-	}
+	rows := r.rows(wanted + " AND " + inSlice + r.expand(how.sql))
+	args := append(slices.Clip(selected.args), clickhouse.Named("low", low), clickhouse.Named("high", high))
+	return bind(fmt.Sprintf(scanSQL, selected.sql(), rows, how.byIndex), args)
+}
+
+// readSlice fills s with the rows of the units whose hashes lie from low to high.
+func (r Reader) readSlice(ctx context.Context, q scan.Query, how sifting, low, high uint64, s *slice) error {
+	selected := newSelection(q)
 	s.reset()
-	return eachBlock(rows, func(block *proto.Block) error {
-		if err := selected.take(block); err != nil {
-			return err
-		}
-		return selected.readRows(block, 0, block.Rows(), s)
+	return r.eachBlock(ctx, r.sliceSQL(q, selected, how, low, high), scanSettings, selected.columns, func(rows int) error {
+		selected.readRows(0, rows, s)
+		return nil
 	})
 }

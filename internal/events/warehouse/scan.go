@@ -7,7 +7,6 @@ import (
 	"math"
 	"math/bits"
 	"runtime"
-	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -22,88 +21,84 @@ var rowsPerSlice uint64 = 700_000
 // maxReaders bounds that memory on a large machine.
 const maxReaders = 8
 
-// Scan implements scan.Source. Each core reads a slice and hands it on, so ClickHouse works on one while another is reduced.
-func (r Reader) Scan(ctx context.Context, q scan.Query, read func(part int, units iter.Seq[scan.Unit])) (scan.Ownership, error) {
-	before, err := r.allPushed(ctx)
+// Scan implements scan.Source. Each core reads a slice and hands it on, so ClickHouse works on one slice while another
+// is being joined.
+func (r Reader) Scan(
+	ctx context.Context, q scan.Query, read func(part int, units iter.Seq[scan.Unit]),
+) (scan.Ownership, error) {
+	tableRows, err := r.allPushed(ctx)
 	if err != nil {
 		return scan.Ownership{}, err
 	}
-	size, err := r.estimate(ctx, q, before)
+	size, err := r.estimate(ctx, q, tableRows)
 	if err != nil {
 		return scan.Ownership{}, err
 	}
-	in, err := r.optionalIn(ctx, q)
-	if err != nil {
-		return scan.Ownership{}, err
-	}
-	found, err := r.scan(ctx, q, size, in, read)
-	if err != nil || in == everyColumn {
-		return found, err
-	}
-	if after, err := r.allPushed(ctx); err != nil || after == before {
-		return found, err
-	}
-	since, err := r.optionalIn(ctx, q)
-	if err == nil && (since.item && !in.item || since.period && !in.period || since.probability && !in.probability) {
-		err = fmt.Errorf("the first events of %s with an item, a period or a probability came while it was being read; try again", q.Experiment)
-	}
-	return found, err
-}
-
-func (r Reader) scan(ctx context.Context, q scan.Query, size extent, in optional, read func(part int, units iter.Seq[scan.Unit])) (scan.Ownership, error) {
 	owners, err := r.findOwners(ctx, q)
 	if err != nil {
 		return scan.Ownership{}, err
 	}
-	how, rows := sifting{sql: notLater + onlyExposed, byIndex: size.isSparse()}, size.kept
-	if size.keepsMost() {
-		if how, rows = (sifting{}), size.rows; owners.unitless > 0 {
-			how.sql = " AND NOT " + withoutUnit // they would all come in one slice
-		}
-	}
-	readers := min((size.rows+owners.unitless)/rowsPerSlice+1, uint64(max(2, runtime.GOMAXPROCS(0))), maxReaders)
-	slices := max(readers, (rows+owners.unitless)/rowsPerSlice+1)
+	division := divide(size, owners.unitless)
+
+	// One goroutine lists the slices in order, each with the outcomes that move to its units. The others read them.
 	group, ctx := errgroup.WithContext(ctx)
-	nextMoved, stop := iter.Pull2(owners.slices(ctx, slices))
-	defer stop()
-	var (
-		taking sync.Mutex
-		taken  uint64
-	)
-	take := func() (n uint64, moved *slice, err error) {
-		taking.Lock()
-		defer taking.Unlock()
-		moved, err, _ = nextMoved()
-		taken++
-		return taken - 1, moved, err
+	unread := make(chan unreadSlice)
+	group.Go(func() error {
+		defer close(unread)
+		return owners.listSlices(ctx, division.slices, unread)
+	})
+	readSlices := func() error {
+		s := newSlice(division.rows / division.slices)
+		for next := range unread {
+			low, high := sliceBounds(next.number, division.slices)
+			if err := r.readSlice(ctx, q, division.sifting, low, high, s); err != nil {
+				return err
+			}
+			s.take(next.moved)
+			s.group(low, high)
+			read(int(next.number), s.units(ctx))
+		}
+		return ctx.Err()
 	}
-	for range readers {
-		group.Go(func() error {
-			return guard.Run(func() error {
-				for s := newSlice(rows / slices); ctx.Err() == nil; {
-					n, moved, err := take()
-					if n >= slices {
-						break
-					}
-					low, high := sliceBounds(n, slices)
-					if err == nil {
-						err = r.readSlice(ctx, q, in, how, low, high, s)
-					}
-					if err != nil {
-						return fmt.Errorf("read the events of %s: %w", q.Experiment, err)
-					}
-					s.take(moved)
-					s.group(low, high)
-					read(int(n), s.units(ctx))
-				}
-				return ctx.Err()
-			})
-		})
+	for range division.readers {
+		group.Go(func() error { return guard.Run(readSlices) })
 	}
-	err = group.Wait()
-	return owners.found, err
+	if err := group.Wait(); err != nil {
+		return scan.Ownership{}, fmt.Errorf("read the events of %s: %w", q.Experiment, err)
+	}
+	return owners.found, nil
 }
 
+// unreadSlice is a slice that a reader is yet to fetch.
+type unreadSlice struct {
+	number uint64
+	// moved has the outcomes that belong to its units although they name another, or none.
+	moved *slice
+}
+
+// division says how a scan is divided.
+type division struct {
+	sifting sifting
+	// rows is about how many ClickHouse will send, in so many slices, of which so many readers each take one at a time.
+	rows, slices, readers uint64
+}
+
+// divide takes a scan's size, and the number of outcomes that name no unit.
+func divide(size extent, unitless uint64) division {
+	d := division{sifting: sifting{sql: notLater + onlyExposed, byIndex: size.isSparse()}, rows: size.kept}
+	if size.keepsMost() {
+		d = division{rows: size.rows}
+		if unitless > 0 {
+			d.sifting.sql = " AND NOT " + withoutUnit // they would all come in one slice
+		}
+	}
+	cores := uint64(max(2, runtime.GOMAXPROCS(0)))
+	d.readers = min((size.rows+unitless)/rowsPerSlice+1, cores, maxReaders)
+	d.slices = max(d.readers, (d.rows+unitless)/rowsPerSlice+1)
+	return d
+}
+
+// sliceBounds returns the lowest and highest unit hash of one of so many slices.
 func sliceBounds(n, slices uint64) (low, high uint64) {
 	low, _ = bits.Div64(n, 0, slices)
 	if n+1 == slices {

@@ -66,11 +66,8 @@ func (s *slice) keep(extra scan.Extra) int32 {
 	return int32(len(s.extras) - 1)
 }
 
-// take adds the rows of another slice, which may be nil.
+// take adds the rows of another slice.
 func (s *slice) take(other *slice) {
-	if other == nil {
-		return
-	}
 	for _, r := range other.runs {
 		rows := s.add(r.unit, int(r.to-r.from))
 		for i, row := range other.rows[r.from:r.to] {

@@ -97,7 +97,8 @@ func TestScanOfAFewUnitsReadsLittleOfALongHistoryYetAllOfTheirs(t *testing.T) {
 	size, err := w.With().estimate(t.Context(), query, 0)
 	require.NoError(t, err)
 	require.True(t, size.isSparse())
-	require.NoError(t, w.With().readSlice(ctx, query, optional{}, sifting{sql: onlyExposed, byIndex: true}, 0, math.MaxUint64, new(slice)))
+	sql := w.With().sliceSQL(query, newSelection(query), sifting{sql: onlyExposed, byIndex: true}, 0, math.MaxUint64)
+	require.NoError(t, w.conn.Exec(ctx, sql+" FORMAT Null"))
 	require.InDelta(t, 3*8192, read.Load(), 2*8192)
 	require.NoError(t, scanRows(t.Context(), w, query, func(rows []scan.Row) {
 		for _, r := range rows {
@@ -155,7 +156,8 @@ func TestScanCarriesEveryFieldAtItsLimits(t *testing.T) {
 	query.Variants = query.Variants[:100]
 	read := func(query scan.Query) (got []scan.Row) {
 		var s slice
-		require.NoError(t, w.With().readSlice(t.Context(), query, optional{item: true, period: true}, sifting{sql: notLater + onlyExposed}, 0, math.MaxUint64, &s))
+		how := sifting{sql: notLater + onlyExposed}
+		require.NoError(t, w.With().readSlice(t.Context(), query, how, 0, math.MaxUint64, &s))
 		s.group(0, math.MaxUint64)
 		for u := range s.units(t.Context()) {
 			for _, r := range u.Rows {
