@@ -80,7 +80,7 @@ func (s *study) listBlocks() {
 		for i, m := range s.plan.Metrics {
 			w.unit[metricColumn(i, yColumn)], w.unit[metricColumn(i, xColumn)] = accumulate.Only(c.Block <= m.ClosedBlocks, 0), 1
 		}
-		copy(w.newRow(blocksTable, len(w.unit), 1, false, s.plan.Blocks.Day(c.Block)), w.unit)
+		copy(w.unitRow(blocksTable, len(w.unit), 1, s.plan.Blocks.Day(c.Block)), w.unit)
 	}
 	s.arms.add(part.arms)
 }

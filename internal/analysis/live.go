@@ -4,7 +4,6 @@ import (
 	"context"
 	"iter"
 	"slices"
-	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -25,7 +24,8 @@ import (
 type Live struct {
 	Phase  *plan.Phase
 	Source scan.Source
-	// Losses, if set, describes the events that may be missing. It is asked once all have been read, while they are measured.
+	// Losses, if set, describes the events that may be missing. It is asked once all have been read, and runs while
+	// they are measured.
 	Losses func() ([]report.Loss, error)
 	// Unclaimed, if set, describes an outcome that no exposed unit has.
 	Unclaimed func(ctx context.Context, q scan.Query, outcome string) (scan.Unclaimed, error)
@@ -35,137 +35,138 @@ type Live struct {
 	Checks []report.Check
 	// DecidingOnly leaves out all that the verdict does not read.
 	DecidingOnly bool
-	// SequenceOnly leaves out the final look and the next shares too.
+	// SequenceOnly leaves out the final look, and the next shares of Thompson sampling.
 	SequenceOnly bool
 	Limits       accumulate.Limits
 }
 
-// Report reads the events once. After a final look it joins them twice, the second time as
-// of the look. Working that out for each report keeps it true when events are erased or loaded late.
+// Report scans the events once, and joins each unit for up to three purposes: for the report itself, as of a final look
+// that has been taken, and for Thompson sampling. Working the final look out for each report keeps it true when events
+// are erased or loaded late.
 func (l Live) Report(ctx context.Context) (*report.Report, error) {
 	p := l.Phase.Plan()
-	p.DecidingOnly, p.Priors = l.DecidingOnly, l.Priors
-	now := l.newReading(ctx, l.Phase, p)
-	atLook, together := l.finalLook(ctx, p), l.together(ctx)
-	readings := slices.DeleteFunc([]*reading{now, atLook, together}, func(r *reading) bool { return r == nil })
-	for _, r := range readings {
-		defer r.Close()
+	p.DecidingOnly = l.DecidingOnly
+	p.Priors = l.Priors
+	present := newJoined(ctx, l.Phase, p, l.Limits)
+	atLook := l.forFinalLook(ctx, p)
+	forThompson := l.forThompson(ctx)
+	all := slices.DeleteFunc([]*joined{present, atLook, forThompson}, func(j *joined) bool { return j == nil })
+	for _, j := range all {
+		defer j.Close()
 	}
+
 	query := join.New(l.Phase).Query()
-	found, err := l.Source.Scan(ctx, query, func(part int, units iter.Seq[scan.Unit]) { read(readings, part, units) })
+	ownership, err := l.Source.Scan(ctx, query, func(part int, units iter.Seq[scan.Unit]) { joinPart(all, part, units) })
 	if err != nil {
 		return nil, err
 	}
-	losses := l.findLosses()
+	losses := l.searchForLosses()
 	defer losses.Wait() //nolint:errcheck // the report has met its error, or an earlier one
-	var unclaimed []scan.Unclaimed
-	for _, outcome := range now.faults.Unclaimed(query) {
-		if err == nil && l.Unclaimed != nil && outcome != event.TurnedAway(query.Experiment, query.Phase) {
-			unclaimed = append(unclaimed, scan.Unclaimed{})
-			unclaimed[len(unclaimed)-1], err = l.Unclaimed(ctx, query, outcome)
+	unclaimed, err := l.describeUnclaimed(ctx, query, present.faults.Unclaimed(query))
+	if err != nil {
+		return nil, err
+	}
+
+	origin := present.origin(losses)
+	origin.Further = func(health []report.Check) []report.Check {
+		linksDiffer := slices.ContainsFunc(health, func(c report.Check) bool {
+			return c.Check == linkBalanceCheck && c.Status != report.OK
+		})
+		return append(join.OwnershipChecks(l.Phase, ownership, unclaimed, linksDiffer), l.Checks...)
+	}
+	if atLook != nil {
+		origin.Look, err = atLook.Look(atLook.origin(new(lossSearch))) // losses hold the present verdict, not the look
+		if err != nil {
+			return nil, err
 		}
 	}
-	origin := now.origin(losses)
-	origin.Further = func(health []report.Check) []report.Check {
-		linksDiffer := slices.ContainsFunc(health, func(c report.Check) bool { return c.Check == linkBalanceCheck && c.Status != report.OK })
-		return append(join.OwnershipChecks(l.Phase, found, unclaimed, linksDiffer), l.Checks...)
-	}
-	if err == nil && atLook != nil {
-		origin.Look, err = atLook.Look(atLook.origin(new(lossSearch)))
-	}
-	if err != nil {
+
+	r := l.heading()
+	if err := present.Report(r, origin); err != nil {
 		return nil, err
 	}
-	e, t := l.Phase.Experiment, &l.Phase.Timeline
-	r := &report.Report{Experiment: e.Key, Description: e.Description, Version: e.Version, Phase: t.Phase.Phase, AsOf: time.Unix(0, t.AsOf).UTC(), Date: t.Date(t.AsOf - 1)}
-	if err := now.Report(r, origin); err != nil {
-		return nil, err
-	}
-	now.faults.Describe(r, l.Phase)
-	r.Ownership = now.faults.Ownership(found)
-	if together != nil {
-		err = together.withEvidence(new(report.Report), Origin{}, func(e verdict.Evidence) { r.Thompson = e.Thompson(r, l.Phase.DaysRun()) })
+	present.faults.Describe(r, l.Phase)
+	r.Ownership = present.faults.Ownership(ownership)
+	if forThompson != nil {
+		err = forThompson.withEvidence(new(report.Report), Origin{}, func(e verdict.Evidence) {
+			r.Thompson = e.Thompson(r, l.Phase.DaysRun())
+		})
 	}
 	return r, err
 }
 
-// finalLook is nil unless one has been taken.
-func (l Live) finalLook(ctx context.Context, p plan.Plan) *reading {
-	look := p.Schedule.FinalLook
-	if look.Status != report.Taken || p.Primary == "" || l.SequenceOnly {
-		return nil
+// heading returns a report that says only what it is of.
+func (l Live) heading() *report.Report {
+	e, t := l.Phase.Experiment, &l.Phase.Timeline
+	return &report.Report{
+		Experiment:  e.Key,
+		Description: e.Description,
+		Version:     e.Version,
+		Phase:       t.Phase.Phase,
+		AsOf:        time.Unix(0, t.AsOf).UTC(),
+		Date:        t.Date(t.AsOf - 1), // a report as of midnight is of the day before
 	}
-	then := l.Phase.AsOf(look.AsOf)
-	p = then.Plan()
-	p.Method, p.DecidingOnly = plan.FinalLook, true
-	return l.newReading(ctx, then, p)
 }
 
-// together measures the primary for Thompson sampling, or is nil.
-func (l Live) together(ctx context.Context) *reading {
-	if t := &l.Phase.Timeline; l.Phase.Experiment.Allocation != experiments.Thompson || t.Until <= t.AsOf || l.SequenceOnly {
+// forFinalLook takes the report's own plan. It returns nil unless a final look has been taken.
+func (l Live) forFinalLook(ctx context.Context, present plan.Plan) *joined {
+	look := present.Schedule.FinalLook
+	if look.Status != report.Taken || present.Primary == "" || l.SequenceOnly {
+		return nil
+	}
+	phase := l.Phase.AsOf(look.AsOf)
+	p := phase.Plan()
+	p.Method = plan.FinalLook
+	p.DecidingOnly = true
+	return newJoined(ctx, phase, p, l.Limits)
+}
+
+// forThompson measures the primary with all arms over the same periods, so that they can be ranked together.
+// It returns nil unless Thompson sampling is still setting the shares.
+func (l Live) forThompson(ctx context.Context) *joined {
+	t := &l.Phase.Timeline
+	if l.Phase.Experiment.Allocation != experiments.Thompson || t.Until <= t.AsOf || l.SequenceOnly {
 		return nil
 	}
 	phase := l.Phase.Together()
 	p := phase.Plan()
-	p.Guardrails, p.DecidingOnly = nil, true
-	return l.newReading(ctx, phase, p)
+	p.Guardrails = nil
+	p.DecidingOnly = true
+	return newJoined(ctx, phase, p, l.Limits)
 }
 
-// reading is a phase's units as of one time.
-type reading struct {
-	*Collection
-	phase *plan.Phase
-
-	merging sync.Mutex
-	faults  join.Faults
-}
-
-func (l Live) newReading(ctx context.Context, phase *plan.Phase, p plan.Plan) *reading {
-	return &reading{Collection: NewCollection(ctx, p, l.Limits), phase: phase, faults: join.New(phase).Faults()}
-}
-
-func read(readings []*reading, number int, units iter.Seq[scan.Unit]) {
-	joiners, parts := make([]*join.Joiner, len(readings)), make([]*Part, len(readings))
-	for i, r := range readings {
-		joiners[i], parts[i] = join.New(r.phase), r.Part(number)
-	}
-	adders := make([]func(*plan.Unit), len(parts))
-	for i := range parts {
-		adders[i] = parts[i].Add
-	}
-	for events := range units {
-		for i, joiner := range joiners {
-			joiner.Join(events, adders[i])
+// describeUnclaimed takes the outcomes of a query that no exposed unit has.
+func (l Live) describeUnclaimed(ctx context.Context, q scan.Query, outcomes []string) ([]scan.Unclaimed, error) {
+	var described []scan.Unclaimed
+	for _, outcome := range outcomes {
+		// Units that were turned away are not exposed, so nothing is amiss if no exposed unit has that outcome.
+		if l.Unclaimed == nil || outcome == event.TurnedAway(q.Experiment, q.Phase) {
+			continue
 		}
+		unclaimed, err := l.Unclaimed(ctx, q, outcome)
+		if err != nil {
+			return nil, err
+		}
+		described = append(described, unclaimed)
 	}
-	for i, r := range readings {
-		parts[i].Flush()
-		r.merging.Lock()
-		r.faults.Merge(joiners[i].Faults())
-		r.merging.Unlock()
-	}
+	return described, nil
 }
 
-// lossSearch has found them once Wait returns.
+// lossSearch runs beside the measuring. Its result is in found once Wait has returned.
 type lossSearch struct {
 	errgroup.Group
 	found []report.Loss
 }
 
-func (l Live) findLosses() *lossSearch {
+func (l Live) searchForLosses() *lossSearch {
 	s := new(lossSearch)
-	if l.Losses != nil {
-		s.Go(func() error { return guard.Run(func() (err error) { s.found, err = l.Losses(); return err }) })
+	if l.Losses == nil {
+		return s
 	}
+	search := func() (err error) {
+		s.found, err = l.Losses()
+		return err
+	}
+	s.Go(func() error { return guard.Run(search) })
 	return s
-}
-
-func (r *reading) origin(losses *lossSearch) Origin {
-	return Origin{Losses: func() []report.Loss { return losses.found }, Checks: func(a plan.Answers) ([]report.Check, error) {
-		if err := losses.Wait(); err != nil {
-			return nil, err
-		}
-		return r.faults.Checks(r.phase, a, losses.found), nil
-	}}
 }

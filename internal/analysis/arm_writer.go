@@ -1,0 +1,180 @@
+package analysis
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/evenhand-ab/evenhand/internal/analysis/accumulate"
+	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
+	"github.com/evenhand-ab/evenhand/internal/base/known"
+)
+
+// armWriter fills the tables of one arm, which arm.go lists. For each unit, call begin, then add for each of its
+// predictions, and then end.
+type armWriter struct {
+	part    *Part
+	metrics []plan.Metric
+	tables  []*accumulate.Writer
+	// samples says how the model's labels were sampled, and then how each metric's outcomes were.
+	samples []plan.Sample
+
+	// unit is the row of unitsTable for the unit at hand, which add counts in and end writes.
+	unit []float64
+	// weight and lastLabel are that unit's too.
+	weight, lastLabel float64
+}
+
+func (p *Part) newArmWriter(metrics []plan.Metric) *armWriter {
+	w := &armWriter{
+		part:    p,
+		metrics: metrics,
+		samples: make([]plan.Sample, 1+len(metrics)),
+		unit:    make([]float64, metricColumn(len(metrics), yColumn)), // up to where one more metric would begin
+	}
+	for range firstMetricTable + len(metrics) {
+		w.tables = append(w.tables, p.store.NewWriter())
+	}
+	return w
+}
+
+func (w *armWriter) flush() {
+	for _, table := range w.tables {
+		table.Table() // which packs what is left
+	}
+}
+
+// noteEntry writes a unit's row of entriesTable. It stands alone, outside begin and end.
+func (w *armWriter) noteEntry(u *plan.Unit) {
+	w.weight = 1
+	w.tables[entriesTable].Unit(0, w.weight)
+	w.unitRow(entriesTable, 1, 1, u.Day)[0] = float64(u.Period)
+}
+
+func (w *armWriter) begin(u *plan.Unit) {
+	clear(w.unit)
+	w.weight = cmp.Or(u.Weight, 1)
+	w.lastLabel = 0
+	for _, table := range w.tables {
+		table.Unit(u.ID, w.weight)
+		table.Cluster = w.part.cluster
+	}
+}
+
+// newRow adds a row to a table, and fills in the columns that every table ends with. It returns the table's own
+// columns, of which there are so many, to be filled in. The row's weight is multiplied by the unit's.
+func (w *armWriter) newRow(table, ownColumns int, weight float64, isFirstPrediction bool, day int) []float64 {
+	const isFirstAndDay = 2
+	row := w.tables[table].NewRow(w.weight*weight, ownColumns+len(w.part.segments)+isFirstAndDay)
+	for i, code := range w.part.segments {
+		row[ownColumns+i] = code
+	}
+	row[len(row)-int(isFirstColumn)] = accumulate.Indicator(isFirstPrediction)
+	row[len(row)-int(dayColumn)] = float64(day)
+	return row[:ownColumns]
+}
+
+// unitRow is newRow for a row that is of no prediction.
+func (w *armWriter) unitRow(table, ownColumns int, weight float64, day int) []float64 {
+	return w.newRow(table, ownColumns, weight, false, day)
+}
+
+// add takes one model's answer to a request.
+func (w *armWriter) add(answer *plan.Output, r *plan.Request) {
+	p := w.part
+	isFirst := w.unit[servedColumn] == 0
+	w.countPrediction(answer, r, isFirst)
+	if p.plan.Judged && r.State != plan.Pending && !r.Censored {
+		w.addJudged(answer, r, isFirst)
+	}
+	switch {
+	case r.State == plan.Labelled:
+		p.setRequestSegments(r)
+		row := w.newRow(labelledTable, p.task.columns(), r.Truth.Probability.Weight(), isFirst, r.Day)
+		p.task.encode(row, p, answer, r)
+		w.countLabel(r, row)
+	case hasDrift(p.plan):
+		p.task.encode(w.newRow(unlabelledTable, p.task.columns(), 1, isFirst, r.Day), p, answer, r)
+	}
+}
+
+// countPrediction counts a prediction in its unit's row.
+func (w *armWriter) countPrediction(answer *plan.Output, r *plan.Request, isFirst bool) {
+	unit := w.unit
+	counted := r.State != plan.Pending
+	unit[servedColumn]++
+	unit[countedColumn] += accumulate.Indicator(counted)
+	unit[censoredColumn] += accumulate.Indicator(r.Censored)
+	unit[positiveColumn] += accumulate.Indicator(counted && answer.Positive)
+	unit[emptyColumn] += accumulate.Indicator(w.part.plan.Task.Answer == known.Items && len(answer.Items) == 0)
+	unit[fallbackColumn] += accumulate.Indicator(r.Fallback)
+	if isFirst {
+		unit[firstServedColumn] = 1
+		unit[firstCountedColumn] = unit[countedColumn]
+		unit[firstPositiveColumn] = unit[positiveColumn]
+		unit[firstFallbackColumn] = unit[fallbackColumn]
+	}
+}
+
+// addJudged writes a row of judgedTable: the task's columns, the judge's value, and the label's weight or NaN.
+func (w *armWriter) addJudged(answer *plan.Output, r *plan.Request, isFirst bool) {
+	p := w.part
+	p.setRequestSegments(r)
+	ofTask := p.task.columns()
+	row := w.newRow(judgedTable, ofTask+2, 1, isFirst, r.Day)
+	p.task.encode(row, p, answer, r)
+	row[ofTask] = r.Judgement
+	row[ofTask+1] = accumulate.Only(r.State == plan.Labelled, r.Truth.Probability.Weight())
+}
+
+// countLabel counts a request's label in its unit's row, for the checks. It also takes the request's labelled row.
+func (w *armWriter) countLabel(r *plan.Request, labelled []float64) {
+	unit, truth := w.unit, &r.Truth
+	weight := truth.Probability.Weight()
+	w.samples[0].Add(truth.Probability)
+	unit[labelledColumn] += weight
+	if truth.Unranked > 0 || slices.ContainsFunc(truth.Gains, func(g plan.Gain) bool { return g.Value > 0 }) {
+		unit[relevantColumn] += weight
+	}
+	label := truth.Value
+	if w.part.plan.Task.Label == known.Class {
+		label = labelled[accumulate.Truth] + 1 // the class's code, but never 0: no class stands for "nothing happened"
+	} else {
+		unit[labelSumColumn] += weight * label
+	}
+	unit[nonZeroLabelsColumn] += accumulate.Indicator(label != 0)
+	unit[repeatedLabelsColumn] += accumulate.Indicator(label != 0 && label == w.lastLabel)
+	w.lastLabel = label
+}
+
+// end adds the unit's value of each business metric, and writes its row of unitsTable.
+func (w *armWriter) end(u *plan.Unit, values []plan.Value) {
+	w.unit[linkedColumn] = accumulate.Indicator(u.Linked)
+	for i := range w.metrics {
+		w.addValue(i, &values[i], u.Day)
+	}
+	copy(w.unitRow(unitsTable, len(w.unit), 1, u.Day), w.unit)
+}
+
+// addValue puts a unit's value of a metric in the unit's row or, for a metric over events, in that metric's own table.
+func (w *armWriter) addValue(metric int, v *plan.Value, day int) {
+	w.samples[1+metric].Merge(v.Sample)
+	columns := w.unit[metricColumn(metric, yColumn):]
+	columns[stoppedColumn] = accumulate.Only(v.Counts || v.Stopped, accumulate.Indicator(v.Stopped))
+	switch m := &w.metrics[metric]; {
+	case !v.Counts:
+		columns[yColumn] = math.NaN()
+		columns[xColumn] = math.NaN()
+		columns[daysServedColumn] = math.NaN()
+	case m.Rated:
+		addUpRatings(w.unitRow(firstMetricTable+metric, int(ratedColumns), 1, day), v.Rows)
+	case m.HasRows():
+		for _, row := range v.Rows {
+			w.unitRow(firstMetricTable+metric, 1, row.Probability.Weight(), day)[0] = row.Value
+		}
+	default:
+		columns[yColumn] = v.Y
+		columns[xColumn] = v.X
+		columns[daysServedColumn] = v.DaysServed
+	}
+}
