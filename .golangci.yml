@@ -102,6 +102,10 @@ linters:
             - pkg: github.com/evenhand-ab/evenhand/internal/files
             - pkg: github.com/evenhand-ab/evenhand/internal/server
             - pkg: github.com/evenhand-ab/evenhand/internal/command
+    # .ci/run turns lll on for new and changed lines only.
+    lll:
+      line-length: 120
+      tab-width: 4
     staticcheck:
       # The defaults, less the advice to write a squared expression out twice.
       checks: [all, -ST1000, -ST1003, -ST1016, -ST1020, -ST1021, -ST1022, -QF1005]

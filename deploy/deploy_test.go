@@ -43,6 +43,7 @@ func flagOf(variable string) string {
 }
 
 func TestCommandsFlagsAndVariablesExist(t *testing.T) {
+	t.Parallel()
 	var text string
 	for _, file := range []string{"Dockerfile", "compose.yaml", "evenhand.service", "alerts.yaml", manual} {
 		text += testkit.Read(t, file)
@@ -60,6 +61,7 @@ func TestCommandsFlagsAndVariablesExist(t *testing.T) {
 }
 
 func TestCompose(t *testing.T) {
+	t.Parallel()
 	var compose struct {
 		Services map[string]struct {
 			Command, Volumes []string
@@ -91,7 +93,13 @@ func TestCompose(t *testing.T) {
 }
 
 func TestMetricsExist(t *testing.T) {
-	s := testkit.Start(t, app.ServiceConfig{Storage: app.Storage{Sources: testkit.File(t, "sources.yaml", "sources: [{name: s, kind: files, type: alias, path: a.csv}]")}})
+	t.Parallel()
+	s := testkit.Start(t, app.ServiceConfig{
+		Storage: app.Storage{
+			Data:    t.TempDir(),
+			Sources: testkit.File(t, "sources.yaml", "sources: [{name: s, kind: files, type: alias, path: a.csv}]"),
+		},
+	})
 	get := func(path string) string {
 		response, err := http.Get(s.URL + path)
 		require.NoError(t, err)
@@ -122,6 +130,7 @@ func TestMetricsExist(t *testing.T) {
 
 // The linker ignores -X for a variable that does not exist.
 func TestVersionIsLinked(t *testing.T) {
+	t.Parallel()
 	for _, file := range []string{"release", "Dockerfile"} {
 		variable := all(t, `-X github.com/evenhand-ab/evenhand/internal/command/cli\.(\w+)=`, testkit.Read(t, file))[0]
 		require.Contains(t, testkit.Read(t, "../internal/command/cli/version.go"), "\nvar "+variable+" string\n")
@@ -132,6 +141,7 @@ func TestVersionIsLinked(t *testing.T) {
 }
 
 func TestImageBuildGetsEveryPackage(t *testing.T) {
+	t.Parallel()
 	kept := all(t, `(?m)^!(\S+)`, testkit.Read(t, "Dockerfile.dockerignore"))
 	list := exec.CommandContext(t.Context(), "go", "list", "-deps", "../cmd/...")
 	packages, err := list.CombinedOutput()

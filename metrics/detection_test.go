@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
-	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/evenhand-ab/evenhand/internal/analysis/accumulate"
 )
@@ -184,18 +183,6 @@ func falsePositives(t *testing.T, categories int) (significant [len(detectionNam
 		t.Logf("%d categories, %s: %.1f%%", categories, detectionNames[i], 100*count/float64(*detectionRuns))
 	}
 	return significant
-}
-
-// The counts are binomial. With rare categories they may be lower than promised.
-func TestEqualDetectorsDifferInOneRunOfTwenty(t *testing.T) {
-	const tail = (1 - 0.9999) / 2
-	chance := distuv.Binomial{N: float64(*detectionRuns), P: 0.05}
-	for _, categories := range []int{3, 20, 80} {
-		for i, count := range falsePositives(t, categories) {
-			require.True(t, categories > 3 || chance.CDF(count) > tail, "%s is significant too seldom", detectionNames[i])
-			require.Greater(t, chance.Survival(count-1), tail, "%s is significant too often", detectionNames[i])
-		}
-	}
 }
 
 // By hand: each of 100 categories has one object in an image of its own, and the detector finds 30.

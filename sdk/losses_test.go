@@ -2,8 +2,6 @@ package sdk_test
 
 import (
 	"context"
-	"encoding/pem"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -13,7 +11,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/evenhand-ab/evenhand/internal/server/app"
@@ -118,48 +115,4 @@ func TestATagThatAProxyMarkedStillMatches(t *testing.T) {
 	s := launch(t, ``)
 	marked := strings.TrimSuffix(s.Do("GET", "/v1/snapshot", nil).Header.Get("ETag"), `"`) + `-gzip"`
 	require.Equal(t, http.StatusNotModified, s.Do("GET", "/v1/snapshot", nil, "If-None-Match", marked).Status)
-}
-
-// muted is a connection that, once silent is set, loses all that is written to it.
-type muted struct {
-	net.Conn
-	silent *atomic.Bool
-}
-
-func (m muted) Write(p []byte) (int, error) {
-	if m.silent.Load() {
-		return len(p), nil
-	}
-	return m.Conn.Write(p)
-}
-
-// firstMuted is a listener whose first connection can fall silent.
-type firstMuted struct {
-	net.Listener
-	accepted, silent atomic.Bool
-}
-
-func (l *firstMuted) Accept() (net.Conn, error) {
-	conn, err := l.Listener.Accept()
-	if err == nil && !l.accepted.Swap(true) {
-		conn = muted{conn, &l.silent}
-	}
-	return conn, err
-}
-
-func TestAnHTTP2ConnectionThatFallsSilentIsReplaced(t *testing.T) {
-	s := launch(t, ``)
-	proxy := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		assert.Equal(t, 2, r.ProtoMajor)
-		s.Router.ServeHTTP(w, r)
-	}))
-	listener := &firstMuted{Listener: proxy.Listener}
-	proxy.Listener, proxy.EnableHTTP2 = listener, true
-	proxy.StartTLS()
-	t.Cleanup(proxy.Close)
-	t.Setenv("SSL_CERT_FILE", testkit.File(t, "proxy.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: proxy.Certificate().Raw}))))
-	client := connect(t, proxy.URL)
-	listener.silent.Store(true)
-	s.Act("e", "pause", nil)
-	testkit.Eventually(t, func() bool { return !client.Assign(t.Context(), "e", "u").Enrolled })
 }

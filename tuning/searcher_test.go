@@ -82,32 +82,6 @@ func median(t *testing.T, run func(seed uint64) float64) float64 {
 	return middle
 }
 
-func TestRegret(t *testing.T) {
-	// A broad shallow well, and a narrow one that is deeper by 1.
-	twoWells := func(p tuning.Point) float64 {
-		return 2 - math.Exp(-math.Pow((x(p, 0)-0.25)/0.2, 2)) - 2*math.Exp(-math.Pow((x(p, 0)-0.85)/0.02, 2))
-	}
-	for name, c := range map[string]struct {
-		method             tuning.Method
-		f                  func(tuning.Point) float64
-		dimensions, trials int
-		most               float64
-	}{
-		"branin":           {tuning.Bayes, branin, 2, 40, 0.02},
-		"hartmann6":        {tuning.Bayes, hartmann6, 6, 80, 0.15},
-		"a local optimum":  {tuning.Bayes, twoWells, 1, 50, 0.01},
-		"branin by grid":   {tuning.Grid, branin, 2, 80, 0.05},
-		"branin by random": {tuning.Random, branin, 2, 40, 2},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			require.Less(t, median(t, func(seed uint64) float64 {
-				return best(minimise(t, cube(c.dimensions), c.method, c.trials, seed, c.f)).Value
-			}), c.most)
-		})
-	}
-}
-
 const mixed = `{"rate":{"min":1e-5,"max":1,"log":true},"depth":{"min":1,"max":12,"integer":true},"loss":{"choices":["hinge",2,null,{"a":true}]}}`
 
 func mixedLoss(p tuning.Point) float64 {

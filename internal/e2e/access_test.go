@@ -86,7 +86,8 @@ func TestEveryRouteWithEveryRole(t *testing.T) {
 }
 
 func TestWithoutTokensOnlyThisMachineIsServed(t *testing.T) {
-	s := start(t)
+	t.Parallel()
+	s := testkit.StartEmbedded(t)
 	for _, route := range s.Router.Routes() {
 		if slices.Contains(rolesOf(t, route), "none") {
 			continue
@@ -108,6 +109,7 @@ func TestWithoutTokensOnlyThisMachineIsServed(t *testing.T) {
 }
 
 func TestTLS(t *testing.T) {
+	t.Parallel()
 	donor := httptest.NewTLSServer(http.NotFoundHandler()) // for its certificate, and a client that trusts it
 	defer donor.Close()
 	key, err := x509.MarshalPKCS8PrivateKey(donor.TLS.Certificates[0].PrivateKey)

@@ -16,7 +16,7 @@ import (
 
 func TestApplyKeepsWhatWasChangedInTheService(t *testing.T) {
 	t.Parallel()
-	s := start(t)
+	s := testkit.StartEmbedded(t)
 	file := func(more string) string {
 		return testkit.File(t, "e.yaml", "key: e\ndecision: {max_treatments: 2}\n"+more)
 	}
@@ -86,7 +86,7 @@ func TestValidateNeedsNoServiceAndNamesEveryFault(t *testing.T) {
 
 func TestApplyMergesAMetricOfTheLibrary(t *testing.T) {
 	t.Parallel()
-	s := start(t)
+	s := testkit.StartEmbedded(t)
 	apply := func(more string) testkit.Result {
 		return testkit.Run(t, "assign", "apply", testkit.File(t, "m.yaml", "library: [{name: m, kind: sum, outcome: p"+more+"}]"), "--url", s.Base)
 	}

@@ -20,6 +20,7 @@ func compareFile(t *testing.T, file, flags string) *report.Report {
 
 // The expected values are SciPy's, checked against R.
 func TestCookieCats(t *testing.T) {
+	t.Parallel()
 	file, want := testkit.SharedData(t, "cookie_cats.csv"), testkit.Expected(t, testkit.SharedData(t, "cookie_cats.expected.json"))
 	r := compareFile(t, file, "--variant version --control gate_30 --unit userid --metric sum_gamerounds --metric retention_1 --metric retention_7 --primary retention_7")
 	require.Len(t, r.Metrics, 3)
@@ -38,6 +39,7 @@ func TestCookieCats(t *testing.T) {
 
 // In theory the interval narrows by 1 - sqrt(1 - 0.7²), which is 28.6%.
 func TestCUPEDNarrowsTheInterval(t *testing.T) {
+	t.Parallel()
 	random, rows := rand.New(rand.NewPCG(1, 1)), []string{"arm,before,spend"}
 	for i := range 20_000 {
 		before := random.NormFloat64()
@@ -67,6 +69,7 @@ func requireSameNumbers(t *testing.T, want, got []report.Metric) {
 }
 
 func TestCompareAgreesWithImportAndReport(t *testing.T) {
+	t.Parallel()
 	random, rows := rand.New(rand.NewPCG(2, 2)), []string{"unit,variant,country,request,score,label,spend,before"}
 	for i := range 3000 {
 		unit, score, label := random.IntN(700), random.Float64(), ""
@@ -86,10 +89,10 @@ func TestCompareAgreesWithImportAndReport(t *testing.T) {
 			"--type exposure --experiment e", "--type prediction --experiment e",
 			"--type outcome --name label --column value=label", "--type outcome --name spend --column value=spend",
 		} {
-			testkit.MustRun(t, "analyzer", append([]string{"import", file, "--data", s.Data, "--time", "2025-03-02"}, strings.Fields(flags)...)...)
+			s.Analyzer(append([]string{"import", file, "--time", "2025-03-02"}, strings.Fields(flags)...)...)
 		}
 	}
-	got := parseReport(t, testkit.MustRun(t, "analyzer", "report", "e", "--data", s.Data, "--format", "json"))
+	got := parseReport(t, s.Analyzer("report", "e", "--format", "json"))
 	for i := range got.Variants {
 		got.Variants[i].States = nil
 	}
@@ -103,6 +106,7 @@ func TestCompareAgreesWithImportAndReport(t *testing.T) {
 }
 
 func TestCompareReducesAndCounts(t *testing.T) {
+	t.Parallel()
 	file := testkit.File(t, "rows.csv", "user,arm,x\n007,A,1\n7,A,2\n7,A,4\n8,A,NA\n9,B,0\n10,B,5\n7,B,3\n11,NA,1\nNULL,A,9\n")
 	r := compareFile(t, file, "--variant arm --control A --unit user --metric x --metric x:mean --metric x:any --weights A=1,B=1,C=1")
 	// By hand: in A, unit 007 has 1, unit 7 has 2, 4 and 3, and unit 8 has nothing.
@@ -115,6 +119,7 @@ func TestCompareReducesAndCounts(t *testing.T) {
 }
 
 func TestCompareRefusalsNameTheCause(t *testing.T) {
+	t.Parallel()
 	file := testkit.File(t, "rows.csv", "user,arm,x,y,text\n1,A,1,0,a\n1,A,2,2,b\n2,B,3,1,A\n")
 	for flags, says := range map[string]string{
 		"--variant arm --metric x":                                       "--control",

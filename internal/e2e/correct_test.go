@@ -34,26 +34,28 @@ func importWith(t *testing.T, args ...string) (summary importer.Summary) {
 func TestACorrectionReachesThoseWhoWereMisled(t *testing.T) {
 	t.Parallel()
 	const rule = `,"decision":{"primary":"revenue","min_days":1,"max_days":2}`
-	c, in := &scene{stage: &stage{Service: start(t)}, key: "e"}, newInbox(t) // on the clock that the commands have
-	c.Launch(c.key, revenue+rule, longAgo)
-	c.Act(c.key, "stop", M{"at": longAgo.Add(2 * day)})
+	c := (&testkit.Stage{Service: start(t)}).SceneOf("e")
+	in := testkit.NewInbox(t) // on the clock that the commands have
+	c.Launch(c.Key, revenue+rule, longAgo)
+	c.Act(c.Key, "stop", M{"at": longAgo.Add(2 * day)})
 	for n := range 600 {
-		c.expose(n, 0, M{"variant": bothArms[n%2]})
+		c.Expose(n, 0, M{"variant": bothArms[n%2]})
 	}
 	load := func(factor float64, more ...string) importer.Summary {
-		return importWith(t, append(more, testkit.File(t, "sales.csv", sales(c.key, factor)), "--type", "outcome", "--name", "purchase", "--data", c.Data)...)
+		file := testkit.File(t, "sales.csv", sales(c.Key, factor))
+		return importWith(t, append(c.Command(file, "--type", "outcome", "--name", "purchase"), more...)...)
 	}
 	retract := func(args ...string) string {
-		return testkit.MustRun(t, "analyzer", append([]string{"retract", "--data", c.Data}, args...)...)
+		return c.Analyzer(append([]string{"retract"}, args...)...)
 	}
 	notices := 0
 	requireNotice := func(want string) {
 		t.Helper()
-		require.NoError(t, c.runDaily(2*day, in))
-		require.NoError(t, c.runDaily(2*day, in))
+		require.NoError(t, c.RunDaily(2*day, in))
+		require.NoError(t, c.RunDaily(2*day, in))
 		notices++
-		require.Len(t, in.received(), notices)
-		require.Regexp(t, want, in.received()[notices-1])
+		require.Len(t, in.Received(), notices)
+		require.Regexp(t, want, in.Received()[notices-1])
 	}
 	wrong := load(2)
 	requireNotice("2025-03-02: ship treatment")
@@ -66,7 +68,8 @@ func TestACorrectionReachesThoseWhoWereMisled(t *testing.T) {
 	require.Equal(t, []int{300, 300, 0}, []int{replaced.Replaced, replaced.AlreadyStored, load(1).Differing})
 	requireNotice(`the verdict of 2025-03-02 was ship, now inconclusive, because on \S+, 300 events were replaced by the import ` + replaced.Batch)
 
-	require.Contains(t, testkit.Run(t, "analyzer", "retract", "--batch", replaced.Batch, "--data", c.Data).Err, "would not come back")
+	require.Contains(t, testkit.Run(t, "analyzer", c.Command("retract", "--batch", replaced.Batch)...).Err,
+		"would not come back")
 	require.Contains(t, retract("--batch", wrong.Batch), "Retracted 300 events")
 	require.Contains(t, retract("--batch", wrong.Batch), "nothing to retract")
 	requireNotice("was inconclusive, now ship, because .*300 events were retracted with the import")
@@ -76,33 +79,40 @@ func TestACorrectionReachesThoseWhoWereMisled(t *testing.T) {
 	require.Equal(t, 600, load(0.5).Imported)
 	requireNotice("was inconclusive, now rollback, because .*600 events were added in place of retracted ones")
 
-	c.Put(c.key, `"metrics":[{"name":"revenue","kind":"count","outcome":"purchase"}]`+rule)
+	c.Put(c.Key, `"metrics":[{"name":"revenue","kind":"count","outcome":"purchase"}]`+rule)
 	requireNotice(`was rollback, now inconclusive, because version 4 changed metrics`)
 
-	latest := c.stored()[1]
+	latest := c.Stored()[1]
 	require.Empty(t, latest.Losses)
 	require.Contains(t, strings.Join(latest.Notes, " "), "Its data have been corrected")
 	// Two reports of one metric in two variants, each once.
-	sql(t, c.Service, "SELECT throwIf((count(), countIf(decision = 'inconclusive')) != (4, 2)) FROM evenhand.results", block(t, "docs/rows.md", "The results table", "sql"))
+	c.SQL("SELECT throwIf((count(), countIf(decision = 'inconclusive')) != (4, 2)) FROM evenhand.results",
+		block(t, "docs/rows.md", "The results table", "sql"))
 
-	require.Contains(t, testkit.Run(t, "analyzer", "retract", "--batch", "nope", "--data", c.Data).Err, `no import has the batch "nope"`)
-	require.Contains(t, testkit.Run(t, "analyzer", "retract", "--outcome", "purchase", "--data", c.Data).Err, "--received-from")
+	require.Contains(t, testkit.Run(t, "analyzer", c.Command("retract", "--batch", "nope")...).Err,
+		`no import has the batch "nope"`)
+	require.Contains(t, testkit.Run(t, "analyzer", c.Command("retract", "--outcome", "purchase")...).Err,
+		"--received-from")
 }
 
 func TestResultsLeaveAnotherTableOfThatNameAlone(t *testing.T) {
-	c := newStage(t).scene(revenue)
+	t.Parallel()
+	c := testkit.NewStage(t).Scene(revenue)
 	require.NoError(t, c.Warehouse.Ready(t.Context()))
-	sql(t, c.Service, "CREATE TABLE evenhand.results (experiment String) ENGINE = MergeTree ORDER BY experiment")
-	c.reportAt(day)
-	sql(t, c.Service, "SELECT throwIf(count() > 0) FROM evenhand.results", "DROP TABLE evenhand.results")
+	c.SQL("CREATE TABLE evenhand.results (experiment String) ENGINE = MergeTree ORDER BY experiment")
+	c.ReportAt(day)
+	c.SQL("SELECT throwIf(count() > 0) FROM evenhand.results", "DROP TABLE evenhand.results")
 	require.NoError(t, c.Daily(daily.Webhook{}).Once(t.Context()))
-	sql(t, c.Service, "SELECT throwIf(count() != 2) FROM evenhand.results")
+	c.SQL("SELECT throwIf(count() != 2) FROM evenhand.results")
 }
 
 func TestImportTakesFoldersAttributesAndAService(t *testing.T) {
-	c, dir := &scene{stage: &stage{Service: start(t)}, key: "e1"}, t.TempDir()
-	c.Launch(c.key, `"segments":["tier"],"metrics":[{"name":"gifts","kind":"sum","outcome":"purchase","where":"gift == true and zip == \"02134\" and size > 1"}]`, longAgo)
-	c.expose(1, day)
+	c := (&testkit.Stage{Service: start(t)}).SceneOf("e1")
+	dir := t.TempDir()
+	c.Launch(c.Key,
+		`"segments":["tier"],"metrics":[{"name":"gifts","kind":"sum","outcome":"purchase",
+			"where":"gift == true and zip == \"02134\" and size > 1"}]`, longAgo)
+	c.Expose(1, day)
 	write := func(name, content string) {
 		require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700))
 		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))
@@ -121,14 +131,17 @@ func TestImportTakesFoldersAttributesAndAService(t *testing.T) {
 	require.Equal(t, []int{0, 0}, []int{plain.Imported, plain.Differing}, "attributes are no part of a row's id")
 
 	t.Setenv("EVENHAND_URL", "http://"+testkit.FreeAddress(t))
-	importWith(t, testkit.File(t, "ids.csv", "unit,alias,time\naccount,e1-1,2025-03-04\n"), "--type", "alias", "--data", c.Data)
-	importWith(t, testkit.File(t, "users.csv", "unit,tier,time\ne1-1,gold,2025-03-01\ne1-1,later,2025-03-03\n"), "--type", "profile", "--data", c.Data)
-	r := c.reportAt(5 * day)
+	importWith(t,
+		c.Command(testkit.File(t, "ids.csv", "unit,alias,time\naccount,e1-1,2025-03-04\n"), "--type", "alias")...)
+	importWith(t, c.Command(testkit.File(t, "users.csv",
+		"unit,tier,time\ne1-1,gold,2025-03-01\ne1-1,later,2025-03-03\n"), "--type", "profile")...)
+	r := c.ReportAt(5 * day)
 	require.Equal(t, []any{3.0, "gold"}, []any{value(r, "gifts", "control"), r.Segments[0].Value})
-	require.Contains(t, testkit.MustRun(t, "analyzer", "retract", "--batch", summary.Batch, "--data", c.Data), "Retracted 3 events")
+	require.Contains(t, c.Analyzer("retract", "--batch", summary.Batch), "Retracted 3 events")
 }
 
 func TestTheLibrary(t *testing.T) {
+	t.Parallel()
 	s := start(t)
 	files := func(window string) string {
 		return testkit.File(t, "all.yaml", "key: e\nvariants: [{key: control}, {key: treatment}]\nmetrics: [{use: revenue}, {use: revenue, name: capped, cap: 0.9}]\n---\n"+

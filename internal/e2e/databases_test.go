@@ -1,3 +1,5 @@
+//go:build long
+
 package e2e_test
 
 import (
@@ -96,7 +98,7 @@ var databases = map[string]struct {
 
 func TestDatabasesGiveTheRightValueOrSayWhereItIsWrong(t *testing.T) {
 	t.Parallel()
-	s := newStage(t)
+	s := testkit.NewStage(t)
 	s.Launch("ranker", `"model":{"task":"ranking"}`)
 	for kind, database := range databases {
 		t.Run(kind, func(t *testing.T) {
@@ -150,13 +152,13 @@ func requireRead(s *testkit.Service, source M, want any) (reply string) {
 }
 
 // requireLookBack has a purchase on each of 30 days, and raises them all before each sync.
-func requireLookBack(t *testing.T, s *stage, d *testkit.Database) {
-	c := s.ordering(t, nil)
+func requireLookBack(t *testing.T, s *testkit.Stage, d *testkit.Database) {
+	c := newOrdering(t, s, nil)
 	source := M{"name": "orders", "kind": d.Kind, "dsn_env": d.Variable, "type": "outcome", "outcome": "purchase", "look_back": "10d"}
 	price := func(value int, body M) sources.Summary {
 		var rows []string
 		for n := 1; n <= 30; n++ {
-			rows = append(rows, fmt.Sprintf("('%s-1', '2025-03-%02d', %d)", c.key, n+1, value))
+			rows = append(rows, fmt.Sprintf("('%s-1', '2025-03-%02d', %d)", c.Key, n+1, value))
 		}
 		d.Exec("TRUNCATE TABLE orders", "INSERT INTO orders VALUES "+strings.Join(rows, ","))
 		var summary sources.Summary
@@ -165,14 +167,14 @@ func requireLookBack(t *testing.T, s *stage, d *testkit.Database) {
 	}
 	d.Exec("CREATE TABLE orders (unit varchar(20), time date, value integer)" + map[string]string{"clickhouse": " ENGINE = Memory"}[d.Kind])
 	declare(c.Service, with(source, M{"query": "SELECT * FROM orders WHERE time >= @from AND time < @to"}))
-	c.set(30*day + time.Hour)
+	c.Set(30*day + time.Hour)
 	price(1, nil)
 	c.requireRevenue(30)
-	c.set(33 * day)
+	c.Set(33 * day)
 	summary := price(2, nil)
 	require.Equal(t, []any{11, 30, longAgo.Add(20 * day)}, []any{summary.Read, summary.Events, summary.Since})
 	c.requireRevenue(19*1 + 11*2)
-	c.set(37*day + time.Hour)
+	c.Set(37*day + time.Hour)
 	price(3, nil)
 	c.requireRevenue(90)
 	price(4, M{"full": true})
@@ -187,7 +189,7 @@ func requireLookBack(t *testing.T, s *stage, d *testkit.Database) {
 	// Its one request is decided again, within the look-back.
 	declare(c.Service, with(source, M{"query": "SELECT unit, time, value, 'r' AS request FROM orders WHERE time >= @from"}))
 	for _, date := range []string{"2025-03-02", "2025-04-05"} {
-		d.Exec("TRUNCATE TABLE orders", fmt.Sprintf("INSERT INTO orders VALUES ('%s-1', '%s', 9)", c.key, date))
+		d.Exec("TRUNCATE TABLE orders", fmt.Sprintf("INSERT INTO orders VALUES ('%s-1', '%s', 9)", c.Key, date))
 		c.OK("POST", "/v1/sources/orders/sync", M{"accept_drop": true}, nil)
 		c.requireRevenue(9)
 	}

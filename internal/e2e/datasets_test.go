@@ -23,6 +23,7 @@ func referenceName(metric string) string {
 
 // testdata/adult.json comes from tools/reference.py: its own bucketing, then scikit-learn.
 func TestCensusReplayMatchesScikitLearn(t *testing.T) {
+	t.Parallel()
 	people, want := readRows(t, testkit.SharedData(t, "adult.csv")), testkit.Expected(t, "testdata/adult.json")
 	s := start(t)
 	s.Launch("adult", binaryModel+`,"eligibility":"age >= 25 and native_country == \"United-States\""`)
@@ -77,6 +78,7 @@ func ratingEvents(t *testing.T, key, scoreColumn, labelColumn string) (events []
 const withoutLeverage = 0.002
 
 func TestRatingsMatchClusteredReference(t *testing.T) {
+	t.Parallel()
 	events, want := ratingEvents(t, "ratings", "score_", "label"), testkit.Expected(t, testkit.SharedData(t, "insteval.expected.json"))
 	s := start(t)
 	s.Launch("ratings", binaryModel)

@@ -215,7 +215,7 @@ func TestClustersLiveAndFromAFileAgree(t *testing.T) {
 
 	path := testkit.File(t, "cities.csv", file)
 	compare := func(flags string) *report.Report {
-		return parseReport(t, shell(t, "analyzer compare "+path+" --variant variant --format json "+flags))
+		return compareFile(t, path, "--variant variant "+flags)
 	}
 	figures := func(m *report.Metric) []any {
 		c := m.Comparisons["treatment"]
@@ -225,11 +225,14 @@ func TestClustersLiveAndFromAFileAgree(t *testing.T) {
 	require.Contains(t, compare("--unit city --metric fares").Notes[0], "give --design cluster")
 	require.Contains(t, compare("--unit user --metric fares").Check("shared_variant").Message, "--design cluster --unit city")
 
+	// The commands have the real clock, and would wait in vain for a node on the test's clock to catch up with it.
+	s.Stop()
 	exported := filepath.Join(t.TempDir(), "units.csv")
-	shell(t, fmt.Sprintf("analyzer export e --rows units --data %s --out %s", s.Data, exported))
+	s.Analyzer("export", "e", "--rows", "units", "--out", exported)
 	path = exported
 	testkit.RequireClose(t, live.Metric("fares").Values, compare("--design cluster --unit cluster --metric fares/rows").Metric("fares/rows").Values, 1e-9, nil)
-	require.Contains(t, shell(t, "analyzer power e --data "+s.Data), "clusters")
+	require.Contains(t, s.Analyzer("power", "e"), "clusters")
+	s.Service = testkit.Start(t, app.ServiceConfig{Storage: s.Storage})
 
 	other := M{"control": "treatment", "treatment": "control"}
 	exposure := func(unit, city string, variant any) M {
@@ -254,7 +257,8 @@ func TestImportedExposuresFindTheirCluster(t *testing.T) {
 		for block := range 24 {
 			rows += fmt.Sprintf("u%d,%s,%s,Oslo\n", block, []string{"control", "treatment"}[block/3%2], longAgo.Add(time.Duration(block)*2*time.Hour).Format(time.RFC3339))
 		}
-		return shell(t, fmt.Sprintf("analyzer import %s --type exposure --experiment e --data %s 2>&1 || true", testkit.File(t, "e.csv", rows), s.Data))
+		file := testkit.File(t, "e.csv", rows)
+		return testkit.Run(t, "analyzer", s.Command("import", file, "--type", "exposure", "--experiment", "e")...).Err
 	}
 	require.Contains(t, load("town"), "--column cluster=HEADER")
 	load("city")

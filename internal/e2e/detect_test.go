@@ -20,6 +20,7 @@ func detectReport(t *testing.T, truth string, args ...string) *report.Report {
 }
 
 func TestDetectMatchesPycocotools(t *testing.T) {
+	t.Parallel()
 	want := testkit.Expected(t, testkit.SharedData(t, "coco100.expected.json"))
 	r := detectReport(t, testkit.SharedData(t, "coco100.truth.json"), testkit.SharedData(t, "coco100.detections.json"))
 	const key = "coco100.detections"
@@ -34,6 +35,7 @@ func TestDetectMatchesPycocotools(t *testing.T) {
 }
 
 func TestDetectMatchesPadillasVOCExample(t *testing.T) {
+	t.Parallel()
 	want := testkit.Expected(t, testkit.SharedData(t, "padilla7.expected.json"))
 	for _, iou := range []string{"0.3", "0.5"} {
 		r := detectReport(t, testkit.SharedData(t, "padilla7.truth.json"), testkit.SharedData(t, "padilla7.detections.json"), "--iou", iou)
@@ -45,6 +47,7 @@ func TestDetectMatchesPadillasVOCExample(t *testing.T) {
 
 // By hand: with no false alarms, voc10 is the share of objects found.
 func TestDetectShipsTheDetectorThatFindsMore(t *testing.T) {
+	t.Parallel()
 	var images, objects []M
 	for id := range 200 {
 		images = append(images, M{"id": id})
@@ -80,6 +83,7 @@ const (
 )
 
 func TestDetectWarnsOfRareCategories(t *testing.T) {
+	t.Parallel()
 	r := detectReport(t, testkit.File(t, "truth.json", smallTruth), testkit.File(t, "a.json", smallFound), testkit.File(t, "b.json", "[]"))
 	require.Equal(t, report.Warn, r.Check("rare_categories").Status)
 }
@@ -87,6 +91,7 @@ func TestDetectWarnsOfRareCategories(t *testing.T) {
 func edited(text string, pairs ...string) string { return strings.NewReplacer(pairs...).Replace(text) }
 
 func TestDetectReadsFilesAsToolsWriteThem(t *testing.T) {
+	t.Parallel()
 	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(smallFound)
 	require.NoError(t, err)
 	for name, c := range map[string]struct{ truth, found, suffix, warning string }{
@@ -116,6 +121,7 @@ func TestDetectReadsFilesAsToolsWriteThem(t *testing.T) {
 }
 
 func TestDetectNamesTheFileTheEntryAndTheCause(t *testing.T) {
+	t.Parallel()
 	refused := func(truth, found, want string, flags ...string) {
 		t.Helper()
 		args := []string{"detect", "--truth", testkit.File(t, "truth.json", truth), testkit.File(t, "found.json", found)}

@@ -1,14 +1,22 @@
 package e2e_test
 
 import (
+	"context"
 	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
-	"syscall"
+	"strings"
+	"sync"
 	"testing"
+	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/evenhand-ab/evenhand/internal/reports/report"
 	"github.com/evenhand-ab/evenhand/internal/server/app"
 	"github.com/evenhand-ab/evenhand/internal/testkit"
 )
@@ -23,6 +31,7 @@ func cleanNumbers(t *testing.T, events []M) string {
 }
 
 func TestRepeatedBatchesCountOnce(t *testing.T) {
+	t.Parallel()
 	want := cleanNumbers(t, traffic("e", 300))
 	for _, withIDs := range []bool{true, false} {
 		s := start(t)
@@ -44,30 +53,8 @@ func TestRepeatedBatchesCountOnce(t *testing.T) {
 	}
 }
 
-func TestKillAfterTheLastAnswerLosesNothing(t *testing.T) {
-	want, data := cleanNumbers(t, traffic("e", 300)), t.TempDir()
-	p := testkit.Serve(t, "--data", data)
-	p.Launch("e", trafficAnalysis)
-	p.Launch("decided", ``)
-	p.Send(traffic("e", 300)...)
-	for unit := range 50 {
-		p.Assign("decided", unit, nil)
-	}
-	require.ErrorContains(t, p.Signal(syscall.SIGKILL), "killed")
-
-	offline := parseReport(t, testkit.MustRun(t, "analyzer", "report", "e", "--data", data, "--format", "json"))
-	require.Equal(t, want, numbers(t, offline))
-	require.EqualValues(t, "ok", offline.Check("lost_events").Status)
-
-	p = testkit.Serve(t, "--data", data)
-	require.Equal(t, want, numbers(t, p.Report("e")))
-	p.Assign("decided", "one more", nil)
-	beside := parseReport(t, testkit.MustRun(t, "analyzer", "report", "decided", "--data", data, "--format", "json"))
-	require.Equal(t, 51, beside.Units(), "the analyzer waits for a running service to ship")
-	require.NoError(t, p.Signal(syscall.SIGTERM))
-}
-
 func TestDecisionsGoOnWithoutClickHouse(t *testing.T) {
+	t.Parallel()
 	data := t.TempDir()
 	s := testkit.Start(t, app.ServiceConfig{Storage: app.Storage{Data: data, ClickHouse: "clickhouse://" + testkit.FreeAddress(t)}})
 	s.Launch("e", ``)
@@ -84,16 +71,75 @@ func TestDecisionsGoOnWithoutClickHouse(t *testing.T) {
 	require.Equal(t, 21, testkit.Start(t, app.ServiceConfig{Storage: app.Storage{Data: data}}).Report("e").Units())
 }
 
-func TestServiceRestartsItsEngine(t *testing.T) {
-	s := start(t)
+func TestFullSpoolRefusesEventsAndCountsExposures(t *testing.T) {
+	t.Parallel()
+	data := t.TempDir()
+	s := testkit.Start(t,
+		app.ServiceConfig{Storage: app.Storage{Data: data, ClickHouse: unreachable(t)}, SpoolLimit: 4000})
 	s.Launch("e", ``)
-	s.Assign("e", "before", nil)
-	require.Equal(t, 1, s.Report("e").Units())
-	pid, err := s.Engine.PID()
-	require.NoError(t, err)
-	require.NoError(t, syscall.Kill(pid, syscall.SIGKILL))
-	s.Assign("e", "after", nil)
-	testkit.Eventually(t, func() bool { return s.Node.Backlog() == 0 })
-	testkit.Eventually(t, func() bool { return s.Do("POST", "/v1/experiments/e/reports", nil).Status == 200 })
-	require.Equal(t, 2, s.Report("e").Units())
+	for unit := range 100 {
+		require.True(t, s.Assign("e", unit, nil).Enrolled)
+	}
+	reply := s.Do("POST", "/v1/events", traffic("e", 1))
+	require.Equal(t, 503, reply.Status)
+	require.Equal(t, "1", reply.Header.Get("Retry-After"))
+	s.Stop()
+
+	r := testkit.Start(t, app.ServiceConfig{Storage: app.Storage{Data: data}}).Report("e")
+	lost := r.Check("lost_events")
+	require.Equal(t, report.Warn, lost.Status)
+	require.Equal(t, 100, r.Units()+lost.Count)
+}
+
+func TestDamagedSegmentCostsOnlyItsDamagedRecord(t *testing.T) {
+	t.Parallel()
+	data := t.TempDir()
+	s := testkit.Start(t, app.ServiceConfig{Storage: app.Storage{Data: data, ClickHouse: unreachable(t)}})
+	s.Launch("e", ``)
+	for unit := range 20 {
+		s.Assign("e", fmt.Sprint("unit-", unit), nil)
+	}
+	s.Stop()
+	for _, path := range noError[[]string](t)(filepath.Glob(filepath.Join(data, "spool", "*.seg"))) {
+		require.NoError(t,
+			os.WriteFile(path, []byte(strings.Replace(testkit.Read(t, path), "unit-7", "unit-X", 1)), 0o600))
+	}
+	r := testkit.Start(t, app.ServiceConfig{Storage: app.Storage{Data: data}}).Report("e")
+	require.Equal(t, 19, r.Units())
+	require.Equal(t, 1, r.Check("lost_events").Count)
+	require.Len(t, noError[[]string](t)(filepath.Glob(filepath.Join(data, "spool", "damaged", "*"))), 1)
+}
+
+func TestForgottenNodeStillCountsAsALoss(t *testing.T) {
+	t.Parallel()
+	s := start(t)
+	s.Launch("old", ``) // long after the node was last heard, but it may only have been cut off from the store
+	require.NoError(t, s.Store.Put(t.Context(), "nodes", "gone",
+		[]byte(`{"through":"2025-03-02T00:00:00Z","seen":"2025-03-03T00:00:00Z"}`)))
+	require.Contains(t, testkit.Run(t, "analyzer", s.Command("forget-node", "typo")...).Err, "gone")
+	s.Analyzer("forget-node", "gone")
+	s.Launch("new", ``)
+	require.Equal(t, []report.Status{"warn", "ok"},
+		[]report.Status{s.Report("old").Check("lost_events").Status, s.Report("new").Check("lost_events").Status})
+}
+
+func TestServeRunsTheDailyJob(t *testing.T) {
+	t.Parallel()
+	s := testkit.StartEmbedded(t)
+	s.Launch("e", ``, time.Now().Add(-day))
+	s.Stop()
+
+	address := testkit.FreeAddress(t)
+	ctx, interrupt := context.WithCancel(t.Context())
+	var serving sync.WaitGroup
+	defer serving.Wait()
+	defer interrupt()
+	serving.Go(func() {
+		result := testkit.RunUntil(ctx, "assign", "serve", "--data", s.Data, "--listen", address)
+		assert.False(t, result.Failed, result.Err)
+	})
+	testkit.Eventually(t, func() bool {
+		response, err := http.Get("http://" + address + "/v1/experiments/e/reports/latest")
+		return err == nil && response.Body.Close() == nil && response.StatusCode == http.StatusOK
+	})
 }

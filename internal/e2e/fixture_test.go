@@ -3,6 +3,7 @@ package e2e_test
 import (
 	"flag"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"testing"
@@ -18,6 +19,7 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 	"github.com/evenhand-ab/evenhand/internal/server/app"
 	"github.com/evenhand-ab/evenhand/internal/testkit"
+	"github.com/evenhand-ab/evenhand/internal/testkit/scene"
 )
 
 var writeFixture = flag.String("write-fixture", "", "write today's formats as testdata/data-NAME.tar.gz")
@@ -71,48 +73,53 @@ func unpack(t *testing.T, fixture string) (data string) {
 	return data
 }
 
-func stageOnFixture(t *testing.T, fixture string) *stage {
-	s := new(stage)
-	s.Service = testkit.Start(t, app.ServiceConfig{Storage: app.Storage{Data: unpack(t, fixture), Now: s.now}})
+func stageOnFixture(t *testing.T, fixture string) *testkit.Stage {
+	s := new(testkit.Stage)
+	s.Open(t, app.Storage{Data: unpack(t, fixture)})
 	return s
 }
 
 func makeFixture(t *testing.T, archive string) {
-	s, data := new(stage), t.TempDir()
+	s := new(testkit.Stage)
+	data := t.TempDir()
 	require.NoError(t, os.Mkdir(filepath.Join(data, "spool"), 0o700))
 	require.NoError(t, os.WriteFile(filepath.Join(data, "spool", "node"), []byte("fixture"), 0o600))
-	config := app.ServiceConfig{Storage: app.Storage{Data: data, Now: s.now}, StickyTimeout: time.Minute}
+	config := app.ServiceConfig{Storage: app.Storage{Data: data, Now: s.Time}, StickyTimeout: time.Minute}
 	s.Service = testkit.Start(t, config)
-	binary, ranking := s.scene(trafficAnalysis+`,"decision":{"primary":"auc"}`), s.scene(`"model":{"task":"ranking","label":{"outcome":"label"}}`)
+	binary := s.Scene(trafficAnalysis + `,"decision":{"primary":"auc"}`)
+	ranking := s.Scene(`"model":{"task":"ranking","label":{"outcome":"label"}}`)
 	s.Launch("fraud-v2", `"sticky":true`)
 	s.Assign("fraud-v2", "user-42", nil)
 	s.Put("fraud-v2", `"sticky":true,"traffic":0`)
 	s.Launch("reweighted", `"sticky":true`)
 	s.Act("reweighted", "reweight", M{"weights": M{"treatment": 3}})
 	s.Assign("reweighted", "user-42", nil)
-	binary.expose(1, 0, M{"attributes": M{"country": "US"}})
-	binary.predict(1, 0, "r", 0.9)
-	binary.outcome("label", 1, 0, "r", 1)
-	binary.outcome("purchase", 1, 0, nil, 10)
+	binary.Expose(1, 0, M{"attributes": M{"country": "US"}})
+	binary.Predict(1, 0, "r", 0.9)
+	binary.Outcome("label", 1, 0, "r", 1)
+	binary.Outcome("purchase", 1, 0, nil, 10)
 	s.Launch("synced", revenue)
 	s.Send(M{"type": "exposure", "experiment": "synced", "unit": "visitor", "variant": "control"}, M{"type": "alias", "unit": "visitor", "alias": "account"})
 	declare(s.Service, M{"name": "orders", "kind": "files", "type": "outcome", "outcome": "purchase", "path": testkit.File(t, "a.csv", "unit,time,value\naccount,2025-03-01 12:00,7")})
-	require.NoError(t, binary.runDaily(day, newInbox(t)))
+	require.NoError(t, binary.RunDaily(day, testkit.NewInbox(t)))
 	s.Stop()
 
 	config.ClickHouse = "clickhouse://" + testkit.FreeAddress(t)
 	s.Service = testkit.Start(t, config)
-	binary.expose(2, day, M{"attributes": M{"country": "DE"}})
-	binary.predict(2, day, "r", 0.2, M{"positive": true})
-	binary.outcome("label", 2, day, "r", 0)
-	binary.outcome("purchase", 2, day, nil, 20)
+	binary.Expose(2, day, M{"attributes": M{"country": "DE"}})
+	binary.Predict(2, day, "r", 0.2, M{"positive": true})
+	binary.Outcome("label", 2, day, "r", 0)
+	binary.Outcome("purchase", 2, day, nil, 20)
 	s.Assign("reweighted", "user-43", nil)
-	ranking.expose(1, day)
-	ranking.predict(1, day, "r", 0, M{"items": []string{"a", "b"}})
-	ranking.outcome("label", 1, day, "r", 1, M{"item": "b"})
-	s.Send(append(binary.events, ranking.events...)...)
+	ranking.Expose(1, day)
+	ranking.Predict(1, day, "r", 0, M{"items": []string{"a", "b"}})
+	ranking.Outcome("label", 1, day, "r", 1, M{"item": "b"})
+	s.Send(append(binary.Events, ranking.Events...)...)
 	s.Stop()
-	leaveInBuffer(t, data, event.Event{Type: event.Exposure, Name: "fraud-v2", Unit: "buffered", Variant: "control", Phase: 1, Time: s.now().UnixNano(), Received: s.now().UnixNano()})
+	leaveInBuffer(t, data, event.Event{
+		Type: event.Exposure, Name: "fraud-v2", Unit: "buffered", Variant: "control", Phase: 1,
+		Time: s.Time().UnixNano(), Received: s.Time().UnixNano(),
+	})
 	// The engine's configuration and logs are made anew at each start, and name this machine's folders.
 	shell(t, fmt.Sprintf("cd %q && tar --numeric-owner --exclude preprocessed_configs --exclude status -czf %q store.db spool clickhouse/db", data, archive))
 }
@@ -124,4 +131,23 @@ func leaveInBuffer(t *testing.T, data string, e event.Event) {
 	defer held.Close()
 	require.NoError(t, held.Buffer(spool.AppendRecord(nil, e.AppendRecord)))
 	require.NoError(t, os.WriteFile(filepath.Join(data, "spool", "buffer"), []byte(testkit.Read(t, filepath.Join(dir, "buffer"))), 0o600))
+}
+
+// The fixture's experiment e1 was started by the first release, which kept no record of ramps on the phase.
+func TestRampsOfTheFirstReleaseComeFromHistory(t *testing.T) {
+	t.Parallel()
+	s := stageOnFixture(t, "testdata/data-1.tar.gz")
+	c := s.SceneOf("e1")
+	random := rand.New(rand.NewPCG(1, 1))
+	for today := range 12 {
+		c.Set(time.Duration(today) * day)
+		if today == 2 {
+			c.Put(c.Key, scene.Shop("")+`,"traffic":0.1`)
+		}
+		c.ShopOn(today, c.Catalog.View().Decider, random)
+	}
+	r := c.ReportAt(12 * day)
+	require.Empty(t, s.Catalog.View().Find("e1").Phases[0].Ramps)
+	requireVerdict(t, r, report.Rollback, "over served time")
+	require.Contains(t, r.Check("config_changed").Message, "traffic lowered on 2025-03-03")
 }

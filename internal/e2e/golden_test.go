@@ -69,12 +69,13 @@ const goldenMetrics = `"segments":["plan"],"metrics":[
 	{"name":"p90","kind":"quantile","quantile":0.9,"outcome":"latency","better":"lower"}]`
 
 // goldenTraffic logs 900 units that enter over 18 days. A treated one asks again retries times as often, and unit 0 is a bot.
-func goldenTraffic(c *scene, task string, variants []string, retries float64) {
+func goldenTraffic(c *testkit.Scene, task string, variants []string, retries float64) {
 	random := rand.New(rand.NewPCG(15, 15))
 	for unit := range 900 {
 		arm, at, lean := unit%len(variants), time.Duration(random.Float64()*float64(18*day)), 0.5*random.NormFloat64()
-		c.expose(unit, at, M{"variant": variants[arm], "attributes": M{"plan": []string{"free", "pro"}[random.IntN(2)]}})
-		c.outcome("purchase", unit, at-day, "before", math.Exp(2+lean))
+		c.Expose(unit, at,
+			M{"variant": variants[arm], "attributes": M{"plan": []string{"free", "pro"}[random.IntN(2)]}})
+		c.Outcome("purchase", unit, at-day, "before", math.Exp(2+lean))
 		requests := 1 + int(random.ExpFloat64()*2*(1+retries*float64(arm)))
 		if unit == 0 {
 			requests = 300
@@ -96,7 +97,7 @@ func goldenTraffic(c *scene, task string, variants []string, retries float64) {
 					fields = M{"value": label}
 				}
 				if random.IntN(10) > 0 {
-					c.outcome("label", unit, at+time.Hour, request, 1, fields)
+					c.Outcome("label", unit, at+time.Hour, request, 1, fields)
 				}
 			}
 			for model, variant := range variants {
@@ -105,12 +106,13 @@ func goldenTraffic(c *scene, task string, variants []string, retries float64) {
 					fields = M{"score": answers[model]}
 				}
 				if model == arm || unit%3 == 1 || unit%4 == 2 {
-					c.predict(unit, at, request, 0, fields, M{"variant": variant, "shadow": model != arm})
+					c.Predict(unit, at, request, 0, fields, M{"variant": variant, "shadow": model != arm})
 				}
 			}
-			c.outcome("latency", unit, at, request, math.Round(40*math.Exp(0.5*random.NormFloat64()+0.05*float64(arm))))
+			c.Outcome("latency", unit, at, request, math.Round(40*math.Exp(0.5*random.NormFloat64()+0.05*float64(arm))))
 			if random.IntN(4) == 0 {
-				c.outcome("purchase", unit, at+time.Minute, request, math.Exp(2+lean+0.1*float64(arm)+0.5*random.NormFloat64()))
+				c.Outcome("purchase", unit, at+time.Minute, request,
+					math.Exp(2+lean+0.1*float64(arm)+0.5*random.NormFloat64()))
 			}
 		}
 	}
@@ -118,34 +120,38 @@ func goldenTraffic(c *scene, task string, variants []string, retries float64) {
 
 func TestGoldenLiveReports(t *testing.T) {
 	t.Parallel()
-	s, two := newStage(t), []string{"control", "treatment"}
+	s := testkit.NewStage(t)
+	two := []string{"control", "treatment"}
 	model := func(task, more string) string {
 		return fmt.Sprintf(`"model":{"task":%q,"k":[2,4],"label":{"outcome":"label"%s}},`, task, more)
 	}
 	const guardrails = `"guardrails":[{"metric":"p90","margin":0.3},{"metric":"bought","absolute_margin":0.2}]`
 
-	c := s.scene(model("binary", `,"window":"1d"`) + goldenMetrics + `,"variants":[{"key":"a","offline":{"auc":0.8}},{"key":"b"},{"key":"c"}],
+	c := s.Scene(model("binary",
+		`,"window":"1d"`) + goldenMetrics + `,"variants":[{"key":"a","offline":{"auc":0.8}},{"key":"b"},{"key":"c"}],
 		"decision":{"primary":"auc","max_days":14,"planned_units":900,` + guardrails + `}`)
 	goldenTraffic(c, "binary", []string{"a", "b", "c"}, 0)
-	requireGolden(t, "live-binary-midway", c.reportAt(21*day, "2025-03-09"))
-	requireGolden(t, "live-binary", c.reportAt(21*day))
+	requireGolden(t, "live-binary-midway", c.ReportAt(21*day, "2025-03-09"))
+	requireGolden(t, "live-binary", c.ReportAt(21*day))
 
-	c = s.scene(model("binary", `,"window":"1d","default":0`) + goldenMetrics + `,"decision":{"primary":"revenue","method":"sequential",` + guardrails + `}`)
+	c = s.Scene(model("binary", `,"window":"1d","default":0`) + goldenMetrics +
+		`,"decision":{"primary":"revenue","method":"sequential",` + guardrails + `}`)
 	goldenTraffic(c, "binary", two, 3)
 	for i, action := range []string{"pause", "start", "stop"} {
-		c.set([]time.Duration{5 * day, 7 * day, 17 * day}[i])
-		c.Act(c.key, action, nil)
+		c.Set([]time.Duration{5 * day, 7 * day, 17 * day}[i])
+		c.Act(c.Key, action, nil)
 	}
-	requireGolden(t, "live-paused", c.reportAt(21*day))
+	requireGolden(t, "live-paused", c.ReportAt(21*day))
 
 	for _, task := range [][3]string{{"multiclass", "macro_f1"}, {"regression", "rmse"}, {"ranking", "ndcg@4"}, {"ranking", "mrr", `,"window":"1d","default":0`}} {
-		c = s.scene(model(task[0], task[2]) + `"segments":["plan"],"decision":{"primary":"` + task[1] + `"}`)
+		c = s.Scene(model(task[0], task[2]) + `"segments":["plan"],"decision":{"primary":"` + task[1] + `"}`)
 		goldenTraffic(c, task[0], two, 1)
-		requireGolden(t, "live-"+task[0]+map[bool]string{true: "-clicks"}[task[2] != ""], c.reportAt(21*day))
+		requireGolden(t, "live-"+task[0]+map[bool]string{true: "-clicks"}[task[2] != ""], c.ReportAt(21*day))
 	}
 }
 
 func TestGoldenFileReports(t *testing.T) {
+	t.Parallel()
 	for task, primary := range map[string]string{"binary": "average_precision", "multiclass": "accuracy", "regression": "mae", "ranking": "map", "embedding": "cosine_similarity"} {
 		random, rows := rand.New(rand.NewPCG(16, 16)), "user,arm,plan,date,request,item,label,old,new,served,spend,before\n"
 		for user := range 600 {

@@ -27,6 +27,7 @@ func gzipped(t *testing.T, text string) string {
 }
 
 func TestBadInputNamesTheFieldAndChangesNothing(t *testing.T) {
+	t.Parallel()
 	s := start(t)
 	s.Launch("e", binaryModel)
 	before := s.Do("GET", "/v1/experiments", nil).Body
@@ -75,6 +76,7 @@ func TestBadInputNamesTheFieldAndChangesNothing(t *testing.T) {
 }
 
 func TestAssign(t *testing.T) {
+	t.Parallel()
 	s := start(t)
 	s.Launch("fraud-v2", binaryModel+`,"eligibility":"tier in [1, 2] and device.os == 'ios'","segments":["device.os"],
 		"variants":[{"key":"control"},{"key":"treatment","payload":{"model":"gbdt-1"},"threshold":0.42}]`)
@@ -95,7 +97,8 @@ func TestAssign(t *testing.T) {
 }
 
 func TestWhatGetReturnsCanBeSentBack(t *testing.T) {
-	s := start(t)
+	t.Parallel()
+	s := testkit.StartEmbedded(t)
 	s.Launch("e", trafficAnalysis+`,"outcome_delay":"36h"`)
 	var document M
 	s.OK("GET", "/v1/experiments/e", nil, &document)
@@ -110,7 +113,8 @@ func TestWhatGetReturnsCanBeSentBack(t *testing.T) {
 }
 
 func TestSnapshotWaitsForAChange(t *testing.T) {
-	s := start(t)
+	t.Parallel()
+	s := testkit.StartEmbedded(t)
 	s.Put("e", trafficAnalysis)
 	first := s.Do("GET", "/v1/snapshot", nil)
 	require.NotContains(t, first.Body, "revenue")
@@ -127,6 +131,7 @@ func TestSnapshotWaitsForAChange(t *testing.T) {
 }
 
 func TestNamesStayTextInQueries(t *testing.T) {
+	t.Parallel()
 	s := start(t)
 	for i, name := range []string{`it's \ "odd" ? $1 @low {x:String} -- 用户`, `\`, `%[1]s\n'`} {
 		key := string(rune('a' + i))
@@ -145,7 +150,8 @@ func TestNamesStayTextInQueries(t *testing.T) {
 }
 
 func TestApply(t *testing.T) {
-	s := start(t)
+	t.Parallel()
+	s := testkit.StartEmbedded(t)
 	file := testkit.File(t, "e.yaml", "\uFEFFkey: e\r\nvariants:\r\n  - {key: off}\r\n  - {key: on, payload: {id: 9007199254740993}}\r\noverrides: {123: on}\r\noutcome_delay: 0\r\n")
 	require.Equal(t, "e: created (version 2, running)\n", testkit.MustRun(t, "assign", "apply", file, "--url", s.URL, "--start"))
 	require.Equal(t, "e: unchanged (version 2, running)\n", testkit.MustRun(t, "assign", "apply", file, "--url", s.URL, "--start"))
@@ -159,7 +165,8 @@ func TestApply(t *testing.T) {
 }
 
 func TestApplyDoesNotFollowARedirectThatDropsItsPut(t *testing.T) {
-	s := start(t)
+	t.Parallel()
+	s := testkit.StartEmbedded(t)
 	s.Put("e", `"traffic":0.5`)
 	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		http.Redirect(w, r, s.URL+r.URL.Path, http.StatusMovedPermanently)
@@ -168,4 +175,22 @@ func TestApplyDoesNotFollowARedirectThatDropsItsPut(t *testing.T) {
 	result := testkit.Run(t, "assign", "apply", testkit.File(t, "e.yaml", "key: e\nvariants: [{key: control}, {key: treatment}]"), "--url", proxy.URL)
 	require.True(t, result.Failed)
 	require.Contains(t, result.Err, "would turn PUT into GET")
+}
+
+// The expected sums are worked out by hand. The day ends in Shanghai at 16:00 UTC.
+func TestAReportIsAsOfATimeOrTheEndOfADayInTheExperimentsZone(t *testing.T) {
+	t.Parallel()
+	c := testkit.NewStage(t).Scene(revenue + `,"timezone":"Asia/Shanghai"`)
+	c.Expose(1, 0)
+	c.Outcome("purchase", 1, 16*time.Hour-time.Millisecond, nil, 1)
+	c.Outcome("purchase", 1, 16*time.Hour, nil, 2)
+	c.Outcome("purchase", 1, 16*time.Hour+2*time.Millisecond, nil, 4)
+	for asOf, want := range map[string]float64{
+		"2025-03-01":                    1,
+		"2025-03-01T16:00:00.001Z":      3,
+		"2025-03-02T00:00:00.003+08:00": 7,
+	} {
+		require.InDelta(t, want, value(c.ReportAt(9*day, asOf), "revenue", "control"), 0, asOf)
+	}
+	require.Equal(t, "2025-03-01", c.ReportAt(9*day, "2025-03-01").Date)
 }

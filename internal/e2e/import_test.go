@@ -11,24 +11,21 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/evenhand-ab/evenhand/internal/files/importer"
-	"github.com/evenhand-ab/evenhand/internal/server/app"
 	"github.com/evenhand-ab/evenhand/internal/testkit"
 )
 
-// importing runs analyzer import on a service's data folder.
+// importing runs analyzer import on a service's storage.
 type importing struct {
 	*testkit.Service
-	t    *testing.T
-	data string
+	t *testing.T
 }
 
 func startImporting(t *testing.T) importing {
-	data := t.TempDir()
-	return importing{testkit.Start(t, app.ServiceConfig{Storage: app.Storage{Data: data}}), t, data}
+	return importing{Service: start(t), t: t}
 }
 
 func (s importing) arguments(content, flags string) []string {
-	return append([]string{"import", testkit.File(s.t, "rows", content), "--data", s.data}, strings.Fields(flags)...)
+	return append(s.Command("import", testkit.File(s.t, "rows", content)), strings.Fields(flags)...)
 }
 
 func (s importing) load(content, flags string) (summary importer.Summary) {
@@ -50,6 +47,7 @@ const (
 )
 
 func TestImportedFilesGiveTheReportOfTheSameEventsSent(t *testing.T) {
+	t.Parallel()
 	sent, s := start(t), startImporting(t)
 	events, files := traffic("shop", 200), map[string]string{}
 	for _, e := range events {
@@ -67,12 +65,13 @@ func TestImportedFilesGiveTheReportOfTheSameEventsSent(t *testing.T) {
 		require.Equal(t, strings.Count(content, "\n"), summary.Imported)
 		require.Empty(t, slices.Concat(summary.Notes, summary.Warnings))
 	}
-	imported := parseReport(t, testkit.MustRun(t, "analyzer", "report", "shop", "--data", s.data, "--format", "json"))
+	imported := parseReport(t, s.Analyzer("report", "shop", "--format", "json"))
 	require.NotEmpty(t, imported.Segments)
 	require.Equal(t, numbers(t, sent.Report("shop")), numbers(t, imported))
 }
 
 func TestImportCountsTwinsTwiceAndOverlapsOnce(t *testing.T) {
+	t.Parallel()
 	s := startImporting(t)
 	s.Launch("shop", shopMetrics, longAgo)
 	s.load(shopExposures, "--type exposure --experiment shop")
@@ -95,6 +94,7 @@ func TestImportCountsTwinsTwiceAndOverlapsOnce(t *testing.T) {
 }
 
 func TestImportedLabelsTakeUnitsFromPredictions(t *testing.T) {
+	t.Parallel()
 	s := startImporting(t)
 	s.Launch("shop", binaryModel, longAgo)
 	s.Launch("other", binaryModel, longAgo)
@@ -115,6 +115,7 @@ func TestImportedLabelsTakeUnitsFromPredictions(t *testing.T) {
 }
 
 func TestImportUsesTheExperimentsZoneAndSaysWhatItLeftOut(t *testing.T) {
+	t.Parallel()
 	s := startImporting(t)
 	s.Launch("shop", binaryModel+`,"timezone":"Asia/Tokyo"`, longAgo)
 	summary := s.load("experiment,unit,variant,score,enrolled,time,tx\n"+

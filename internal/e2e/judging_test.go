@@ -76,90 +76,46 @@ func TestJudgingLiveIsAsFromAFile(t *testing.T) {
 	file := testkit.File(t, "rows.csv", csv)
 	s.Launch("imported", `"model":{"task":"multiclass","classes":["0","1"],"label":{"outcome":"label"},"metrics":["accuracy@1"]}`, longAgo)
 	for _, flags := range []string{"--type exposure", "--type prediction --class-scores p_0,p_1 --column class= --column score=", "--type outcome --name label --column probability=chance"} {
-		testkit.MustRun(t, "analyzer", append([]string{"import", file, "--experiment", "imported", "--data", s.Data}, strings.Fields(flags)...)...)
+		s.Analyzer(append([]string{"import", file, "--experiment", "imported"}, strings.Fields(flags)...)...)
 	}
 	requireSameNumbers(t, s.Report("classes").Metrics, s.Report("imported").Metrics)
 }
 
-// Every expected number here is worked out by hand from the events beside it.
-func TestJudgingByHand(t *testing.T) {
+func TestWhatCannotBeAnalysedIsRefused(t *testing.T) {
 	t.Parallel()
-	s := newStage(t)
-
-	t.Run("a click after a purchase leaves the purchase", func(t *testing.T) {
-		c := s.scene(`"model":{"task":"ranking","k":[2],"label":{"gains":{"click":1,"purchase":5},"by":"unit","window":"1h"}}`)
-		c.expose(1, 0)
-		for _, at := range []time.Duration{0, 30 * time.Minute} {
-			c.predict(1, at, fmt.Sprint(at), 0, M{"items": []string{"a", "b"}})
-		}
-		c.outcome("purchase", 1, 10*time.Minute, nil, 80, M{"item": "b"})
-		c.outcome("purchase", 1, 11*time.Minute, nil, 0, M{"item": "a"})
-		c.outcome("click", 1, 40*time.Minute, nil, 1, M{"item": "b"})
-		c.outcome("click", 1, 41*time.Minute, nil, 1, M{"item": "a"})
-		// The second ranking comes after the purchase, so it has two clicks.
-		requireValues(t, c.reportAt(day), "control", map[string]float64{"ndcg@2": ((1+5/math.Log2(3))/(5+1/math.Log2(3)) + 1) / 2})
-	})
-
-	t.Run("a sampled outcome stands for several", func(t *testing.T) {
-		c := s.scene(`"model":{"label":{"outcome":"label","window":"1h","default":0}},"metrics":[{"name":"sum","kind":"sum","outcome":"label"},
-			{"name":"count","kind":"count","outcome":"label"},{"name":"any","kind":"conversion","outcome":"label"}]`)
-		c.expose(1, 0)
-		c.expose(2, 0)
-		c.predict(1, 0, "r", 0.5)
-		c.outcome("label", 1, 0, "r", 1, M{"probability": 0.25})
-		c.outcome("label", 2, 0, "q", 3)
-		r := c.reportAt(day)
-		requireValues(t, r, "control", map[string]float64{"sum": 3.5, "count": 2.5})
-		require.Contains(t, message(r, "metric_doubts"), "any: in control, it asks whether a unit had any event")
-		requireVerdict(t, r, report.Invalid, "Remove model.label.default")
-	})
-
-	t.Run("what a metric lacks is said", func(t *testing.T) {
-		c := s.scene(`"model":{"label":{"outcome":"label"},"amount":"amount","judge":"judge"}`)
-		for unit, amount := range []any{"30", 10, nil} {
-			c.expose(unit, 0)
-			c.predict(unit, 0, "r", 0.9-0.8*float64(unit%2), M{"attributes": M{"amount": amount}})
-			c.outcome("label", unit, 0, "r", 1)
-		}
-		c.outcome("judge", 0, 0, "r", 0.9)
-		c.outcome("judge", 1, 0, "r", 7)
-		r := c.reportAt(day)
-		requireValues(t, r, "control", map[string]float64{"value_recall": 0.75})
-		require.Contains(t, r.Metric("value_recall").Values["control"].Note, "leaves out 1 of 3 positives that have no amount")
-		require.Contains(t, message(r, "metric_doubts"), "no value from the judge for 2 of 3 predictions, so it rests on the labels alone")
-	})
-
-	t.Run("a business metric keeps the name bias", func(t *testing.T) {
-		c := s.scene(`"model":{"task":"regression"},"metrics":[{"name":"bias","kind":"sum","outcome":"o"}]`)
-		require.Equal(t, "sum", c.reportAt(day).Metric("bias").Kind)
-	})
-
-	t.Run("what cannot be analysed is refused", func(t *testing.T) {
-		for members, says := range map[string]string{
-			`"model":{},"decision":{"primary":"cost"}`:                                       "model.costs: is needed for the metric cost",
-			`"model":{"costs":{"fp":1}}`:                                                     "needs both fp and fn",
-			`"model":{},"decision":{"primary":"partial_auc@1"}`:                              "where C is a share over 0 and under 1",
-			`"model":{"task":"regression","amount":"a"}`:                                     "does not apply to a regression task",
-			`"model":{"task":"regression"},"decision":{"primary":"bias"}`:                    "descriptive",
-			`"model":{"task":"multiclass","metrics":["macro_auc"]}`:                          "model.classes: is needed",
-			`"model":{"label":{"gains":{"click":1}}}`:                                        "is for a ranking task",
-			`"model":{"judge":"j","label":{"outcome":"l","window":"1d","default":0}}`:        "cannot go with model.label.default",
-			`"metrics":[{"name":"m","kind":"mean","outcome":"o","judge":"j"}]`:               "needs by: request",
-			`"metrics":[{"name":"m","kind":"sum","outcome":"o","judge":"j","by":"request"}]`: "does not apply to a sum",
-		} {
-			require.Contains(t, s.Do(http.MethodPut, "/v1/experiments/bad", testkit.Definition(t, members)).Error.Message, says)
-		}
-		const prediction = `{"type":"prediction","experiment":"e1","unit":"u","variant":"control","scores":`
-		for event, says := range map[string]string{
-			`{"type":"outcome","name":"o","unit":"u","probability":0}`: "probability: must be over 0 and at most 1",
-			prediction + `{"a":0.5,"b":0.498}}`:                        "add up to 1, not to 0.998",
-			prediction + `{"a":1.5,"b":-0.5}}`:                         "one is -0.5",
-			prediction + `{}}`:                                         "not to 0",
-			prediction + `[1]}`:                                        "scores: must be an object",
-		} {
-			require.Contains(t, s.Do(http.MethodPost, "/v1/events", event).Error.Message, says)
-		}
-	})
+	s := testkit.StartEmbedded(t)
+	s.Launch("e1", `"model":{"task":"multiclass"}`)
+	for _, c := range []struct{ members, says string }{
+		{members: `"model":{},"decision":{"primary":"cost"}`, says: "model.costs: is needed for the metric cost"},
+		{members: `"model":{"costs":{"fp":1}}`, says: "needs both fp and fn"},
+		{members: `"model":{},"decision":{"primary":"partial_auc@1"}`, says: "where C is a share over 0 and under 1"},
+		{members: `"model":{"task":"regression","amount":"a"}`, says: "does not apply to a regression task"},
+		{members: `"model":{"task":"regression"},"decision":{"primary":"bias"}`, says: "descriptive"},
+		{members: `"model":{"task":"multiclass","metrics":["macro_auc"]}`, says: "model.classes: is needed"},
+		{members: `"model":{"label":{"gains":{"click":1}}}`, says: "is for a ranking task"},
+		{
+			members: `"model":{"judge":"j","label":{"outcome":"l","window":"1d","default":0}}`,
+			says:    "cannot go with model.label.default",
+		},
+		{members: `"metrics":[{"name":"m","kind":"mean","outcome":"o","judge":"j"}]`, says: "needs by: request"},
+		{
+			members: `"metrics":[{"name":"m","kind":"sum","outcome":"o","judge":"j","by":"request"}]`,
+			says:    "does not apply to a sum",
+		},
+	} {
+		reply := s.Do(http.MethodPut, "/v1/experiments/bad", testkit.Definition(t, c.members))
+		require.Contains(t, reply.Error.Message, c.says)
+	}
+	const prediction = `{"type":"prediction","experiment":"e1","unit":"u","variant":"control","scores":`
+	for event, says := range map[string]string{
+		`{"type":"outcome","name":"o","unit":"u","probability":0}`: "probability: must be over 0 and at most 1",
+		prediction + `{"a":0.5,"b":0.498}}`:                        "add up to 1, not to 0.998",
+		prediction + `{"a":1.5,"b":-0.5}}`:                         "one is -0.5",
+		prediction + `{}}`:                                         "not to 0",
+		prediction + `[1]}`:                                        "scores: must be an object",
+	} {
+		require.Contains(t, s.Do(http.MethodPost, "/v1/events", event).Error.Message, says)
+	}
 }
 
 func TestJudgingThroughTheSDK(t *testing.T) {

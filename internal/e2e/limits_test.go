@@ -1,6 +1,8 @@
 package e2e_test
 
 import (
+	"context"
+	"encoding/json"
 	"fmt"
 	"runtime"
 	"strings"
@@ -9,6 +11,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/evenhand-ab/evenhand/experiments"
+	"github.com/evenhand-ab/evenhand/internal/control/store"
+	"github.com/evenhand-ab/evenhand/internal/reports/reporting"
+	"github.com/evenhand-ab/evenhand/internal/server/app"
 	"github.com/evenhand-ab/evenhand/internal/testkit"
 )
 
@@ -21,6 +27,7 @@ func repeated(n int, format string) string {
 }
 
 func TestInputAtALimitPassesAndPastItIsRefused(t *testing.T) {
+	t.Parallel()
 	s := start(t)
 	s.Launch("e", ``)
 	definition := func(members string) string { return asJSON(t, testkit.Definition(t, members)) }
@@ -51,7 +58,7 @@ func TestInputAtALimitPassesAndPastItIsRefused(t *testing.T) {
 }
 
 func TestHugeInputDoesNotGrowMemoryToItsSize(t *testing.T) {
-	s := start(t)
+	s := testkit.StartEmbedded(t)
 	allocated := func() uint64 {
 		var m runtime.MemStats
 		runtime.ReadMemStats(&m)
@@ -66,4 +73,75 @@ func TestHugeInputDoesNotGrowMemoryToItsSize(t *testing.T) {
 		t.Logf("%s: refused in %v", route, time.Since(began).Round(time.Millisecond))
 		require.Less(t, allocated()-before, uint64(400<<20), route)
 	}
+}
+
+func TestALargeBatchDecidesAsSingleCallsDo(t *testing.T) {
+	t.Parallel()
+	s := testkit.Start(t, app.ServiceConfig{})
+	s.Launch("e", fmt.Sprintf(`"eligibility":"'x' in tags","segments":["group"],"variants":[{"key":"a","payload":%q},
+		{"key":"b"}]`, strings.Repeat("x", 5000)))
+	var requests []M
+	for unit := range 600 {
+		requests = append(requests, M{
+			"experiment": "e",
+			"unit":       unit,
+			"attributes": M{"tags": []string{"xy"[unit%2:][:1], strings.Repeat("z", 6000)}, "group": unit % 3},
+		})
+	}
+	var reply struct{ Decisions []experiments.Decision }
+	s.OK("POST", "/v1/assignments", M{"requests": requests}, &reply)
+	require.Len(t, reply.Decisions, len(requests))
+	r := s.Report("e")
+	require.Equal(t, 300, r.Units())
+	require.Equal(t, 3, len(r.Segments))
+	require.Equal(t, 100, r.Segments[0].Units["a"]+r.Segments[0].Units["b"])
+	for unit, d := range reply.Decisions {
+		require.Equal(t, s.Assign("e", unit, requests[unit]["attributes"].(M)), d)
+	}
+}
+
+func TestADefinitionMayNotGrowPastTheLimitOnAReport(t *testing.T) {
+	t.Parallel()
+	definition := func(variants, metrics int) M {
+		d := map[string][]any{}
+		for i := range variants {
+			d["variants"] = append(d["variants"], M{"key": fmt.Sprint("v", i)})
+		}
+		for i := range metrics {
+			d["metrics"] = append(d["metrics"], M{"name": fmt.Sprint("m", i), "kind": "sum", "outcome": "o"})
+		}
+		for i := range 20 {
+			d["segments"] = append(d["segments"], fmt.Sprint("s", i))
+		}
+		return M{"key": "e", "variants": d["variants"], "metrics": d["metrics"], "segments": d["segments"]}
+	}
+	s := testkit.StartEmbedded(t)
+	require.Contains(t, s.Do("PUT", "/v1/experiments/e", definition(10, 50)).Error.Message, "210,500 values")
+
+	var d experiments.Definition
+	require.NoError(t, json.Unmarshal(must(json.Marshal(definition(10, 50))), &d))
+	stored := store.Write{
+		Token:      "t",
+		Key:        "e",
+		Experiment: must(json.Marshal(must(experiments.New(d)))),
+		History:    []byte(`{"experiment":{}}`),
+	}
+	require.NoError(t, s.Store.Commit(t.Context(), s.Catalog.View().Revision, stored))
+	require.Equal(t, 400, s.Do("PUT", "/v1/experiments/e", definition(10, 51)).Status)
+	s.OK("PUT", "/v1/experiments/e", definition(10, 49), nil)
+	s.Act("e", "start", nil)
+}
+
+func TestACancelledReportIsNotStored(t *testing.T) {
+	t.Parallel()
+	s := testkit.Start(t, app.ServiceConfig{})
+	s.Launch("e", revenue)
+	ctx, cancel := context.WithCancel(t.Context())
+	s.Reporter.Ship = func(context.Context) error {
+		cancel()
+		return nil
+	}
+	_, err := s.Reporter.Publish(ctx, *s.Catalog.View().Find("e"), reporting.Scope{})
+	require.ErrorIs(t, err, context.Canceled)
+	require.Empty(t, must(s.Reporter.Names(t.Context(), "e", 0)))
 }

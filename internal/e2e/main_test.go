@@ -3,41 +3,52 @@ package e2e_test
 
 import (
 	"encoding/csv"
-	"encoding/json"
-	"flag"
 	"fmt"
+	"maps"
 	"math/rand/v2"
-	"regexp"
-	"runtime"
-	"strconv"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 	"github.com/evenhand-ab/evenhand/internal/server/app"
 	"github.com/evenhand-ab/evenhand/internal/testkit"
+	"github.com/evenhand-ab/evenhand/internal/testkit/scene"
 )
 
 type M = testkit.M
 
-func TestMain(m *testing.M) {
-	// Many of these tests mostly wait, so there is room for more of them than cores.
-	_ = flag.Set("test.parallel", strconv.Itoa(runtime.GOMAXPROCS(0)+1)) // the command line still overrides it
-	testkit.Main(m)
-}
+func TestMain(m *testing.M) { testkit.Main(m) }
+
+// These are short names for what nearly every file here uses.
+const (
+	day              = scene.Day
+	binaryModel      = scene.BinaryModel
+	revenue          = scene.Revenue
+	decidesOnRevenue = scene.DecidesOnRevenue
+	threeArms        = scene.ThreeArms
+)
+
+var (
+	longAgo        = scene.Start
+	arm            = scene.Arm
+	value          = scene.Value
+	numbers        = scene.Numbers
+	amiss          = scene.Amiss
+	message        = scene.Message
+	requireCounts  = scene.RequireCounts
+	requireValues  = scene.RequireValues
+	requireHealthy = scene.RequireHealthy
+	requireVerdict = scene.RequireVerdict
+	block          = testkit.CodeBlock
+	shell          = testkit.Shell
+	unreachable    = testkit.Unreachable
+)
 
 func start(t *testing.T) *testkit.Service { return testkit.Start(t, app.ServiceConfig{}) }
-
-// longAgo is when backdated experiments start.
-var longAgo = time.Date(2025, 3, 1, 0, 0, 0, 0, time.UTC)
-
-const binaryModel = `"model":{"label":{"outcome":"label"}}`
-
-// unreachable is the DSN of a ClickHouse that is down.
-func unreachable(t *testing.T) string { return "clickhouse://" + testkit.FreeAddress(t) }
 
 func readRows(t *testing.T, path string) (rows []map[string]string) {
 	records, err := csv.NewReader(strings.NewReader(testkit.Read(t, path))).ReadAll()
@@ -52,21 +63,10 @@ func readRows(t *testing.T, path string) (rows []map[string]string) {
 	return rows
 }
 
-func value(r *report.Report, metric, variant string) float64 {
-	return float64(r.Metric(metric).Values[variant].Value)
-}
-
 func parseReport(t *testing.T, text string) *report.Report {
 	r, err := report.Parse([]byte(text))
 	require.NoError(t, err)
 	return r
-}
-
-// numbers is the part of a report that must not depend on how or when events arrived.
-func numbers(t *testing.T, r *report.Report) string {
-	text, err := json.Marshal([]any{r.Variants, r.Metrics, r.Segments})
-	require.NoError(t, err)
-	return regexp.MustCompile(`,"yearly":{.*?}`).ReplaceAllString(string(text), "") // it follows the clock
 }
 
 // traffic returns the events of units that each get three labelled predictions and may buy.
@@ -89,3 +89,21 @@ func traffic(key string, units int) (events []M) {
 }
 
 const trafficAnalysis = binaryModel + `,"segments":["country"],"metrics":[{"name":"revenue","kind":"sum","outcome":"purchase"},{"name":"orders","kind":"count","outcome":"purchase"}]`
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func with(m M, more M) M {
+	m = maps.Clone(m)
+	maps.Copy(m, more)
+	return m
+}
+
+func put(t *testing.T, path, content string) {
+	require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o700))
+	require.NoError(t, os.WriteFile(path, []byte(content), 0o600))
+}

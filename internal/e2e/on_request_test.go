@@ -13,6 +13,7 @@ import (
 
 // By hand: each arm has 30 true positives, 20 false ones, 10 misses and 40 true negatives in every 100 rows.
 func TestAMetricOnRequestIsInFiles(t *testing.T) {
+	t.Parallel()
 	file := rowsFile(t, "arm,score,label", 2000, func(i int) []any {
 		at := i / 2 % 100
 		return []any{armName(i), 1 - at/50, at < 30 || at >= 90}
@@ -27,6 +28,7 @@ func TestAMetricOnRequestIsInFiles(t *testing.T) {
 }
 
 func TestAMetricOnRequestIsInValidationTheFormAndEveryFormat(t *testing.T) {
+	t.Parallel()
 	s := start(t)
 	refused := s.Do(http.MethodPut, "/v1/experiments/e", testkit.Definition(t, `"model":{"task":"regression","metrics":["mcc"]}`))
 	require.Contains(t, refused.Error.Message, `"mcc" is not a metric of a regression task`)

@@ -37,6 +37,7 @@ func closeObjects(node any) {
 func asJSON(t *testing.T, value any) string { return string(noError[[]byte](t)(json.Marshal(value))) }
 
 func TestOpenAPIDescribesRealTraffic(t *testing.T) {
+	t.Parallel()
 	s := start(t)
 	served := s.Do("GET", "/openapi.yaml", nil).Body
 	require.NoError(t, noError[*openapi3.T](t)(openapi3.NewLoader().LoadFromData([]byte(served))).Validate(t.Context()))

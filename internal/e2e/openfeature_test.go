@@ -61,6 +61,7 @@ func TestOpenFeatureProviders(t *testing.T) {
 }
 
 func TestBulkEvaluationLogsNothingAndItsTagCoversTheContext(t *testing.T) {
+	t.Parallel()
 	s := start(t)
 	s.Launch("e", ``)
 	s.Put("draft", ``)

@@ -20,6 +20,7 @@ func plan(t *testing.T, flags string) []power.Answer {
 
 // By hand, from n = (1.95996 + 0.84162)² · (variance + variance) / effect² an arm.
 func TestPowerFromNumbers(t *testing.T) {
+	t.Parallel()
 	const z2 = 7.848880
 	for flags, units := range map[string]float64{
 		"--rate 0.1 --effect 0.02":                                    2 * z2 * (0.09 + 0.1056) / 0.0004,
@@ -44,7 +45,7 @@ func TestPowerFromAnExperiment(t *testing.T) {
 	s.Launch("e", trafficAnalysis+`,"decision":{"primary":"auc","guardrails":[{"metric":"revenue","margin":0.1}]}`, time.Now().Add(-2*day))
 	s.Send(traffic("e", 600)...)
 	r := s.Report("e")
-	answers := plan(t, "e --effect 0.01 --data "+s.Data)
+	answers := plan(t, strings.Join(s.Command("e", "--effect", "0.01"), " "))
 	// 600 units gave this standard error, and the plan needs one of 0.01/2.80158.
 	ratio := float64(r.Metric("auc").Comparisons["treatment"].SE) / (0.01 / 2.801585)
 	require.InEpsilon(t, 600*ratio*ratio, float64(answers[0].Fixed.Units), 0.001)

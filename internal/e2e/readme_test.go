@@ -1,10 +1,8 @@
+//go:build long
+
 package e2e_test
 
 import (
-	"os"
-	"os/exec"
-	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -17,24 +15,8 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/testkit"
 )
 
-// block returns the first code block in a language after a heading of a page.
-func block(t *testing.T, page, heading, language string) string {
-	pattern := regexp.MustCompile("(?s)# " + regexp.QuoteMeta(heading) + "\n.*?```" + language + "\n(.*?)```")
-	match := pattern.FindStringSubmatch(testkit.Read(t, filepath.Join(testkit.Root(), page)))
-	require.NotNil(t, match, "%s has no %s block under %q", page, language, heading)
-	return match[1]
-}
-
-// shell runs a script from the repository's top, with the commands on its path.
-func shell(t *testing.T, script string) string {
-	cmd := exec.CommandContext(t.Context(), "bash", "-euo", "pipefail", "-c", script)
-	cmd.Dir, cmd.Env = testkit.Root(), append(os.Environ(), "PATH="+filepath.Dir(testkit.Binary(t, "assign"))+":"+os.Getenv("PATH"))
-	output, err := cmd.CombinedOutput()
-	require.NoError(t, err, "%s", output)
-	return string(output)
-}
-
 func TestReadmeWalkThroughAndSDKExample(t *testing.T) {
+	t.Parallel()
 	s := start(t)
 	output := shell(t, strings.ReplaceAll(block(t, "README.md", "Run an experiment with curl", "sh"), "http://localhost:8080", s.URL))
 	require.NotContains(t, output, `"error"`)

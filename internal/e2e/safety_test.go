@@ -111,6 +111,7 @@ func TestEveryPathAgreesAndNoEditMovesAUnit(t *testing.T) {
 }
 
 func TestStickyUnitKeepsItsVariantAtTrafficZero(t *testing.T) {
+	t.Parallel()
 	s, client := patient(t)
 	s.Launch("fraud-v2", `"sticky":true`)
 	catchUp(t, s, client)
@@ -134,7 +135,8 @@ func TestStickyUnitKeepsItsVariantAtTrafficZero(t *testing.T) {
 }
 
 func TestRacingStartsCannotShareALayer(t *testing.T) {
-	s := start(t)
+	t.Parallel()
+	s := testkit.StartEmbedded(t)
 	other, err := app.Open(t.Context(), app.Storage{Data: s.Data}) // as a second process would
 	require.NoError(t, err)
 	defer other.Close()
@@ -162,6 +164,7 @@ func TestRacingStartsCannotShareALayer(t *testing.T) {
 }
 
 func TestHoldoutReportShowsTheCombinedEffect(t *testing.T) {
+	t.Parallel()
 	s, client := patient(t)
 	s.Launch("held", revenue)
 	for _, key := range []string{"first", "second"} {
@@ -184,7 +187,8 @@ func TestHoldoutReportShowsTheCombinedEffect(t *testing.T) {
 }
 
 func TestHistoryAndExplain(t *testing.T) {
-	s := start(t)
+	t.Parallel()
+	s := testkit.StartEmbedded(t)
 	const rule = `"eligibility":"country in ['US'] and age >= 18"`
 	s.Launch("e", rule)
 	s.OK("PUT", "/v1/experiments/e", testkit.Definition(t, rule+`,"traffic":0`), nil, "Evenhand-Author", "release-bot")
@@ -203,6 +207,7 @@ func TestHistoryAndExplain(t *testing.T) {
 }
 
 func TestApplyAFolder(t *testing.T) {
+	t.Parallel()
 	s := testkit.Start(t, app.ServiceConfig{Access: access.Config{AdminTokens: []string{"secret"}}})
 	s.Token = "secret"
 	dir := t.TempDir()

@@ -1,12 +1,11 @@
+//go:build long
+
 package e2e_test
 
 import (
 	"cmp"
 	"encoding/csv"
-	"encoding/json"
 	"fmt"
-	"maps"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -16,35 +15,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/evenhand-ab/evenhand/internal/files/sources"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 	"github.com/evenhand-ab/evenhand/internal/testkit"
+	"github.com/evenhand-ab/evenhand/internal/testkit/scene"
 )
-
-// declare gives a service its sources, as if it had been started with them.
-func declare(s *testkit.Service, list ...M) {
-	text, err := json.Marshal(M{"sources": list})
-	require.NoError(s.T, err)
-	s.Syncer.Sources, err = sources.ReadFile(testkit.File(s.T, "sources.json", string(text)))
-	require.NoError(s.T, err)
-}
-
-func syncAll(s *testkit.Service) (summaries map[string]sources.Summary) {
-	s.T.Helper()
-	summaries = map[string]sources.Summary{}
-	for _, source := range s.Syncer.Sources {
-		var summary sources.Summary
-		s.OK("POST", "/v1/sources/"+source.Name+"/sync", nil, &summary)
-		summaries[source.Name] = summary
-	}
-	return summaries
-}
-
-func with(m M, more M) M {
-	m = maps.Clone(m)
-	maps.Copy(m, more)
-	return m
-}
 
 // logColumns has, by type, the columns that shoppers fills. The last are attributes.
 var logColumns = map[string][2]string{
@@ -141,11 +115,6 @@ func (f inFiles) hold(t *testing.T, kind string, rows [][]any) M {
 	return M{"kind": "files", "path": filepath.Join(f.folder, kind)}
 }
 
-func put(t *testing.T, path, content string) {
-	require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o700))
-	require.NoError(t, os.WriteFile(path, []byte(content), 0o600))
-}
-
 // corrected deletes one event in nine, and changes one outcome in five.
 func corrected(events []M) (after []M) {
 	for _, e := range events {
@@ -161,13 +130,14 @@ func corrected(events []M) (after []M) {
 // The expected reports are those of the same events sent over HTTP, which the export's test holds to plain Python.
 func TestSourcesGiveTheReportOfTheSameEventsOverHTTP(t *testing.T) {
 	t.Parallel()
-	before := shoppers("e", 150)
+	before := scene.Shoppers("e", 150)
 	for _, e := range before {
 		if attributes, _ := e["attributes"].(M); attributes["gift"] != nil { // a column has one type
 			attributes["gift"] = map[bool]int{true: 1}[attributes["gift"] != false && attributes["gift"] != 0]
 		}
 	}
-	versions, members := [][]M{before, corrected(before)}, strings.Replace(everyKind, "gift == true", "gift == 1", 1)
+	versions := [][]M{before, corrected(before)}
+	members := strings.Replace(scene.EveryKind, "gift == true", "gift == 1", 1)
 	reportOf := func(s *testkit.Service) *report.Report {
 		r := s.Report("e", "2025-03-12")
 		// Events that are sent a year late are late, and these are the checks of sources.
@@ -186,8 +156,8 @@ func TestSourcesGiveTheReportOfTheSameEventsOverHTTP(t *testing.T) {
 	}
 	require.NotEqual(t, numbers(t, want[0]), numbers(t, want[1]))
 
-	c := newCluster(t, 2)
-	installations := []*testkit.Service{start(t), c.node(t, 1, "")}
+	c := testkit.StartCluster(t, 2)
+	installations := []*testkit.Service{start(t), c.Node(t, 1, "")}
 	for _, s := range installations {
 		s.Launch("e", members, longAgo)
 	}

@@ -2,6 +2,7 @@ package e2e_test
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"path/filepath"
@@ -26,26 +27,26 @@ import (
 
 // ordering is a scene with one exposed unit, whose purchases come from the files in a folder.
 type ordering struct {
-	*scene
+	*testkit.Scene
 	t      *testing.T
 	folder string
 }
 
-func (s *stage) ordering(t *testing.T, more M) *ordering {
+func newOrdering(t *testing.T, s *testkit.Stage, more M) *ordering {
 	s.T = t
 	for _, source := range noError[[]synced.State](t)(synced.States(t.Context(), s.Store)) {
 		require.NoError(t, s.Syncer.Forget(t.Context(), source.Name))
 	}
-	c := &ordering{s.scene(revenue), t, t.TempDir()}
-	c.expose(1, time.Hour)
-	c.reportAt(30 * day)
+	c := &ordering{s.Scene(revenue), t, t.TempDir()}
+	c.Expose(1, time.Hour)
+	c.ReportAt(30 * day)
 	declare(s.Service, with(M{"name": "orders", "kind": "files", "path": c.folder, "type": "outcome", "outcome": "purchase"}, more))
 	return c
 }
 
 // write puts a file there, in which $ stands for the start of a unit's id.
 func (c *ordering) write(name, content string) {
-	put(c.t, filepath.Join(c.folder, name), strings.ReplaceAll(content, "$", c.key+"-"))
+	put(c.t, filepath.Join(c.folder, name), strings.ReplaceAll(content, "$", c.Key+"-"))
 }
 
 func orders(count int, value any) string {
@@ -63,7 +64,8 @@ func (c *ordering) refuses(status int, says string) {
 
 func (c *ordering) requireRevenue(want float64, warnings ...string) *report.Report {
 	c.t.Helper()
-	r, wanted := c.Report(c.key), map[string]report.Status{}
+	r := c.Report(c.Key)
+	wanted := map[string]report.Status{}
 	for _, check := range warnings {
 		wanted[check] = report.Warn
 	}
@@ -75,21 +77,12 @@ func (c *ordering) generations() []warehouse.Generation {
 	return noError[[]warehouse.Generation](c.t)(c.Warehouse.Generations(c.t.Context()))
 }
 
-func message(r *report.Report, check string) string {
-	for _, c := range r.Health {
-		if c.Check == check {
-			return c.Message
-		}
-	}
-	return ""
-}
-
 func TestSyncs(t *testing.T) {
 	t.Parallel()
-	s := newStage(t)
 
 	t.Run("a load that fails after its first batch changes nothing, and everyone is told", func(t *testing.T) {
-		c := s.ordering(t, nil)
+		t.Parallel()
+		c := newOrdering(t, testkit.NewStage(t), nil)
 		c.write("a.csv", orders(3, 10))
 		c.sync()
 		c.write("a.csv", orders(120_000, 1)+"$1,2025-03-02,<b>\n")
@@ -98,24 +91,25 @@ func TestSyncs(t *testing.T) {
 		require.Contains(t, message(r, "stale_source"), "The source orders failed to sync at 2025-03-31 00:00 UTC. This report has it as it was")
 		require.Len(t, c.generations(), 1)
 		for _, format := range []string{"text", "markdown", "html"} {
-			require.Contains(t, c.text(format), "orders failed to sync")
+			require.Contains(t, c.Text(format), "orders failed to sync")
 		}
 		require.Contains(t, c.Do("GET", "/", nil).Body, `href="/sources"`)
 		require.Regexp(t, `(?s)stale.*have 3 of its events.*line 120002.*&lt;b&gt;.*Sync now`, c.Do("GET", "/sources", nil).Body)
 		require.Regexp(t, `(?s)failed{source="orders"} 1.*timestamp_seconds{source="orders"} 1.7433792e\+09.*rows{source="orders"} 3.*stale{source="orders"} 1`, c.Do("GET", "/metrics", nil).Body)
-		require.Contains(t, testkit.Run(t, "assign", "doctor", "--data", c.Data).Out, "line 120002")
+		require.Contains(t, testkit.Run(t, "assign", c.Command("doctor")...).Out, "line 120002")
 
 		c.write("a.csv", orders(2, 7))
 		require.Contains(t, c.Do("POST", "/sources/orders/sync", nil).Body, "The source is synced.")
 		c.requireRevenue(14)
-		c.set(30*day + 36*time.Hour)
+		c.Set(30*day + 36*time.Hour)
 		c.requireRevenue(14)
-		c.set(30*day + 37*time.Hour)
+		c.Set(30*day + 37*time.Hour)
 		c.requireRevenue(14, "stale_source")
 	})
 
 	t.Run("a reader keeps its load through a sync, and misses one that is gone", func(t *testing.T) {
-		c := s.ordering(t, nil)
+		t.Parallel()
+		c := newOrdering(t, testkit.NewStage(t), nil)
 		c.write("a.csv", orders(3, 10))
 		c.sync()
 		reading := noError[synced.View](t)(synced.Open(t.Context(), c.Store, c.Warehouse, nil))
@@ -129,15 +123,17 @@ func TestSyncs(t *testing.T) {
 		require.Len(t, c.generations(), 1)
 
 		require.NoError(t, c.Warehouse.Drop(t.Context(), c.generations()[0]))
-		requireLost(t, c.Report(c.key), 4, "lacks 4 of the 4 events that were read from the source orders. Run: analyzer sync orders")
-		sql(t, c.Service, "DROP TABLE evenhand.synced_events")
+		requireLost(t, c.Report(c.Key),
+			4, "lacks 4 of the 4 events that were read from the source orders. Run: analyzer sync orders")
+		c.SQL("DROP TABLE evenhand.synced_events")
 		c.Do("POST", "/v1/sources/orders/sync", nil) // it finds the table gone, and the next makes it again
 		c.sync()
 		c.requireRevenue(40)
 	})
 
 	t.Run("two syncs take turns", func(t *testing.T) {
-		c := s.ordering(t, nil)
+		t.Parallel()
+		c := newOrdering(t, testkit.NewStage(t), nil)
 		c.write("a.csv", orders(3000, 1))
 		var syncs sync.WaitGroup
 		for range 3 {
@@ -148,7 +144,8 @@ func TestSyncs(t *testing.T) {
 	})
 
 	t.Run("a sync that has lost its turn publishes nothing", func(t *testing.T) {
-		c := s.ordering(t, nil)
+		t.Parallel()
+		c := newOrdering(t, testkit.NewStage(t), nil)
 		c.write("a.csv", orders(3, 10))
 		c.sync()
 		c.write("a.csv", orders(3, 20))
@@ -160,8 +157,9 @@ func TestSyncs(t *testing.T) {
 	})
 
 	t.Run("rows are late only if a column says so", func(t *testing.T) {
-		c := s.ordering(t, nil)
-		c.Put(c.key, strings.Replace(revenue, `"kind"`, `"window":"3d","kind"`, 1))
+		t.Parallel()
+		c := newOrdering(t, testkit.NewStage(t), nil)
+		c.Put(c.Key, strings.Replace(revenue, `"kind"`, `"window":"3d","kind"`, 1))
 		c.write("a.csv", orders(1, 10))
 		c.sync()
 		c.requireRevenue(10)
@@ -171,7 +169,8 @@ func TestSyncs(t *testing.T) {
 	})
 
 	t.Run("a sharp drop waits for consent", func(t *testing.T) {
-		c := s.ordering(t, nil)
+		t.Parallel()
+		c := newOrdering(t, testkit.NewStage(t), nil)
 		c.Syncer.Sources[0].Path += "/**/*.csv"
 		c.refuses(http.StatusBadGateway, "no file matches")
 		c.requireRevenue(0, "stale_source")
@@ -192,7 +191,8 @@ func TestSyncs(t *testing.T) {
 	})
 
 	t.Run("a renamed column stops the sync", func(t *testing.T) {
-		c := s.ordering(t, nil)
+		t.Parallel()
+		c := newOrdering(t, testkit.NewStage(t), nil)
 		c.write("a.csv", "unit,time,value,request\n$1,2025-03-02,10,r\n")
 		c.sync()
 		c.write("b.csv", "unit,time,total,request\n$1,2025-03-03,5,q\n")
@@ -207,7 +207,8 @@ func TestSyncs(t *testing.T) {
 	})
 
 	t.Run("events that count twice are warned of", func(t *testing.T) {
-		c := s.ordering(t, nil)
+		t.Parallel()
+		c := newOrdering(t, testkit.NewStage(t), nil)
 		c.write("a.csv", orders(2, 10))
 		c.write("b.csv", orders(2, 10)+"$1,2025-03-03,10\n")
 		c.sync()
@@ -215,19 +216,20 @@ func TestSyncs(t *testing.T) {
 		c.write("a.csv", "id,unit,time,value\n1,$1,2025-03-02,10\n2,$1,2025-03-03,7\n")
 		require.Contains(t, c.sync().Warnings[0], "1 row is in more than one of its files")
 		c.write("b.csv", "id,unit,time,value\n1,$1,2025-03-02,10\n")
-		c.outcome("purchase", 1, day, nil, 10, M{"id": 1})
-		c.reportAt(30 * day)
+		c.Outcome("purchase", 1, day, nil, 10, M{"id": 1})
+		c.ReportAt(30 * day)
 		require.Empty(t, c.sync().Warnings)
 		c.requireRevenue(17)
-		c.outcome("purchase", 1, 2*day+time.Second, nil, 7)
-		c.reportAt(30 * day)
+		c.Outcome("purchase", 1, 2*day+time.Second, nil, 7)
+		c.ReportAt(30 * day)
 		require.Contains(t, c.sync().Warnings[0], "1 of its events also seem to have been sent")
 	})
 
 	t.Run("so are those that lack their unit in one place", func(t *testing.T) {
-		c := s.ordering(t, nil)
-		c.outcome("purchase", 1, 3*day, "tx", 10)
-		c.reportAt(30 * day)
+		t.Parallel()
+		c := newOrdering(t, testkit.NewStage(t), nil)
+		c.Outcome("purchase", 1, 3*day, "tx", 10)
+		c.ReportAt(30 * day)
 		c.write("a.csv", "request,time,value\ntx,2025-03-04,10\n")
 		require.Contains(t, c.sync().Warnings[0], "1 of its events also seem to have been sent")
 		c.write("a.csv", "unit,request,time,value\n$2,tx,2025-03-04,10\n")
@@ -235,12 +237,13 @@ func TestSyncs(t *testing.T) {
 	})
 
 	t.Run("an outcome that dries up is warned of", func(t *testing.T) {
-		c := s.ordering(t, nil)
+		t.Parallel()
+		c := newOrdering(t, testkit.NewStage(t), nil)
 		for date := 25; date <= 28; date++ {
 			c.write(fmt.Sprint(date, ".csv"), strings.ReplaceAll(orders(20, 1), "03-02", fmt.Sprint("03-", date)))
 		}
 		c.sync()
-		c.set(30*day + time.Hour)
+		c.Set(30*day + time.Hour)
 		require.Contains(t, message(c.requireRevenue(80, "source_rows"), "source_rows"), "purchase has no event after 2025-03-28")
 		c.write("29.csv", "unit,time,value\n$1,2025-03-29,1\n")
 		c.sync()
@@ -248,10 +251,11 @@ func TestSyncs(t *testing.T) {
 	})
 
 	t.Run("a dry run shows how ids match, and stores nothing", func(t *testing.T) {
-		c := s.ordering(t, M{"skip_missing_unit": true})
-		c.Syncer.Sources[0].Experiment = c.key
-		c.link(1, "account", time.Hour)
-		c.reportAt(30 * day)
+		t.Parallel()
+		c := newOrdering(t, testkit.NewStage(t), M{"skip_missing_unit": true})
+		c.Syncer.Sources[0].Experiment = c.Key
+		c.Link(1, "account", time.Hour)
+		c.ReportAt(30 * day)
 		c.write("a.csv", "unit,time,value,note\n$1,2025-03-02,10,\n$account,2025-03-04 12:00,1,\n$2,2025-03-02,1,\n$3,2025-03-02,1,\n,2025-03-02,1,\n$1,2025-03-02,,\n")
 		dryRun := func() string {
 			var summary sources.Summary
@@ -260,28 +264,41 @@ func TestSyncs(t *testing.T) {
 		}
 		require.Regexp(t, `(?s)^orders would give 4 outcomes.*{"type":"outcome","name":"purchase","unit":"\w+-1","time":"2025-03-02T00:00:00Z","value":10}`+
 			`.*from 2025-03-02T00:00:00Z to 2025-03-04T12:00:00Z.*1 row left out for an empty unit.*1 row left out for an empty value.*50.0% of its units match an exposure \(2 of 4\).*zone UTC.*not used: "note"`, dryRun())
-		c.write("a.csv", "unit,time\n"+strings.ToUpper(c.key)+"-1,2025-03-02\n")
-		require.Contains(t, dryRun(), fmt.Sprintf(`0%% of its units match an exposure (0 of 1). It writes an id as "%s-1", and exposures have such as "%s-1".`, strings.ToUpper(c.key), c.key))
+		c.write("a.csv", "unit,time\n"+strings.ToUpper(c.Key)+"-1,2025-03-02\n")
+		require.Contains(t, dryRun(),
+			fmt.Sprintf(`0%% of its units match an exposure (0 of 1). It writes an id as "%s-1", and exposures `+
+				`have such as "%s-1".`, strings.ToUpper(c.Key), c.Key))
 		require.Empty(t, c.generations())
 		require.Empty(t, c.requireRevenue(0).Sources)
 	})
 
 	t.Run("an erased unit stays erased", func(t *testing.T) {
-		c := s.ordering(t, nil)
-		c.expose(2, time.Hour)
-		c.expose(3, time.Hour)
-		c.reportAt(30 * day)
+		t.Parallel()
+		c := newOrdering(t, testkit.NewStage(t), nil)
+		c.Expose(2, time.Hour)
+		c.Expose(3, time.Hour)
+		c.ReportAt(30 * day)
 		c.write("a.csv", orders(1, 10)+"$account,2025-03-02,100\n$3,2025-03-02,1000\n")
 		declare(c.Service, M{"name": "orders", "kind": "files", "path": c.folder, "type": "outcome", "outcome": "purchase"},
-			M{"name": "logins", "kind": "files", "type": "alias", "path": testkit.File(t, "a.csv", strings.ReplaceAll("unit,alias,time\n$2,$account,2025-03-01\n$1,$other,2025-03-01", "$", c.key+"-"))})
+			M{
+				"name": "logins",
+				"kind": "files",
+				"type": "alias",
+				"path": testkit.File(t, "a.csv", strings.ReplaceAll(
+					"unit,alias,time\n$2,$account,2025-03-01\n$1,$other,2025-03-01", "$", c.Key+"-")),
+			})
 		c.sync()
 		c.requireRevenue(370)
-		require.Equal(t, "4 [account] [] <nil>", c.erase(app.Erasure{Unit: c.key + "-2"}), "an exposure, a purchase and both ends of the alias")
+		require.Equal(t, "4 [account] [] <nil>", erase(c.Scene, app.Erasure{Unit: c.Key + "-2"}),
+			"an exposure, a purchase and both ends of the alias")
 		c.requireRevenue(505)
 		require.Equal(t, map[string]int{"for a unit that was erased": 1}, c.sync().LeftOut)
-		require.NoError(t, c.syncInterrupted(func() { require.NoError(t, synced.KeepOut(t.Context(), c.Store, []string{c.key + "-3"})) }))
+		require.NoError(t, c.syncInterrupted(func() {
+			require.NoError(t, synced.KeepOut(t.Context(), c.Store, []string{c.Key + "-3"}))
+		}))
 		c.requireRevenue(5)
-		sql(t, c.Service, "SELECT throwIf(count() > 0) FROM evenhand.synced_events WHERE unit NOT IN ('', '"+c.key+"-1', '"+c.key+"-other')")
+		c.SQL("SELECT throwIf(count() > 0) FROM evenhand.synced_events WHERE unit NOT IN ('', '" + c.Key + "-1', '" +
+			c.Key + "-other')")
 	})
 }
 
@@ -293,10 +310,12 @@ func TestASourceThatIsForgottenTakesItsEventsAlong(t *testing.T) {
 	source := M{"name": "orders", "kind": "files", "type": "outcome", "outcome": "purchase", "path": testkit.File(t, "a.csv", "unit,time,value\nu,2025-03-02,10")}
 	declare(s, source)
 	syncAll(s)
-	flags := []string{"--data", s.Data, "--sources", testkit.File(t, "s.json", asJSON(t, M{"sources": []M{with(source, M{"name": "renamed"})}}))}
+	renamed := with(source, M{"name": "renamed"})
+	flags := s.Command("--sources", testkit.File(t, "s.json", asJSON(t, M{"sources": []M{renamed}})))
 	require.Regexp(t, `(?s)also seem.*run: analyzer forget-source orders`, testkit.MustRun(t, "analyzer", append([]string{"sync"}, flags...)...))
-	require.Regexp(t, `no source "order"; the store has .*orders`, testkit.Run(t, "analyzer", "forget-source", "order", "--data", s.Data).Err)
-	testkit.MustRun(t, "analyzer", "forget-source", "orders", "--data", s.Data)
+	require.Regexp(t, `no source "order"; the store has .*orders`,
+		testkit.Run(t, "analyzer", s.Command("forget-source", "order")...).Err)
+	s.Analyzer("forget-source", "orders")
 	require.Equal(t, 10.0, value(s.Report("e"), "revenue", "control"))
 	require.Len(t, noError[[]warehouse.Generation](t)(s.Warehouse.Generations(t.Context())), 1)
 	require.Contains(t, testkit.Run(t, "analyzer", append([]string{"sync", "orders"}, flags...)...).Err, `"orders" is not declared`)
@@ -319,25 +338,32 @@ func (s *interrupting) Names(ctx context.Context, folder string) ([]string, erro
 }
 
 func (c *ordering) syncInterrupted(meanwhile func()) error {
-	syncer := &sources.Syncer{Store: &interrupting{Store: c.Store, meanwhile: meanwhile}, Warehouse: c.Warehouse, Catalog: c.Catalog, Now: c.now, Log: c.Log}
+	syncer := &sources.Syncer{
+		Store:     &interrupting{Store: c.Store, meanwhile: meanwhile},
+		Warehouse: c.Warehouse,
+		Catalog:   c.Catalog,
+		Now:       c.Time,
+		Log:       c.Log,
+	}
 	_, err := syncer.Sync(c.t.Context(), noError[*sources.Source](c.t)(c.Syncer.Find("orders")), sources.Options{})
 	return err
 }
 
-func TestSyncedEventsAreRetainedAndMoved(t *testing.T) {
-	t.Parallel()
-	s, to := start(t), newCluster(t, 2)
-	ago := func(days time.Duration) string { return time.Now().Add(-days * day).UTC().Format(time.RFC3339) }
-	s.Launch("e", revenue, time.Now().Add(-5*day))
-	s.Send(M{"type": "exposure", "experiment": "e", "unit": "u", "variant": "control", "time": ago(4)})
-	declare(s, M{"name": "orders", "kind": "files", "type": "outcome", "outcome": "purchase", "path": testkit.File(t, "a.csv", "unit,time,value\nu,"+ago(3)+",7\nv,"+ago(2)+",1\nu,"+ago(90)+",1")})
-	syncAll(s)
-	testkit.MustRun(t, "analyzer", "retain", "30d", "--data", s.Data)
-	sql(t, s, "SELECT throwIf(count() != 2) FROM evenhand.synced_events")
-	require.Equal(t, map[string]int{"as older than the retention": 1}, syncAll(s)["orders"].LeftOut)
-	testkit.MustRun(t, "analyzer", "erase", "v", "--data", s.Data)
-	s.Stop()
-	testkit.MustRun(t, "analyzer", to.command("move", "--data", s.Data)...)
-	r := to.node(t, 1, "").Report("e")
-	require.Equal(t, []any{7.0, map[string]report.Status{}}, []any{value(r, "revenue", "control"), amiss(r)})
+// declare gives a service its sources, as if it had been started with them.
+func declare(s *testkit.Service, list ...M) {
+	text, err := json.Marshal(M{"sources": list})
+	require.NoError(s.T, err)
+	s.Syncer.Sources, err = sources.ReadFile(testkit.File(s.T, "sources.json", string(text)))
+	require.NoError(s.T, err)
+}
+
+func syncAll(s *testkit.Service) (summaries map[string]sources.Summary) {
+	s.T.Helper()
+	summaries = map[string]sources.Summary{}
+	for _, source := range s.Syncer.Sources {
+		var summary sources.Summary
+		s.OK("POST", "/v1/sources/"+source.Name+"/sync", nil, &summary)
+		summaries[source.Name] = summary
+	}
+	return summaries
 }

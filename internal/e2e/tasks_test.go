@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -17,6 +16,7 @@ import (
 )
 
 func TestMarkersMatchPROC(t *testing.T) {
+	t.Parallel()
 	file, want := testkit.SharedData(t, "asah.csv"), testkit.Expected(t, testkit.SharedData(t, "asah.expected.json"))
 	for _, pair := range [][2]string{{"s100b", "wfns"}, {"s100b", "ndka"}, {"wfns", "ndka"}} {
 		r := compareFile(t, file, "--label label --score "+pair[1]+" --score "+pair[0])
@@ -28,6 +28,7 @@ func TestMarkersMatchPROC(t *testing.T) {
 }
 
 func TestRatingsMatchTheReferenceAsRegressionAndRanking(t *testing.T) {
+	t.Parallel()
 	file, want := testkit.SharedData(t, "insteval.csv"), testkit.Expected(t, testkit.SharedData(t, "insteval.expected.json"))
 	regression := compareFile(t, file, "--task regression --unit unit_id --label rating --score pred_control --score pred_treatment")
 	for _, name := range []string{"rmse", "mae", "mape"} {
@@ -52,6 +53,7 @@ func TestRatingsMatchTheReferenceAsRegressionAndRanking(t *testing.T) {
 
 // Each unit is served one model and has the other in shadow, so the paired figures are the whole file's.
 func TestShadowScoresGiveThePairedReference(t *testing.T) {
+	t.Parallel()
 	want := testkit.Expected(t, testkit.SharedData(t, "insteval.expected.json"))
 	events := ratingEvents(t, "e", "score_", "label")
 	for _, row := range readRows(t, testkit.SharedData(t, "insteval.csv")) {
@@ -68,111 +70,9 @@ func TestShadowScoresGiveThePairedReference(t *testing.T) {
 	require.InEpsilon(t, want("clustered_by_user", "paired_diff", "roc_auc", "se"), float64(auc.Paired.SE), withoutLeverage)
 }
 
-func requireValues(t *testing.T, r *report.Report, variant string, want map[string]float64) {
-	t.Helper()
-	for name, expected := range want {
-		require.InDelta(t, expected, value(r, name, variant), 1e-12, name)
-	}
-}
-
-// Expected numbers are worked out by hand from the events beside them.
-func TestLiveTasks(t *testing.T) {
-	s := newStage(t)
-
-	t.Run("multiclass", func(t *testing.T) {
-		c := s.scene(`"model":{"task":"multiclass","label":{"outcome":"label"}}`)
-		for unit, pair := range [][2]any{{"cat", "cat"}, {"cat", "dog"}, {"dog", "dog"}, {7, "dog"}, {nil, "dog"}} {
-			c.expose(unit, 0)
-			c.predict(unit, 0, "r", 0, M{"class": pair[1], "score": nil})
-			c.outcome("label", unit, 0, "r", 1, M{"class": pair[0]})
-		}
-		r := c.reportAt(day)
-		requireValues(t, r, "control", map[string]float64{"accuracy": 0.5, "macro_precision": (1 + 1.0/3) / 3, "macro_recall": 0.5, "macro_f1": (2.0/3 + 0.5) / 3})
-		require.Equal(t, &report.Confusion{Classes: []string{"7", "cat", "dog"}, Counts: [][]int{{0, 0, 1}, {0, 1, 1}, {0, 0, 1}}}, r.Models["control"].Confusion)
-		require.False(t, r.Models["control"].Classes[0].Precision.Defined())
-		require.Equal(t, 1, r.Check("task_mismatch").Count)
-	})
-
-	t.Run("regression", func(t *testing.T) {
-		c := s.scene(`"model":{"task":"regression","label":{"outcome":"label"}}`)
-		for unit, pair := range [][2]float64{{10, 13}, {-2, 2}, {0, 0}} {
-			c.expose(unit, 0)
-			c.predict(unit, 0, "r", pair[1])
-			c.outcome("label", unit, 0, "r", pair[0])
-		}
-		c.predict(0, 0, "only a class", 5)
-		c.outcome("label", 0, 0, "only a class", 0, M{"class": "high"})
-		delete(c.events[len(c.events)-1], "value")
-		requireValues(t, c.reportAt(day), "control", map[string]float64{"rmse": 5 / math.Sqrt(3), "mae": 7.0 / 3, "mape": 1.15})
-	})
-
-	t.Run("ranking", func(t *testing.T) {
-		c := s.scene(`"model":{"task":"ranking","k":[2],"label":{"outcome":"label"}}`)
-		c.expose(1, 0)
-		for _, request := range []string{"a", "nothing relevant", "unlabelled"} {
-			c.predict(1, 0, request, 0, M{"items": []any{"x", 2, 2}, "score": nil})
-		}
-		c.outcome("label", 1, 1, "a", 1, M{"item": "x"})
-		c.outcome("label", 1, 2, "a", 0, M{"item": "x"})
-		c.outcome("label", 1, 1, "a", 3, M{"item": "2"})
-		c.outcome("label", 1, 1, "a", 1, M{"item": "not served"})
-		c.outcome("label", 1, 1, "nothing relevant", 0, M{"item": "x"})
-		discount := 1 / math.Log2(3)
-		requireValues(t, c.reportAt(day), "control", map[string]float64{
-			"precision@2": 0.25, "hit_rate@2": 0.5, "recall@2": 0.5, "ndcg@2": 3 * discount / (3 + discount), "mrr": 0.5, "map": 0.25,
-		})
-	})
-
-	t.Run("losing low clicks is no gain", func(t *testing.T) {
-		c := s.scene(`"model":{"task":"ranking","label":{"outcome":"label","window":"1h","default":0}},"decision":{"primary":"ndcg@10"}`)
-		for unit := range 1600 {
-			variant, clicked := M{"variant": []string{"control", "treatment"}[unit%2]}, unit/2%8
-			c.expose(unit, 0, variant)
-			c.predict(unit, 0, "r", 0, variant, M{"items": []int{0, 1, 2, 3, 4, 5, 6, 7}})
-			if unit%2 == 0 || clicked < 4 {
-				c.outcome("label", unit, 0, "r", 1, M{"item": clicked})
-			}
-		}
-		require.Equal(t, report.Rollback, c.reportAt(day).Verdict.Decision)
-	})
-
-	t.Run("a label of 2 is left out and takes no default", func(t *testing.T) {
-		c := s.scene(`"model":{"label":{"outcome":"label","window":"1h","default":0}}`)
-		c.expose(1, 0)
-		c.predict(1, 0, "r", 0.5)
-		c.outcome("label", 1, 0, "r", 2)
-		r := c.reportAt(day)
-		requireCounts(t, r, report.Variant{Units: 1, Predictions: 1})
-		require.Equal(t, []any{report.Warn, 1}, []any{r.Check("task_mismatch").Status, r.Check("task_mismatch").Count})
-	})
-
-	t.Run("drift needs no labels", func(t *testing.T) {
-		c := s.scene(`"timezone":"America/New_York","model":{"label":{"outcome":"label","window":"60d"}}`)
-		for unit := range 100 {
-			c.expose(unit, 0)
-			c.predict(unit, time.Hour, "first day", 0.2+0.6*float64(unit%2))
-			c.predict(unit, 6*time.Hour, "second day", 0.2)
-			c.expose(100+unit, 0, treated)
-			c.predict(100+unit, 0, "r", 0.8, treated)
-		}
-		drift := c.reportAt(2 * day).Drift
-		// The bins hold 0.2 and 0.8, each with half a count added.
-		kl := func(p, q [2]float64) (total float64) {
-			for i := range p {
-				share, other := (p[i]+0.5)/(p[0]+p[1]+1), (q[i]+0.5)/(q[0]+q[1]+1)
-				total += share * math.Log(share/other)
-			}
-			return total
-		}
-		require.InDelta(t, kl([2]float64{0, 100}, [2]float64{150, 50}), drift.Variants["treatment"].KL, 1e-12)
-		second := drift.Days["control"][1]
-		require.Equal(t, "2025-03-01", second.Date)
-		require.InDelta(t, kl([2]float64{50, 50}, [2]float64{100, 0}), second.KLReverse, 1e-12)
-	})
-}
-
 // A definition may name exactly the metrics that its report can decide on.
 func TestDefinitionsAndReportsAgreeOnMetricNames(t *testing.T) {
+	t.Parallel()
 	s := start(t)
 	for task, count := range map[string]int{"binary": 14, "multiclass": 5, "regression": 5, "ranking": 12} {
 		model := `"model":{"k":[3,5],"task":"` + task + `"}`
@@ -192,6 +92,7 @@ func TestDefinitionsAndReportsAgreeOnMetricNames(t *testing.T) {
 }
 
 func TestFileTasks(t *testing.T) {
+	t.Parallel()
 	vectors := "truth,a,b\n\"[3,4]\",\"[4,3]\",\"[0,0]\"\n\"[1,0]\",\"[2,0]\",\"[0,1]\"\n,\"[1,1]\",\"[1,1]\"\n"
 	r := compareFile(t, testkit.File(t, "v.csv", vectors), "--task embedding --label truth --score a --score b")
 	requireValues(t, r, "a", map[string]float64{"cosine_similarity": 0.98, "cosine_distance": 0.02, "euclidean_distance": (math.Sqrt2 + 1) / 2})
@@ -223,6 +124,7 @@ func TestFileTasks(t *testing.T) {
 }
 
 func TestFilesDoNotShipOnAnArtefact(t *testing.T) {
+	t.Parallel()
 	clicks, classes := "arm,q,item,score,click\n", "arm,truth,answer\ncontrol,stray,a\n"
 	for i := range 2000 {
 		arm, clicked := []string{"control", "new"}[i%2], i/2%6
@@ -240,6 +142,7 @@ func TestFilesDoNotShipOnAnArtefact(t *testing.T) {
 }
 
 func TestSplit(t *testing.T) {
+	t.Parallel()
 	random, rows := rand.New(rand.NewPCG(1, 1)), "user;x\n"
 	for range 30 {
 		rows += fmt.Sprintf("u%d;a,b\n", random.IntN(10))

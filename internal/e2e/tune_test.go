@@ -23,11 +23,13 @@ import (
 // Revenue peaks at freshness 0.6 and diversity 0.5, and diversity over 0.8 brings complaints.
 func TestTuningThroughAllItsRounds(t *testing.T) {
 	t.Parallel()
-	s, in := newStage(t), newInbox(t)
+	s := testkit.NewStage(t)
+	in := testkit.NewInbox(t)
 	definition := strings.NewReplacer("days: 7 ", "days: 1 ", "auto: false", "auto: true").Replace(block(t, "docs/tuning.md", "On live traffic", "yaml"))
 	apply := []string{"apply", testkit.File(t, "e.yaml", definition), "--url", s.URL, "--start"}
 	testkit.MustRun(t, "assign", apply...)
-	c, random := &scene{stage: s, key: "ranker-blend"}, rand.New(rand.NewPCG(1, 1))
+	c := s.SceneOf("ranker-blend")
+	random := rand.New(rand.NewPCG(1, 1))
 	type blend struct{ Freshness, Diversity float64 }
 	gain := func(p blend) float64 {
 		return 5 * math.Exp(-((p.Freshness-0.6)*(p.Freshness-0.6)+(p.Diversity-0.5)*(p.Diversity-0.5))/0.2)
@@ -37,7 +39,7 @@ func TestTuningThroughAllItsRounds(t *testing.T) {
 	for today := range 12 {
 		var requests []M
 		for unit := range 2000 {
-			requests = append(requests, M{"experiment": c.key, "unit": fmt.Sprint(c.key, "-", today, "-", unit)})
+			requests = append(requests, M{"experiment": c.Key, "unit": fmt.Sprint(c.Key, "-", today, "-", unit)})
 		}
 		var reply struct{ Decisions []experiments.Decision }
 		s.OK("POST", "/v1/assignments", M{"requests": requests}, &reply)
@@ -46,13 +48,13 @@ func TestTuningThroughAllItsRounds(t *testing.T) {
 			require.NoError(t, json.Unmarshal(d.Payload, &p))
 			require.Contains(t, string(d.Payload), "ranker-3")
 			id, at := fmt.Sprint(today, "-", unit), time.Duration(today)*day+time.Hour
-			c.outcome("purchase", id, at, nil, 20+gain(p)+3*random.NormFloat64())
+			c.Outcome("purchase", id, at, nil, 20+gain(p)+3*random.NormFloat64())
 			if random.Float64() < map[bool]float64{false: 0.1, true: 0.5}[p.Diversity > 0.8] {
-				c.outcome("complaint", id, at, nil, 1)
+				c.Outcome("complaint", id, at, nil, 1)
 			}
 		}
-		require.NoError(t, c.runDaily(time.Duration(today+1)*day, in))
-		r = noError[*report.Report](t)(s.Reporter.Stored(t.Context(), c.key, reporting.Latest))
+		require.NoError(t, c.RunDaily(time.Duration(today+1)*day, in))
+		r = noError[*report.Report](t)(s.Reporter.Stored(t.Context(), c.Key, reporting.Latest))
 		require.Equal(t, min(today+1, 6), r.Phase)
 		require.True(t, r.Verdict.Decision != report.Ship || today == 11, r.Verdict.Reason)
 	}
@@ -65,53 +67,61 @@ func TestTuningThroughAllItsRounds(t *testing.T) {
 	truth, interval := found-gain(blend{0.2, 0.1}), r.Metric("revenue").Comparisons["best"].Sequential.CI
 	require.True(t, interval[0] < truth && truth < interval[1], "%v is outside %v", truth, interval)
 	require.Contains(t, testkit.MustRun(t, "assign", apply...), "unchanged", "the file still matches, though the treatments have changed")
-	require.Contains(t, s.Do("GET", "/v1/experiments/"+c.key+"/reports/latest?format=html", nil).Body, "The search")
+	require.Contains(t, s.Do("GET", "/v1/experiments/"+c.Key+"/reports/latest?format=html", nil).Body, "The search")
 }
 
 // firstRound is of a search with two points, whose ten units each spend 10 and 20 more than the control's.
-func firstRound(t *testing.T) *scene {
-	c := newStage(t).scene(decidesOnRevenue + `,"variants":[{"key":"control"}],"tuning":{"space":{"n":{"choices":[1,2]}},"days":1}`)
+func firstRound(t *testing.T) *testkit.Scene {
+	c := testkit.NewStage(t).Scene(decidesOnRevenue +
+		`,"variants":[{"key":"control"}],"tuning":{"space":{"n":{"choices":[1,2]}},"days":1}`)
 	for unit := range 30 {
-		c.expose(unit, 0, M{"variant": []string{"control", "r1-1", "r1-2"}[unit%3]})
-		c.outcome("purchase", unit, 0, nil, float64(unit%3*10+unit%2))
+		c.Expose(unit, 0, M{"variant": []string{"control", "r1-1", "r1-2"}[unit%3]})
+		c.Outcome("purchase", unit, 0, nil, float64(unit%3*10+unit%2))
 	}
 	return c
 }
 
 func TestAdvanceByHand(t *testing.T) {
+	t.Parallel()
 	c := firstRound(t)
-	advance := "/v1/experiments/" + c.key + "/advance"
-	c.reportAt(time.Hour)
+	advance := "/v1/experiments/" + c.Key + "/advance"
+	c.ReportAt(time.Hour)
 	require.Contains(t, c.Do("POST", advance, nil).Error.Message, "0.0 of its 1 days")
-	c.reportAt(day)
-	winner := c.Catalog.View().Find(c.key).Variants[2]
-	c.OK("POST", "/experiments/"+c.key+"/advance", "version=2", nil, "Content-Type", "application/x-www-form-urlencoded") // the console's button
-	e := c.Catalog.View().Find(c.key)
+	c.ReportAt(day)
+	winner := c.Catalog.View().Find(c.Key).Variants[2]
+	// The console's button.
+	c.OK("POST", "/experiments/"+c.Key+"/advance", "version=2", nil, "Content-Type",
+		"application/x-www-form-urlencoded")
+	e := c.Catalog.View().Find(c.Key)
 	require.Equal(t, []any{"best", winner.Payload}, []any{e.Variants[1].Key, e.Variants[1].Payload}, "the space is used up")
 	require.Equal(t, 409, c.Do("POST", advance, nil).Status)
-	require.Equal(t, "tuning", c.Do("POST", "/v1/experiments/"+c.key+"/restart", M{"tuning": M{"space": M{"m": M{"choices": []int{1}}}}}).Error.Field)
+	require.Equal(t, "tuning", c.Do("POST", "/v1/experiments/"+c.Key+"/restart",
+		M{"tuning": M{"space": M{"m": M{"choices": []int{1}}}}}).Error.Field)
 }
 
 // The expected differences are means of the whole numbers that the test sends.
 func TestASettledRoundIsReadAgainOnlyWhenItsEventsChange(t *testing.T) {
 	t.Parallel()
 	c := firstRound(t)
-	c.reportAt(day)
-	c.OK("POST", "/v1/experiments/"+c.key+"/advance", nil, nil)
+	c.ReportAt(day)
+	c.OK("POST", "/v1/experiments/"+c.Key+"/advance", nil, nil)
 	now := 3 * day
-	firstArm := func() float64 { now += time.Hour; return float64(c.reportAt(now).Tuning.Trials[0].Diff) }
+	firstArm := func() float64 {
+		now += time.Hour
+		return float64(c.ReportAt(now).Tuning.Trials[0].Diff)
+	}
 	require.InDelta(t, 10, firstArm(), 1e-9)
 
 	// No event is ever changed in place, so this shows whether the round is read again.
-	sql(t, c.Service, "ALTER TABLE evenhand.events UPDATE value = 2 * value WHERE name = 'purchase' SETTINGS mutations_sync = 1")
-	c.outcome("purchase", 1, now, nil, 1000)
+	c.SQL("ALTER TABLE evenhand.events UPDATE value = 2 * value WHERE name = 'purchase' SETTINGS mutations_sync = 1")
+	c.Outcome("purchase", 1, now, nil, 1000)
 	require.InDelta(t, 10, firstArm(), 1e-9)
 
-	c.outcome("purchase", 1, time.Hour, nil, 50)
+	c.Outcome("purchase", 1, time.Hour, nil, 50)
 	require.InDelta(t, 25, firstArm(), 1e-9, "an outcome of the round came late")
-	c.outcome("purchase", "other", time.Hour, nil, 70)
+	c.Outcome("purchase", "other", time.Hour, nil, 70)
 	require.InDelta(t, 25, firstArm(), 1e-9)
-	c.link(1, "other", now)
+	c.Link(1, "other", now)
 	require.InDelta(t, 32, firstArm(), 1e-9, "its unit was linked after the round")
 }
 
@@ -119,14 +129,14 @@ func TestALossAfterASettledRoundAddsToTheOneThatWasAccepted(t *testing.T) {
 	t.Parallel()
 	c := firstRound(t)
 	lose := func(at time.Duration, events int) {
-		c.set(at)
-		c.Send(M{"type": "loss", "experiment": c.key, "value": events})
+		c.Set(at)
+		c.Send(M{"type": "loss", "experiment": c.Key, "value": events})
 	}
 	lose(time.Hour, 100)
-	require.NoError(t, c.Reporter.Accept(t.Context(), c.reportAt(day)))
-	c.OK("POST", "/v1/experiments/"+c.key+"/advance", nil, nil)
+	require.NoError(t, c.Reporter.Accept(t.Context(), c.ReportAt(day)))
+	c.OK("POST", "/v1/experiments/"+c.Key+"/advance", nil, nil)
 	lose(5*day, 60)
-	loss := c.reportAt(6 * day).Losses[0]
+	loss := c.ReportAt(6 * day).Losses[0]
 	require.Equal(t, []any{160, false}, []any{loss.Events, loss.Accepted})
 }
 
@@ -136,10 +146,12 @@ func tuneJSON(t *testing.T, args ...string) (result tune.Result) {
 }
 
 func TestDocumentedOfflineTuning(t *testing.T) {
+	t.Parallel()
 	require.Regexp(t, `Best: (0\.00|0,|[\d.]+e-)`, shell(t, "cd "+t.TempDir()+"\n"+block(t, "docs/tuning.md", "Offline", "sh")))
 }
 
 func TestTuneResumesAndSurvivesFailures(t *testing.T) {
+	t.Parallel()
 	space, journal := testkit.File(t, "space.json", `{"n": {"min": 1, "max": 9, "integer": true}}`), filepath.Join(t.TempDir(), "journal")
 	script := `n=$(tr -dc 0-9); case $n in 2) echo boom >&2; exit 3;; 3) echo done;; *) printf 'epoch 1\r%s\n\n' $n;; esac`
 	run := func(trials string, more ...string) tune.Result {
@@ -170,6 +182,7 @@ func TestTuneResumesAndSurvivesFailures(t *testing.T) {
 }
 
 func TestTuneScoresTheMeanOverSplits(t *testing.T) {
+	t.Parallel()
 	space, rows := testkit.File(t, "space.yaml", "n: {choices: [1]}"), testkit.File(t, "rows.csv", "user\na\na\na\nb\nc\nc\n")
 	result := tuneJSON(t, "--space", space, "--rows", rows, "--validate", "loo", "--unit", "user", "--",
 		"sh", "-c", `test "$0" = "$EVENHAND_TRAIN" && tail -n +2 "$1" | wc -l`, "{train}", "{validation}")

@@ -12,6 +12,7 @@ import (
 
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 	"github.com/evenhand-ab/evenhand/internal/testkit"
+	"github.com/evenhand-ab/evenhand/internal/testkit/scene"
 )
 
 // rowsFile writes a CSV file of n rows, each from its cells.
@@ -30,6 +31,7 @@ func rowsFile(t *testing.T, header string, n int, cells func(i int) []any) strin
 func armName(i int) string { return []string{"control", "t"}[i%2] }
 
 func TestAFileOfFiveHundredBuyersAgainstThreeRollsBack(t *testing.T) {
+	t.Parallel()
 	file := rowsFile(t, "arm,bought", 10_000, func(i int) []any { return []any{armName(i), i/2 < []int{500, 3}[i%2]} })
 	r := compareFile(t, file, "--variant arm --metric bought --primary bought")
 	requireVerdict(t, r, report.Rollback, "t is worse")
@@ -37,6 +39,7 @@ func TestAFileOfFiveHundredBuyersAgainstThreeRollsBack(t *testing.T) {
 }
 
 func TestAFileCanRuleOutARareHarm(t *testing.T) {
+	t.Parallel()
 	file := rowsFile(t, "arm,bought,timeout", 12_000, func(i int) []any { return []any{armName(i), i%20 < 2 || i%20 == 3, i < 10 && i%2 == 1} })
 	const flags = "--variant arm --metric bought --metric timeout:any --primary bought --lower-is-better timeout "
 	requireVerdict(t, compareFile(t, file, flags+"--absolute-guardrail timeout=0.01"), report.Ship, "5 of 6,000")
@@ -49,6 +52,7 @@ func TestAFileCanRuleOutARareHarm(t *testing.T) {
 // By hand: the adjusted difference is 5 and all but certain. The control's mean is 10.5 with an
 // error of sqrt(33.5/199) = 0.41, so the lift is 47.6% ± 1.96 · 47.6% · 0.41/10.5, and a little for the noise.
 func TestLiftUnderCUPEDCarriesTheControlsError(t *testing.T) {
+	t.Parallel()
 	file := rowsFile(t, "arm,before,spend", 400, func(i int) []any {
 		before := float64(1 + i/2%20)
 		return []any{armName(i), before, before + 5*float64(i%2) + float64(i/40%2) - 0.5}
@@ -58,6 +62,7 @@ func TestLiftUnderCUPEDCarriesTheControlsError(t *testing.T) {
 }
 
 func TestOneRowInTheTailGivesNoInterval(t *testing.T) {
+	t.Parallel()
 	file := rowsFile(t, "arm,ms", 240, func(i int) []any { return []any{armName(i), 1 + i/2 + i/239*380} })
 	r := compareFile(t, file, "--variant arm --metric ms:p99.9 --primary ms")
 	c := r.Metrics[0].Comparisons["t"]
@@ -68,6 +73,7 @@ func TestOneRowInTheTailGivesNoInterval(t *testing.T) {
 }
 
 func TestAnswersInOtherTermsThanTheLabelsAreRefused(t *testing.T) {
+	t.Parallel()
 	random, names := rand.New(rand.NewPCG(1, 1)), []string{"cat", "dog", "eel"}
 	file := rowsFile(t, "name,number,bit,probability,unsure,product,guess", 300, func(i int) []any {
 		return []any{names[i%3], i % 3, i % 2, fmt.Sprintf("%.2f", random.Float64()), []string{"cat", "unknown", "unknown"}[i%3], i, i + 300*min(1, i%4)}
@@ -87,6 +93,7 @@ func TestAnswersInOtherTermsThanTheLabelsAreRefused(t *testing.T) {
 }
 
 func TestRequestsWithNothingRankedScoreZeroAndWarn(t *testing.T) {
+	t.Parallel()
 	file := rowsFile(t, "q,doc,rel,old,new", 600, func(i int) []any { return []any{i / 2, i % 2, i % 2, i % 2, []any{"", i % 2, i % 2}[i/200]} })
 	r := compareFile(t, file, "--task ranking --request q --item doc --label rel --score old --score new")
 	require.InDelta(t, 2.0/3, value(r, "mrr", "new"), 1e-12)
@@ -95,6 +102,7 @@ func TestRequestsWithNothingRankedScoreZeroAndWarn(t *testing.T) {
 }
 
 func TestDatesInAFileGiveTheChecksOverTime(t *testing.T) {
+	t.Parallel()
 	// Newest first, as exports often are: 50/50 in the second week, and 95/5 in the first.
 	file := rowsFile(t, "arm,day,spend", 2800, func(i int) []any {
 		return []any{armName(map[bool]int{true: i, false: i % 20 / 19}[i < 1400]), longAgo.AddDate(0, 0, 13-i/200).Format("02/01/2006"), 20 - i/1400*10 + i%7}
@@ -112,11 +120,12 @@ func TestDatesInAFileGiveTheChecksOverTime(t *testing.T) {
 }
 
 func TestBotsAndRetriesInAFile(t *testing.T) {
+	t.Parallel()
 	random := rand.New(rand.NewPCG(1, 1))
 	// The last 1,500 rows are easy positives, from one unit or as retries of the treatment's units.
 	withExtraRowsOf := func(unit func(i int) int) *report.Report {
 		return compareFile(t, rowsFile(t, "arm,user,score,y", 5500, func(i int) []any {
-			if label := coin(random, 0.2); i < 4000 {
+			if label := scene.Coin(random, 0.2); i < 4000 {
 				return []any{armName(i), i, label + random.NormFloat64(), label}
 			}
 			return []any{"t", unit(i), 3 + random.NormFloat64(), 1}
@@ -129,11 +138,12 @@ func TestBotsAndRetriesInAFile(t *testing.T) {
 }
 
 func TestAFileSortedByScoreDoesNotRollBackAnEqualModel(t *testing.T) {
+	t.Parallel()
 	random := rand.New(rand.NewPCG(1, 1))
 	var rows [][]any
 	for unit := range 6000 {
 		for range 2 + 6*(unit%2) {
-			label := coin(random, 0.3)
+			label := scene.Coin(random, 0.3)
 			rows = append(rows, []any{armName(unit), unit, label + random.NormFloat64(), label})
 		}
 	}

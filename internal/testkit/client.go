@@ -12,6 +12,7 @@ import (
 
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
+	"github.com/evenhand-ab/evenhand/internal/testkit/scene"
 )
 
 // M is a JSON object.
@@ -87,9 +88,7 @@ func (c Client) Put(key, members string) {
 // Definition returns the body that Put sends.
 func Definition(t testing.TB, members string) M {
 	t.Helper()
-	definition := M{"variants": []M{{"key": "control"}, {"key": "treatment"}}}
-	require.NoError(t, json.Unmarshal([]byte("{"+members+"}"), &definition))
-	return definition
+	return scene.Definition(t, members)
 }
 
 // Act calls a lifecycle route.

@@ -1,7 +1,6 @@
 package testkit
 
 import (
-	"bytes"
 	"fmt"
 	"math/rand/v2"
 	"net"
@@ -24,7 +23,7 @@ var binaries struct {
 	err  error
 }
 
-// Binary builds the commands, once, and returns the path of one.
+// Binary builds the commands, once, and returns the path of one. A build is slow, so this is for long tests.
 func Binary(t testing.TB, name string) string {
 	t.Helper()
 	binaries.once.Do(func() {
@@ -43,33 +42,12 @@ func Binary(t testing.TB, name string) string {
 
 func removeBinaries() { _ = os.RemoveAll(binaries.dir) }
 
-// Result is what a command printed.
-type Result struct {
-	Out, Err string
-	Failed   bool
-}
+// portClaims holds a UDP socket for each port that FreeAddress has given out, which keeps other tests from choosing it.
+// Claims last as long as the process: an SDK leaves notices on disk for the next client of the same address.
+var portClaims sync.Map
 
-// Run runs assign or analyzer to its end.
-func Run(t testing.TB, name string, args ...string) Result {
-	t.Helper()
-	var out, errOut bytes.Buffer
-	cmd := exec.CommandContext(t.Context(), Binary(t, name), args...)
-	cmd.Stdout, cmd.Stderr = &out, &errOut
-	err := cmd.Run()
-	require.NotContains(t, errOut.String(), "panic:")
-	return Result{out.String(), errOut.String(), err != nil}
-}
-
-// MustRun returns the standard output of a command that must succeed.
-func MustRun(t testing.TB, name string, args ...string) string {
-	t.Helper()
-	result := Run(t, name, args...)
-	require.False(t, result.Failed, result.Err)
-	return result.Out
-}
-
-// FreeAddress returns a loopback address on which nothing listens, and that stays free for the test's own server, even while that restarts.
-// Its port is below those that the system hands out, and a UDP socket of the same number keeps other tests from choosing it.
+// FreeAddress returns a loopback address on which nothing listens, and that stays free for the test's own server,
+// even while that restarts. Its port is below those that the system hands out.
 func FreeAddress(t testing.TB) (address string) {
 	t.Helper()
 	Eventually(t, func() bool {
@@ -78,7 +56,7 @@ func FreeAddress(t testing.TB) (address string) {
 		if err != nil {
 			return false
 		}
-		t.Cleanup(func() { _ = claim.Close() })
+		portClaims.Store(address, claim)
 		listener, err := net.Listen("tcp", address)
 		return err == nil && listener.Close() == nil
 	})
@@ -99,7 +77,7 @@ type Process struct {
 	cmd *exec.Cmd
 }
 
-// Serve runs assign serve until the test ends.
+// Serve runs the built assign serve until the test ends. It is for long tests, which kill or measure the process.
 func Serve(t testing.TB, args ...string) *Process {
 	t.Helper()
 	address := FreeAddress(t)

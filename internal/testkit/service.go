@@ -3,36 +3,64 @@ package testkit
 
 import (
 	"cmp"
+	"errors"
 	"flag"
 	"log/slog"
 	"os"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
+	"slices"
+	"strings"
 	"sync"
 	"testing"
 
+	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/stretchr/testify/require"
 
 	"github.com/evenhand-ab/evenhand/internal/events/engine"
 	"github.com/evenhand-ab/evenhand/internal/server/app"
 )
 
-// Main is the TestMain of a package whose tests use the embedded ClickHouse.
+// parallelTests is more than a small machine has cores, because many tests wait for a node to ship.
+const parallelTests = "8"
+
+// gcPercent spends memory to save time. Tests keep little and allocate much, so by default they collect very often.
+const gcPercent = 400
+
+// Main is the TestMain of a package whose tests use ClickHouse or Shell.
 func Main(m *testing.M) {
 	engine.RunIfChild()
+	runIfCommand()
 	slog.SetDefault(slog.New(slog.DiscardHandler))
-	state, err := os.MkdirTemp("", "evenhand-state")
-	if err = cmp.Or(err, os.Setenv("EVENHAND_STATE_DIR", state)); err != nil {
-		panic(err)
-	}
-	// Three of the parallel tests mostly wait, and on two cores would otherwise take every place.
-	if err := flag.Set("test.parallel", "6"); err != nil {
+	debug.SetGCPercent(gcPercent)
+	if err := setUp(); err != nil {
 		panic(err)
 	}
 	code := m.Run()
-	_ = os.RemoveAll(state)
-	removeBinaries()
+	if err := tearDown(); err != nil {
+		panic(err)
+	}
 	os.Exit(code)
+}
+
+// runDir holds what the tests of a package share. Main makes and removes it.
+var runDir string
+
+func setUp() (err error) {
+	runDir, err = os.MkdirTemp("", "evenhand-tests")
+	if err != nil {
+		return err
+	}
+	return errors.Join(
+		os.Setenv("EVENHAND_STATE_DIR", filepath.Join(runDir, "state")),
+		flag.Set("test.parallel", parallelTests), // the command line still overrides it
+	)
+}
+
+func tearDown() error {
+	removeBinaries()
+	return errors.Join(stopSharedEngine(), os.RemoveAll(runDir))
 }
 
 // Service is a service in this process.
@@ -43,19 +71,72 @@ type Service struct {
 	Stop func()
 }
 
-// Start starts a service, by default on a new folder and a free port.
+// Start starts a service on a free port. Unless the config names a data folder or a ClickHouse,
+// the service gets a new folder, and a new database on the engine that the package's tests share.
 func Start(t testing.TB, c app.ServiceConfig) *Service {
 	t.Helper()
-	c.Listen, c.NoDaily = cmp.Or(c.Listen, "127.0.0.1:0"), true // a test runs the job when it chooses
+	sharesEngine := c.Data == "" && c.ClickHouse == ""
+	if sharesEngine {
+		c.ClickHouse = NewDatabase(t)
+	}
 	if c.Data == "" {
 		c.Data = t.TempDir()
 	}
+	if c.Listen == "" {
+		c.Listen = FreeAddress(t)
+	}
+	c.NoDaily = true // a test runs the job when it chooses
 	service, err := app.Start(t.Context(), c)
 	require.NoError(t, err)
 	s := &Service{Service: service, Client: Client{T: t, Base: service.URL}}
 	s.Stop = sync.OnceFunc(func() { require.NoError(t, service.Close()) })
 	t.Cleanup(s.Stop)
+	if sharesEngine {
+		// The first shipment makes the tables, without which a command refuses the database.
+		require.NoError(t, s.Node.Ship(t.Context()))
+	}
 	return s
+}
+
+// StartEmbedded starts a service with an embedded ClickHouse of its own, as assign serve has by default.
+// That engine starts only once it is needed, so this is also the cheaper service for a test without events.
+func StartEmbedded(t testing.TB) *Service {
+	t.Helper()
+	return Start(t, app.ServiceConfig{Storage: app.Storage{Data: t.TempDir()}})
+}
+
+// Command adds to a command's arguments the flags that name the service's storage.
+func (s *Service) Command(args ...string) []string {
+	return slices.Concat(args, []string{"--data=" + s.Data, "--clickhouse=" + s.ClickHouse})
+}
+
+// Analyzer returns the standard output of an analyzer command that must succeed on the service's storage.
+func (s *Service) Analyzer(args ...string) string {
+	s.T.Helper()
+	return MustRun(s.T, "analyzer", s.Command(args...)...)
+}
+
+// SQL runs statements that must succeed in the service's ClickHouse.
+// They call its database evenhand, as the manual does, whatever name it has in this test.
+func (s *Service) SQL(statements ...string) {
+	s.T.Helper()
+	options := s.clickHouseOptions()
+	database := cmp.Or(options.Auth.Database, "evenhand")
+	conn, err := clickhouse.Open(options)
+	require.NoError(s.T, err)
+	defer conn.Close()
+	for _, statement := range statements {
+		require.NoError(s.T, conn.Exec(s.T.Context(), strings.ReplaceAll(statement, "evenhand.", database+".")))
+	}
+}
+
+func (s *Service) clickHouseOptions() *clickhouse.Options {
+	if s.Engine != nil {
+		return s.Engine.Options()
+	}
+	options, err := clickhouse.ParseDSN(s.ClickHouse)
+	require.NoError(s.T, err)
+	return options
 }
 
 // Root returns the repository's top folder.

@@ -28,15 +28,18 @@ func closedLater(t *testing.T) func(store.Store, error) store.Store {
 	}
 }
 
+// redisKinds start each kind of Redis, and return its URL. The long tests add a cluster and a Sentinel.
+var redisKinds = map[string]func(testing.TB) string{
+	"redis": func(t testing.TB) string { return testkit.StartRedis(t).URL },
+}
+
 func eachStore(t *testing.T, test func(*testing.T, opener)) {
 	t.Parallel()
 	t.Run("sqlite", func(t *testing.T) {
 		path := filepath.Join(t.TempDir(), "a store?#%.db")
 		test(t, func() store.Store { return closedLater(t)(store.OpenSQLite(t.Context(), path)) })
 	})
-	for kind, start := range map[string]func(testing.TB) string{
-		"redis": func(t testing.TB) string { return testkit.StartRedis(t).URL }, "cluster": testkit.RedisCluster, "sentinel": testkit.RedisSentinel,
-	} {
+	for kind, start := range redisKinds {
 		t.Run(kind, func(t *testing.T) {
 			t.Parallel()
 			address := start(t)

@@ -58,6 +58,7 @@ func (s *lateStore) Get(ctx context.Context, folder, name string) ([]byte, error
 }
 
 func TestLossesOutlastARestartWhileTheStoreIsAway(t *testing.T) {
+	t.Parallel()
 	began, config := time.Now(), configure(t, "clickhouse://"+testkit.FreeAddress(t))
 	config.MaxBytes = 1
 	node, err := ingest.Open(t.Context(), config)
@@ -87,6 +88,7 @@ func lost(t *testing.T, config ingest.Config, since time.Time) (events int) {
 }
 
 func TestLossesOutlastAProcessThatCouldTellNobody(t *testing.T) {
+	t.Parallel()
 	began, config := time.Now(), configure(t, "clickhouse://"+testkit.FreeAddress(t))
 	away := &lateStore{Store: config.Store}
 	config.MaxBytes, config.Store = 1, away

@@ -25,6 +25,7 @@ func (r slowRegistry) Record(_ context.Context, site Site, _ Counts) error {
 }
 
 func TestAWarehouseThatANodeIsJustMakingIsNotTakenForAnother(t *testing.T) {
+	t.Parallel()
 	var site Site
 	node := open(t)
 	node.Registry = slowRegistry{&site, true, func() {}}

@@ -87,6 +87,7 @@ func TestScanGivesEachExposedUnitOnceInAnyNumberOfSlices(t *testing.T) {
 }
 
 func TestScanOfAFewUnitsReadsLittleOfALongHistoryYetAllOfTheirs(t *testing.T) {
+	t.Parallel()
 	w, query := open(t), scan.Query{Experiment: "e", Variants: []string{"a"}, Outcomes: []string{"click"}, AsOf: math.MaxInt64}
 	require.NoError(t, w.Insert(t.Context(), Batch{}, []event.Event{
 		{Type: event.Exposure, Name: "e", Unit: "7", Variant: "a", Time: 1e18}, {Type: event.Exposure, Name: "e", Unit: "99999", Variant: "a", Time: 1e18},
@@ -129,6 +130,7 @@ func (s *stalling) Close() error {
 }
 
 func TestALargeInsertEndsWithItsContext(t *testing.T) {
+	t.Parallel()
 	options := open(t).options
 	dial := options.DialContext
 	options.DialContext = func(ctx context.Context, address string) (net.Conn, error) {
@@ -146,6 +148,7 @@ func TestALargeInsertEndsWithItsContext(t *testing.T) {
 }
 
 func TestScanCarriesEveryFieldAtItsLimits(t *testing.T) {
+	t.Parallel()
 	w := open(t)
 	// As many variants and outcomes as a definition may have, with names that SQL must not read.
 	query := scan.Query{Experiment: "e", AsOf: math.MaxInt64}
@@ -181,6 +184,7 @@ func TestScanCarriesEveryFieldAtItsLimits(t *testing.T) {
 }
 
 func TestUnitsThatShareOneHashStayApart(t *testing.T) {
+	t.Parallel()
 	random := rand.New(rand.NewPCG(1, 2))
 	for _, rows := range []int{0, 1, 50, 10_000} {
 		var s slice
@@ -201,6 +205,7 @@ func TestUnitsThatShareOneHashStayApart(t *testing.T) {
 }
 
 func TestTablesOfALaterReleaseAreRefused(t *testing.T) {
+	t.Parallel()
 	w := open(t)
 	require.NoError(t, w.Ready(t.Context()))
 	require.NoError(t, w.migrate(t.Context(), *w.placed.Load()), "migrating again changes nothing")
@@ -218,6 +223,7 @@ func exposures(t *testing.T, w *Warehouse, units int) scan.Query {
 }
 
 func TestAScanStopsWhenItIsCancelled(t *testing.T) {
+	t.Parallel()
 	w := open(t)
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
@@ -228,6 +234,7 @@ func TestAScanStopsWhenItIsCancelled(t *testing.T) {
 }
 
 func TestAMutationMayOutlastTheReadTimeout(t *testing.T) {
+	t.Parallel()
 	w := open(t)
 	exposures(t, w, 1)
 	options := w.options

@@ -24,6 +24,7 @@ func cookiesOf(r reply) (header string) {
 }
 
 func TestSignIn(t *testing.T) {
+	t.Parallel()
 	s := testkit.Start(t, app.ServiceConfig{Access: access.Config{AdminTokens: []string{"secret-old,secret-new"}, SDKTokens: []string{"secret-sdk"}}})
 	r := visit(s, "/new", nil)
 	require.Equal(t, 401, r.StatusCode)
@@ -54,6 +55,7 @@ func TestSignIn(t *testing.T) {
 }
 
 func TestASignInEndsOnEveryNode(t *testing.T) {
+	t.Parallel()
 	redis, users := testkit.StartRedis(t), filepath.Join(t.TempDir(), "users.yaml")
 	token, err := access.AddUser(users, "ada", access.Editor)
 	require.NoError(t, err)
@@ -78,6 +80,7 @@ func TestASignInEndsOnEveryNode(t *testing.T) {
 }
 
 func TestAViewerIsOfferedNothingThatWouldBeRefused(t *testing.T) {
+	t.Parallel()
 	users := filepath.Join(t.TempDir(), "users.yaml")
 	token, err := access.AddUser(users, "pm", access.Viewer)
 	require.NoError(t, err)

@@ -1,3 +1,5 @@
+//go:build long
+
 package console_test
 
 import (
@@ -102,6 +104,7 @@ func (b browser) watchConsole() func() []string {
 }
 
 func TestAnExperimentFromCreationToStopInChromium(t *testing.T) {
+	t.Parallel()
 	s := testkit.Start(t, app.ServiceConfig{})
 	b := openBrowser(t)
 	complaints := b.watchConsole()
@@ -138,6 +141,7 @@ func TestAnExperimentFromCreationToStopInChromium(t *testing.T) {
 }
 
 func TestTheEditorLosesNothingInChromium(t *testing.T) {
+	t.Parallel()
 	s := testkit.Start(t, app.ServiceConfig{Access: access.Config{AdminTokens: []string{"admin"}}})
 	s.Token = "admin"
 	b := openBrowser(t)
@@ -180,6 +184,7 @@ func (b browser) clickTwice(selector string) string {
 }
 
 func TestNoWorkIsLostInChromium(t *testing.T) {
+	t.Parallel()
 	var ahead atomic.Int64
 	s := testkit.Start(t, app.ServiceConfig{
 		Access: access.Config{AdminTokens: []string{"admin"}}, Storage: app.Storage{Now: func() time.Time { return time.Now().Add(time.Duration(ahead.Load())) }},
@@ -231,6 +236,7 @@ func TestNoWorkIsLostInChromium(t *testing.T) {
 }
 
 func TestTwentyExperimentsTakeTheirExamplesFromChromium(t *testing.T) {
+	t.Parallel()
 	s, b := testkit.Start(t, app.ServiceConfig{}), openBrowser(t)
 	variants := map[bool]int{}
 	for i := range 20 {

@@ -9,7 +9,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/evenhand-ab/evenhand/internal/server/app"
 	"github.com/evenhand-ab/evenhand/internal/testkit"
 )
 
@@ -33,7 +32,8 @@ func errorAt(r reply, name string) string {
 }
 
 func TestErrorsShowAtTheirFieldAndKeepTheInput(t *testing.T) {
-	s := testkit.Start(t, app.ServiceConfig{})
+	t.Parallel()
+	s := testkit.StartEmbedded(t)
 	s.Put("taken", "")
 	for _, c := range []struct {
 		at, says string
@@ -62,7 +62,8 @@ func TestErrorsShowAtTheirFieldAndKeepTheInput(t *testing.T) {
 }
 
 func TestYAMLGivesADefinitionBackUnchanged(t *testing.T) {
-	s := testkit.Start(t, app.ServiceConfig{})
+	t.Parallel()
+	s := testkit.StartEmbedded(t)
 	s.OK("PUT", "/v1/experiments/odd", everyField, nil)
 	s.Put("plain", `"model":{"label":{"outcome":"label"}}`)
 	for key, holds := range map[string]string{"odd": "123456789012345678901234567890", "plain": "- key: control"} {
@@ -74,7 +75,8 @@ func TestYAMLGivesADefinitionBackUnchanged(t *testing.T) {
 }
 
 func TestARemovedRowLeavesTheOthersWhole(t *testing.T) {
-	s := testkit.Start(t, app.ServiceConfig{})
+	t.Parallel()
+	s := testkit.StartEmbedded(t)
 	s.Launch("e", `"variants":[{"key":"a"},{"key":"b","threshold":0.2},{"key":"c","threshold":0.3}]`)
 	form := values("version", "2", "variants[0].key", "a", "variants[1].key", "", "variants[2].key", "c")
 	require.Contains(t, visit(s, "/experiments/e/edit", form).Text, "use Save and restart, below")
@@ -92,7 +94,8 @@ func answerIn(r reply) string {
 }
 
 func TestAnEditOfAnEarlierVersionIsMerged(t *testing.T) {
-	s := testkit.Start(t, app.ServiceConfig{})
+	t.Parallel()
+	s := testkit.StartEmbedded(t)
 	s.Launch("e", `"traffic":0.1`)
 	visit(s, "/experiments/e/ramp", values("version", "2", "traffic", "50"))
 	const path = "/experiments/e/edit"
@@ -117,7 +120,8 @@ func TestAnEditOfAnEarlierVersionIsMerged(t *testing.T) {
 }
 
 func TestSavingAWeightOffersTheReweight(t *testing.T) {
-	s := testkit.Start(t, app.ServiceConfig{})
+	t.Parallel()
+	s := testkit.StartEmbedded(t)
 	s.Launch("e", "")
 	form := values("version", "2", "description", "too", "variants[0].key", "control", "variants[1].key", "treatment", "variants[1].weight", "3")
 	r := visit(s, "/experiments/e/edit", form)
@@ -132,7 +136,8 @@ func TestSavingAWeightOffersTheReweight(t *testing.T) {
 }
 
 func TestTheFormOfANewDraft(t *testing.T) {
-	s := testkit.Start(t, app.ServiceConfig{})
+	t.Parallel()
+	s := testkit.StartEmbedded(t)
 	require.Contains(t, visit(s, "/new", values("intent", "yaml", "key", "")).Text, "- key: control")
 	const auc = `"model":{"label":{"outcome":"l","window":"1d","default":0}},"decision":{"primary":"auc"}`
 	s.Put("e", auc)
@@ -143,7 +148,8 @@ func TestTheFormOfANewDraft(t *testing.T) {
 }
 
 func TestTheFormTellsOfAReweightThatItHasNotSeen(t *testing.T) {
-	s := testkit.Start(t, app.ServiceConfig{})
+	t.Parallel()
+	s := testkit.StartEmbedded(t)
 	s.Launch("e", "")
 	s.Act("e", "reweight", M{"weights": M{"control": 99}})
 	for version, conflicts := range map[string]bool{"2": true, "3": false} {
@@ -154,7 +160,8 @@ func TestTheFormTellsOfAReweightThatItHasNotSeen(t *testing.T) {
 }
 
 func TestEditsOfALibraryMetricAreMerged(t *testing.T) {
-	s := testkit.Start(t, app.ServiceConfig{})
+	t.Parallel()
+	s := testkit.StartEmbedded(t)
 	save := func(version, more string) string {
 		return visit(s, "/library?edit=m", values("version", version, "yaml", "{name: m, kind: sum, outcome: o"+more+"}")).Text
 	}

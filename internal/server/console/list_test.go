@@ -37,6 +37,7 @@ func shop(s *testkit.Service, key string, at time.Time, treated int, gain float6
 const ofRevenue = `"metrics":[{"name":"revenue","kind":"sum","outcome":"purchase"}],"decision":{"primary":"revenue","min_days":0,"planned_units":600`
 
 func TestWhatNeedsAttentionComesFirst(t *testing.T) {
+	t.Parallel()
 	s, now := testkit.Start(t, app.ServiceConfig{}), time.Now()
 	start := now.Add(-72 * time.Hour)
 	for i := range 40 {

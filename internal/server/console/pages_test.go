@@ -28,6 +28,7 @@ func pagesOf(key string) []string {
 }
 
 func TestEveryAction(t *testing.T) {
+	t.Parallel()
 	s := testkit.Start(t, app.ServiceConfig{})
 	s.Put("e", `"timezone":"Europe/Paris"`)
 	for i, c := range []struct{ action, name, value, shows string }{
@@ -61,6 +62,7 @@ func TestEveryAction(t *testing.T) {
 }
 
 func TestWeightsChangeOnlyAsTheyWerePreviewed(t *testing.T) {
+	t.Parallel()
 	s := testkit.Start(t, app.ServiceConfig{})
 	s.Launch("e", `"decision":{"max_treatments":2}`)
 	const path = "/experiments/e/reweight"
@@ -84,6 +86,7 @@ func TestWeightsChangeOnlyAsTheyWerePreviewed(t *testing.T) {
 }
 
 func TestTheLibraryPageSavesAMetricAndListsItsUsers(t *testing.T) {
+	t.Parallel()
 	s := testkit.Start(t, app.ServiceConfig{})
 	require.Contains(t, visit(s, "/", nil).Body, `href="/library"`)
 	refused := visit(s, "/library", values("yaml", "{name: <b>m, kind: total}"))
@@ -100,6 +103,7 @@ func TestTheLibraryPageSavesAMetricAndListsItsUsers(t *testing.T) {
 }
 
 func TestMarkupStaysTextOnEveryPage(t *testing.T) {
+	t.Parallel()
 	const markup = `"'></title></svg></textarea><marquee>`
 	s := testkit.Start(t, app.ServiceConfig{})
 	s.Launch("e", fmt.Sprintf(`"description":%[1]q,"owner":%[1]q,"tags":[%[1]q],"variants":[{"key":%[1]q,"payload":%[1]q},{"key":"b"}],"segments":["country"],
@@ -126,6 +130,7 @@ func TestMarkupStaysTextOnEveryPage(t *testing.T) {
 }
 
 func TestEventCounts(t *testing.T) {
+	t.Parallel()
 	s := testkit.Start(t, app.ServiceConfig{})
 	s.Launch("e", `"metrics":[{"name":"orders","kind":"count","outcome":"purchase"},{"name":"clicks","kind":"count","outcome":"click"}]`)
 	purchase := func(id string) M { return M{"type": "outcome", "name": "purchase", "unit": "u", "id": id} }
@@ -140,6 +145,7 @@ func TestEventCounts(t *testing.T) {
 }
 
 func TestPagesWorkWhileClickHouseIsDown(t *testing.T) {
+	t.Parallel()
 	hangsUp, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = hangsUp.Close() })
@@ -157,6 +163,7 @@ func TestPagesWorkWhileClickHouseIsDown(t *testing.T) {
 }
 
 func TestExplain(t *testing.T) {
+	t.Parallel()
 	s := testkit.Start(t, app.ServiceConfig{})
 	s.Launch("e", `"eligibility":"age >= 18"`)
 	for attributes, says := range map[string]string{"": "age is missing", `{"age":3}`: "age is 3", `{"age":30}`: "The unit is enrolled", "{": `id="attributes-error"`} {
@@ -165,6 +172,7 @@ func TestExplain(t *testing.T) {
 }
 
 func TestTheListIsPagedAndFiltered(t *testing.T) {
+	t.Parallel()
 	s := testkit.Start(t, app.ServiceConfig{})
 	for i := range 35 {
 		s.Put(fmt.Sprintf("e%02d", i), "")
@@ -178,6 +186,7 @@ func TestTheListIsPagedAndFiltered(t *testing.T) {
 }
 
 func TestEachActionSaysWhatReallyHappens(t *testing.T) {
+	t.Parallel()
 	s := testkit.Start(t, app.ServiceConfig{})
 	s.Launch("h", "")
 	s.Launch("e", `"traffic":0.5,"holdout":"h"`)
@@ -204,6 +213,7 @@ func TestEachActionSaysWhatReallyHappens(t *testing.T) {
 }
 
 func TestTheExampleCommandsWorkAsPasted(t *testing.T) {
+	t.Parallel()
 	s := testkit.Start(t, app.ServiceConfig{})
 	const metrics = `"metrics":[{"name":"m","kind":"sum","outcome":"it's"}]`
 	kinds := []string{

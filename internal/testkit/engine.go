@@ -1,0 +1,71 @@
+package testkit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/ClickHouse/clickhouse-go/v2"
+	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
+	"github.com/stretchr/testify/require"
+
+	"github.com/evenhand-ab/evenhand/internal/events/engine"
+)
+
+// sharedEngine stands as a ClickHouse server for all the tests of a package. The first that needs it starts it.
+var sharedEngine struct {
+	start     sync.Once
+	dsn       string
+	engine    *engine.Engine
+	conn      driver.Conn
+	databases atomic.Int64
+}
+
+// NewDatabase returns the DSN of a database for one test, on the engine that the package's tests share.
+// The database does not exist yet, and is dropped when the test ends.
+func NewDatabase(t testing.TB) (dsn string) {
+	t.Helper()
+	sharedEngine.start.Do(func() { startSharedEngine(t) })
+	require.NotEmpty(t, sharedEngine.dsn, "the shared engine did not start")
+	name := fmt.Sprint("test_", sharedEngine.databases.Add(1))
+	t.Cleanup(func() {
+		// The test's own context has ended by now.
+		require.NoError(t, sharedEngine.conn.Exec(context.Background(), "DROP DATABASE IF EXISTS "+name+" SYNC"))
+	})
+	return sharedEngine.dsn + "/" + name
+}
+
+func startSharedEngine(t testing.TB) {
+	const password = "test"
+	require.NotEmpty(t, runDir, "the package's TestMain must call testkit.Main")
+	address := FreeAddress(t)
+	number, err := strconv.Atoi(port(address))
+	require.NoError(t, err)
+	config := engine.Config{Dir: filepath.Join(runDir, "clickhouse"), Port: number, Password: password}
+	sharedEngine.engine, err = engine.Open(t.Context(), config)
+	require.NoError(t, err)
+	// A new machine fetches the library first, which may take longer than a connection waits.
+	_, err = engine.Library(t.Context(), nil)
+	require.NoError(t, err)
+	sharedEngine.conn, err = clickhouse.Open(sharedEngine.engine.Options())
+	require.NoError(t, err)
+	require.NoError(t, sharedEngine.conn.Ping(t.Context())) // the first connection starts the engine
+	sharedEngine.dsn = fmt.Sprintf("clickhouse://evenhand:%s@%s", password, address)
+}
+
+func stopSharedEngine() error {
+	if sharedEngine.conn == nil {
+		return nil
+	}
+	return errors.Join(sharedEngine.conn.Close(), sharedEngine.engine.Close())
+}
+
+// Unreachable returns the DSN of a ClickHouse that is down.
+func Unreachable(t testing.TB) (dsn string) {
+	return "clickhouse://" + FreeAddress(t)
+}

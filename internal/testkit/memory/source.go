@@ -1,0 +1,168 @@
+package memory
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/evenhand-ab/evenhand/internal/events/event"
+	"github.com/evenhand-ab/evenhand/internal/events/scan"
+)
+
+// source is a scan.Source over events in memory. It does what the warehouse does, in the plainest way.
+type source struct {
+	byUnitHash map[uint64][]event.Event
+	received   int
+}
+
+var errNeedsService = errors.New("aliases, losses and outcomes with no unit need a testkit.Stage")
+
+// receive keeps a batch of JSON events, stamped as the route for events stamps them.
+func (s *source) receive(batch []byte, segments []string, now time.Time) error {
+	if s.byUnitHash == nil {
+		s.byUnitHash = map[uint64][]event.Event{}
+	}
+	return event.DecodeBatch(batch, now, func(r *event.Received) error {
+		if r.Discard {
+			return nil
+		}
+		if r.Type == event.Alias || r.Type == event.Loss || r.Unit == "" {
+			return errNeedsService
+		}
+		if r.Type == event.Exposure {
+			r.Attributes = event.Segments(segments, r.All)
+		}
+		r.Received = now.UnixNano() + int64(r.Index)
+		if r.Time == 0 {
+			r.Time = r.Received
+		}
+		s.received++
+		if r.ID == "" {
+			r.ID = fmt.Sprint("received-", s.received)
+		}
+		// The decoder reuses its event, so the source keeps the copy that a spool would.
+		kept, err := event.ParseRecord(r.AppendRecord(nil))
+		hash := xxhash.Sum64String(r.Unit)
+		s.byUnitHash[hash] = append(s.byUnitHash[hash], kept)
+		return err
+	})
+}
+
+// Scan implements scan.Source, with one part.
+func (s *source) Scan(_ context.Context, q scan.Query, read func(int, iter.Seq[scan.Unit])) (scan.Ownership, error) {
+	read(0, func(yield func(scan.Unit) bool) {
+		for _, hash := range slices.Sorted(maps.Keys(s.byUnitHash)) {
+			events := s.byUnitHash[hash]
+			if !slices.Contains(q.Excluded, events[0].Unit) && !yield(unitOf(q, hash, events)) {
+				return
+			}
+		}
+	})
+	return scan.Ownership{}, nil
+}
+
+func unitOf(q scan.Query, hash uint64, events []event.Event) scan.Unit {
+	unit := scan.Unit{Hash: hash, Extras: []scan.Extra{{}}}
+	for _, e := range events {
+		stream, attributeNames, wanted := streamOf(q, e)
+		if !wanted || min(e.Time, e.Received) >= q.AsOf {
+			continue
+		}
+		unit.Rows = append(unit.Rows, scan.Row{
+			Stream:   uint8(stream),
+			Flags:    e.Flags,
+			Variant:  uint8(slices.Index(q.Variants, e.Variant) + 1),
+			Phase:    e.Phase,
+			Period:   e.Period,
+			Extra:    int32(len(unit.Extras)),
+			Key:      hashOf(e.Variant + "\x00" + e.Request + "\x00" + e.Item + "\x00" + e.ID),
+			Request:  hashOf(e.Request),
+			Item:     hashOf(e.Item),
+			Time:     e.Time,
+			Received: e.Received,
+			Value:    e.Value,
+		})
+		unit.Extras = append(unit.Extras, extraOf(e, attributeNames))
+	}
+	return unit
+}
+
+// streamOf also returns the attributes that the query reads in that stream.
+func streamOf(q scan.Query, e event.Event) (stream int, attributeNames []string, wanted bool) {
+	switch e.Type {
+	case event.Exposure:
+		return scan.Exposures, q.Segments, e.Name == q.Experiment
+	case event.Prediction:
+		return scan.Predictions, q.OfPredictions, e.Name == q.Experiment
+	case event.Profile:
+		return scan.Profiles, q.Segments, true
+	}
+	outcome := slices.Index(q.Outcomes, e.Name)
+	return scan.FirstOutcome + outcome, q.OfOutcomes, outcome >= 0
+}
+
+func extraOf(e event.Event, attributeNames []string) scan.Extra {
+	extra := scan.Extra{Class: e.Class}
+	if e.Type == event.Exposure {
+		extra.Cluster = e.Item
+	}
+	for _, item := range e.Items {
+		extra.Items = append(extra.Items, hashOf(item))
+	}
+	for _, name := range attributeNames {
+		extra.Attributes = append(extra.Attributes, attribute(e, name))
+	}
+	if text := attribute(e, event.ProbabilityAttribute); text != "" {
+		extra.Probability, _ = strconv.ParseFloat(text, 64) // the decoder wrote it
+	}
+	return extra
+}
+
+func attribute(e event.Event, name string) string {
+	for _, a := range e.Attributes {
+		if a.Name == name {
+			return a.Value
+		}
+	}
+	return ""
+}
+
+// hashOf gives 0 for no text, as a scan.Row has it.
+func hashOf(text string) uint64 {
+	if text == "" {
+		return 0
+	}
+	return xxhash.Sum64String(text)
+}
+
+// unclaimed describes an outcome that no exposed unit has, with the lowest id of each side.
+func (s *source) unclaimed(_ context.Context, q scan.Query, outcome string) (scan.Unclaimed, error) {
+	found := scan.Unclaimed{Outcome: outcome}
+	for _, events := range s.byUnitHash {
+		for _, e := range events {
+			switch {
+			case e.Time < q.From || e.Time > q.AsOf:
+			case e.Type == event.Exposure:
+				found.ExposedUnit = lowest(found.ExposedUnit, e.Unit)
+			case e.Type == event.Outcome && e.Name == outcome:
+				found.Unit = lowest(found.Unit, e.Unit)
+				found.Events++
+			}
+		}
+	}
+	return found, nil
+}
+
+func lowest(soFar, id string) string {
+	if soFar == "" {
+		return id
+	}
+	return min(soFar, id)
+}
