@@ -44,12 +44,18 @@ func init() { redis.SetLogger(quiet{}) }
 func OpenRedis(address string) (Store, error) {
 	client, err := newRedisClient(address)
 	if err != nil {
-		if _, echoesAddress := errors.AsType[*url.Error](err); echoesAddress || strings.Contains(err.Error(), "@") {
+		if mayMisplacePassword(address) {
 			err = errors.New("it is not a URL; percent-encode any / ? # or @ in a password") // the cause may quote the password
 		}
 		return nil, fmt.Errorf("--redis must be like redis://host:6379, redis+sentinel://host:26379?master_name=NAME or redis+cluster://host:6379: %w", err)
 	}
 	return redisStore{client}, nil
+}
+
+// mayMisplacePassword reports whether a parser may take part of a password for something else, and so quote it.
+func mayMisplacePassword(address string) bool {
+	parsed, err := url.Parse(address)
+	return err != nil || strings.Contains(parsed.Opaque+parsed.Path+parsed.RawQuery+parsed.Fragment, "@")
 }
 
 // evicted is certain, because a write always leaves an experiment, none is ever deleted, and Redis evicts whole keys.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/evenhand-ab/evenhand/internal/control/catalog"
 	"github.com/evenhand-ab/evenhand/internal/events/event"
+	"github.com/evenhand-ab/evenhand/internal/files/setting"
 	"github.com/evenhand-ab/evenhand/internal/files/table"
 )
 
@@ -69,6 +70,11 @@ func (f *file) checkFlags() error {
 			return err
 		}
 	}
+	if f.Time != "" {
+		if _, err := f.parseDefaultTime(time.UTC); err != nil {
+			return fmt.Errorf("%s: %w", f.spelling().Name(setting.Time), err)
+		}
+	}
 	known := f.possibleFields()
 	for _, e := range f.view.All {
 		if f.Type == event.Exposure && (f.Experiment == "" || f.Experiment == e.Key) {
@@ -77,7 +83,8 @@ func (f *file) checkFlags() error {
 	}
 	for _, field := range slices.Sorted(maps.Keys(f.Columns)) {
 		if !slices.Contains(known, field) {
-			return fmt.Errorf("--column: %s have no field %q; they have %s", plural(f.Type.String()), field, strings.Join(known, ", "))
+			return fmt.Errorf("%s: %s have no field %q; they have %s",
+				f.spelling().Name(setting.Columns), plural(f.Type.String()), field, strings.Join(known, ", "))
 		}
 	}
 	return nil
@@ -161,23 +168,24 @@ func (f *file) needsUnits() bool {
 
 func (f *file) requireColumns() error {
 	isOutcome, inExperiment := f.Type == event.Outcome, f.Type.NameField() == "experiment"
+	spelling := f.spelling()
 	switch {
 	case !f.has("unit") && !f.needsUnits() && isOutcome:
-		return f.lacks("unit", ", or --column request=HEADER to take units from the predictions")
+		return f.lacks("unit", ", or "+spelling.Column("request", "")+" to take units from the predictions")
 	case !f.has("unit") && !f.needsUnits():
 		return f.lacks("unit", "")
 	case f.Type == event.Alias && !f.has("alias"):
 		return f.lacks("alias", "")
 	case inExperiment && !f.has("experiment") && f.Experiment == "":
-		return f.lacks("experiment", " or --experiment KEY")
+		return f.lacks("experiment", " or "+spelling.With(setting.Experiment, "KEY"))
 	case inExperiment && !f.has("variant"):
 		return f.lacks("variant", "")
 	case isOutcome && !f.has("name") && f.Name == "":
-		return f.lacks("name", " or --name OUTCOME")
+		return f.lacks("name", " or "+spelling.With(setting.Outcome, "OUTCOME"))
 	case f.Type == event.Prediction && !f.has("score", "items") && !f.answers("class"):
 		return f.lacks(cmp.Or(f.named.predictionField(), "score"), "")
 	case !f.has("time") && f.Time == "":
-		return f.lacks("time", ", or --time for one time for all rows")
+		return f.lacks("time", ", or "+spelling.Name(setting.Time)+" for one time for all rows")
 	}
 	return nil
 }
@@ -187,13 +195,20 @@ func (f *file) lacks(field, otherwise string) error {
 	if err == nil {
 		err = fmt.Errorf("%s has no column left for %s", f.table.Name(), field)
 	}
-	return fmt.Errorf("%w; give --column %s=%s%s", err, field, cmp.Or(f.table.Likely(table.UsualNames[field]...), "HEADER"), otherwise)
+	return fmt.Errorf("%w; give %s%s", err, f.likelyColumn(field), otherwise)
+}
+
+// likelyColumn writes the setting that gives a field the column that seems to be meant for it.
+func (f *file) likelyColumn(field string) string {
+	return f.spelling().Column(field, f.table.Likely(table.UsualNames[field]...))
 }
 
 // requireMeantValue keeps a column such as label or amount from being read as all ones.
 func (f *file) requireMeantValue() error {
 	if f.Value != nil && f.has("value") {
-		return fmt.Errorf("%s has values in column %q, so --value would hide them; give --column value= to leave that column out", f.table.Name(), f.columns.of("value").Name())
+		return fmt.Errorf("%s has values in column %q, so %s would hide them; give %s to leave that column out",
+			f.table.Name(), f.columns.of("value").Name(),
+			f.spelling().Name(setting.Value), f.spelling().NoColumn("value"))
 	}
 	if f.Type != event.Outcome || f.Value != nil || f.has("value", "class") {
 		return nil
@@ -204,8 +219,10 @@ func (f *file) requireMeantValue() error {
 	if len(suspects) == 0 {
 		return nil
 	}
-	return fmt.Errorf("%s has no column \"value\", so every row would have the value 1, yet it has unused columns (%s); give --column value=%s (for classes, --column class=HEADER), or --value 1 if that is meant",
-		f.table.Name(), quote(suspects), cmp.Or(f.table.Likely(table.UsualNames["value"]...), "HEADER"))
+	return fmt.Errorf("%s has no column \"value\", so every row would have the value 1, "+
+		"yet it has unused columns (%s); give %s (for classes, %s), or %s if that is meant",
+		f.table.Name(), quote(suspects),
+		f.likelyColumn("value"), f.spelling().Column("class", ""), f.spelling().With(setting.Value, "1"))
 }
 
 // warnOfUnread points out the columns without which a report would be wrong.
@@ -214,9 +231,12 @@ func (f *file) warnOfUnread() {
 		_, leftOut := f.Columns["probability"]
 		switch m := f.named.Model; {
 		case f.Type == event.Outcome && strings.EqualFold(header, "probability") && !leftOut:
-			f.warn("If the column %q is each label's chance of being sampled, give --column probability=%[1]s. Without it the labels are not weighted, and metrics may be far off.", header)
+			f.warn("If the column %q is each label's chance of being sampled, give %s. "+
+				"Without it the labels are not weighted, and metrics may be far off.",
+				header, f.spelling().Column("probability", header))
 		case f.Type == event.Prediction && m != nil && header == m.Amount:
-			f.warn("The experiment weighs by %q, which is stored only with --attribute %[1]s.", header)
+			f.warn("The experiment weighs by %q, which is stored only with %s.",
+				header, f.spelling().With(setting.Attribute, header))
 		}
 	}
 }

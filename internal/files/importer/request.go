@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/evenhand-ab/evenhand/internal/events/event"
+	"github.com/evenhand-ab/evenhand/internal/files/setting"
 	"github.com/evenhand-ab/evenhand/internal/files/table"
 )
 
@@ -79,19 +80,25 @@ func (r *Request) mapColumn(text string) error {
 	return nil
 }
 
-// Check refuses flags that do not go together.
+// spelling is how messages write the request's settings.
+func (r *Request) spelling() setting.Spelling { return r.Table.Spelling }
+
+// Check refuses settings that do not go together.
 func (r *Request) Check() error {
+	name := r.spelling().Name
 	switch {
 	case r.Type == 0 || r.Type == event.Loss:
-		return errors.New("--type must be " + event.Sendable)
+		return fmt.Errorf("%s must be %s", name(setting.Type), event.Sendable)
 	case r.Type != event.Outcome && (r.Name != "" || r.Value != nil):
-		return fmt.Errorf("--name and --value are for outcomes, not for %s", plural(r.Type.String()))
+		return fmt.Errorf("%s and %s are for outcomes, not for %s",
+			name(setting.Outcome), name(setting.Value), plural(r.Type.String()))
 	case len(r.Attributes) > 0 && (r.Type == event.Exposure || r.Type == event.Alias):
-		return errors.New("--attribute is for predictions, outcomes and profiles; an exposure takes its experiment's segments by itself")
+		return fmt.Errorf("%s is for predictions, outcomes and profiles; "+
+			"an exposure takes its experiment's segments by itself", name(setting.Attribute))
 	case len(r.ClassScores) > 0 && r.Type != event.Prediction:
-		return errors.New("--class-scores is for predictions")
+		return fmt.Errorf("%s is for predictions", name(setting.ClassScores))
 	case len(r.Attributes) > event.MaxKeptAttributes:
-		return fmt.Errorf("--attribute is given more than %d times", event.MaxKeptAttributes)
+		return fmt.Errorf("%s is given more than %d times", name(setting.Attribute), event.MaxKeptAttributes)
 	}
 	return nil
 }

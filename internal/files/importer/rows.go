@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"github.com/evenhand-ab/evenhand/internal/events/event"
+	"github.com/evenhand-ab/evenhand/internal/files/setting"
 	"github.com/evenhand-ab/evenhand/internal/files/table"
 )
 
@@ -56,7 +57,8 @@ func (f *file) read(row *table.Row, r *record) error {
 	r.Variant, r.Class, r.Phase, r.Period = c.text("variant"), c.class(), c.ordinal("phase"), c.ordinal("period")
 	if byRequest := f.ofSource && f.Type == event.Outcome && r.Request != "" && !f.SkipMissingUnit; r.Unit == "" && f.has("unit") && !byRequest {
 		if r.fate = noUnit; !f.SkipMissingUnit {
-			c.fail("unit", "has no unit id; to leave such rows out, give --skip-missing-unit")
+			c.fail("unit", "has no unit id; to leave such rows out, give %s",
+				f.spelling().Name(setting.SkipMissingUnit))
 		}
 		return c.err
 	}
@@ -76,7 +78,7 @@ func (f *file) read(row *table.Row, r *record) error {
 		}
 	}
 	if r.fate == kept {
-		readTime(c, r)
+		f.readTime(c, r)
 	}
 	if r.fate == kept && f.units != nil {
 		f.takeUnit(c, r)
@@ -92,18 +94,22 @@ func (f *file) read(row *table.Row, r *record) error {
 func (f *file) readName(c *cells, r *record) (err error) {
 	if f.typeColumn != nil {
 		if t := event.ParseType(c.row.Text(f.typeColumn)); t != 0 && t != f.Type {
-			return c.row.Errorf(f.typeColumn, "is %s, but --type is %s; import each type from a file of its own", t, f.Type)
+			return f.errOtherType(c.row, t)
 		}
 	}
-	field, flag := f.Type.NameField(), f.Experiment
-	if r.target = f.named; field == "" {
+	r.target = f.named
+	field := f.Type.NameField()
+	if field == "" {
 		return nil
-	} else if f.Type == event.Outcome {
-		flag = f.Name
+	}
+	flag, givenBy := f.Experiment, setting.Experiment
+	if f.Type == event.Outcome {
+		flag, givenBy = f.Name, setting.Outcome
 	}
 	r.Name = cmp.Or(c.text(field), flag)
 	if flag != "" && r.Name != flag {
-		c.fail(field, "%.60q differs from --%s %s; drop the flag to take each row's own, or give --column %[2]s= to leave the column out", r.Name, field, flag)
+		c.fail(field, "%.60q differs from %s; drop the %s to take each row's own, or give %s to leave the column out",
+			r.Name, f.spelling().With(givenBy, flag), f.spelling().Noun(), f.spelling().NoColumn(field))
 	}
 	if flag == "" && f.Type != event.Outcome && f.view.Find(r.Name) != nil {
 		r.target, err = f.target(r.Name)
@@ -111,6 +117,14 @@ func (f *file) readName(c *cells, r *record) (err error) {
 		r.fate = noExperiment // a team's log has experiments that nobody analyses here
 	}
 	return cmp.Or(c.err, err)
+}
+
+func (f *file) errOtherType(row *table.Row, found event.Type) error {
+	remedy := "import each type from a file of its own"
+	if f.ofSource {
+		remedy = "give each type a source of its own"
+	}
+	return row.Errorf(f.typeColumn, "is %s, but %s is %s; %s", found, f.spelling().Name(setting.Type), f.Type, remedy)
 }
 
 func readSegments(row *table.Row, r *record) {
@@ -164,10 +178,10 @@ func (f *file) readOutcome(c *cells, r *record) {
 	}
 }
 
-func readTime(c *cells, r *record) {
+func (f *file) readTime(c *cells, r *record) {
 	if r.Time = c.time("time", r.target.zone); r.Time == 0 {
 		if r.Time, r.timeFromFlag = r.target.defaultTime, true; r.Time == 0 {
-			c.fail("time", "has no time; fill it in, or give --time for such rows")
+			c.fail("time", "has no time; fill it in, or give %s for such rows", f.spelling().Name(setting.Time))
 		}
 	}
 	r.Received = c.time(receivedField, r.target.zone)

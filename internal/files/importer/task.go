@@ -35,7 +35,7 @@ func (f *file) checkTask(r *record) error {
 	unfit := func(field, format string, args ...any) error {
 		message := fmt.Sprintf("the task of %s is %s, so ", t.Key, t.Model.Task) + fmt.Sprintf(format, args...)
 		if !f.has(field) {
-			message += fmt.Sprintf("; give --column %s=HEADER", field)
+			message += "; give " + f.spelling().Column(field, "")
 		}
 		return &event.Error{Field: field, Message: message}
 	}
@@ -63,7 +63,9 @@ func (f *file) checkCluster(r *record) error {
 		return nil
 	}
 	if by := catalog.ClusterBy(r.target.Experiment, &r.Event, f.now); by != "" {
-		return &event.Error{Field: event.ClusterField, Message: fmt.Sprintf("%s goes by %s, so each exposure needs one; if its column has another name, give --column cluster=HEADER", r.Name, by)}
+		return &event.Error{Field: event.ClusterField, Message: fmt.Sprintf(
+			"%s goes by %s, so each exposure needs one; if its column has another name, give %s",
+			r.Name, by, f.spelling().Column(event.ClusterField, ""))}
 	}
 	return nil
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/events/synced"
 	"github.com/evenhand-ab/evenhand/internal/events/warehouse"
 	"github.com/evenhand-ab/evenhand/internal/files/importer"
+	"github.com/evenhand-ab/evenhand/internal/files/setting"
 )
 
 // maxNames bounds a source's state, which counts its rows by name.
@@ -60,7 +61,7 @@ func (p *pass) read(ctx context.Context) error {
 	case !time.Now().Before(deadline):
 		return fmt.Errorf("it was not read within %s; raise timeout, or have it give fewer rows", experiments.Duration(p.timeout()))
 	default:
-		return errors.New(inFields(p.secrets.hide(err.Error())))
+		return errors.New(p.secrets.hide(err.Error()))
 	}
 }
 
@@ -140,8 +141,10 @@ func (c namedColumns) renamedFrom(other namedColumns) error {
 	if gained < 0 {
 		return c.withoutValue(other)
 	}
-	return fmt.Errorf("%s has no column %q, as %s did, but a new one, %q. If it was renamed, give it one name everywhere, and say which with --column %[5]s=HEADER; to do without it, give --column %[5]s=",
-		c.table, other.Fields[lost], cmp.Or(other.table, "the last sync"), c.Unused[gained], other.Fields[lost])
+	return fmt.Errorf("%s has no column %q, as %s did, but a new one, %q. "+
+		"If it was renamed, give it one name everywhere, and say which with %s; to do without it, give %s",
+		c.table, other.Fields[lost], cmp.Or(other.table, "the last sync"), c.Unused[gained],
+		setting.AsFields.Column(other.Fields[lost], ""), setting.AsFields.NoColumn(other.Fields[lost]))
 }
 
 // withoutValue refuses the loss of the one field whose default would pass for data.
@@ -149,6 +152,7 @@ func (c namedColumns) withoutValue(other namedColumns) error {
 	if slices.Contains(c.Fields, "value") || !slices.Contains(other.Fields, "value") {
 		return nil
 	}
-	return fmt.Errorf("%s has no column \"value\", as %s did, so its rows would have the value 1. Bring it back or, if that is meant, give --column value=",
-		c.table, cmp.Or(other.table, "the last sync"))
+	return fmt.Errorf("%s has no column \"value\", as %s did, so its rows would have the value 1. "+
+		"Bring it back or, if that is meant, give %s",
+		c.table, cmp.Or(other.table, "the last sync"), setting.AsFields.NoColumn("value"))
 }

@@ -22,6 +22,7 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/control/strict"
 	"github.com/evenhand-ab/evenhand/internal/events/event"
 	"github.com/evenhand-ab/evenhand/internal/files/importer"
+	"github.com/evenhand-ab/evenhand/internal/files/setting"
 )
 
 const (
@@ -113,7 +114,7 @@ func readFile(path string) (sources []Source, err error) {
 			return nil, fmt.Errorf("two sources are named %s", s.Name)
 		}
 		if err := s.check(); err != nil {
-			return nil, fmt.Errorf("source %s: %s", s.Name, inFields(err.Error()))
+			return nil, fmt.Errorf("source %s: %w", s.Name, err)
 		}
 	}
 	return sources, nil
@@ -145,17 +146,26 @@ func (s *Source) check() error {
 func (s *Source) request() (r importer.Request, err error) {
 	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
 	r.Table.Flags(flags)
+	r.Table.Spelling = setting.AsFields
 	r.Type, r.Name, r.Experiment = event.ParseType(s.Type), s.Outcome, s.Experiment
 	r.Columns, r.Attributes, r.Value, r.Time, r.SkipMissingUnit = s.Columns, s.Attributes, s.Value, s.Time, s.SkipMissingUnit
 	r.ClassScores = s.ClassScores
-	for _, setting := range [][2]string{
-		{"timezone", cmp.Or(s.Timezone, "UTC")}, {"delimiter", s.Delimiter}, {"decimal", s.Decimal}, {"date-order", s.DateOrder}, {"header-line", strconv.Itoa(s.HeaderLine)}, {"sheet", s.Sheet},
+	for _, given := range []struct {
+		setting setting.Setting
+		value   string
+	}{
+		{setting.Timezone, cmp.Or(s.Timezone, "UTC")},
+		{setting.Delimiter, s.Delimiter},
+		{setting.Decimal, s.Decimal},
+		{setting.DateOrder, s.DateOrder},
+		{setting.HeaderLine, strconv.Itoa(s.HeaderLine)},
+		{setting.Sheet, s.Sheet},
 	} {
-		if setting[1] == "" {
+		if given.value == "" {
 			continue
 		}
-		if err := flags.Lookup(setting[0]).Value.Set(setting[1]); err != nil {
-			return r, fmt.Errorf("--%s: %w", setting[0], err)
+		if err := flags.Lookup(given.setting.Flag()).Value.Set(given.value); err != nil {
+			return r, fmt.Errorf("%s: %w", setting.AsFields.Name(given.setting), err)
 		}
 	}
 	if strings.EqualFold(s.Timezone, "local") {

@@ -43,9 +43,7 @@ func (p *pass) summary() *Summary {
 	}
 	s.LeftOut["as older than the retention"], s.LeftOut["for a unit that was erased"] = p.tooOld, p.ofErased
 	maps.DeleteFunc(s.LeftOut, func(_ string, rows int) bool { return rows == 0 })
-	for _, note := range p.Notes {
-		s.Notes = append(s.Notes, inFields(note))
-	}
+	s.Notes = append(s.Notes, p.Notes...)
 	if p.emptyFiles > 0 {
 		s.Notes = append(s.Notes, fmt.Sprintf("Empty files passed over: %d.", p.emptyFiles))
 	}

@@ -106,7 +106,7 @@ func (t *Table) listHeaders() string {
 		list += fmt.Sprintf(" and %d more", len(t.names)-most)
 	}
 	if t.delimiter != "" && len(t.names) == 1 {
-		list += " (if that is not the header, give --delimiter or --header-line)"
+		list += " (if that is not the header, give " + layoutSettings(t.options.Spelling) + ")"
 	}
 	return list
 }
@@ -134,9 +134,9 @@ func (c *convention[T]) agrees(shown T, line int) bool {
 }
 
 // origin names what decided the value, for a message.
-func (c *convention[T]) origin(flag string) string {
+func (c *convention[T]) origin(givenBy string) string {
 	if c.line == 0 {
-		return flag
+		return givenBy
 	}
 	return fmt.Sprintf("line %d", c.line)
 }

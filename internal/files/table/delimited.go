@@ -6,6 +6,8 @@ import (
 	"io"
 	"slices"
 	"strings"
+
+	"github.com/evenhand-ab/evenhand/internal/files/setting"
 )
 
 // delimited is CSV, TSV and their like.
@@ -14,7 +16,8 @@ type delimited struct {
 	layout
 	names []string
 	// inSheet is set where cells lie in a grid, so that one beside the table shifts no others.
-	inSheet bool
+	inSheet  bool
+	spelling setting.Spelling
 }
 
 func openDelimited(s *source, o Options) (*delimited, error) {
@@ -22,7 +25,7 @@ func openDelimited(s *source, o Options) (*delimited, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &delimited{source: s, layout: found}
+	d := &delimited{source: s, layout: found, spelling: o.Spelling}
 	_, d.names, err = d.readHeader(nil)
 	return d, err
 }
@@ -40,7 +43,7 @@ func (d *delimited) readHeader(p *progress) (*records, []string, error) {
 		header, err = r.next()
 	}
 	if errors.Is(err, io.EOF) {
-		return nil, nil, fmt.Errorf("has no line %d for --header-line", d.headerLine)
+		return nil, nil, fmt.Errorf("has no line %d for %s", d.headerLine, d.spelling.Name(setting.HeaderLine))
 	}
 	if strings.ContainsRune(strings.Join(header, ""), 0) {
 		return nil, nil, errors.New("is not UTF-8 text; save it as CSV in UTF-8")
@@ -95,8 +98,13 @@ func (d *delimited) widthError(line int, cells []string) error {
 	if len(cells) > len(d.names) {
 		advice = fmt.Sprintf("a cell that holds %q needs quotes", d.delimiter)
 	}
-	return fmt.Errorf("line %d has %s, and the header on line %d has %d: %s; if the header is misread, give --delimiter or --header-line",
-		line, count(len(cells), "cell"), d.headerLine, len(d.names), advice)
+	return fmt.Errorf("line %d has %s, and the header on line %d has %d: %s; if the header is misread, give %s",
+		line, count(len(cells), "cell"), d.headerLine, len(d.names), advice, layoutSettings(d.spelling))
+}
+
+// layoutSettings names those that mend a header that was misread.
+func layoutSettings(spelling setting.Spelling) string {
+	return spelling.Name(setting.Delimiter) + " or " + spelling.Name(setting.HeaderLine)
 }
 
 // totalsWatch spots the row of totals that ends a spreadsheet. Total in several rows is a category.

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/evenhand-ab/evenhand/internal/files/setting"
 )
 
 // decimalMark is 0 while it is unknown.
@@ -63,18 +65,22 @@ func (r *Row) writtenNumber(c *Column, text string) (float64, error) {
 			return 0, err
 		}
 	case !c.decimal.agrees(shown, r.line):
-		return 0, r.Errorf(c, "%.60q does not fit the decimal %s of %s; write the whole column one way", text, c.decimal.value, c.decimal.origin("--decimal"))
+		return 0, r.Errorf(c, "%.60q does not fit the decimal %s of %s; write the whole column one way",
+			text, c.decimal.value, c.decimal.origin(r.spelling().Name(setting.Decimal)))
 	}
 	switch delimiter := r.table.delimiter; {
 	case c.decimal.value == decimalComma:
 		return withComma.x, nil
 	case c.decimal.value == decimalPoint:
 	case strings.Contains(text, ",") || delimiter == ";":
-		return 0, r.Errorf(c, "%q is %v with --decimal point and %v with --decimal comma, and no other cell of the column says which", text, withPoint.x, withComma.x)
+		return 0, r.Errorf(c, "%q is %v with %s and %v with %s, and no other cell of the column says which", text,
+			withPoint.x, r.spelling().With(setting.Decimal, "point"),
+			withComma.x, r.spelling().With(setting.Decimal, "comma"))
 	default:
 		// Only programs that write a decimal point put commas between cells.
 		if c.decimal.value, c.decimal.line = decimalPoint, r.line; delimiter != "," {
-			r.table.assume("In column %q, %s was read with a decimal point; if it means %v, give --decimal comma.", c.name, text, withComma.x)
+			r.table.assume("In column %q, %s was read with a decimal point; if it means %v, give %s.",
+				c.name, text, withComma.x, r.spelling().With(setting.Decimal, "comma"))
 		}
 	}
 	return withPoint.x, nil

@@ -8,6 +8,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/spf13/pflag"
+
+	"github.com/evenhand-ab/evenhand/internal/files/setting"
 )
 
 // Options say how to read a file. The zero value finds out what it can from the content.
@@ -22,6 +24,8 @@ type Options struct {
 	Progress io.Writer
 	// Uploaded is set for a file that was sent to a service, which has limits of its own.
 	Uploaded bool
+	// Spelling is how messages write the settings that they name.
+	Spelling setting.Spelling
 
 	delimiter  string
 	decimal    decimalMark

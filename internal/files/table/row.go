@@ -10,6 +10,8 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/evenhand-ab/evenhand/internal/files/setting"
 )
 
 // Row is the row that a pass has reached.
@@ -35,6 +37,8 @@ func (r *Row) holding(c *Column) *Row {
 	}
 	return r
 }
+
+func (r *Row) spelling() setting.Spelling { return r.table.options.Spelling }
 
 // Line returns the line on which the row begins or, in Parquet and queries, the row's number.
 func (r *Row) Line() int { return r.line }

@@ -9,11 +9,14 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
+
+	"github.com/evenhand-ab/evenhand/internal/files/setting"
 )
 
 // Limits on what a file may hold.
@@ -87,7 +90,11 @@ func only(tables []*Table, err error) (*Table, error) {
 	case err != nil:
 		return nil, err
 	case len(tables) > 1:
-		return nil, errors.Join(fmt.Errorf("%s is one of %d sheets, such as %q; say which to read, as with --sheet %q", tables[0].name, len(tables), tables[1].Sheet(), tables[0].Sheet()), CloseAll(tables))
+		first := tables[0]
+		choice := first.options.Spelling.With(setting.Sheet, strconv.Quote(first.Sheet()))
+		err = fmt.Errorf("%s is one of %d sheets, such as %q; say which to read, as with %s",
+			first.name, len(tables), tables[1].Sheet(), choice)
+		return nil, errors.Join(err, CloseAll(tables))
 	}
 	return tables[0], nil
 }

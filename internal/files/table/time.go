@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/evenhand-ab/evenhand/internal/files/setting"
 )
 
 // dateOrder says which of 01/02 is the month. It is empty while unknown.
@@ -35,10 +37,11 @@ func (r *Row) TimeIn(c *Column, zone *time.Location) (t time.Time, present bool,
 		s, err = r.table.sheet.stampOf(text)
 	}
 	if err != nil {
-		return t, false, r.Errorf(c, "%.60q %w", text, err)
+		return t, false, r.Errorf(c, "%.60q %w", text, withRemedy(err, r.spelling()))
 	}
 	if s.shown != "" && !c.dateOrder.agrees(s.shown, r.line) {
-		return t, false, r.Errorf(c, "%.60q has the %s, but %s has the %s; write the whole column one way", text, s.shown, c.dateOrder.origin("--date-order"), c.dateOrder.value)
+		return t, false, r.Errorf(c, "%.60q has the %s, but %s has the %s; write the whole column one way",
+			text, s.shown, c.dateOrder.origin(r.spelling().Name(setting.DateOrder)), c.dateOrder.value)
 	}
 	if s.ambiguous {
 		if err := c.dateOrder.settle(r, c, orderShown); err != nil {
@@ -47,14 +50,15 @@ func (r *Row) TimeIn(c *Column, zone *time.Location) (t time.Time, present bool,
 	}
 	zone = cmp.Or(r.table.options.timezone, zone, time.UTC)
 	if t, err = s.resolve(c.dateOrder.value, zone); err != nil {
-		return t, false, r.Errorf(c, "%.60q %w", text, err)
+		return t, false, r.Errorf(c, "%.60q %w", text, withRemedy(err, r.spelling()))
 	}
 	if s.local && zone != time.UTC {
 		c.unclear.see(s.at, t, r.line)
 	}
 	if s.local && c.assumedZone != zone {
 		c.assumedZone = zone
-		r.table.assume("Times with no offset were read in the time zone %s (see --timezone).", zone)
+		r.table.assume("Times with no offset were read in the time zone %s (see %s).",
+			zone, r.spelling().Name(setting.Timezone))
 	}
 	return t, true, nil
 }
@@ -66,9 +70,22 @@ func ParseTime(text string, o Options) (t time.Time, err error) {
 		t, err = s.resolve(o.dateOrder, cmp.Or(o.timezone, o.Zone, time.UTC))
 	}
 	if err != nil {
-		return t, fmt.Errorf("%.60q %w", text, err)
+		return t, fmt.Errorf("%.60q %w", text, withRemedy(err, o.Spelling))
 	}
 	return t, nil
+}
+
+// withRemedy adds the setting that would settle a time, if there is one.
+func withRemedy(err error, spelling setting.Spelling) error {
+	switch {
+	case errors.Is(err, errZone):
+		return fmt.Errorf("%w; write an offset such as -05:00, or remove it and give %s",
+			err, spelling.Name(setting.Timezone))
+	case errors.Is(err, errDateOrder):
+		return fmt.Errorf("%w; give %s or %s",
+			err, spelling.With(setting.DateOrder, "dmy"), spelling.With(setting.DateOrder, "mdy"))
+	}
+	return err
 }
 
 // stamp is a time as it was written.
@@ -91,7 +108,7 @@ func (s stamp) resolve(order dateOrder, zone *time.Location) (time.Time, error) 
 	}
 	year, month, day := s.at.Date()
 	if s.ambiguous && order == "" {
-		return time.Time{}, errors.New("could have the day or the month first; give --date-order dmy or --date-order mdy")
+		return time.Time{}, errDateOrder
 	}
 	if s.ambiguous && order == monthFirst {
 		month, day = time.Month(day), int(month)
