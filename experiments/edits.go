@@ -12,23 +12,22 @@ import (
 
 // refuseFrozenChange is for edits that would move enrolled units, or change how the phase's results were read.
 func refuseFrozenChange(old, edited Definition) error {
-	const restart = "use restart, which opens a new phase"
-	const wouldMove = "cannot change once the experiment has started, because enrolled units would move; " + restart
+	const wouldMove = "cannot change once the experiment has started, because enrolled units would move"
 	switch {
 	case !slices.EqualFunc(old.Variants, edited.Variants, func(a, b Variant) bool { return a.Key == b.Key && *a.Weight == *b.Weight }):
-		return conflict("variants", wouldMove+", or reweight, which keeps this one and its data")
+		return &Error{Field: "variants", Message: wouldMove, Conflict: true, Remedy: UseRestartOrReweight}
 	case !same(old.Design.drawn(), edited.Design.drawn()):
-		return conflict("design", wouldMove)
+		return needsRestart("design", wouldMove)
 	case !same(old.Layer, edited.Layer):
-		return conflict("layer", wouldMove)
+		return needsRestart("layer", wouldMove)
 	case old.Holdout != edited.Holdout:
-		return conflict("holdout", wouldMove)
+		return needsRestart("holdout", wouldMove)
 	case old.Allocation != edited.Allocation:
-		return conflict("allocation", "is fixed at the start; "+restart)
+		return needsRestart("allocation", "is fixed at the start")
 	case old.mostTreatments() != edited.mostTreatments():
-		return conflict("decision.max_treatments", "is fixed at the start, since alpha is divided by it; "+restart)
+		return needsRestart("decision.max_treatments", "is fixed at the start, since alpha is divided by it")
 	case old.Decision.PriorLift != edited.Decision.PriorLift:
-		return conflict("decision.prior_lift", "is fixed at the start, so that the results cannot choose it; "+restart)
+		return needsRestart("decision.prior_lift", "is fixed at the start, so that the results cannot choose it")
 	}
 	return nil
 }

@@ -101,7 +101,8 @@ func (e Experiment) Edit(d Definition, now time.Time) (Experiment, error) {
 	}
 	phase := edited.current()
 	if e.Sticky && !edited.Sticky && len(phase.Periods) > 0 {
-		return e, conflict("sticky", "cannot be turned off once the weights have changed, because enrolled units would move; use restart, which opens a new phase")
+		return e, needsRestart("sticky",
+			"cannot be turned off once the weights have changed, because enrolled units would move")
 	}
 	phase.Variants = edited.Variants
 	if ramp := edited.ramp(now); len(phase.Ramps) > 0 && ramp != e.ramp(now) {
@@ -112,7 +113,7 @@ func (e Experiment) Edit(d Definition, now time.Time) (Experiment, error) {
 		return edited, nil
 	}
 	if method := cmp.Or(phase.Method, Sequential); cmp.Or(edited.Decision.Method, method) != method {
-		return e, conflict("decision.method", "this phase is %s, and has been read so; use restart, which opens a new phase", method)
+		return e, needsRestart("decision.method", "this phase is %s, and has been read so", method)
 	}
 	for _, field := range readingChanges(e.Definition, edited.Definition) {
 		phase.Changes = append(phase.Changes, Change{Time: now.UTC(), Field: field})
@@ -147,7 +148,7 @@ func (e Experiment) Start(at, now time.Time) (Experiment, error) {
 		started.Status = Running
 		started.endPause(now)
 	case e.Status == Stopped:
-		return e, conflict("", "%s is stopped; use restart to open a new phase", e.Key)
+		return e, needsRestart("", "%s is stopped", e.Key)
 	default:
 		return e, e.cannot("start")
 	}

@@ -101,7 +101,7 @@ func (e Experiment) canReweight(r Reweighting, now time.Time) error {
 	case e.Tuning != nil:
 		return conflict("tuning", "%s is a tuning experiment, whose search sets the variants and weights of each round", e.Key)
 	case e.Design != nil && e.Status != Draft:
-		return conflict("design", "the weights of %s are fixed for the phase; use restart, which opens a new one", e.Design.named())
+		return needsRestart("design", "the weights of %s are fixed for the phase", e.Design.named())
 	case e.Status == Draft:
 		return conflict("", "cannot reweight %s: it is a draft, so edit the weights in its definition", e.Key)
 	case e.Status == Archived || e.Status == Stopped && r.At.IsZero():
@@ -111,7 +111,7 @@ func (e Experiment) canReweight(r Reweighting, now time.Time) error {
 	case len(r.Weights)+len(r.Add) == 0:
 		return invalid("weights", "is required, such as {%q: 50, %q: 50}", e.Variants[0].Key, e.Variants[1].Key)
 	case len(e.current().Periods) >= maxPeriods:
-		return conflict("", "this phase has had %d periods, which is the limit; use restart", maxPeriods)
+		return needsRestart("", "this phase has had %d periods, which is the limit", maxPeriods)
 	case r.At.IsZero():
 		return nil
 	case e.Allocation == Thompson:

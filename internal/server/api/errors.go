@@ -7,10 +7,8 @@ import (
 
 	"github.com/gin-gonic/gin"
 
-	"github.com/evenhand-ab/evenhand/experiments"
-	"github.com/evenhand-ab/evenhand/internal/control/catalog"
-	"github.com/evenhand-ab/evenhand/internal/control/store"
 	"github.com/evenhand-ab/evenhand/internal/events/event"
+	"github.com/evenhand-ab/evenhand/internal/server/failure"
 )
 
 // refusal is an error as a client sees it.
@@ -44,32 +42,16 @@ func refuse(status int, field, format string, args ...any) *refusal {
 	return &refusal{status: status, Code: codes[status], Field: field, Message: fmt.Sprintf(format, args...)}
 }
 
-// asRefusal takes any error that is not the client's fault for a store, spool or warehouse being away.
 func asRefusal(err error) *refusal {
 	if r, ok := errors.AsType[*refusal](err); ok {
 		return r
 	}
-	if e, ok := errors.AsType[*experiments.Error](err); ok {
-		if e.Conflict {
-			return refuse(http.StatusConflict, e.Field, "%v", e)
-		}
-		return refuse(http.StatusBadRequest, e.Field, "%v", e)
-	}
-	if e, ok := errors.AsType[*event.BatchError](err); ok {
-		r := refuse(http.StatusBadRequest, e.Cause.Field, "%v", e)
+	f := failure.Of(err)
+	r := refuse(f.Status, f.Field, "%v", f.Cause)
+	if e, ok := errors.AsType[*event.BatchError](f.Cause); ok {
 		r.Index = &e.Index
-		return r
 	}
-	if e, ok := errors.AsType[*event.Error](err); ok {
-		return refuse(http.StatusBadRequest, e.Field, "%v", e)
-	}
-	if _, ok := errors.AsType[*catalog.NotFoundError](err); ok || errors.Is(err, store.ErrNotFound) {
-		return refuse(http.StatusNotFound, "", "%v", err)
-	}
-	if _, ok := errors.AsType[*catalog.VersionError](err); ok {
-		return refuse(http.StatusPreconditionFailed, "", "%v", err)
-	}
-	return refuse(http.StatusServiceUnavailable, "", "%v", err)
+	return r
 }
 
 // handle turns a handler's error into the reply.

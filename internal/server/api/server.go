@@ -17,6 +17,7 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/files/sources"
 	"github.com/evenhand-ab/evenhand/internal/reports/reporting"
 	"github.com/evenhand-ab/evenhand/internal/server/access"
+	"github.com/evenhand-ab/evenhand/internal/server/lifecycle"
 )
 
 // Config wires the routes.
@@ -37,7 +38,8 @@ type Config struct {
 
 type server struct {
 	Config
-	meters *meters
+	lifecycle lifecycle.Manager
+	meters    *meters
 	// rarely keeps a sender from filling the log.
 	rarely rate.Sometimes
 }
@@ -50,6 +52,7 @@ func init() { gin.SetMode(gin.ReleaseMode) }
 // New returns the service's router.
 func New(c Config) *gin.Engine {
 	s := &server{Config: c, meters: newMeters(c), rarely: rate.Sometimes{Interval: time.Minute}}
+	s.lifecycle = lifecycle.Manager{Catalog: c.Catalog, Reporter: c.Reporter}
 	router := gin.New()
 	router.HandleMethodNotAllowed = true
 	router.Use(s.observe)
@@ -89,13 +92,10 @@ func New(c Config) *gin.Engine {
 	change := router.Group("/", s.require(access.Change))
 	change.PUT("/v1/experiments/:key", s.handle(s.putExperiment))
 	change.PUT("/v1/experiments/:key/applied", s.handle(s.putApplied))
-	for action, parse := range actions {
-		change.POST("/v1/experiments/:key/"+action, s.handle(s.act(action, parse)))
+	for action, readAction := range actions {
+		change.POST("/v1/experiments/:key/"+action, s.handle(s.act(readAction)))
 	}
-	change.POST("/v1/experiments/:key/restart", s.handle(s.restart))
-	change.POST("/v1/experiments/:key/stop", s.handle(s.stop))
 	change.POST("/v1/experiments/:key/reweight", s.handle(s.reweight))
-	change.POST("/v1/experiments/:key/advance", s.handle(s.advance))
 	change.POST("/v1/experiments/:key/reports", s.handle(s.makeReport))
 	change.PUT("/v1/metrics/:name", s.handle(s.putMetric))
 

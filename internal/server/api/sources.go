@@ -2,7 +2,6 @@ package api
 
 import (
 	"context"
-	"errors"
 	"net/http"
 	"time"
 
@@ -34,19 +33,15 @@ func (s *server) syncSource(c *gin.Context) error {
 	}
 	source, err := s.Syncer.Find(c.Param("name"))
 	if err != nil {
-		return refuse(http.StatusNotFound, "", "%v", err)
+		return err
 	}
 	_ = http.NewResponseController(c.Writer).SetWriteDeadline(time.Time{})
 	summary, err := s.Syncer.Sync(c.Request.Context(), source, sources.Options{DryRun: in.DryRun, Full: in.Full, AcceptDrop: in.AcceptDrop})
-	switch _, failed := errors.AsType[*sources.Failure](err); {
-	case errors.Is(err, sources.ErrSharpDrop):
-		return refuse(http.StatusConflict, "accept_drop", "%v", err)
-	case failed:
-		return refuse(http.StatusBadGateway, "", "%v", err)
-	case err == nil:
-		c.PureJSON(http.StatusOK, summary)
+	if err != nil {
+		return err
 	}
-	return err
+	c.PureJSON(http.StatusOK, summary)
+	return nil
 }
 
 // sourceMeters reads the store at each scrape, so every node tells of the syncs that any process made.

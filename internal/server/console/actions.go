@@ -11,25 +11,30 @@ import (
 
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/control/catalog"
-	"github.com/evenhand-ab/evenhand/internal/reports/reporting"
+	"github.com/evenhand-ab/evenhand/internal/server/lifecycle"
 )
 
 // action is a button in an experiment's heading, which asks before it acts.
 type action struct {
-	// Name is its route, and its name in history.
+	// Name is its route.
 	Name, Label string
 	// effect says what it would do to this experiment. It is nil where Effect holds for all.
 	Effect  string
 	effect  func(experiments.Experiment) string
 	done    string
 	offered func(e experiments.Experiment, now time.Time) bool
-	// ask, if set, returns the one input that the step reads.
+	// ask, if set, returns the one input that read reads.
 	ask  func(experiments.Experiment) input
-	step func(e experiments.Experiment, now time.Time, form url.Values) (experiments.Experiment, error)
-	// changesThePast is set where a time in the input must find nobody enrolled since.
-	changesThePast bool
-	// fromStore takes the place of step where the change rests on a stored report, or on the library.
-	fromStore func(*reporting.Reporter, context.Context) catalog.Step
+	read formReader
+	// warning, if set, takes the place of the one that the action has with an empty form.
+	warning func(warn func(lifecycle.Action) string) string
+}
+
+// formReader reads a button's form into what it asks for.
+type formReader func(experiments.Experiment, url.Values) (lifecycle.Action, error)
+
+func withoutInput(action lifecycle.Action) formReader {
+	return func(experiments.Experiment, url.Values) (lifecycle.Action, error) { return action, nil }
 }
 
 func while(allowed ...experiments.Status) func(experiments.Experiment, time.Time) bool {
@@ -44,10 +49,10 @@ var actions = []action{{
 	ask: func(e experiments.Experiment) input {
 		return whenInput(e, "Leave it empty to start now.")
 	},
-	step: start,
+	read: readStart,
 }, {
 	Name: "resume", Label: "Resume", done: "Resumed.", Effect: "The same phase goes on, and units get the variants that they had.",
-	offered: while(experiments.Paused), step: start,
+	offered: while(experiments.Paused), read: withoutInput(lifecycle.Resume()),
 }, {
 	Name: "ramp", Label: "Ramp", done: "The traffic is changed.", effect: rampEffect,
 	offered: func(e experiments.Experiment, now time.Time) bool {
@@ -56,20 +61,18 @@ var actions = []action{{
 	ask: func(e experiments.Experiment) input {
 		return input{Name: "traffic", Label: "Traffic, % of eligible units", Value: percentText(*e.Traffic)}
 	},
-	step: ramp,
+	read: readRamp, warning: rampWarning,
 }, {
 	Name: "advance", Label: "Next round", done: "The next round has begun.",
 	Effect: "This round ends, and the one that the latest report proposes begins. A round that is invalid is repeated.",
 	offered: func(e experiments.Experiment, now time.Time) bool {
 		return e.Tuning != nil && while(experiments.Running, experiments.Paused)(e, now)
 	},
-	fromStore: (*reporting.Reporter).Advance,
+	read: withoutInput(lifecycle.Advance()),
 }, {
 	Name: "pause", Label: "Pause", done: "Paused.", Effect: "Everyone gets the control until you resume.",
 	offered: while(experiments.Running),
-	step: func(e experiments.Experiment, now time.Time, _ url.Values) (experiments.Experiment, error) {
-		return e.Pause(now)
-	},
+	read:    withoutInput(lifecycle.Pause()),
 }, {
 	Name: "stop", Label: "Stop", done: "Stopped. Everyone gets the control.", effect: stopEffect,
 	offered: func(e experiments.Experiment, _ time.Time) bool {
@@ -78,32 +81,20 @@ var actions = []action{{
 	ask: func(e experiments.Experiment) input {
 		return whenInput(e, "Leave it empty to stop now. A past time is for an experiment that ran elsewhere.")
 	},
-	step: func(e experiments.Experiment, now time.Time, form url.Values) (experiments.Experiment, error) {
-		at, err := readWhen(e, form)
-		if err != nil {
-			return e, err
-		}
-		return e.StopAt("", at, now)
-	},
-	changesThePast: true,
+	read: readStop,
 }, {
 	Name: "rollout", Label: "Roll out", done: "Rolled out.", effect: rolloutEffect,
-	offered: while(experiments.Running, experiments.Paused, experiments.Stopped), ask: askForWinner, step: rollOut,
+	offered: while(experiments.Running, experiments.Paused, experiments.Stopped), ask: askForWinner,
+	read: readRollOut, warning: rolloutWarning,
 }, {
 	Name: "restart", Label: "Restart", done: "Restarted in a new phase.",
 	Effect:  "A new phase places units afresh and is analysed alone. To change variants or weights with it, use the Definition tab.",
 	offered: while(experiments.Running, experiments.Paused, experiments.Stopped),
-	fromStore: func(r *reporting.Reporter, ctx context.Context) catalog.Step {
-		return func(e experiments.Experiment, now time.Time) (experiments.Experiment, error) {
-			return r.Catalog.Restart(ctx, e, e.Definition, now)
-		}
-	},
+	read:    withoutInput(lifecycle.Restart(lifecycle.Unchanged)),
 }, {
 	Name: "archive", Label: "Archive", done: "Archived.", effect: archiveEffect,
 	offered: while(experiments.Draft, experiments.Stopped),
-	step: func(e experiments.Experiment, _ time.Time, _ url.Values) (experiments.Experiment, error) {
-		return e.Archive()
-	},
+	read:    withoutInput(lifecycle.Archive()),
 }}
 
 func whenInput(e experiments.Experiment, hint string) input {
@@ -122,24 +113,24 @@ func readWhen(e experiments.Experiment, form url.Values) (at time.Time, err erro
 	return at, nil
 }
 
-func start(e experiments.Experiment, now time.Time, form url.Values) (experiments.Experiment, error) {
+func readStart(e experiments.Experiment, form url.Values) (lifecycle.Action, error) {
 	at, err := readWhen(e, form)
-	if err != nil {
-		return e, err
-	}
-	return e.Start(at, now)
+	return lifecycle.Start(at), err
+}
+
+func readStop(e experiments.Experiment, form url.Values) (lifecycle.Action, error) {
+	at, err := readWhen(e, form)
+	return lifecycle.Stop("", at), err
 }
 
 const needsPercent = "must be a percentage from 0 to 100"
 
-func ramp(e experiments.Experiment, now time.Time, form url.Values) (experiments.Experiment, error) {
+func readRamp(_ experiments.Experiment, form url.Values) (lifecycle.Action, error) {
 	share, err := parsePercent(form.Get("traffic"))
 	if err != nil || share < 0 || share > 1 {
-		return e, invalid("traffic", needsPercent)
+		return lifecycle.Action{}, invalid("traffic", needsPercent)
 	}
-	d := e.Definition
-	d.Traffic = &share
-	return e.Edit(d, now)
+	return lifecycle.Ramp(share), nil
 }
 
 // askForWinner chooses for nobody: the first of the list could be rolled out by a slip.
@@ -157,26 +148,22 @@ func askForWinner(e experiments.Experiment) input {
 	return in
 }
 
-func rollOut(e experiments.Experiment, now time.Time, form url.Values) (experiments.Experiment, error) {
+func readRollOut(_ experiments.Experiment, form url.Values) (lifecycle.Action, error) {
 	if form.Get("variant") == "" {
-		return e, invalid("variant", "choose the variant to roll out")
+		return lifecycle.Action{}, invalid("variant", "choose the variant to roll out")
 	}
-	return e.Stop(form.Get("variant"), now)
+	return lifecycle.RollOut(form.Get("variant")), nil
 }
 
 func (s *console) act(a action) func(*gin.Context, experiments.Experiment) error {
 	return func(c *gin.Context, e experiments.Experiment) error {
 		form := c.Request.PostForm
 		err := s.change(c, e.Key, func(ctx context.Context, request catalog.Request) error {
-			var step catalog.Step = func(e experiments.Experiment, now time.Time) (experiments.Experiment, error) {
-				return a.step(e, now, form)
+			asked, err := a.read(e, form)
+			if err != nil {
+				return err
 			}
-			if a.fromStore != nil {
-				step = a.fromStore(s.Reporter, ctx)
-			} else if at, err := readWhen(e, form); a.changesThePast && err == nil {
-				step = s.Reporter.Backdated(ctx, at, step)
-			}
-			_, err := s.Catalog.Change(ctx, request, a.Name, step)
+			_, err = s.lifecycle.Do(ctx, request, asked)
 			return err
 		})
 		if err == nil {

@@ -16,6 +16,8 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/files/sources"
 	"github.com/evenhand-ab/evenhand/internal/reports/reporting"
 	"github.com/evenhand-ab/evenhand/internal/server/access"
+	"github.com/evenhand-ab/evenhand/internal/server/failure"
+	"github.com/evenhand-ab/evenhand/internal/server/lifecycle"
 )
 
 // Config wires the pages.
@@ -31,6 +33,7 @@ type Config struct {
 
 type console struct {
 	Config
+	lifecycle lifecycle.Manager
 	sessions  access.Sessions
 	histories historyMemo
 }
@@ -38,6 +41,7 @@ type console struct {
 // Mount adds the console's routes to a router that has those of the API.
 func Mount(router *gin.Engine, config Config) {
 	s := &console{Config: config, sessions: access.Sessions{Gate: config.Gate, Store: config.Store, Now: config.Now}, histories: historyMemo{byKey: map[string]memoEntry{}}}
+	s.lifecycle = lifecycle.Manager{Catalog: config.Catalog, Reporter: config.Reporter}
 	guarded := router.Group("/", s.handle(s.guard))
 	guarded.GET("/sign-in", s.handle(s.showSignIn))
 	guarded.POST("/sign-in", s.handle(s.signIn))
@@ -122,33 +126,31 @@ type problem struct {
 	Field, Message string
 	// Stale says that the page was made from an earlier version.
 	Stale bool
+	// NeedsRestart says that saving with a restart would get past it.
+	NeedsRestart bool
 }
-
-// NeedsRestart reports whether it is a refusal that names a restart as the way out.
-func (p *problem) NeedsRestart() bool { return p.Field != "" && strings.Contains(p.Message, "restart") }
 
 func (p *problem) Error() string { return p.Message }
 
-// problemOf takes any error that is not the reader's doing for a store or warehouse being away.
 func (s *console) problemOf(c *gin.Context, err error) *problem {
 	if p, ok := errors.AsType[*problem](err); ok {
 		return p
 	}
-	if e, ok := errors.AsType[*experiments.Error](err); ok {
-		p := &problem{status: http.StatusBadRequest, Field: e.Field, Message: e.Message}
-		if e.Conflict {
-			p.status = http.StatusConflict
-		}
-		return p
+	f := failure.Of(err)
+	p := &problem{status: f.Status, Field: f.Field, Message: f.Cause.Error()}
+	if e, ok := errors.AsType[*experiments.Error](f.Cause); ok {
+		p.Message = e.Advice("restart") // the page shows the field apart
 	}
-	if e, ok := errors.AsType[*catalog.VersionError](err); ok {
-		return &problem{status: http.StatusConflict, Stale: true, Message: e.Key + " has changed since you opened the page, so nothing was saved."}
+	if e, ok := errors.AsType[*catalog.VersionError](f.Cause); ok {
+		p.status = http.StatusConflict // a form has no precondition header that could fail
+		p.Stale = true
+		p.Message = e.Key + " has changed since you opened the page, so nothing was saved."
 	}
-	if _, ok := errors.AsType[*catalog.NotFoundError](err); ok || errors.Is(err, store.ErrNotFound) {
-		return &problem{status: http.StatusNotFound, Message: err.Error()}
+	if f.Status == http.StatusServiceUnavailable {
+		s.Log.Warn("page failed", "route", c.FullPath(), "error", err)
+		p.Message = "That did not work; try again in a moment. The cause: " + p.Message
 	}
-	s.Log.Warn("page failed", "route", c.FullPath(), "error", err)
-	return &problem{status: http.StatusServiceUnavailable, Message: "That did not work; try again in a moment. The cause: " + err.Error()}
+	return p
 }
 
 func invalid(field, message string) error { return &experiments.Error{Field: field, Message: message} }

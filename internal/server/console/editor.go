@@ -13,6 +13,7 @@ import (
 
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/control/strict"
+	"github.com/evenhand-ab/evenhand/internal/server/lifecycle"
 )
 
 // editor holds a definition being typed: in the form, or, if that is nil, as YAML.
@@ -37,6 +38,9 @@ type editorView struct {
 	// RestartWarning is that of Save and restart.
 	RestartWarning string
 }
+
+// saveAndRestart is the editor's way to restart. The heading has a Restart too, which would leave the typing behind.
+const saveAndRestart = "Save and restart, below"
 
 func blankExperiment() experiments.Experiment {
 	return experiments.Experiment{Definition: experiments.Definition{Variants: []experiments.Variant{{Key: "control"}, {Key: "treatment"}}}}
@@ -123,12 +127,15 @@ func (s *console) showEditor(c *gin.Context, ed *editor, err error) error {
 	p := page{Title: "New experiment", Data: view}
 	if ed.saved.Version > 0 {
 		p = s.pageOf(c, ed.saved, "Definition", view)
-		view.RestartWarning = s.restartWarning(c.Request.Context(), ed.saved)
+		restart := lifecycle.Restart(lifecycle.Unchanged)
+		view.RestartWarning = s.lifecycle.WarningBefore(c.Request.Context(), ed.saved, restart)
 	}
 	if err != nil {
 		p.Problem = s.problemOf(c, err)
-		// The heading has a Restart too, which would leave the typing behind.
-		p.Problem.Message = strings.Replace(p.Problem.Message, "use restart", "use Save and restart, below", 1)
+	}
+	if refusal, ok := errors.AsType[*experiments.Error](err); ok && refusal.Remedy != experiments.NoRemedy {
+		p.Problem.Message = refusal.Advice(saveAndRestart)
+		p.Problem.NeedsRestart = true
 	}
 	if q := ed.question; q != nil && len(q.Conflicts) > 0 {
 		p.Problem = &problem{status: http.StatusConflict}
@@ -138,20 +145,24 @@ func (s *console) showEditor(c *gin.Context, ed *editor, err error) error {
 		key := &view.Fieldsets[0].Rows[0][0]
 		key.ReadOnly = ed.saved.Version > 0
 	} else {
-		view.YAML = ed.yamlInput(err)
+		view.YAML = ed.yamlInput(p.Problem)
 		view.YAML.ReadOnly = isReadOnly(c, ed.saved)
 	}
 	return s.show(c, "editor", p)
 }
 
-func (ed *editor) yamlInput(err error) *input {
+func (ed *editor) yamlInput(p *problem) *input {
 	const fewestLines, mostLines = 14, 40
 	in := &input{Name: "yaml", Label: "The whole definition, as YAML or JSON", Value: ed.yaml, Code: true, Lines: max(fewestLines, min(strings.Count(ed.yaml, "\n")+2, mostLines))}
-	if e, ok := errors.AsType[*experiments.Error](err); ok {
-		in.Error = e.Error()
-		if line := strict.LineOf([]byte(ed.yaml), e.Field); line > 0 {
-			in.Error = fmt.Sprintf("Line %d: %v", line, e)
-		}
+	if p == nil || p.Field == "" && p.status != http.StatusBadRequest {
+		return in // no fault of the text
+	}
+	in.Error = p.Message
+	if p.Field != "" {
+		in.Error = p.Field + ": " + in.Error
+	}
+	if line := strict.LineOf([]byte(ed.yaml), p.Field); line > 0 {
+		in.Error = fmt.Sprintf("Line %d: %s", line, in.Error)
 	}
 	return in
 }

@@ -2,11 +2,9 @@ package console
 
 import (
 	"context"
-	"net/url"
-	"strings"
 
 	"github.com/evenhand-ab/evenhand/experiments"
-	"github.com/evenhand-ab/evenhand/internal/control/advice"
+	"github.com/evenhand-ab/evenhand/internal/server/lifecycle"
 )
 
 // offer is an action that fits an experiment now.
@@ -56,42 +54,27 @@ func archiveEffect(e experiments.Experiment) string {
 	return "This cannot be undone. Reports and history stay."
 }
 
-// warning tries an action out. A stop stands for a rollout too, and a ramp to 0 for any lower one.
-func (s *console) warning(ctx context.Context, a action, e experiments.Experiment) string {
-	now := s.Now()
-	var after experiments.Experiment
-	var err error
-	switch a.Name {
-	case "restart":
-		return s.restartWarning(ctx, e)
-	case "start", "resume", "pause", "stop":
-		after, err = a.step(e, now, nil)
-	case "rollout":
-		after, err = e.Stop("", now)
-	case "ramp":
-		after, err = ramp(e, now, url.Values{"traffic": {"0"}})
-	default:
-		return ""
-	}
-	if err != nil {
-		return ""
-	}
-	warning := s.Reporter.Warning(ctx, e, after)
-	switch {
-	case a.Name == "start":
-		return strings.TrimSpace(strings.Join(advice.On(e.Definition), " ") + " " + warning)
-	case a.Name == "ramp" && warning != "":
+// rampWarning lets a ramp to 0 stand for any lower traffic.
+func rampWarning(warn func(lifecycle.Action) string) string {
+	if warning := warn(lifecycle.Ramp(0)); warning != "" {
 		return "If you lower it: " + warning
 	}
-	return warning
+	return ""
 }
 
-func (s *console) restartWarning(ctx context.Context, e experiments.Experiment) string {
-	restarted, err := e.Restart(e.Definition, s.Now())
+// rolloutWarning has what holds whichever variant is chosen.
+func rolloutWarning(warn func(lifecycle.Action) string) string { return warn(lifecycle.RollOut("")) }
+
+func (s *console) warning(ctx context.Context, a action, e experiments.Experiment) string {
+	warn := func(asked lifecycle.Action) string { return s.lifecycle.WarningBefore(ctx, e, asked) }
+	if a.warning != nil {
+		return a.warning(warn)
+	}
+	asked, err := a.read(e, nil)
 	if err != nil {
 		return ""
 	}
-	return s.Reporter.Warning(ctx, e, restarted)
+	return warn(asked)
 }
 
 func (s *console) offers(ctx context.Context, e experiments.Experiment) (list []offer) {

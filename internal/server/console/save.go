@@ -9,7 +9,6 @@ import (
 	"maps"
 	"net/url"
 	"slices"
-	"time"
 
 	"github.com/gin-gonic/gin"
 
@@ -18,6 +17,8 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/control/catalog"
 	"github.com/evenhand-ab/evenhand/internal/control/merge"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
+	"github.com/evenhand-ab/evenhand/internal/server/failure"
+	"github.com/evenhand-ab/evenhand/internal/server/lifecycle"
 )
 
 // question is what saving an edit would do beyond what the typist can see.
@@ -32,7 +33,7 @@ type question struct {
 func (s *console) create(c *gin.Context, d experiments.Definition) error {
 	err := s.change(c, d.Key, func(ctx context.Context, request catalog.Request) error {
 		request.Expect = func(version int) bool { return version == 0 }
-		_, _, err := s.Catalog.Put(ctx, request, d)
+		_, err := s.lifecycle.Save(ctx, request, d)
 		return err
 	})
 	if _, taken := errors.AsType[*catalog.VersionError](err); taken {
@@ -77,9 +78,9 @@ func (s *console) questionOn(ctx context.Context, base, e experiments.Experiment
 	// The form has the definition's weights. A reweight from before it was opened is no conflict: the heading showed it.
 	q.Conflicts = slices.DeleteFunc(merged.Conflicts, func(f merge.Field) bool { return f.Path == "weights" && maps.Equal(base.Weights(), e.Weights()) })
 	if merged.Reweighting != nil {
-		tried, err := s.Reporter.Reweight(ctx, catalog.Request{Key: e.Key}, *merged.Reweighting, true)
+		tried, err := s.lifecycle.Reweight(ctx, catalog.Request{Key: e.Key}, *merged.Reweighting, true)
 		if refusal, refused := errors.AsType[*experiments.Error](err); refused {
-			return nil, &experiments.Error{Field: "variants", Conflict: refusal.Conflict, Message: fmt.Sprintf("cannot change in this phase: %v. Save and restart, below, keeps what you typed", err)}
+			return nil, frozenWeights(refusal)
 		}
 		if err == nil {
 			_, err = s.Catalog.Edited(ctx, tried.Experiment, merged.Definition)
@@ -87,7 +88,9 @@ func (s *console) questionOn(ctx context.Context, base, e experiments.Experiment
 		if err != nil {
 			return nil, err
 		}
-		q.Moved, q.Shares, q.Warning = report.Percent(tried.Moved), plan.DescribeShares(tried.Experiment), tried.Warning
+		q.Moved = report.Percent(*tried.Moved)
+		q.Shares = plan.DescribeShares(tried.Experiment)
+		q.Warning = tried.Warning
 	}
 	asked := sha256.Sum256([]byte(jsonText([]any{q.Conflicts, merged.Reweighting, e.Weights()})))
 	if q.Answer = hex.EncodeToString(asked[:12]); len(q.Conflicts) == 0 && merged.Reweighting == nil || form.Get("answer") == q.Answer {
@@ -96,20 +99,35 @@ func (s *console) questionOn(ctx context.Context, base, e experiments.Experiment
 	return q, nil
 }
 
-func (s *console) write(ctx context.Context, request catalog.Request, version int, merged merge.Result, restart bool) (err error) {
+// frozenWeights turns the refusal of a reweight into a problem with the variants that were typed.
+func frozenWeights(refusal *experiments.Error) *problem {
+	cause := *refusal
+	cause.Remedy = experiments.NoRemedy // the message ends with the editor's own
+	return &problem{
+		status:       failure.Of(refusal).Status,
+		Field:        "variants",
+		Message:      fmt.Sprintf("cannot change in this phase: %v. %s, keeps what you typed", &cause, saveAndRestart),
+		NeedsRestart: true,
+	}
+}
+
+// write makes an edit of the given version: first any change of weights, and then the rest.
+func (s *console) write(
+	ctx context.Context, request catalog.Request, version int, merged merge.Result, restart bool,
+) error {
 	request.Expect = func(present int) bool { return present == version }
 	if merged.Reweighting != nil {
-		reweighted, err := s.Reporter.Reweight(ctx, request, *merged.Reweighting, false)
-		if version = reweighted.Experiment.Version; err != nil {
+		reweighted, err := s.lifecycle.Reweight(ctx, request, *merged.Reweighting, false)
+		if err != nil {
 			return err
 		}
+		version = reweighted.Experiment.Version
 	}
 	if !restart {
-		_, _, err = s.Catalog.Put(ctx, request, merged.Definition)
+		_, err := s.lifecycle.Save(ctx, request, merged.Definition)
 		return err
 	}
-	_, err = s.Catalog.Change(ctx, request, "restart", func(e experiments.Experiment, now time.Time) (experiments.Experiment, error) {
-		return s.Catalog.Restart(ctx, e, merged.Definition, now)
-	})
+	asTyped := func(experiments.Definition) (experiments.Definition, error) { return merged.Definition, nil }
+	_, err := s.lifecycle.Do(ctx, request, lifecycle.Restart(asTyped))
 	return err
 }

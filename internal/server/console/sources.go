@@ -34,7 +34,7 @@ func (s *console) showSources(c *gin.Context) error {
 func (s *console) syncSource(c *gin.Context) error {
 	source, err := s.Syncer.Find(c.Param("name"))
 	if err != nil {
-		return &problem{status: http.StatusNotFound, Message: err.Error()}
+		return err
 	}
 	_ = http.NewResponseController(c.Writer).SetWriteDeadline(time.Time{})
 	_, err = s.Syncer.Sync(c.Request.Context(), source, sources.Options{AcceptDrop: c.PostForm("accept_drop") != ""})

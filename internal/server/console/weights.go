@@ -15,7 +15,7 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 	"github.com/evenhand-ab/evenhand/internal/control/catalog"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
-	"github.com/evenhand-ab/evenhand/internal/reports/reporting"
+	"github.com/evenhand-ab/evenhand/internal/server/lifecycle"
 )
 
 type weightsView struct {
@@ -113,11 +113,11 @@ func (s *console) showWeights(c *gin.Context, e experiments.Experiment) error {
 func (s *console) reweight(c *gin.Context, e experiments.Experiment) error {
 	view := newWeightsView(e, c.Request.PostForm)
 	change, err := readReweighting(e, c.Request.PostForm)
-	var result reporting.Reweighted
+	var result lifecycle.Result
 	apply := c.PostForm("apply") == jsonText(change)
 	if err == nil {
 		err = s.change(c, e.Key, func(ctx context.Context, request catalog.Request) (err error) {
-			result, err = s.Reporter.Reweight(ctx, request, change, !apply)
+			result, err = s.lifecycle.Reweight(ctx, request, change, !apply)
 			return err
 		})
 	}
@@ -131,7 +131,7 @@ func (s *console) reweight(c *gin.Context, e experiments.Experiment) error {
 		}
 		return s.show(c, "weights", p)
 	}
-	view.Preview = &weightsPreview{report.Percent(result.Moved), result.Warning, jsonText(change)}
+	view.Preview = &weightsPreview{report.Percent(*result.Moved), result.Warning, jsonText(change)}
 	shares := sharesOf(result.Experiment)
 	for arm, v := range result.Experiment.Variants {
 		if arm == len(view.Rows) {
