@@ -93,6 +93,26 @@ func (w *Warehouse) examineHost(ctx context.Context, conn driver.Conn, name stri
 	return nil
 }
 
+// ExamineUnused is ExamineIdentity where there is no store yet, and so the warehouse should be nobody's.
+func (w *Warehouse) ExamineUnused(ctx context.Context) (found checkup.Findings) {
+	var hosts map[host]contents
+	t, err := w.topology(ctx)
+	if err == nil {
+		hosts, err = w.inspectAll(ctx, t)
+	}
+	isOwned := func(c contents) bool { return c.siteID != "" }
+	switch {
+	case err != nil:
+		found.Add(checkup.Fault, "identity", "%v", err)
+	case slices.ContainsFunc(slices.Collect(maps.Values(hosts)), isOwned):
+		found.Add(checkup.Fault, "identity",
+			"%s belongs to a store, and there is none here. Check --redis and --data, or restore the store.", w.Place())
+	default:
+		found.Add(checkup.OK, "identity", "The first start will make or upgrade the tables in %s.", w.Place())
+	}
+	return found
+}
+
 // ExamineIdentity checks that this is the store's own warehouse, and changes nothing. It reports whether they are tied.
 func (w *Warehouse) ExamineIdentity(ctx context.Context) (found checkup.Findings, tied bool) {
 	var a admission

@@ -3,6 +3,8 @@ package app
 import (
 	"cmp"
 	"context"
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,6 +15,8 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/control/store"
 	"github.com/evenhand-ab/evenhand/internal/events/ingest"
 	"github.com/evenhand-ab/evenhand/internal/events/synced"
+	"github.com/evenhand-ab/evenhand/internal/events/warehouse"
+	"github.com/evenhand-ab/evenhand/internal/files/sources"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
 
@@ -25,6 +29,9 @@ func Examine(ctx context.Context, s Storage) (found checkup.Findings) {
 	damaged := filepath.Join(s.spoolDir(), "damaged")
 	if files, _ := os.ReadDir(damaged); len(files) > 0 {
 		found.Add(checkup.Warning, "disk", "%s holds %d damaged files, whose loss reports show. Check the disk, then delete them.", damaged, len(files))
+	}
+	if s.neverStarted(ctx) {
+		return append(found, examineBeforeFirstStart(ctx, s)...)
 	}
 	b, err := OpenExisting(ctx, s)
 	if err != nil {
@@ -41,6 +48,71 @@ func Examine(ctx context.Context, s Storage) (found checkup.Findings) {
 		return found
 	}
 	return slices.Concat(found, b.examineLedger(ctx), ingest.Examine(ctx, b.Store, b.Warehouse, b.Now), b.examineSources(ctx))
+}
+
+// neverStarted reports whether assign serve has yet to make what OpenExisting would look for.
+func (s Storage) neverStarted(ctx context.Context) bool {
+	if _, err := os.Stat(s.Data); !errors.Is(err, fs.ErrNotExist) {
+		return false
+	}
+	if !s.shared() {
+		return true
+	}
+	if s.ClickHouse != "" {
+		return false // nothing is in the folder that opening needs
+	}
+	shared, err := store.OpenRedis(s.Redis)
+	if err != nil {
+		return false
+	}
+	defer shared.Close()
+	revision, err := shared.Revision(ctx)
+	return err == nil && revision.Number == 0
+}
+
+// examineBeforeFirstStart checks what is there already, and makes no data folder: --data may only be mistyped.
+func examineBeforeFirstStart(ctx context.Context, s Storage) (found checkup.Findings) {
+	found.Add(checkup.Warning, "store",
+		"There is no Evenhand data in %s yet, and assign serve will make it. If it has run before, check --data.",
+		s.Data)
+	if _, err := sources.ReadFile(s.Sources); err != nil {
+		found.Add(checkup.Fault, "sources", "%v.", err)
+	}
+	if s.shared() {
+		found = append(found, examineRedis(ctx, s.Redis)...)
+	}
+	if s.ClickHouse != "" {
+		found = append(found, examineUnusedWarehouse(ctx, s)...)
+	}
+	return found
+}
+
+func examineRedis(ctx context.Context, address string) (found checkup.Findings) {
+	shared, err := store.OpenRedis(address)
+	if err != nil {
+		found.Add(checkup.Fault, "store", "%v.", err)
+		return found
+	}
+	defer shared.Close()
+	return store.Examine(ctx, shared)
+}
+
+func examineUnusedWarehouse(ctx context.Context, s Storage) (found checkup.Findings) {
+	options, err := (&Backend{Storage: s}).clickHouseOptions(ctx)
+	var server *warehouse.Warehouse
+	if err == nil {
+		server, err = warehouse.Open(options, s.Cluster)
+	}
+	if err != nil {
+		found.Add(checkup.Fault, "clickhouse", "%v.", err)
+		return found
+	}
+	defer server.Close()
+	found, usable := server.Examine(ctx)
+	if !usable {
+		return found
+	}
+	return append(found, server.ExamineUnused(ctx)...)
 }
 
 func (b *Backend) examineSources(ctx context.Context) (found checkup.Findings) {

@@ -1,0 +1,42 @@
+package app_test
+
+import (
+	"path/filepath"
+	"testing"
+
+	"github.com/alicebob/miniredis/v2"
+	"github.com/stretchr/testify/require"
+
+	"github.com/evenhand-ab/evenhand/internal/base/checkup"
+	"github.com/evenhand-ab/evenhand/internal/server/app"
+	"github.com/evenhand-ab/evenhand/internal/testkit"
+)
+
+// faults returns their subjects.
+func faults(found checkup.Findings) (subjects []string) {
+	for _, f := range found {
+		if f.Level == checkup.Fault {
+			subjects = append(subjects, f.Subject)
+		}
+	}
+	return subjects
+}
+
+func TestDoctorFindsNoFaultBeforeTheFirstStart(t *testing.T) {
+	data := filepath.Join(t.TempDir(), "data")
+	for _, storage := range []app.Storage{{Data: data}, {Data: data, Redis: "redis://" + miniredis.RunT(t).Addr()}} {
+		found := app.Examine(t.Context(), storage)
+		require.Empty(t, faults(found), found)
+		require.Contains(t, found[0].Message, "assign serve will make it")
+		require.NoDirExists(t, data)
+	}
+}
+
+func TestDoctorChecksWhatTheFirstStartWillNeed(t *testing.T) {
+	found := app.Examine(t.Context(), app.Storage{
+		Data:       filepath.Join(t.TempDir(), "data"),
+		Sources:    testkit.File(t, "sources.yaml", "sources: []"),
+		ClickHouse: testkit.Unreachable(t),
+	})
+	require.Equal(t, []string{"sources", "clickhouse"}, faults(found))
+}
