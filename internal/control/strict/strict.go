@@ -3,7 +3,6 @@
 package strict
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -24,7 +23,7 @@ func Decode(document []byte, v any) error {
 	if err := checkJSON(document); err != nil {
 		return &experiments.Error{Message: err.Error()}
 	}
-	err := jsonv2.Unmarshal(bytes.TrimPrefix(document, []byte("\uFEFF")), v, jsonv2.RejectUnknownMembers(true),
+	err := jsonv2.Unmarshal(document, v, jsonv2.RejectUnknownMembers(true),
 		jsonv2.WithUnmarshalers(jsonv2.JoinUnmarshalers(atMost[experiments.Metric](), atMost[experiments.Variant]())))
 	if err == nil {
 		return nil

@@ -46,7 +46,8 @@ func (j *jsonLines) scan(p *progress, visit visitor) (left skipped, err error) {
 		if err != nil {
 			return left, err
 		}
-		if line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\uFEFF"))); len(line) == 0 {
+		line = bytes.TrimSpace(line)
+		if len(line) == 0 {
 			left.emptyRows++
 			continue
 		}

@@ -43,7 +43,8 @@ func (l *lines) next() ([]byte, error) {
 		return nil, io.EOF
 	}
 	l.number++
-	return l.scanner.Bytes(), nil
+	// Files joined with cat have a byte order mark where each began, and the decoder drops only the first.
+	return bytes.TrimPrefix(l.scanner.Bytes(), []byte("\uFEFF")), nil
 }
 
 func splitLine(data []byte, atEOF bool) (advance int, line []byte, err error) {

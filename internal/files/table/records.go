@@ -26,8 +26,7 @@ func (r *records) next() ([]string, error) {
 		return nil, err
 	}
 	r.line, r.size, r.cells = r.lines.number, len(line), r.cells[:0]
-	// Files joined with cat have a byte order mark where each began.
-	rest := strings.TrimPrefix(string(line), "\uFEFF")
+	rest := string(line)
 	for more := true; more; {
 		var cell string
 		if inside, isQuoted := strings.CutPrefix(r.skipSpaces(rest), `"`); isQuoted {

@@ -143,7 +143,7 @@ func trim(text string) string {
 	if text == "" || isVisibleASCII(text[0]) && isVisibleASCII(text[len(text)-1]) {
 		return text
 	}
-	return strings.TrimFunc(text, func(r rune) bool { return unicode.IsSpace(r) || r == 0 || r == '\uFEFF' || r == '\u200B' })
+	return strings.TrimFunc(text, func(r rune) bool { return unicode.IsSpace(r) || r == 0 || r == '\u200B' })
 }
 
 func isVisibleASCII(b byte) bool { return ' ' < b && b < utf8.RuneSelf }

@@ -6,10 +6,13 @@ import (
 	"io"
 	"net/http"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
 	"github.com/gin-gonic/gin"
 	"github.com/klauspost/compress/gzip"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/evenhand-ab/evenhand/eligibility"
 	"github.com/evenhand-ab/evenhand/internal/events/ingest"
@@ -47,7 +50,8 @@ func (w *scratch) release() {
 	}
 }
 
-// read returns the request's body, decompressed, reading no further than the limit. It counts against the budget until release.
+// read returns the request's body, decompressed and as text, reading no further than the limit.
+// It counts against the budget until release.
 func (w *scratch) read(r *http.Request, limit int64) ([]byte, error) {
 	tooLarge := func() error {
 		return refuse(http.StatusRequestEntityTooLarge, "", "the body is larger than the limit of %s", humanize.IBytes(uint64(limit)))
@@ -83,7 +87,19 @@ func (w *scratch) read(r *http.Request, limit int64) ([]byte, error) {
 	case bytes.HasPrefix(w.body.Bytes(), []byte{0x1f, 0x8b}):
 		return nil, refuse(http.StatusBadRequest, "", "the body is gzip; send it with Content-Encoding: gzip")
 	}
-	return w.body.Bytes(), nil
+	return asText(w.body.Bytes())
+}
+
+// asText is the one place where the bytes of a request become text: UTF-8, with no byte order mark.
+func asText(body []byte) ([]byte, error) {
+	if len(body) == 0 || body[0] < utf8.RuneSelf {
+		return body, nil // decoding would only copy it, and a decision allocates nothing
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), body)
+	if err != nil {
+		return nil, refuse(http.StatusBadRequest, "", "cannot read the body: %v", err)
+	}
+	return text, nil
 }
 
 // withDocument reads the body of a route that is not hot, and holds its share of the budget during use. An empty body is an empty object.

@@ -14,7 +14,7 @@ import (
 
 // startWithoutEvents starts a service whose ClickHouse is away.
 func startWithoutEvents(t *testing.T) *testkit.Service {
-	storage := app.Storage{ClickHouse: "clickhouse://" + testkit.FreeAddress(t)}
+	storage := app.Storage{ClickHouse: testkit.Unreachable(t)}
 	return testkit.Start(t, app.ServiceConfig{Storage: storage})
 }
 
