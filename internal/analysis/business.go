@@ -49,22 +49,28 @@ func (s *study) businessFindings(all arms, metrics []int) verdict.Findings {
 }
 
 func (s *study) measureBusiness(arms arms, metrics []int) (findings verdict.Findings) {
-	for _, i := range metrics {
-		switch m := s.plan.Metrics[i]; {
-		case m.Rated:
-			findings = append(findings, s.businessFinding(m, s.contrastTables(arms.tables(firstMetricTable+i), func(units accumulate.Table) accumulate.Fit {
-				return ratedMean(units, m.Judged)
-			})))
-		case m.Kind == experiments.Quantile:
-			findings = append(findings, s.businessFinding(m, s.quantiles(arms.tables(firstMetricTable+i), m.Quantile)))
-		default:
-			findings = append(findings, s.meanFinding(arms, i))
+	for _, metric := range metrics {
+		f := s.measureMetric(arms, metric)
+		if s.plan.Metrics[metric].Given != "" {
+			s.testFirstStep(f, arms, metric)
 		}
-		if s.plan.Metrics[i].Given != "" {
-			s.testFirstStep(findings[len(findings)-1], arms, i)
-		}
+		findings = append(findings, f)
 	}
 	return findings
+}
+
+func (s *study) measureMetric(arms arms, metric int) *verdict.Finding {
+	m := s.plan.Metrics[metric]
+	switch {
+	case m.Rated:
+		fit := func(units accumulate.Table) accumulate.Fit { return ratedMean(units, m.Judged) }
+		return s.businessFinding(m, s.contrastTables(arms.tables(firstMetricTable+metric), fit))
+	case m.Kind == experiments.Quantile:
+		return s.businessFinding(m, s.quantiles(arms.tables(firstMetricTable+metric), m.Quantile))
+	}
+	// Every other kind is one total over another. A sum, count or conversion is reported per unit: its total, over 1
+	// for each unit. A mean is over 1 for each event, and a ratio over its denominator.
+	return s.meanFinding(arms, metric)
 }
 
 // quantiles measures a quantile of the single values that each arm's table has.

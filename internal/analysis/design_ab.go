@@ -14,7 +14,7 @@ import (
 type abDesign struct{}
 
 func (abDesign) enrol(p *Part, u *plan.Unit) {
-	p.enter(u.Arm, 0, u)
+	p.enter(u.Arm, servedAnswer, u)
 	isFurtherCohort := u.Arm >= len(p.plan.Variants)
 	if !p.plan.DecidingOnly && !isFurtherCohort {
 		p.enterShadows(u)
@@ -36,6 +36,7 @@ func (abDesign) fitMean(_ *study, q quotients, arm accumulate.Table) accumulate.
 	return accumulate.Ratio(arm, q.above, q.below, q.whyEmpty)
 }
 
+// means adjusts only a metric that has covariates.
 func (abDesign) means(s *study, q quotients) verdict.Measured { return q.adjustedByUnit(s) }
 
 func (abDesign) sampleRatio(p *plan.Plan, arms arms) *report.Check {

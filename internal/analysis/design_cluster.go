@@ -22,7 +22,7 @@ type clusterDesign struct{ abDesign }
 func (clusterDesign) enrol(p *Part, u *plan.Unit) {
 	p.cluster = u.Cluster.Hash()
 	p.clusters.add(p.cluster, u, p.plan.Metrics)
-	p.enter(0, 0, u)
+	p.enter(0, servedAnswer, u)
 	if !p.plan.DecidingOnly {
 		p.enterShadows(u)
 	}

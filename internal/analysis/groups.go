@@ -1,26 +1,42 @@
 package analysis
 
-import "github.com/evenhand-ab/evenhand/internal/analysis/verdict"
+import (
+	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
+	"github.com/evenhand-ab/evenhand/internal/analysis/verdict"
+)
 
-// divide makes a group for each cohort of the control. Each is then measured like an experiment whose weights never changed.
+// A group is a control and the treatments that are set against it. While the weights have not changed, there is one
+// group, and it holds every arm. After a change, treatments may have been open in different periods. Each then needs
+// the control's units of its own periods, which are a further plan.Cohort of the control, and each such cohort has a
+// group. A group is measured like an experiment whose weights never changed.
+
+// divide makes the study's groups.
 func (s *study) divide() {
 	groups := s.plan.Allocation.Groups
 	if groups == nil {
-		groups = [][]int{nil}
+		var everyArm []int
 		for arm := range s.plan.Variants {
-			groups[0] = append(groups[0], arm)
+			everyArm = append(everyArm, arm)
 		}
+		groups = [][]int{everyArm}
 	}
 	for _, cohorts := range groups {
-		g := &study{Collection: s.Collection, plan: new(*s.plan), cohorts: cohorts, samples: s.samples}
-		g.plan.MaxTreatments, g.plan.Variants = s.plan.AlphaShares(), s.plan.Variants[:1:1]
-		for _, arm := range cohorts[1:] {
-			g.plan.Variants = append(g.plan.Variants, s.plan.Variants[arm])
-		}
-		g.arms = g.among(s.arms)
-		g.caps = g.findCaps()
-		s.groups = append(s.groups, g)
+		s.groups = append(s.groups, s.newGroup(cohorts))
 	}
+}
+
+// newGroup takes a cohort of the control, and then some treatments.
+func (s *study) newGroup(cohorts []int) *study {
+	p := *s.plan
+	p.MaxTreatments = s.plan.AlphaShares() // alpha is still divided among the treatments of all groups
+	p.Variants = []plan.Variant{s.plan.Variants[0]}
+	for _, treatment := range cohorts[1:] {
+		p.Variants = append(p.Variants, s.plan.Variants[treatment])
+	}
+	g := &study{Collection: s.Collection, plan: &p, cohorts: cohorts, samples: s.samples}
+	g.arms = g.among(s.arms)
+	g.caps = g.findCaps()
+	return g
 }
 
 // among picks a group's arms from all.
@@ -31,7 +47,8 @@ func (s *study) among(all arms) (picked arms) {
 	return picked
 }
 
-// byGroup measures each group's part of some arms, and puts the findings together.
+// byGroup measures each group's part of some arms, and puts the findings together. The first group's findings are
+// given room for all arms, and those of any further group fill that room.
 func (s *study) byGroup(all arms, measure func(g *study, arms arms) verdict.Findings) (findings verdict.Findings) {
 	for i, g := range s.groups {
 		for metric, f := range measure(g, g.among(all)) {

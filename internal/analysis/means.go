@@ -13,25 +13,41 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/analysis/verdict"
 )
 
-// quotients says where a business mean or ratio lies: in each arm, it is the sum of above over that of below.
+// quotients says where a business mean or ratio lies. In each arm's table, it is the sum of above over that of below.
 type quotients struct {
-	metric       int
+	metric int
+	// tables goes by arm.
 	tables       []accumulate.Table
 	above, below accumulate.Values
-	whyEmpty     string
-	// clip is the metric's cap, which above has had.
+	// whyEmpty is the note on an arm in which below adds up to 0.
+	whyEmpty string
+	// clip applies the metric's cap. It has been applied to above.
 	clip func(accumulate.Values) accumulate.Values
 }
 
 func unclipped(x accumulate.Values) accumulate.Values { return x }
 
+func clippedAt(limit float64) func(accumulate.Values) accumulate.Values {
+	return func(x accumulate.Values) accumulate.Values {
+		return x.Map(func(x float64) float64 { return max(-limit, min(x, limit)) })
+	}
+}
+
 func (s *study) quotientsOf(arms arms, metric int, clip func(accumulate.Values) accumulate.Values) quotients {
 	table, y := s.valuesOf(metric)
-	q := quotients{metric, arms.tables(table), clip(y), accumulate.Ones, accumulate.NoRows, clip}
+	q := quotients{
+		metric:   metric,
+		tables:   arms.tables(table),
+		above:    clip(y),
+		below:    accumulate.Ones,
+		whyEmpty: accumulate.NoRows,
+		clip:     clip,
+	}
 	switch m := s.plan.Metrics[metric]; {
 	case m.Kind == experiments.Ratio:
-		q.below, q.whyEmpty = metricValues(metric, xColumn), "the denominator is zero"
-	case m.PerBlock:
+		q.below = metricValues(metric, xColumn)
+		q.whyEmpty = "the denominator is zero"
+	case m.PerBlock: // the units' rows give the total, and each block's own row adds 1 to the denominator
 		q.below = metricValues(metric, xColumn)
 		for i, arm := range arms {
 			q.tables[i] = accumulate.Concat(q.tables[i], arm[blocksTable])
@@ -40,11 +56,13 @@ func (s *study) quotientsOf(arms arms, metric int, clip func(accumulate.Values) 
 	return q
 }
 
+// unadjusted gives each arm's value as it was measured, and their plain differences. All adjustments start from it.
 func (q quotients) unadjusted(s *study) verdict.Measured {
 	return s.contrastTables(q.tables, func(arm accumulate.Table) accumulate.Fit { return s.design.fitMean(s, q, arm) })
 }
 
-// adjustedByUnit gives each arm's mean as it was measured. Its differences are without what its units' covariates predict, one after the other.
+// adjustedByUnit takes out of the differences what the units' covariates predict, one covariate after the other. The
+// arms' own values stay as they were measured. Most metrics have no covariate, and this is then just unadjusted.
 func (q quotients) adjustedByUnit(s *study) verdict.Measured {
 	m, raw := s.plan.Metrics[q.metric], q.unadjusted(s)
 	var covariates []accumulate.Values
@@ -103,21 +121,24 @@ func beyondRounding(x, mean float64) float64 {
 	return x - mean
 }
 
-// meanFinding is for a ratio too.
+// meanFinding measures a sum, count, conversion, mean or ratio. It adds the differences that the metric would have
+// without its cap, and without its adjustment.
 func (s *study) meanFinding(arms arms, metric int) *verdict.Finding {
-	m, limit := s.plan.Metrics[metric], s.caps[metric]
+	m := s.plan.Metrics[metric]
+	limit := s.caps[metric]
+	isCapped := !math.IsInf(limit, 1)
 	uncapped := s.design.means(s, s.quotientsOf(arms, metric, unclipped))
-	measured, isCapped := uncapped, !math.IsInf(limit, 1)
+	measured := uncapped
 	if isCapped {
-		measured = s.design.means(s, s.quotientsOf(arms, metric, func(x accumulate.Values) accumulate.Values {
-			return x.Map(func(x float64) float64 { return max(-limit, min(x, limit)) })
-		}))
+		measured = s.design.means(s, s.quotientsOf(arms, metric, clippedAt(limit)))
 	}
 	f := s.businessFinding(m, measured)
 	for arm := 1; arm < len(arms); arm++ {
-		c, control, treatment := f.Comparisons[s.plan.Variants[arm].Key], measured.Estimates[0], measured.Estimates[arm]
+		c := f.Comparisons[s.plan.Variants[arm].Key]
+		control, treatment := measured.Estimates[0], measured.Estimates[arm]
 		if isCapped {
-			f.Cap, c.Uncapped = &limit, new(verdict.Describe(s.plan, uncapped.Differences[arm], control, treatment))
+			f.Cap = &limit
+			c.Uncapped = new(verdict.Describe(s.plan, uncapped.Differences[arm], control, treatment))
 		}
 		if measured.Notes != nil && measured.Notes[arm] != "" {
 			c.Note = cmp.Or(c.Note, measured.Notes[arm])

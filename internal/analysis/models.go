@@ -16,49 +16,70 @@ type predictions struct {
 	metrics []known.Choice
 	// firstOnly is set where labelledTable has only each unit's first prediction.
 	firstOnly bool
-	// describe, if set, is given the evidence behind each variant's metrics. cohorts says which each of arms is.
-	describe func(arm int, m *report.Model)
-	cohorts  []int
+	// keepDetails, if set, is given the details behind each variant's metrics, such as its curves.
+	keepDetails func(variant int, details *report.Model)
+	// cohorts has the place of each of arms among the whole study's.
+	cohorts []int
 }
 
-func (s *study) measureModels(of predictions) []verdict.Measured {
+// measureModels returns a result for each of the metrics.
+func (s *study) measureModels(wanted predictions) []verdict.Measured {
 	if s.task == nil {
 		return nil
 	}
-	labelled := of.arms.tables(labelledTable)
-	models := s.task.models(labelled)
-	return of.design.contrast(len(of.arms), func(arm int) []accumulate.Fit {
-		m, fits := models(arm), make([]accumulate.Fit, len(of.metrics))
+	modelOf := s.task.models(wanted.arms.tables(labelledTable))
+	return wanted.design.contrast(len(wanted.arms), func(arm int) []accumulate.Fit {
+		m := modelOf(arm)
 		if s.plan.Judged {
-			m = s.withJudge(m, of.arms[arm][judgedTable])
+			m = s.withJudge(m, wanted.arms[arm][judgedTable])
 		}
-		// The description is begun first, since it takes the longest.
-		guard.Each(1+len(fits), func(i int) {
-			if i > 0 {
-				fits[i-1] = of.fit(arm, m, of.metrics[i-1])
-			} else if of.describe != nil && m.describe != nil && labelled[arm].Rows() > 0 && (arm > 0 || of.cohorts[arm] == 0) {
-				of.describe(of.cohorts[arm], m.describe())
-			}
-		})
-		return fits
+		return wanted.fitAll(arm, m)
 	})
 }
 
-// labelFreeColumns has, for each metric that needs no label, the columns that count its predictions and those that it is a share of: among all, and the first alone.
-var labelFreeColumns = map[string][2][2]accumulate.Column{
-	// A blocked payment is a positive that never gets a label.
-	"positive_rate": {{positiveColumn, countedColumn}, {firstPositiveColumn, firstCountedColumn}},
-	// It does not wait for the label window, so that it can guard against a model that times out.
-	known.FallbackRate: {{fallbackColumn, servedColumn}, {firstFallbackColumn, firstServedColumn}},
+// fitAll fits every metric to one arm's model, on all cores.
+func (p predictions) fitAll(arm int, m model) []accumulate.Fit {
+	var jobs []func()
+	// The control's details are shown once, so a further cohort of it has none.
+	isFurtherCohort := arm == 0 && p.cohorts != nil && p.cohorts[0] != 0
+	if p.keepDetails != nil && m.describe != nil && p.arms[arm][labelledTable].Rows() > 0 && !isFurtherCohort {
+		jobs = append(jobs, func() { p.keepDetails(p.cohorts[arm], m.describe()) }) // first, since it takes the longest
+	}
+	fits := make([]accumulate.Fit, len(p.metrics))
+	for i, metric := range p.metrics {
+		jobs = append(jobs, func() { fits[i] = p.fit(arm, m, metric) })
+	}
+	guard.Each(len(jobs), func(i int) { jobs[i]() })
+	return fits
 }
 
-func (of predictions) fit(arm int, m model, metric known.Choice) accumulate.Fit {
+// shareColumns are two columns of unitsTable: some of a unit's predictions, and those that they are a share of.
+type shareColumns struct{ part, whole accumulate.Column }
+
+// labelFreeColumns has each metric that needs no label: over all of a unit's predictions, and over its first alone.
+var labelFreeColumns = map[string]struct{ all, first shareColumns }{
+	// A blocked payment is a positive that never gets a label.
+	"positive_rate": {
+		all:   shareColumns{positiveColumn, countedColumn},
+		first: shareColumns{firstPositiveColumn, firstCountedColumn},
+	},
+	// This does not wait for the label window, so that it can guard against a model that times out.
+	known.FallbackRate: {
+		all:   shareColumns{fallbackColumn, servedColumn},
+		first: shareColumns{firstFallbackColumn, firstServedColumn},
+	},
+}
+
+func (p predictions) fit(arm int, m model, metric known.Choice) accumulate.Fit {
 	if metric.Traits.Has(known.LabelFree) {
-		columns := labelFreeColumns[metric.Name][int(accumulate.Indicator(of.firstOnly))]
-		return of.arms[arm].share(columns[0], columns[1])
+		columns := labelFreeColumns[metric.Name].all
+		if p.firstOnly {
+			columns = labelFreeColumns[metric.Name].first
+		}
+		return p.arms[arm].share(columns.part, columns.whole)
 	}
 	fit := m.fit(metric)
-	if of.arms[arm][labelledTable].Rows() == 0 {
+	if p.arms[arm][labelledTable].Rows() == 0 {
 		fit.Note = "no prediction has a label yet"
 	}
 	return fit
@@ -71,37 +92,49 @@ func (a arm) share(part, whole accumulate.Column) accumulate.Fit {
 	return accumulate.Ratio(a[unitsTable], parts, accumulate.Of(whole), "no prediction counts yet").WithEvents(inference.HitsAndMisses(inside, all-inside, all)...)
 }
 
+// modelFindings measures some model metrics, and makes a finding of each.
 func (s *study) modelFindings(all predictions) verdict.Findings {
 	return s.byGroup(all.arms, func(g *study, arms arms) (findings verdict.Findings) {
-		of := all
-		of.arms, of.cohorts = arms, g.cohorts
-		for i, measured := range g.measureModels(of) {
-			if !of.metrics[i].Traits.Has(known.LabelFree) {
+		ofGroup := all
+		ofGroup.arms = arms
+		ofGroup.cohorts = g.cohorts
+		for i, measured := range g.measureModels(ofGroup) {
+			metric := all.metrics[i]
+			if !metric.Traits.Has(known.LabelFree) {
 				s.samples.doubt(ofLabels, measured)
 			}
-			findings = append(findings, verdict.NewFinding(g.plan, of.metrics[i].String(), report.ModelKind, of.metrics[i].Traits, measured))
+			findings = append(findings, verdict.NewFinding(g.plan, metric.String(), report.ModelKind, metric.Traits, measured))
 		}
 		return findings
 	})
 }
 
-// describeModels adds the models' details to r, and returns their metrics.
-func (s *study) describeModels(r *report.Report) verdict.Findings {
+// ownModelFindings returns the report's own model metrics, over all predictions. It adds each model's details to r.
+func (s *study) ownModelFindings(r *report.Report) verdict.Findings {
 	all := predictions{design: s.design, arms: s.arms, metrics: s.plan.ModelMetrics}
-	if r.Models = map[string]*report.Model{}; !s.plan.DecidingOnly {
-		all.describe = func(arm int, m *report.Model) { r.Models[s.plan.Variants[arm].Key] = m }
+	r.Models = map[string]*report.Model{}
+	if !s.plan.DecidingOnly {
+		all.keepDetails = func(variant int, details *report.Model) { r.Models[s.plan.Variants[variant].Key] = details }
 	}
 	findings := s.modelFindings(all)
 	if len(s.shadows) > 0 && s.plan.Task.Answer == known.Items && s.plan.EmptyRankingsCount {
-		r.Notes = append(r.Notes, "Shadow rankings are not compared: only the served list could get clicks, so the served model would always look better.")
-		return findings
+		r.Notes = append(r.Notes, "Shadow rankings are not compared: only the served list could get clicks, "+
+			"so the served model would always look better.")
+	} else {
+		s.addShadowComparisons(findings)
 	}
+	return findings
+}
+
+// addShadowComparisons also sets each treatment against the control on the requests that both scored.
+func (s *study) addShadowComparisons(findings verdict.Findings) {
 	for treatment, pair := range s.shadows {
-		for i, m := range s.measureModels(predictions{design: pairedDesign{}, arms: pair, metrics: all.metrics}) {
+		key := s.plan.Variants[treatment].Key
+		for i, m := range s.measureModels(predictions{design: pairedDesign{}, arms: pair, metrics: s.plan.ModelMetrics}) {
 			if !findings[i].Traits.Has(known.Descriptive) {
-				findings[i].Comparisons[s.plan.Variants[treatment].Key].Paired = new(verdict.Describe(s.plan, m.Differences[1], m.Estimates[0], m.Estimates[1]))
+				paired := verdict.Describe(s.plan, m.Differences[1], m.Estimates[0], m.Estimates[1])
+				findings[i].Comparisons[key].Paired = &paired
 			}
 		}
 	}
-	return findings
 }

@@ -93,8 +93,11 @@ func (p *Part) Flush() {
 	p.newCoders()
 }
 
+// servedAnswer is the place of the answer that a unit was served.
+const servedAnswer = 0
+
 // enter writes a unit to an arm. answer says which of each request's Outputs, and which run of the unit's Values, are
-// that arm's. It is 0, the served one, unless every variant has answered.
+// that arm's. It is servedAnswer, unless every variant has answered.
 func (p *Part) enter(arm, answer int, u *plan.Unit) {
 	w := p.arms[arm]
 	w.begin(u)

@@ -10,9 +10,9 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
 
-// Origin is what the units' source knows of them.
+// Origin is what the maker of the units knows of them: the join, or the reader of a file.
 type Origin struct {
-	// Checks, if set, returns the health of the source's data. Its error ends the report.
+	// Checks, if set, returns the health of the events or rows. Its error ends the report.
 	Checks func(plan.Answers) ([]report.Check, error)
 	// Further, if set, returns checks that depend on the others.
 	Further func([]report.Check) []report.Check
@@ -59,48 +59,69 @@ func (c *Collection) withEvidence(r *report.Report, o Origin, use func(verdict.E
 	})
 }
 
-// study is all of a collection's units.
+// study is all of a collection's units, or one group of them, as groups.go makes it.
 type study struct {
 	*Collection
-	// plan is narrower than the collection's in one of groups.
+	// plan is the collection's or, in a group, one that has only the group's variants.
 	plan *plan.Plan
 	arms arms
-	// groups divide the study by the control that treatments are set against. cohorts gives the places of a group's arms in the whole.
-	groups  []*study
-	cohorts []int
-	// shadows holds, for each treatment, the control's and its own answers to the requests that both scored.
-	shadows map[int]arms
-	// caps follows the business metrics, with +Inf for none. Every view and segment of a group has the same.
-	caps    []float64
+	// samples says how each variant's labels and outcomes were sampled.
 	samples samples
+
+	// Only the whole study has these. shadows holds, for each treatment, the control's answers and its own to the
+	// requests that both scored.
+	groups  []*study
+	shadows map[int]arms
+
+	// Only a group has these. cohorts gives the places of its arms among the whole study's. caps follows the business
+	// metrics, with +Inf for none, and serves every view and segment of the group.
+	cohorts []int
+	caps    []float64
 }
 
-// measure fills in the sections of r that only describe, and returns what the verdict rests on.
+// measure estimates every metric and runs the checks on the units. It returns those as the verdict's evidence, and
+// writes all else that it measures straight into r.
 func (s *study) measure(r *report.Report) verdict.Evidence {
 	s.addVolunteers()
 	s.divide()
-	r.Variants, r.Periods, r.Drift = s.variants(), periodsOf(s.plan, s.arms), s.drift()
+	r.Variants = s.variants()
+	r.Periods = periodsOf(s.plan, s.arms)
+	r.Drift = s.drift()
 	s.design.describe(s, r)
-	findings := append(s.describeModels(r), s.businessFindings(s.arms, s.wantedMetrics(plan.AllTime))...)
+
+	// The report's own figures.
+	ofModels := s.ownModelFindings(r)
+	ofBusiness := s.businessFindings(s.arms, s.wantedMetrics(plan.AllTime))
+	findings := slices.Concat(ofModels, ofBusiness)
+
 	r.Segments = s.segments()
-	b := s.design.balance(s, r.Segments)
-	r.Views = append(s.addServedTime(findings), s.addFirstPredictions(findings, b.changedRequests)...)
-	checks := slices.Concat(b.checks, s.dominantUnit(findings), funnelEntry(s.plan, findings), s.labelSampling(), metricDoubts(s.plan, findings), s.segmentSpelling())
+	balance := s.design.balance(s, r.Segments)
+	r.Views = append(s.addServedTime(findings), s.addFirstPredictions(findings, balance.changedRequests)...)
+	checks := slices.Concat(
+		balance.checks,
+		s.dominantUnit(findings),
+		funnelEntry(s.plan, findings),
+		s.labelSampling(),
+		metricDoubts(s.plan, findings),
+		s.segmentSpelling(),
+	)
 	if primary := findings.Named(s.plan.Primary); primary != nil && s.plan.Dated() {
 		var weeks verdict.Findings
-		if decisive := slices.ContainsFunc(primary.Results, func(r verdict.Result) bool { return r.Signal != "" }); decisive || !s.plan.DecidingOnly {
+		hasSignal := slices.ContainsFunc(primary.Results, func(r verdict.Result) bool { return r.Signal != "" })
+		if hasSignal || !s.plan.DecidingOnly { // weeks can bear on the verdict only by contradicting a signal
 			r.Weeks, weeks = s.byWeek(primary)
 		}
 		checks = append(checks, timeConsistency(s.plan, primary, weeks))
 	}
-	return verdict.Evidence{Plan: s.plan, Findings: findings, Health: checks, Caveats: b.caveats}
+	return verdict.Evidence{Plan: s.plan, Findings: findings, Health: checks, Caveats: balance.caveats}
 }
 
 // addVolunteers adds the metrics that the report has all it needs for, unless their names are taken.
 func (s *study) addVolunteers() {
 	s.plan = new(*s.plan)
 	for _, choice := range s.plan.Task.Volunteers(s.plan.Meets() | known.NeedsFallbacks.If(s.own().total(fallbackColumn) > 0)) {
-		if !s.plan.DecidingOnly && !slices.Contains(append(s.plan.Deciding(), known.Names(s.plan.ModelMetrics)...), choice.Name) {
+		taken := append(s.plan.MayDecide(), known.Names(s.plan.ModelMetrics)...)
+		if !s.plan.DecidingOnly && !slices.Contains(taken, choice.Name) {
 			s.plan.ModelMetrics = append(slices.Clip(s.plan.ModelMetrics), choice)
 		}
 	}

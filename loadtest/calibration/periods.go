@@ -190,7 +190,7 @@ func frequentChecks(runs int) []result {
 				t.visit(t.newVisitor(), now, t.buys(func(int) float64 { return 0.3 }))
 			}
 			if arrivals > 0 {
-				phase := must(plan.NewPhase(t.Experiment, 1, now.Add(5*time.Minute))).Deciding()
+				phase := must(plan.NewPhase(t.Experiment, 1, now.Add(5*time.Minute))).ForVerdictOnly()
 				r := must(analysis.Live{Phase: phase, Source: scan.Units(t.units), DecidingOnly: true, SequenceOnly: true}.Report(context.Background()))
 				c := comparison(r, "bought")
 				harm, significant = len(r.Harmful()) > 0, significant || c.P < 0.05 && c.Diff < 0

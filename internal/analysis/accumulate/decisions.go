@@ -24,6 +24,7 @@ var decisionMetrics = map[string]func(*confusion) Fit{
 // cells holds a number for each cell of the confusion matrix.
 type cells [4]float64
 
+// The cells' places. A row's is 2·label + decision.
 const (
 	tn = iota
 	fp
@@ -59,7 +60,7 @@ func newConfusion(t Table) *confusion {
 	cellOf := func(b *Block) []float64 {
 		cell, decisions := b.scratch(b.stored.rows), b.Column(Decision)
 		for row, truth := range b.Column(Truth) {
-			cell[row] = fn*truth + fp*decisions[row]
+			cell[row] = 2*truth + decisions[row]
 		}
 		return cell
 	}
@@ -72,7 +73,8 @@ func newConfusion(t Table) *confusion {
 		}
 	})}
 	for cell, rows := range count(t, cellOf) {
-		c.weight[cell], c.rows[cell] = Total(c.byUnit, Column(cell)), float64(rows)
+		c.weight[cell] = Total(c.byUnit, Column(cell))
+		c.rows[cell] = float64(rows)
 	}
 	return c
 }
@@ -111,13 +113,15 @@ func (c *confusion) events(rates ...rate) (kinds []inference.EventKind) {
 	for _, r := range rates {
 		var hits, misses float64
 		for cell, rows := range c.rows {
-			hits, misses = hits+rows*Indicator(r.above[cell] > 0), misses+rows*Indicator(r.above[cell] == 0 && r.below[cell] > 0)
+			hits += rows * Indicator(r.above[cell] > 0)
+			misses += rows * Indicator(r.above[cell] == 0 && r.below[cell] > 0)
 		}
 		kinds = append(kinds, inference.HitsAndMisses(hits, misses, c.rows.dot(&r.below))...)
 	}
 	return kinds
 }
 
+// meanOfRates returns the metric that is the plain mean of some rates. Most metrics are of one.
 func meanOfRates(rates ...rate) func(*confusion) Fit {
 	return func(c *confusion) Fit {
 		var (
@@ -126,12 +130,15 @@ func meanOfRates(rates ...rate) func(*confusion) Fit {
 			denominators []cells
 		)
 		for _, r := range rates {
-			above, below, part := c.weight.dot(&r.above), c.weight.dot(&r.below), 1/float64(len(rates))
+			above := c.weight.dot(&r.above)
+			below := c.weight.dot(&r.below)
 			if below == 0 {
 				return undefined(c.byUnit.Units(), r.whyEmpty)
 			}
-			value, denominators = value+part*above/below, append(denominators, r.below)
-			for cell := range slope {
+			part := 1 / float64(len(rates))
+			value += part * above / below
+			denominators = append(denominators, r.below)
+			for cell := range slope { // the quotient rule gives the rate's slope in each cell's weight
 				slope[cell] += part * (r.above[cell] - above/below*r.below[cell]) / below
 			}
 		}

@@ -140,9 +140,12 @@ func (s *spread) add(t unitTerms, weights []float64, id func(unit int) uint64) {
 		if math.IsNaN(term) {
 			continue
 		}
-		weight, weightSquares = weight+weights[unit], weightSquares+weights[unit]*weights[unit]
-		if squares += term * term; t.largestShare[unit] > s.largest {
-			s.largest, holder = t.largestShare[unit], unit
+		weight += weights[unit]
+		weightSquares += weights[unit] * weights[unit]
+		squares += term * term
+		if t.largestShare[unit] > s.largest {
+			s.largest = t.largestShare[unit]
+			holder = unit
 		}
 	}
 	s.squares.add(squares)
@@ -209,7 +212,8 @@ func (f Fit) EstimateWithTerms() inference.Estimate { return f.estimate(nil, tru
 func (f *Fit) unitSpread(beside *Fit, keepTerms bool) (*spread, int) {
 	return Reduce(f.table, func(s *spread, b *Block) {
 		terms := f.termsOf(b)
-		if s.add(terms, b.unitWeights(), b.id); keepTerms {
+		s.add(terms, b.unitWeights(), b.id)
+		if keepTerms {
 			s.terms = append(s.terms, terms.influence...)
 		}
 		if beside != nil {
@@ -230,13 +234,19 @@ func (f Fit) estimate(beside *Fit, keepTerms bool) inference.Estimate {
 	}
 	total, units := spreadOf(beside, keepTerms)
 	finished := total.finish()
-	if finished.Units = units; beside != nil {
-		finished.Beside = &inference.Covariation{GapSquares: total.gapSquares.value(), GapTimesOther: total.gapTimesOther.value(), OtherSquares: total.otherSquares.value()}
+	finished.Units = units
+	if beside != nil {
+		finished.Beside = &inference.Covariation{
+			GapSquares:    total.gapSquares.value(),
+			GapTimesOther: total.gapTimesOther.value(),
+			OtherSquares:  total.otherSquares.value(),
+		}
 	}
 	e := inference.NewEstimate(f.Value, finished, f.events...)
 	if f.bootstrap != nil {
 		e = e.WithBootstrap(f.bootstrap.values[:], f.bootstrap.groups)
 	}
-	e.Note, *e.Remarks() = cmp.Or(e.Note, f.Note), f.remarks
+	e.Note = cmp.Or(e.Note, f.Note)
+	*e.Remarks() = f.remarks
 	return e
 }

@@ -41,35 +41,43 @@ func (x Values) With(y Values, f func(x, y float64) float64) Values {
 // Ones is 1 for every row.
 func Ones(b *Block) []float64 { return b.constant(1, b.stored.rows) }
 
-// ratioTotals are of the rows that count.
+// ratioTotals adds up the rows that count. A row has a numerator a, a denominator b and a weight w.
 type ratioTotals struct {
-	// negative is the part of below that is.
+	// above is Σwa, and below is Σwb. negative is the part of Σwb from the rows whose b is under 0.
 	above, below, negative sum
 	units                  int
-	// The rest ignore weights. The rarer kind of row is those that are not zero or, in a rate of whole counts, perhaps the misses.
-	nonZero, notBelow int
-	misses, among     float64
-	isNoRate          bool
+
+	// The rest ignore weights, and serve the rule on rare events. The rarer kind of row is those whose a is not 0 or,
+	// in a rate of whole counts, perhaps the misses: Σ(b - a), among Σ|b|.
+	nonZero       int
+	misses, among float64
+	isNoRate      bool
+	// zeroBelow counts the rows whose b is 0.
+	zeroBelow int
 }
 
-func (t *ratioTotals) add(b *Block, above, below []float64) {
-	weights := b.Weights()
-	for _, rows := range b.units() {
-		counts := false
+func (t *ratioTotals) add(block *Block, above, below []float64) {
+	weights := block.Weights()
+	for _, rows := range block.units() {
+		unitCounts := false
 		for row := rows.from; row < rows.to; row++ {
-			a, d, w := above[row], below[row], weights[row]
+			a, b, w := above[row], below[row], weights[row]
 			if math.IsNaN(a) {
 				continue
 			}
+			unitCounts = true
 			t.above.add(w * a)
-			if t.below.add(w * d); d < 0 {
-				t.negative.add(w * d)
+			t.below.add(w * b)
+			if b < 0 {
+				t.negative.add(w * b)
 			}
-			t.misses, t.among = t.misses+d-a, t.among+math.Abs(d)
-			t.nonZero, t.notBelow, counts = t.nonZero+bit(a != 0), t.notBelow+bit(d == 0), true
-			t.isNoRate = t.isNoRate || a < 0 || a > d || a != math.Trunc(a)
+			t.nonZero += bit(a != 0)
+			t.misses += b - a
+			t.among += math.Abs(b)
+			t.isNoRate = t.isNoRate || a < 0 || a > b || a != math.Trunc(a)
+			t.zeroBelow += bit(b == 0)
 		}
-		t.units += bit(counts)
+		t.units += bit(unitCounts)
 	}
 }
 
@@ -77,8 +85,21 @@ func (t *ratioTotals) merge(other *ratioTotals) {
 	t.above.merge(other.above)
 	t.below.merge(other.below)
 	t.negative.merge(other.negative)
-	t.misses, t.among = t.misses+other.misses, t.among+other.among
-	t.units, t.nonZero, t.notBelow, t.isNoRate = t.units+other.units, t.nonZero+other.nonZero, t.notBelow+other.notBelow, t.isNoRate || other.isNoRate
+	t.units += other.units
+	t.nonZero += other.nonZero
+	t.misses += other.misses
+	t.among += other.among
+	t.isNoRate = t.isNoRate || other.isNoRate
+	t.zeroBelow += other.zeroBelow
+}
+
+// events returns the kinds of row that the ratio rests on.
+func (t *ratioTotals) events() []inference.EventKind {
+	misses := t.misses
+	if t.isNoRate {
+		misses = math.Inf(1)
+	}
+	return inference.HitsAndMisses(float64(t.nonZero), misses, t.among)
 }
 
 // Mean returns the weighted mean of x.
@@ -93,40 +114,38 @@ func Ratio(t Table, above, below Values, whyEmpty string) Fit {
 // meanOfSome is the mean of the rows for which counts is 1. In the others x must be 0, and the note says how many they are.
 func meanOfSome(t Table, x, counts Values, whyEmpty, others string) Fit {
 	fit, totals := ratio(t, x, counts, whyEmpty)
-	if totals.notBelow > 0 && fit.Note == "" {
-		fit.Note = fmt.Sprintf("leaves out %d %s", totals.notBelow, others)
+	if totals.zeroBelow > 0 && fit.Note == "" {
+		fit.Note = fmt.Sprintf("leaves out %d %s", totals.zeroBelow, others)
 	}
 	return fit
 }
 
 func ratio(t Table, above, below Values, whyEmpty string) (Fit, *ratioTotals) {
 	totals := Reduce(t, func(totals *ratioTotals, b *Block) { totals.add(b, above(b), below(b)) }, (*ratioTotals).merge)
-	total, size, misses := totals.below.value(), totals.below.value()-2*totals.negative.value(), totals.misses
-	if total == 0 {
+	denominator := totals.below.value()
+	if denominator == 0 {
 		return undefined(totals.units, whyEmpty), totals
 	}
-	if totals.isNoRate {
-		misses = math.Inf(1)
-	}
-	r := totals.above.value() / total
-	return Fit{
-		Value: r, table: t, units: totals.units, denominators: 1, events: inference.HitsAndMisses(float64(totals.nonZero), misses, totals.among),
-		terms: func(b *Block, terms *unitTerms) {
-			as, bs, weights := above(b), below(b), b.Weights()
-			for unit, rows := range b.units() {
-				influence, share, counts := 0.0, 0.0, false
-				for row := rows.from; row < rows.to; row++ {
-					if !math.IsNaN(as[row]) {
-						influence, share, counts = influence+weights[row]*(as[row]-r*bs[row]), share+weights[row]*math.Abs(bs[row]), true
-					}
+	value := totals.above.value() / denominator
+	size := denominator - 2*totals.negative.value() // Σ|wb|, of which each unit has a share
+
+	terms := func(block *Block, terms *unitTerms) {
+		as, bs, weights := above(block), below(block), block.Weights()
+		for unit, rows := range block.units() {
+			var influence, ownSize float64
+			unitCounts := false
+			for row := rows.from; row < rows.to; row++ {
+				if !math.IsNaN(as[row]) {
+					unitCounts = true
+					influence += weights[row] * (as[row] - value*bs[row])
+					ownSize += weights[row] * math.Abs(bs[row])
 				}
-				if terms.influence[unit] = influence / total; !counts {
-					terms.influence[unit] = math.NaN()
-				}
-				terms.share(unit, 0, share/size)
 			}
-		},
-	}, totals
+			terms.influence[unit] = Only(unitCounts, influence/denominator)
+			terms.share(unit, 0, ownSize/size)
+		}
+	}
+	return Fit{Value: value, table: t, units: totals.units, denominators: 1, events: totals.events(), terms: terms}, totals
 }
 
 // Adjustment removes from a value y what a covariate x, measured before the experiment, predicts:

@@ -10,8 +10,8 @@ import (
 type metricRules struct {
 	// span is the part of the unit's time that the metric covers.
 	span plan.Span
-	// window is how long after the exposure the unit counts. Its outcomes have been read up to numerator.knownUntil.
-	window int64
+	// wait is how long after its exposure a unit begins to count: by then all of the metric's windows have closed.
+	wait int64
 	// numerator is the metric itself, unless the metric is a ratio. denominator is nil outside a ratio.
 	numerator   tally
 	denominator *tally
@@ -37,7 +37,7 @@ type tally struct {
 
 func (j *Joiner) newMetricRules(m experiments.Metric, span plan.Span) metricRules {
 	d := j.phase.Experiment.Definition
-	rules := metricRules{span: span, window: int64(d.Window(m.Name)), history: int64(m.CUPED)}
+	rules := metricRules{span: span, wait: int64(d.Window(m.Name)), history: int64(m.CUPED)}
 	knownUntil := j.phase.KnownUntil(d.OutcomesOf(m.Name))
 	if m.Kind == experiments.Ratio {
 		numerator, denominator := j.newRatioTallies(m)

@@ -13,7 +13,7 @@ import (
 // measureMetric works out the unit's part in one business metric.
 func (j *Joiner) measureMetric(m *metricRules, v *plan.Value) {
 	*v = plan.Value{Rows: v.Rows[:0]}
-	if !j.closed(j.exposure.Time, m.window, m.numerator.knownUntil) {
+	if !j.closed(j.exposure.Time, m.wait, m.numerator.knownUntil) {
 		return
 	}
 	var firstStep *scan.Row

@@ -6,8 +6,9 @@ import (
 	"github.com/evenhand-ab/evenhand/experiments"
 )
 
-// Deciding returns the phase without the metrics and segments that its verdict does not read, so that their events are not even fetched.
-func (p *Phase) Deciding() *Phase {
+// ForVerdictOnly returns the phase without the metrics and segments that its verdict does not read, so that their
+// events are not even fetched.
+func (p *Phase) ForVerdictOnly() *Phase {
 	narrowed, whole := *p, p.Experiment.Definition
 	names, readsModel := []string{whole.Decision.Primary}, false
 	for _, g := range whole.Decision.Guardrails {

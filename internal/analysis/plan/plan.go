@@ -212,8 +212,8 @@ func (p *Plan) Role(metric string) string {
 // Wants reports whether the report is to have a metric.
 func (p *Plan) Wants(metric string) bool { return !p.DecidingOnly || p.Role(metric) != "" }
 
-// Deciding lists the metrics that can be a primary or a guardrail.
-func (p *Plan) Deciding() (names []string) {
+// MayDecide lists the metrics that can be a primary or a guardrail.
+func (p *Plan) MayDecide() (names []string) {
 	for _, m := range p.ModelMetrics {
 		if !m.Traits.Has(known.Descriptive) {
 			names = append(names, m.String())

@@ -115,8 +115,10 @@ const (
 type Request struct {
 	// Outputs holds at most one answer a variant. The first was served if Served is set.
 	// In a Paired design it holds every variant's, in their order.
-	Outputs  []Output
-	Served   bool
+	Outputs []Output
+	Served  bool
+	// Censored is set where the answer kept the label from being seen, as when a payment is blocked. Such a request
+	// takes no default label.
 	Censored bool
 	// Fallback is of the served answer. Late says that it has labels, but only outside its window.
 	Fallback, Late bool

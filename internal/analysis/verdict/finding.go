@@ -63,17 +63,29 @@ type Result struct {
 
 const isDescriptive = "descriptive: it has no interval and decides nothing"
 
-// NewFinding takes a metric's name and kind as the report has them.
+// NewFinding writes what was measured of a metric as the report shows it. name and kind are as the report has them.
 func NewFinding(p *plan.Plan, name, kind string, traits known.Traits, m Measured) *Finding {
 	if slices.Contains(p.LowerIsBetter, name) {
 		traits = traits&^known.Neutral | known.Lower
 	}
-	f := &Finding{Traits: traits, Estimates: m.Estimates, Results: make([]Result, len(m.Estimates)), Metric: report.Metric{
-		Name: name, Kind: kind, Better: string(experiments.Higher), Role: p.Role(name),
-		Values: map[string]report.Value{}, Comparisons: map[string]*report.Comparison{},
-	}}
-	if f.Neutral = traits.Has(known.Neutral) && f.Role == ""; traits.Has(known.Lower) {
-		f.Better = string(experiments.Lower)
+	better := experiments.Higher
+	if traits.Has(known.Lower) {
+		better = experiments.Lower
+	}
+	role := p.Role(name)
+	f := &Finding{
+		Metric: report.Metric{
+			Name:        name,
+			Kind:        kind,
+			Better:      string(better),
+			Role:        role,
+			Neutral:     traits.Has(known.Neutral) && role == "",
+			Values:      map[string]report.Value{},
+			Comparisons: map[string]*report.Comparison{},
+		},
+		Traits:    traits,
+		Estimates: m.Estimates,
+		Results:   make([]Result, len(m.Estimates)),
 	}
 	for arm, e := range m.Estimates {
 		variant := p.Variants[arm]
@@ -84,13 +96,15 @@ func NewFinding(p *plan.Plan, name, kind string, traits known.Traits, m Measured
 		if traits.Has(known.Descriptive) {
 			value.Note = cmp.Or(value.Note, isDescriptive)
 		}
-		if f.Values[variant.Key] = value; arm > 0 {
+		f.Values[variant.Key] = value
+		if arm > 0 {
 			f.Comparisons[variant.Key] = f.compare(p, arm, m.Differences[arm])
 		}
 	}
 	return f
 }
 
+// compare fills in a treatment's Result, and returns its comparison as the report shows it.
 func (f *Finding) compare(p *plan.Plan, arm int, d inference.Difference) *report.Comparison {
 	shown := &report.Comparison{Difference: Describe(p, d, f.Estimates[0], f.Estimates[arm])}
 	onlyDescribes := f.Traits.Has(known.Descriptive) && shown.Diff.Defined()
@@ -99,14 +113,13 @@ func (f *Finding) compare(p *plan.Plan, arm int, d inference.Difference) *report
 	}
 	deciding := cmp.Or(shown.Deciding, &report.Reading{CI: noInterval})
 	result := &f.Results[arm]
-	result.Difference, result.Control, result.gain = d, f.Estimates[0], f.signed(deciding.CI)
-	// The interval of a quantile may end at 0 although its test rejects, so p has the last word.
-	switch result.Undecided = f.whyUndecided(p, arm); {
-	case result.Undecided != "" || float64(deciding.P) >= p.DecidingAlpha():
-	case result.gain[0] >= 0 && result.gain[1] > 0:
-		result.Signal = report.Better
-	case result.gain[1] <= 0 && result.gain[0] < 0:
-		result.Signal = report.Worse
+	result.Difference = d
+	result.Control = f.Estimates[0]
+	result.gain = f.signed(deciding.CI)
+	result.Undecided = f.whyUndecided(p, arm)
+	// The interval of a quantile may end at 0 whether or not its test rejects, so p has the last word.
+	if result.Undecided == "" && float64(deciding.P) < p.DecidingAlpha() {
+		result.Signal = sideOfZero(result.gain)
 	}
 	if !f.Neutral {
 		shown.Signal = result.Signal
@@ -118,6 +131,17 @@ func (f *Finding) compare(p *plan.Plan, arm int, d inference.Difference) *report
 		shown.Paired = new(shown.Difference)
 	}
 	return shown
+}
+
+// sideOfZero returns the signal of an interval of the gain. It is empty if the interval has values on both sides.
+func sideOfZero(gain inference.Interval) string {
+	switch {
+	case gain[0] >= 0 && gain[1] > 0:
+		return report.Better
+	case gain[1] <= 0 && gain[0] < 0:
+		return report.Worse
+	}
+	return ""
 }
 
 // MarkNotCausal keeps a comparison from deciding, for a reason that is a clause.

@@ -13,7 +13,8 @@ import (
 
 var noInterval = report.Interval{math.NaN(), math.NaN()}
 
-// deciding returns the interval that the verdict goes by.
+// deciding returns the interval that a verdict under the plan's method goes by, at plan.DecidingAlpha. It rests on the
+// cautious standard error, which may be larger than the one that the report shows.
 func deciding(p *plan.Plan, d inference.Difference) report.Reading {
 	if p.Method.IsDaily() {
 		return sequence(p, d)
@@ -30,13 +31,19 @@ func sequence(p *plan.Plan, d inference.Difference) report.Reading {
 // Describe returns a difference with all its intervals, and a note on any that it lacks.
 func Describe(p *plan.Plan, d inference.Difference, control, treatment inference.Estimate) report.Difference {
 	described := report.Difference{
-		Diff: report.Number(d.Value), SE: report.Number(d.SE), CI: report.Interval(d.Interval(p.Alpha)), P: report.Number(d.P()),
-		Lift: report.Number(d.Lift), LiftCI: report.Interval(d.LiftInterval(p.Alpha)),
+		Diff:   report.Number(d.Value),
+		SE:     report.Number(d.SE),
+		CI:     report.Interval(d.Interval(p.Alpha)),
+		P:      report.Number(d.P()),
+		Lift:   report.Number(d.Lift),
+		LiftCI: report.Interval(d.LiftInterval(p.Alpha)),
 	}
 	if reading := deciding(p, d); reading.P.Defined() {
-		if described.Deciding = &reading; p.Method.IsDaily() {
+		described.Deciding = &reading
+		switch {
+		case p.Method.IsDaily():
 			described.Sequential = &reading
-		} else if p.Method == plan.SingleLook {
+		case p.Method == plan.SingleLook: // for a reader whose file is one of many looks
 			described.Sequential = new(sequence(p, d))
 		}
 	}

@@ -27,11 +27,12 @@ type Result struct {
 	SE           *float64  `ch:"se"`
 	ControlValue *float64  `ch:"control_value"`
 	Diff         *float64  `ch:"diff"`
-	Low          *float64  `ch:"low"`
-	High         *float64  `ch:"high"`
 	Lift         *float64  `ch:"lift"`
-	P            *float64  `ch:"p"`
-	Signal       string    `ch:"signal"`
+	// Low, High and P are those that people are shown, which CSV calls deciding_low, deciding_high and deciding_p.
+	Low    *float64 `ch:"low"`
+	High   *float64 `ch:"high"`
+	P      *float64 `ch:"p"`
+	Signal string   `ch:"signal"`
 }
 
 // The table is a copy of what the store has, so it is no part of the schema: reports go on without it. Each host has all of it.

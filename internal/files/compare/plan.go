@@ -121,10 +121,10 @@ func (o *Options) plan(in *inputs) (p plan.Plan, specs []metricSpec, err error) 
 		case spec.reduction[0] == 'p':
 			return p, nil, fmt.Errorf("--metric %s: a percentile must be over 0", spec.column)
 		}
-		if uses[m.Name] > 1 || slices.Contains(p.Deciding(), m.Name) {
+		if uses[m.Name] > 1 || slices.Contains(p.MayDecide(), m.Name) {
 			m.Name += ":" + string(spec.reduction)
 		}
-		if slices.Contains(p.Deciding(), m.Name) {
+		if slices.Contains(p.MayDecide(), m.Name) {
 			return p, nil, fmt.Errorf("--metric %s is given twice", m.Name)
 		}
 		p.Metrics = append(p.Metrics, m)
@@ -222,7 +222,7 @@ func checkNames(p plan.Plan) error {
 		named = append(named, g.Metric)
 	}
 	for _, name := range named {
-		if deciding := p.Deciding(); !slices.Contains(deciding, name) {
+		if deciding := p.MayDecide(); !slices.Contains(deciding, name) {
 			return fmt.Errorf("%q is not a metric that can decide here; those are: %s", name, strings.Join(deciding, ", "))
 		}
 	}

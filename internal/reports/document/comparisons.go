@@ -30,7 +30,7 @@ func (t metricTable) byTreatment(titlePrefix string, notes ...string) (sections 
 			row := m.of(treatment)
 			table.Add(
 				Text(m.name+roleMarks[m.role]), row.ControlValue, row.Value,
-				row.Diff, row.Interval, row.Lift, row.P, row.Signal,
+				row.Diff, row.Shown.Interval, row.Lift, row.Shown.P, row.Signal,
 			)
 			if !row.Guardrail.Margin.IsBlank() {
 				guardrails = append(guardrails, guardrailSentence(row))
@@ -129,7 +129,7 @@ func (d *Differences) rowCount() (count int) {
 func newGroup(m metricRows) Group {
 	group := Group{Name: m.name, Rows: m.comparisons()}
 	for _, row := range group.Rows {
-		for _, mark := range []Cell{row.Interval.Low(), row.Interval.High(), row.Guardrail.Margin} {
+		for _, mark := range []Cell{row.Shown.Interval.Low(), row.Shown.Interval.High(), row.Guardrail.Margin} {
 			if mark.Defined() {
 				group.Reach = max(group.Reach, math.Abs(mark.Number()))
 			}

@@ -58,8 +58,9 @@ type Comparison struct {
 // Difference is a treatment minus the control.
 type Difference struct {
 	Diff, Lift Cell
-	// Reading is the interval and p-value that the verdict goes by, and the only ones that people are shown.
-	Reading
+	// Shown is the only interval and p-value that people see. They are those of report.Difference.Deciding or, where a
+	// difference has no such interval, those of one look.
+	Shown Reading
 
 	// The rest is only for programs.
 	DiffSE, LiftInterval Cell
@@ -161,7 +162,7 @@ func newDifference(d report.Difference) Difference {
 	shown := Difference{
 		Diff:         Diff(d.Diff),
 		Lift:         Lift(d.Lift),
-		Reading:      newReading(d.Reading()),
+		Shown:        newReading(d.Reading()),
 		DiffSE:       Figure(d.SE),
 		LiftInterval: Interval(Lift, d.LiftCI),
 		OneLook:      newReading(report.Reading{CI: d.CI, P: d.P}),

@@ -25,7 +25,11 @@ func ownMetricsSections(r *report.Report) []Section {
 	if r.Traits().MeasuresPreference {
 		caption = "Over 0, units prefer the treatment's items. The bar is the interval, and the line is zero."
 	}
-	return append(own.byTreatment("", legend...), deciding.byMetric(title, caption), Section{Rows: own.rows()})
+	// A format writes only the sections that have something of its kind.
+	forTextAndMarkdown := own.byTreatment("", legend...)
+	forHTML := deciding.byMetric(title, caption)
+	forCSV := Section{Rows: own.rows()}
+	return append(forTextAndMarkdown, forHTML, forCSV)
 }
 
 func informingMetricsSections(r *report.Report) []Section {
@@ -72,7 +76,7 @@ func otherViewsSection(r *report.Report) []Section {
 			add := func(view string, measured *report.Difference) {
 				if measured != nil {
 					d := newDifference(*measured)
-					s.Table.Add(Text(m.Name), Text(treatment), Text(view), d.Diff, d.Interval, d.Lift, d.P)
+					s.Table.Add(Text(m.Name), Text(treatment), Text(view), d.Diff, d.Shown.Interval, d.Lift, d.Shown.P)
 				}
 			}
 			c := m.Comparisons[treatment]

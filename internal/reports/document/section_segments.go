@@ -32,7 +32,7 @@ func segmentsSections(r *report.Report) []Section {
 		reach = max(reach, group.Reach)
 		for _, row := range group.Rows {
 			units := Count(segment.Units[row.Variant])
-			table.Add(Text(group.Name), Text(row.Variant), units, row.Diff, row.Interval, row.P, row.Signal)
+			table.Add(Text(group.Name), Text(row.Variant), units, row.Diff, row.Shown.Interval, row.Shown.P, row.Signal)
 		}
 	}
 	for i := range groups { // on one scale, so that the segments' bars can be compared

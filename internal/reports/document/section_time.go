@@ -27,7 +27,7 @@ func weeksSection(r *report.Report) []Section {
 		for _, row := range newTable(r, []report.Metric{week.Metric}, "(week)", week.Start).rows() {
 			s.Rows = append(s.Rows, row)
 			if row.Compared {
-				s.Table.Add(Text(week.Start), Text(row.Variant), row.ControlValue, row.Value, row.Diff, row.Interval)
+				s.Table.Add(Text(week.Start), Text(row.Variant), row.ControlValue, row.Value, row.Diff, row.Shown.Interval)
 			}
 		}
 	}
@@ -82,9 +82,9 @@ func dailySeries(r *report.Report, treatment string, style int) Series {
 		x := dateNumber(day.Date)
 		d := newDifference(measured)
 		s.Points = append(s.Points, [2]float64{x, d.Diff.Number()})
-		s.Tips = append(s.Tips, fmt.Sprintf("%s: %s (%s)", day.Date, d.Diff, d.Interval))
-		if d.Interval.Defined() {
-			s.Band = append(s.Band, bandAt(x, d.Interval))
+		s.Tips = append(s.Tips, fmt.Sprintf("%s: %s (%s)", day.Date, d.Diff, d.Shown.Interval))
+		if d.Shown.Interval.Defined() {
+			s.Band = append(s.Band, bandAt(x, d.Shown.Interval))
 		}
 	}
 	return s
@@ -95,7 +95,7 @@ func finalLookSeries(r *report.Report, treatment string) Series {
 	const halfWidth = 0.2 // in days
 	look, _ := lookTable(r)
 	for _, row := range look.rows() {
-		if row.Metric != r.Daily.Metric || row.Variant != treatment || !row.Interval.Defined() {
+		if row.Metric != r.Daily.Metric || row.Variant != treatment || !row.Shown.Interval.Defined() {
 			continue
 		}
 		x := dateNumber(r.FinalLook.Date)
@@ -103,8 +103,8 @@ func finalLookSeries(r *report.Report, treatment string) Series {
 			Name:    look.intervalName,
 			Scatter: true,
 			Points:  [][2]float64{{x, row.Diff.Number()}},
-			Band:    [][3]float64{bandAt(x-halfWidth, row.Interval), bandAt(x+halfWidth, row.Interval)},
-			Tips:    []string{fmt.Sprintf("Final look, %s: %s (%s)", r.FinalLook.Date, row.Diff, row.Interval)},
+			Band:    [][3]float64{bandAt(x-halfWidth, row.Shown.Interval), bandAt(x+halfWidth, row.Shown.Interval)},
+			Tips:    []string{fmt.Sprintf("Final look, %s: %s (%s)", r.FinalLook.Date, row.Diff, row.Shown.Interval)},
 		}
 	}
 	return Series{}

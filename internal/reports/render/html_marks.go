@@ -50,13 +50,13 @@ type bar struct {
 
 // drawBar returns nil for a row with no interval.
 func drawBar(group document.Group, row document.Row) *bar {
-	if !row.Interval.Defined() || !row.Diff.Defined() || group.Reach == 0 {
+	if !row.Shown.Interval.Defined() || !row.Diff.Defined() || group.Reach == 0 {
 		return nil
 	}
 	const middle, halfWidth = 50, 47 // in percent, with room for the round ends
 	place := func(cell document.Cell) float64 { return middle + halfWidth*cell.Number()/group.Reach }
-	from := place(row.Interval.Low())
-	b := &bar{From: rounded(from), Width: rounded(place(row.Interval.High()) - from), At: rounded(place(row.Diff))}
+	from := place(row.Shown.Interval.Low())
+	b := &bar{From: rounded(from), Width: rounded(place(row.Shown.Interval.High()) - from), At: rounded(place(row.Diff))}
 	if row.Guardrail.Limit.Defined() {
 		b.Margin = rounded(place(row.Guardrail.Limit))
 	}

@@ -68,7 +68,9 @@ type Difference struct {
 	LiftCI Interval `json:"lift_ci"`
 	// Sequential may be read every day.
 	Sequential *Reading `json:"sequential"`
-	// Deciding is what the verdict goes by, at its share of alpha. It is nil where nothing can decide.
+	// Deciding is the interval that a verdict reads, at its share of alpha. Every metric with an interval has one, even
+	// if the metric is no primary or guardrail. In a live report's own Metrics it is always the sequential interval. If
+	// the Verdict was DecidedBy the final look, the intervals that decided are in FinalLook.Metrics.
 	Deciding *Reading `json:"deciding,omitempty"`
 	Note     string   `json:"note,omitempty"`
 }
@@ -95,7 +97,8 @@ type Comparison struct {
 	ControlUnits *int     `json:"control_units,omitempty"`
 	Cap          *float64 `json:"cap,omitempty"`
 	PAdjusted    *float64 `json:"p_adjusted,omitempty"`
-	// Signal is "better" or "worse" when the interval that the verdict would read lies to one side of zero.
+	// Signal is "better" or "worse" when the Deciding interval lies to one side of zero. It is withdrawn in a report
+	// that is invalid, and from a metric that only informs if it does not survive PAdjusted.
 	Signal string `json:"signal,omitempty"`
 	// Paired is measured on the requests that both models scored.
 	Paired *Difference `json:"paired,omitempty"`

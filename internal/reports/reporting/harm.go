@@ -52,7 +52,7 @@ func (r *Reporter) FindHarm(ctx context.Context, e experiments.Experiment) (*rep
 	if err != nil {
 		return nil, err
 	}
-	made, err := r.phase(ctx, e, reading{phase: e.Phase, asOf: now, behind: behind, harmOnly: true})
+	made, err := r.analysePhase(ctx, e, analysisOf{phase: e.Phase, asOf: now, behind: behind, harmOnly: true})
 	if err == nil && e.Tuning != nil {
 		err = search.Review(e, []*report.Report{made}) // a round that searches is rolled back on fewer grounds
 		made.Tuning = nil

@@ -104,18 +104,18 @@ func (r *Reporter) Export(ctx context.Context, out io.Writer, e experiments.Expe
 	if err != nil {
 		return err
 	}
-	planned, audit, leave, err := r.begin(ctx, e, reading{phase: s.Phase, asOf: s.AsOf})
+	b, err := r.begin(ctx, e, analysisOf{phase: s.Phase, asOf: s.AsOf})
 	if err != nil {
 		return err
 	}
-	defer leave()
-	_, checks := audit.sources()
+	defer b.end()
+	_, checks := b.audit.sources()
 	for _, c := range checks {
 		if c.Status != report.OK {
 			slog.Warn("the export may be incomplete", "experiment", e.Key, c.Check, c.Message)
 		}
 	}
-	return export.Write(ctx, out, planned, audit.events, request)
+	return export.Write(ctx, out, b.planned, b.audit.events, request)
 }
 
 // Analyse makes a report without storing it.
@@ -128,13 +128,14 @@ func (r *Reporter) Analyse(ctx context.Context, e experiments.Experiment, s Scop
 	var reports []*report.Report
 	var inherited []report.Loss
 	for phase := 1; phase < s.Phase && e.Tuning != nil; phase++ {
-		earlier, err := r.earlierRound(ctx, e, reading{phase: phase, asOf: s.AsOf, inherited: inherited})
+		earlier, err := r.earlierRound(ctx, e, analysisOf{phase: phase, asOf: s.AsOf, inherited: inherited})
 		if err != nil {
 			return nil, err
 		}
 		reports, inherited = append(reports, earlier), earlier.Losses
 	}
-	made, err := r.phase(ctx, e, reading{phase: s.Phase, asOf: s.AsOf, behind: behind, inherited: inherited})
+	asked := analysisOf{phase: s.Phase, asOf: s.AsOf, behind: behind, inherited: inherited}
+	made, err := r.analysePhase(ctx, e, asked)
 	if err == nil && e.Tuning != nil {
 		err = search.Review(e, append(reports, made))
 	}
@@ -165,56 +166,78 @@ func explainHold(made *report.Report) {
 	}
 }
 
-// reading is one analysis of one phase.
-type reading struct {
-	phase  int
-	asOf   time.Time
+// analysisOf says what one analysis is of.
+type analysisOf struct {
+	phase int
+	asOf  time.Time
+	// behind lists the nodes that have not shipped in time.
 	behind []ingest.Behind
 	// inherited has the losses of earlier rounds of a search.
 	inherited []report.Loss
-	harmOnly  bool
+	// harmOnly leaves out all that a harm check does not read.
+	harmOnly bool
 }
 
-// begin plans a reading, and waits for its turn.
-func (r *Reporter) begin(ctx context.Context, e experiments.Experiment, of reading) (planned *plan.Phase, a audit, leave func(), err error) {
-	if e, err = r.withRamps(ctx, e, of.phase); err != nil {
-		return nil, a, nil, err
+// begun is an analysis that has been planned and may read its events. It must be ended.
+type begun struct {
+	planned *plan.Phase
+	audit   audit
+	end     func()
+}
+
+// begin plans an analysis, pins the loads that it reads, and waits until there is room for it in this process.
+func (r *Reporter) begin(ctx context.Context, e experiments.Experiment, of analysisOf) (*begun, error) {
+	e, err := r.withRamps(ctx, e, of.phase)
+	if err != nil {
+		return nil, err
 	}
 	if holdout := r.holdoutOf(e, of.phase); holdout != nil {
 		e = plan.WithHoldout(e, of.phase, *holdout)
 	}
-	if planned, err = plan.NewPhase(e, of.phase, of.asOf); err != nil {
-		return nil, a, nil, err
-	}
-	if of.harmOnly {
-		planned = planned.Deciding()
-	}
-	if a, err = r.beginAudit(ctx, planned, of.behind); err != nil {
-		return nil, a, nil, err
-	}
-	planned = a.withSources(planned)
-	leaveLane, err := takeLane(ctx, a.rowsToRead(), catalog.ReportValues(planned.Experiment.Definition))
-	if err != nil {
-		a.events.Release()
-		return nil, a, nil, err
-	}
-	return planned, a, func() { leaveLane(); a.events.Release() }, nil
-}
-
-func (r *Reporter) phase(ctx context.Context, e experiments.Experiment, of reading) (*report.Report, error) {
-	planned, audit, leave, err := r.begin(ctx, e, of)
+	planned, err := plan.NewPhase(e, of.phase, of.asOf)
 	if err != nil {
 		return nil, err
 	}
-	defer leave()
-	priors, err := r.priors(ctx, planned.Experiment, of.phase)
+	if of.harmOnly {
+		planned = planned.ForVerdictOnly()
+	}
+	audit, err := r.beginAudit(ctx, planned, of.behind)
+	if err != nil {
+		return nil, err
+	}
+	planned = audit.withSources(planned)
+	leaveLane, err := takeLane(ctx, audit.rowsToRead(), catalog.ReportValues(planned.Experiment.Definition))
+	if err != nil {
+		audit.events.Release()
+		return nil, err
+	}
+	end := func() {
+		leaveLane()
+		audit.events.Release()
+	}
+	return &begun{planned: planned, audit: audit, end: end}, nil
+}
+
+func (r *Reporter) analysePhase(ctx context.Context, e experiments.Experiment, of analysisOf) (*report.Report, error) {
+	b, err := r.begin(ctx, e, of)
+	if err != nil {
+		return nil, err
+	}
+	defer b.end()
+	priors, err := r.priors(ctx, b.planned.Experiment, of.phase)
 	if err != nil {
 		return nil, fmt.Errorf("read the results of past experiments: %w", err)
 	}
-	sources, checks := audit.sources()
+	sources, checks := b.audit.sources()
 	made, err := analysis.Live{
-		Phase: planned, Priors: priors, Source: audit.events, Unclaimed: audit.events.Unclaimed, Checks: checks, DecidingOnly: of.harmOnly, SequenceOnly: of.harmOnly,
-		Losses: func() ([]report.Loss, error) { return r.losses(ctx, audit, of.inherited) },
+		Phase:        b.planned,
+		Source:       b.audit.events,
+		Losses:       func() ([]report.Loss, error) { return r.losses(ctx, b.audit, of.inherited) },
+		Unclaimed:    b.audit.events.Unclaimed,
+		Priors:       priors,
+		Checks:       checks,
+		DecidingOnly: of.harmOnly,
+		SequenceOnly: of.harmOnly,
 	}.Report(ctx)
 	if err != nil {
 		return nil, err

@@ -57,9 +57,9 @@ func resultsOf(r *report.Report) (results []warehouse.Result) {
 			ControlValue: nullable(row.ControlValue),
 			Diff:         nullable(row.Diff),
 			Lift:         nullable(row.Lift),
-			Low:          nullable(row.Interval.Low()),
-			High:         nullable(row.Interval.High()),
-			P:            nullable(row.P),
+			Low:          nullable(row.Shown.Interval.Low()),
+			High:         nullable(row.Shown.Interval.High()),
+			P:            nullable(row.Shown.P),
 			Signal:       row.Signal.String(),
 		})
 	}

@@ -28,50 +28,50 @@ func (r *Reporter) settledRounds() *lru.Cache[roundState, *report.Report] {
 
 // earlierRound reports on a round of a search that is over, with its late outcomes. Once all its windows
 // have closed it is analysed as of then, which gives the same figures, and again only when its events change.
-func (r *Reporter) earlierRound(ctx context.Context, e experiments.Experiment, of reading) (*report.Report, error) {
+func (r *Reporter) earlierRound(ctx context.Context, e experiments.Experiment, of analysisOf) (*report.Report, error) {
 	round, settled := e.Phases[of.phase-1], of
 	d := *cmp.Or(round.Definition, &e.Definition)
 	if settled.asOf = round.End.Add(plan.LongestWait(d)); plan.WaitsWithoutEnd(d) || settled.asOf.After(of.asOf) {
-		return r.phase(ctx, e, of)
+		return r.analysePhase(ctx, e, of)
 	}
 	before, err := r.stateOf(ctx, e, of, settled.asOf)
 	if err != nil {
 		return nil, err
 	}
 	if before == unsettled {
-		return r.phase(ctx, e, of)
+		return r.analysePhase(ctx, e, of)
 	}
 	if kept, found := r.settledRounds().Get(before); found {
 		return kept, nil
 	}
-	made, err := r.phase(ctx, e, settled)
+	made, err := r.analysePhase(ctx, e, settled)
 	if err != nil {
 		return nil, err
 	}
 	if after, err := r.stateOf(ctx, e, of, settled.asOf); err != nil || after != before || len(made.Losses) > 0 {
-		return r.phase(ctx, e, of)
+		return r.analysePhase(ctx, e, of)
 	}
 	r.settledRounds().Add(before, made)
 	return made, nil
 }
 
 // stateOf gives unsettled for a round that reads a source, has ids that were linked since it settled, or has any loss up to the reading's time.
-func (r *Reporter) stateOf(ctx context.Context, e experiments.Experiment, of reading, settled time.Time) (roundState, error) {
-	planned, audit, leave, err := r.begin(ctx, e, of)
+func (r *Reporter) stateOf(ctx context.Context, e experiments.Experiment, of analysisOf, settled time.Time) (roundState, error) {
+	b, err := r.begin(ctx, e, of)
 	if err != nil {
 		return unsettled, err
 	}
-	defer leave()
-	if len(planned.Feeds) > 0 {
+	defer b.end()
+	if len(b.planned.Feeds) > 0 {
 		return unsettled, nil
 	}
-	events, err := audit.events.Fingerprint(ctx, join.New(planned.AsOf(settled)).Query())
+	events, err := b.audit.events.Fingerprint(ctx, join.New(b.planned.AsOf(settled)).Query())
 	if err != nil || events.LaterLinks > 0 {
 		return unsettled, err
 	}
-	if losses, err := r.losses(ctx, audit, of.inherited); err != nil || len(losses) > 0 {
+	if losses, err := r.losses(ctx, b.audit, of.inherited); err != nil || len(losses) > 0 {
 		return unsettled, err
 	}
-	state, err := json.Marshal([]any{planned.Experiment, of.phase, events})
+	state, err := json.Marshal([]any{b.planned.Experiment, of.phase, events})
 	return sha256.Sum256(state), err
 }
