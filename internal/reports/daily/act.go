@@ -28,7 +28,7 @@ type rule func(experiments.Experiment, *report.Report) *action
 
 // act takes the action of the first rule that has one, and returns its notice. It acts only on the running phase.
 func (j *Job) act(ctx context.Context, r *report.Report, rules ...rule) (notice string, err error) {
-	e, err := j.Catalog.View().Get(r.Experiment)
+	e, err := j.Reporter.Catalog.View().Get(r.Experiment)
 	if err != nil || e.Status != experiments.Running || e.Phase != r.Phase {
 		return "", err
 	}
@@ -40,7 +40,7 @@ func (j *Job) act(ctx context.Context, r *report.Report, rules ...rule) (notice 
 		// If someone changes the experiment meanwhile, this fails, and the next turn looks again.
 		isUnchanged := func(version int) bool { return version == e.Version }
 		request := catalog.Request{Key: e.Key, Author: author, Reason: a.reason, Expect: isUnchanged}
-		_, err = j.Catalog.Change(ctx, request, a.name, a.step)
+		_, err = j.Reporter.Catalog.Change(ctx, request, a.name, a.step)
 		return a.notice, err
 	}
 	return "", nil

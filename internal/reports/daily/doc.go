@@ -1,10 +1,11 @@
 // Package daily stores a report on each experiment after each of its days, acts on it, and tells people.
 //
-// The job keeps nothing in memory. Every minute it reads each experiment's progress from the store, and does whatever
-// that shows to be undone, so it can be killed at any point and run in many processes. A turn (turn.go) is one such
-// look at one experiment. Its steps are, in order:
+// The job keeps nothing in memory. About once a minute it reads each experiment's progress from the store, and does
+// whatever that shows to be undone, so it can be killed at any point. Many processes may run it: one that finds an
+// experiment's lease taken waits for it. Each pass begins by syncing the sources that their own schedules call for.
+// A turn (turn.go) is the look at one experiment. Its steps are, in order:
 //
-//  1. Sync the sources, if a report is due (due.go says when one is).
+//  1. If a report is due (due.go says when), sync the sources that were last read before that report's time.
 //  2. Make the latest reports again, if their events, sources or metrics have changed (remake_latest.go).
 //  3. Make earlier reports again, if the past that they describe has changed (remake_past.go).
 //  4. Store a report for each day that has ended since the last one.

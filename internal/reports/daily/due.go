@@ -22,7 +22,7 @@ func dueAfter(e experiments.Experiment, reportedUntil, now time.Time) (ends []ti
 			return ends
 		}
 		phase := e.Phases[plan.PhaseAt(e, end)-1]
-		if phase.End.IsZero() || start.Before(phase.End.Add(plan.LongestWait(e.Definition))) {
+		if phase.End.IsZero() || start.Before(lastWindowCloses(e, phase)) {
 			ends = append(ends, end)
 		}
 		start = end
@@ -36,20 +36,31 @@ func endingsDue(e experiments.Experiment, since, now time.Time) (due []reporting
 		if !phase.End.After(phase.Start) { // it goes on, or never ran
 			continue
 		}
-		d := &e.Definition
-		if phase.Definition != nil {
-			d = phase.Definition
-		}
-		lastWindowOpen := phase.End.Add(plan.LongestWait(*d) - time.Nanosecond)
-		asOf := plan.EndOfDay(lastWindowOpen, zoneOf(d.Timezone))
-		if asOf.After(now) {
-			asOf = phase.End
+		// A window that closes at midnight belongs to the day before, so go by its last instant.
+		lastInstant := lastWindowCloses(e, phase).Add(-time.Nanosecond)
+		final := plan.EndOfDay(lastInstant, zoneOf(definitionOf(e, phase).Timezone))
+		asOf := phase.End
+		if !final.After(now) { // the final report makes the one at the end needless
+			asOf = final
 		}
 		if asOf.After(since) && !asOf.After(now) {
 			due = append(due, reporting.Scope{AsOf: asOf, Phase: phase.Phase, Shipped: now})
 		}
 	}
 	return due
+}
+
+// lastWindowCloses returns the time after which nothing can change the report on a phase that has ended.
+func lastWindowCloses(e experiments.Experiment, phase experiments.Phase) time.Time {
+	return phase.End.Add(plan.LongestWait(definitionOf(e, phase)))
+}
+
+// definitionOf returns the definition that a phase is analysed under. Only a phase that a restart closed has its own.
+func definitionOf(e experiments.Experiment, phase experiments.Phase) experiments.Definition {
+	if phase.Definition != nil {
+		return *phase.Definition
+	}
+	return e.Definition
 }
 
 func zoneOf(name string) *time.Location {

@@ -9,27 +9,33 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/reports/reporting"
 )
 
-// followUp acts on the latest day's report, and announces it. It passes over the reports of days that were missed,
+// followUp acts on the last day's report, and announces it. It passes over the reports of days that were missed,
 // whose verdicts are out of date.
 func (t *turn) followUp(ctx context.Context) error {
-	done := &t.done
-	name := done.latestDay()
-	if done.AnnouncedDate == done.LatestDate {
-		if done.CorrectionNotice == "" {
-			return nil
-		}
-		// Only a correction is left to tell. It goes with the newest report, which a person may have asked for.
-		name = reporting.Latest
-		done.ActionNotice = ""
+	t.done.dropAnnouncedNotice()
+	if !t.done.needsAnnouncing() {
+		return t.announceRemake(ctx)
 	}
-	r, err := t.Freshest(ctx, t.experiment.Key, name)
+	r, err := t.Reporter.Freshest(ctx, t.experiment.Key, t.done.lastDay())
 	if err != nil {
 		return err
 	}
-	if done.ActedOnDate != done.LatestDate {
+	if t.done.needsAction() {
 		if err := t.actOnDay(ctx, r); err != nil {
 			return err
 		}
+	}
+	return t.announce(ctx, r)
+}
+
+// announceRemake tells of a changed verdict where there is no new day to tell of. That goes with the newest report.
+func (t *turn) announceRemake(ctx context.Context) error {
+	if t.done.RemakeNotice == "" {
+		return nil
+	}
+	r, err := t.Reporter.Freshest(ctx, t.experiment.Key, reporting.Latest)
+	if err != nil {
+		return err
 	}
 	return t.announce(ctx, r)
 }
@@ -42,7 +48,7 @@ func (t *turn) actOnDay(ctx context.Context, r *report.Report) error {
 	}
 	t.done.ActedOnDate = t.done.LatestDate
 	t.done.actedOnVerdict = verdictOf(r)
-	t.done.ActionNotice = notice
+	t.done.ActionNotice = withNotice(t.done.ActionNotice, notice)
 	if err := t.saveProgress(ctx); err != nil {
 		return err
 	}
@@ -50,14 +56,25 @@ func (t *turn) actOnDay(ctx context.Context, r *report.Report) error {
 	return nil
 }
 
+// withNotice adds a notice to those that are yet to be announced. While the webhook is down, they must not grow
+// without end, so only the latest are kept.
+func withNotice(unannounced, notice string) string {
+	const mostBytes = 2000
+	all := strings.TrimSpace(unannounced + " " + notice)
+	if len(all) > mostBytes {
+		return "…" + strings.ToValidUTF8(all[len(all)-mostBytes:], "")
+	}
+	return all
+}
+
 // announce leaves the notice for the next turn if the webhook fails, but not if the webhook refuses it for good.
 func (t *turn) announce(ctx context.Context, r *report.Report) error {
-	notices := strings.TrimSpace(t.done.CorrectionNotice + " " + t.done.ActionNotice)
+	notices := strings.TrimSpace(t.done.RemakeNotice + " " + t.done.ActionNotice)
 	err := t.Webhook.send(ctx, r, r.Date, notices)
 	if err != nil && !errors.Is(err, errRefused) {
 		return err
 	}
 	t.done.AnnouncedDate = t.done.LatestDate
-	t.done.CorrectionNotice = ""
+	t.done.RemakeNotice = ""
 	return errors.Join(err, t.saveProgress(ctx))
 }

@@ -19,15 +19,15 @@ func (j *Job) checkForHarm(ctx context.Context, e experiments.Experiment, now ti
 	if every <= 0 || every >= 24*time.Hour {
 		return nil
 	}
-	last, err := j.LastHarmCheck(ctx, e.Key)
+	last, err := j.Reporter.LastHarmCheck(ctx, e.Key)
 	if err != nil {
 		return err
 	}
 	if !last.Untold && !checkIsDue(e, last.Time, now) { // as in most minutes, and then no lease is needed
 		return nil
 	}
-	return store.WithLease(ctx, j.Store, "harm/"+e.Key, func(ctx context.Context) error {
-		check, err := j.LastHarmCheck(ctx, e.Key) // another process may have made the check meanwhile
+	return store.WithLease(ctx, j.Reporter.Store, "harm/"+e.Key, func(ctx context.Context) error {
+		check, err := j.Reporter.LastHarmCheck(ctx, e.Key) // another process may have made the check meanwhile
 		if err == nil && checkIsDue(e, check.Time, now) {
 			check, err = j.nextCheck(ctx, e, check)
 		}
@@ -49,8 +49,8 @@ func checkIsDue(e experiments.Experiment, last, now time.Time) bool {
 func (j *Job) nextCheck(
 	ctx context.Context, e experiments.Experiment, last reporting.HarmCheck,
 ) (check reporting.HarmCheck, err error) {
-	check.Time = j.Now()
-	check.Report, err = j.FindHarm(ctx, e)
+	check.Time = j.Reporter.Now()
+	check.Report, err = j.Reporter.FindHarm(ctx, e)
 	if err != nil {
 		return check, err
 	}
@@ -69,7 +69,7 @@ func (j *Job) nextCheck(
 		check.Action = last.Action
 		check.Untold = true
 	}
-	return check, j.KeepHarmCheck(ctx, e.Key, check)
+	return check, j.Reporter.KeepHarmCheck(ctx, e.Key, check)
 }
 
 // findsNewHarm reports whether r names a harmful treatment that the last check's report, which may be nil, did not.
@@ -88,5 +88,5 @@ func (j *Job) announceCheck(ctx context.Context, key string, check reporting.Har
 		return err
 	}
 	check.Untold = false
-	return errors.Join(err, j.KeepHarmCheck(ctx, key, check))
+	return errors.Join(err, j.Reporter.KeepHarmCheck(ctx, key, check))
 }

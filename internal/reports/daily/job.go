@@ -18,15 +18,17 @@ const interval = time.Minute
 
 // Job may run in any number of processes at once.
 type Job struct {
-	*reporting.Reporter
-	Webhook Webhook
-	Log     *slog.Logger
+	// Reporter makes and stores the reports, and has the store, the catalog and the clock.
+	Reporter *reporting.Reporter
+	Webhook  Webhook
+	Log      *slog.Logger
 	// Sync syncs the sources that are due by their own schedules, and those that have not been tried since a time.
 	// A source's own failure is no error: reports then call that source stale.
 	Sync func(ctx context.Context, since time.Time) error
 }
 
-// Run looks for work every minute until ctx ends. Harm checks go on beside a long sync or catch-up.
+// Run looks for work until ctx ends, with a pause of a minute after each pass over the experiments.
+// Harm checks go on beside a long sync or catch-up.
 func (j *Job) Run(ctx context.Context) {
 	var loops sync.WaitGroup
 	loops.Go(func() { j.everyMinute(ctx, j.checkAllForHarm) })
@@ -74,15 +76,15 @@ type experimentWork func(ctx context.Context, e experiments.Experiment, now time
 
 // forEachStarted does some work for each experiment that has a phase. It goes on past an experiment that fails.
 func (j *Job) forEachStarted(ctx context.Context, work experimentWork) error {
-	view, err := j.Catalog.Refresh(ctx)
+	view, err := j.Reporter.Catalog.Refresh(ctx)
 	if err != nil {
 		return err
 	}
-	now := j.Now()
+	now := j.Reporter.Now()
 	var failures []error
 	for _, listed := range view.All {
 		// The experiment may have changed while others were worked on.
-		e := cmp.Or(j.Catalog.View().Find(listed.Key), &listed)
+		e := cmp.Or(j.Reporter.Catalog.View().Find(listed.Key), &listed)
 		if e.Phase == 0 || ctx.Err() != nil {
 			continue
 		}

@@ -61,13 +61,13 @@ func TestOnlyARollbackOfTheRunningPhasePauses(t *testing.T) {
 	} {
 		s := must(store.OpenSQLite(t.Context(), filepath.Join(t.TempDir(), "store.db")))
 		j := &Job{Reporter: &reporting.Reporter{Catalog: must(catalog.Open(t.Context(), catalog.Config{Store: s, Now: time.Now, Log: slog.Default()}))}}
-		_, _, err := j.Catalog.Put(t.Context(), catalog.Request{Key: "e"}, definition(`"auto_pause":`+c.autoPause))
+		_, _, err := j.Reporter.Catalog.Put(t.Context(), catalog.Request{Key: "e"}, definition(`"auto_pause":`+c.autoPause))
 		require.NoError(t, err)
-		must(j.Catalog.Change(t.Context(), catalog.Request{Key: "e"}, "start", func(e experiments.Experiment, now time.Time) (experiments.Experiment, error) {
+		must(j.Reporter.Catalog.Change(t.Context(), catalog.Request{Key: "e"}, "start", func(e experiments.Experiment, now time.Time) (experiments.Experiment, error) {
 			return e.Start(now, now)
 		}))
 		action := must(j.act(t.Context(), &report.Report{Experiment: "e", Phase: c.phase, Verdict: c.verdict}, protect))
-		require.Equal(t, []any{c.want, c.want == experiments.Paused}, []any{j.Catalog.View().Find("e").Status, action != ""}, name)
+		require.Equal(t, []any{c.want, c.want == experiments.Paused}, []any{j.Reporter.Catalog.View().Find("e").Status, action != ""}, name)
 		require.NoError(t, s.Close())
 	}
 }

@@ -23,7 +23,7 @@ type progress struct {
 	EndingsUntil time.Time `json:"endings,omitzero"`
 
 	// ActedOnDate is that of the last report that the rules were applied to. actedOnVerdict is what that report said
-	// then, and ActionNotice says what was done about it, if anything.
+	// then. ActionNotice says what was done about it, and about any earlier report that the webhook has not heard of.
 	ActedOnDate string `json:"acted_on,omitempty"`
 	actedOnVerdict
 	ActionNotice string `json:"action,omitempty"`
@@ -32,8 +32,10 @@ type progress struct {
 
 	// Basis is what the latest reports were last held against.
 	Basis basis `json:"basis,omitzero"`
-	// CorrectionNotice says how making one of them again has changed its verdict. It is empty once it is announced.
-	CorrectionNotice string `json:"correction,omitempty"`
+	// Remaking is nil except while one of those reports is being made again.
+	Remaking *remake `json:"remaking,omitempty"`
+	// RemakeNotice says how that has changed the report's verdict. It is empty once it has been announced.
+	RemakeNotice string `json:"correction,omitempty"`
 
 	// RemakeAfter, unless it is zero, says that every stored report as of a later time is to be made again.
 	RemakeAfter time.Time `json:"outdated,omitzero"`
@@ -68,14 +70,34 @@ func (v actedOnVerdict) supersedes(earlier actedOnVerdict) bool {
 	return v.Decision != earlier.Decision || holdsLess
 }
 
-// latestDay names the report of the last day that has one.
-func (p *progress) latestDay() reporting.Name {
+// The last day's report is first acted on, and then announced. So a day that has been announced needs no action.
+
+func (p *progress) needsAction() bool { return p.ActedOnDate != p.LatestDate }
+
+func (p *progress) needsAnnouncing() bool { return p.AnnouncedDate != p.LatestDate }
+
+// reopenDay has the last day acted on and announced once more.
+func (p *progress) reopenDay() {
+	p.dropAnnouncedNotice()
+	p.ActedOnDate = ""
+	p.AnnouncedDate = ""
+}
+
+// dropAnnouncedNotice forgets the ActionNotice if the webhook has heard it.
+func (p *progress) dropAnnouncedNotice() {
+	if p.ActedOnDate != "" && p.AnnouncedDate == p.ActedOnDate {
+		p.ActionNotice = ""
+	}
+}
+
+// lastDay names the report of the last day that has one. reporting.Latest may be newer, if a person has asked for one.
+func (p *progress) lastDay() reporting.Name {
 	return reporting.Name{Phase: p.LatestPhase, Date: p.LatestDate}
 }
 
 // readProgress returns the zero progress for an experiment that has none yet.
 func (j *Job) readProgress(ctx context.Context, key string) (progress, error) {
-	done, err := store.GetJSON[progress](ctx, j.Store, progressFolder, key)
+	done, err := store.GetJSON[progress](ctx, j.Reporter.Store, progressFolder, key)
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return done, fmt.Errorf("read the job's progress: %w", err)
 	}
@@ -83,5 +105,5 @@ func (j *Job) readProgress(ctx context.Context, key string) (progress, error) {
 }
 
 func (t *turn) saveProgress(ctx context.Context) error {
-	return store.PutJSON(ctx, t.Store, progressFolder, t.experiment.Key, t.done)
+	return store.PutJSON(ctx, t.Reporter.Store, progressFolder, t.experiment.Key, t.done)
 }

@@ -1,13 +1,14 @@
 package daily
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
-	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 	"github.com/evenhand-ab/evenhand/internal/control/store"
 	"github.com/evenhand-ab/evenhand/internal/events/ledger"
 	"github.com/evenhand-ab/evenhand/internal/events/synced"
@@ -28,14 +29,14 @@ type basis struct {
 
 func (t *turn) presentBasis(ctx context.Context) (basis, error) {
 	b := basis{Version: t.experiment.Version}
-	corrections, err := ledger.CorrectionIDs(ctx, t.Store)
+	corrections, err := ledger.CorrectionIDs(ctx, t.Reporter.Store)
 	if err != nil {
 		return b, err
 	}
 	if len(corrections) > 0 {
 		b.LastCorrection = slices.Max(corrections)
 	}
-	sources, err := synced.States(ctx, t.Store)
+	sources, err := synced.States(ctx, t.Reporter.Store)
 	for _, load := range synced.Published(sources) {
 		b.Loads ^= int64(load)
 	}
@@ -45,15 +46,18 @@ func (t *turn) presentBasis(ctx context.Context) (basis, error) {
 // remakeLatest looks at the two reports that people go by: the last day's, which was announced, and the newest, which a
 // person may have asked for since. It makes each again if something that it rests on has changed.
 func (t *turn) remakeLatest(ctx context.Context) error {
+	if err := t.finishRemake(ctx); err != nil { // one that an earlier turn began
+		return err
+	}
 	if t.done.Basis == t.basis {
 		return nil
 	}
 	if t.done.Basis == (basis{}) { // the first turn: the table for dashboards may lack reports that are stored already
-		t.CopyResults(ctx, t.experiment.Key, reporting.Name{})
+		t.Reporter.CopyResults(ctx, t.experiment.Key, reporting.Name{})
 	}
 	var lookedAt reporting.Name
-	for _, name := range []reporting.Name{t.done.latestDay(), reporting.Latest} {
-		stored, err := t.Stored(ctx, t.experiment.Key, name)
+	for _, name := range []reporting.Name{t.done.lastDay(), reporting.Latest} {
+		stored, err := t.Reporter.Stored(ctx, t.experiment.Key, name)
 		switch {
 		case errors.Is(err, store.ErrNotFound):
 			continue
@@ -71,39 +75,71 @@ func (t *turn) remakeLatest(ctx context.Context) error {
 	return t.saveProgress(ctx)
 }
 
-// remakeIfChanged leaves a notice for the webhook if the new report has another verdict.
+// remake is a report that is being made again. The new report takes the place of the stored one, so what that said, and
+// why it is out of date, is saved first. Otherwise a kill in between would lose the change of verdict.
+type remake struct {
+	Phase    int             `json:"phase"`
+	AsOf     time.Time       `json:"as_of"`
+	Decision report.Decision `json:"decision"`
+	Variant  string          `json:"variant,omitempty"`
+	// Causes has a clause on each change.
+	Causes []string `json:"causes"`
+}
+
 func (t *turn) remakeIfChanged(ctx context.Context, stored *report.Report) error {
 	causes, err := t.changesSince(ctx, stored)
 	if err != nil || len(causes) == 0 {
 		return err
 	}
-	remade, err := t.publishDay(ctx, reporting.Scope{AsOf: stored.AsOf, Phase: stored.Phase, Shipped: t.now})
+	t.done.Remaking = &remake{
+		Phase:    stored.Phase,
+		AsOf:     stored.AsOf,
+		Decision: stored.Verdict.Decision,
+		Variant:  stored.Verdict.Variant,
+		Causes:   causes,
+	}
+	if err := t.saveProgress(ctx); err != nil {
+		return err
+	}
+	return t.finishRemake(ctx)
+}
+
+// finishRemake makes the report of progress.Remaking, if there is one, and leaves a notice if its verdict has changed.
+func (t *turn) finishRemake(ctx context.Context) error {
+	old := t.done.Remaking
+	if old == nil {
+		return nil
+	}
+	remade, err := t.publishDay(ctx, reporting.Scope{AsOf: old.AsOf, Phase: old.Phase, Shipped: t.now})
 	if err != nil {
 		return err
 	}
-	before, after := stored.Verdict, remade.Verdict
-	was, now := string(before.Decision), string(after.Decision)
-	if before.Decision == after.Decision {
-		if before.Variant == after.Variant {
-			return nil
-		}
-		was += " " + before.Variant
-		now += " " + after.Variant
-	}
-	if t.done.CorrectionNotice == "" {
-		t.done.CorrectionNotice = fmt.Sprintf("Correction: the verdict of %s was %s, now %s, because %s.",
-			stored.Date, was, now, strings.Join(causes, "; "))
-	}
+	t.done.Remaking = nil
+	t.done.RemakeNotice = cmp.Or(t.done.RemakeNotice, old.notice(remade))
 	return nil
+}
+
+// notice is empty if the new report has the same verdict.
+func (old *remake) notice(remade *report.Report) string {
+	was, now := string(old.Decision), string(remade.Verdict.Decision)
+	if old.Decision == remade.Verdict.Decision {
+		if old.Variant == remade.Verdict.Variant {
+			return ""
+		}
+		was += " " + old.Variant
+		now += " " + remade.Verdict.Variant
+	}
+	return fmt.Sprintf("Correction: the verdict of %s was %s, now %s, because %s.",
+		remade.Date, was, now, strings.Join(old.Causes, "; "))
 }
 
 // changesSince has a clause on each change that bears on a stored report: to its events, its metrics or its sources.
 func (t *turn) changesSince(ctx context.Context, stored *report.Report) ([]string, error) {
-	corrections, err := t.Corrections(ctx, t.experiment, stored, t.done.Basis.LastCorrection)
+	corrections, err := t.Reporter.Corrections(ctx, t.experiment, stored, t.done.Basis.LastCorrection)
 	if err != nil {
 		return nil, err
 	}
-	edits, err := t.EditsSince(ctx, t.experiment, stored.Phase, stored.Version)
+	edits, err := t.Reporter.EditsSince(ctx, t.experiment, stored.Phase, stored.Version)
 	if err != nil {
 		return nil, err
 	}
@@ -120,9 +156,9 @@ func (t *turn) syncsSince(ctx context.Context, stored *report.Report) (clauses [
 	if len(t.daysDue()) > 0 {
 		return nil, nil
 	}
-	end := t.experiment.Phases[stored.Phase-1].End
-	isFinal := !end.IsZero() && !stored.AsOf.Before(end.Add(plan.LongestWait(t.experiment.Definition)))
-	present, err := t.SourcesOf(ctx, t.experiment, stored)
+	phase := t.experiment.Phases[stored.Phase-1]
+	isFinal := !phase.End.IsZero() && !stored.AsOf.Before(lastWindowCloses(t.experiment, phase))
+	present, err := t.Reporter.SourcesOf(ctx, t.experiment, stored)
 	if err != nil {
 		return nil, err
 	}

@@ -23,12 +23,12 @@ func (t *turn) remakePast(ctx context.Context) error {
 	if t.done.RemakeAfter.IsZero() {
 		return nil
 	}
-	names, err := t.Names(ctx, t.experiment.Key, 0)
+	names, err := t.Reporter.Names(ctx, t.experiment.Key, 0)
 	if err != nil {
 		return err
 	}
 	for _, name := range names {
-		stored, err := t.Read(ctx, t.experiment.Key, name)
+		stored, err := t.Reporter.Read(ctx, t.experiment.Key, name)
 		if err != nil {
 			return err
 		}
@@ -111,7 +111,7 @@ func (t *turn) watchBackfill(ctx context.Context) (err error) {
 
 // backfillToWatch returns nil unless a whole day of the experiment had passed when its start was asked for.
 func (t *turn) backfillToWatch(ctx context.Context) (*backfill, error) {
-	history, err := t.Catalog.History(ctx, t.experiment.Key)
+	history, err := t.Reporter.Catalog.History(ctx, t.experiment.Key)
 	if err != nil {
 		return nil, err
 	}
@@ -128,10 +128,10 @@ func (t *turn) countEventsBefore(ctx context.Context, asOf time.Time) (events ui
 	if err != nil {
 		return 0, err
 	}
-	if _, err := t.Settle(ctx, t.now); err != nil {
+	if _, err := t.Reporter.Settle(ctx, t.now); err != nil {
 		return 0, err
 	}
-	err = t.ReadEvents(ctx, func(r warehouse.Reader) (err error) {
+	err = t.Reporter.ReadEvents(ctx, func(r warehouse.Reader) (err error) {
 		events, err = r.Count(ctx, join.New(phase).Query())
 		return err
 	})

@@ -38,7 +38,7 @@ func (j *Job) takeTurn(ctx context.Context, e experiments.Experiment, now time.T
 			return err
 		}
 	}
-	return store.WithLease(ctx, j.Store, "daily/"+e.Key, t.work)
+	return store.WithLease(ctx, j.Reporter.Store, "daily/"+e.Key, t.work)
 }
 
 func (t *turn) readState(ctx context.Context) (err error) {
@@ -67,10 +67,10 @@ func (t *turn) hasWork() bool {
 		return false
 	}
 	done := &t.done
-	latestMayBeOutOfDate := done.Basis != t.basis
+	latestMayBeOutOfDate := done.Basis != t.basis || done.Remaking != nil
 	pastMayBeOutOfDate := !done.RemakeAfter.IsZero() || done.Backfill != nil ||
 		!slices.EqualFunc(done.KnownBackdated, backdatedChanges(t.experiment), time.Time.Equal)
-	hasNews := done.AnnouncedDate != done.LatestDate || done.CorrectionNotice != ""
+	hasNews := done.needsAnnouncing() || done.RemakeNotice != ""
 	return latestMayBeOutOfDate || pastMayBeOutOfDate || len(t.daysDue()) > 0 || hasNews
 }
 
@@ -134,19 +134,18 @@ func (t *turn) reportDays(ctx context.Context) error {
 }
 
 // publishDay makes and stores a report. If that takes the place of the report which was last acted on, and calls for
-// more than that one did, the day is marked as neither acted on nor announced.
+// more than that one did, the day is reopened.
 func (t *turn) publishDay(ctx context.Context, s reporting.Scope) (*report.Report, error) {
-	r, err := t.Publish(ctx, t.experiment, s)
+	r, err := t.Reporter.Publish(ctx, t.experiment, s)
 	if err != nil {
 		return nil, err
 	}
-	t.Log.Debug("stored a report", "experiment", r.Experiment, "date", r.Date, "verdict", r.Verdict.Decision)
+	t.Log.Debug("made a report", "experiment", r.Experiment, "date", r.Date, "verdict", r.Verdict.Decision)
 	done := &t.done
 	// The first release's progress names no phase.
 	wasActedOn := r.Date == done.ActedOnDate && (r.Phase == done.LatestPhase || done.LatestPhase == 0)
 	if wasActedOn && verdictOf(r).supersedes(done.actedOnVerdict) {
-		done.ActedOnDate = ""
-		done.AnnouncedDate = ""
+		done.reopenDay()
 	}
 	return r, nil
 }
@@ -155,9 +154,9 @@ func (t *turn) publishDay(ctx context.Context, s reporting.Scope) (*report.Repor
 func (t *turn) reportEndings(ctx context.Context) error {
 	due := t.endingsDue()
 	for _, ending := range due {
-		latest, err := t.Stored(ctx, t.experiment.Key, reporting.Name{Phase: ending.Phase})
+		latest, err := t.Reporter.Stored(ctx, t.experiment.Key, reporting.Name{Phase: ending.Phase})
 		if errors.Is(err, store.ErrNotFound) || err == nil && latest.AsOf.Before(ending.AsOf) {
-			_, err = t.Publish(ctx, t.experiment, ending)
+			_, err = t.Reporter.Publish(ctx, t.experiment, ending)
 		}
 		if err != nil {
 			return err

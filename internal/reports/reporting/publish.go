@@ -1,7 +1,6 @@
 package reporting
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,35 +11,69 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
 
-// Publish makes a report and stores it under its phase and date, unless that phase had not begun. It does
-// not displace one that reaches later into that day, is of a later version, or had events that have since vanished.
+// Publish makes a report, and stores it under its phase and date unless keep finds a reason not to. It returns the new
+// report either way.
 func (r *Reporter) Publish(ctx context.Context, e experiments.Experiment, s Scope) (*report.Report, error) {
 	made, err := r.Analyse(ctx, e, s)
-	if err != nil || made.Phase > plan.PhaseAt(e, made.AsOf) {
+	if err != nil {
 		return made, err
 	}
-	if err := r.keep(ctx, made); err != nil || len(made.Metrics) == 0 {
+	if phaseHadBegun := made.Phase <= plan.PhaseAt(e, made.AsOf); !phaseHadBegun {
+		return made, nil
+	}
+	if err := r.keep(ctx, made); err != nil {
 		return made, err
 	}
-	r.CopyResults(ctx, made.Experiment, NameOf(made))
+	if len(made.Metrics) > 0 { // the table of results has a row for each metric
+		r.CopyResults(ctx, made.Experiment, NameOf(made))
+	}
 	return made, nil
 }
 
+// keep stores a report, in the place of any of the same phase and date. There are two exceptions. It drops a report
+// that the stored one supersedes. And it sets aside one that lacks events which the stored one had: the stored figures
+// are then the better ones, but Freshest must give the new verdict, which is held.
 func (r *Reporter) keep(ctx context.Context, made *report.Report) error {
 	stored, err := r.Stored(ctx, made.Experiment, NameOf(made))
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return err
 	}
-	if stored != nil && cmp.Or(stored.AsOf.Compare(made.AsOf), stored.Version-made.Version) > 0 {
+	switch {
+	case stored != nil && supersedes(stored, made):
 		return nil
+	case stored != nil && made.Vanished() > stored.Vanished():
+		err = r.setAside(ctx, made)
+	default:
+		err = r.put(ctx, made)
 	}
-	inFolder, name := folder(made.Experiment), NameOf(made).stored()
-	if stored != nil && made.Vanished() > stored.Vanished() {
-		made.Notes = append(made.Notes, "This report is not stored: the stored one of "+made.Date+" has events that have since been lost.")
-		inFolder, name = withheldFolder, phaseName(made.Experiment, made.Phase)
-	}
-	if err := store.PutJSON(ctx, r.Store, inFolder, name, made); err != nil {
+	if err != nil {
 		return fmt.Errorf("store the report: %w", err)
 	}
 	return r.noteChange(ctx, made.Experiment, NameOf(made))
+}
+
+// supersedes reports whether a reaches later into its day than b or, if both are as of one time, is of a later version.
+func supersedes(a, b *report.Report) bool {
+	if !a.AsOf.Equal(b.AsOf) {
+		return a.AsOf.After(b.AsOf)
+	}
+	return a.Version > b.Version
+}
+
+func (r *Reporter) setAside(ctx context.Context, made *report.Report) error {
+	made.Notes = append(made.Notes,
+		"This report is not stored: the stored one of "+made.Date+" has events that have since been lost.")
+	return store.PutJSON(ctx, r.Store, withheldFolder, phaseName(made.Experiment, made.Phase), made)
+}
+
+// put stores a report, and forgets any that was set aside for the same date, unless that one reaches further.
+func (r *Reporter) put(ctx context.Context, made *report.Report) error {
+	if err := store.PutJSON(ctx, r.Store, folder(made.Experiment), NameOf(made).stored(), made); err != nil {
+		return err
+	}
+	withheld, err := r.withheldFor(ctx, made)
+	if err != nil || withheld == nil || supersedes(withheld, made) {
+		return err
+	}
+	return r.Store.Delete(ctx, withheldFolder, phaseName(made.Experiment, made.Phase))
 }

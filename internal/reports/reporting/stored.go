@@ -130,21 +130,35 @@ func (r *Reporter) Read(ctx context.Context, key string, name Name) (*report.Rep
 	return report.Parse(document)
 }
 
-// Freshest is Stored, but prefers a later report of that date which was withheld for its lost events. It is the one to act on.
+// Freshest is Stored, but prefers a report of that date which was made afterwards, and set aside for its lost events.
+// That is the one to act on.
 func (r *Reporter) Freshest(ctx context.Context, key string, request Name) (*report.Report, error) {
 	stored, err := r.Stored(ctx, key, request)
 	if err != nil {
 		return nil, err
 	}
-	withheld, err := store.GetJSON[report.Report](ctx, r.Store, withheldFolder, phaseName(key, stored.Phase))
-	switch {
-	case errors.Is(err, store.ErrNotFound):
-	case err != nil:
+	withheld, err := r.withheldFor(ctx, stored)
+	if err != nil {
 		return nil, err
-	case withheld.Date == stored.Date && withheld.AsOf.After(stored.AsOf):
-		return &withheld, nil
+	}
+	if withheld != nil && !supersedes(stored, withheld) {
+		return withheld, nil
 	}
 	return stored, nil
+}
+
+// withheldFor returns the report that was set aside for the same phase and date as another, or nil.
+func (r *Reporter) withheldFor(ctx context.Context, other *report.Report) (*report.Report, error) {
+	withheld, err := store.GetJSON[report.Report](ctx, r.Store, withheldFolder, phaseName(other.Experiment, other.Phase))
+	switch {
+	case errors.Is(err, store.ErrNotFound):
+		return nil, nil
+	case err != nil:
+		return nil, err
+	case withheld.Date != other.Date:
+		return nil, nil
+	}
+	return &withheld, nil
 }
 
 // NewestFirst orders reports for a list.
