@@ -26,7 +26,8 @@ var (
 	errTooDeep        = fmt.Errorf("lists and maps are nested deeper than the limit of %d", maxDepth)
 	errTooManyMarks   = fmt.Errorf("the YAML has more than the limit of %s commas, colons, dashes and other marks",
 		humanize.Comma(maxMarks))
-	errExpandsTooFar = fmt.Errorf("with its aliases and tags written out, the YAML is over the limit of %s or %s values",
+	errExpandsTooFar = fmt.Errorf(
+		"with its aliases and tags written out, the YAML is over the limit of %s or %s values",
 		humanize.IBytes(MaxBytes), humanize.Comma(maxEntries))
 )
 

@@ -81,7 +81,7 @@ func parse(text []byte) (roots []*yaml.Node, err error) {
 			return roots, nil
 		}
 		if err != nil {
-			return nil, explainYAML(err)
+			return nil, explainYAML(err, text)
 		}
 		for _, root := range document.Content {
 			if err := expanded.add(root); err != nil {
@@ -92,16 +92,34 @@ func parse(text []byte) (roots []*yaml.Node, err error) {
 	}
 }
 
-func explainYAML(err error) error {
+func explainYAML(err error, text []byte) error {
 	fault, ok := errors.AsType[*yaml.LoadError](err)
 	if !ok {
 		return fmt.Errorf("not valid YAML: %w", err)
 	}
 	message := fault.Message
-	if fault.ContextMsg != "" {
+	if character, found := characterAt(text, fault.Mark); found && fault.Stage == yaml.ScannerStage {
+		message = fmt.Sprintf("at %q: %s", character, message) // the parser does not name it, and a tab cannot be seen
+	}
+	if fault.ContextMsg != "" && fault.ContextMark.Line != fault.Mark.Line {
 		message += fmt.Sprintf(", %s from line %d", fault.ContextMsg, fault.ContextMark.Line)
 	}
 	return faultAt(&yaml.Node{Line: fault.Mark.Line, Column: fault.Mark.Column}, "%.300s", message)
+}
+
+func characterAt(text []byte, mark yaml.Mark) (character rune, found bool) {
+	line, column := 1, 1
+	for _, character := range string(text) {
+		if line == mark.Line && column == mark.Column {
+			return character, true
+		}
+		column++
+		if character == '\n' {
+			line++
+			column = 1
+		}
+	}
+	return 0, false
 }
 
 func faultAt(node *yaml.Node, format string, args ...any) error {

@@ -121,6 +121,7 @@ func TestBadYAMLNamesItsPlace(t *testing.T) {
 		"a: 1\n<<: 2":  "[2:1] << takes a map",
 		"[a]: 1":       "[1:1] a key must be text",
 		"a: 1\nb: [x":  "flow sequence from line 2",
+		"a:\n\tb: 1":   `[2:1] at '\t': found character that cannot start any token`,
 		"a: .inf":      "a value that JSON cannot: .inf, on line 1",
 		"a: !!int one": `[1:4] "one" does not fit its tag`,
 	} {

@@ -16,6 +16,9 @@ import (
 // countless is more values than any limit allows, and small enough to add to.
 const countless = math.MaxInt32 * 8
 
+// plainDictionary is the old name of two encodings: Plain in a dictionary, and RLEDictionary in the pages that use it.
+const plainDictionary = parquetformat.PlainDictionary //nolint:staticcheck // writers still use it
+
 // encodedValues is the most values that any part of the page decodes to, whatever its header declares.
 func (p page) encodedValues(column *parquet.Column) int64 {
 	levels := max(
@@ -26,7 +29,7 @@ func (p page) encodedValues(column *parquet.Column) int64 {
 	}
 	var values int64
 	switch p.encoding {
-	case parquetformat.PlainDictionary, parquetformat.RLEDictionary: // the first byte is the width of an index
+	case plainDictionary, parquetformat.RLEDictionary: // the first byte is the width of an index
 		values = countRuns(p.values[1:], int(p.values[0]))
 	case parquetformat.RLE:
 		if column.Type().Kind() != parquet.Boolean {

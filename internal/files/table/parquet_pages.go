@@ -146,7 +146,7 @@ func (c *chunkMeter) split(header *pageHeader, codec parquetformat.CompressionCo
 	case parquetformat.DictionaryPage:
 		own := header.Dictionary
 		p = page{declaredValues: own.NumValues, encoding: own.Encoding}
-		if p.encoding == parquetformat.PlainDictionary { // an old name for the plain encoding
+		if p.encoding == plainDictionary {
 			p.encoding = parquetformat.Plain
 		}
 		p.values, err = c.decompress(c.packed, codec, size)

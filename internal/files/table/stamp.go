@@ -9,8 +9,9 @@ import (
 )
 
 var (
-	errNotTime   = errors.New("is not a time such as 2026-03-15T09:30:00Z, a date such as 2026-03-15 or an epoch time")
-	errSerial    = errors.New("looks like a spreadsheet's serial number for a date; format the column as dates and export it again")
+	errNotTime = errors.New("is not a time such as 2026-03-15T09:30:00Z, a date such as 2026-03-15 or an epoch time")
+	errSerial  = errors.New("looks like a spreadsheet's serial number for a date; " +
+		"format the column as dates and export it again")
 	errRounded   = errors.New("is an epoch time that a spreadsheet has rounded; export the column again as text")
 	errZone      = errors.New("names its time zone in a way that can mean several offsets")
 	errDateOrder = errors.New("could have the day or the month first")
