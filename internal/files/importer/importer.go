@@ -18,6 +18,8 @@ const (
 	batchEvents = 100_000
 	// batchBytes ends a batch of long rankings early.
 	batchBytes = 64 << 20
+	// A small upload goes in small batches, or one batch would cost the service more memory than all else.
+	smallUploadEvents, smallUploadBatch = 500_000, 20_000
 )
 
 // Destination is the installation that takes the events.
@@ -136,7 +138,7 @@ func (f *file) importInto(ctx context.Context, w *ledger.Writer) (*Summary, erro
 		state := rows[warehouse.IdentityOf(e)].state
 		return state == unstored || state == differing && f.Replace
 	}
-	if err = write(ctx, w, events, isNew, began); err == nil && summary.Replaced > 0 {
+	if err = f.write(ctx, w, events, isNew, began); err == nil && summary.Replaced > 0 {
 		_, err = w.Correct(ctx, ledger.ReplacedBy(w.Import), false, warehouse.OfIdentities(f.Type, rows.differing(), began)...)
 	} else if err == nil {
 		err = w.NoteRefill(ctx, warehouse.Removal{Rows: uint64(summary.Imported), Names: f.names, First: summary.First, Last: summary.Last})
@@ -148,8 +150,14 @@ func (f *file) importInto(ctx context.Context, w *ledger.Writer) (*Summary, erro
 }
 
 // write stores rows that share an id too: readers keep the earliest.
-func write(ctx context.Context, w *ledger.Writer, events *staged, isNew func(*event.Event) bool, received int64) error {
-	batch, size := make([]event.Event, 0, min(events.events, batchEvents)), 0
+func (f *file) write(
+	ctx context.Context, w *ledger.Writer, events *staged, isNew func(*event.Event) bool, received int64,
+) error {
+	mostEvents := batchEvents
+	if f.Table.Uploaded && events.events <= smallUploadEvents {
+		mostEvents = smallUploadBatch
+	}
+	batch, size := make([]event.Event, 0, min(events.events, mostEvents)), 0
 	err := events.each(func(e *event.Event, bytes int) error {
 		// Of two labels with one time, the one further down the file is then the later.
 		if e.Received, received = received, received+1; !isNew(e) {
@@ -158,7 +166,7 @@ func write(ctx context.Context, w *ledger.Writer, events *staged, isNew func(*ev
 		if batch, size = append(batch, *e), size+bytes; e.Type == event.Alias {
 			batch = append(batch, e.Mirrored())
 		}
-		if len(batch) < batchEvents && size < batchBytes {
+		if len(batch) < mostEvents && size < batchBytes {
 			return nil
 		}
 		full := batch

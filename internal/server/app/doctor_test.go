@@ -12,6 +12,8 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/testkit"
 )
 
+func TestMain(m *testing.M) { testkit.Main(m) }
+
 // faults returns their subjects.
 func faults(found checkup.Findings) (subjects []string) {
 	for _, f := range found {
@@ -30,6 +32,18 @@ func TestDoctorFindsNoFaultBeforeTheFirstStart(t *testing.T) {
 		require.Contains(t, found[0].Message, "assign serve will make it")
 		require.NoDirExists(t, data)
 	}
+}
+
+func TestDoctorTellsANewWarehouseFromOneWhoseStoreIsMissing(t *testing.T) {
+	dsn := testkit.NewDatabase(t)
+	withoutStore := app.Storage{Data: filepath.Join(t.TempDir(), "data"), ClickHouse: dsn}
+	require.Empty(t, faults(app.Examine(t.Context(), withoutStore)))
+
+	s := testkit.Start(t, app.ServiceConfig{Storage: app.Storage{ClickHouse: dsn}})
+	s.Launch("e", ``)
+	s.Assign("e", "u", nil)
+	s.Report("e")
+	require.Equal(t, []string{"identity"}, faults(app.Examine(t.Context(), withoutStore)))
 }
 
 func TestDoctorChecksWhatTheFirstStartWillNeed(t *testing.T) {
