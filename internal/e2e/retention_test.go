@@ -50,7 +50,9 @@ func TestRetentionThatFailsToLengthenStillWarns(t *testing.T) {
 
 	// In 20 days the table, which still keeps 40, has lost the experiment's first 10.
 	now := func() time.Time { return time.Now().Add(20 * day) }
-	later := &reporting.Reporter{Warehouse: s.Warehouse, Store: s.Store, Catalog: s.Catalog, Ship: s.Node.Ship, Now: now}
+	later := &reporting.Reporter{
+		Warehouse: s.Warehouse, Store: s.Store, Catalog: s.Catalog, Ship: s.Node.Ship, Now: now,
+	}
 	r, err := later.Analyse(t.Context(), *s.Catalog.View().Find("e"), reporting.Scope{Shipped: time.Now()})
 	require.NoError(t, err)
 	require.Contains(t, r.Check("lost_events").Message, "Retention")
