@@ -15,19 +15,21 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/evenhand-ab/evenhand/internal/events/engine"
+	"github.com/evenhand-ab/evenhand/internal/events/warehouse"
 )
 
 // sharedEngine stands as a ClickHouse server for all the tests of a package. The first that needs it starts it.
 var sharedEngine struct {
-	start     sync.Once
-	dsn       string
-	engine    *engine.Engine
-	conn      driver.Conn
-	databases atomic.Int64
+	start          sync.Once
+	dsn            string
+	engine         *engine.Engine
+	conn           driver.Conn
+	templateTables []string
+	databases      atomic.Int64
 }
 
 // NewDatabase returns the DSN of a database for one test, on the engine that the package's tests share.
-// The database does not exist yet, and is dropped when the test ends.
+// The database has the empty tables of the present schema, and is dropped when the test ends.
 func NewDatabase(t testing.TB) (dsn string) {
 	t.Helper()
 	sharedEngine.start.Do(func() { startSharedEngine(t) })
@@ -37,7 +39,32 @@ func NewDatabase(t testing.TB) (dsn string) {
 		// The test's own context has ended by now.
 		require.NoError(t, sharedEngine.conn.Exec(context.Background(), "DROP DATABASE IF EXISTS "+name+" SYNC"))
 	})
+	statements := []string{"CREATE DATABASE " + name}
+	for _, table := range sharedEngine.templateTables {
+		statements = append(statements, fmt.Sprintf("CREATE TABLE %s.%s AS %s.%[2]s", name, table, template))
+	}
+	statements = append(statements,
+		fmt.Sprintf("INSERT INTO %s.migrations SELECT * FROM %s.migrations", name, template))
+	for _, statement := range statements {
+		require.NoError(t, sharedEngine.conn.Exec(t.Context(), statement))
+	}
 	return sharedEngine.dsn + "/" + name
+}
+
+// template is the database that every test's is copied from, which costs half as much as running the migrations.
+const template = "template"
+
+// makeTemplate returns the tables to copy. The one that gives a warehouse its id is not among them.
+func makeTemplate(t testing.TB) (tables []string) {
+	options := sharedEngine.engine.Options()
+	options.Auth.Database = template
+	w, err := warehouse.Open(options, "")
+	require.NoError(t, err)
+	defer w.Close()
+	require.NoError(t, w.Ready(t.Context()))
+	const query = "SELECT groupArray(name) FROM system.tables WHERE database = ? AND name != 'evenhand_site'"
+	require.NoError(t, sharedEngine.conn.QueryRow(t.Context(), query, template).Scan(&tables))
+	return tables
 }
 
 func startSharedEngine(t testing.TB) {
@@ -54,7 +81,7 @@ func startSharedEngine(t testing.TB) {
 	require.NoError(t, err)
 	sharedEngine.conn, err = clickhouse.Open(sharedEngine.engine.Options())
 	require.NoError(t, err)
-	require.NoError(t, sharedEngine.conn.Ping(t.Context())) // the first connection starts the engine
+	sharedEngine.templateTables = makeTemplate(t) // the first connection starts the engine
 	sharedEngine.dsn = fmt.Sprintf("clickhouse://evenhand:%s@%s", password, address)
 }
 

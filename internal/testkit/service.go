@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
@@ -48,7 +49,7 @@ func Main(m *testing.M) {
 var runDir string
 
 func setUp() (err error) {
-	runDir, err = os.MkdirTemp("", "evenhand-tests")
+	runDir, err = os.MkdirTemp(quickestDisk(), "evenhand-tests")
 	if err != nil {
 		return err
 	}
@@ -56,6 +57,27 @@ func setUp() (err error) {
 		os.Setenv("EVENHAND_STATE_DIR", filepath.Join(runDir, "state")),
 		flag.Set("test.parallel", parallelTests), // the command line still overrides it
 	)
+}
+
+// quickestDisk returns Linux's folder in memory if that has room, and otherwise "" for the usual one.
+// The store, the spool and ClickHouse sync every write, which on a disk takes a fifth of the tests' time.
+func quickestDisk() (dir string) {
+	const inMemory, roomNeeded = "/dev/shm", 2 << 30
+	var disk syscall.Statfs_t
+	if syscall.Statfs(inMemory, &disk) != nil || disk.Bavail*uint64(disk.Bsize) < roomNeeded {
+		return ""
+	}
+	return inMemory
+}
+
+// newFolder returns a folder in runDir, which is removed when the test ends.
+func newFolder(t testing.TB) string {
+	t.Helper()
+	require.NotEmpty(t, runDir, "the package's TestMain must call testkit.Main")
+	dir, err := os.MkdirTemp(runDir, "data")
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, os.RemoveAll(dir)) })
+	return dir
 }
 
 func tearDown() error {
@@ -80,7 +102,7 @@ func Start(t testing.TB, c app.ServiceConfig) *Service {
 		c.ClickHouse = NewDatabase(t)
 	}
 	if c.Data == "" {
-		c.Data = t.TempDir()
+		c.Data = newFolder(t)
 	}
 	if c.Listen == "" {
 		c.Listen = FreeAddress(t)
@@ -92,7 +114,7 @@ func Start(t testing.TB, c app.ServiceConfig) *Service {
 	s.Stop = sync.OnceFunc(func() { require.NoError(t, service.Close()) })
 	t.Cleanup(s.Stop)
 	if sharesEngine {
-		// The first shipment makes the tables, without which a command refuses the database.
+		// The first shipment ties the store to the database, which a command would otherwise race to do.
 		require.NoError(t, s.Node.Ship(t.Context()))
 	}
 	return s
@@ -102,7 +124,7 @@ func Start(t testing.TB, c app.ServiceConfig) *Service {
 // That engine starts only once it is needed, so this is also the cheaper service for a test without events.
 func StartEmbedded(t testing.TB) *Service {
 	t.Helper()
-	return Start(t, app.ServiceConfig{Storage: app.Storage{Data: t.TempDir()}})
+	return Start(t, app.ServiceConfig{Storage: app.Storage{Data: newFolder(t)}})
 }
 
 // Command adds to a command's arguments the flags that name the service's storage.

@@ -4,12 +4,13 @@ import (
 	"encoding/json"
 	"math"
 	"math/rand/v2"
+	"os"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/evenhand-ab/evenhand/internal/analysis/bayes"
-	"github.com/evenhand-ab/evenhand/internal/testkit"
+	"github.com/evenhand-ab/evenhand/internal/testkit/figures"
 )
 
 // The reference is that of tools/bayes_reference.py, which integrates over a grid.
@@ -22,13 +23,15 @@ func TestTheReadoutIsThatOfNumericalIntegration(t *testing.T) {
 			Fitted, Declared bayes.Posterior
 		}
 	}
-	require.NoError(t, json.Unmarshal([]byte(testkit.Read(t, "testdata/reference.json")), &reference))
+	text, err := os.ReadFile("testdata/reference.json")
+	require.NoError(t, err)
+	require.NoError(t, json.Unmarshal(text, &reference))
 	prior := bayes.Fit(reference.Past)
-	testkit.RequireClose(t, reference.Prior, prior, 1e-12, nil)
+	figures.RequireClose(t, reference.Prior, prior, 1e-12, nil)
 	require.Len(t, reference.Cases, 4)
 	for _, c := range reference.Cases {
-		testkit.RequireClose(t, c.Fitted, prior.Given(c.Gain), 1e-8, nil)
-		testkit.RequireClose(t, c.Declared, bayes.Declared(0).Given(c.Gain), 1e-8, nil)
+		figures.RequireClose(t, c.Fitted, prior.Given(c.Gain), 1e-8, nil)
+		figures.RequireClose(t, c.Declared, bayes.Declared(0).Given(c.Gain), 1e-8, nil)
 	}
 }
 

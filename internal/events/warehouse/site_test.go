@@ -29,7 +29,7 @@ func TestAWarehouseThatANodeIsJustMakingIsNotTakenForAnother(t *testing.T) {
 	var site Site
 	node := open(t)
 	node.Registry = slowRegistry{&site, true, func() {}}
-	analyzer, err := Open(&node.options, "")
+	analyzer, err := Open(optionsOf(node), "")
 	require.NoError(t, err)
 	defer analyzer.Close()
 

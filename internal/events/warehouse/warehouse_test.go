@@ -7,6 +7,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"net"
+	"os"
 	"slices"
 	"strconv"
 	"sync"
@@ -22,22 +23,42 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/events/scan"
 )
 
+// server is the engine of all these tests. It is far from UTC, and must give the same answers.
+var server *engine.Engine
+
 func TestMain(m *testing.M) {
 	engine.RunIfChild()
+	dir, err := os.MkdirTemp("", "evenhand-warehouse")
+	if err != nil {
+		panic(err)
+	}
+	defer os.RemoveAll(dir)
+	config := engine.Config{Dir: dir, ExtraXML: "<timezone>Asia/Shanghai</timezone>"}
+	server, err = engine.Open(context.Background(), config)
+	if err != nil {
+		panic(err)
+	}
+	defer server.Close()
 	m.Run()
 }
 
+var databases atomic.Int64
+
+// open returns a warehouse in a new database.
 func open(t *testing.T) *Warehouse {
-	// A server far from UTC must give the same answers.
-	e, err := engine.Open(t.Context(), engine.Config{Dir: t.TempDir(), ExtraXML: "<timezone>Asia/Shanghai</timezone>"})
+	options := server.Options()
+	options.Auth.Database = fmt.Sprint("test_", databases.Add(1))
+	w, err := Open(options, "")
 	require.NoError(t, err)
-	w, err := Open(e.Options(), "")
-	require.NoError(t, err)
-	t.Cleanup(func() {
-		require.NoError(t, w.Close())
-		require.NoError(t, e.Close())
-	})
+	t.Cleanup(func() { require.NoError(t, w.Close()) })
 	return w
+}
+
+// optionsOf returns those that open a warehouse's database again.
+func optionsOf(w *Warehouse) *clickhouse.Options {
+	options := w.options
+	options.Auth.Database = w.database
+	return &options
 }
 
 func scanRows(ctx context.Context, w *Warehouse, q scan.Query, each func([]scan.Row)) error {
@@ -131,13 +152,13 @@ func (s *stalling) Close() error {
 
 func TestALargeInsertEndsWithItsContext(t *testing.T) {
 	t.Parallel()
-	options := open(t).options
+	options := optionsOf(open(t))
 	dial := options.DialContext
 	options.DialContext = func(ctx context.Context, address string) (net.Conn, error) {
 		conn, err := dial(ctx, address)
 		return &stalling{Conn: conn, left: 100_000, closed: make(chan struct{})}, err
 	}
-	w, err := Open(&options, "")
+	w, err := Open(options, "")
 	require.NoError(t, err)
 	defer w.Close()
 	require.NoError(t, w.Ready(t.Context()))
@@ -237,9 +258,9 @@ func TestAMutationMayOutlastTheReadTimeout(t *testing.T) {
 	t.Parallel()
 	w := open(t)
 	exposures(t, w, 1)
-	options := w.options
+	options := optionsOf(w)
 	options.ReadTimeout = time.Second
-	hasty, err := Open(&options, "")
+	hasty, err := Open(options, "")
 	require.NoError(t, err)
 	defer hasty.Close()
 	require.NoError(t, hasty.everywhere(withSettings(t.Context(), clickhouse.Settings{"mutations_sync": 2}), pushedTable, "ALTER TABLE {local} DELETE WHERE sleepEachRow(1.5) = 0"))

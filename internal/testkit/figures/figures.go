@@ -1,4 +1,5 @@
-package testkit
+// Package figures compares two results, number by number. Unlike testkit, it does not link the whole service.
+package figures
 
 import (
 	"encoding/json"
@@ -13,17 +14,19 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
+type object = map[string]any
+
 // leaves lists a JSON value's by their paths, such as .metrics[7][auc].values.control.se.
-func leaves(into M, path string, value any) M {
+func leaves(into object, path string, value any) object {
 	switch v := value.(type) {
-	case M:
+	case object:
 		for name, member := range v {
 			leaves(into, path+"."+name, member)
 		}
 	case []any:
 		for i, item := range v {
 			place := fmt.Sprintf("%s[%d]", path, i)
-			if named, _ := item.(M); named["name"] != nil {
+			if named, _ := item.(object); named["name"] != nil {
 				place += fmt.Sprintf("[%s]", named["name"])
 			}
 			leaves(into, place, item)
@@ -38,13 +41,13 @@ func leaves(into M, path string, value any) M {
 // It passes over the paths that except matches, which may be nil.
 func RequireClose(t testing.TB, want, got any, tolerance float64, except *regexp.Regexp) {
 	t.Helper()
-	var sides [2]M
+	var sides [2]object
 	for i, value := range []any{want, got} {
 		text, err := json.Marshal(value)
 		require.NoError(t, err)
 		var document any
 		require.NoError(t, json.Unmarshal(text, &document))
-		sides[i] = leaves(M{}, "", document)
+		sides[i] = leaves(object{}, "", document)
 	}
 	either := maps.Clone(sides[0])
 	maps.Copy(either, sides[1])
