@@ -34,8 +34,8 @@ func importWith(t *testing.T, args ...string) (summary importer.Summary) {
 func TestACorrectionReachesThoseWhoWereMisled(t *testing.T) {
 	t.Parallel()
 	const rule = `,"decision":{"primary":"revenue","min_days":1,"max_days":2}`
-	c := (&testkit.Stage{Service: start(t)}).SceneOf("e")
-	in := testkit.NewInbox(t) // on the clock that the commands have
+	c := (&testkit.Stage{Service: start(t)}).SceneOf("e") // on the clock that the commands have
+	in := testkit.NewInbox(t)
 	c.Launch(c.Key, revenue+rule, longAgo)
 	c.Act(c.Key, "stop", M{"at": longAgo.Add(2 * day)})
 	for n := range 600 {
@@ -131,10 +131,10 @@ func TestImportTakesFoldersAttributesAndAService(t *testing.T) {
 	require.Equal(t, []int{0, 0}, []int{plain.Imported, plain.Differing}, "attributes are no part of a row's id")
 
 	t.Setenv("EVENHAND_URL", "http://"+testkit.FreeAddress(t))
-	importWith(t,
-		c.Command(testkit.File(t, "ids.csv", "unit,alias,time\naccount,e1-1,2025-03-04\n"), "--type", "alias")...)
-	importWith(t, c.Command(testkit.File(t, "users.csv",
-		"unit,tier,time\ne1-1,gold,2025-03-01\ne1-1,later,2025-03-03\n"), "--type", "profile")...)
+	ids := testkit.File(t, "ids.csv", "unit,alias,time\naccount,e1-1,2025-03-04\n")
+	importWith(t, c.Command(ids, "--type", "alias")...)
+	users := testkit.File(t, "users.csv", "unit,tier,time\ne1-1,gold,2025-03-01\ne1-1,later,2025-03-03\n")
+	importWith(t, c.Command(users, "--type", "profile")...)
 	r := c.ReportAt(5 * day)
 	require.Equal(t, []any{3.0, "gold"}, []any{value(r, "gifts", "control"), r.Segments[0].Value})
 	require.Contains(t, c.Analyzer("retract", "--batch", summary.Batch), "Retracted 3 events")

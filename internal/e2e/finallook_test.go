@@ -82,17 +82,18 @@ func TestWhatForfeitsTheFinalLook(t *testing.T) {
 		at                   time.Duration
 		action, edit, reason string
 	}{
-		{4*day - time.Hour, "stop", "", "the phase ended on 2025-03-04"},
-		{4*day - time.Hour, "restart", "", "the phase ended on 2025-03-04"},
-		{4 * day, "stop", "", ""},
+		{at: 4*day - time.Hour, action: "stop", reason: "the phase ended on 2025-03-04"},
+		{at: 4*day - time.Hour, action: "restart", reason: "the phase ended on 2025-03-04"},
+		{at: 4 * day, action: "stop"},
 		{
-			4*day - time.Hour, "", scene.FourDays("") + `,"traffic":0.4,"sticky":true`,
-			"traffic was lowered on 2025-03-04",
+			at:     4*day - time.Hour,
+			edit:   scene.FourDays("") + `,"traffic":0.4,"sticky":true`,
+			reason: "traffic was lowered on 2025-03-04",
 		},
-		{5 * day, "", scene.FourDays("") + `,"traffic":0.4`, ""},
-		{day, "", scene.FourDays("") + `,"traffic":1`, ""},
-		{day, "", scene.FourDays(`,"planned_units":9000`) + `,"traffic":0.5`, ""},
-		{5 * day, "", scene.FourDays(`,"alpha":0.06`) + `,"traffic":0.5`, "alpha changed on 2025-03-06"},
+		{at: 5 * day, edit: scene.FourDays("") + `,"traffic":0.4`},
+		{at: day, edit: scene.FourDays("") + `,"traffic":1`},
+		{at: day, edit: scene.FourDays(`,"planned_units":9000`) + `,"traffic":0.5`},
+		{at: 5 * day, edit: scene.FourDays(`,"alpha":0.06`) + `,"traffic":0.5`, reason: "alpha changed on 2025-03-06"},
 	} {
 		played := s.Scene(scene.FourDays("") + `,"traffic":0.5`)
 		played.Spend(0, 4, scene.TwoAndAHalfErrors)

@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	"bytes"
 	"encoding/json"
 	"flag"
 	"fmt"
@@ -127,8 +128,8 @@ func TestGoldenLiveReports(t *testing.T) {
 	}
 	const guardrails = `"guardrails":[{"metric":"p90","margin":0.3},{"metric":"bought","absolute_margin":0.2}]`
 
-	c := s.Scene(model("binary",
-		`,"window":"1d"`) + goldenMetrics + `,"variants":[{"key":"a","offline":{"auc":0.8}},{"key":"b"},{"key":"c"}],
+	c := s.Scene(model("binary", `,"window":"1d"`) + goldenMetrics + `,
+		"variants":[{"key":"a","offline":{"auc":0.8}},{"key":"b"},{"key":"c"}],
 		"decision":{"primary":"auc","max_days":14,"planned_units":900,` + guardrails + `}`)
 	goldenTraffic(c, "binary", []string{"a", "b", "c"}, 0)
 	requireGolden(t, "live-binary-midway", c.ReportAt(21*day, "2025-03-09"))
@@ -153,7 +154,8 @@ func TestGoldenLiveReports(t *testing.T) {
 func TestGoldenFileReports(t *testing.T) {
 	t.Parallel()
 	for task, primary := range map[string]string{"binary": "average_precision", "multiclass": "accuracy", "regression": "mae", "ranking": "map", "embedding": "cosine_similarity"} {
-		random, rows := rand.New(rand.NewPCG(16, 16)), "user,arm,plan,date,request,item,label,old,new,served,spend,before\n"
+		random := rand.New(rand.NewPCG(16, 16))
+		rows := bytes.NewBufferString("user,arm,plan,date,request,item,label,old,new,served,spend,before\n")
 		for user := range 600 {
 			lean, plan, entered := 0.5*random.NormFloat64(), random.IntN(2), random.IntN(12)
 			for row := range 1 + random.IntN(12) {
@@ -161,11 +163,14 @@ func TestGoldenFileReports(t *testing.T) {
 				if random.IntN(10) == 0 {
 					label = ""
 				}
-				rows += fmt.Sprintf("u%d,%s,p%d,2025-03-%02d,%d,%d,%v,%v,%v,%v,%.2f,%.2f\n", user, arm(user)["variant"], plan, 1+entered+row/4, row/4, row%4,
+				fmt.Fprintf(rows, "u%d,%s,p%d,2025-03-%02d,%d,%d,%v,%v,%v,%v,%.2f,%.2f\n", user,
+					arm(user)["variant"], plan, 1+entered+row/4, row/4, row%4,
 					label, answers[0], answers[1], answers[user%2], max(0, 9*(lean+random.NormFloat64()-0.5)), lean)
 			}
 		}
-		file, flags := testkit.File(t, "rows.csv", rows), fmt.Sprintf("--task %s --primary %s --label label --request request --item item --k 2 --segment plan ", task, primary)
+		file := testkit.File(t, "rows.csv", rows.String())
+		flags := fmt.Sprintf(
+			"--task %s --primary %s --label label --request request --item item --k 2 --segment plan ", task, primary)
 		requireGolden(t, "file-"+task, compareFile(t, file, flags+"--unit user --date date --variant arm --score served"))
 		requireGolden(t, "file-"+task+"-paired", compareFile(t, file, flags+"--unit user --score old --score new"))
 		if task == "binary" {

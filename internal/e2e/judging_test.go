@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	"bytes"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -21,7 +22,7 @@ import (
 // reviewed has three requests a unit. A sample has labels, and a judge has seen all.
 func reviewed(key string) (events []M, csv string) {
 	random := rand.New(rand.NewPCG(19, 19))
-	csv = "unit,variant,request,time,score,amount,method,judge,label,chance,p_0,p_1,class\n"
+	rows := bytes.NewBufferString("unit,variant,request,time,score,amount,method,judge,label,chance,p_0,p_1,class\n")
 	for i := range 3000 {
 		unit, variant, request, label := fmt.Sprint(key, i/3), []string{"control", "treatment"}[i/3%2], fmt.Sprint(key, "-", i), random.IntN(3)/2
 		score, amount, judge := float64(1+random.IntN(60)+(20+15*(i/3%2))*label)/100, 1+random.IntN(50), float64(random.IntN(40)+55*label)/100
@@ -35,9 +36,10 @@ func reviewed(key string) (events []M, csv string) {
 				delete(events[len(events)-1], "unit")
 			}
 		}
-		csv += fmt.Sprintf("%s,%s,%s,%s,%v,%d,%d,%v,%s,%v,%v,%[5]v,%[9]s\n", unit, variant, request, at.Format(time.RFC3339), score, amount, i%2, judge, cell, chance, 1-score)
+		fmt.Fprintf(rows, "%s,%s,%s,%s,%v,%d,%d,%v,%s,%v,%v,%[5]v,%[9]s\n", unit, variant, request,
+			at.Format(time.RFC3339), score, amount, i%2, judge, cell, chance, 1-score)
 	}
-	return events, csv
+	return events, rows.String()
 }
 
 // The files' values are held to scikit-learn's in package compare.

@@ -79,8 +79,8 @@ func TestDamageToAnIdleSpoolIsNoticed(t *testing.T) {
 		enrol(p.Client, 100, time.Now())
 		require.Error(t, p.Signal(syscall.SIGKILL))
 		require.NoError(t, damage(segment, afterFirstBatch))
-		if r := testkit.Start(t,
-			app.ServiceConfig{Storage: app.Storage{Data: data}}).Report("e"); name == "torn by a kill" {
+		r := testkit.Start(t, app.ServiceConfig{Storage: app.Storage{Data: data}}).Report("e")
+		if name == "torn by a kill" {
 			requireWhole(t, r, 200)
 		} else {
 			requireLost(t, r, 1, "loss of an unknown number of events .* its spool was damaged")
@@ -109,8 +109,8 @@ func TestADeadNodeIsNotForgotten(t *testing.T) {
 	p = testkit.Serve(t, flags(data)...)
 	testkit.Eventually(t, func() bool {
 		var rows uint64
-		return server.Conn.QueryRow(t.Context(),
-			"SELECT count() FROM evenhand.events WHERE id = 'signed-on'").Scan(&rows) == nil && rows == 2
+		row := server.Conn.QueryRow(t.Context(), "SELECT count() FROM evenhand.events WHERE id = 'signed-on'")
+		return row.Scan(&rows) == nil && rows == 2
 	})
 	server.Kill()
 	enrol(p.Client, 0, time.Now())
@@ -139,22 +139,37 @@ func TestDamageToClickHouseIsCounted(t *testing.T) {
 		stopped func(t *testing.T, data, backup string)
 		lost    int
 	}{
-		"the table is truncated": {running: func(t *testing.T, s *testkit.Service) {
-			s.SQL("TRUNCATE TABLE evenhand.events")
-		}, lost: 400},
-		"the table is dropped": {running: func(t *testing.T, s *testkit.Service) {
-			s.SQL("DROP TABLE evenhand.events SYNC")
-			require.Equal(t, 503, s.Do("POST", "/v1/experiments/e/reports", nil).Status)
-		}, lost: 400},
-		"a part is detached": {running: func(t *testing.T, s *testkit.Service) {
-			s.SQL("ALTER TABLE evenhand.events DETACH PART '" + filepath.Base(parts(t, s.Data)) + "'")
-		}, lost: 200},
-		"a part's file is cut": {stopped: func(t *testing.T, data, _ string) {
-			require.NoError(t, os.Truncate(filepath.Join(parts(t, data), "data.bin"), 100))
-		}, lost: 200},
-		"an older backup is restored": {stopped: func(t *testing.T, data, backup string) {
-			shell(t, fmt.Sprintf("rm -r %[1]q/clickhouse && cp -a %[2]q/clickhouse %[1]q", data, backup))
-		}, lost: 200},
+		"the table is truncated": {
+			running: func(t *testing.T, s *testkit.Service) {
+				s.SQL("TRUNCATE TABLE evenhand.events")
+			},
+			lost: 400,
+		},
+		"the table is dropped": {
+			running: func(t *testing.T, s *testkit.Service) {
+				s.SQL("DROP TABLE evenhand.events SYNC")
+				require.Equal(t, 503, s.Do("POST", "/v1/experiments/e/reports", nil).Status)
+			},
+			lost: 400,
+		},
+		"a part is detached": {
+			running: func(t *testing.T, s *testkit.Service) {
+				s.SQL("ALTER TABLE evenhand.events DETACH PART '" + filepath.Base(parts(t, s.Data)) + "'")
+			},
+			lost: 200,
+		},
+		"a part's file is cut": {
+			stopped: func(t *testing.T, data, _ string) {
+				require.NoError(t, os.Truncate(filepath.Join(parts(t, data), "data.bin"), 100))
+			},
+			lost: 200,
+		},
+		"an older backup is restored": {
+			stopped: func(t *testing.T, data, backup string) {
+				shell(t, fmt.Sprintf("rm -r %[1]q/clickhouse && cp -a %[2]q/clickhouse %[1]q", data, backup))
+			},
+			lost: 200,
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := testkit.StartEmbedded(t)

@@ -53,9 +53,7 @@ func (c *warehoused) day(number int, spent float64, clicksEvery int) {
 		return e["name"] == c.outcomes
 	})
 	c.mend()
-	c.Set(at + time.Minute)
-	c.Send(c.Events...)
-	c.Events = nil
+	c.SendAt(at + time.Minute)
 	syncAll(c.Service)
 }
 

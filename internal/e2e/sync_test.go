@@ -39,7 +39,8 @@ func newOrdering(t *testing.T, s *testkit.Stage, more M) *ordering {
 	}
 	c := &ordering{s.Scene(revenue), t, t.TempDir()}
 	c.Expose(1, time.Hour)
-	c.ReportAt(30 * day)
+	c.SendAt(30 * day)
+	require.NoError(t, c.Node.Ship(t.Context()))
 	declare(s.Service, with(M{"name": "orders", "kind": "files", "path": c.folder, "type": "outcome", "outcome": "purchase"}, more))
 	return c
 }

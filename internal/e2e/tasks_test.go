@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"math"
@@ -125,16 +126,18 @@ func TestFileTasks(t *testing.T) {
 
 func TestFilesDoNotShipOnAnArtefact(t *testing.T) {
 	t.Parallel()
-	clicks, classes := "arm,q,item,score,click\n", "arm,truth,answer\ncontrol,stray,a\n"
+	clicks := bytes.NewBufferString("arm,q,item,score,click\n")
+	classes := "arm,truth,answer\ncontrol,stray,a\n"
 	for i := range 2000 {
 		arm, clicked := []string{"control", "new"}[i%2], i/2%6
 		for item := range 6 {
-			clicks += fmt.Sprintf("%s,%d,%d,%d,%t\n", arm, i, item, -item, item == clicked && (arm == "control" || item < 3))
+			fmt.Fprintf(clicks, "%s,%d,%d,%d,%t\n", arm, i, item, -item,
+				item == clicked && (arm == "control" || item < 3))
 		}
 		classes += fmt.Sprintf("%s,%c,%c\n", arm, 'a'+i/2%2, 'a'+i/2%10%3%2)
 	}
 	const ranking = "--task ranking --variant arm --request q --item item --score score --label click --primary ndcg@10"
-	lost := testkit.File(t, "clicks.csv", clicks)
+	lost := testkit.File(t, "clicks.csv", clicks.String())
 	require.Contains(t, compareFile(t, lost, ranking).Verdict.Reason, "cannot decide to ship under the label_coverage warning")
 	require.Equal(t, report.Rollback, compareFile(t, lost, ranking+" --default-label 0").Verdict.Decision)
 	stray := compareFile(t, testkit.File(t, "classes.csv", classes), "--task multiclass --variant arm --score answer --label truth --primary balanced_accuracy")

@@ -189,7 +189,6 @@ func TestHealthChecks(t *testing.T) {
 	playAndReport(paused, clean)
 	paused.Pause()
 	require.Equal(t, statuses{"config_changed": "warn"}, scene.Amiss(paused.ReportAt(4*scene.Day)))
-
 }
 
 func TestLabelsOutsideTheWindowAreCounted(t *testing.T) {
