@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"path/filepath"
 	"strconv"
 	"sync"
@@ -29,7 +30,7 @@ var sharedEngine struct {
 }
 
 // NewDatabase returns the DSN of a database for one test, on the engine that the package's tests share.
-// The database has the empty tables of the present schema, and is dropped when the test ends.
+// The database does not exist yet, and is dropped when the test ends.
 func NewDatabase(t testing.TB) (dsn string) {
 	t.Helper()
 	sharedEngine.start.Do(func() { startSharedEngine(t) })
@@ -39,6 +40,14 @@ func NewDatabase(t testing.TB) (dsn string) {
 		// The test's own context has ended by now.
 		require.NoError(t, sharedEngine.conn.Exec(context.Background(), "DROP DATABASE IF EXISTS "+name+" SYNC"))
 	})
+	return sharedEngine.dsn + "/" + name
+}
+
+// newMigratedDatabase is NewDatabase with the empty tables of the present schema.
+func newMigratedDatabase(t testing.TB) (dsn string) {
+	t.Helper()
+	dsn = NewDatabase(t)
+	name := path.Base(dsn)
 	statements := []string{"CREATE DATABASE " + name}
 	for _, table := range sharedEngine.templateTables {
 		statements = append(statements, fmt.Sprintf("CREATE TABLE %s.%s AS %s.%[2]s", name, table, template))
@@ -48,10 +57,10 @@ func NewDatabase(t testing.TB) (dsn string) {
 	for _, statement := range statements {
 		require.NoError(t, sharedEngine.conn.Exec(t.Context(), statement))
 	}
-	return sharedEngine.dsn + "/" + name
+	return dsn
 }
 
-// template is the database that every test's is copied from, which costs half as much as running the migrations.
+// template is the database that a service's is copied from, which costs half as much as running the migrations.
 const template = "template"
 
 // makeTemplate returns the tables to copy. The one that gives a warehouse its id is not among them.

@@ -60,7 +60,7 @@ func setUp() (err error) {
 }
 
 // quickestDisk returns Linux's folder in memory if that has room, and otherwise "" for the usual one.
-// The store, the spool and ClickHouse sync every write, which on a disk takes a fifth of the tests' time.
+// The store, the spool and ClickHouse sync every write, which is slow on a disk.
 func quickestDisk() (dir string) {
 	const inMemory, roomNeeded = "/dev/shm", 2 << 30
 	var disk syscall.Statfs_t
@@ -99,7 +99,7 @@ func Start(t testing.TB, c app.ServiceConfig) *Service {
 	t.Helper()
 	sharesEngine := c.Data == "" && c.ClickHouse == ""
 	if sharesEngine {
-		c.ClickHouse = NewDatabase(t)
+		c.ClickHouse = newMigratedDatabase(t)
 	}
 	if c.Data == "" {
 		c.Data = newFolder(t)
