@@ -36,6 +36,7 @@ func TestACorrectionReachesThoseWhoWereMisled(t *testing.T) {
 	const rule = `,"decision":{"primary":"revenue","min_days":1,"max_days":2}`
 	c := (&testkit.Stage{Service: start(t)}).SceneOf("e") // on the clock that the commands have
 	in := testkit.NewInbox(t)
+	c.KeepResults()
 	c.Launch(c.Key, revenue+rule, longAgo)
 	c.Act(c.Key, "stop", M{"at": longAgo.Add(2 * day)})
 	for n := range 600 {
@@ -99,6 +100,7 @@ func TestResultsLeaveAnotherTableOfThatNameAlone(t *testing.T) {
 	t.Parallel()
 	c := testkit.NewStage(t).Scene(revenue)
 	require.NoError(t, c.Warehouse.Ready(t.Context()))
+	c.KeepResults()
 	c.SQL("CREATE TABLE evenhand.results (experiment String) ENGINE = MergeTree ORDER BY experiment")
 	c.ReportAt(day)
 	c.SQL("SELECT throwIf(count() > 0) FROM evenhand.results", "DROP TABLE evenhand.results")

@@ -1,3 +1,5 @@
+//go:build long
+
 package e2e_test
 
 import (
@@ -74,9 +76,6 @@ func ratingEvents(t *testing.T, key, scoreColumn, labelColumn string) (events []
 	return events
 }
 
-// The shared standard errors make no allowance for a unit's share of the rows. No student's is large enough to move one by more than this.
-const withoutLeverage = 0.002
-
 func TestRatingsMatchClusteredReference(t *testing.T) {
 	t.Parallel()
 	events, want := ratingEvents(t, "ratings", "score_", "label"), testkit.Expected(t, testkit.SharedData(t, "insteval.expected.json"))
@@ -104,4 +103,25 @@ func TestRatingsMatchClusteredReference(t *testing.T) {
 			require.InEpsilon(t, exact(key, name, "se"), float64(v.SE), 1e-6, name)
 		}
 	}
+}
+
+// Each unit is served one model and has the other in shadow, so the paired figures are the whole file's.
+func TestShadowScoresGiveThePairedReference(t *testing.T) {
+	t.Parallel()
+	want := testkit.Expected(t, testkit.SharedData(t, "insteval.expected.json"))
+	events := ratingEvents(t, "e", "score_", "label")
+	for _, row := range readRows(t, testkit.SharedData(t, "insteval.csv")) {
+		other := []string{"treatment", "control"}[row["unit_id"][len(row["unit_id"])-1]%2]
+		events = append(events,
+			M{"type": "prediction", "experiment": "e", "unit": row["unit_id"], "variant": other, "shadow": true,
+				"request": row["item_id"], "score": json.Number(row["score_"+other])})
+	}
+	s := start(t)
+	s.Launch("e", binaryModel)
+	s.Send(events...)
+	auc := s.Report("e").Metric("auc").Comparisons["treatment"]
+	require.InDelta(t, want("ab_split", "clustered_by_user", "diff", "roc_auc", "diff"), float64(auc.Diff), 1e-9)
+	require.InDelta(t, want("clustered_by_user", "paired_diff", "roc_auc", "diff"), float64(auc.Paired.Diff), 1e-9)
+	require.InEpsilon(t, want("clustered_by_user", "paired_diff", "roc_auc", "se"), float64(auc.Paired.SE),
+		withoutLeverage)
 }

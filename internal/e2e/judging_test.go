@@ -6,7 +6,6 @@ import (
 	"math"
 	"math/rand/v2"
 	"net/http"
-	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -145,15 +144,4 @@ func TestAModelThatTriplesLateDeliveriesIsRolledBack(t *testing.T) {
 	r := compareFile(t, file, flags+" --guardrail under_rate@10=0.5")
 	requireVerdict(t, r, report.Rollback, "under_rate@10")
 	requireValues(t, r, "t", map[string]float64{"under_rate@10": 0.12, "bias": 0.88 - 0.12*11})
-}
-
-func TestDocumentedExamplesOfJudging(t *testing.T) {
-	t.Parallel()
-	for _, heading := range []string{"A fraud model", "A language model and its judge"} {
-		output := shell(t, fmt.Sprintf("cd %q\n", t.TempDir())+block(t, "docs/judging.md", heading, "sh"))
-		spaces := regexp.MustCompile(`\s+`)
-		for line := range strings.Lines(block(t, "docs/judging.md", heading, "text")) {
-			require.Contains(t, spaces.ReplaceAllString(output, " "), strings.TrimSpace(spaces.ReplaceAllString(line, " ")))
-		}
-	}
 }

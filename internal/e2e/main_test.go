@@ -107,3 +107,7 @@ func put(t *testing.T, path, content string) {
 	require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o700))
 	require.NoError(t, os.WriteFile(path, []byte(content), 0o600))
 }
+
+// The shared standard errors make no allowance for a unit's share of the rows.
+// No student's is large enough to move one by more than this.
+const withoutLeverage = 0.002

@@ -3,6 +3,8 @@
 package e2e_test
 
 import (
+	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -54,4 +56,22 @@ func TestDemoShowsEachDesignAndRunsAgain(t *testing.T) {
 	dates := noError[[]reporting.Name](t)(reporter.Names(t.Context(), "demo-fraud", 0))
 	require.GreaterOrEqual(t, len(dates), 14) // 15 if midnight has passed since
 	require.Len(t, noError[*report.Report](t)(reporter.Stored(t.Context(), "demo-fraud", dates[13])).Daily.Days, 14)
+}
+
+func TestDocumentedOfflineTuning(t *testing.T) {
+	t.Parallel()
+	require.Regexp(t, `Best: (0\.00|0,|[\d.]+e-)`,
+		shell(t, "cd "+t.TempDir()+"\n"+block(t, "docs/tuning.md", "Offline", "sh")))
+}
+
+func TestDocumentedExamplesOfJudging(t *testing.T) {
+	t.Parallel()
+	for _, heading := range []string{"A fraud model", "A language model and its judge"} {
+		output := shell(t, fmt.Sprintf("cd %q\n", t.TempDir())+block(t, "docs/judging.md", heading, "sh"))
+		spaces := regexp.MustCompile(`\s+`)
+		for line := range strings.Lines(block(t, "docs/judging.md", heading, "text")) {
+			require.Contains(t, spaces.ReplaceAllString(output, " "),
+				strings.TrimSpace(spaces.ReplaceAllString(line, " ")))
+		}
+	}
 }

@@ -52,25 +52,6 @@ func TestRatingsMatchTheReferenceAsRegressionAndRanking(t *testing.T) {
 	}
 }
 
-// Each unit is served one model and has the other in shadow, so the paired figures are the whole file's.
-func TestShadowScoresGiveThePairedReference(t *testing.T) {
-	t.Parallel()
-	want := testkit.Expected(t, testkit.SharedData(t, "insteval.expected.json"))
-	events := ratingEvents(t, "e", "score_", "label")
-	for _, row := range readRows(t, testkit.SharedData(t, "insteval.csv")) {
-		other := []string{"treatment", "control"}[row["unit_id"][len(row["unit_id"])-1]%2]
-		events = append(events, M{"type": "prediction", "experiment": "e", "unit": row["unit_id"], "variant": other, "shadow": true,
-			"request": row["item_id"], "score": json.Number(row["score_"+other])})
-	}
-	s := start(t)
-	s.Launch("e", binaryModel)
-	s.Send(events...)
-	auc := s.Report("e").Metric("auc").Comparisons["treatment"]
-	require.InDelta(t, want("ab_split", "clustered_by_user", "diff", "roc_auc", "diff"), float64(auc.Diff), 1e-9)
-	require.InDelta(t, want("clustered_by_user", "paired_diff", "roc_auc", "diff"), float64(auc.Paired.Diff), 1e-9)
-	require.InEpsilon(t, want("clustered_by_user", "paired_diff", "roc_auc", "se"), float64(auc.Paired.SE), withoutLeverage)
-}
-
 // A definition may name exactly the metrics that its report can decide on.
 func TestDefinitionsAndReportsAgreeOnMetricNames(t *testing.T) {
 	t.Parallel()

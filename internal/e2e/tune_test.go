@@ -2,73 +2,17 @@ package e2e_test
 
 import (
 	"encoding/json"
-	"fmt"
-	"math"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/command/tune"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
-	"github.com/evenhand-ab/evenhand/internal/reports/reporting"
 	"github.com/evenhand-ab/evenhand/internal/testkit"
 )
-
-// Revenue peaks at freshness 0.6 and diversity 0.5, and diversity over 0.8 brings complaints.
-func TestTuningThroughAllItsRounds(t *testing.T) {
-	t.Parallel()
-	s := testkit.NewStage(t)
-	in := testkit.NewInbox(t)
-	definition := strings.NewReplacer("days: 7 ", "days: 1 ", "auto: false", "auto: true").Replace(block(t, "docs/tuning.md", "On live traffic", "yaml"))
-	apply := []string{"apply", testkit.File(t, "e.yaml", definition), "--url", s.URL, "--start"}
-	testkit.MustRun(t, "assign", apply...)
-	c := s.SceneOf("ranker-blend")
-	random := rand.New(rand.NewPCG(1, 1))
-	type blend struct{ Freshness, Diversity float64 }
-	gain := func(p blend) float64 {
-		return 5 * math.Exp(-((p.Freshness-0.6)*(p.Freshness-0.6)+(p.Diversity-0.5)*(p.Diversity-0.5))/0.2)
-	}
-
-	var r *report.Report
-	for today := range 12 {
-		var requests []M
-		for unit := range 2000 {
-			requests = append(requests, M{"experiment": c.Key, "unit": fmt.Sprint(c.Key, "-", today, "-", unit)})
-		}
-		var reply struct{ Decisions []experiments.Decision }
-		s.OK("POST", "/v1/assignments", M{"requests": requests}, &reply)
-		for unit, d := range reply.Decisions {
-			var p blend
-			require.NoError(t, json.Unmarshal(d.Payload, &p))
-			require.Contains(t, string(d.Payload), "ranker-3")
-			id, at := fmt.Sprint(today, "-", unit), time.Duration(today)*day+time.Hour
-			c.Outcome("purchase", id, at, nil, 20+gain(p)+3*random.NormFloat64())
-			if random.Float64() < map[bool]float64{false: 0.1, true: 0.5}[p.Diversity > 0.8] {
-				c.Outcome("complaint", id, at, nil, 1)
-			}
-		}
-		require.NoError(t, c.RunDaily(time.Duration(today+1)*day, in))
-		r = noError[*report.Report](t)(s.Reporter.Stored(t.Context(), c.Key, reporting.Latest))
-		require.Equal(t, min(today+1, 6), r.Phase)
-		require.True(t, r.Verdict.Decision != report.Ship || today == 11, r.Verdict.Reason)
-	}
-	require.Equal(t, []any{report.Ship, "best"}, []any{r.Verdict.Decision, r.Verdict.Variant}, r.Verdict.Reason)
-	require.Len(t, r.Tuning.Trials, 21)
-	require.Contains(t, asJSON(t, r.Tuning), `"broken":["complained"]`)
-	params := r.Tuning.Trials[20].Params
-	found := gain(blend{params["freshness"].(float64), params["diversity"].(float64)})
-	require.Greater(t, found, 4.5)
-	truth, interval := found-gain(blend{0.2, 0.1}), r.Metric("revenue").Comparisons["best"].Sequential.CI
-	require.True(t, interval[0] < truth && truth < interval[1], "%v is outside %v", truth, interval)
-	require.Contains(t, testkit.MustRun(t, "assign", apply...), "unchanged", "the file still matches, though the treatments have changed")
-	require.Contains(t, s.Do("GET", "/v1/experiments/"+c.Key+"/reports/latest?format=html", nil).Body, "The search")
-}
 
 // firstRound is of a search with two points, whose ten units each spend 10 and 20 more than the control's.
 func firstRound(t *testing.T) *testkit.Scene {
@@ -143,11 +87,6 @@ func TestALossAfterASettledRoundAddsToTheOneThatWasAccepted(t *testing.T) {
 func tuneJSON(t *testing.T, args ...string) (result tune.Result) {
 	require.NoError(t, json.Unmarshal([]byte(testkit.MustRun(t, "analyzer", append([]string{"tune", "--format", "json"}, args...)...)), &result))
 	return result
-}
-
-func TestDocumentedOfflineTuning(t *testing.T) {
-	t.Parallel()
-	require.Regexp(t, `Best: (0\.00|0,|[\d.]+e-)`, shell(t, "cd "+t.TempDir()+"\n"+block(t, "docs/tuning.md", "Offline", "sh")))
 }
 
 func TestTuneResumesAndSurvivesFailures(t *testing.T) {

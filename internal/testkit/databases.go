@@ -17,6 +17,8 @@ import (
 	_ "github.com/go-sql-driver/mysql" // for sql.Open
 	_ "github.com/jackc/pgx/v5/stdlib"
 	"github.com/stretchr/testify/require"
+
+	"github.com/evenhand-ab/evenhand/internal/testkit/local"
 )
 
 // Password is that of every Database. It has what a URL must escape.
@@ -112,7 +114,8 @@ func StartPostgres(t testing.TB) *Database {
 	s, address := newServer(t), FreeAddress(t)
 	output, err := s.command(initdb, "-D", "data", "-U", "shop", "-E", "UTF8", "--no-locale", "--no-sync", "--auth", "md5", "--pwfile", s.write("password", Password)).CombinedOutput()
 	require.NoError(t, err, "%s", output)
-	keepRunning(t, s.command(filepath.Join(filepath.Dir(initdb), "postgres"), "-D", "data", "-h", "127.0.0.1", "-p", port(address), "-k", "", "-F", "-c", "timezone=America/New_York"), syscall.SIGQUIT)
+	keepRunning(t, s.command(filepath.Join(filepath.Dir(initdb), "postgres"), "-D", "data", "-h", "127.0.0.1", "-p",
+		local.Port(address), "-k", "", "-F", "-c", "timezone=America/New_York"), syscall.SIGQUIT)
 	dsn := fmt.Sprintf("postgres://shop:%s@%s/postgres", url.QueryEscape(Password), address)
 	db, err := sql.Open("pgx", dsn)
 	require.NoError(t, err)
@@ -123,7 +126,8 @@ func StartPostgres(t testing.TB) *Database {
 func StartMariaDB(t testing.TB) *Database {
 	mariadbd, s, address := Program(t, "mariadbd", "/usr/sbin/mariadbd"), newServer(t), FreeAddress(t)
 	// With no tables of users, it lets anyone in, and starts several seconds sooner.
-	keepRunning(t, s.command(mariadbd, "--no-defaults", "--datadir", s.dir, "--socket", "socket", "--bind-address", "127.0.0.1", "--port", port(address),
+	keepRunning(t, s.command(mariadbd, "--no-defaults", "--datadir", s.dir, "--socket", "socket", "--bind-address",
+		"127.0.0.1", "--port", local.Port(address),
 		"--skip-grant-tables", "--default-time-zone=-05:00", "--character-set-server=utf8mb4", "--innodb-log-file-size=8M", "--innodb-flush-log-at-trx-commit=0",
 		"--init-file", s.write("init.sql", "CREATE DATABASE shop;\n")), syscall.SIGKILL)
 	db, err := sql.Open("mysql", "shop@tcp("+address+")/shop")

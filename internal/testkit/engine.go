@@ -17,6 +17,7 @@ import (
 
 	"github.com/evenhand-ab/evenhand/internal/events/engine"
 	"github.com/evenhand-ab/evenhand/internal/events/warehouse"
+	"github.com/evenhand-ab/evenhand/internal/testkit/local"
 )
 
 // sharedEngine stands as a ClickHouse server for all the tests of a package. The first that needs it starts it.
@@ -63,6 +64,16 @@ func newMigratedDatabase(t testing.TB) (dsn string) {
 // template is the database that a service's is copied from, which costs half as much as running the migrations.
 const template = "template"
 
+// noResults takes the name of the table for dashboards, so that a service leaves that table alone. Copying each report
+// there is slow, and its failures are only logged. A test of that table calls Service.KeepResults.
+const noResults = "CREATE TABLE " + template + ".results (see_testkit_KeepResults UInt8) ENGINE = Null"
+
+// KeepResults lets a service that Start gave a database make its table of results.
+func (s *Service) KeepResults() {
+	s.T.Helper()
+	s.SQL("DROP TABLE evenhand.results")
+}
+
 // makeTemplate returns the tables to copy. The one that gives a warehouse its id is not among them.
 func makeTemplate(t testing.TB) (tables []string) {
 	options := sharedEngine.engine.Options()
@@ -71,6 +82,7 @@ func makeTemplate(t testing.TB) (tables []string) {
 	require.NoError(t, err)
 	defer w.Close()
 	require.NoError(t, w.Ready(t.Context()))
+	require.NoError(t, sharedEngine.conn.Exec(t.Context(), noResults))
 	const query = "SELECT groupArray(name) FROM system.tables WHERE database = ? AND name != 'evenhand_site'"
 	require.NoError(t, sharedEngine.conn.QueryRow(t.Context(), query, template).Scan(&tables))
 	return tables
@@ -80,7 +92,7 @@ func startSharedEngine(t testing.TB) {
 	const password = "test"
 	require.NotEmpty(t, runDir, "the package's TestMain must call testkit.Main")
 	address := FreeAddress(t)
-	number, err := strconv.Atoi(port(address))
+	number, err := strconv.Atoi(local.Port(address))
 	require.NoError(t, err)
 	config := engine.Config{Dir: filepath.Join(runDir, "clickhouse"), Port: number, Password: password}
 	sharedEngine.engine, err = engine.Open(t.Context(), config)

@@ -7,12 +7,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
-
-	"github.com/evenhand-ab/evenhand/internal/testkit/figures"
 )
-
-// RequireClose is for tests that import this package anyway. Any other links seconds sooner with package figures.
-var RequireClose = figures.RequireClose
 
 // File writes a file in a new folder and returns its path.
 func File(t testing.TB, name, content string) string {

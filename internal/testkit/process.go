@@ -2,7 +2,6 @@ package testkit
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"net"
 	"net/http"
 	"os"
@@ -12,7 +11,6 @@ import (
 	"sync"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 )
@@ -41,27 +39,6 @@ func Binary(t testing.TB, name string) string {
 }
 
 func removeBinaries() { _ = os.RemoveAll(binaries.dir) }
-
-// portClaims holds a UDP socket for each port that FreeAddress has given out, which keeps other tests from choosing it.
-// Claims last as long as the process: an SDK leaves notices on disk for the next client of the same address.
-var portClaims sync.Map
-
-// FreeAddress returns a loopback address on which nothing listens, and that stays free for the test's own server,
-// even while that restarts. Its port is below those that the system hands out.
-func FreeAddress(t testing.TB) (address string) {
-	t.Helper()
-	Eventually(t, func() bool {
-		address = fmt.Sprint("127.0.0.1:", 20000+rand.IntN(12000))
-		claim, err := net.ListenPacket("udp", address)
-		if err != nil {
-			return false
-		}
-		portClaims.Store(address, claim)
-		listener, err := net.Listen("tcp", address)
-		return err == nil && listener.Close() == nil
-	})
-	return address
-}
 
 // Silent returns a loopback address that takes connections and never answers.
 func Silent(t testing.TB) string {
@@ -109,12 +86,4 @@ func (p *Process) PeakMemory() int {
 	_, err := fmt.Sscan(rest, &kibibytes)
 	require.NoError(p.T, err)
 	return kibibytes << 10
-}
-
-// Eventually waits for a condition. Its limit only ends a hang; it is not a measure of speed.
-func Eventually(t testing.TB, condition func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(2 * time.Minute); !condition(); time.Sleep(10 * time.Millisecond) {
-		require.True(t, time.Now().Before(deadline), "the condition never came true")
-	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/evenhand-ab/evenhand/internal/events/engine"
+	"github.com/evenhand-ab/evenhand/internal/testkit/local"
 )
 
 // Cluster is the name under which shards know each other.
@@ -42,7 +43,7 @@ func StartShards(t testing.TB, count int, users ...User) (shards []*Shard) {
 		usersXML += fmt.Sprintf("<%[1]s><password>%s</password><networks><ip>127.0.0.1</ip></networks><profile>%[1]s</profile><grants><query>GRANT %[3]s</query></grants></%[1]s>", u.Name, password, u.Grants)
 	}
 	for range count {
-		number, err := strconv.Atoi(port(FreeAddress(t)))
+		number, err := strconv.Atoi(local.Port(FreeAddress(t)))
 		require.NoError(t, err)
 		ports = append(ports, number)
 		members += fmt.Sprintf("<shard><replica><host>127.0.0.1</host><port>%d</port><user>evenhand</user><password>%s</password></replica></shard>", number, password)

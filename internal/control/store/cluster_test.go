@@ -3,10 +3,10 @@
 package store_test
 
 import (
-	"github.com/evenhand-ab/evenhand/internal/testkit"
+	"github.com/evenhand-ab/evenhand/internal/testkit/local"
 )
 
 func init() {
-	redisKinds["cluster"] = testkit.RedisCluster
-	redisKinds["sentinel"] = testkit.RedisSentinel
+	redisKinds["cluster"] = local.RedisCluster
+	redisKinds["sentinel"] = local.RedisSentinel
 }

@@ -14,7 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/evenhand-ab/evenhand/internal/control/store"
-	"github.com/evenhand-ab/evenhand/internal/testkit"
+	"github.com/evenhand-ab/evenhand/internal/testkit/local"
 )
 
 // opener opens one store again and again, as several processes would.
@@ -30,7 +30,7 @@ func closedLater(t *testing.T) func(store.Store, error) store.Store {
 
 // redisKinds start each kind of Redis, and return its URL. The long tests add a cluster and a Sentinel.
 var redisKinds = map[string]func(testing.TB) string{
-	"redis": func(t testing.TB) string { return testkit.StartRedis(t).URL },
+	"redis": func(t testing.TB) string { return local.StartRedis(t).URL },
 }
 
 func eachStore(t *testing.T, test func(*testing.T, opener)) {
@@ -69,7 +69,7 @@ func TestAStoreOfFormatOneRisesToFormatTwo(t *testing.T) {
 		require.Equal(t, 2, version)
 	})
 	t.Run("Redis, at the first write", func(t *testing.T) {
-		server := testkit.StartRedis(t)
+		server := local.StartRedis(t)
 		s := closedLater(t)(store.OpenRedis(server.URL))
 		base, err := s.Revision(t.Context())
 		require.NoError(t, err)

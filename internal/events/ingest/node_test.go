@@ -12,28 +12,43 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/evenhand-ab/evenhand/internal/control/store"
+	"github.com/evenhand-ab/evenhand/internal/events/engine"
 	"github.com/evenhand-ab/evenhand/internal/events/event"
 	"github.com/evenhand-ab/evenhand/internal/events/ingest"
 	"github.com/evenhand-ab/evenhand/internal/events/warehouse"
-	"github.com/evenhand-ab/evenhand/internal/testkit"
+	"github.com/evenhand-ab/evenhand/internal/testkit/local"
 )
 
-func TestMain(m *testing.M) { testkit.Main(m) }
+func TestMain(m *testing.M) {
+	engine.RunIfChild()
+	m.Run()
+}
 
-func openWarehouse(t *testing.T, dsn string) *warehouse.Warehouse {
-	options, err := clickhouse.ParseDSN(dsn)
-	require.NoError(t, err)
-	w, err := warehouse.Open(options, testkit.Cluster)
+func openWarehouse(t *testing.T, options *clickhouse.Options) *warehouse.Warehouse {
+	w, err := warehouse.Open(options, "")
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, w.Close()) })
 	return w
 }
 
-func configure(t *testing.T, dsn string) ingest.Config {
+func workingClickHouse(t *testing.T) *clickhouse.Options {
+	e, err := engine.Open(t.Context(), engine.Config{Dir: t.TempDir()})
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, e.Close()) })
+	return e.Options()
+}
+
+func absentClickHouse(t *testing.T) *clickhouse.Options {
+	return &clickhouse.Options{Addr: []string{local.FreeAddress(t)}}
+}
+
+func configure(t *testing.T, options *clickhouse.Options) ingest.Config {
 	s, err := store.OpenSQLite(t.Context(), t.TempDir()+"/store.db")
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, s.Close()) })
-	return ingest.Config{Dir: t.TempDir(), Warehouse: openWarehouse(t, dsn), Store: s, Now: time.Now, Log: slog.Default()}
+	return ingest.Config{
+		Dir: t.TempDir(), Warehouse: openWarehouse(t, options), Store: s, Now: time.Now, Log: slog.Default(),
+	}
 }
 
 func expose(n *ingest.Node, units int) {
@@ -59,7 +74,8 @@ func (s *lateStore) Get(ctx context.Context, folder, name string) ([]byte, error
 
 func TestLossesOutlastARestartWhileTheStoreIsAway(t *testing.T) {
 	t.Parallel()
-	began, config := time.Now(), configure(t, "clickhouse://"+testkit.FreeAddress(t))
+	began := time.Now()
+	config := configure(t, absentClickHouse(t))
 	config.MaxBytes = 1
 	node, err := ingest.Open(t.Context(), config)
 	require.NoError(t, err)
@@ -67,7 +83,8 @@ func TestLossesOutlastARestartWhileTheStoreIsAway(t *testing.T) {
 	require.NoError(t, node.Close(t.Context()))
 
 	late := &lateStore{Store: config.Store}
-	config.Store, config.Warehouse = late, openWarehouse(t, testkit.StartShards(t, 1)[0].DSN)
+	config.Store = late
+	config.Warehouse = openWarehouse(t, workingClickHouse(t))
 	for _, backBeforeClose := range []bool{false, true} {
 		node, err = ingest.Open(t.Context(), config)
 		require.NoError(t, err)
@@ -89,7 +106,8 @@ func lost(t *testing.T, config ingest.Config, since time.Time) (events int) {
 
 func TestLossesOutlastAProcessThatCouldTellNobody(t *testing.T) {
 	t.Parallel()
-	began, config := time.Now(), configure(t, "clickhouse://"+testkit.FreeAddress(t))
+	began := time.Now()
+	config := configure(t, absentClickHouse(t))
 	away := &lateStore{Store: config.Store}
 	config.MaxBytes, config.Store = 1, away
 	node, err := ingest.Open(t.Context(), config)
@@ -97,7 +115,8 @@ func TestLossesOutlastAProcessThatCouldTellNobody(t *testing.T) {
 	expose(node, 7)
 	require.NoError(t, node.Close(t.Context()))
 
-	away.back, config.Warehouse = true, openWarehouse(t, testkit.StartShards(t, 1)[0].DSN)
+	away.back = true
+	config.Warehouse = openWarehouse(t, workingClickHouse(t))
 	for range 2 {
 		node, err = ingest.Open(t.Context(), config)
 		require.NoError(t, err)

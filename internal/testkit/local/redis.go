@@ -1,10 +1,10 @@
-package testkit
+package local
 
 import (
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -53,16 +53,14 @@ func newRedis(t testing.TB, address string) *Redis {
 	return r
 }
 
-func port(address string) string {
-	_, number, _ := net.SplitHostPort(address)
-	return number
-}
-
 func redisServer(t testing.TB, config string, args ...string) *Redis {
 	NeedRedisServer(t)
 	address := FreeAddress(t)
 	r := newRedis(t, address)
-	path := File(t, "redis.conf", fmt.Sprintf("bind 127.0.0.1\nport %s\ndir %q\n%s\n", port(address), t.TempDir(), config))
+	dir := t.TempDir()
+	path := filepath.Join(dir, "redis.conf")
+	settings := fmt.Sprintf("bind 127.0.0.1\nport %s\ndir %q\n%s\n", Port(address), dir, config)
+	require.NoError(t, os.WriteFile(path, []byte(settings), 0o600))
 	r.Revive = func() {
 		server := exec.Command("redis-server", append([]string{path}, args...)...)
 		require.NoError(t, server.Start())
@@ -77,7 +75,7 @@ func redisServer(t testing.TB, config string, args ...string) *Redis {
 
 // RedisCluster runs a Redis Cluster of one node, which still refuses scripts that cross hash slots, and returns its URL.
 func RedisCluster(t testing.TB) string {
-	r := redisServer(t, "cluster-enabled yes\ncluster-announce-ip 127.0.0.1\ncluster-port "+port(FreeAddress(t)))
+	r := redisServer(t, "cluster-enabled yes\ncluster-announce-ip 127.0.0.1\ncluster-port "+Port(FreeAddress(t)))
 	require.NoError(t, r.Client.ClusterAddSlotsRange(t.Context(), 0, 16383).Err())
 	Eventually(t, func() bool { return strings.Contains(r.Client.ClusterInfo(t.Context()).Val(), "cluster_state:ok") })
 	return strings.Replace(r.URL, "redis", "redis+cluster", 1)
@@ -86,6 +84,6 @@ func RedisCluster(t testing.TB) string {
 // RedisSentinel runs a master behind a Sentinel, and returns the Sentinel's URL.
 func RedisSentinel(t testing.TB) string {
 	master := redisServer(t, "")
-	sentinel := redisServer(t, "sentinel monitor main 127.0.0.1 "+port(master.Client.Options().Addr)+" 1", "--sentinel")
+	sentinel := redisServer(t, "sentinel monitor main 127.0.0.1 "+Port(master.Client.Options().Addr)+" 1", "--sentinel")
 	return strings.Replace(sentinel.URL, "redis", "redis+sentinel", 1) + "?master_name=main"
 }
