@@ -21,7 +21,10 @@ func requireDiagnosis(t *testing.T, fault string, flags ...string) {
 
 func TestDoctorOnOneMachine(t *testing.T) {
 	t.Parallel()
-	requireDiagnosis(t, "FAULT +store +no Evenhand data", "--data", t.TempDir())
+	requireDiagnosis(t, "", "--data", t.TempDir())
+	lostStore := t.TempDir()
+	require.NoError(t, os.Mkdir(filepath.Join(lostStore, "spool"), 0o700))
+	requireDiagnosis(t, "FAULT +store +no Evenhand data", "--data", lostStore)
 	s := testkit.StartEmbedded(t)
 	s.Launch("e", revenue)
 	enrol(s.Client, 0, time.Now())

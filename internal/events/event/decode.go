@@ -1,7 +1,6 @@
 package event
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"time"
@@ -67,10 +66,8 @@ func DecodeBatch(body []byte, now time.Time, each func(*Received) error) error {
 	return nil
 }
 
-// NewDecoder reads JSON that may start with a byte order mark.
-func NewDecoder(body []byte) *jx.Decoder {
-	return jx.DecodeBytes(bytes.TrimPrefix(body, []byte("\uFEFF")))
-}
+// NewDecoder reads JSON text. Whoever read the bytes has dropped any byte order mark.
+func NewDecoder(body []byte) *jx.Decoder { return jx.DecodeBytes(body) }
 
 // AsError returns the field error within err, or describes a syntax error.
 func AsError(err error) *Error {

@@ -33,7 +33,7 @@ const click = `{"type":"outcome","name":"click","unit":9007199254740993}`
 func TestBatchForms(t *testing.T) {
 	want := event.Event{Type: event.Outcome, Flags: event.HasValue, Name: "click", Unit: "9007199254740993", Value: 1}
 	for body, count := range map[string]int{
-		click: 1, "[" + click + " , " + click + "]\n": 2, "\uFEFF" + click + "\r\n\r\n" + click + "\r\n": 2, "[]": 0,
+		click: 1, "[" + click + " , " + click + "]\n": 2, click + "\r\n\r\n" + click + "\r\n": 2, "[]": 0,
 		`{"type":"prediction","experiment":"e","unit":"u","enrolled":false}` + click: 1,
 	} {
 		events, err := decode(body)

@@ -73,7 +73,8 @@ func (f *file) bindSegments(t *target) (err error) {
 		if _, mapped := f.Columns[name]; column != nil {
 			t.segments = append(t.segments, segment{name, column})
 		} else if !mapped {
-			f.warn("%s has the segment %s, and the file has no such column; give --column %[2]s=HEADER if it goes by another name.", t.Key, name)
+			f.warn("%s has the segment %s, and the file has no such column; give %s if it goes by another name.",
+				t.Key, name, f.spelling().Column(name, ""))
 		}
 	}
 	return nil

@@ -52,8 +52,10 @@ func Examine(ctx context.Context, s Storage) (found checkup.Findings) {
 
 // neverStarted reports whether assign serve has yet to make what OpenExisting would look for.
 func (s Storage) neverStarted(ctx context.Context) bool {
-	if _, err := os.Stat(s.Data); !errors.Is(err, fs.ErrNotExist) {
-		return false
+	for _, made := range []string{s.storePath(), s.engineDir(), s.spoolDir()} {
+		if _, err := os.Stat(made); !errors.Is(err, fs.ErrNotExist) {
+			return false
+		}
 	}
 	if !s.shared() {
 		return true
