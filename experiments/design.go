@@ -39,6 +39,9 @@ type designTraits struct {
 	fields []string
 	// check refuses what cannot go with the design.
 	check func(*checker, Definition)
+	// explain, if set, returns two openings for a sentence of an Explanation: whose bucket it is about, and that the
+	// unit is enrolled, up to the words "variant bucket".
+	explain func(*compiled, *Explanation) (whose, enrolled string)
 	// drawsClusters is set where a variant is drawn for many units at once.
 	drawsClusters bool
 	// blends is set where an enrolled unit gets a blend of both variants' answers.
@@ -55,12 +58,12 @@ func (d *Design) traits() designTraits {
 	case d.Is(Cluster):
 		return designTraits{
 			name: "a cluster design", fields: []string{"by"}, check: (*checker).clusterDesign,
-			drawsClusters: true, hasQuotientHistory: true,
+			explain: explainCluster, drawsClusters: true, hasQuotientHistory: true,
 		}
 	case d.Is(Switchback):
 		return designTraits{
 			name: "a switchback", fields: []string{"by", "block", "burn_in"}, check: (*checker).switchback,
-			drawsClusters: true,
+			explain: explainBlock, drawsClusters: true,
 		}
 	case d.Is(Interleaving):
 		return designTraits{

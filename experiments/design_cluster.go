@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// This file has the rules for defining a design that draws clusters: of units, or of time in a switchback.
+// This file has the rules for defining and explaining a design that draws clusters: of units, or of time in a switchback.
 
 const leastBlock = Duration(time.Minute)
 
@@ -44,6 +44,15 @@ func (c *checker) switchback(d Definition) {
 		c.refuseWith(design, at+"cap", m.Cap != nil && m.Kind != Mean,
 			"it cuts off a unit's total, and only the events of a mean can be capped here")
 	}
+}
+
+func explainCluster(c *compiled, _ *Explanation) (whose, enrolled string) {
+	return "Its " + c.design.By + "'s", "The unit is enrolled with its " + c.design.By + ", whose"
+}
+
+func explainBlock(c *compiled, e *Explanation) (whose, enrolled string) {
+	end := time.Unix(0, c.start+int64(e.Block)*int64(c.design.Block)).UTC().Format(time.RFC3339)
+	return "The unit's", fmt.Sprintf("The unit is enrolled in block %d, which ends at %s. That block's", e.Block, end)
 }
 
 // wholeClusters refuses what would give the units of one cluster different variants.

@@ -69,7 +69,8 @@ func planChanges(old, edited Definition) (fields changedFields) {
 	fields.note("alpha", was.Alpha, is.Alpha)
 	fields.note("max_days", was.MaxDays, is.MaxDays)
 	// The look waits for a guardrail's window and the delay, and a primary with no window grows meanwhile.
-	if !edited.hasWindow(is.Primary) && slices.ContainsFunc(is.Guardrails, func(g Guardrail) bool { return edited.hasWindow(g.Metric) }) {
+	hasWindow := func(g Guardrail) bool { return edited.Window(g.Metric) > 0 }
+	if edited.Window(is.Primary) == 0 && slices.ContainsFunc(is.Guardrails, hasWindow) {
 		fields.note("outcome_delay", old.OutcomeDelay, edited.OutcomeDelay)
 	}
 	return fields
@@ -77,7 +78,7 @@ func planChanges(old, edited Definition) (fields changedFields) {
 
 // meaningOf returns all that defines a metric: with a ratio's operands, or a model metric's label and thresholds.
 func (d Definition) meaningOf(name string) []any {
-	if m, found := d.metric(name); found {
+	if m, found := d.BusinessMetric(name); found {
 		return []any{m, d.meaningOf(m.Numerator), d.meaningOf(m.Denominator)}
 	}
 	if !d.isModelMetric(name) {
@@ -93,25 +94,6 @@ func (d Definition) meaningOf(name string) []any {
 		}
 	}
 	return meaning
-}
-
-func (d Definition) hasWindow(name string) bool { return d.window(name) > 0 }
-
-func (d Definition) window(name string) Duration {
-	if m, found := d.metric(name); found {
-		return max(m.After+m.Window, d.window(m.Numerator), d.window(m.Denominator))
-	}
-	if d.isModelMetric(name) && name != known.FallbackRate {
-		return d.Model.Label.Window
-	}
-	return 0
-}
-
-func (d Definition) metric(name string) (m Metric, found bool) {
-	if i := slices.IndexFunc(d.Metrics, func(m Metric) bool { return m.Name == name }); i >= 0 {
-		return d.Metrics[i], true
-	}
-	return m, false
 }
 
 func (d Definition) isModelMetric(name string) bool {

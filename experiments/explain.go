@@ -34,7 +34,7 @@ func (d *Decider) Explain(key, unit string, attrs []eligibility.Attribute, stick
 		e.Clauses = c.rule.Explain(unit, attrs)
 	}
 	hashed := bucketing.NewUnit(unit)
-	if c.design.hasClusters() {
+	if c.drawsClusters {
 		if hashed = e.drawn; hashed == 0 {
 			e.Why = c.why(&e)
 			return e
@@ -50,12 +50,8 @@ func (d *Decider) Explain(key, unit string, attrs []eligibility.Attribute, stick
 
 func (c *compiled) why(e *Explanation) string {
 	whose, enrolled := "The unit's", "The unit is enrolled. Its"
-	switch {
-	case c.design.Is(Cluster):
-		whose, enrolled = "Its "+c.design.By+"'s", "The unit is enrolled with its "+c.design.By+", whose"
-	case c.design.Is(Switchback):
-		end := time.Unix(0, c.start+int64(e.Block)*int64(c.design.Block)).UTC()
-		enrolled = fmt.Sprintf("The unit is enrolled in block %d, which ends at %s. That block's", e.Block, end.Format(time.RFC3339))
+	if inOwnWords := c.design.traits().explain; inOwnWords != nil {
+		whose, enrolled = inOwnWords(c, e)
 	}
 	outside := func(what string, s span) string {
 		return fmt.Sprintf("%s %s bucket is %d, and the experiment takes the buckets from %d up to %d.", whose, what, e.Buckets[what], s.from, s.to)

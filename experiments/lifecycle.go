@@ -43,7 +43,7 @@ type Phase struct {
 	// Method is empty in a phase that the first release opened, which is Sequential.
 	Method Method `json:"method,omitempty"`
 	// Ramps holds the traffic that the phase opened with, and each change of it.
-	// It too is empty in a phase that the first release opened.
+	// The first release stored none, and the service fills them in from the history.
 	Ramps []Ramp `json:"ramps,omitempty"`
 	// Periods is empty until the first Reweight. From then on it has the weights, and Variants those that the definition gives.
 	Periods []Period `json:"periods,omitempty"`

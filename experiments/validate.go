@@ -125,7 +125,7 @@ func (c *checker) allocation(d Definition) {
 	for i, v := range d.Variants {
 		c.require(*v.Weight == *d.Variants[0].Weight, fmt.Sprintf("variants[%d].weight", i), "Thompson sampling starts with equal shares; leave the weights out, and use traffic to limit the risk")
 	}
-	wait := d.window(p.Primary) + d.OutcomeDelay
+	wait := d.Window(p.Primary) + d.OutcomeDelay
 	c.require(4*time.Duration(wait).Hours() <= 24*float64(*p.MaxDays), "decision.primary",
 		"its window and outcome_delay come to %s, over a quarter of max_days (%d), so Thompson sampling would learn too late", wait, *p.MaxDays)
 }

@@ -121,9 +121,6 @@ func MetricIDs(d experiments.Definition) (ids []MetricID) {
 	return ids
 }
 
-// LabelOutcomes lists the outcomes that a model's labels come from.
-func LabelOutcomes(m *experiments.Model) []string { return m.LabelOutcomes() }
-
 // Metrics lists the business metrics, and then the further views that they need.
 func (p *Phase) Metrics() []Metric {
 	if p.Design.Traits().Blends {

@@ -54,7 +54,7 @@ func retractCommand() *cobra.Command {
 }
 
 func (r retraction) run(ctx context.Context, b *app.Backend) (string, error) {
-	rows, what, err := r.selection(ctx, b)
+	rows, err := r.selection(ctx, b)
 	if err != nil {
 		return "", err
 	}
@@ -62,7 +62,8 @@ func (r retraction) run(ctx context.Context, b *app.Backend) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	removed, err := b.Writer("analyzer retract").Correct(ctx, what, r.dryRun, rows)
+	cause := ledger.Cause{Kind: ledger.Retracted, Import: r.batch, Outcome: r.outcome}
+	removed, err := b.Writer("analyzer retract").Correct(ctx, cause, r.dryRun, rows)
 	if err != nil {
 		return "", err
 	}
@@ -79,7 +80,7 @@ func (r retraction) run(ctx context.Context, b *app.Backend) (string, error) {
 	return "Retracted " + events + ". The daily job will make the latest reports again.", err
 }
 
-func (r retraction) selection(ctx context.Context, b *app.Backend) (rows warehouse.Rows, what string, err error) {
+func (r retraction) selection(ctx context.Context, b *app.Backend) (rows warehouse.Rows, err error) {
 	if r.batch != "" {
 		runs, err := ledger.RunsOfImport(ctx, b.Store, r.batch)
 		if err == nil && runs == nil {
@@ -88,19 +89,20 @@ func (r retraction) selection(ctx context.Context, b *app.Backend) (rows warehou
 		if err == nil && !r.force {
 			err = r.refuseIfItReplaced(ctx, b)
 		}
-		return warehouse.OfRuns(runs), ledger.Retracted + " with the import " + r.batch, err
+		return warehouse.OfRuns(runs), err
 	}
 	from, errFrom := parseBound("--received-from", r.from, 0)
 	to, errTo := parseBound("--received-to", r.to, 1)
 	if err = errors.Join(errFrom, errTo); err == nil && !from.Before(to) {
 		err = errors.New("--received-from must be before --received-to")
 	}
-	return warehouse.OfOutcome(r.outcome, from, to), fmt.Sprintf("%s from the outcome %q", ledger.Retracted, r.outcome), err
+	return warehouse.OfOutcome(r.outcome, from, to), err
 }
 
 func (r retraction) refuseIfItReplaced(ctx context.Context, b *app.Backend) error {
 	corrections, err := ledger.Corrections(ctx, b.Store, "")
-	if slices.ContainsFunc(corrections, func(c ledger.Correction) bool { return c.What == ledger.ReplacedBy(r.batch) }) {
+	replacing := ledger.Cause{Kind: ledger.Replaced, Import: r.batch}
+	if slices.ContainsFunc(corrections, func(c ledger.Correction) bool { return c.Cause == replacing }) {
 		return errors.New("that import replaced events, which would not come back. To restore them, import their file with --replace; to have neither, give --force")
 	}
 	return err

@@ -28,6 +28,8 @@ type Config struct {
 	SavePath string
 	Now      func() time.Time
 	Log      *slog.Logger
+	// Migrations are those of other packages. They run, after the catalog's own, before the store is first read.
+	Migrations []Migration
 }
 
 // Catalog serves a View with no lock and no I/O.
@@ -37,6 +39,8 @@ type Catalog struct {
 	Failures atomic.Int64
 
 	view atomic.Pointer[View]
+	// migrated is set once the store is known to have had every migration.
+	migrated atomic.Bool
 	// updating admits one refresh or write at a time, so that a slow reply cannot replace a newer view.
 	updating *semaphore.Weighted
 	saving   sync.Mutex
@@ -62,6 +66,9 @@ func (c *Catalog) View() *View { return c.view.Load() }
 
 // Refresh catches up with the store.
 func (c *Catalog) Refresh(ctx context.Context) (*View, error) {
+	if err := c.migrate(ctx); err != nil {
+		return nil, err
+	}
 	ctx, cancel := context.WithTimeout(ctx, refreshTimeout)
 	defer cancel()
 	if err := c.updating.Acquire(ctx, 1); err != nil {
@@ -103,7 +110,7 @@ func (c *Catalog) write(ctx context.Context, base *View, w store.Write) error {
 	}
 	documents := maps.Clone(base.documents)
 	documents[w.Key] = w.Experiment
-	_, err := c.advance(store.Revision{Epoch: base.Revision.Epoch, Number: base.Revision.Number + 1, Token: w.Token}, documents)
+	_, err := c.advance(base.Revision.After(w), documents)
 	return err
 }
 
@@ -113,7 +120,11 @@ func (c *Catalog) advance(revision store.Revision, documents map[string][]byte) 
 	if err != nil {
 		return nil, err
 	}
-	if old != nil && old.Revision.Epoch != revision.Epoch && c.SavePath != "" {
+	isNewEpoch := old != nil && old.Revision.Epoch != revision.Epoch
+	if isNewEpoch {
+		c.migrated.Store(false) // the store may have been restored from an earlier release's backup
+	}
+	if isNewEpoch && c.SavePath != "" {
 		kept := c.SavePath + "." + old.Revision.Epoch
 		c.Log.Error("the store was reset or has lost writes; following it, and keeping the last snapshot aside", "file", kept, "error", save(kept, old))
 	}

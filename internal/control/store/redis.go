@@ -107,7 +107,7 @@ var commitScript = redis.NewScript(`
 	if at[1] ~= ARGV[1] or at[2] ~= ARGV[2] or at[3] ~= ARGV[3] then return 0 end
 	if at[2] ~= '0' and redis.call('EXISTS', KEYS[2]) == 0 then return 0 end
 	redis.call('HSET', KEYS[2], ARGV[5], ARGV[6])
-	redis.call('RPUSH', KEYS[3], ARGV[7])
+	if ARGV[7] ~= '' then redis.call('RPUSH', KEYS[3], ARGV[7]) end
 	redis.call('HINCRBY', KEYS[1], 'number', 1)
 	redis.call('HSET', KEYS[1], 'token', ARGV[4], 'format', math.max(tonumber(at[4]), tonumber(ARGV[8])))
 	redis.call('SET', KEYS[4], '', 'EX', 3600)

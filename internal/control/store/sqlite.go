@@ -149,10 +149,15 @@ func (s *sqlite) Commit(ctx context.Context, base Revision, w Write) error {
 		} else if current != base {
 			return ErrStale
 		}
+		// The table of history also keeps each write's token, so a write with no History gets a row under no key.
+		historyKey, history := w.Key, w.History
+		if history == nil {
+			historyKey, history = "", []byte("{}")
+		}
 		_, err = tx.ExecContext(ctx, `
 			UPDATE revision SET number = ?1;
 			INSERT OR REPLACE INTO experiments VALUES (?2, ?3);
-			INSERT INTO history VALUES (?1, ?4, ?2, ?5)`, base.Number+1, w.Key, w.Experiment, w.Token, w.History)
+			INSERT INTO history VALUES (?1, ?4, ?5, ?6)`, base.Number+1, w.Key, w.Experiment, w.Token, historyKey, history)
 		return err
 	})
 }

@@ -17,13 +17,19 @@ type Revision struct {
 	Token string `json:"token"`
 }
 
+// After returns the revision that a write at r leads to.
+func (r Revision) After(w Write) Revision {
+	return Revision{Epoch: r.Epoch, Number: r.Number + 1, Token: w.Token}
+}
+
 // Write replaces one experiment and adds to its history.
 type Write struct {
 	// Token is unique to this write. It makes Commit safe to repeat.
 	Token      string
 	Key        string
 	Experiment []byte
-	History    []byte
+	// History is nil for a migration, which makes no new version.
+	History []byte
 }
 
 // latestFormat is the format that this release writes. Format 2 has the keys and tables of format 1, but its

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/evenhand-ab/evenhand/internal/control/store"
@@ -21,8 +20,7 @@ type Correction struct {
 	// ID sorts in the order in which they were made.
 	ID   string    `json:"id"`
 	Time time.Time `json:"time"`
-	// What follows "N events were", as in "retracted with the import 3f9a".
-	What string `json:"what"`
+	Cause
 	warehouse.Removal
 }
 
@@ -34,7 +32,9 @@ func (c Correction) Touches(names []string, from, until time.Time) bool {
 }
 
 // Correct removes rows and, unless there are none or it is a dry run, records that.
-func (w *Writer) Correct(ctx context.Context, what string, dryRun bool, parts ...warehouse.Rows) (removed warehouse.Removal, err error) {
+func (w *Writer) Correct(
+	ctx context.Context, cause Cause, dryRun bool, parts ...warehouse.Rows,
+) (removed warehouse.Removal, err error) {
 	for i := 0; i < len(parts) && err == nil; i++ {
 		var part warehouse.Removal
 		part, err = w.Warehouse.Remove(ctx, parts[i], dryRun)
@@ -43,36 +43,36 @@ func (w *Writer) Correct(ctx context.Context, what string, dryRun bool, parts ..
 	if removed.Rows == 0 || dryRun {
 		return removed, err
 	}
-	if err := w.record(context.WithoutCancel(ctx), what, removed); err != nil {
+	if err := w.record(context.WithoutCancel(ctx), cause, removed); err != nil {
 		return removed, fmt.Errorf("the events are removed, but that could not be recorded: %w", err)
 	}
 	return removed, err
 }
 
-// NoteRefill records imported events as a correction too if they lie where some were taken back, since reports were made again without either.
+// NoteRefill records imported events as a correction too if they lie where some were retracted, since reports were made
+// again without either.
 func (w *Writer) NoteRefill(ctx context.Context, added warehouse.Removal) error {
 	earlier, err := Corrections(ctx, w.Store, "")
-	if err != nil || !slices.ContainsFunc(earlier, func(c Correction) bool {
-		return strings.HasPrefix(c.What, Retracted) && slices.ContainsFunc(c.Names, func(name string) bool { return slices.Contains(added.Names, name) }) &&
-			!c.Last.Before(added.First) && !added.Last.Before(c.First)
-	}) {
+	if err != nil {
 		return err
 	}
-	return w.record(ctx, "added in place of retracted ones by the import "+w.Import, added)
+	leftGap := func(c Correction) bool {
+		sharesName := slices.ContainsFunc(c.Names, func(name string) bool { return slices.Contains(added.Names, name) })
+		sharesTime := !c.Last.Before(added.First) && !added.Last.Before(c.First)
+		return c.Kind == Retracted && sharesName && sharesTime
+	}
+	if !slices.ContainsFunc(earlier, leftGap) {
+		return nil
+	}
+	return w.record(ctx, Cause{Kind: Refilled, Import: w.Import}, added)
 }
 
-// Retracted begins the What of a correction that put nothing in the place of its events.
-const Retracted = "retracted"
-
-// ReplacedBy is the What of an import that replaced events.
-func ReplacedBy(importID string) string { return "replaced by the import " + importID }
-
-func (w *Writer) record(ctx context.Context, what string, events warehouse.Removal) error {
+func (w *Writer) record(ctx context.Context, cause Cause, events warehouse.Removal) error {
 	ids, err := CorrectionIDs(ctx, w.Store)
 	if err != nil {
 		return err
 	}
-	c := Correction{fmt.Sprintf("%09d-%s", len(ids)+1, NewImportID()), w.Now().UTC(), what, events}
+	c := Correction{fmt.Sprintf("%09d-%s", len(ids)+1, NewImportID()), w.Now().UTC(), cause, events}
 	return store.PutJSON(ctx, w.Store, correctionsFolder, c.ID, c)
 }
 

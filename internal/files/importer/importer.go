@@ -139,7 +139,8 @@ func (f *file) importInto(ctx context.Context, w *ledger.Writer) (*Summary, erro
 		return state == unstored || state == differing && f.Replace
 	}
 	if err = f.write(ctx, w, events, isNew, began); err == nil && summary.Replaced > 0 {
-		_, err = w.Correct(ctx, ledger.ReplacedBy(w.Import), false, warehouse.OfIdentities(f.Type, rows.differing(), began)...)
+		cause := ledger.Cause{Kind: ledger.Replaced, Import: w.Import}
+		_, err = w.Correct(ctx, cause, false, warehouse.OfIdentities(f.Type, rows.differing(), began)...)
 	} else if err == nil {
 		err = w.NoteRefill(ctx, warehouse.Removal{Rows: uint64(summary.Imported), Names: f.names, First: summary.First, Last: summary.Last})
 	}

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/evenhand-ab/evenhand/experiments"
-	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 	"github.com/evenhand-ab/evenhand/internal/base/known"
 	"github.com/evenhand-ab/evenhand/internal/control/catalog"
 	"github.com/evenhand-ab/evenhand/internal/events/event"
@@ -20,7 +19,7 @@ func (t *target) predictionField() string {
 }
 
 func (r *record) isLabel() bool {
-	return r.Type == event.Outcome && r.target.Model != nil && slices.Contains(plan.LabelOutcomes(r.target.Model), r.Name)
+	return r.Type == event.Outcome && r.target.Model != nil && slices.Contains(r.target.Model.LabelOutcomes(), r.Name)
 }
 
 // joinsByRequest reports whether a report will match this row with others by its request.

@@ -29,7 +29,8 @@ func (r *Reporter) Corrections(ctx context.Context, e experiments.Experiment, of
 	read := eventsRead(p)
 	for _, c := range corrections {
 		if c.Touches(read.rows.Names, read.from, read.asOf) {
-			clauses = append(clauses, fmt.Sprintf("on %s, %s %s", c.Time.Format(time.DateOnly), report.Agreeing(int(c.Rows), "event was", "events were"), c.What))
+			events := report.Agreeing(int(c.Rows), "event was", "events were")
+			clauses = append(clauses, fmt.Sprintf("on %s, %s %s", c.Time.Format(time.DateOnly), events, c.Cause))
 		}
 	}
 	return clauses, nil

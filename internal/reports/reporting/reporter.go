@@ -187,9 +187,8 @@ type begun struct {
 
 // begin plans an analysis, pins the loads that it reads, and waits until there is room for it in this process.
 func (r *Reporter) begin(ctx context.Context, e experiments.Experiment, of analysisOf) (*begun, error) {
-	e, err := r.withRamps(ctx, e, of.phase)
-	if err != nil {
-		return nil, err
+	if len(e.Phases[of.phase-1].Ramps) == 0 { // the first release stored none, and a migration has yet to fill them in
+		return nil, errors.New("this phase's traffic has not been recovered from its history; try again, or see the log")
 	}
 	if holdout := r.holdoutOf(e, of.phase); holdout != nil {
 		e = plan.WithHoldout(e, of.phase, *holdout)
@@ -216,6 +215,14 @@ func (r *Reporter) begin(ctx context.Context, e experiments.Experiment, of analy
 		audit.events.Release()
 	}
 	return &begun{planned: planned, audit: audit, end: end}, nil
+}
+
+// holdoutOf returns the holdout that a phase had, or nil.
+func (r *Reporter) holdoutOf(e experiments.Experiment, phase int) *experiments.Experiment {
+	if key := cmp.Or(e.Phases[phase-1].Definition, &e.Definition).Holdout; key != "" {
+		return r.Catalog.View().Find(key)
+	}
+	return nil
 }
 
 func (r *Reporter) analysePhase(ctx context.Context, e experiments.Experiment, of analysisOf) (*report.Report, error) {

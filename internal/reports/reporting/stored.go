@@ -55,9 +55,6 @@ func (n Name) answers(request Name) bool {
 
 func folder(key string) string { return "phase-reports/" + key }
 
-// firstFolder is where the first release stored reports, by date alone.
-func firstFolder(key string) string { return "reports/" + key }
-
 // withheldFolder holds, by experiment and phase, the latest report that was not stored because it had lost events.
 const withheldFolder = "withheld-reports"
 
@@ -67,41 +64,17 @@ func (r *Reporter) Names(ctx context.Context, key string, phase int) ([]Name, er
 	if err != nil {
 		return nil, err
 	}
-	names, dates := make([]Name, len(stored)), map[string]bool{}
-	for i, text := range stored {
-		if _, err := fmt.Sscanf(text, nameFormat, &names[i].Phase, &names[i].Date); err != nil {
+	var names []Name
+	for _, text := range stored { // the store sorts them, and nameFormat makes that the right order
+		var name Name
+		if _, err := fmt.Sscanf(text, nameFormat, &name.Phase, &name.Date); err != nil {
 			return nil, fmt.Errorf("list the reports of %s: %w", key, err)
 		}
-		dates[names[i].Date] = true
-	}
-	adopted, err := r.adopt(ctx, key, dates)
-	names = slices.DeleteFunc(append(names, adopted...), func(n Name) bool { return !n.answers(Name{Phase: phase}) })
-	slices.SortFunc(names, func(a, b Name) int { return cmp.Or(a.Phase-b.Phase, cmp.Compare(a.Date, b.Date)) })
-	return names, err
-}
-
-// adopt copies the first release's reports of any other dates to their phases. It leaves them in place for nodes that are not upgraded yet.
-func (r *Reporter) adopt(ctx context.Context, key string, known map[string]bool) (adopted []Name, err error) {
-	dates, err := r.Store.Names(ctx, firstFolder(key))
-	if err != nil {
-		return nil, err
-	}
-	for _, date := range slices.DeleteFunc(dates, func(date string) bool { return known[date] }) {
-		document, err := r.Store.Get(ctx, firstFolder(key), date)
-		if err != nil {
-			return nil, err
+		if name.answers(Name{Phase: phase}) {
+			names = append(names, name)
 		}
-		old, err := report.Parse(document)
-		if err != nil {
-			return nil, err
-		}
-		name := Name{old.Phase, date}
-		if err := r.Store.Put(ctx, folder(key), name.stored(), document); err != nil {
-			return nil, err
-		}
-		adopted = append(adopted, name)
 	}
-	return adopted, nil
+	return names, nil
 }
 
 // Stored returns a report. The error wraps store.ErrNotFound if there is none.

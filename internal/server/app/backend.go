@@ -108,13 +108,19 @@ func Open(ctx context.Context, s Storage) (*Backend, error) {
 	return b, nil
 }
 
+// migrations are all that a store may need, besides the catalog's own.
+var migrations = []catalog.Migration{
+	{Name: "reports-by-phase", Run: reporting.FileReportsByPhase},
+	{Name: "causes-of-corrections", Run: ledger.AddCausesToCorrections},
+}
+
 func (b *Backend) openStore(ctx context.Context) (err error) {
 	if b.serving || !b.shared() {
 		if err := os.MkdirAll(b.Data, 0o700); err != nil {
 			return fmt.Errorf("create the data folder: %w", err)
 		}
 	}
-	config := catalog.Config{Now: b.Now, Log: b.Log}
+	config := catalog.Config{Now: b.Now, Log: b.Log, Migrations: migrations}
 	if b.Redis == "" {
 		b.Store, err = store.OpenSQLite(ctx, b.storePath())
 	} else if b.Store, err = store.OpenRedis(b.Redis); b.serving {
@@ -154,8 +160,10 @@ func (b *Backend) openWarehouse(ctx context.Context) error {
 // mayCreateWarehouse keeps a mistyped database from becoming that of a store which has not named one.
 func (b *Backend) mayCreateWarehouse() bool {
 	all := b.Catalog.View().All
-	// Its phases have no ramps, and it put their events in a warehouse without saying which.
-	ranUnderFirstRelease := slices.ContainsFunc(all, func(e experiments.Experiment) bool { return e.Phase > 0 && len(e.Phases[0].Ramps) == 0 })
+	// The first release's phases have no method, and it put their events in a warehouse without saying which.
+	ranUnderFirstRelease := slices.ContainsFunc(all, func(e experiments.Experiment) bool {
+		return e.Phase > 0 && e.Phases[0].Method == ""
+	})
 	return !ranUnderFirstRelease && (b.serving || b.Engine != nil || len(all) == 0)
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/evenhand-ab/evenhand/experiments"
+	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 	"github.com/evenhand-ab/evenhand/internal/control/catalog"
 	"github.com/evenhand-ab/evenhand/internal/server/lifecycle"
 )
@@ -56,7 +57,8 @@ var actions = []action{{
 }, {
 	Name: "ramp", Label: "Ramp", done: "The traffic is changed.", effect: rampEffect,
 	offered: func(e experiments.Experiment, now time.Time) bool {
-		return while(experiments.Running, experiments.Paused)(e, now) && !e.Design.Is(experiments.Switchback)
+		takesAllTraffic := plan.DesignOf(e.Definition).Traits().HasBlocks
+		return while(experiments.Running, experiments.Paused)(e, now) && !takesAllTraffic
 	},
 	ask: func(e experiments.Experiment) input {
 		return input{Name: "traffic", Label: "Traffic, % of eligible units", Value: percentText(*e.Traffic)}
