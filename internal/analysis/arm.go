@@ -48,6 +48,7 @@ const (
 )
 
 // Each business metric has three columns of unitsTable, which are NaN where the unit does not count.
+// yColumn has the unit's value, or a ratio's numerator. xColumn has a ratio's denominator, or else CUPED's covariate.
 // A fourth is NaN only while its window is open, and otherwise 1 if it lacks a funnel's first step.
 const (
 	yColumn accumulate.Column = iota

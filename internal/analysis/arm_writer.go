@@ -131,7 +131,7 @@ func (w *armWriter) addJudged(answer *plan.Output, r *plan.Request, isFirst bool
 func (w *armWriter) countLabel(r *plan.Request, labelled []float64) {
 	unit, truth := w.unit, &r.Truth
 	weight := truth.Probability.Weight()
-	w.samples[0].Add(truth.Probability)
+	w.samples[ofLabels].Add(truth.Probability)
 	unit[labelledColumn] += weight
 	if truth.Unranked > 0 || slices.ContainsFunc(truth.Gains, func(g plan.Gain) bool { return g.Value > 0 }) {
 		unit[relevantColumn] += weight
@@ -158,7 +158,7 @@ func (w *armWriter) end(u *plan.Unit, values []plan.Value) {
 
 // addValue puts a unit's value of a metric in the unit's row or, for a metric over events, in that metric's own table.
 func (w *armWriter) addValue(metric int, v *plan.Value, day int) {
-	w.samples[1+metric].Merge(v.Sample)
+	w.samples[ofMetric(metric)].Merge(v.Sample)
 	columns := w.unit[metricColumn(metric, yColumn):]
 	columns[stoppedColumn] = accumulate.Only(v.Counts || v.Stopped, accumulate.Indicator(v.Stopped))
 	switch m := &w.metrics[metric]; {

@@ -26,7 +26,8 @@ func (s *study) valuesOf(metric int) (table int, y accumulate.Values) {
 func (s *study) findCaps() []float64 {
 	caps := make([]float64, len(s.plan.Metrics))
 	for i, m := range s.plan.Metrics {
-		if caps[i] = math.Inf(1); m.Cap > 0 && s.plan.Wants(m.Name) {
+		caps[i] = math.Inf(1)
+		if m.Cap > 0 && s.plan.Wants(m.Name) {
 			table, y := s.valuesOf(i)
 			caps[i] = accumulate.Cap(accumulate.Concat(s.arms.tables(table)...), y, m.Cap)
 		}
@@ -94,7 +95,7 @@ func (s *study) businessFinding(m plan.Metric, measured verdict.Measured) *verdi
 			measured.Estimates[arm].Note = "no unit counts yet"
 		}
 	}
-	s.samples.doubt(1+slices.Index(s.plan.Metrics, m), measured)
+	s.samples.markDoubts(ofMetric(slices.Index(s.plan.Metrics, m)), measured)
 	f := verdict.NewFinding(s.plan, m.Name, string(m.Kind), traits, measured)
 	f.Span = m.Span
 	return f

@@ -13,6 +13,11 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/analysis/verdict"
 )
 
+// The way through this file starts at meanFinding, which asks the design for its means. The design chooses how to
+// adjust them: by unit (adjustedByUnit), or by cluster (regressed). Both begin with unadjusted, which is the whole of
+// it for a metric with no covariate. There the design fits each arm's table, usually with accumulate.Ratio, and
+// contrasts the arms.
+
 // quotients says where a business mean or ratio lies. In each arm's table, it is the sum of above over that of below.
 type quotients struct {
 	metric int

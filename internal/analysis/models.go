@@ -101,7 +101,7 @@ func (s *study) modelFindings(all predictions) verdict.Findings {
 		for i, measured := range g.measureModels(ofGroup) {
 			metric := all.metrics[i]
 			if !metric.Traits.Has(known.LabelFree) {
-				s.samples.doubt(ofLabels, measured)
+				s.samples.markDoubts(ofLabels, measured)
 			}
 			findings = append(findings, verdict.NewFinding(g.plan, metric.String(), report.ModelKind, metric.Traits, measured))
 		}

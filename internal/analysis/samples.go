@@ -13,7 +13,11 @@ import (
 // samples has, for each variant, that of the model's labels and then each business metric's.
 type samples [][]plan.Sample
 
+// ofLabels is the place of the model's labels among a variant's samples.
 const ofLabels = 0
+
+// ofMetric returns the place of a business metric among a variant's samples.
+func ofMetric(metric int) int { return 1 + metric }
 
 // leastEffectiveUnits is where intervals under unequal weights begin to hold.
 const leastEffectiveUnits = 50
@@ -38,8 +42,8 @@ func (s samples) all(of int) (all plan.Sample) {
 	return all
 }
 
-// doubt keeps a metric from deciding on a sample that cannot bear it.
-func (s samples) doubt(of int, m verdict.Measured) {
+// markDoubts adds a remark to the estimates in m, which keeps them from deciding, if their sample cannot bear that.
+func (s samples) markDoubts(of int, m verdict.Measured) {
 	unequal := slices.ContainsFunc(s, func(arm []plan.Sample) bool { return arm != nil && arm[of].Unequal() })
 	for arm := range m.Estimates {
 		switch e := &m.Estimates[arm]; {

@@ -11,15 +11,31 @@ import (
 
 // decisionMetrics are functions of a binary classifier's confusion matrix.
 var decisionMetrics = map[string]func(*confusion) Fit{
-	"accuracy":          meanOfRates(rate{cells{tp: 1, tn: 1}, everyCell, NoRows}),
+	"accuracy":          meanOfRates(accuracy),
 	"balanced_accuracy": meanOfRates(recall, specificity),
-	"precision":         meanOfRates(rate{cells{tp: 1}, flagged, nothingFlagged}),
+	"precision":         meanOfRates(precision),
 	"recall":            meanOfRates(recall),
-	"f1":                meanOfRates(rate{cells{tp: 2}, cells{tp: 2, fp: 1, fn: 1}, "no label or prediction is positive"}),
-	"fpr":               meanOfRates(rate{cells{fp: 1}, negatives, noNegatives}),
+	"f1":                meanOfRates(f1),
+	"fpr":               meanOfRates(falsePositiveRate),
 	"mcc":               (*confusion).mcc,
-	"positive_rate":     meanOfRates(rate{flagged, everyCell, NoRows}),
+	"positive_rate":     meanOfRates(positiveRate),
 }
+
+// rate is one sum over the cells, divided by another. Each gives a cell its coefficient.
+type rate struct {
+	above, below cells
+	whyEmpty     string
+}
+
+var (
+	accuracy          = rate{above: cells{tp: 1, tn: 1}, below: everyCell, whyEmpty: NoRows}
+	precision         = rate{above: cells{tp: 1}, below: flagged, whyEmpty: nothingFlagged}
+	recall            = rate{above: cells{tp: 1}, below: positives, whyEmpty: noPositives}
+	specificity       = rate{above: cells{tn: 1}, below: negatives, whyEmpty: noNegatives}
+	falsePositiveRate = rate{above: cells{fp: 1}, below: negatives, whyEmpty: noNegatives}
+	positiveRate      = rate{above: flagged, below: everyCell, whyEmpty: NoRows}
+	f1                = rate{above: cells{tp: 2}, below: cells{tp: 2, fp: 1, fn: 1}, whyEmpty: nothingPositive}
+)
 
 // cells holds a number for each cell of the confusion matrix.
 type cells [4]float64
@@ -40,9 +56,10 @@ var (
 )
 
 const (
-	noPositives    = "no label is positive"
-	noNegatives    = "no label is negative"
-	nothingFlagged = "nothing was predicted positive"
+	noPositives     = "no label is positive"
+	noNegatives     = "no label is negative"
+	nothingFlagged  = "nothing was predicted positive"
+	nothingPositive = "no label or prediction is positive"
 )
 
 func (c *cells) dot(other *cells) float64 {
@@ -96,17 +113,6 @@ func (c *confusion) fit(value float64, slope cells, denominators ...cells) Fit {
 		}
 	}}
 }
-
-// rate is a ratio of sums over cells.
-type rate struct {
-	above, below cells
-	whyEmpty     string
-}
-
-var (
-	recall      = rate{cells{tp: 1}, positives, noPositives}
-	specificity = rate{cells{tn: 1}, negatives, noNegatives}
-)
 
 // events returns the hits and the misses of each rate.
 func (c *confusion) events(rates ...rate) (kinds []inference.EventKind) {

@@ -117,7 +117,11 @@ func (w *Writer) NewRow(weight float64, columns int) []float64 {
 		return make([]float64, columns)
 	}
 	if !w.hasRows {
-		w.units, w.hasRows, w.width = append(w.units, math.Float64frombits(w.id), math.Float64frombits(w.Cluster), w.weight, 0), true, 1+columns
+		// A unit's four values are its id, its cluster, its weight and its count of rows. Every column holds floats, so
+		// the two hashes are kept as their bits.
+		w.units = append(w.units, math.Float64frombits(w.id), math.Float64frombits(w.Cluster), w.weight, 0)
+		w.hasRows = true
+		w.width = 1 + columns
 	}
 	w.units[len(w.units)-1]++
 	start := len(w.rows)

@@ -37,7 +37,8 @@ func Independent(control, treatment Estimate) Difference {
 	vc, vt := control.SE*control.SE, treatment.SE*treatment.SE
 	nc, nt := control.EffectiveUnits(), treatment.EffectiveUnits()
 	d := newDifference(control, treatment, control, func(m float64) float64 { return math.Sqrt(vt + (1+m)*(1+m)*vc) })
-	d.units, d.degreesOfFreedom = control.WeightedUnits()+treatment.WeightedUnits(), (vc+vt)*(vc+vt)/(vc*vc/(nc-1)+vt*vt/(nt-1))
+	d.units = control.WeightedUnits() + treatment.WeightedUnits()
+	d.degreesOfFreedom = (vc + vt) * (vc + vt) / (vc*vc/(nc-1) + vt*vt/(nt-1)) // Welch and Satterthwaite's
 	if vc+vt == 0 && min(nc, nt) > 1 {
 		d.degreesOfFreedom = nc + nt - 2
 	}

@@ -20,7 +20,9 @@ func (d Difference) Sequential(alpha float64, plannedUnits int) (Interval, float
 	if math.IsNaN(oneLook) {
 		return around(math.NaN(), 0), math.NaN()
 	}
-	return d.within(SequentialMultiplier(d.units, plannedUnits, alpha)), SequentialP(distuv.UnitNormal.Quantile(oneLook/2), d.units, plannedUnits, alpha)
+	interval := d.within(SequentialMultiplier(d.units, plannedUnits, alpha))
+	z := distuv.UnitNormal.Quantile(oneLook / 2)
+	return interval, SequentialP(z, d.units, plannedUnits, alpha)
 }
 
 // SequentialP is under alpha where a normal z lies beyond the SequentialMultiplier.

@@ -52,9 +52,9 @@ type current struct {
 	exposure *scan.Row
 	// bucket is the unit's variant bucket, or noBucket where buckets say nothing of its variant.
 	bucket int
-	// service says when the unit was served its variant.
-	service plan.Service
-	frame   frame
+	// servedTimes says when the unit had its variant: always, but for pauses and a lowered traffic.
+	servedTimes plan.ServedTimes
+	frame       frame
 
 	// unit is the result.
 	unit plan.Unit

@@ -60,7 +60,7 @@ func TestAUnitIsInTheArmOfItsFirstExposureInThePhase(t *testing.T) {
 	require.NotNil(t, j.join(named), "its sender had not heard of the pause")
 	require.Equal(t, Faults{
 		units: 2, crossedUnits: 1, earlyUnits: 1, unknownVariants: 1,
-		labels: make([]labelCounts, 2), claimed: make([]int, scan.FirstOutcome), design: splitCounts{},
+		labels: make([]labelCounts, 2), claimed: make([]int, scan.FirstOutcome), design: abCounts{},
 	}, j.Faults())
 }
 
@@ -96,7 +96,7 @@ func TestPredictionsAreServedShadowedPendingOrLeftOut(t *testing.T) {
 	}, u.Requests)
 	require.Equal(t, Faults{
 		units: 1, earlyPredictions: 1, served: 4, wrongModel: 1,
-		labels: []labelCounts{{inWindow: 1, late: 1}, {}}, claimed: []int{scan.FirstOutcome: 3}, design: splitCounts{},
+		labels: []labelCounts{{inWindow: 1, late: 1}, {}}, claimed: []int{scan.FirstOutcome: 3}, design: abCounts{},
 	}, j.Faults())
 }
 

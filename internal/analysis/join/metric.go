@@ -29,8 +29,10 @@ type tally struct {
 	where *filter
 	// byRequest is set where the window follows each request's prediction, and not the unit's exposure.
 	byRequest bool
-	// The window opens after that by after, and lasts for window. A window of 0 has no end.
-	after, window int64
+	// The window opens so long a delay after the exposure or the prediction, and lasts for window.
+	// A window of 0 is none. Nothing then has to close before the unit or request counts, and outcomes are taken up to
+	// the end of the phase by unit, and without end by request.
+	delay, window int64
 	// knownUntil is the time up to which all outcomes of the tally's metric have been read from their sources.
 	knownUntil int64
 }
@@ -63,7 +65,7 @@ func (j *Joiner) newTally(m experiments.Metric) tally {
 		stream:    j.streamOf(m.Outcome, m.Window),
 		where:     j.newFilter(m.Where),
 		byRequest: m.By == experiments.ByRequest,
-		after:     int64(m.After),
+		delay:     int64(m.After),
 		window:    int64(m.Window),
 	}
 }
@@ -87,7 +89,7 @@ func (j *Joiner) newRatioTallies(ratio experiments.Metric) (numerator, denominat
 
 // requestsBeside counts requests over the same time as the outcomes that they are set against.
 func requestsBeside(outcomes tally) tally {
-	return tally{stream: scan.Predictions, byRequest: outcomes.byRequest, after: outcomes.after, window: outcomes.window}
+	return tally{stream: scan.Predictions, byRequest: outcomes.byRequest, delay: outcomes.delay, window: outcomes.window}
 }
 
 func (t *tally) countsRequests() bool { return t.stream == scan.Predictions }
@@ -95,8 +97,8 @@ func (t *tally) countsRequests() bool { return t.stream == scan.Predictions }
 // inWindowOf reports whether an outcome lies in the window that follows its prediction.
 func (t *tally) inWindowOf(prediction, outcome *scan.Row) bool {
 	opens, closes := windowOf(prediction, t.window)
-	if t.after > 0 {
-		opens = prediction.Time + t.after
+	if t.delay > 0 {
+		opens = prediction.Time + t.delay
 		closes = windowEnd(opens, t.window, plan.Forever)
 	}
 	return opens <= outcome.Time && outcome.Time <= closes

@@ -34,9 +34,9 @@ func (j *Joiner) measureMetric(m *metricRules, v *plan.Value) {
 		v.X = j.total(m.denominator, m.span, nil, v)
 	}
 	if m.span != plan.AllTime {
-		opens := j.exposure.Time + m.numerator.after
+		opens := j.exposure.Time + m.numerator.delay
 		closes := min(windowEnd(opens, m.numerator.window, plan.Forever), j.frame.asOf)
-		v.DaysServed = j.service.Days(m.span, plan.TimeRange{From: opens, Until: closes})
+		v.DaysServed = j.servedTimes.Days(m.span, plan.TimeRange{From: opens, Until: closes})
 	}
 	if m.history > 0 {
 		j.addHistory(m, v)
@@ -48,9 +48,9 @@ func (j *Joiner) unitWindow(t *tally) (opens, closes int64) {
 	if j.frame.outcomesPicked {
 		return math.MinInt64, plan.Forever
 	}
-	opens = j.exposure.Time + t.after
+	opens = j.exposure.Time + t.delay
 	closes = windowEnd(opens, t.window, j.timeline.Until-1)
-	if t.after == 0 {
+	if t.delay == 0 {
 		opens -= plan.Skew // the outcome's sender may have a slower clock than the exposure's
 	}
 	return opens, closes
@@ -60,7 +60,7 @@ func (j *Joiner) unitWindow(t *tally) (opens, closes int64) {
 func (j *Joiner) findFirstStep(m *metricRules) *scan.Row {
 	_, closes := j.unitWindow(&m.numerator)
 	for _, step := range between(j.streams[m.givenStream], j.exposure.Time-plan.Skew, closes) {
-		if step.Value != 0 && j.service.Covers(m.span, step.Time) {
+		if step.Value != 0 && j.servedTimes.Covers(m.span, step.Time) {
 			return step
 		}
 	}
@@ -82,7 +82,7 @@ func (j *Joiner) total(t *tally, span plan.Span, firstStep *scan.Row, v *plan.Va
 	}
 	total := 0.0
 	for _, r := range between(rows, opens, closes) {
-		if r == firstStep || !j.service.Covers(span, r.Time) || !j.passes(t.where, r) {
+		if r == firstStep || !j.servedTimes.Covers(span, r.Time) || !j.passes(t.where, r) {
 			continue
 		}
 		if j.frame.outcomesPicked && j.missesWindowOfRequest(t, r) {
@@ -110,7 +110,7 @@ func (j *Joiner) totalByRequest(t *tally, rows []*scan.Row, v *plan.Value) (tota
 			}
 			prediction = j.firstServed[at]
 		}
-		if j.closed(prediction.Time, t.after+t.window, t.knownUntil) {
+		if j.closed(prediction.Time, t.delay+t.window, t.knownUntil) {
 			total = j.add(t, total, r, v)
 		}
 	}

@@ -32,7 +32,7 @@ func (j *Joiner) gatherRequests() {
 // vetPrediction reports whether a prediction was made while its unit was in the experiment. It counts one that came
 // before the exposure as a fault.
 func (j *Joiner) vetPrediction(r *scan.Row) bool {
-	if !j.inPhase(r) || !j.service.Covers(plan.ServedTime, r.Time) {
+	if !j.inPhase(r) || !j.servedTimes.Covers(plan.ServedTime, r.Time) {
 		return false
 	}
 	if r.Time < j.exposure.Time-plan.Skew {

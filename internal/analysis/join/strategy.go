@@ -16,7 +16,7 @@ type strategy interface {
 
 // strategies has the constructor of each design's strategy. A constructor may add to the Joiner's query.
 var strategies = map[plan.Design]func(*Joiner) strategy{
-	plan.AB:          newSplitStrategy,
+	plan.AB:          newABStrategy,
 	plan.Clustered:   newClusterStrategy,
 	plan.Switchback:  newSwitchbackStrategy,
 	plan.Interleaved: newInterleavingStrategy,

@@ -22,7 +22,7 @@ func (s *clusterStrategy) join(j *Joiner, use func(*plan.Unit)) {
 	j.unit.Cluster = plan.Cluster{Name: j.clusterOf(j.exposure)}
 	s.keepToCluster(j)
 	// Traffic admits whole clusters, so the cluster's hash says when the unit was served.
-	j.phase.Serve(&j.service, j.unit.Cluster.Hash(), j.exposure.Time)
+	j.phase.FindServedTimes(&j.servedTimes, j.unit.Cluster.Hash(), j.exposure.Time)
 	// The unit's market has had the variant since the start, even if the unit came later.
 	j.frame.historyUntil = min(j.frame.historyUntil, j.timeline.From)
 	j.measure()

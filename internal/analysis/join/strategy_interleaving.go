@@ -58,7 +58,7 @@ func newInterleavingStrategy(j *Joiner) strategy {
 // join gives the unit its one value: the treatment's credit less the control's, over their sum.
 func (s *interleavingStrategy) join(j *Joiner, use func(*plan.Unit)) {
 	j.unit.Arm = j.armOf(j.exposure)
-	j.phase.Serve(&j.service, j.unit.ID, j.exposure.Time)
+	j.phase.FindServedTimes(&j.servedTimes, j.unit.ID, j.exposure.Time)
 	j.measure()
 	s.readLists(j)
 	s.countReusedRequests(j)

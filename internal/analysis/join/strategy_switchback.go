@@ -39,7 +39,7 @@ func newSwitchbackStrategy(j *Joiner) strategy {
 }
 
 func (s *switchbackStrategy) join(j *Joiner, use func(*plan.Unit)) {
-	j.phase.Serve(&j.service, j.unit.ID, j.exposure.Time)
+	j.phase.FindServedTimes(&j.servedTimes, j.unit.ID, j.exposure.Time)
 	j.countOutcomes()
 	s.divide(j)
 	for i := range s.visits {

@@ -24,6 +24,7 @@ type frame struct {
 
 // closed reports whether a window that opened at some time has passed, and the outcome delay after it. Its outcomes
 // have been read from their sources up to knownUntil. Past that, an outcome that is missing may only be unread.
+// A window of 0 is none, and there is nothing to wait for.
 func (j *Joiner) closed(opened, window, knownUntil int64) bool {
 	opened = max(opened, j.frame.windowsOpenFrom)
 	if window == 0 {

@@ -84,8 +84,8 @@ func (a *Audience) Lowerings(before int64) (times []int64) {
 	return times
 }
 
-// Service says when one unit got its variant.
-type Service struct {
+// ServedTimes says when one unit got its variant.
+type ServedTimes struct {
 	paused TimeRanges
 	// Outside holds when its bucket lay outside the traffic.
 	Outside TimeRanges
@@ -93,15 +93,15 @@ type Service struct {
 	sureUntil int64
 }
 
-// Serve makes s that of a unit with the given hash and first exposure.
-func (p *Phase) Serve(s *Service, unit uint64, exposed int64) {
+// FindServedTimes makes s those of a unit with the given hash and first exposure.
+func (p *Phase) FindServedTimes(s *ServedTimes, unit uint64, exposed int64) {
 	s.paused, s.Outside, s.sureUntil = p.Timeline.Paused, p.Audience.outsideTraffic(s.Outside[:0], unit, exposed), p.Timeline.Until
 	if i := slices.IndexFunc(p.Audience.ruleEdits, func(edited int64) bool { return edited > exposed }); i >= 0 {
 		s.sureUntil = min(s.sureUntil, p.Audience.ruleEdits[i])
 	}
 }
 
-func (s *Service) until(over Span) int64 {
+func (s *ServedTimes) until(over Span) int64 {
 	if over == SurelyServedTime {
 		return s.sureUntil
 	}
@@ -109,12 +109,12 @@ func (s *Service) until(over Span) int64 {
 }
 
 // Covers reports whether an instant lies in a span of the unit's time.
-func (s *Service) Covers(over Span, at int64) bool {
+func (s *ServedTimes) Covers(over Span, at int64) bool {
 	return over == AllTime || at < s.until(over) && !s.paused.Hold(at) && !s.Outside.Hold(at)
 }
 
 // Days is how much of a range lies in a span other than AllTime.
-func (s *Service) Days(over Span, whole TimeRange) float64 {
+func (s *ServedTimes) Days(over Span, whole TimeRange) float64 {
 	whole.Until = min(whole.Until, s.until(over))
 	served := s.paused.lengthOutside(whole)
 	for _, out := range s.Outside {

@@ -55,33 +55,55 @@ func (p *Phase) AsOf(asOf time.Time) *Phase {
 	return then
 }
 
-// Plan returns that of the phase's report.
+// Plan says what the phase's report measures, and how it decides.
 func (p *Phase) Plan() Plan {
 	e, policy := p.Experiment, p.Experiment.Decision
 	year, month, day := p.Timeline.Start.In(p.Timeline.zone).Date()
 	plan := Plan{
-		FirstDay: time.Date(year, month, day, 0, 0, 0, 0, time.UTC), FindUnit: findUnit, Segments: e.Segments, Metrics: p.Metrics(),
-		Method: Sequential, Primary: policy.Primary, Guardrails: policy.Guardrails, Stale: p.onStaleSources(),
-		PriorLift: policy.PriorLift, Alpha: *policy.Alpha, MaxTreatments: policy.MaxTreatments, Allocation: p.Allocation, PlannedUnits: *policy.PlannedUnits, Schedule: p.schedule(policy.Primary, policy.Guardrails),
+		Design:        p.Design,
+		Blocks:        p.Blocks,
+		Allocation:    p.Allocation,
+		Metrics:       p.Metrics(),
+		Segments:      e.Segments,
+		FirstDay:      time.Date(year, month, day, 0, 0, 0, 0, time.UTC),
+		FindUnit:      findUnit,
+		Method:        Sequential,
+		Primary:       policy.Primary,
+		Guardrails:    policy.Guardrails,
+		Stale:         p.onStaleSources(),
+		Alpha:         *policy.Alpha,
+		MaxTreatments: policy.MaxTreatments,
+		PlannedUnits:  *policy.PlannedUnits,
+		Schedule:      p.schedule(policy.Primary, policy.Guardrails),
+		PriorLift:     policy.PriorLift,
 	}
-	plan.Design = p.Design
-	plan.Blocks = p.Blocks
+	if p.Timeline.Method == experiments.Hybrid {
+		plan.Method = Hybrid
+		plan.Schedule.FinalLook = *p.finalLook()
+	}
 	if e.Design != nil {
 		plan.By = e.Design.By
-	}
-	if look := p.finalLook(); look != nil {
-		plan.Method, plan.Schedule.FinalLook = Hybrid, *look
 	}
 	for arm := range p.Timeline.Variants {
 		plan.Variants = append(plan.Variants, p.variant(arm))
 	}
-	if m := e.Model; m != nil {
-		plan.Task, plan.ModelMetrics, plan.RequestSegments = known.TaskNamed(m.Task), ModelMetrics(m), m.Segments
-		plan.MaxFPR, plan.EmptyRankingsCount = *cmp.Or(m.MaxFPR, new(0.0)), m.Label.Default != nil
-		plan.HasDefault, plan.HasAmounts, plan.Judged, plan.Costs = m.Label.Default != nil, m.Amount != "", m.Judge != "", m.Costs
-		plan.Classes = append(plan.Classes, m.Classes...)
+	if e.Model != nil {
+		plan.addModel(e.Model)
 	}
 	return plan
+}
+
+func (p *Plan) addModel(m *experiments.Model) {
+	p.Task = known.TaskNamed(m.Task)
+	p.ModelMetrics = ModelMetrics(m)
+	p.RequestSegments = m.Segments
+	p.MaxFPR = *cmp.Or(m.MaxFPR, new(0.0))
+	p.HasDefault = m.Label.Default != nil
+	p.EmptyRankingsCount = p.HasDefault
+	p.HasAmounts = m.Amount != ""
+	p.Judged = m.Judge != ""
+	p.Costs = m.Costs
+	p.Classes = append(p.Classes, m.Classes...)
 }
 
 func (p *Phase) variant(arm int) Variant {

@@ -43,14 +43,14 @@ func TestServedTimeIsWhenTheDeciderEnrols(t *testing.T) {
 			}
 			deciders = append(deciders, must(experiments.Compile(experiments.Snapshot{Experiments: []experiments.Entry{e.Entry()}}, func() time.Time { return on(day) })))
 		}
-		phase, service := must(NewPhase(e, 1, on(days))), new(Service)
+		phase, service := must(NewPhase(e, 1, on(days))), new(ServedTimes)
 		for unit := range 30 {
 			id, variant, exposed, served := fmt.Sprint(unit), "", int64(0), 0.0
 			for day := random.IntN(days); day < days; day++ {
 				decision := deciders[day].Decide("e", id, nil, variant)
 				if variant == "" && decision.Enrolled {
 					variant, exposed = decision.Variant, on(day).UnixNano()
-					phase.Serve(service, uint64(bucketing.NewUnit(id)), exposed)
+					phase.FindServedTimes(service, uint64(bucketing.NewUnit(id)), exposed)
 				}
 				if variant != "" {
 					require.Equal(t, decision.Enrolled, service.Covers(ServedTime, on(day).UnixNano()), "seed %d, unit %d, day %d", seed, unit, day)

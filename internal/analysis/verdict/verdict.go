@@ -96,7 +96,8 @@ func (e Evidence) verdict(look *Look) report.Verdict {
 		}
 		// The look's result stands unless the sequence has one. Its bounds rank all arms: the sequence's are wider.
 		if look != nil && e.Variants[s.arm].NoLook == "" {
-			if s.leastGain = look.standings[i].leastGain; len(s.failed) == 0 && !s.won() {
+			s.leastGain = look.standings[i].leastGain
+			if len(s.failed) == 0 && !s.won() {
 				s = look.standings[i]
 			}
 		}
@@ -106,8 +107,10 @@ func (e Evidence) verdict(look *Look) report.Verdict {
 			}
 			v.Broken[s.key] = s.broken
 		}
-		if v.Arms[s.key] = e.seenBy(s.arm).armVerdict(s, v.HeldBy); len(s.failed) > 0 {
-			harmful, reasons = append(harmful, s), append(reasons, v.Arms[s.key].Reason)
+		v.Arms[s.key] = e.seenBy(s.arm).armVerdict(s, v.HeldBy)
+		if len(s.failed) > 0 {
+			harmful = append(harmful, s)
+			reasons = append(reasons, v.Arms[s.key].Reason)
 		} else {
 			alive = append(alive, s)
 		}

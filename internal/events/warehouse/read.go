@@ -10,11 +10,13 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/events/scan"
 )
 
+// These are parts of SQL. Reader.expand turns each {{condition}} into the rows that meet it.
 // There is no lower bound on time: a repeat counts at its earliest, which may precede the phase.
 const (
 	wanted = `((type IN ('exposure', 'prediction') AND name = @experiment) OR (type = 'outcome' AND name IN @streams))`
-	early  = `time < fromUnixTimestamp64Nano(toInt64(@asOf), 'UTC')`
-	// A row that came in before its own time is read too, for the join to count.
+	// early holds of a row from before the report's time.
+	early = `time < fromUnixTimestamp64Nano(toInt64(@asOf), 'UTC')`
+	// known also holds of a row that had come in by then, although its own time is later. The join counts those.
 	known   = `(` + early + ` OR received < fromUnixTimestamp64Nano(toInt64(@asOf), 'UTC'))`
 	inSlice = `unit_hash BETWEEN @low AND @high`
 

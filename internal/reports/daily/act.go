@@ -3,6 +3,7 @@ package daily
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -27,20 +28,21 @@ type action struct {
 type rule func(experiments.Experiment, *report.Report) *action
 
 // act takes the action of the first rule that has one, and returns its notice. It acts only on the running phase.
-func (j *Job) act(ctx context.Context, r *report.Report, rules ...rule) (notice string, err error) {
-	e, err := j.Reporter.Catalog.View().Get(r.Experiment)
-	if err != nil || e.Status != experiments.Running || e.Phase != r.Phase {
-		return "", err
+// e is the experiment as it was when r was made, or last found to be up to date.
+func (j *Job) act(ctx context.Context, e experiments.Experiment, r *report.Report, rules ...rule) (string, error) {
+	if e.Status != experiments.Running || e.Phase != r.Phase {
+		return "", nil
 	}
 	for _, rule := range rules {
 		a := rule(e, r)
 		if a == nil {
 			continue
 		}
-		// If someone changes the experiment meanwhile, this fails, and the next turn looks again.
+		// If someone has changed the experiment since, the verdict may no longer hold. The change then fails, and the
+		// next turn looks again.
 		isUnchanged := func(version int) bool { return version == e.Version }
 		request := catalog.Request{Key: e.Key, Author: author, Reason: a.reason, Expect: isUnchanged}
-		_, err = j.Reporter.Catalog.Change(ctx, request, a.name, a.step)
+		_, err := j.Reporter.Catalog.Change(ctx, request, a.name, a.step)
 		return a.notice, err
 	}
 	return "", nil
@@ -92,7 +94,7 @@ func protect(e experiments.Experiment, r *report.Report) *action {
 
 // mayDrop reports whether a treatment is harmful beyond doubt, and the experiment has opted in to acting on that.
 func mayDrop(e experiments.Experiment, r *report.Report, treatment string) bool {
-	isHarmful := r.Verdict.FindsHarmful(treatment)
+	isHarmful := slices.Contains(r.Harmful(), treatment) // never one that was added after the report
 	// While lost events or a stale source hold the verdict, only harm that does not rest on them counts.
 	isSure := !r.Verdict.Held || r.Verdict.Arms[treatment].Firm
 	// Thompson sampling looks only at the primary, and would go on feeding a treatment that breaks a guardrail.

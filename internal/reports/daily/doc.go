@@ -1,8 +1,10 @@
 // Package daily stores a report on each experiment after each of its days, acts on it, and tells people.
 //
 // The job keeps nothing in memory. About once a minute it reads each experiment's progress from the store, and does
-// whatever that shows to be undone, so it can be killed at any point. Many processes may run it: one that finds an
-// experiment's lease taken waits for it. Each pass begins by syncing the sources that their own schedules call for.
+// whatever that shows to be undone, so it can be killed at any point: at worst, a notice then lacks its sentence on an
+// action that had just been taken. Many processes may run it: one that finds an experiment's lease taken waits for it.
+//
+// Each pass begins by syncing the sources that their own schedules call for.
 // A turn (turn.go) is the look at one experiment. Its steps are, in order:
 //
 //  1. If a report is due (due.go says when), sync the sources that were last read before that report's time.

@@ -30,7 +30,7 @@ func dueAfter(e experiments.Experiment, reportedUntil, now time.Time) (ends []ti
 }
 
 // endingsDue lists the reports on ended phases that have come due since a time. A phase gets one as of its end, and its
-// final one after the day on which its last window closes. Days alone would miss these once a later phase has begun.
+// closing one after the day on which its last window closes. Days alone would miss these once a later phase has begun.
 func endingsDue(e experiments.Experiment, since, now time.Time) (due []reporting.Scope) {
 	for _, phase := range e.Phases {
 		if !phase.End.After(phase.Start) { // it goes on, or never ran
@@ -38,10 +38,10 @@ func endingsDue(e experiments.Experiment, since, now time.Time) (due []reporting
 		}
 		// A window that closes at midnight belongs to the day before, so go by its last instant.
 		lastInstant := lastWindowCloses(e, phase).Add(-time.Nanosecond)
-		final := plan.EndOfDay(lastInstant, zoneOf(definitionOf(e, phase).Timezone))
+		closing := plan.EndOfDay(lastInstant, zoneOf(definitionOf(e, phase).Timezone))
 		asOf := phase.End
-		if !final.After(now) { // the final report makes the one at the end needless
-			asOf = final
+		if !closing.After(now) { // the closing report makes the one at the end needless
+			asOf = closing
 		}
 		if asOf.After(since) && !asOf.After(now) {
 			due = append(due, reporting.Scope{AsOf: asOf, Phase: phase.Phase, Shipped: now})
@@ -50,7 +50,8 @@ func endingsDue(e experiments.Experiment, since, now time.Time) (due []reporting
 	return due
 }
 
-// lastWindowCloses returns the time after which nothing can change the report on a phase that has ended.
+// lastWindowCloses returns when all windows of a phase that has ended have closed. The job reports no further. A label
+// with no window may come later still, and only a report that someone asks for then has it.
 func lastWindowCloses(e experiments.Experiment, phase experiments.Phase) time.Time {
 	return phase.End.Add(plan.LongestWait(definitionOf(e, phase)))
 }

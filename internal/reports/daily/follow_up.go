@@ -42,11 +42,11 @@ func (t *turn) announceRemake(ctx context.Context) error {
 
 // actOnDay saves the progress at once, so that a webhook which fails cannot have an action taken twice.
 func (t *turn) actOnDay(ctx context.Context, r *report.Report) error {
-	notice, err := t.act(ctx, r, protect, openNextRound, followThompson)
+	notice, err := t.act(ctx, t.experiment, r, protect, openNextRound, followThompson)
 	if err != nil {
 		return err
 	}
-	t.done.ActedOnDate = t.done.LatestDate
+	t.done.ActedOnDate = t.done.LastDate
 	t.done.actedOnVerdict = verdictOf(r)
 	t.done.ActionNotice = withNotice(t.done.ActionNotice, notice)
 	if err := t.saveProgress(ctx); err != nil {
@@ -74,7 +74,7 @@ func (t *turn) announce(ctx context.Context, r *report.Report) error {
 	if err != nil && !errors.Is(err, errRefused) {
 		return err
 	}
-	t.done.AnnouncedDate = t.done.LatestDate
+	t.done.AnnouncedDate = t.done.LastDate
 	t.done.RemakeNotice = ""
 	return errors.Join(err, t.saveProgress(ctx))
 }

@@ -55,7 +55,7 @@ func (j *Job) nextCheck(
 		return check, err
 	}
 	if check.Report != nil {
-		check.Action, err = j.act(ctx, check.Report, protect)
+		check.Action, err = j.act(ctx, e, check.Report, protect)
 		if err != nil {
 			return check, err
 		}

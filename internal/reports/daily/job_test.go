@@ -59,15 +59,57 @@ func TestOnlyARollbackOfTheRunningPhasePauses(t *testing.T) {
 		"of another phase":        {"true", 2, report.Verdict{Decision: report.Rollback}, experiments.Running},
 		"a comparison that fails": {"true", 1, report.Verdict{Decision: report.Invalid}, experiments.Running},
 	} {
-		s := must(store.OpenSQLite(t.Context(), filepath.Join(t.TempDir(), "store.db")))
-		j := &Job{Reporter: &reporting.Reporter{Catalog: must(catalog.Open(t.Context(), catalog.Config{Store: s, Now: time.Now, Log: slog.Default()}))}}
-		_, _, err := j.Reporter.Catalog.Put(t.Context(), catalog.Request{Key: "e"}, definition(`"auto_pause":`+c.autoPause))
-		require.NoError(t, err)
-		must(j.Reporter.Catalog.Change(t.Context(), catalog.Request{Key: "e"}, "start", func(e experiments.Experiment, now time.Time) (experiments.Experiment, error) {
-			return e.Start(now, now)
-		}))
-		action := must(j.act(t.Context(), &report.Report{Experiment: "e", Phase: c.phase, Verdict: c.verdict}, protect))
-		require.Equal(t, []any{c.want, c.want == experiments.Paused}, []any{j.Reporter.Catalog.View().Find("e").Status, action != ""}, name)
-		require.NoError(t, s.Close())
+		j, e := jobWithRunning(t, `"auto_pause":`+c.autoPause)
+		r := &report.Report{Experiment: "e", Phase: c.phase, Variants: reportedVariants, Verdict: c.verdict}
+		notice := must(j.act(t.Context(), e, r, protect))
+		require.Equal(t, c.want, j.Reporter.Catalog.View().Find("e").Status, name)
+		require.Equal(t, c.want == experiments.Paused, notice != "", name)
 	}
+}
+
+var reportedVariants = []report.Variant{{Key: "a"}, {Key: "b"}}
+
+func rollback() *report.Report {
+	verdict := report.Verdict{Decision: report.Rollback}
+	return &report.Report{Experiment: "e", Phase: 1, Variants: reportedVariants, Verdict: verdict}
+}
+
+// jobWithRunning returns a job with no warehouse, and the experiment "e" that it has.
+func jobWithRunning(t *testing.T, members string) (*Job, experiments.Experiment) {
+	s := must(store.OpenSQLite(t.Context(), filepath.Join(t.TempDir(), "store.db")))
+	t.Cleanup(func() { require.NoError(t, s.Close()) })
+	c := must(catalog.Open(t.Context(), catalog.Config{Store: s, Now: time.Now, Log: slog.Default()}))
+	_, _, err := c.Put(t.Context(), catalog.Request{Key: "e"}, definition(members))
+	require.NoError(t, err)
+	start := func(e experiments.Experiment, now time.Time) (experiments.Experiment, error) {
+		return e.Start(now, now)
+	}
+	e := must(c.Change(t.Context(), catalog.Request{Key: "e"}, "start", start))
+	return &Job{Reporter: &reporting.Reporter{Catalog: c}}, e
+}
+
+func TestAVerdictIsNotActedOnOnceTheExperimentHasBeenEdited(t *testing.T) {
+	j, analysed := jobWithRunning(t, `"auto_pause":true`)
+	edit := definition(`"auto_pause":true,"outcome_delay":"1d"`)
+	_, _, err := j.Reporter.Catalog.Put(t.Context(), catalog.Request{Key: "e"}, edit)
+	require.NoError(t, err)
+
+	_, err = j.act(t.Context(), analysed, rollback(), protect)
+	require.ErrorAs(t, err, new(*catalog.VersionError))
+	require.Equal(t, experiments.Running, j.Reporter.Catalog.View().Find("e").Status)
+}
+
+func TestARollbackSparesATreatmentThatWasAddedSince(t *testing.T) {
+	j, e := jobWithRunning(t, `"auto_pause":true,"decision":{"max_treatments":2}`)
+	e, _, err := e.Reweight(experiments.Reweighting{Add: []experiments.Variant{{Key: "c"}}}, j.Reporter.Catalog.Now())
+	require.NoError(t, err)
+
+	require.Equal(t, "Dropped automatically: b. The other variants go on.", protect(e, rollback()).notice)
+}
+
+func TestAReportThatIsMadeAgainCallsForMoreIfItFindsAnotherTreatmentHarmful(t *testing.T) {
+	withOne := actedOnVerdict{Decision: report.Continue, Harmful: []string{"b"}}
+	withTwo := actedOnVerdict{Decision: report.Continue, Harmful: []string{"b", "c"}}
+	require.True(t, withTwo.callsForMoreThan(withOne))
+	require.False(t, withOne.callsForMoreThan(withTwo))
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/evenhand-ab/evenhand/internal/control/store"
@@ -15,10 +16,10 @@ const progressFolder = "daily"
 
 // progress is how far the job has got with one experiment. It is stored, so its JSON names must stay.
 type progress struct {
-	// ReportedUntil is the end of the last day that has its report. LatestPhase and LatestDate name that report.
+	// ReportedUntil is the end of the last day that has its report. LastPhase and LastDate name that report.
 	ReportedUntil time.Time `json:"reported,omitzero"`
-	LatestPhase   int       `json:"phase,omitempty"`
-	LatestDate    string    `json:"latest,omitempty"`
+	LastPhase     int       `json:"phase,omitempty"`
+	LastDate      string    `json:"latest,omitempty"`
 	// EndingsUntil is the as-of time of the last report on a phase that had ended.
 	EndingsUntil time.Time `json:"endings,omitzero"`
 
@@ -30,7 +31,7 @@ type progress struct {
 	// AnnouncedDate is that of the last report that was sent to the webhook.
 	AnnouncedDate string `json:"announced,omitempty"`
 
-	// Basis is what the latest reports were last held against.
+	// Basis is the one that the latest reports were last compared with.
 	Basis basis `json:"basis,omitzero"`
 	// Remaking is nil except while one of those reports is being made again.
 	Remaking *remake `json:"remaking,omitempty"`
@@ -51,10 +52,12 @@ type actedOnVerdict struct {
 	Held     bool            `json:"held,omitempty"`
 	// FirmArms counts the treatments whose harm showed although the verdict was held.
 	FirmArms int `json:"firm,omitempty"`
+	// Harmful lists the treatments that were to be dropped.
+	Harmful []string `json:"harmful,omitempty"`
 }
 
 func verdictOf(r *report.Report) actedOnVerdict {
-	v := actedOnVerdict{Decision: r.Verdict.Decision, Held: r.Verdict.Held}
+	v := actedOnVerdict{Decision: r.Verdict.Decision, Held: r.Verdict.Held, Harmful: r.Harmful()}
 	for _, arm := range r.Verdict.Arms {
 		if arm.Firm {
 			v.FirmArms++
@@ -63,18 +66,19 @@ func verdictOf(r *report.Report) actedOnVerdict {
 	return v
 }
 
-// supersedes reports whether v may call for an action that an earlier verdict on the same day did not: it decides
-// otherwise, or holds less back.
-func (v actedOnVerdict) supersedes(earlier actedOnVerdict) bool {
+// callsForMoreThan reports whether v may call for an action that an earlier verdict on the same day did not: it decides
+// otherwise, holds less back, or finds harm in another treatment.
+func (v actedOnVerdict) callsForMoreThan(earlier actedOnVerdict) bool {
 	holdsLess := earlier.Held && (!v.Held || v.FirmArms > earlier.FirmArms)
-	return v.Decision != earlier.Decision || holdsLess
+	findsNewHarm := slices.ContainsFunc(v.Harmful, func(key string) bool { return !slices.Contains(earlier.Harmful, key) })
+	return v.Decision != earlier.Decision || holdsLess || findsNewHarm
 }
 
 // The last day's report is first acted on, and then announced. So a day that has been announced needs no action.
 
-func (p *progress) needsAction() bool { return p.ActedOnDate != p.LatestDate }
+func (p *progress) needsAction() bool { return p.ActedOnDate != p.LastDate }
 
-func (p *progress) needsAnnouncing() bool { return p.AnnouncedDate != p.LatestDate }
+func (p *progress) needsAnnouncing() bool { return p.AnnouncedDate != p.LastDate }
 
 // reopenDay has the last day acted on and announced once more.
 func (p *progress) reopenDay() {
@@ -92,7 +96,7 @@ func (p *progress) dropAnnouncedNotice() {
 
 // lastDay names the report of the last day that has one. reporting.Latest may be newer, if a person has asked for one.
 func (p *progress) lastDay() reporting.Name {
-	return reporting.Name{Phase: p.LatestPhase, Date: p.LatestDate}
+	return reporting.Name{Phase: p.LastPhase, Date: p.LastDate}
 }
 
 // readProgress returns the zero progress for an experiment that has none yet.

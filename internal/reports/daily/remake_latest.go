@@ -16,8 +16,8 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/reports/reporting"
 )
 
-// basis is a cheap summary of what a report rests on. While it stays the same, no report can have gone out of date.
-// When it changes one may have, and remakeLatest then looks closer.
+// basis is a cheap summary of the changes for which a report is made again: edits, corrections and syncs. When it
+// changes, remakeLatest looks closer. Events that merely come late are no part of it, and wait for the next day's report.
 type basis struct {
 	// Version is the experiment's.
 	Version int `json:"version"`
@@ -53,7 +53,7 @@ func (t *turn) remakeLatest(ctx context.Context) error {
 		return nil
 	}
 	if t.done.Basis == (basis{}) { // the first turn: the table for dashboards may lack reports that are stored already
-		t.Reporter.CopyResults(ctx, t.experiment.Key, reporting.Name{})
+		t.Reporter.CopyResults(ctx, t.experiment.Key, reporting.NoReport)
 	}
 	var lookedAt reporting.Name
 	for _, name := range []reporting.Name{t.done.lastDay(), reporting.Latest} {
@@ -150,14 +150,14 @@ func (t *turn) changesSince(ctx context.Context, stored *report.Report) ([]strin
 // syncsSince has a clause on each source that has been synced or forgotten since a report was made. It has none while
 // a day is due, whose report is about to take this one's place.
 //
-// Sources go on being synced for ever. So the final report of a phase stays as it is, unless it was made without a sync
-// that it needed.
+// Sources go on being synced for ever. So the closing report of a phase stays as it is, unless it was made without a
+// sync that it needed.
 func (t *turn) syncsSince(ctx context.Context, stored *report.Report) (clauses []string, err error) {
 	if len(t.daysDue()) > 0 {
 		return nil, nil
 	}
 	phase := t.experiment.Phases[stored.Phase-1]
-	isFinal := !phase.End.IsZero() && !stored.AsOf.Before(lastWindowCloses(t.experiment, phase))
+	isClosing := !phase.End.IsZero() && !stored.AsOf.Before(lastWindowCloses(t.experiment, phase))
 	present, err := t.Reporter.SourcesOf(ctx, t.experiment, stored)
 	if err != nil {
 		return nil, err
@@ -166,13 +166,13 @@ func (t *turn) syncsSince(ctx context.Context, stored *report.Report) (clauses [
 		then, wasRead := sourceNamed(stored, source.Name)
 		hasNewLoad := source.Published != nil && !source.Published.Began.Equal(then.Synced)
 		neededSync := wasRead && (then.Stale || then.Synced.Before(stored.AsOf))
-		if hasNewLoad && (!isFinal || neededSync) {
+		if hasNewLoad && (!isClosing || neededSync) {
 			clauses = append(clauses, fmt.Sprintf("the source %s was synced", source.Name))
 		}
 	}
 	for _, then := range stored.Sources {
 		isGone := !slices.ContainsFunc(present, func(source synced.State) bool { return source.Name == then.Name })
-		if isGone && (!isFinal || then.Stale) {
+		if isGone && (!isClosing || then.Stale) {
 			clauses = append(clauses, fmt.Sprintf("it no longer reads the source %s", then.Name))
 		}
 	}

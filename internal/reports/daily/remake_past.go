@@ -89,7 +89,7 @@ type backfill struct {
 // watchBackfill has all reports made again whenever the events before a backdated start have grown by over 1%.
 func (t *turn) watchBackfill(ctx context.Context) (err error) {
 	done := &t.done
-	if done.LatestDate == "" && done.Backfill == nil { // a watch can begin only before the first day is reported
+	if done.LastDate == "" && done.Backfill == nil { // a watch can begin only before the first day is reported
 		done.Backfill, err = t.backfillToWatch(ctx)
 	}
 	if err != nil || done.Backfill == nil {

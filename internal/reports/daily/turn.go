@@ -124,8 +124,8 @@ func (t *turn) reportDays(ctx context.Context) error {
 			return err
 		}
 		t.done.ReportedUntil = end
-		t.done.LatestPhase = r.Phase
-		t.done.LatestDate = r.Date
+		t.done.LastPhase = r.Phase
+		t.done.LastDate = r.Date
 		if err := t.saveProgress(ctx); err != nil {
 			return err
 		}
@@ -143,8 +143,8 @@ func (t *turn) publishDay(ctx context.Context, s reporting.Scope) (*report.Repor
 	t.Log.Debug("made a report", "experiment", r.Experiment, "date", r.Date, "verdict", r.Verdict.Decision)
 	done := &t.done
 	// The first release's progress names no phase.
-	wasActedOn := r.Date == done.ActedOnDate && (r.Phase == done.LatestPhase || done.LatestPhase == 0)
-	if wasActedOn && verdictOf(r).supersedes(done.actedOnVerdict) {
+	wasActedOn := r.Date == done.ActedOnDate && (r.Phase == done.LastPhase || done.LastPhase == 0)
+	if wasActedOn && verdictOf(r).callsForMoreThan(done.actedOnVerdict) {
 		done.reopenDay()
 	}
 	return r, nil

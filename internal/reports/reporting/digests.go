@@ -37,7 +37,7 @@ type digestCache struct {
 	byKey map[string]*Digest
 }
 
-// noteChange follows a change to a stored report, or to the latest harm check if the name is empty.
+// noteChange follows a change to a stored report, or to the latest harm check if the name is NoReport.
 func (r *Reporter) noteChange(ctx context.Context, key string, changed Name) error {
 	ctx = context.WithoutCancel(ctx) // the report is stored by now
 	if _, err := r.updateDigest(ctx, key, changed); err != nil {
@@ -93,7 +93,7 @@ func (r *Reporter) readDigests(ctx context.Context, keys []string) (map[string]*
 		reads.Go(func() error {
 			d, err := store.GetJSON[Digest](ctx, r.Store, digestFolder, key)
 			if errors.Is(err, store.ErrNotFound) {
-				d, err = r.updateDigest(ctx, key, Name{})
+				d, err = r.updateDigest(ctx, key, NoReport)
 			}
 			if err != nil {
 				return fmt.Errorf("read the reports of %s: %w", key, err)

@@ -42,7 +42,7 @@ func (r *Reporter) KeepHarmCheck(ctx context.Context, key string, check HarmChec
 	if err != nil || last.Report == nil && check.Report == nil {
 		return err
 	}
-	return r.noteChange(ctx, key, Name{})
+	return r.noteChange(ctx, key, NoReport)
 }
 
 // FindHarm reads the deciding metrics, on the sequence alone. It returns nil unless a live treatment is harmful, and never a verdict to ship.

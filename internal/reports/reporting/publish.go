@@ -31,8 +31,8 @@ func (r *Reporter) Publish(ctx context.Context, e experiments.Experiment, s Scop
 }
 
 // keep stores a report, in the place of any of the same phase and date. There are two exceptions. It drops a report
-// that the stored one supersedes. And it sets aside one that lacks events which the stored one had: the stored figures
-// are then the better ones, but Freshest must give the new verdict, which is held.
+// that the stored one supersedes. And it withholds one that lacks events which the stored one had. The stored figures
+// are then the better ones, but the new report knows of the loss, so it is kept apart for Freshest.
 func (r *Reporter) keep(ctx context.Context, made *report.Report) error {
 	stored, err := r.Stored(ctx, made.Experiment, NameOf(made))
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
@@ -42,7 +42,7 @@ func (r *Reporter) keep(ctx context.Context, made *report.Report) error {
 	case stored != nil && supersedes(stored, made):
 		return nil
 	case stored != nil && made.Vanished() > stored.Vanished():
-		err = r.setAside(ctx, made)
+		err = r.withhold(ctx, made)
 	default:
 		err = r.put(ctx, made)
 	}
@@ -60,13 +60,13 @@ func supersedes(a, b *report.Report) bool {
 	return a.Version > b.Version
 }
 
-func (r *Reporter) setAside(ctx context.Context, made *report.Report) error {
+func (r *Reporter) withhold(ctx context.Context, made *report.Report) error {
 	made.Notes = append(made.Notes,
 		"This report is not stored: the stored one of "+made.Date+" has events that have since been lost.")
 	return store.PutJSON(ctx, r.Store, withheldFolder, phaseName(made.Experiment, made.Phase), made)
 }
 
-// put stores a report, and forgets any that was set aside for the same date, unless that one reaches further.
+// put stores a report, and forgets any that was withheld for the same date, unless that one reaches further.
 func (r *Reporter) put(ctx context.Context, made *report.Report) error {
 	if err := store.PutJSON(ctx, r.Store, folder(made.Experiment), NameOf(made).stored(), made); err != nil {
 		return err

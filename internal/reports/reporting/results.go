@@ -19,9 +19,10 @@ func (r *Reporter) CopyResults(ctx context.Context, key string, changed Name) {
 	defer cancel()
 	names, err := r.Names(ctx, key, 0)
 	if err == nil && len(names) > 0 {
-		err = r.Warehouse.PutResults(ctx, key, func(held map[warehouse.ResultsOf]bool) (rows []warehouse.Result, err error) {
+		type copiedReports = map[warehouse.ResultsOf]bool
+		err = r.Warehouse.PutResults(ctx, key, func(copied copiedReports) (rows []warehouse.Result, err error) {
 			for _, name := range names {
-				if name == changed || !held[warehouse.ResultsOf{Phase: uint32(name.Phase), Date: name.Date}] {
+				if name == changed || !copied[warehouse.ResultsOf{Phase: uint32(name.Phase), Date: name.Date}] {
 					stored, err := r.Read(ctx, key, name)
 					if err != nil {
 						return nil, err

@@ -23,6 +23,9 @@ type Name struct {
 // Latest is the newest report of the latest phase that has one.
 var Latest = Name{}
 
+// NoReport is for a function that takes the name of a report that has changed, when none has.
+var NoReport = Name{Phase: -1}
+
 // NameOf returns what a report is stored under.
 func NameOf(r *report.Report) Name { return Name{r.Phase, r.Date} }
 
@@ -103,7 +106,7 @@ func (r *Reporter) Read(ctx context.Context, key string, name Name) (*report.Rep
 	return report.Parse(document)
 }
 
-// Freshest is Stored, but prefers a report of that date which was made afterwards, and set aside for its lost events.
+// Freshest is Stored, but prefers a report of that date which was made afterwards, and withheld for its lost events.
 // That is the one to act on.
 func (r *Reporter) Freshest(ctx context.Context, key string, request Name) (*report.Report, error) {
 	stored, err := r.Stored(ctx, key, request)
@@ -120,7 +123,7 @@ func (r *Reporter) Freshest(ctx context.Context, key string, request Name) (*rep
 	return stored, nil
 }
 
-// withheldFor returns the report that was set aside for the same phase and date as another, or nil.
+// withheldFor returns the report that was withheld for the same phase and date as another, or nil.
 func (r *Reporter) withheldFor(ctx context.Context, other *report.Report) (*report.Report, error) {
 	withheld, err := store.GetJSON[report.Report](ctx, r.Store, withheldFolder, phaseName(other.Experiment, other.Phase))
 	switch {

@@ -7,22 +7,22 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
 
-// splitStrategy is that of a plain A/B test, in which each unit has one variant of its own.
+// abStrategy is that of a plain A/B test, in which each unit has one variant of its own.
 //
 // A unit is measured once, unless the weights have changed. Treatments may then have been open in different periods,
 // and each is set against the control of its own periods. Such a weighting of an arm's units is a plan.Cohort, and a
 // control unit is measured again for each further cohort.
-type splitStrategy struct {
+type abStrategy struct {
 	// discarded takes the faults of those further passes, since the first pass has counted them.
 	discarded Faults
 }
 
-func newSplitStrategy(j *Joiner) strategy {
-	return &splitStrategy{discarded: Faults{labels: make([]labelCounts, len(j.timeline.Variants))}}
+func newABStrategy(j *Joiner) strategy {
+	return &abStrategy{discarded: Faults{labels: make([]labelCounts, len(j.timeline.Variants))}}
 }
 
-func (s *splitStrategy) join(j *Joiner, use func(*plan.Unit)) {
-	j.phase.Serve(&j.service, j.unit.ID, j.exposure.Time)
+func (s *abStrategy) join(j *Joiner, use func(*plan.Unit)) {
+	j.phase.FindServedTimes(&j.servedTimes, j.unit.ID, j.exposure.Time)
 	arm := j.armOf(j.exposure)
 	measured := j.enterCohort(arm)
 	if measured {
@@ -69,15 +69,15 @@ func (j *Joiner) enterCohort(cohort int) (counts bool) {
 	return true
 }
 
-func (*splitStrategy) counts() designCounts { return splitCounts{} }
+func (*abStrategy) counts() designCounts { return abCounts{} }
 
-// splitCounts is empty, since every design can have the faults of a plain test.
-type splitCounts struct{}
+// abCounts is empty, since every design can have the faults of a plain test.
+type abCounts struct{}
 
-func (splitCounts) merge(designCounts) {}
+func (abCounts) merge(designCounts) {}
 
-func (splitCounts) checks(f *Faults, _ *plan.Phase) []report.Check {
+func (abCounts) checks(f *Faults, _ *plan.Phase) []report.Check {
 	return []report.Check{f.multipleExposures(), f.wrongModelCheck()}
 }
 
-func (splitCounts) describe(*report.Report) {}
+func (abCounts) describe(*report.Report) {}
