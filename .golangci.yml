@@ -63,6 +63,7 @@ linters:
             - pkg: github.com/evenhand-ab/evenhand/internal/events/ledger
             - pkg: github.com/evenhand-ab/evenhand/internal/events/spool
             - pkg: github.com/evenhand-ab/evenhand/internal/events/warehouse
+            - pkg: github.com/evenhand-ab/evenhand/internal/reports/document
             - pkg: github.com/evenhand-ab/evenhand/internal/reports/render
             - pkg: github.com/evenhand-ab/evenhand/internal/reports/reporting
             - pkg: github.com/evenhand-ab/evenhand/internal/reports/daily

@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// This file has the rules for defining and explaining a design that draws clusters: of units, or of time in a switchback.
+// This file defines and explains the designs that draw clusters: of units, or of time in a switchback.
 
 const leastBlock = Duration(time.Minute)
 
@@ -24,7 +24,8 @@ func (c *checker) switchback(d Definition) {
 	c.require(design.Block >= leastBlock && design.Block <= Duration(maxDuration), "design.block",
 		"is required, and must be at least %s, such as 2h", leastBlock)
 	blocks := float64(*d.Decision.MaxDays) * float64(day) / float64(design.Block)
-	c.plannedClusters(d, fmt.Sprintf("blocks that you expect, over all regions; each region has %.0f in max_days", blocks))
+	c.plannedClusters(d,
+		fmt.Sprintf("blocks that you expect, over all regions; each region has %.0f in max_days", blocks))
 	c.require(design.BurnIn >= 0 && design.BurnIn <= design.Block/2, "design.burn_in",
 		"must be at most half of the block, %s; if effects last longer, lengthen the block", design.Block/2)
 	c.require(*d.Traffic == 1, "traffic",

@@ -56,7 +56,9 @@ func (l Live) Report(ctx context.Context) (*report.Report, error) {
 	}
 
 	query := join.New(l.Phase).Query()
-	ownership, err := l.Source.Scan(ctx, query, func(part int, units iter.Seq[scan.Unit]) { joinPart(all, part, units) })
+	ownership, err := l.Source.Scan(ctx, query, func(part int, units iter.Seq[scan.Unit]) {
+		joinPart(all, part, units)
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -103,7 +103,8 @@ func (s *study) modelFindings(all predictions) verdict.Findings {
 			if !metric.Traits.Has(known.LabelFree) {
 				s.samples.markDoubts(ofLabels, measured)
 			}
-			findings = append(findings, verdict.NewFinding(g.plan, metric.String(), report.ModelKind, metric.Traits, measured))
+			finding := verdict.NewFinding(g.plan, metric.String(), report.ModelKind, metric.Traits, measured)
+			findings = append(findings, finding)
 		}
 		return findings
 	})
@@ -130,7 +131,8 @@ func (s *study) ownModelFindings(r *report.Report) verdict.Findings {
 func (s *study) addShadowComparisons(findings verdict.Findings) {
 	for treatment, pair := range s.shadows {
 		key := s.plan.Variants[treatment].Key
-		for i, m := range s.measureModels(predictions{design: pairedDesign{}, arms: pair, metrics: s.plan.ModelMetrics}) {
+		ofBoth := predictions{design: pairedDesign{}, arms: pair, metrics: s.plan.ModelMetrics}
+		for i, m := range s.measureModels(ofBoth) {
 			if !findings[i].Traits.Has(known.Descriptive) {
 				paired := verdict.Describe(s.plan, m.Differences[1], m.Estimates[0], m.Estimates[1])
 				findings[i].Comparisons[key].Paired = &paired

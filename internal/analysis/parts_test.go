@@ -19,7 +19,7 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/base/guard"
 	"github.com/evenhand-ab/evenhand/internal/base/known"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
-	"github.com/evenhand-ab/evenhand/internal/testkit"
+	"github.com/evenhand-ab/evenhand/internal/testkit/figures"
 )
 
 // richPlan uses every metric of a task, and every kind of business metric, view and section.
@@ -83,8 +83,11 @@ func inParts(t *testing.T, p plan.Plan, units []plan.Unit, parts int, limits acc
 	return reportOf(c)
 }
 
+// tasksInParts take seconds each, so the long tests add the other tasks.
+var tasksInParts = []string{known.Regression}
+
 func TestOnePartAndSixtyFourAgree(t *testing.T) {
-	for _, task := range known.TaskNames(func(t known.Task) bool { return t.Name != known.Detection }) {
+	for _, task := range tasksInParts {
 		for _, design := range []plan.Design{plan.AB, plan.Paired} {
 			t.Run(fmt.Sprint(task, design), func(t *testing.T) {
 				p := richPlan(task, design)
@@ -95,7 +98,8 @@ func TestOnePartAndSixtyFourAgree(t *testing.T) {
 					require.Len(t, whole.Weeks, 3)
 					require.Equal(t, design == plan.AB, len(whole.Views) == 2)
 					require.True(t, design != plan.AB || whole.Check("dominant_unit").Status == report.Warn)
-					testkit.RequireClose(t, whole, inParts(t, p, units, 64, accumulate.Limits{ExactRows: exactRows, MemoryBytes: 50_000}), 1e-12, nil)
+					spilling := accumulate.Limits{ExactRows: exactRows, MemoryBytes: 50_000}
+					figures.RequireClose(t, whole, inParts(t, p, units, 64, spilling), 1e-12, nil)
 				}
 			})
 		}
@@ -139,14 +143,17 @@ func TestClustersThatSpanPartsHaveTheErrorsOfWholeUnits(t *testing.T) {
 		want := inParts(t, p, slices.DeleteFunc(whole, func(u plan.Unit) bool { return u.Values == nil }), 1, accumulate.Limits{})
 		p.Design = plan.WholeClusters
 		got := inParts(t, p, members, 16, accumulate.Limits{MemoryBytes: 50_000})
-		testkit.RequireClose(t, inParts(t, p, members, 1, accumulate.Limits{}), got, 1e-12, nil)
+		figures.RequireClose(t, inParts(t, p, members, 1, accumulate.Limits{}), got, 1e-12, nil)
 		for i, m := range want.Metrics {
-			figures := func(m report.Metric) []any {
+			figuresOf := func(m report.Metric) []any {
 				c := m.Comparisons["b"]
 				return []any{m.Values["a"].Value, m.Values["a"].SE, m.Values["b"].SE, c.Diff, cmp.Or(c.Paired, &c.Difference).CI, c.P}
 			}
 			// Far in a tail, the floor counts a cluster's units.
-			testkit.RequireClose(t, map[string]any{m.Name: figures(m)[:6-2*strings.Count(m.Name, "p90")]}, map[string]any{m.Name: figures(got.Metrics[i])[:6-2*strings.Count(m.Name, "p90")]}, 1e-9, nil)
+			compared := 6 - 2*strings.Count(m.Name, "p90")
+			ofWholeUnits := map[string]any{m.Name: figuresOf(m)[:compared]}
+			ofMembers := map[string]any{m.Name: figuresOf(got.Metrics[i])[:compared]}
+			figures.RequireClose(t, ofWholeUnits, ofMembers, 1e-9, nil)
 		}
 	}
 }

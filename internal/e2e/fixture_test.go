@@ -147,7 +147,7 @@ func TestRampsOfTheFirstReleaseComeFromHistory(t *testing.T) {
 		c.ShopOn(today, c.Catalog.View().Decider, random)
 	}
 	r := c.ReportAt(12 * day)
-	require.Empty(t, s.Catalog.View().Find("e1").Phases[0].Ramps)
+	require.Len(t, s.Catalog.View().Find("e1").Phases[0].Ramps, 2, "that of the start, from history, and the new one")
 	requireVerdict(t, r, report.Rollback, "over served time")
 	require.Contains(t, r.Check("config_changed").Message, "traffic lowered on 2025-03-03")
 }

@@ -67,7 +67,8 @@ func TestPairedQuantilesCoverTheTruthAndAreTighter(t *testing.T) {
 				independentWidth += wide[1] - wide[0]
 			}
 			runs := float64(*quantileRuns)
-			t.Logf("covered %.3f, p < 0.05 in %.3f, width %.2f", covered/runs, rejected/runs, pairedWidth/independentWidth)
+			t.Logf("covered %.3f, p < 0.05 in %.3f, width %.2f",
+				covered/runs, rejected/runs, pairedWidth/independentWidth)
 			chance := 3 * math.Sqrt(0.05*0.95/runs)
 			require.Greater(t, covered/runs, 0.95-chance)
 			require.Less(t, pairedWidth/independentWidth, c.mostWidth)

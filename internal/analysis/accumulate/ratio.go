@@ -145,7 +145,8 @@ func ratio(t Table, above, below Values, whyEmpty string) (Fit, *ratioTotals) {
 			terms.share(unit, 0, ownSize/size)
 		}
 	}
-	return Fit{Value: value, table: t, units: totals.units, denominators: 1, events: totals.events(), terms: terms}, totals
+	fit := Fit{Value: value, table: t, units: totals.units, denominators: 1, events: totals.events(), terms: terms}
+	return fit, totals
 }
 
 // Adjustment removes from a value y what a covariate x, measured before the experiment, predicts:

@@ -99,7 +99,8 @@ func BenchmarkOneBusyUnit(b *testing.B) {
 				b.Run(fmt.Sprintf("%s/%s/%d", task, by, count), func(b *testing.B) {
 					rows, extras := busyUnit(rand.New(rand.NewPCG(1, 0)), count, 1, uint64(count), task == experiments.Ranking)
 					for b.Loop() {
-						labelling(task, experiments.Label{By: by}).Join(scan.Unit{Rows: rows, Extras: extras}, func(*plan.Unit) {})
+						j := labelling(task, experiments.Label{By: by})
+						j.Join(scan.Unit{Rows: rows, Extras: extras}, func(*plan.Unit) {})
 					}
 				})
 			}

@@ -89,7 +89,12 @@ func (j *Joiner) newRatioTallies(ratio experiments.Metric) (numerator, denominat
 
 // requestsBeside counts requests over the same time as the outcomes that they are set against.
 func requestsBeside(outcomes tally) tally {
-	return tally{stream: scan.Predictions, byRequest: outcomes.byRequest, delay: outcomes.delay, window: outcomes.window}
+	return tally{
+		stream:    scan.Predictions,
+		byRequest: outcomes.byRequest,
+		delay:     outcomes.delay,
+		window:    outcomes.window,
+	}
 }
 
 func (t *tally) countsRequests() bool { return t.stream == scan.Predictions }

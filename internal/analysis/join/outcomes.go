@@ -177,7 +177,8 @@ func (j *Joiner) totalBefore(t *tally, length int64, v *plan.Value) (total float
 func (j *Joiner) rateRequests(m *metricRules, v *plan.Value) {
 	ratings := &m.numerator
 	// Until the last loop, rows and labels follow firstServed, and a row's Value is the sum of its labels.
-	rows := append(v.Rows[:0], slices.Repeat([]plan.Row{{Judgement: math.NaN()}}, len(j.firstServed))...)
+	v.Rows = append(v.Rows, slices.Repeat([]plan.Row{{Judgement: math.NaN()}}, len(j.firstServed))...)
+	rows := v.Rows
 	labels := make([]float64, len(rows))
 	for _, r := range j.streams[m.judgeStream] {
 		if at, found := j.servedAt.get(r.Request); found && r.Flags.Has(event.HasValue) {

@@ -107,7 +107,8 @@ func (s *interleavingStrategy) addList(j *Joiner, prediction *scan.Row) {
 	names, err := event.ReadTeams(jx.DecodeStr(extra.Attributes[0]), s.teamNames[:0])
 	s.teamNames = names
 	isUnknown := func(name string) bool { return name != "" && !slices.Contains(j.query.Variants, name) }
-	if err != nil || prediction.Request == 0 || len(names) != len(extra.Items) || slices.ContainsFunc(names, isUnknown) {
+	hasTeams := err == nil && len(names) == len(extra.Items) && !slices.ContainsFunc(names, isUnknown)
+	if !hasTeams || prediction.Request == 0 {
 		s.unfit++
 		return
 	}

@@ -35,6 +35,7 @@ func (p *Phase) onStaleSources() []string {
 	}
 	return slices.DeleteFunc(metrics, func(metric string) bool {
 		outcomes := p.Experiment.OutcomesOf(metric)
-		return !slices.ContainsFunc(p.Feeds, func(f Feed) bool { return f.Stale && (f.DecidesWho || f.hasAny(outcomes)) })
+		staleAndRead := func(f Feed) bool { return f.Stale && (f.DecidesWho || f.hasAny(outcomes)) }
+		return !slices.ContainsFunc(p.Feeds, staleAndRead)
 	})
 }

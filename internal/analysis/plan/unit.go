@@ -36,7 +36,8 @@ type Value struct {
 	Counts bool
 	// Y is the value or the numerator. X is the covariate or the denominator.
 	Y, X float64
-	// PreSum and PreCount are this unit's total and count before the start. A cluster's covariate is ΣPreSum / ΣPreCount.
+	// PreSum and PreCount are this unit's total and count before the start.
+	// A cluster's covariate is ΣPreSum / ΣPreCount.
 	PreSum, PreCount float64
 	// DaysServed is set for a Span other than AllTime.
 	DaysServed float64

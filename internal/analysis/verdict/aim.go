@@ -82,6 +82,7 @@ func (preference) finish(e Evidence, r *report.Report) {
 	case report.Rollback:
 		v.Decision = report.Prefer
 		v.Variant = e.Variants[0].Key
-		v.Reason += " A preference is not a lift: if you still believe in " + treatment + ", confirm it with an A/B test."
+		v.Reason += " A preference is not a lift: if you still believe in " + treatment +
+			", confirm it with an A/B test."
 	}
 }

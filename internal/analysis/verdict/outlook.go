@@ -63,7 +63,8 @@ func (e Evidence) unitsOutlook(s standing) []string {
 		}
 	}
 	if math.IsInf(growth, 1) {
-		return []string{"At the present estimates, no practical number of " + design.Drawn + " would " + unitsWould + "."}
+		const never = "At the present estimates, no practical number of %s would %s."
+		return []string{fmt.Sprintf(never, design.Drawn, unitsWould)}
 	}
 	growth = max(growth, growthStep)
 	units := 0

@@ -105,8 +105,10 @@ func Solve(b Baseline, s Setting, q Question) (Answer, error) {
 		Variance: b.Variance, ControlShare: s.Weights[0] / pair, Alpha: s.Alpha / float64(max(len(s.Weights)-1, s.AlphaShares)), PlannedUnits: s.PlannedUnits,
 	}
 	p := problem{b, effect, units, s.Power, pair / floats.Sum(s.Weights), design.Alpha, min(design.ControlShare, 1-design.ControlShare)}
-	if least := math.Ceil(float64(plan.LeastClusters)/p.pairShare/p.smallerShare - 1e-9); b.Clusters != nil && units > 0 && units < least {
-		return Answer{}, fmt.Errorf("%g clusters decide nothing: each arm needs %d, which takes %g with these weights", units, plan.LeastClusters, least)
+	least := math.Ceil(float64(plan.LeastClusters)/p.pairShare/p.smallerShare - 1e-9)
+	if b.Clusters != nil && units > 0 && units < least {
+		return Answer{}, fmt.Errorf("%g clusters decide nothing: each arm needs %d, which takes %g with these weights",
+			units, plan.LeastClusters, least)
 	}
 	answer := Answer{Metric: b.Name, Baseline: b.Value, Guardrail: b.Margin > 0, OfClusters: b.Clusters != nil, Fixed: p.plan(design)}
 	answer.Hybrid = p.daily(design, func(d metrics.Design) method { return metrics.Hybrid(d) })

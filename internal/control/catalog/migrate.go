@@ -11,7 +11,7 @@ import (
 // migrationsFolder has a document for each Migration that has finished.
 const migrationsFolder = "migrations"
 
-// Migration brings documents that an earlier release stored into today's shape, so that no reader need know the old one.
+// Migration brings documents that an earlier release stored into today's shape, which is all that readers know.
 type Migration struct {
 	// Name is stored once it has finished, so it must never change.
 	Name string

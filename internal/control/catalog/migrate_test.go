@@ -16,7 +16,7 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/control/catalog"
 	"github.com/evenhand-ab/evenhand/internal/control/store"
 	"github.com/evenhand-ab/evenhand/internal/control/strict"
-	"github.com/evenhand-ab/evenhand/internal/testkit"
+	"github.com/evenhand-ab/evenhand/internal/testkit/local"
 )
 
 func onEachStore(t *testing.T, test func(*testing.T, store.Store)) {
@@ -24,7 +24,7 @@ func onEachStore(t *testing.T, test func(*testing.T, store.Store)) {
 		"SQLite": func(t *testing.T) (store.Store, error) {
 			return store.OpenSQLite(t.Context(), filepath.Join(t.TempDir(), "store.db"))
 		},
-		"Redis": func(t *testing.T) (store.Store, error) { return store.OpenRedis(testkit.StartRedis(t).URL) },
+		"Redis": func(t *testing.T) (store.Store, error) { return store.OpenRedis(local.StartRedis(t).URL) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			s, err := open(t)
@@ -55,7 +55,8 @@ func saveAsFirstRelease(t *testing.T, s store.Store, version, day int, members s
 	e.Phases[0].Ramps = nil
 	document, err := json.Marshal(e)
 	require.NoError(t, err)
-	entry, err := json.Marshal(catalog.Entry{Version: version, Time: inMarch(day), Action: "edit", Experiment: document})
+	edit := catalog.Entry{Version: version, Time: inMarch(day), Action: "edit", Experiment: document}
+	entry, err := json.Marshal(edit)
 	require.NoError(t, err)
 	base, err := s.Revision(t.Context())
 	require.NoError(t, err)

@@ -42,7 +42,8 @@ func Copy(ctx context.Context, from, to Store, exceptFolders []string, first fun
 		for _, entry := range missing[key] {
 			base, err := to.Revision(ctx)
 			if err == nil {
-				err = to.Commit(ctx, base, Write{Token: rand.Text(), Key: key, Experiment: experiments[key], History: entry})
+				w := Write{Token: rand.Text(), Key: key, Experiment: experiments[key], History: entry}
+				err = to.Commit(ctx, base, w)
 			}
 			if err != nil {
 				return fmt.Errorf("copy %s: %w", key, err)

@@ -75,7 +75,8 @@ var readScript = redis.NewScript(`
 	return reply`)
 
 func (s redisStore) read(ctx context.Context, what string) (Revision, map[string][]byte, error) {
-	reply, err := readScript.Run(ctx, s.client, []string{revisionKey, experimentsKey}, newEpoch(), latestFormat, what).StringSlice()
+	keys := []string{revisionKey, experimentsKey}
+	reply, err := readScript.Run(ctx, s.client, keys, newEpoch(), latestFormat, what).StringSlice()
 	if err != nil {
 		return Revision{}, nil, err
 	}

@@ -157,7 +157,8 @@ func (s *sqlite) Commit(ctx context.Context, base Revision, w Write) error {
 		_, err = tx.ExecContext(ctx, `
 			UPDATE revision SET number = ?1;
 			INSERT OR REPLACE INTO experiments VALUES (?2, ?3);
-			INSERT INTO history VALUES (?1, ?4, ?5, ?6)`, base.Number+1, w.Key, w.Experiment, w.Token, historyKey, history)
+			INSERT INTO history VALUES (?1, ?4, ?5, ?6)`,
+			base.Number+1, w.Key, w.Experiment, w.Token, historyKey, history)
 		return err
 	})
 }

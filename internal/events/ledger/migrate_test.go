@@ -27,7 +27,8 @@ func TestCorrectionsOfAnEarlierReleaseGetTheirCausesAndKeepTheirWords(t *testing
 	}
 	for i, c := range cases {
 		id := fmt.Sprintf("%09d-x", i+1)
-		document := fmt.Sprintf(`{"id":%q,"time":"2026-03-01T00:00:00Z","what":%s,"rows":7}`, id, strconv.Quote(c.words))
+		const shape = `{"id":%q,"time":"2026-03-01T00:00:00Z","what":%s,"rows":7}`
+		document := fmt.Sprintf(shape, id, strconv.Quote(c.words))
 		require.NoError(t, s.Put(t.Context(), correctionsFolder, id, []byte(document)))
 	}
 
@@ -38,7 +39,7 @@ func TestCorrectionsOfAnEarlierReleaseGetTheirCausesAndKeepTheirWords(t *testing
 		require.Len(t, corrections, len(cases))
 		for i, c := range cases {
 			require.Equal(t, c.cause, corrections[i].Cause)
-			require.Equal(t, c.words, corrections[i].Cause.String())
+			require.Equal(t, c.words, fmt.Sprint(corrections[i].Cause))
 			require.EqualValues(t, 7, corrections[i].Rows)
 		}
 	}

@@ -77,7 +77,8 @@ func newSelection(q scan.Query) *selection {
 		addCell(s, "class", new(proto.ColStr), setClass, scan.Predictions, scan.FirstOutcome)
 	}
 	if q.Clusters {
-		addCell(s, "item", new(proto.ColStr), func(e *scan.Extra, cluster string) { e.Cluster = cluster }, scan.Exposures)
+		setCluster := func(e *scan.Extra, cluster string) { e.Cluster = cluster }
+		addCell(s, "item", new(proto.ColStr), setCluster, scan.Exposures)
 	}
 	if q.Items {
 		setItems := func(e *scan.Extra, hashes []uint64) { e.Items = hashes }

@@ -158,11 +158,13 @@ func (o *owners) eachMoved(ctx context.Context, use func(selected *selection, ro
 		return nil
 	}
 	selected := newSelection(o.query)
-	addCell(selected, "linked", new(proto.ColInt64), func(e *scan.Extra, at int64) { e.LinkedAt = at }, scan.FirstOutcome)
+	setLinkedAt := func(e *scan.Extra, at int64) { e.LinkedAt = at }
+	addCell(selected, "linked", new(proto.ColInt64), setLinkedAt, scan.FirstOutcome)
 	union := strings.Join(parts, " UNION ALL ")
 	sql := o.sql("SELECT " + selected.sql() + " FROM (" + union + ") ORDER BY unit_hash, name, event_key")
 	var lastOwnerless scan.Row
-	return o.eachBlock(ctx, bind(sql, o.arguments(selected.args)), joinSettings, selected.columns, func(rows int) error {
+	sql = bind(sql, o.arguments(selected.args))
+	return o.eachBlock(ctx, sql, joinSettings, selected.columns, func(rows int) error {
 		for row := range rows {
 			if selected.unit(row).hash == 0 {
 				o.countOwnerless(selected, row, &lastOwnerless)

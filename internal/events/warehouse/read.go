@@ -69,7 +69,8 @@ func (r Reader) sliceSQL(q scan.Query, selected *selection, how sifting, low, hi
 func (r Reader) readSlice(ctx context.Context, q scan.Query, how sifting, low, high uint64, s *slice) error {
 	selected := newSelection(q)
 	s.reset()
-	return r.eachBlock(ctx, r.sliceSQL(q, selected, how, low, high), scanSettings, selected.columns, func(rows int) error {
+	sql := r.sliceSQL(q, selected, how, low, high)
+	return r.eachBlock(ctx, sql, scanSettings, selected.columns, func(rows int) error {
 		selected.readRows(0, rows, s)
 		return nil
 	})

@@ -70,7 +70,8 @@ func verdictOf(r *report.Report) actedOnVerdict {
 // otherwise, holds less back, or finds harm in another treatment.
 func (v actedOnVerdict) callsForMoreThan(earlier actedOnVerdict) bool {
 	holdsLess := earlier.Held && (!v.Held || v.FirmArms > earlier.FirmArms)
-	findsNewHarm := slices.ContainsFunc(v.Harmful, func(key string) bool { return !slices.Contains(earlier.Harmful, key) })
+	isNew := func(key string) bool { return !slices.Contains(earlier.Harmful, key) }
+	findsNewHarm := slices.ContainsFunc(v.Harmful, isNew)
 	return v.Decision != earlier.Decision || holdsLess || findsNewHarm
 }
 

@@ -17,7 +17,8 @@ import (
 )
 
 // basis is a cheap summary of the changes for which a report is made again: edits, corrections and syncs. When it
-// changes, remakeLatest looks closer. Events that merely come late are no part of it, and wait for the next day's report.
+// changes, remakeLatest looks closer. Events that merely come late are no part of it, and wait for the next day's
+// report.
 type basis struct {
 	// Version is the experiment's.
 	Version int `json:"version"`

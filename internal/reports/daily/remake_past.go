@@ -35,7 +35,8 @@ func (t *turn) remakePast(ctx context.Context) error {
 		if !stored.AsOf.After(t.done.RemakeAfter) {
 			continue
 		}
-		if _, err := t.publishDay(ctx, reporting.Scope{AsOf: stored.AsOf, Phase: name.Phase, Shipped: t.now}); err != nil {
+		again := reporting.Scope{AsOf: stored.AsOf, Phase: name.Phase, Shipped: t.now}
+		if _, err := t.publishDay(ctx, again); err != nil {
 			return err
 		}
 	}

@@ -27,7 +27,8 @@ func weeksSection(r *report.Report) []Section {
 		for _, row := range newTable(r, []report.Metric{week.Metric}, "(week)", week.Start).rows() {
 			s.Rows = append(s.Rows, row)
 			if row.Compared {
-				s.Table.Add(Text(week.Start), Text(row.Variant), row.ControlValue, row.Value, row.Diff, row.Shown.Interval)
+				s.Table.Add(Text(week.Start), Text(row.Variant),
+					row.ControlValue, row.Value, row.Diff, row.Shown.Interval)
 			}
 		}
 	}

@@ -56,7 +56,8 @@ func drawBar(group document.Group, row document.Row) *bar {
 	const middle, halfWidth = 50, 47 // in percent, with room for the round ends
 	place := func(cell document.Cell) float64 { return middle + halfWidth*cell.Number()/group.Reach }
 	from := place(row.Shown.Interval.Low())
-	b := &bar{From: rounded(from), Width: rounded(place(row.Shown.Interval.High()) - from), At: rounded(place(row.Diff))}
+	to := place(row.Shown.Interval.High())
+	b := &bar{From: rounded(from), Width: rounded(to - from), At: rounded(place(row.Diff))}
 	if row.Guardrail.Limit.Defined() {
 		b.Margin = rounded(place(row.Guardrail.Limit))
 	}

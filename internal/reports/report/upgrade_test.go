@@ -2,6 +2,7 @@ package report_test
 
 import (
 	"encoding/json"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -11,7 +12,6 @@ import (
 
 	"github.com/evenhand-ab/evenhand/internal/control/store"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
-	"github.com/evenhand-ab/evenhand/internal/testkit"
 )
 
 const sharedTestdata = "../../e2e/testdata"
@@ -39,7 +39,7 @@ func glob(t *testing.T, pattern string) []string {
 }
 
 func firstRelease(t *testing.T, name string) string {
-	return testkit.Read(t, filepath.Join("testdata", "first-release", name+".json"))
+	return readFile(t, filepath.Join("testdata", "first-release", name+".json"))
 }
 
 // reportsIn returns the reports in the store of a release's data folder.
@@ -116,14 +116,14 @@ func TestTheFirstReleasesVerdictsAndFiguresStay(t *testing.T) {
 
 func TestTheUpgradeLeavesTodaysReportsAlone(t *testing.T) {
 	for _, path := range glob(t, sharedTestdata+"/golden/*.json") {
-		stored := testkit.Read(t, path)
+		stored := readFile(t, path)
 		require.JSONEq(t, stored, asJSON(t, parse(t, stored)), path)
 	}
 }
 
 func TestUpgradingTwiceChangesNothingMore(t *testing.T) {
 	for _, path := range glob(t, "testdata/first-release/*.json") {
-		once := asJSON(t, parse(t, testkit.Read(t, path)))
+		once := asJSON(t, parse(t, readFile(t, path)))
 		require.JSONEq(t, once, asJSON(t, parse(t, once)), path)
 	}
 }
@@ -188,4 +188,11 @@ func TestAnOldLiftIsNearNormalOnlyWithAFirmControl(t *testing.T) {
 func TestAReportOfALaterFormatIsRefused(t *testing.T) {
 	_, err := report.Parse([]byte(`{"format": 2}`))
 	require.EqualError(t, err, "the report has format 2, and this release reads up to 1")
+}
+
+// readFile is testkit.Read, whose package would make these tests link the whole service.
+func readFile(t *testing.T, path string) string {
+	content, err := os.ReadFile(path)
+	require.NoError(t, err)
+	return string(content)
 }

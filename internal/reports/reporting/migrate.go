@@ -51,7 +51,8 @@ func fileByPhase(ctx context.Context, s store.Store, key string) error {
 		}
 		old, err := report.Parse(document)
 		if err != nil {
-			slog.Warn("a stored report cannot be read, and is not listed", "experiment", key, "date", date, "error", err)
+			slog.Warn("a stored report cannot be read, and is not listed",
+				"experiment", key, "date", date, "error", err)
 			continue
 		}
 		// Swap keeps a newer report that another process has stored meanwhile.

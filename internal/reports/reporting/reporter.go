@@ -188,7 +188,7 @@ type begun struct {
 // begin plans an analysis, pins the loads that it reads, and waits until there is room for it in this process.
 func (r *Reporter) begin(ctx context.Context, e experiments.Experiment, of analysisOf) (*begun, error) {
 	if len(e.Phases[of.phase-1].Ramps) == 0 { // the first release stored none, and a migration has yet to fill them in
-		return nil, errors.New("this phase's traffic has not been recovered from its history; try again, or see the log")
+		return nil, errors.New("this phase's traffic is yet to be recovered from history; try again, or see the log")
 	}
 	if holdout := r.holdoutOf(e, of.phase); holdout != nil {
 		e = plan.WithHoldout(e, of.phase, *holdout)

@@ -56,7 +56,9 @@ func (r *Reporter) earlierRound(ctx context.Context, e experiments.Experiment, o
 }
 
 // stateOf gives unsettled for a round that reads a source, has ids that were linked since it settled, or has any loss up to the reading's time.
-func (r *Reporter) stateOf(ctx context.Context, e experiments.Experiment, of analysisOf, settled time.Time) (roundState, error) {
+func (r *Reporter) stateOf(
+	ctx context.Context, e experiments.Experiment, of analysisOf, settled time.Time,
+) (roundState, error) {
 	b, err := r.begin(ctx, e, of)
 	if err != nil {
 		return unsettled, err

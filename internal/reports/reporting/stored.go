@@ -125,7 +125,8 @@ func (r *Reporter) Freshest(ctx context.Context, key string, request Name) (*rep
 
 // withheldFor returns the report that was withheld for the same phase and date as another, or nil.
 func (r *Reporter) withheldFor(ctx context.Context, other *report.Report) (*report.Report, error) {
-	withheld, err := store.GetJSON[report.Report](ctx, r.Store, withheldFolder, phaseName(other.Experiment, other.Phase))
+	name := phaseName(other.Experiment, other.Phase)
+	withheld, err := store.GetJSON[report.Report](ctx, r.Store, withheldFolder, name)
 	switch {
 	case errors.Is(err, store.ErrNotFound):
 		return nil, nil
