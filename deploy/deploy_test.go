@@ -1,3 +1,5 @@
+//go:build long
+
 // Package deploy_test holds the deployment files and their manual to the product, with none of the tools that run them.
 package deploy_test
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -54,24 +53,6 @@ func TestInputAtALimitPassesAndPastItIsRefused(t *testing.T) {
 		past, began := c.body(c.limit+1), time.Now()
 		require.Contains(t, []int{400, 413}, s.Do(method, path, past).Status, name)
 		t.Logf("%s: refused in %v", name, time.Since(began).Round(time.Millisecond))
-	}
-}
-
-func TestHugeInputDoesNotGrowMemoryToItsSize(t *testing.T) {
-	s := testkit.StartEmbedded(t)
-	allocated := func() uint64 {
-		var m runtime.MemStats
-		runtime.ReadMemStats(&m)
-		return m.TotalAlloc
-	}
-	bomb := strings.Repeat(gzipped(t, strings.Repeat(" ", 8<<20)), 512) // 4 GiB
-	emptyVariants := gzipped(t, `{"variants":[`+strings.Repeat("{},", 5_000_000)+`{}]}`)
-	for route, body := range map[string]string{"POST /v1/events": bomb, "POST /v1/assign": bomb, "PUT /v1/experiments/e": emptyVariants} {
-		method, path, _ := strings.Cut(route, " ")
-		before, began := allocated(), time.Now()
-		require.Contains(t, []int{400, 413}, s.Do(method, path, body, "Content-Encoding", "gzip").Status)
-		t.Logf("%s: refused in %v", route, time.Since(began).Round(time.Millisecond))
-		require.Less(t, allocated()-before, uint64(400<<20), route)
 	}
 }
 

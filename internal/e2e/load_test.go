@@ -11,6 +11,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"net/http"
+	"runtime"
 	"strings"
 	"sync"
 	"testing"
@@ -134,4 +135,27 @@ func TestTuningThroughAllItsRounds(t *testing.T) {
 	require.Contains(t, testkit.MustRun(t, "assign", apply...), "unchanged",
 		"the file still matches, though the treatments have changed")
 	require.Contains(t, s.Do("GET", "/v1/experiments/"+c.Key+"/reports/latest?format=html", nil).Body, "The search")
+}
+
+func TestHugeInputDoesNotGrowMemoryToItsSize(t *testing.T) {
+	s := testkit.StartEmbedded(t)
+	allocated := func() uint64 {
+		var m runtime.MemStats
+		runtime.ReadMemStats(&m)
+		return m.TotalAlloc
+	}
+	bomb := strings.Repeat(gzipped(t, strings.Repeat(" ", 8<<20)), 512) // 4 GiB
+	emptyVariants := gzipped(t, `{"variants":[`+strings.Repeat("{},", 5_000_000)+`{}]}`)
+	bodies := map[string]string{
+		"POST /v1/events":       bomb,
+		"POST /v1/assign":       bomb,
+		"PUT /v1/experiments/e": emptyVariants,
+	}
+	for route, body := range bodies {
+		method, path, _ := strings.Cut(route, " ")
+		before, began := allocated(), time.Now()
+		require.Contains(t, []int{400, 413}, s.Do(method, path, body, "Content-Encoding", "gzip").Status)
+		t.Logf("%s: refused in %v", route, time.Since(began).Round(time.Millisecond))
+		require.Less(t, allocated()-before, uint64(400<<20), route)
+	}
 }
