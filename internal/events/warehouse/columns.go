@@ -2,7 +2,6 @@ package warehouse
 
 import (
 	"fmt"
-	"strconv"
 	"strings"
 
 	"github.com/ClickHouse/ch-go/proto"
@@ -44,11 +43,15 @@ type selection struct {
 	flags, variant, name                    proto.ColUInt8
 	kind                                    proto.ColInt8
 
-	// probability is read only of a row that is flagged as sampled.
-	probability proto.ColStr
+	// probability goes into the Extra of a row that is flagged as sampled.
+	probability proto.ColFloat64
 	// cells has the further columns that fill a scan.Extra. It goes by stream, with the last entry for all outcomes.
 	cells [scan.FirstOutcome + 1][]cell
 }
+
+// probabilitySQL looks into the attributes only of the rows that are flagged, since most reports have none.
+var probabilitySQL = fmt.Sprintf("if(bitAnd(flags, %d) != 0, toFloat64OrZero(attributes['%s']), 0)",
+	event.Sampled, event.ProbabilityAttribute)
 
 // cell copies one row's value from a column into that row's Extra.
 type cell func(row int, extra *scan.Extra)
@@ -70,7 +73,7 @@ func newSelection(q scan.Query) *selection {
 	// transform works on a LowCardinality column's dictionary, where indexOf would read every row.
 	s.add("CAST(transform(variant, @variants, arrayEnumerate(@variants), 0) AS UInt8)", &s.variant)
 	s.add("CAST(transform(name, @streams, arrayEnumerate(@streams), 0) AS UInt8)", &s.name)
-	s.add("attributes['"+event.ProbabilityAttribute+"']", &s.probability)
+	s.add(probabilitySQL, &s.probability)
 
 	if q.Classes {
 		setClass := func(e *scan.Extra, class string) { e.Class = class }
@@ -200,7 +203,7 @@ func (s *selection) readExtra(r *scan.Row, row int, cells []cell, into *slice) i
 		copyCell(row, extra)
 	}
 	if isSampled(r) {
-		extra.Probability, _ = strconv.ParseFloat(s.probability.Row(row), 64) // it was checked when it came in
+		extra.Probability = s.probability[row]
 	}
 	return place
 }
