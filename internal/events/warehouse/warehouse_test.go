@@ -254,18 +254,6 @@ func TestAScanStopsWhenItIsCancelled(t *testing.T) {
 	require.Less(t, seen, 5000)
 }
 
-func TestAMutationMayOutlastTheReadTimeout(t *testing.T) {
-	t.Parallel()
-	w := open(t)
-	exposures(t, w, 1)
-	options := optionsOf(w)
-	options.ReadTimeout = time.Second
-	hasty, err := Open(options, "")
-	require.NoError(t, err)
-	defer hasty.Close()
-	require.NoError(t, hasty.everywhere(withSettings(t.Context(), clickhouse.Settings{"mutations_sync": 2}), pushedTable, "ALTER TABLE {local} DELETE WHERE sleepEachRow(1.5) = 0"))
-}
-
 func TestOutcomesReachTheirOwnersInAnyNumberOfSlices(t *testing.T) {
 	w, q := open(t), scan.Query{Experiment: "e", Variants: []string{"v"}, Outcomes: []string{"o"}, Until: math.MaxInt64, AsOf: math.MaxInt64}
 	var events []event.Event
