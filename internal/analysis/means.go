@@ -15,8 +15,11 @@ import (
 
 // The way through this file starts at meanFinding, which asks the design for its means. The design chooses how to
 // adjust them: by unit (adjustedByUnit), or by cluster (regressed). Both begin with unadjusted, which is the whole of
-// it for a metric with no covariate. There the design fits each arm's table, usually with accumulate.Ratio, and
-// contrasts the arms.
+// it for a metric with no covariate. So a plain sum in a plain test goes:
+//
+//	meanFinding → abDesign.means → adjustedByUnit → unadjusted → contrastTables → abDesign.contrast → contrastArms
+//
+// For each arm, contrastArms calls back abDesign.fitMean, which is accumulate.Ratio, and estimates that fit.
 
 // quotients says where a business mean or ratio lies. In each arm's table, it is the sum of above over that of below.
 type quotients struct {

@@ -110,7 +110,8 @@ func (f *Fit) termsOf(b *Block) unitTerms {
 	return t
 }
 
-// allowForLeverage turns each unit's influence into its term of the error.
+// allowForLeverage turns each unit's influence into its term of the error: about what leaving the unit out would
+// change. The rest then holds only 1 - share of the denominator, which is why that divides.
 func (t *unitTerms) allowForLeverage() {
 	for unit, share := range t.largestShare {
 		if share < wholeShare {
@@ -194,7 +195,11 @@ func (s *spread) finish() inference.Spread {
 	}
 }
 
-// Estimate adds up the units' influence.
+// Estimate gives f its standard error. That is a jackknife over the G units, worked out from their influence:
+//
+//	sqrt((G-1)/G · Σ (influence / (1 - share))²)
+//
+// For a plain mean it equals s/√G. The sum is taken here, and inference.NewEstimate does the rest.
 func (f Fit) Estimate() inference.Estimate { return f.estimate(nil, false) }
 
 // EstimateBeside also prepares the estimate to be set against that of another fit, whose table has the same units and rows.

@@ -138,7 +138,8 @@ func (f *file) importInto(ctx context.Context, w *ledger.Writer) (*Summary, erro
 		state := rows[warehouse.IdentityOf(e)].state
 		return state == unstored || state == differing && f.Replace
 	}
-	if err = f.write(ctx, w, events, isNew, began); err == nil && summary.Replaced > 0 {
+	err = f.write(ctx, w, events, isNew, began)
+	if err == nil && summary.Replaced > 0 {
 		cause := ledger.Cause{Kind: ledger.Replaced, Import: w.Import}
 		_, err = w.Correct(ctx, cause, false, warehouse.OfIdentities(f.Type, rows.differing(), began)...)
 	} else if err == nil {

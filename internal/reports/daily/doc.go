@@ -14,5 +14,8 @@
 //  5. Store a last report on each phase that has ended.
 //  6. Act on the latest day's report, by the rules of act.go, and announce it to the webhook (follow_up.go).
 //
+// A day goes from reported to acted on to announced, so one that has been announced needs no action. If step 2 or 3
+// makes its report again, and the new verdict calls for more, the day goes back to reported and has step 6 once more.
+//
 // Harm checks (harm.go) run in a loop of their own, for experiments that ask to be looked at more than once a day.
 package daily
