@@ -166,11 +166,15 @@ func (j *Joiner) Join(events scan.Unit, use func(*plan.Unit)) {
 	j.strategy.join(j, use)
 }
 
-// measure fills in the unit's segments, requests and business metrics, from the streams and the frame as they stand.
-func (j *Joiner) measure() {
+// findSegments fills in the unit's segments. Even a unit that is left out needs them, for the checks on the split.
+func (j *Joiner) findSegments() {
 	if len(j.query.Segments) > 0 {
 		j.unit.Segments = j.segmentsOf(j.exposure)
 	}
+}
+
+// measure fills in the unit's requests and business metrics, from the streams and the frame as they stand.
+func (j *Joiner) measure() {
 	j.gatherRequests()
 	if j.model != nil {
 		j.labelRequests()

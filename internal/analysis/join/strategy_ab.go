@@ -23,6 +23,7 @@ func newABStrategy(j *Joiner) strategy {
 
 func (s *abStrategy) join(j *Joiner, use func(*plan.Unit)) {
 	j.phase.FindServedTimes(&j.servedTimes, j.unit.ID, j.exposure.Time)
+	j.findSegments()
 	arm := j.armOf(j.exposure)
 	measured := j.enterCohort(arm)
 	if measured {

@@ -25,6 +25,7 @@ func (s *clusterStrategy) join(j *Joiner, use func(*plan.Unit)) {
 	j.phase.FindServedTimes(&j.servedTimes, j.unit.Cluster.Hash(), j.exposure.Time)
 	// The unit's market has had the variant since the start, even if the unit came later.
 	j.frame.historyUntil = min(j.frame.historyUntil, j.timeline.From)
+	j.findSegments()
 	j.measure()
 	j.countCrossed()
 	j.countOutcomes()

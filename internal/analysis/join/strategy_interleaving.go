@@ -59,6 +59,7 @@ func newInterleavingStrategy(j *Joiner) strategy {
 func (s *interleavingStrategy) join(j *Joiner, use func(*plan.Unit)) {
 	j.unit.Arm = j.armOf(j.exposure)
 	j.phase.FindServedTimes(&j.servedTimes, j.unit.ID, j.exposure.Time)
+	j.findSegments()
 	j.measure()
 	s.readLists(j)
 	s.countReusedRequests(j)

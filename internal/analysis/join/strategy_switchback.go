@@ -44,6 +44,7 @@ func (s *switchbackStrategy) join(j *Joiner, use func(*plan.Unit)) {
 	s.divide(j)
 	for i := range s.visits {
 		s.enter(j, &s.visits[i])
+		j.findSegments()
 		j.measure()
 		use(&j.unit)
 	}
