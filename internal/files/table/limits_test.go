@@ -121,7 +121,8 @@ func TestAWorkbookIsRefusedBeforeItIsExpanded(t *testing.T) {
 }
 
 func TestSheetsThatNameOnePartShareOneLimit(t *testing.T) {
-	wide := `<row><c><v>name</v></c></row><row><c r="ALL2"><v>1</v></c></row><row r="10000"/>` // 10 MB of commas
+	wide := `<row><c><v>name</v></c></row><row><c r="ALL2"><v>1</v></c></row>` +
+		`<row r="10000"><c><v>1</v></c></row>` // 10 MB of commas
 	_, err := table.OpenAll(write(t, book{sheets: 10, rows: wide}.zipped(t)), table.Options{})
 	require.ErrorContains(t, err, "sheet s6: expands to more than the limit")
 }
@@ -173,4 +174,14 @@ func TestTheLimitOnRowsIsOnlyForUploadsThatAreSmallForTheirRows(t *testing.T) {
 func TestGzipAroundParquetIsBounded(t *testing.T) {
 	content := repeatedGzip(t, "PAR1\x00", strings.Repeat("\x00", 1<<20), 1000)
 	requireRefused(t, content, table.Options{}, "expands to more than the limit")
+}
+
+func TestAFormattedRowAtTheBottomOfASheetCostsNothing(t *testing.T) {
+	wide := `<row><c t="inlineStr"><is><t>id</t></is></c><c r="CB1" t="inlineStr"><is><t>last</t></is></c></row>`
+	rows, _, err := readAll(t, book{
+		rows: wide + `<row r="2" ht="9"/><row><c><v>7</v></c></row><row r="1048576" ht="12.8"/>`,
+	}.zipped(t), table.Options{})
+	require.NoError(t, err)
+	require.Len(t, rows, 2)
+	require.Equal(t, "7", rows[1][0])
 }

@@ -143,8 +143,10 @@ func trim(text string) string {
 	if text == "" || isVisibleASCII(text[0]) && isVisibleASCII(text[len(text)-1]) {
 		return text
 	}
-	return strings.TrimFunc(text, func(r rune) bool { return unicode.IsSpace(r) || r == 0 || r == '\u200B' })
+	return strings.TrimFunc(text, isInvisible)
 }
+
+func isInvisible(r rune) bool { return unicode.IsSpace(r) || r == 0 || r == '\u200B' || r == '\uFEFF' }
 
 func isVisibleASCII(b byte) bool { return ' ' < b && b < utf8.RuneSelf }
 func isDigit(b byte) bool        { return '0' <= b && b <= '9' }

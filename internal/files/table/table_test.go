@@ -78,6 +78,8 @@ func TestFilesAsPeopleSaveThemReadLikeTheCleanOne(t *testing.T) {
 	for name, c := range map[string]struct{ content, note string }{
 		"clean":            {content: clean},
 		"BOM and CRLF":     {content: "\uFEFF" + strings.ReplaceAll(clean, "\n", "\r\n")},
+		"BOM in quotes":    {content: strings.Replace(clean, "unit_id", "\"\uFEFFunit_id\"", 1)},
+		"BOM in a cell":    {content: strings.Replace(clean, ",NA", ",\uFEFFNA", 1)},
 		"CR":               {content: strings.ReplaceAll(clean, "\n", "\r")},
 		"UTF-16 with tabs": {content: utf16},
 		"gzip":             {content: gzipped(t, clean)},

@@ -33,7 +33,8 @@ func (b *workbook) textOf(c storedCell) (string, error) {
 	return b.shared.read(c.shared)
 }
 
-// walkSheet calls onRow for each row from 1 to the last, the empty ones too, and onMerge for each merged range.
+// walkSheet calls onRow for each row from 1 to the last that holds something, the empty ones between too, and onMerge
+// for each merged range.
 func (b *workbook) walkSheet(part string, onRow func(int, []storedCell) error, onMerge func(string) error) error {
 	walk := sheetWalk{book: b, onRow: onRow, onMerge: onMerge}
 	return b.eachToken(part, walk.see)
@@ -45,12 +46,14 @@ type sheetWalk struct {
 	onRow   func(number int, cells []storedCell) error
 	onMerge func(cells string) error
 
-	// row and column count from 1, and are those being read. ended is the last row that onRow has had.
+	// row and column count from 1, and are those being read. ended is the last row that has been read.
 	row, column, ended int
-	cells              []storedCell
-	rowBytes           int
-	cellType           string
-	content            richText
+	// given is the last row that onRow has had.
+	given    int
+	cells    []storedCell
+	rowBytes int
+	cellType string
+	content  richText
 }
 
 func (w *sheetWalk) see(token xml.Token) error {
@@ -92,12 +95,16 @@ func (w *sheetWalk) endRow() error {
 		return fmt.Errorf("has row %d after row %d; a sheet has its rows in order, up to %d",
 			w.row, w.ended, excelize.TotalRows)
 	}
-	for empty := w.ended + 1; empty < w.row; empty++ {
+	w.ended = w.row
+	if len(w.cells) == 0 { // a row that only has a format, as the very last of a sheet may
+		return nil
+	}
+	for empty := w.given + 1; empty < w.row; empty++ {
 		if err := w.onRow(empty, nil); err != nil {
 			return err
 		}
 	}
-	w.ended = w.row
+	w.given = w.row
 	return w.onRow(w.row, w.cells)
 }
 
