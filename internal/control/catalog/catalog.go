@@ -39,12 +39,14 @@ type Catalog struct {
 	Failures atomic.Int64
 
 	view atomic.Pointer[View]
-	// migrated is set once the store is known to have had every migration.
-	migrated atomic.Bool
 	// updating admits one refresh or write at a time, so that a slow reply cannot replace a newer view.
 	updating *semaphore.Weighted
-	saving   sync.Mutex
-	saved    *View
+	// migratedEpoch, under updating, is the epoch in which the store is known to have had every migration. In a new
+	// one it may have been restored from an earlier release's backup.
+	migratedEpoch string
+
+	saving sync.Mutex
+	saved  *View
 }
 
 // Open loads the experiments from the store or, if that is away, from the saved view.
@@ -66,29 +68,53 @@ func (c *Catalog) View() *View { return c.view.Load() }
 
 // Refresh catches up with the store.
 func (c *Catalog) Refresh(ctx context.Context) (*View, error) {
-	if err := c.migrate(ctx); err != nil {
-		return nil, err
-	}
-	ctx, cancel := context.WithTimeout(ctx, refreshTimeout)
+	reading, cancel := context.WithTimeout(ctx, refreshTimeout)
 	defer cancel()
-	if err := c.updating.Acquire(ctx, 1); err != nil {
+	if err := c.updating.Acquire(reading, 1); err != nil {
 		return nil, fmt.Errorf("read the store: %w", err)
 	}
 	defer c.updating.Release(1)
-	old := c.View()
-	revision, err := c.Store.Revision(ctx)
+	// This comes before any migration, whose writes would hide that others were lost.
+	revision, err := c.checkedRevision(reading)
 	if err != nil {
-		return nil, fmt.Errorf("read the store: %w", err)
+		return nil, err
 	}
-	if old != nil && old.Revision == revision {
+	if revision.Epoch != c.migratedEpoch {
+		if err := c.migrate(ctx); err != nil {
+			return nil, err
+		}
+		c.migratedEpoch = revision.Epoch
+		return c.load(ctx)
+	}
+	if old := c.View(); old != nil && old.Revision == revision {
 		return old, nil
 	}
-	if old != nil && old.Revision.Epoch == revision.Epoch && old.Revision.Number >= revision.Number {
-		// The store has lost writes and will reuse their numbers, which SDKs would take for old news.
-		if err := c.Store.EndEpoch(ctx, revision.Epoch); err != nil {
-			return nil, fmt.Errorf("start a new epoch: %w", err)
-		}
+	return c.load(reading)
+}
+
+// checkedRevision returns the store's revision. If the store has lost writes, it first starts a new epoch: the store
+// will reuse their numbers, which SDKs would take for old news.
+func (c *Catalog) checkedRevision(ctx context.Context) (store.Revision, error) {
+	revision, err := c.Store.Revision(ctx)
+	if err != nil {
+		return revision, fmt.Errorf("read the store: %w", err)
 	}
+	old := c.View()
+	if old == nil || old.Revision == revision {
+		return revision, nil
+	}
+	if old.Revision.Epoch != revision.Epoch || old.Revision.Number < revision.Number {
+		return revision, nil
+	}
+	if err := c.Store.EndEpoch(ctx, revision.Epoch); err != nil {
+		return revision, fmt.Errorf("start a new epoch: %w", err)
+	}
+	return c.Store.Revision(ctx)
+}
+
+func (c *Catalog) load(ctx context.Context) (*View, error) {
+	ctx, cancel := context.WithTimeout(ctx, refreshTimeout)
+	defer cancel()
 	revision, documents, err := c.Store.Load(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("load experiments: %w", err)
@@ -121,9 +147,6 @@ func (c *Catalog) advance(revision store.Revision, documents map[string][]byte) 
 		return nil, err
 	}
 	isNewEpoch := old != nil && old.Revision.Epoch != revision.Epoch
-	if isNewEpoch {
-		c.migrated.Store(false) // the store may have been restored from an earlier release's backup
-	}
 	if isNewEpoch && c.SavePath != "" {
 		kept := c.SavePath + "." + old.Revision.Epoch
 		c.Log.Error("the store was reset or has lost writes; following it, and keeping the last snapshot aside", "file", kept, "error", save(kept, old))

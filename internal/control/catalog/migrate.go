@@ -19,11 +19,8 @@ type Migration struct {
 	Run func(context.Context, store.Store) error
 }
 
-// migrate runs the migrations that the store has not had. It asks the store only once for each of the store's epochs.
+// migrate runs the migrations that the store has not had.
 func (c *Catalog) migrate(ctx context.Context) error {
-	if c.migrated.Load() {
-		return nil
-	}
 	own := Migration{Name: "ramps-from-history", Run: recordRamps}
 	for _, m := range append([]Migration{own}, c.Migrations...) {
 		done, err := c.hasHad(ctx, m)
@@ -41,17 +38,12 @@ func (c *Catalog) migrate(ctx context.Context) error {
 			return fmt.Errorf("migrate the store (%s): %w", m.Name, err)
 		}
 	}
-	c.migrated.Store(true)
 	return nil
 }
 
 func (c *Catalog) hasHad(ctx context.Context, m Migration) (bool, error) {
 	ctx, cancel := context.WithTimeout(ctx, refreshTimeout)
 	defer cancel()
-	// Revision refuses a store of a later release, which must not be written to.
-	if _, err := c.Store.Revision(ctx); err != nil {
-		return false, err
-	}
 	_, err := c.Store.Get(ctx, migrationsFolder, m.Name)
 	if errors.Is(err, store.ErrNotFound) {
 		return false, nil

@@ -106,3 +106,42 @@ func TestAMigrationRunsUntilItHasFinishedOnce(t *testing.T) {
 		require.Equal(t, 2, runs)
 	})
 }
+
+func TestAMigrationsWritesDoNotHideThatOthersWereLost(t *testing.T) {
+	onEachStore(t, func(t *testing.T, s store.Store) {
+		saveAsFirstRelease(t, s, 1, 1, `"traffic":1`)
+		backup, err := s.Revision(t.Context())
+		require.NoError(t, err)
+
+		// The node last saw a write that the store lacks, and the migration takes the store's number past that one.
+		seen := backup
+		seen.Token = "lost"
+		config := catalog.Config{Now: time.Now, Log: slog.New(slog.DiscardHandler)}
+		config.SavePath = filepath.Join(t.TempDir(), "snapshot.json")
+		config.Store = emptyAt{Store: s, revision: seen}
+		before, err := catalog.Open(t.Context(), config)
+		require.NoError(t, err)
+		ctx, stop := context.WithCancel(t.Context())
+		stop()
+		before.Follow(ctx)
+
+		config.Store = s
+		after, err := catalog.Open(t.Context(), config)
+		require.NoError(t, err)
+		require.NotEqual(t, backup.Epoch, after.View().Revision.Epoch)
+		require.NotEmpty(t, after.View().Find("e").Phases[0].Ramps)
+	})
+}
+
+// emptyAt is a store that has no experiments, and has had every migration.
+type emptyAt struct {
+	store.Store
+	revision store.Revision
+}
+
+func (s emptyAt) Revision(context.Context) (store.Revision, error)    { return s.revision, nil }
+func (s emptyAt) Get(context.Context, string, string) ([]byte, error) { return nil, nil }
+
+func (s emptyAt) Load(context.Context) (store.Revision, map[string][]byte, error) {
+	return s.revision, nil, nil
+}
