@@ -1,6 +1,7 @@
 package daily
 
 import (
+	"encoding/json"
 	"log/slog"
 	"path/filepath"
 	"testing"
@@ -112,4 +113,12 @@ func TestAReportThatIsMadeAgainCallsForMoreIfItFindsAnotherTreatmentHarmful(t *t
 	withTwo := actedOnVerdict{Decision: report.Continue, Harmful: []string{"b", "c"}}
 	require.True(t, withTwo.callsForMoreThan(withOne))
 	require.False(t, withOne.callsForMoreThan(withTwo))
+
+	withNone := verdictOf(&report.Report{Verdict: report.Verdict{Decision: report.Continue}})
+	document, err := json.Marshal(withNone)
+	require.NoError(t, err)
+	var stored actedOnVerdict
+	require.NoError(t, json.Unmarshal(document, &stored))
+	require.True(t, withOne.callsForMoreThan(stored))
+	require.False(t, withOne.callsForMoreThan(actedOnVerdict{Decision: report.Continue}), "the harm may have been known")
 }

@@ -52,12 +52,14 @@ type actedOnVerdict struct {
 	Held     bool            `json:"held,omitempty"`
 	// FirmArms counts the treatments whose harm showed although the verdict was held.
 	FirmArms int `json:"firm,omitempty"`
-	// Harmful lists the treatments that were to be dropped.
-	Harmful []string `json:"harmful,omitempty"`
+	// Harmful lists the treatments that were to be dropped. It is nil, not empty, where an earlier release stored the
+	// verdict and did not say which.
+	Harmful []string `json:"harmful,omitzero"`
 }
 
 func verdictOf(r *report.Report) actedOnVerdict {
-	v := actedOnVerdict{Decision: r.Verdict.Decision, Held: r.Verdict.Held, Harmful: r.Harmful()}
+	v := actedOnVerdict{Decision: r.Verdict.Decision, Held: r.Verdict.Held}
+	v.Harmful = append([]string{}, r.Harmful()...)
 	for _, arm := range r.Verdict.Arms {
 		if arm.Firm {
 			v.FirmArms++
@@ -71,7 +73,7 @@ func verdictOf(r *report.Report) actedOnVerdict {
 func (v actedOnVerdict) callsForMoreThan(earlier actedOnVerdict) bool {
 	holdsLess := earlier.Held && (!v.Held || v.FirmArms > earlier.FirmArms)
 	isNew := func(key string) bool { return !slices.Contains(earlier.Harmful, key) }
-	findsNewHarm := slices.ContainsFunc(v.Harmful, isNew)
+	findsNewHarm := earlier.Harmful != nil && slices.ContainsFunc(v.Harmful, isNew)
 	return v.Decision != earlier.Decision || holdsLess || findsNewHarm
 }
 

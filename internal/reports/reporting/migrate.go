@@ -63,3 +63,32 @@ func fileByPhase(ctx context.Context, s store.Store, key string) error {
 	}
 	return nil
 }
+
+// DropOutdatedWithheld is a migration. An earlier release kept a withheld report after it had stored a whole one for
+// the same time, and passed over it. Today a withheld report that is still there counts as the later of the two.
+func DropOutdatedWithheld(ctx context.Context, s store.Store) error {
+	names, err := s.Names(ctx, withheldFolder)
+	if err != nil {
+		return err
+	}
+	for _, name := range names {
+		err := dropIfOutdated(ctx, s, name)
+		if err != nil && !errors.Is(err, store.ErrNotFound) {
+			return fmt.Errorf("check the withheld report of %s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+func dropIfOutdated(ctx context.Context, s store.Store, name string) error {
+	withheld, err := store.GetJSON[report.Report](ctx, s, withheldFolder, name)
+	if err != nil {
+		return err
+	}
+	storedName := Name{Phase: withheld.Phase, Date: withheld.Date}.stored()
+	stored, err := store.GetJSON[report.Report](ctx, s, folder(withheld.Experiment), storedName)
+	if err != nil || withheld.AsOf.After(stored.AsOf) {
+		return err
+	}
+	return s.Delete(ctx, withheldFolder, name)
+}
