@@ -32,6 +32,7 @@ func TestDoctorOnOneMachine(t *testing.T) {
 	requireDiagnosis(t, "", "--data", s.Data)
 	requireDiagnosis(t, "FAULT +clickhouse .*Check that it is running", "--data", s.Data, "--clickhouse", unreachable(t))
 	requireDiagnosis(t, "FAULT +store .*secure=true", "--data", s.Data, "--clickhouse", "https://127.0.0.1:8443")
+	requireDiagnosis(t, "FAULT +store .*native protocol", "--data", s.Data, "--clickhouse", "http://127.0.0.1:8123")
 	s.SQL("TRUNCATE TABLE evenhand.events")
 	requireDiagnosis(t, "FAULT +ledger +ClickHouse lacks 200 events", "--data", s.Data)
 	s.Stop()

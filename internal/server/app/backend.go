@@ -111,6 +111,7 @@ func Open(ctx context.Context, s Storage) (*Backend, error) {
 // migrations are all that a store may need, besides the catalog's own.
 var migrations = []catalog.Migration{
 	{Name: "reports-by-phase", Run: reporting.FileReportsByPhase},
+	{Name: "outdated-withheld-reports", Run: reporting.DropOutdatedWithheld},
 	{Name: "causes-of-corrections", Run: ledger.AddCausesToCorrections},
 }
 
@@ -170,9 +171,11 @@ func (b *Backend) mayCreateWarehouse() bool {
 func (b *Backend) clickHouseOptions(ctx context.Context) (*clickhouse.Options, error) {
 	if b.ClickHouse != "" {
 		options, err := clickhouse.ParseDSN(b.ClickHouse)
-		if err != nil && strings.HasPrefix(b.ClickHouse, "https://") {
-			return nil, errors.New("--clickhouse takes ClickHouse's native protocol; for TLS, write clickhouse://user:password@host:9440/database?secure=true")
-		} else if err != nil {
+		if strings.HasPrefix(b.ClickHouse, "http://") || strings.HasPrefix(b.ClickHouse, "https://") {
+			return nil, errors.New("--clickhouse takes ClickHouse's native protocol: " +
+				"write clickhouse://user:password@host:9000/database, or for TLS port 9440 and ?secure=true")
+		}
+		if err != nil {
 			// The parser's message would repeat the password.
 			return nil, errors.New("--clickhouse is not a DSN such as clickhouse://user:password@host:9000/database")
 		}
