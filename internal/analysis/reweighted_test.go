@@ -37,7 +37,8 @@ func reweightedPhase(t *testing.T, start time.Time) *plan.Phase {
 	require.NoError(t, err)
 	e, err = e.Start(start, start)
 	require.NoError(t, err)
-	e, _, err = e.Reweight(experiments.Reweighting{Weights: map[string]float64{"a": 1, "b": 4}}, start.Add(48*time.Hour))
+	oneToFour := experiments.Reweighting{Weights: map[string]float64{"a": 1, "b": 4}}
+	e, _, err = e.Reweight(oneToFour, start.Add(48*time.Hour))
 	require.NoError(t, err)
 	phase, err := plan.NewPhase(e, 1, start.Add(96*time.Hour))
 	require.NoError(t, err)

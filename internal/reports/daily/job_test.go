@@ -120,5 +120,5 @@ func TestAReportThatIsMadeAgainCallsForMoreIfItFindsAnotherTreatmentHarmful(t *t
 	var stored actedOnVerdict
 	require.NoError(t, json.Unmarshal(document, &stored))
 	require.True(t, withOne.callsForMoreThan(stored))
-	require.False(t, withOne.callsForMoreThan(actedOnVerdict{Decision: report.Continue}), "the harm may have been known")
+	require.False(t, withOne.callsForMoreThan(actedOnVerdict{Decision: report.Continue}), "it may have been known")
 }
