@@ -1,8 +1,6 @@
 package analysis_test
 
 import (
-	"context"
-	"iter"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -17,16 +15,6 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/events/scan"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
-
-// unitsInMemory stands for the warehouse.
-type unitsInMemory []scan.Unit
-
-func (u unitsInMemory) Scan(_ context.Context, _ scan.Query, read func(int, iter.Seq[scan.Unit])) (
-	scan.Ownership, error,
-) {
-	read(0, slices.Values(u))
-	return scan.Ownership{}, nil
-}
 
 // reweightedPhase went from 1:1 to 1:4 after two of its four days.
 func reweightedPhase(t *testing.T, start time.Time) *plan.Phase {
@@ -52,7 +40,7 @@ func TestAUnitThatAReweightLeavesOutKeepsItsOwnSegment(t *testing.T) {
 	systems := []string{"ios", "web"}
 	for seed := range uint64(20) {
 		random := rand.New(rand.NewPCG(seed, 1))
-		var units unitsInMemory
+		var units []scan.Unit
 		for range 6000 {
 			hash := random.Uint64()
 			period := random.IntN(2)
@@ -69,7 +57,7 @@ func TestAUnitThatAReweightLeavesOutKeepsItsOwnSegment(t *testing.T) {
 			extras := []scan.Extra{{}, {Attributes: []string{system}}}
 			units = append(units, scan.Unit{Hash: hash, Rows: []scan.Row{exposure}, Extras: extras})
 		}
-		r, err := analysis.Live{Phase: phase, Source: units}.Report(t.Context())
+		r, err := analysis.Live{Phase: phase, Source: scan.Units(slices.Values(units))}.Report(t.Context())
 		require.NoError(t, err)
 		i := slices.IndexFunc(r.Health, func(c report.Check) bool { return c.Check == "segment_sample_ratio" })
 		require.Greater(t, *r.Health[i].P, 0.001, "seed %d", seed)

@@ -77,7 +77,12 @@ func findsNewHarm(r, last *report.Report) bool {
 	if last == nil || last.Phase != r.Phase {
 		return true
 	}
-	return slices.ContainsFunc(r.Harmful(), func(key string) bool { return !slices.Contains(last.Harmful(), key) })
+	return hasNewTreatment(r.Harmful(), last.Harmful())
+}
+
+// hasNewTreatment reports whether a list of harmful treatments has one that was not known to be.
+func hasNewTreatment(harmful, known []string) bool {
+	return slices.ContainsFunc(harmful, func(key string) bool { return !slices.Contains(known, key) })
 }
 
 // announceCheck leaves the check untold if the webhook fails, but not if the webhook refuses it for good.

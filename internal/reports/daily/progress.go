@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/evenhand-ab/evenhand/internal/control/store"
@@ -72,8 +71,7 @@ func verdictOf(r *report.Report) actedOnVerdict {
 // otherwise, holds less back, or finds harm in another treatment.
 func (v actedOnVerdict) callsForMoreThan(earlier actedOnVerdict) bool {
 	holdsLess := earlier.Held && (!v.Held || v.FirmArms > earlier.FirmArms)
-	isNew := func(key string) bool { return !slices.Contains(earlier.Harmful, key) }
-	findsNewHarm := earlier.Harmful != nil && slices.ContainsFunc(v.Harmful, isNew)
+	findsNewHarm := earlier.Harmful != nil && hasNewTreatment(v.Harmful, earlier.Harmful)
 	return v.Decision != earlier.Decision || holdsLess || findsNewHarm
 }
 
