@@ -2,6 +2,7 @@ package reporting
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -73,6 +74,10 @@ func DropOutdatedWithheld(ctx context.Context, s store.Store) error {
 	}
 	for _, name := range names {
 		err := dropIfOutdated(ctx, s, name)
+		if errors.Is(err, errUnreadable) { // which must not keep the service from deciding
+			slog.Warn("a withheld report cannot be checked, and is kept", "name", name, "error", err)
+			continue
+		}
 		if err != nil && !errors.Is(err, store.ErrNotFound) {
 			return fmt.Errorf("check the withheld report of %s: %w", name, err)
 		}
@@ -81,14 +86,29 @@ func DropOutdatedWithheld(ctx context.Context, s store.Store) error {
 }
 
 func dropIfOutdated(ctx context.Context, s store.Store, name string) error {
-	withheld, err := store.GetJSON[report.Report](ctx, s, withheldFolder, name)
+	withheld, err := readReport(ctx, s, withheldFolder, name)
 	if err != nil {
 		return err
 	}
 	storedName := Name{Phase: withheld.Phase, Date: withheld.Date}.stored()
-	stored, err := store.GetJSON[report.Report](ctx, s, folder(withheld.Experiment), storedName)
+	stored, err := readReport(ctx, s, folder(withheld.Experiment), storedName)
 	if err != nil || withheld.AsOf.After(stored.AsOf) {
 		return err
 	}
 	return s.Delete(ctx, withheldFolder, name)
+}
+
+var errUnreadable = errors.New("the stored report cannot be read")
+
+// readReport tells a damaged document, with errUnreadable, from a store that is away.
+func readReport(ctx context.Context, s store.Store, folder, name string) (*report.Report, error) {
+	document, err := s.Get(ctx, folder, name)
+	if err != nil {
+		return nil, err
+	}
+	var r report.Report
+	if err := json.Unmarshal(document, &r); err != nil {
+		return nil, fmt.Errorf("%w: %w", errUnreadable, err)
+	}
+	return &r, nil
 }

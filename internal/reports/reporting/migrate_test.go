@@ -26,4 +26,9 @@ func TestAnEarlierReleasesWithheldReportStaysOnlyIfItReachesFurther(t *testing.T
 	left, err := s.Names(t.Context(), withheldFolder)
 	require.NoError(t, err)
 	require.Equal(t, []string{phaseName("later", 1)}, left)
+
+	require.NoError(t, store.PutJSON(t.Context(), s, withheldFolder, phaseName("damaged", 1), "no report"))
+	require.NoError(t, DropOutdatedWithheld(t.Context(), s), "a damaged report must not keep the store from opening")
+	_, err = s.Get(t.Context(), withheldFolder, phaseName("damaged", 1))
+	require.NoError(t, err)
 }
