@@ -50,6 +50,16 @@ func (d Definition) Window(metric string) Duration {
 	return d.Model.Label.Window
 }
 
+// PrimaryMustSettle reports whether the primary adds up a unit's outcomes with no window. It then counts only the first
+// days of late units, so what merely comes sooner looks like a gain until the experiment has run for a while.
+func (d Definition) PrimaryMustSettle() bool {
+	m, found := d.BusinessMetric(d.Decision.Primary)
+	if !found || m.Kind == Quantile || d.Tuning != nil || d.Design.Is(Switchback) {
+		return false
+	}
+	return slices.ContainsFunc(d.Operands(m), func(m Metric) bool { return m.Window == 0 && m.By != ByRequest })
+}
+
 // LongestWindow returns the longest Window of any metric.
 func (d Definition) LongestWindow() Duration {
 	var longest Duration

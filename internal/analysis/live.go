@@ -27,8 +27,6 @@ type Live struct {
 	// Losses, if set, describes the events that may be missing. It is asked once all have been read, and runs while
 	// they are measured.
 	Losses func() ([]report.Loss, error)
-	// Unclaimed, if set, describes an outcome that no exposed unit has.
-	Unclaimed func(ctx context.Context, q scan.Query, outcome string) (scan.Unclaimed, error)
 	// Priors has those that were fitted to past experiments.
 	Priors map[plan.MetricID]bayes.Prior
 	// Checks are added to the report's health.
@@ -138,18 +136,23 @@ func (l Live) forThompson(ctx context.Context) *joined {
 }
 
 // describeUnclaimed takes the outcomes of a query that no exposed unit has.
-func (l Live) describeUnclaimed(ctx context.Context, q scan.Query, outcomes []string) ([]scan.Unclaimed, error) {
-	var described []scan.Unclaimed
+func (l Live) describeUnclaimed(ctx context.Context, q scan.Query, outcomes []string) ([]join.Unclaimed, error) {
+	var described []join.Unclaimed
 	for _, outcome := range outcomes {
 		// Units that were turned away are not exposed, so nothing is amiss if no exposed unit has that outcome.
-		if l.Unclaimed == nil || outcome == event.TurnedAway(q.Experiment, q.Phase) {
+		if outcome == event.TurnedAway(q.Experiment, q.Phase) {
 			continue
 		}
-		unclaimed, err := l.Unclaimed(ctx, q, outcome)
+		feeds, err := l.Source.Feeds(ctx, q)
 		if err != nil {
 			return nil, err
 		}
-		described = append(described, unclaimed)
+		specimen, err := l.Source.Examine(ctx, q, outcome)
+		if err != nil {
+			return nil, err
+		}
+		events := feeds[slices.Index(q.Outcomes, outcome)].SinceStart
+		described = append(described, join.Unclaimed{Specimen: specimen, Outcome: outcome, Events: events})
 	}
 	return described, nil
 }

@@ -35,7 +35,7 @@ func (f *Faults) Ownership(found scan.Ownership) *report.Ownership {
 }
 
 // OwnershipChecks has only those that apply.
-func OwnershipChecks(phase *plan.Phase, found scan.Ownership, unclaimed []scan.Unclaimed, linkUnequally bool) (checks []report.Check) {
+func OwnershipChecks(phase *plan.Phase, found scan.Ownership, unclaimed []Unclaimed, linkUnequally bool) (checks []report.Check) {
 	if found.LinkedIDs > 0 {
 		checks = append(checks, sharedIDs(found, linkUnequally))
 	}
@@ -71,4 +71,11 @@ func sharedIDs(found scan.Ownership, linkUnequally bool) report.Check {
 			"An outcome counts for at most one of those, which dilutes any effect.", report.Count(found.SharedIDs), report.Count(found.LinkedIDs))+advice
 	}
 	return c
+}
+
+// Unclaimed describes outcomes of which none belongs to an exposed unit.
+type Unclaimed struct {
+	scan.Specimen
+	Outcome string
+	Events  int
 }

@@ -5,6 +5,7 @@ package event
 import (
 	"fmt"
 	"math"
+	"strings"
 	"time"
 	"unicode/utf8"
 
@@ -110,7 +111,14 @@ func Of(d *experiments.Decision, unit string, attrs []eligibility.Attribute) Eve
 // TurnedAway names the outcome that says that a unit came while its bucket belonged to a dropped arm.
 // Should another arm get that bucket, the unit would otherwise pass for a newcomer, and the arm would hold more regulars than the rest.
 func TurnedAway(experiment string, phase int) string {
-	return fmt.Sprintf("evenhand/dropped/%s/%d", experiment, phase)
+	return fmt.Sprintf("%s%s/%d", turnedAwayPrefix, experiment, phase)
+}
+
+const turnedAwayPrefix = "evenhand/dropped/"
+
+// IsReserved reports whether an outcome's name is one that Evenhand itself gives.
+func IsReserved(outcome string) bool {
+	return outcome == AliasesName || outcome == ProfilesName || strings.HasPrefix(outcome, turnedAwayPrefix)
 }
 
 // Validate checks an event against the limits, given the present time.

@@ -13,6 +13,10 @@ type Source interface {
 	// Scan divides the range of unit hashes into parts, numbered in its order, and calls
 	// read with the units of each. It may do so for several at once, and in any order.
 	Scan(ctx context.Context, q Query, read func(part int, units iter.Seq[Unit])) (Ownership, error)
+	// Feeds counts the events of each of a query's Outcomes, whoever they belong to.
+	Feeds(ctx context.Context, q Query) ([]Feed, error)
+	// Examine looks closer at an outcome that seems amiss.
+	Examine(ctx context.Context, q Query, outcome string) (Specimen, error)
 }
 
 // Ownership is what a scan found of the outcomes that it gave to another unit than they name.
@@ -22,12 +26,6 @@ type Ownership struct {
 	LinkedIDs, SharedIDs, ExposedIDs int
 	// These count the outcomes with no unit whose request does not give one.
 	NoPrediction, SeveralUnits int
-}
-
-// Unclaimed describes outcomes of which none belongs to an exposed unit, with an id from each side.
-type Unclaimed struct {
-	Outcome, Unit, ExposedUnit string
-	Events                     int
 }
 
 // Query says which events a report needs: those of units exposed to the experiment, before AsOf. A Source may give more.
@@ -101,13 +99,4 @@ type Texts struct {
 	Unit, Request, Item string
 	Items               []string
 	Attributes          map[string]string
-}
-
-// Units is a Source of one part, for events that are made up in memory to answer a query.
-type Units iter.Seq[Unit]
-
-// Scan implements Source.
-func (u Units) Scan(_ context.Context, _ Query, read func(int, iter.Seq[Unit])) (Ownership, error) {
-	read(0, iter.Seq[Unit](u))
-	return Ownership{}, nil
 }

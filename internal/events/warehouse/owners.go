@@ -189,19 +189,3 @@ func (o *owners) countOwnerless(selected *selection, row int, last *scan.Row) {
 		o.found.SeveralUnits++
 	}
 }
-
-// Unclaimed describes an outcome's events since a query's From, for when none belongs to an exposed unit.
-func (r Reader) Unclaimed(ctx context.Context, q scan.Query, outcome string) (u scan.Unclaimed, err error) {
-	o := owners{Reader: r, query: q}
-	var events uint64
-	err = r.conn.QueryRow(ctx, o.sql(`
-		SELECT countIf(type = 'outcome'), minIf(unit, type = 'outcome'), minIf(unit, type = 'exposure')
-		FROM {{type = 'exposure' AND `+inPhase+` OR type = 'outcome' AND name = @outcome AND unit != '' AND toUnixTimestamp64Nano(time) BETWEEN @from AND @asOf}}`),
-		append(o.arguments(argumentsOf(q)), clickhouse.Named("outcome", outcome))...,
-	).Scan(&events, &u.Unit, &u.ExposedUnit)
-	if err != nil {
-		return u, fmt.Errorf("look at the outcomes named %q: %w", outcome, r.noticing(err))
-	}
-	u.Outcome, u.Events = outcome, int(events)
-	return u, nil
-}

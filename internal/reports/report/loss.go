@@ -6,6 +6,8 @@ import "time"
 type Loss struct {
 	// ID is the same for the same loss in every report.
 	ID string `json:"id"`
+	// Check names the one that suspects the loss. It is empty where the loss is known, under LostEvents.
+	Check string `json:"check,omitempty"`
 	// Events is how many, or the least that it can be if UnknownSize is set.
 	Events      int  `json:"events"`
 	UnknownSize bool `json:"unknown_size,omitempty"`

@@ -126,6 +126,8 @@ const (
 // View holds metrics that are measured a second way, which the verdict reads too.
 type View struct {
 	Name string `json:"name"`
+	// Title is for people. It is empty in the reports of earlier releases.
+	Title string `json:"title,omitempty"`
 	// Partial marks values that cover only a part of each unit's time.
 	Partial bool `json:"partial,omitempty"`
 	// Note says why the view is there, and how it is read.
@@ -144,4 +146,13 @@ const (
 type Week struct {
 	Start  string `json:"start"`
 	Metric Metric `json:"metric"`
+}
+
+// Age is a business primary over the outcomes that came so many days after their unit's exposure, and over the units
+// that are that old.
+type Age struct {
+	// From and Through count whole days. Through is nil in the last, which has no end.
+	From    int    `json:"from"`
+	Through *int   `json:"through,omitempty"`
+	Metric  Metric `json:"metric"`
 }

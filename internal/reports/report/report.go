@@ -51,6 +51,7 @@ type Report struct {
 	FinalLook *FinalLook `json:"final_look,omitempty"`
 	Views     []View     `json:"views,omitempty"`
 	Weeks     []Week     `json:"weeks,omitempty"`
+	Ages      []Age      `json:"ages,omitempty"`
 	Segments  []Segment  `json:"segments,omitempty"`
 	// Models is keyed by variant.
 	Models map[string]*Model `json:"models,omitempty"`
@@ -155,6 +156,9 @@ func (r *Report) allComparisons() (all []*Comparison) {
 	}
 	for _, week := range r.Weeks {
 		metrics = append(metrics, week.Metric)
+	}
+	for _, age := range r.Ages {
+		metrics = append(metrics, age.Metric)
 	}
 	for _, m := range metrics {
 		for _, c := range m.Comparisons {

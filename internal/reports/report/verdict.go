@@ -5,51 +5,6 @@ import (
 	"time"
 )
 
-// Status is the result of a health check.
-type Status string
-
-// The statuses.
-const (
-	OK   Status = "ok"
-	Warn Status = "warn"
-	Fail Status = "fail"
-)
-
-// Check is one test of whether the numbers can be trusted.
-type Check struct {
-	Check   string   `json:"check"`
-	Status  Status   `json:"status"`
-	P       *float64 `json:"p,omitempty"`
-	Count   int      `json:"count,omitempty"`
-	Message string   `json:"message"`
-}
-
-// Counted is a check that warns on any fault, and fails when faults pass 1% of a whole that is given.
-func Counted(name string, faults, whole int, fine, amiss string) Check {
-	c := Check{Check: name, Status: OK, Count: faults, Message: fine}
-	if faults > 0 {
-		c.Status, c.Message = Warn, amiss
-	}
-	if whole > 0 && faults*100 > whole {
-		c.Status = Fail
-	}
-	return c
-}
-
-// Below these, the p-value of a split makes its check warn, or fail.
-const RatioWarnP, RatioFailP = 0.01, 0.001
-
-// RatioStatus is that of a split with a p-value.
-func RatioStatus(p float64) Status {
-	switch {
-	case p < RatioFailP:
-		return Fail
-	case p < RatioWarnP:
-		return Warn
-	}
-	return OK
-}
-
 // Decision is what a report recommends.
 type Decision string
 
@@ -76,14 +31,22 @@ type Verdict struct {
 	Reason   string `json:"reason"`
 	// DecidedBy names the interval behind any decision but Continue, None and Invalid.
 	DecidedBy string `json:"decided_by,omitempty"`
-	// Held is set while lost events or a stale source could change the result, and HeldBy names their checks.
-	// Nothing then ships, and the daily job acts only on a drop that is Firm.
+	// Held is set while a check withholds a deciding metric, and HeldBy names those checks. Nothing then ships.
+	// Only harm on another metric drops a treatment, and that drop is Firm.
 	Held   bool     `json:"held,omitempty"`
 	HeldBy []string `json:"held_by,omitempty"`
+	// Alarm is nil unless a live treatment shows grave harm on a metric that cannot decide yet.
+	Alarm *Alarm `json:"alarm,omitempty"`
 	// Arms has each treatment's own verdict, unless the decision is None or Invalid.
 	Arms map[string]ArmVerdict `json:"arms,omitempty"`
 	// Broken lists, by treatment, the guardrails that are worse by more than their margin.
 	Broken map[string][]string `json:"broken,omitempty"`
+}
+
+// Alarm names such harm. It may be no more than a delay, so it changes no decision.
+type Alarm struct {
+	Variant string `json:"variant"`
+	Metric  string `json:"metric"`
 }
 
 // Subject follows the decision in a heading. The key of a search's last treatment would tell nobody what to ship.

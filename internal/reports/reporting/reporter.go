@@ -240,7 +240,6 @@ func (r *Reporter) analysePhase(ctx context.Context, e experiments.Experiment, o
 		Phase:        b.planned,
 		Source:       b.audit.events,
 		Losses:       func() ([]report.Loss, error) { return r.losses(ctx, b.audit, of.inherited) },
-		Unclaimed:    b.audit.events.Unclaimed,
 		Priors:       priors,
 		Checks:       checks,
 		DecidingOnly: of.harmOnly,

@@ -115,7 +115,7 @@ func (c *Scene) ReportOnPhase(number int) *report.Report {
 	c.t.Helper()
 	phase, err := plan.NewPhase(c.experiment, number, c.now)
 	require.NoError(c.t, err)
-	made, err := analysis.Live{Phase: phase, Source: &c.source, Unclaimed: c.source.unclaimed}.Report(c.t.Context())
+	made, err := analysis.Live{Phase: phase, Source: &c.source}.Report(c.t.Context())
 	require.NoError(c.t, err)
 	parsed, err := report.Parse(c.marshal(made))
 	require.NoError(c.t, err)

@@ -1,6 +1,7 @@
 package memory
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -142,21 +143,42 @@ func hashOf(text string) uint64 {
 	return xxhash.Sum64String(text)
 }
 
-// unclaimed describes an outcome that no exposed unit has, with the lowest id of each side.
-func (s *source) unclaimed(_ context.Context, q scan.Query, outcome string) (scan.Unclaimed, error) {
-	found := scan.Unclaimed{Outcome: outcome}
+// Feeds implements scan.Source.
+func (s *source) Feeds(_ context.Context, q scan.Query) ([]scan.Feed, error) {
+	feeds := make([]scan.Feed, len(q.Outcomes))
 	for _, events := range s.byUnitHash {
 		for _, e := range events {
-			switch {
-			case e.Time < q.From || e.Time > q.AsOf:
-			case e.Type == event.Exposure:
-				found.ExposedUnit = lowest(found.ExposedUnit, e.Unit)
-			case e.Type == event.Outcome && e.Name == outcome:
-				found.Unit = lowest(found.Unit, e.Unit)
-				found.Events++
+			if outcome := slices.Index(q.Outcomes, e.Name); outcome >= 0 && e.Type == event.Outcome {
+				feeds[outcome].Add(q, e.Time)
 			}
 		}
 	}
+	return feeds, nil
+}
+
+// Examine implements scan.Source, with the lowest id of each side.
+func (s *source) Examine(_ context.Context, q scan.Query, outcome string) (found scan.Specimen, _ error) {
+	counts := map[string]int{}
+	for _, events := range s.byUnitHash {
+		for _, e := range events {
+			sinceStart := q.From <= e.Time && e.Time < q.AsOf
+			if e.Type == event.Exposure && sinceStart {
+				found.ExposedUnit = lowest(found.ExposedUnit, e.Unit)
+			}
+			if e.Type != event.Outcome {
+				continue
+			}
+			counts[e.Name]++
+			if e.Name == outcome {
+				found.Attributes = append(found.Attributes, extraOf(e, q.OfOutcomes).Attributes)
+			}
+			if e.Name == outcome && sinceStart {
+				found.Unit = lowest(found.Unit, e.Unit)
+			}
+		}
+	}
+	commonestFirst := func(a, b string) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) }
+	found.Names = slices.SortedFunc(maps.Keys(counts), commonestFirst)
 	return found, nil
 }
 

@@ -1,0 +1,95 @@
+package warehouse
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/ClickHouse/clickhouse-go/v2"
+
+	"github.com/evenhand-ab/evenhand/internal/events/event"
+	"github.com/evenhand-ab/evenhand/internal/events/scan"
+)
+
+const (
+	sinceStart = `toUnixTimestamp64Nano(time) >= @from AND toUnixTimestamp64Nano(time) < @asOf`
+
+	feedsSQL = `
+	SELECT toString(name) AS outcome, intDiv(toUnixTimestamp64Nano(time), 86400000000000) AS day,
+		count() AS events, countIf(` + sinceStart + `) AS recent
+	FROM {{type = 'outcome' AND name IN @outcomes}} GROUP BY outcome, day`
+
+	isExamined = `type = 'outcome' AND name = @outcome`
+
+	idsSQL = `
+	SELECT minIf(unit, type = 'outcome'), minIf(unit, type = 'exposure')
+	FROM {{type = 'exposure' AND ` + inPhase + ` OR ` + isExamined + ` AND unit != '' AND ` + sinceStart + `}}`
+
+	namesSQL = `
+	SELECT toString(name) AS outcome FROM {{type = 'outcome'}}
+	GROUP BY outcome ORDER BY count() DESC, outcome LIMIT 100`
+
+	// A value is JSON, so its first byte tells its type.
+	attributesSQL = `
+	SELECT min(arrayMap(key -> attributes[key], @attributes)) AS specimen FROM {{` + isExamined + `}}
+	GROUP BY arrayMap(key -> substring(attributes[key], 1, 1), @attributes) LIMIT 1000`
+)
+
+// Feeds implements scan.Source.
+func (r Reader) Feeds(ctx context.Context, q scan.Query) ([]scan.Feed, error) {
+	feeds := make([]scan.Feed, len(q.Outcomes))
+	if len(feeds) == 0 {
+		return nil, nil
+	}
+	var days []struct {
+		Outcome string `ch:"outcome"`
+		Day     int64  `ch:"day"`
+		Events  uint64 `ch:"events"`
+		Recent  uint64 `ch:"recent"`
+	}
+	o := owners{Reader: r, query: q}
+	if err := r.conn.Select(ctx, &days, o.sql(feedsSQL), o.arguments(argumentsOf(q))...); err != nil {
+		return nil, fmt.Errorf("count the outcomes of %s by day: %w", q.Experiment, r.noticing(err))
+	}
+	for _, d := range days {
+		feed := &feeds[slices.Index(q.Outcomes, d.Outcome)]
+		if feed.ByDay == nil {
+			feed.ByDay = map[int]int{}
+		}
+		feed.ByDay[int(d.Day)] = int(d.Events)
+		feed.SinceStart += int(d.Recent)
+	}
+	return feeds, nil
+}
+
+// Examine implements scan.Source.
+func (r Reader) Examine(ctx context.Context, q scan.Query, outcome string) (s scan.Specimen, err error) {
+	o := owners{Reader: r, query: q}
+	arguments := append(o.arguments(argumentsOf(q)),
+		clickhouse.Named("outcome", outcome), clickhouse.Named("attributes", q.OfOutcomes))
+	var names []struct {
+		Outcome string `ch:"outcome"`
+	}
+	var events []struct {
+		Attributes []string `ch:"specimen"`
+	}
+	err = r.conn.QueryRow(ctx, o.sql(idsSQL), arguments...).Scan(&s.Unit, &s.ExposedUnit)
+	if err == nil {
+		err = r.conn.Select(ctx, &names, o.sql(namesSQL))
+	}
+	if err == nil && len(q.OfOutcomes) > 0 {
+		err = r.conn.Select(ctx, &events, o.sql(attributesSQL), arguments...)
+	}
+	if err != nil {
+		return s, fmt.Errorf("look at the outcomes named %q: %w", outcome, r.noticing(err))
+	}
+	for _, name := range names {
+		if !event.IsReserved(name.Outcome) {
+			s.Names = append(s.Names, name.Outcome)
+		}
+	}
+	for _, e := range events {
+		s.Attributes = append(s.Attributes, e.Attributes)
+	}
+	return s, nil
+}
