@@ -16,7 +16,7 @@ def density(x: Any, sd: Any) -> Any:
 
 
 def posterior(scales: Any, weights: Any, lift: float, se: float) -> dict[str, object]:
-    grid = np.linspace(-0.6, 0.6, 2_400_000)
+    grid = np.linspace(-1.5, 1.5, 6_000_000)
     mass = sum(w * density(grid, scale) for scale, w in zip(scales, weights)) * density(lift - grid, se)
     mass /= mass.sum()
     return {
@@ -35,7 +35,8 @@ def main() -> None:
     for _ in range(200):
         r = weights * density(lifts[:, None], np.hypot(errors[:, None], scales))
         weights = ((r / r.sum(axis=1, keepdims=True)).sum(axis=0) + 1 / 8) / (len(lifts) + 1)
-    asked = [(0.03, 0.01), (-0.004, 0.012), (0.2, 0.03), (0.001, 0.002)]
+    asked = [(0.03, 0.01), (-0.004, 0.012), (0.2, 0.03), (0.001, 0.002), (0.92, 0.048)]
+    doublings = 2.0 ** np.arange(8)
     reference = {
         "Past": [{"Value": x, "SE": s} for x, s in zip(lifts.tolist(), errors.tolist())],
         "Prior": {"experiments": 30, "scales": scales.tolist(), "weights": weights.tolist()},
@@ -43,7 +44,7 @@ def main() -> None:
             {
                 "Gain": {"Value": x, "SE": s},
                 "Fitted": posterior(scales, weights, x, s),
-                "Declared": posterior([0.05], [1], x, s),
+                "Declared": posterior(0.05 * doublings / 2, 1 / doublings, x, s),
             }
             for x, s in asked
         ],

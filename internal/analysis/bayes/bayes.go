@@ -2,7 +2,6 @@
 package bayes
 
 import (
-	"cmp"
 	"math"
 	"slices"
 
@@ -31,9 +30,16 @@ type Prior struct {
 	Weights     []float64 `json:"weights"`
 }
 
-// Declared is one normal. A scale of 0 stands for DefaultScale.
-func Declared(scale float64) Prior {
-	return Prior{Scales: []float64{cmp.Or(scale, DefaultScale)}, Weights: []float64{1}}
+// Declared is the prior before there is a history. Its scales double from half of a usual lift on, and each has half
+// the weight of the one before, so that a lift far beyond the usual is believed once it is clearly measured.
+func Declared(usualLift float64) Prior {
+	var p Prior
+	for j := range components {
+		p.Scales = append(p.Scales, math.Ldexp(usualLift, j-1))
+		p.Weights = append(p.Weights, math.Ldexp(1, -j))
+	}
+	floats.Scale(1/floats.Sum(p.Weights), p.Weights)
+	return p
 }
 
 // Fit weighs normals whose scales double, from a quarter of the median error on. Each error must be over 0.

@@ -1,6 +1,7 @@
 package verdict
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -34,8 +35,8 @@ func (e Evidence) readout(f *Finding, lift bayes.Lift) *report.Bayes {
 	prior, fitted := e.Priors[plan.MetricID{Name: f.Name, Kind: f.Kind}]
 	used := report.Prior{Experiments: prior.Experiments}
 	if !fitted {
-		prior = bayes.Declared(e.PriorLift)
-		used.Scale = prior.Scales[0]
+		used.Scale = cmp.Or(e.PriorLift, bayes.DefaultScale)
+		prior = bayes.Declared(used.Scale)
 	}
 	signed := func(x float64) float64 { return f.signed([2]float64{x, x})[0] }
 	post := prior.Given(bayes.Lift{Value: signed(lift.Value), SE: lift.SE})

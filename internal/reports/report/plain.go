@@ -14,7 +14,7 @@ type Bayes struct {
 	Prior  Prior    `json:"prior"`
 }
 
-// Prior was fitted to so many past Experiments, or else is one normal with a declared Scale.
+// Prior was fitted to so many past Experiments, or else is built around a declared Scale, the size of a usual lift.
 type Prior struct {
 	Experiments int     `json:"experiments,omitempty"`
 	Scale       float64 `json:"scale,omitempty"`
