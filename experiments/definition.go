@@ -203,7 +203,7 @@ type Metric struct {
 type Policy struct {
 	Primary    string      `json:"primary,omitempty"`
 	Guardrails []Guardrail `json:"guardrails,omitempty"`
-	// Alpha defaults to 0.05, MinDays to 7, MaxDays to 28 and PlannedUnits to 10,000.
+	// Alpha defaults to 0.05, MinDays to DefaultMinDays, MaxDays to 28 and PlannedUnits to 10,000.
 	// A Cluster or Switchback design must give PlannedUnits, which then counts clusters or blocks.
 	Alpha        *float64 `json:"alpha,omitempty"`
 	MinDays      *int     `json:"min_days,omitempty"`
@@ -271,7 +271,7 @@ func (d Definition) withDefaults() Definition {
 		fill(&d.Metrics[i].Better, Higher)
 	}
 	fill(&d.Decision.Alpha, new(0.05))
-	fill(&d.Decision.MinDays, new(7))
+	fill(&d.Decision.MinDays, new(d.DefaultMinDays()))
 	fill(&d.Decision.MaxDays, new(max(28, *d.Decision.MinDays)))
 	if !d.Design.hasClusters() {
 		fill(&d.Decision.PlannedUnits, new(10_000))

@@ -34,7 +34,7 @@ func TestMeasuringRealProducts(t *testing.T) {
 	s := testkit.NewStage(t)
 
 	t.Run("a treatment that gets more visitors to log in gains its true 8%", func(t *testing.T) {
-		c := s.Scene(decidesOnRevenue)
+		c := s.Scene(scene.Revenue + `,"decision":{"primary":"revenue","min_days":7}`)
 		for n := range 4000 {
 			arm, buyer := n%2, any(n)
 			c.Expose(n, time.Hour, M{"variant": bothArms[arm]})

@@ -17,6 +17,7 @@ func Section(answers []Answer, setting Setting) document.Section {
 			drawnNote,
 			"An experiment is hybrid by default: set decision.max_days to that row's days. " +
 				"Daily is decision.method sequential, and a file is read once.",
+			"Nothing ships before decision.min_days: by default 7, or 14 for a business metric with no window.",
 		},
 	}
 	for _, a := range answers {

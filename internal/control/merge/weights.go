@@ -11,8 +11,9 @@ import (
 // Onto is Definitions for an edit that keeps the experiment's phase. Once there is one, changed weights and new variants become a Reweighting.
 func Onto(live experiments.Experiment, base, edited experiments.Definition) (Result, error) {
 	if live.Phase == 0 || live.Tuning != nil {
-		return Definitions(base, edited, live.Definition)
+		return Afresh(live, base, edited)
 	}
+	base, edited = withFormerMinDays(base, live.WithOwnMinDays(edited), live.Definition)
 	base, edited = WithDefaults(base), WithDefaults(edited)
 	w := weights{base: weightsOf(base), edited: weightsOf(edited), live: live.Weights()}
 	var added []experiments.Variant
@@ -34,6 +35,17 @@ func Onto(live experiments.Experiment, base, edited experiments.Definition) (Res
 		w.reweigh(&r, added)
 	}
 	return r, nil
+}
+
+// Afresh is Definitions for an edit whose weights need no Reweighting: that of a draft, a search or a restart.
+func Afresh(live experiments.Experiment, base, edited experiments.Definition) (Result, error) {
+	base, edited = withFormerMinDays(base, live.WithOwnMinDays(edited), live.Definition)
+	r, err := Definitions(base, edited, live.Definition)
+	if err == nil && edited.Decision.MinDays == nil && *r.Definition.Decision.MinDays == edited.DefaultMinDays() {
+		// The default is for saving to choose, which knows the windows of the library's metrics.
+		r.Definition.Decision.MinDays = nil
+	}
+	return r, err
 }
 
 // weights has each side's by variant.

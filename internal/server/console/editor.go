@@ -64,12 +64,24 @@ func isReadOnly(c *gin.Context, e experiments.Experiment) bool {
 
 func (s *console) editExperiment(c *gin.Context, e experiments.Experiment) error {
 	ed := &editor{saved: e, seen: strconv.Itoa(e.Version)}
-	if c.Query("as") == "yaml" || isReadOnly(c, e) {
+	switch {
+	case isReadOnly(c, e):
 		ed.yaml = yamlOf(e.Definition)
-	} else {
-		ed.form = formOf(e.Definition)
+	case c.Query("as") == "yaml":
+		ed.yaml = yamlOf(toEdit(e))
+	default:
+		ed.form = formOf(toEdit(e))
 	}
 	return s.showEditor(c, ed, nil)
+}
+
+// toEdit leaves out a draft's min_days where that is the default, so that it follows a change of the primary.
+func toEdit(e experiments.Experiment) experiments.Definition {
+	d := e.Definition
+	if e.Phase == 0 && d.Decision.MinDays != nil && *d.Decision.MinDays == d.DefaultMinDays() {
+		d.Decision.MinDays = nil
+	}
+	return d
 }
 
 func (s *console) saveExperiment(c *gin.Context, e experiments.Experiment) error {

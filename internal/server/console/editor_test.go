@@ -171,3 +171,23 @@ func TestEditsOfALibraryMetricAreMerged(t *testing.T) {
 	require.Contains(t, visit(s, "/library", nil).Text, "window: 7d, cap: 0.9")
 	require.Regexp(t, `(?s)Someone set cap to 0.9 .*name="version" value="3"`, save("1", ", cap: 0.8"))
 }
+
+func TestADraftsDefaultMinDaysFollowsItsPrimaryUntilTheStart(t *testing.T) {
+	t.Parallel()
+	s := testkit.StartEmbedded(t)
+	s.Put("e", `"metrics":[{"name":"revenue","kind":"sum","outcome":"purchase"},
+		{"name":"week","kind":"sum","outcome":"purchase","window":"7d"}]`)
+	require.NotContains(t, visit(s, "/experiments/e/edit?as=yaml", nil).Text, "min_days")
+	require.NotRegexp(t, `name="decision.min_days"[^>]* value="7"`, visit(s, "/experiments/e/edit", nil).Body)
+
+	form := values("version", "1", "decision.primary", "revenue", "decision.min_days", "")
+	require.Equal(t, 303, visit(s, "/experiments/e/edit", form).StatusCode)
+	require.Equal(t, 14, *saved(s, "e").Decision.MinDays)
+
+	s.Act("e", "start", nil)
+	require.Regexp(t, `name="decision.min_days"[^>]* value="14"`, visit(s, "/experiments/e/edit", nil).Body)
+	form = values("version", "3", "decision.primary", "week", "decision.min_days", "", "intent", "restart")
+	require.Equal(t, 303, visit(s, "/experiments/e/edit", form).StatusCode)
+	require.Equal(t, 2, saved(s, "e").Phase)
+	require.Equal(t, 14, *saved(s, "e").Decision.MinDays)
+}

@@ -145,7 +145,10 @@ var fieldsets = []fieldset{{
 	Title: "Decision", fields: []field{
 		{input{Name: "decision.primary", Label: "Primary metric", Hint: "A business metric, or a model's, such as auc."}, asText},
 		{input{Name: "decision.max_days", Label: "Duration, in days", Placeholder: "28", Hint: "The final look, the most sensitive one, comes then. Stopping sooner gives it up."}, asNumber},
-		{input{Name: "decision.min_days", Label: "Days at least", Placeholder: "7", Hint: "A clear winner can ship from then on."}, asNumber},
+		{input{
+			Name: "decision.min_days", Label: "Days at least", Placeholder: "7 or 14",
+			Hint: "A clear winner can ship from then on. The default is 14 for a business metric with no window.",
+		}, asNumber},
 	},
 }, {
 	Title: "Guardrails", Hint: "Metrics that may get worse by no more than a margin.", List: "decision.guardrails", Entry: "guardrail", fields: []field{

@@ -49,7 +49,7 @@ func (s *console) save(c *gin.Context, ed *editor, base experiments.Experiment, 
 	switch {
 	case restart:
 		what = "edit-restart"
-		merged, err = merge.Definitions(base.Definition, d, e.Definition)
+		merged, err = merge.Afresh(e, base.Definition, d)
 	case merged.Reweighting != nil:
 		what = "edit-reweight"
 	case base.Version != e.Version:
