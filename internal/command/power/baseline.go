@@ -85,6 +85,7 @@ func Observed(r *report.Report, m *report.Metric, days float64) (Baseline, error
 	b := Baseline{Name: m.Name, Value: float64(control.Value), Variance: func(float64) float64 { return variance }, LowerIsBetter: m.Better == "lower"}
 	if r.Traits().DrawsGroups { // the observed error already has the spread of their sizes
 		b.Clusters = new(Clusters)
+		b.Clusters.Largest, b.Clusters.LargestShare = largestOf(r)
 	}
 	if days > 0 && !r.Traits().FixedDraws {
 		b.UnitsPerDay = units / days * (1 + float64(leftOut)/float64(r.Units()))

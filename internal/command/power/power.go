@@ -33,8 +33,14 @@ type Baseline struct {
 	Clusters *Clusters
 }
 
-// Clusters describes those of a plan. SizeCV is the standard deviation of their sizes over the mean.
-type Clusters struct{ SizeCV float64 }
+// Clusters describes those of a plan.
+type Clusters struct {
+	// SizeCV is the standard deviation of their sizes over the mean.
+	SizeCV float64
+	// Largest is the key of the largest in an experiment's own data, and LargestShare its share of all units.
+	Largest      string
+	LargestShare float64
+}
 
 // Setting is what the comparisons of an experiment share.
 type Setting struct {
@@ -60,6 +66,8 @@ type Answer struct {
 	Fixed      Plan `json:"fixed_horizon"`
 	Hybrid     Plan `json:"hybrid"`
 	Sequential Plan `json:"sequential"`
+	// Warning is empty unless a dominant cluster would withhold the metric, or is likely to.
+	Warning string `json:"warning,omitempty"`
 }
 
 // Plan is a size, an effect, and the chance of finding that effect at that size.
@@ -113,6 +121,9 @@ func Solve(b Baseline, s Setting, q Question) (Answer, error) {
 	answer := Answer{Metric: b.Name, Baseline: b.Value, Guardrail: b.Margin > 0, OfClusters: b.Clusters != nil, Fixed: p.plan(design)}
 	answer.Hybrid = p.daily(design, func(d metrics.Design) method { return metrics.Hybrid(d) })
 	answer.Sequential = p.daily(design, func(d metrics.Design) method { return d })
+	if b.Clusters != nil {
+		answer.Warning = b.Clusters.dominanceWarning(float64(answer.Hybrid.Units))
+	}
 	return answer, nil
 }
 

@@ -1,6 +1,10 @@
 package power
 
-import "github.com/evenhand-ab/evenhand/internal/reports/document"
+import (
+	"slices"
+
+	"github.com/evenhand-ab/evenhand/internal/reports/document"
+)
 
 // Section lays out the answers for people.
 func Section(answers []Answer, setting Setting) document.Section {
@@ -21,6 +25,9 @@ func Section(answers []Answer, setting Setting) document.Section {
 		},
 	}
 	for _, a := range answers {
+		if warning := "Warning: " + a.Warning; a.Warning != "" && !slices.Contains(s.Lines, warning) {
+			s.Lines = append(s.Lines, warning)
+		}
 		if a.Guardrail {
 			s.Notes = append(s.Notes,
 				"For the guardrail "+a.Metric+", the effect is the harm to rule out when there is none.")
