@@ -28,6 +28,9 @@ func (t metricTable) byTreatment(titlePrefix string, notes ...string) (sections 
 		var dropped string
 		for _, m := range t.metrics {
 			row := m.of(treatment)
+			if !row.Compared { // a view may be of some treatments only
+				continue
+			}
 			table.Add(
 				Text(m.name+roleMarks[m.role]), row.ControlValue, row.Value,
 				row.Diff, row.Shown.Interval, row.Lift, row.Shown.P, row.Signal,
@@ -65,6 +68,9 @@ func (t metricTable) byMetric(title, caption string) Section {
 	var caveats sharedNotes
 	for _, m := range t.metrics {
 		group := newGroup(m)
+		if len(group.Rows) == 0 {
+			continue
+		}
 		group.Role = m.role
 		if m.neutral {
 			group.Detail = "no better direction"

@@ -30,6 +30,7 @@ var contents = []entry{
 	{build: dailySection},
 	{build: periodsSection, only: Page, fold: never},
 	{build: weeksSection, fold: asAside("time_consistency")},
+	{build: agesSection, fold: asAside("time_consistency", "later_outcomes")},
 	{build: informingMetricsSections},
 	{build: otherViewsSection, fold: asAside()},
 	{build: curvesSection},
@@ -95,7 +96,7 @@ func ifLong(_ *report.Report, s Section) bool {
 func asAside(checks ...string) foldRule {
 	return func(r *report.Report, s Section) bool {
 		pointedTo := slices.ContainsFunc(r.Health, func(c report.Check) bool {
-			return c.Status != report.OK && slices.Contains(checks, c.Check)
+			return (c.Status != report.OK || c.Note) && slices.Contains(checks, c.Check)
 		})
 		return ifLong(r, s) || r.Verdict.Decision != report.None && !pointedTo
 	}

@@ -13,6 +13,12 @@ func verdictSection(r *report.Report) []Section {
 		Title: strings.TrimSpace("Verdict: " + string(r.Verdict.Decision) + " " + r.Verdict.Subject()),
 		Lines: slices.Concat([]string{r.Verdict.Reason}, r.Notes),
 	}
+	if r.Verdict.Held {
+		s.Title += " (held)"
+	}
+	if alarm := AlarmOf(r.Verdict); alarm != "" {
+		s.Title = "Alarm: " + alarm + ". " + s.Title
+	}
 	if r.OutOfDate != "" {
 		s.Title += " (out of date)"
 		s.Lines = slices.Insert(s.Lines, 0, r.OutOfDate)
@@ -21,6 +27,14 @@ func verdictSection(r *report.Report) []Section {
 		s.Notes = append(s.Notes, fmt.Sprintf("%s: %s (%s).", look.Label, look.Value, look.Detail))
 	}
 	return []Section{s}
+}
+
+// AlarmOf says what a verdict's alarm is about, for a heading. It is empty where there is none.
+func AlarmOf(v report.Verdict) string {
+	if v.Alarm == nil {
+		return ""
+	}
+	return v.Alarm.Variant + " may be doing grave harm to " + v.Alarm.Metric
 }
 
 func noDataSection(r *report.Report) []Section {
@@ -43,29 +57,4 @@ func armsSection(r *report.Report) []Section {
 		}
 	}
 	return []Section{s}
-}
-
-func healthSection(r *report.Report) []Section {
-	s := Section{Title: "Health"}
-	var passed []string
-	for _, c := range r.Health {
-		if c.Status == report.OK {
-			passed = append(passed, c.Check)
-			continue
-		}
-		status := strings.ToUpper(string(c.Status))
-		s.Lines = append(s.Lines, fmt.Sprintf("%s %s%s: %s", status, c.Check, pValueAside(c), c.Message))
-	}
-	if len(passed) > 0 {
-		s.Lines = append(s.Lines, "ok: "+strings.Join(passed, ", "))
-	}
-	return []Section{s}
-}
-
-// pValueAside follows the name of a check. It is empty for one that has no p-value.
-func pValueAside(c report.Check) string {
-	if c.P == nil {
-		return ""
-	}
-	return " (p " + PValue(*c.P).String() + ")"
 }

@@ -1,6 +1,7 @@
 package document
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
@@ -9,17 +10,31 @@ import (
 // viewMark is the Segment of the rows of a view or a final look.
 const viewMark = "(view)"
 
-var viewTitles = map[string]string{
+// formerTitles are for the views in the reports of earlier releases, which have no Title.
+var formerTitles = map[string]string{
 	report.ServedTime:       "Served time only (partial)",
 	report.SurelyServedTime: "Up to the stop or the new rule (partial)",
 	report.FirstPredictions: "First predictions only",
+}
+
+func viewTitle(view report.View) string {
+	return cmp.Or(view.Title, formerTitles[view.Name], view.Name)
+}
+
+// uncapitalised lets a title follow other words. A first word such as DCG keeps its capitals.
+func uncapitalised(title string) string {
+	first, _, _ := strings.Cut(title, " ")
+	if len(first) > 1 && first == strings.ToUpper(first) {
+		return title
+	}
+	return strings.ToLower(first) + title[len(first):]
 }
 
 // viewSections have the metrics that the verdict also reads a second way.
 func viewSections(r *report.Report) (sections []Section) {
 	for _, view := range r.Views {
 		t := newTable(r, view.Metrics, viewMark, view.Name)
-		sections = append(sections, furtherSections(t, viewTitles[view.Name], view.Note)...)
+		sections = append(sections, furtherSections(t, viewTitle(view), view.Note)...)
 	}
 	return sections
 }
@@ -50,7 +65,7 @@ func lookSections(r *report.Report) []Section {
 	for _, view := range r.FinalLook.Views {
 		t := newTable(r, view.Metrics, viewMark, report.ByFinalLook+" "+view.Name)
 		t.intervalName = look.intervalName
-		title := "Final look, " + strings.ToLower(viewTitles[view.Name])
+		title := "Final look, " + uncapitalised(viewTitle(view))
 		sections = append(sections, furtherSections(t, title, view.Note)...)
 	}
 	return sections

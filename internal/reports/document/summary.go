@@ -14,25 +14,22 @@ type Summary struct {
 	Decision report.Decision
 	// Subject is what the Decision is about, if anything.
 	Subject, Reason string
+	// Alarm is empty unless the verdict has one.
+	Alarm string
+	// Held is set while the checks of HeldBy withhold a deciding metric.
+	Held   bool
+	HeldBy []string
 	// OutOfDate says what has been done to the experiment since the report, if anything.
 	OutOfDate string
 	// Date is the last day that the report covers. Scope says as much for people, with the phase and version.
 	Date, Scope string
 	Facts       []Fact
 	Notes       []string
-	// Health is the worst status of a check. Faults has the checks that fail, and then those that warn.
-	Health         report.Status
-	Faults, Passed []Check
+	Health      Health
 }
 
 // Fact is a figure that is shown large, between a label and a detail.
 type Fact struct{ Label, Value, Detail string }
-
-// Check is a health check. P follows its name, and may be empty.
-type Check struct {
-	Status           report.Status
-	Name, P, Message string
-}
 
 func summarise(r *report.Report) Summary {
 	s := Summary{
@@ -43,24 +40,18 @@ func summarise(r *report.Report) Summary {
 		Date:      r.Date,
 		Scope:     "As of " + utcMinute(r.AsOf),
 		Notes:     r.Notes,
-		Health:    r.HealthStatus(),
-		Faults:    slices.Concat(checksWith(r, report.Fail), checksWith(r, report.Warn)),
-		Passed:    checksWith(r, report.OK),
+		Health:    HealthOf(r),
+		Alarm:     AlarmOf(r.Verdict),
+		Held:      r.Verdict.Held,
+		HeldBy:    r.Verdict.HeldBy,
 	}
 	if r.Phase > 0 {
 		s.Scope += fmt.Sprintf(" · phase %d · version %d", r.Phase, r.Version)
 	}
-	s.Facts = slices.Concat(leadFacts(r), chanceFacts(r), unitFacts(r), dayFacts(r), lookFacts(r), healthFacts(r, s))
+	s.Facts = slices.Concat(
+		leadFacts(r), chanceFacts(r), unitFacts(r), dayFacts(r), lookFacts(r), healthFacts(r, s.Health),
+	)
 	return s
-}
-
-func checksWith(r *report.Report, status report.Status) (checks []Check) {
-	for _, c := range r.Health {
-		if c.Status == status {
-			checks = append(checks, Check{Status: status, Name: c.Check, P: pValueAside(c), Message: c.Message})
-		}
-	}
-	return checks
 }
 
 // leadFacts gives the primary of the treatment that the verdict is about, or the headline of a lone variant.
@@ -86,7 +77,11 @@ func leadFacts(r *report.Report) []Fact {
 	if row.Lift.Defined() {
 		change = row.Lift
 	}
-	detail := fmt.Sprintf("%s → %s, %s", row.ControlValue, row.Value, cmp.Or(row.Signal.String(), "no clear change"))
+	reading := cmp.Or(row.Signal.String(), "no clear change")
+	if r.IsWithheld(m.name) {
+		reading = "withheld"
+	}
+	detail := fmt.Sprintf("%s → %s, %s", row.ControlValue, row.Value, reading)
 	if r.Traits().MeasuresPreference {
 		detail = "for " + row.Variant + ", from -1 to 1"
 	}
@@ -105,7 +100,7 @@ func chanceFacts(r *report.Report) []Fact {
 	own := ownTable(r)
 	m, _ := own.headline(r.Task)
 	terms := m.of(leadTreatment(r, own)).PlainTerms
-	if m.role != report.Primary || terms.ChanceToBeat.IsBlank() {
+	if m.role != report.Primary || terms.ChanceToBeat.IsBlank() || r.IsWithheld(m.name) {
 		return nil
 	}
 	return []Fact{{
@@ -161,20 +156,4 @@ func lookFacts(r *report.Report) []Fact {
 		f.Detail = "it gave this verdict"
 	}
 	return []Fact{f}
-}
-
-func healthFacts(r *report.Report, s Summary) []Fact {
-	// With no units the checks pass for want of anything to check.
-	if len(s.Faults) == 0 && (len(s.Passed) == 0 || r.Units() == 0) {
-		return nil
-	}
-	value := "Good"
-	switch s.Health {
-	case report.Fail:
-		value = "Failing"
-	case report.Warn:
-		value = report.Plural(len(s.Faults), "warning")
-	}
-	detail := fmt.Sprintf("%d of %d checks pass", len(s.Passed), len(s.Passed)+len(s.Faults))
-	return []Fact{{Label: "Health", Value: value, Detail: detail}}
 }

@@ -5,6 +5,7 @@ import (
 	"io"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/evenhand-ab/evenhand/internal/reports/document"
 )
@@ -63,7 +64,7 @@ func fixedFields(d *document.Document, row document.Row) []field {
 		{"deciding_p", row.Shown.P},
 		{"arm_verdict", text(string(row.ArmVerdict))},
 		{"control_value", row.ControlValue},
-		{"health", text(string(d.Summary.Health))},
+		{"health", text(string(d.Summary.Health.Status))},
 	}
 }
 
@@ -88,6 +89,9 @@ func optionalFields(d *document.Document, row document.Row) [][]field {
 			{"yearly_high", terms.YearlyInterval.High()},
 		},
 		{{"out_of_date", document.Text(d.Summary.OutOfDate)}},
+		{{"health_questions", document.Text(strings.Join(d.Summary.Health.Questions(), " "))}},
+		{{"held_by", document.Text(strings.Join(d.Summary.HeldBy, " "))}},
+		{{"alarm", document.Text(d.Summary.Alarm)}},
 	}
 }
 

@@ -1,6 +1,10 @@
 package report
 
-import "gonum.org/v1/gonum/stat/distuv"
+import (
+	"slices"
+
+	"gonum.org/v1/gonum/stat/distuv"
+)
 
 // Bayes reads a lift in the light of a prior. The verdict does not read it.
 type Bayes struct {
@@ -60,6 +64,11 @@ func (r *Report) HealthStatus() Status {
 		}
 	}
 	return worst
+}
+
+// IsWithheld reports whether a check keeps a metric from deciding.
+func (r *Report) IsWithheld(metric string) bool {
+	return slices.ContainsFunc(r.Health, func(c Check) bool { return slices.Contains(c.Withholds, metric) })
 }
 
 // WithdrawSignals takes from a report that is invalid all that would invite a reader to act.

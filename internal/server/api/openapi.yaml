@@ -827,11 +827,12 @@ components:
         health: {type: array, items: {$ref: "#/components/schemas/Check"}}
         losses:
           type: array
-          description: The details of lost_events
+          description: Events that are known or suspected to be lost
           items:
             type: object
             properties:
               id: {type: string}
+              check: {type: string, description: The check that suspects the loss. A known one has none}
               events: {type: integer}
               unknown_size: {type: boolean}
               from: {$ref: "#/components/schemas/Time"}
@@ -858,8 +859,17 @@ components:
         views: {$ref: "#/components/schemas/Views"}
         weeks:
           type: array
-          description: The primary within each week
+          description: The primary within each week, for a model metric, a switchback or a file
           items: {type: object, properties: {start: {type: string}, metric: {$ref: "#/components/schemas/Metric"}}}
+        ages:
+          type: array
+          description: A business primary by days since exposure, each over the units that are that old
+          items:
+            type: object
+            properties:
+              from: {type: integer}
+              through: {type: integer, description: "Left out in the last, which has no end"}
+              metric: {$ref: "#/components/schemas/Metric"}
         segments:
           type: array
           items:
@@ -916,14 +926,31 @@ components:
       items:
         type: object
         properties:
-          name: {type: string, enum: [served_time, surely_served_time, first_predictions]}
+          name:
+            type: string
+            enum: [
+              served_time, surely_served_time, first_predictions, so_far, later_outcomes, older_half, uncapped,
+              equal_rows, all_units, since_edit, raw_gain, with_late_labels, without_repeats, equal_links, carry_over,
+              totals]
+          title: {type: string, description: For people. The reports of earlier releases have none}
           partial: {type: boolean}
           note: {type: string}
           metrics: {type: array, items: {$ref: "#/components/schemas/Metric"}}
     Check:
       type: object
       required: [check, status, message]
-      properties: {check: {type: string}, status: {type: string, enum: [ok, warn, fail]}, p: {type: number}, count: {type: integer}, message: {type: string}}
+      properties:
+        check: {type: string}
+        question:
+          type: string
+          enum: [split, variants, rows, views, events, left_out, outliers]
+          description: Left out in a segment's check, and in the reports of earlier releases
+        status: {type: string, enum: [ok, warn, fail]}
+        withholds: {type: array, items: {type: string}, description: The metrics that a warning keeps from deciding}
+        note: {type: boolean, description: "The check is ok, and its message is among the report's notes"}
+        p: {type: number}
+        count: {type: integer}
+        message: {type: string}
     Source:
       type: object
       required: [name, kind, type, stale]
@@ -969,8 +996,15 @@ components:
         variant: {type: string}
         reason: {type: string}
         settings: {type: string, description: The parameters of a variant that a search found}
-        held: {type: boolean, description: "Lost events or a stale source could change the result, so nothing ships, and only a firm drop is acted on"}
-        held_by: {type: array, items: {type: string, enum: [lost_events, stale_source]}}
+        held:
+          type: boolean
+          description: A check withholds a deciding metric, so nothing ships, and only a firm drop is acted on
+        held_by: {type: array, items: {type: string}, description: The names of those checks}
+        alarm:
+          type: object
+          description: Grave harm on a metric that cannot decide yet. It may be only a delay, so it changes no decision
+          required: [variant, metric]
+          properties: {variant: {type: string}, metric: {type: string}}
         decided_by: {type: string, enum: [sequence, final_look, single_look]}
         arms:
           type: object
