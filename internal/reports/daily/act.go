@@ -27,25 +27,42 @@ type action struct {
 // A rule returns the action that a report calls for, or nil.
 type rule func(experiments.Experiment, *report.Report) *action
 
-// act takes the action of the first rule that has one, and returns its notice. It acts only on the running phase.
+// act protects units from the harm that a report shows. If there is nothing to do about harm, it takes the action of
+// the first rule that has one. It returns the notices of what it did, and acts only on the running phase.
 // e is the experiment as it was when r was made, or last found to be up to date.
 func (j *Job) act(ctx context.Context, e experiments.Experiment, r *report.Report, rules ...rule) (string, error) {
 	if e.Status != experiments.Running || e.Phase != r.Phase {
 		return "", nil
 	}
-	for _, rule := range rules {
-		a := rule(e, r)
-		if a == nil {
-			continue
-		}
-		// If someone has changed the experiment since, the verdict may no longer hold. The change then fails, and the
-		// next turn looks again.
-		isUnchanged := func(version int) bool { return version == e.Version }
-		request := catalog.Request{Key: e.Key, Author: author, Reason: a.reason, Expect: isUnchanged}
-		_, err := j.Reporter.Catalog.Change(ctx, request, a.name, a.step)
-		return a.notice, err
+	e, harmNotice, err := j.take(ctx, e, protect(e, r))
+	if err != nil {
+		return "", err
 	}
-	return "", nil
+	// Dropping one treatment does not answer an alarm about another.
+	next, err := j.pauseOnAlarm(ctx, e, r)
+	if err != nil {
+		return "", err
+	}
+	for _, rule := range rules {
+		if next == nil && harmNotice == "" {
+			next = rule(e, r)
+		}
+	}
+	_, notice, err := j.take(ctx, e, next)
+	return strings.TrimSpace(harmNotice + " " + notice), err
+}
+
+// take returns the experiment after an action, which may be nil, and the action's notice.
+func (j *Job) take(ctx context.Context, e experiments.Experiment, a *action) (experiments.Experiment, string, error) {
+	if a == nil {
+		return e, "", nil
+	}
+	// If someone has changed the experiment since, the verdict may no longer hold. The change then fails, and the next
+	// turn looks again.
+	isUnchanged := func(version int) bool { return version == e.Version }
+	request := catalog.Request{Key: e.Key, Author: author, Reason: a.reason, Expect: isUnchanged}
+	changed, err := j.Reporter.Catalog.Change(ctx, request, a.name, a.step)
+	return changed, a.notice, err
 }
 
 // protect drops the harmful treatments or, if that would leave none, pauses the experiment.
@@ -83,7 +100,7 @@ func protect(e experiments.Experiment, r *report.Report) *action {
 		}
 	case e.AutoPause:
 		return &action{
-			name:   "auto_pause",
+			name:   catalog.AutoPause,
 			reason: reason,
 			notice: "The experiment was paused automatically.",
 			step:   experiments.Experiment.Pause,
@@ -95,7 +112,7 @@ func protect(e experiments.Experiment, r *report.Report) *action {
 // mayDrop reports whether a treatment is harmful beyond doubt, and the experiment has opted in to acting on that.
 func mayDrop(e experiments.Experiment, r *report.Report, treatment string) bool {
 	isHarmful := slices.Contains(r.Harmful(), treatment) // never one that was added after the report
-	// While lost events or a stale source hold the verdict, only harm that does not rest on them counts.
+	// While the verdict is held, only harm on a metric that is not withheld counts.
 	isSure := !r.Verdict.Held || r.Verdict.Arms[treatment].Firm
 	// Thompson sampling looks only at the primary, and would go on feeding a treatment that breaks a guardrail.
 	optedIn := e.AutoPause || e.Allocation == experiments.Thompson && r.Verdict.Broken[treatment] != nil

@@ -12,7 +12,7 @@
 //  3. Make earlier reports again, if the past that they describe has changed (remake_past.go).
 //  4. Store a report for each day that has ended since the last one.
 //  5. Store a last report on each phase that has ended.
-//  6. Act on the latest day's report, by the rules of act.go, and announce it to the webhook (follow_up.go).
+//  6. Act on the latest day's report, by the rules of act.go and alarm.go, and announce it (follow_up.go).
 //
 // A day goes from reported to acted on to announced, so one that has been announced needs no action. If step 2 or 3
 // makes its report again, and the new verdict calls for more, the day goes back to reported and has step 6 once more.

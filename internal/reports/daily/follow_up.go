@@ -42,7 +42,7 @@ func (t *turn) announceRemake(ctx context.Context) error {
 
 // actOnDay saves the progress at once, so that a webhook which fails cannot have an action taken twice.
 func (t *turn) actOnDay(ctx context.Context, r *report.Report) error {
-	notice, err := t.act(ctx, t.experiment, r, protect, openNextRound, followThompson)
+	notice, err := t.act(ctx, t.experiment, r, openNextRound, followThompson)
 	if err != nil {
 		return err
 	}

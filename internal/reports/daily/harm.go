@@ -13,7 +13,8 @@ import (
 )
 
 // checkForHarm looks at an experiment between its daily reports, if its check_every asks for that. A check can only
-// protect: it never ships. It is announced if it has led to an action, or found harm that the check before did not.
+// protect: it never ships. It is announced if it has led to an action, found harm that the check before did not, or
+// raised an alarm that is new in the phase.
 func (j *Job) checkForHarm(ctx context.Context, e experiments.Experiment, now time.Time) error {
 	every := time.Duration(e.Decision.CheckEvery)
 	if every <= 0 || every >= 24*time.Hour {
@@ -45,7 +46,7 @@ func checkIsDue(e experiments.Experiment, last, now time.Time) bool {
 	return isServing && slotStart.After(last)
 }
 
-// nextCheck looks for harm, acts on it, and stores the result in place of the last check.
+// nextCheck looks for harm, and acts on it.
 func (j *Job) nextCheck(
 	ctx context.Context, e experiments.Experiment, last reporting.HarmCheck,
 ) (check reporting.HarmCheck, err error) {
@@ -54,15 +55,25 @@ func (j *Job) nextCheck(
 	if err != nil {
 		return check, err
 	}
+	return j.actOnCheck(ctx, e, check, last)
+}
+
+// actOnCheck acts on what a check has found, and stores it in place of the last check.
+func (j *Job) actOnCheck(
+	ctx context.Context, e experiments.Experiment, check, last reporting.HarmCheck,
+) (_ reporting.HarmCheck, err error) {
+	check.ToldAlarms = last.ToldAlarms
 	if check.Report != nil {
-		check.Action, err = j.act(ctx, e, check.Report, protect)
+		check.Action, err = j.act(ctx, e, check.Report)
 		if err != nil {
 			return check, err
 		}
-		check.Untold = last.Untold || check.Action != "" || findsNewHarm(check.Report, last.Report)
+		hasNews := findsNewHarm(check.Report, last.Report) || check.HasNewAlarm()
+		check.Untold = last.Untold || check.Action != "" || hasNews
 	}
 	if check.Untold {
-		j.Log.Info("harm check", "experiment", e.Key, "harmful", check.Report.Harmful(), "action", check.Action)
+		j.Log.Info("harm check", "experiment", e.Key, "harmful", check.Report.Harmful(),
+			"alarm", check.Report.Verdict.Alarm != nil, "action", check.Action)
 	}
 	if last.Untold && last.Action != "" && check.Action == "" { // the webhook has yet to hear of what was done then
 		check.Report = last.Report
@@ -75,7 +86,7 @@ func (j *Job) nextCheck(
 // findsNewHarm reports whether r names a harmful treatment that the last check's report, which may be nil, did not.
 func findsNewHarm(r, last *report.Report) bool {
 	if last == nil || last.Phase != r.Phase {
-		return true
+		return len(r.Harmful()) > 0
 	}
 	return hasNewTreatment(r.Harmful(), last.Harmful())
 }
@@ -92,6 +103,6 @@ func (j *Job) announceCheck(ctx context.Context, key string, check reporting.Har
 	if err != nil && !errors.Is(err, errRefused) {
 		return err
 	}
-	check.Untold = false
+	check.MarkTold()
 	return errors.Join(err, j.Reporter.KeepHarmCheck(ctx, key, check))
 }

@@ -54,11 +54,16 @@ type actedOnVerdict struct {
 	// Harmful lists the treatments that were to be dropped. It is nil, not empty, where an earlier release stored the
 	// verdict and did not say which.
 	Harmful []string `json:"harmful,omitzero"`
+	// Alarmed is the treatment that an alarm named, or empty.
+	Alarmed string `json:"alarmed,omitempty"`
 }
 
 func verdictOf(r *report.Report) actedOnVerdict {
 	v := actedOnVerdict{Decision: r.Verdict.Decision, Held: r.Verdict.Held}
 	v.Harmful = append([]string{}, r.Harmful()...)
+	if alarm := r.Verdict.Alarm; alarm != nil {
+		v.Alarmed = alarm.Variant
+	}
 	for _, arm := range r.Verdict.Arms {
 		if arm.Firm {
 			v.FirmArms++
@@ -68,11 +73,12 @@ func verdictOf(r *report.Report) actedOnVerdict {
 }
 
 // callsForMoreThan reports whether v may call for an action that an earlier verdict on the same day did not: it decides
-// otherwise, holds less back, or finds harm in another treatment.
+// otherwise, holds less back, finds harm in another treatment, or has a new alarm.
 func (v actedOnVerdict) callsForMoreThan(earlier actedOnVerdict) bool {
 	holdsLess := earlier.Held && (!v.Held || v.FirmArms > earlier.FirmArms)
 	findsNewHarm := earlier.Harmful != nil && hasNewTreatment(v.Harmful, earlier.Harmful)
-	return v.Decision != earlier.Decision || holdsLess || findsNewHarm
+	hasNewAlarm := v.Alarmed != "" && v.Alarmed != earlier.Alarmed
+	return v.Decision != earlier.Decision || holdsLess || findsNewHarm || hasNewAlarm
 }
 
 // The last day's report is first acted on, and then announced. So a day that has been announced needs no action.

@@ -2,7 +2,6 @@ package daily
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -16,6 +15,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 
 	"github.com/evenhand-ab/evenhand/internal/client/remote"
+	"github.com/evenhand-ab/evenhand/internal/reports/document"
 	"github.com/evenhand-ab/evenhand/internal/reports/render"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
@@ -80,33 +80,57 @@ func (w Webhook) post(ctx context.Context, body []byte) error {
 	return backoff.Permanent(fmt.Errorf("%w: %s", errRefused, response.Status))
 }
 
-// longestLine keeps a digest, once escaped, under the 40,000 characters at which Slack cuts it.
+// longestLine keeps a digest, with a line for each question, under the 40,000 characters at which Slack cuts it.
 const longestLine = 3000
 
 var slackEscaper = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "\n", " ")
 
 func (w Webhook) digest(r *report.Report, occasion, action string) string {
-	verdict := strings.TrimSpace(string(r.Verdict.Decision) + " " + r.Verdict.Subject())
-	if harmful := r.Harmful(); len(harmful) > 0 && r.Verdict.Decision != report.Rollback {
-		verdict = "drop " + strings.Join(harmful, ", ") + "; " + verdict
+	health := document.HealthOf(r)
+	lines := []string{
+		fmt.Sprintf("%s, %s: %s", r.Experiment, occasion, headline(r)), r.Verdict.Reason, action, r.Description,
+		fmt.Sprintf("%s. Health: %s.", report.Plural(r.Units(), "unit"), health.Status),
 	}
-	lines := []string{fmt.Sprintf("%s, %s: %s", r.Experiment, occasion, verdict), r.Verdict.Reason, action, r.Description}
-	var amiss []string
-	for _, c := range r.Health {
-		if c.Status != report.OK {
-			amiss = append(amiss, c.Check+" ("+string(c.Status)+")")
-		}
+	for _, doubt := range health.Doubts {
+		lines = append(lines, doubt.String())
 	}
-	lines = append(lines, report.Plural(r.Units(), "unit")+". Health: "+cmp.Or(strings.Join(amiss, ", "), "ok")+".")
+	if len(health.Doubts) > 0 {
+		lines = append(lines, health.Rest)
+	}
 	if w.ConsoleURL != "" {
 		lines = append(lines, strings.TrimRight(w.ConsoleURL, "/")+"/experiments/"+r.Experiment)
 	}
 	lines = slices.DeleteFunc(lines, func(line string) bool { return line == "" })
 	for i, line := range lines {
-		if len(line) > longestLine {
-			line = strings.ToValidUTF8(line[:longestLine], "") + "…"
-		}
-		lines[i] = slackEscaper.Replace(render.NoMentions(line))
+		lines[i] = slackLine(line)
 	}
 	return strings.Join(lines, "\n")
+}
+
+// headline has the most urgent first: any alarm, then the treatments to drop, and then the decision.
+func headline(r *report.Report) string {
+	line := strings.TrimSpace(string(r.Verdict.Decision) + " " + r.Verdict.Subject())
+	if r.Verdict.Held {
+		line += " (held)"
+	}
+	if harmful := r.Harmful(); len(harmful) > 0 && r.Verdict.Decision != report.Rollback {
+		line = "drop " + strings.Join(harmful, ", ") + "; " + line
+	}
+	if alarm := document.AlarmOf(r.Verdict); alarm != "" {
+		line = "ALARM: " + alarm + "; " + line
+	}
+	return line
+}
+
+// slackLine escapes a line, and cuts it to longestLine.
+func slackLine(line string) string {
+	line = slackEscaper.Replace(render.NoMentions(line))
+	if len(line) <= longestLine {
+		return line
+	}
+	line = strings.ToValidUTF8(line[:longestLine], "")
+	if escape := strings.LastIndex(line, "&"); escape > strings.LastIndex(line, ";") { // it was cut in two
+		line = line[:escape]
+	}
+	return line + "…"
 }

@@ -30,3 +30,30 @@ func TestALongDigestKeepsItsHealthWithinSlacksLimit(t *testing.T) {
 	require.Less(t, len(digest), 40_000)
 	require.Contains(t, digest, "Health: ok")
 }
+
+func TestADigestLeadsWithItsAlarmAndHasALineForEachDoubt(t *testing.T) {
+	r := &report.Report{
+		Experiment: "e",
+		Variants:   []report.Variant{{Key: "a", Units: 1}, {Key: "b", Units: 1}},
+		Verdict: report.Verdict{
+			Decision: report.Continue, Reason: "Why.", Held: true, Alarm: &report.Alarm{Variant: "b", Metric: "sales"},
+		},
+		Health: []report.Check{
+			{Check: "sample_ratio", Question: report.OfSplit, Status: report.OK},
+			{Check: "feed", Question: report.OfEvents, Status: report.Warn, Message: "<x>.", Withholds: []string{"m"}},
+		},
+	}
+	require.Equal(t, `e, today: ALARM: b may be doing grave harm to sales; continue (held)
+Why.
+2 units. Health: warn.
+WARN Did all events arrive? feed: &lt;x&gt;. Withheld: m.
+Every other check passes.`, Webhook{}.digest(r, "today", ""))
+
+	for _, question := range report.Questions {
+		r.Health = append(r.Health,
+			report.Check{Question: question, Status: report.Warn, Message: strings.Repeat("&", 50_000)})
+	}
+	digest := Webhook{}.digest(r, "today", "")
+	require.Less(t, len(digest), 40_000)
+	require.Equal(t, len(report.Questions), strings.Count(digest, "&amp;…"), "no escape is cut in two")
+}

@@ -15,7 +15,7 @@ const digestFolder = "digests"
 type Digest struct {
 	// Phases has those with a report, in order.
 	Phases []PhaseDigest `json:"phases"`
-	// Harm is nil unless the latest harm check found some.
+	// Harm is nil unless the latest harm check found some, or raised an alarm.
 	Harm *Summary `json:"harm,omitempty"`
 }
 
@@ -61,7 +61,8 @@ func isFinal(d report.Decision) bool {
 	return d == report.Ship || d == report.Rollback || d == report.Inconclusive
 }
 
-// resultOf has no lifts for a round that searches, whose first arm is no comparison that anyone chose.
+// resultOf has no lifts for a round that searches, whose first arm is no comparison that anyone chose. Nor has it
+// one for a withheld metric, which would bias the priors of later experiments.
 func resultOf(r *report.Report) Result {
 	result := Result{Date: r.Date, AsOf: r.AsOf, Decision: r.Verdict.Decision, Treatment: r.Treatments()[0]}
 	if r.Verdict.Decision == report.Invalid || r.Tuning != nil && !r.Tuning.Last {
@@ -69,7 +70,7 @@ func resultOf(r *report.Report) Result {
 	}
 	for _, m := range r.Metrics {
 		c := m.Comparisons[result.Treatment]
-		if c == nil || m.Neutral {
+		if c == nil || m.Neutral || r.IsWithheld(m.Name) {
 			continue
 		}
 		if se := r.LiftSE(c.Difference); c.LiftIsNearNormal() && se > 0 && c.Lift.Defined() {

@@ -13,3 +13,9 @@ func TestTheFirstReleasesLiftsCountAmongPastResults(t *testing.T) {
 	// By hand: the stored interval is -0.455 ± 0.01174, and 0.01174 / 1.96 = 0.00599.
 	require.InDelta(t, 0.00599, lifts[0].SE, 1e-5)
 }
+
+func TestAWithheldMetricIsNoPastResult(t *testing.T) {
+	r := reportInFile(t, firstReleaseReports+"rollback.json")
+	r.Health[0].Withholds = []string{resultOf(r).Lifts[0].Metric}
+	require.Empty(t, resultOf(r).Lifts)
+}

@@ -68,17 +68,31 @@ func Review(e experiments.Experiment, reports []*report.Report) error {
 	}
 	// The best of many noisy arms looks better than it is, so a search round never ships.
 	if len(r.Verdict.Broken) < len(r.Treatments()) {
-		r.Verdict.Decision, r.Verdict.Variant, r.Verdict.DecidedBy, r.Verdict.Reason = report.Continue, "", "", ""
-		for _, key := range r.Treatments() {
-			if arm := r.Verdict.Arms[key]; arm.Decision == report.Drop {
-				r.Verdict.Reason += arm.Reason + " "
-			} else if r.Verdict.Arms != nil {
-				r.Verdict.Arms[key] = report.ArmVerdict{Decision: report.Continue, Reason: "It informs the search. Only the last round can ship."}
-			}
-		}
+		keepSearching(r)
 	}
 	r.Verdict.Reason = strings.TrimSpace(fmt.Sprintf("%s Round %d of %d searches for the best parameters. %s", strings.TrimSpace(r.Verdict.Reason), r.Tuning.Round, r.Tuning.Rounds, outlook))
 	return nil
+}
+
+// keepSearching turns a round's verdict into Continue. Its reason keeps only what is amiss.
+func keepSearching(r *report.Report) {
+	const informs = "It informs the search. Only the last round can ship."
+	v := &r.Verdict
+	v.Decision = report.Continue
+	v.Variant = ""
+	v.DecidedBy = ""
+	var drops []string
+	for _, key := range r.Treatments() {
+		if arm := v.Arms[key]; arm.Decision == report.Drop {
+			drops = append(drops, arm.Reason)
+		} else if v.Arms != nil {
+			v.Arms[key] = report.ArmVerdict{Decision: report.Continue, Reason: informs}
+		}
+	}
+	// Only the verdict's own reason tells of an alarm or a hold, and it recommends no treatment then.
+	if v.Alarm == nil && !v.Held {
+		v.Reason = strings.Join(drops, " ")
+	}
 }
 
 func bestOf(trials []report.Trial, searcher *tuning.Searcher) *report.Trial {

@@ -117,3 +117,25 @@ func TestAnInvalidRoundIsRepeatedAndTheBestBreaksNoGuardrail(t *testing.T) {
 	}
 	require.Regexp(t, `^a 0\.\d+$`, reports[4].Verdict.Subject())
 }
+
+func TestAHeldRoundKeepsItsReasonAndCanBeAdvancedUnlessASourceIsStale(t *testing.T) {
+	draft, err := define(t, `"space":{"a":{"min":0,"max":1}},"arms":2,"rounds":2`)
+	require.NoError(t, err)
+	e, err := draft.Start(time.Time{}, time.Now())
+	require.NoError(t, err)
+	gain := report.Metric{Name: "gain", Comparisons: map[string]*report.Comparison{}}
+	r := &report.Report{Phase: 1, Days: 7, Variants: []report.Variant{{Key: "control"}}, Metrics: []report.Metric{gain}}
+	for _, v := range e.Variants[1:] {
+		r.Variants = append(r.Variants, report.Variant{Key: v.Key})
+		gain.Comparisons[v.Key] = &report.Comparison{Difference: report.Difference{Diff: 1, SE: 0.1}}
+	}
+	r.Verdict = report.Verdict{Decision: report.Continue, Reason: "Mend it.", Held: true, HeldBy: []string{"a_check"}}
+	require.NoError(t, search.Review(e, []*report.Report{r}))
+	require.Regexp(t, `^Mend it\. Round 1 of 3`, r.Verdict.Reason)
+
+	_, err = search.Advance(e, r, time.Now())
+	require.NoError(t, err)
+	r.Verdict.HeldBy = []string{report.StaleSource}
+	_, err = search.Advance(e, r, time.Now())
+	require.ErrorContains(t, err, "stale source")
+}

@@ -23,8 +23,10 @@ type concern struct {
 // concerns are in order of urgency.
 var concerns = []concern{
 	{"rollback", "Roll back", "fail", func(r *listRow) bool { return r.serves() && r.harms() }},
+	{"alarm", "Alarm", "fail", (*listRow).hasAlarm},
 	{"invalid", "Invalid", "fail", func(r *listRow) bool { return r.isLive() && r.decision() == report.Invalid }},
 	{"auto-paused", "Paused automatically", "warn", func(r *listRow) bool { return r.autoPaused }},
+	{"held", "Held", "warn", func(r *listRow) bool { return r.isLive() && r.Report != nil && r.Report.Verdict.Held }},
 	{"ship", "Ready to ship", "ok", func(r *listRow) bool { return r.isLive() && r.decision() == report.Ship && r.OutOfDate == "" }},
 	{"overdue", "Past its last day", "warn", (*listRow).isOverdue},
 	{"no-traffic", "No traffic", "warn", (*listRow).isIdle},
@@ -82,6 +84,16 @@ func (r *listRow) harms() bool {
 		}
 	}
 	return false
+}
+
+// hasAlarm reports whether an alarm names a treatment that units get, or will get once the experiment is resumed.
+func (r *listRow) hasAlarm() bool {
+	latest := cmp.Or(r.harm, r.summary())
+	if latest == nil || latest.Verdict.Alarm == nil {
+		return false
+	}
+	treatment := latest.Verdict.Alarm.Variant
+	return r.isLive() && r.Weights()[treatment] > 0 || r.serves() && r.Winner == treatment
 }
 
 func (r *listRow) summary() *reporting.Summary {
@@ -147,7 +159,8 @@ func (s *console) readHistory(ctx context.Context, row *listRow) (err error) {
 		var history []catalog.Entry
 		history, err = s.Catalog.History(ctx, row.Key)
 		for _, h := range history {
-			entry.autoPaused = h.Action == "auto_pause" || entry.autoPaused && h.Action != "pause"
+			isAutomatic := h.Action == catalog.AutoPause || h.Action == catalog.AlarmPause
+			entry.autoPaused = isAutomatic || entry.autoPaused && h.Action != "pause"
 		}
 	}
 	if err == nil {

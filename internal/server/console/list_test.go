@@ -9,8 +9,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/evenhand-ab/evenhand/internal/control/store"
 	"github.com/evenhand-ab/evenhand/internal/reports/daily"
 	"github.com/evenhand-ab/evenhand/internal/reports/render"
+	"github.com/evenhand-ab/evenhand/internal/reports/report"
 	"github.com/evenhand-ab/evenhand/internal/server/app"
 	"github.com/evenhand-ab/evenhand/internal/testkit"
 )
@@ -96,4 +98,32 @@ func TestWhatNeedsAttentionComesFirst(t *testing.T) {
 	}
 	s.Act("z-harm", "stop", M{"variant": "treatment"})
 	require.Equal(t, "z-harm", keysOn(s, "attention=rollback"), "a harmful treatment was rolled out")
+}
+
+func TestAnAlarmAndAHoldNeedAttention(t *testing.T) {
+	t.Parallel()
+	s := testkit.StartEmbedded(t)
+	keep := func(key string, verdict report.Verdict) {
+		s.Launch(key, ofRevenue+"}")
+		verdict.Decision = report.Continue
+		r := report.Report{
+			Format: report.Format, Experiment: key, Phase: 1, Version: 2, Date: "2026-01-01", Control: "control",
+			Variants: []report.Variant{{Key: "control", Units: 5}, {Key: "treatment", Units: 5}}, Verdict: verdict,
+		}
+		require.NoError(t, store.PutJSON(t.Context(), s.Reporter.Store, "phase-reports/"+key, "000000001/"+r.Date, r))
+	}
+	keep("a-fine", report.Verdict{})
+	keep("b-held", report.Verdict{Held: true})
+	keep("c-alarm", report.Verdict{Alarm: &report.Alarm{Variant: "treatment", Metric: "revenue"}})
+
+	require.Equal(t, "c-alarm b-held a-fine", keysOn(s, ""))
+	require.Equal(t, "b-held", keysOn(s, "attention=held"))
+	require.Contains(t, visit(s, "/experiments/b-held/reports", nil).Body, ">Held<")
+	require.Contains(t, visit(s, "/experiments/c-alarm/reports", nil).Body, ">Alarm<")
+	require.Contains(t, visit(s, "/experiments/c-alarm", nil).Text, "treatment may be doing grave harm to revenue")
+
+	s.Act("c-alarm", "pause", nil)
+	require.Equal(t, "c-alarm", keysOn(s, "attention=alarm"))
+	s.Act("c-alarm", "stop", nil)
+	require.Empty(t, keysOn(s, "attention=alarm"))
 }
