@@ -115,7 +115,8 @@ func acceptLossCommand() *cobra.Command {
 		for _, l := range r.Losses {
 			lines = append(lines, "  "+render.Printable(l.Message))
 		}
-		return strings.Join(append(lines, "Reports go on telling of this, and a further loss holds the verdict back again."), "\n"), b.Reporter.Accept(cmd.Context(), r)
+		lines = append(lines, "Reports go on telling of this, and a further loss holds the verdict back again.")
+		return strings.Join(lines, "\n"), b.Reporter.Accept(cmd.Context(), r)
 	})
 	cmd.Flags().IntVar(&phase, "phase", 0, "the phase whose losses to accept (default: the latest)")
 	return cmd
