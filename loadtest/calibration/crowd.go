@@ -7,174 +7,252 @@ import (
 	"strconv"
 	"time"
 
-	"gonum.org/v1/gonum/stat/distuv"
-
 	"github.com/evenhand-ab/evenhand/bucketing"
+	"github.com/evenhand-ab/evenhand/eligibility"
 	"github.com/evenhand-ab/evenhand/experiments"
-	"github.com/evenhand-ab/evenhand/internal/events/event"
 	"github.com/evenhand-ab/evenhand/internal/events/scan"
 )
 
-var lifeMetrics = []experiments.Metric{
-	{Name: "bought", Kind: experiments.Conversion, Outcome: "purchase"},
-	{Name: "revenue", Kind: experiments.Sum, Outcome: "purchase"},
-	{Name: "minutes", Kind: experiments.Sum, Outcome: "minutes"},
-	{Name: "p95_latency", Kind: experiments.Quantile, Quantile: new(0.95), Outcome: "latency", Better: experiments.Lower},
-	{Name: "crashed", Kind: experiments.Conversion, Outcome: "crash", Better: experiments.Lower},
-}
-
-const (
-	controlAUC = 0.8
-	buyers     = 0.15
-	crashers   = 0.1
-)
-
-// separation is how far apart two normal classes of unit variance lie, for an AUC.
-func separation(auc float64) float64 { return math.Sqrt2 * distuv.UnitNormal.Quantile(auc) }
-
 // person is a unit, with the leanings that make its visits alike.
 type person struct {
-	id string
+	id   string
+	hash uint64
 	// It buys, or crashes, if the world's share of those who do is over this.
 	buysAt, crashesAt float64
 	bias              float64
-	isBot             bool
+	// traits seeds what else a hazard needs to know of the person.
+	traits uint64
+	isBot  bool
+	place  *place
+	// firstAt is the time of the first visit, and firstDay its day.
+	firstAt  int64
+	firstDay int
 	// variant is set once it has been enrolled.
 	variant string
-	rows    []scan.Row
+
+	// These are the store's. linkedExtra marks the outcomes of the person's other id, and is 0 until that is linked.
+	isExposed   bool
+	linkedExtra int32
+	rows        []scan.Row
+}
+
+// place is a city or a region. A life with no design has one, with no name.
+type place struct {
+	attributes []eligibility.Attribute
+	extra      int32
+	// level multiplies fares, as pastLevel did before the start. The one tells only a little of the other.
+	level, pastLevel float64
+	isGiant          bool
 }
 
 // crowd is all who come during a life. They go on coming, and get the control, when the experiment does not serve them.
 type crowd struct {
 	life
-	random   *rand.Rand
-	outcomes []string
-	people   []*person
+	random *rand.Rand
+	store  *store
+	places []*place
+	// acts has what people do for the primary and for any guardrail.
+	acts []func(*visit)
 	// due lists, by day, who comes back then.
 	due map[int][]*person
 	// retrying is the arm whose model makes people try again.
 	retrying int
-	// yesterdays is the decider of a node that hears of changes a few hours late.
-	yesterdays *experiments.Decider
+	// now is the clock of both deciders. yesterdays is that of a node that hears of changes a few hours late.
+	now                time.Time
+	todays, yesterdays *experiments.Decider
+	// hadHugePurchase lets the hazard of that name strike only once.
+	hadHugePurchase bool
+	// current is the visit at hand, whose slices are reused for the next.
+	current visit
 }
 
-func newCrowd(l life, outcomes []string) *crowd {
+// historyDays is how long the application had been sending outcomes when the experiment started.
+const historyDays = 14
+
+func newCrowd(l life) *crowd {
 	random := rand.New(rand.NewPCG(l.seed, 10+l.people))
-	return &crowd{life: l, random: random, outcomes: outcomes, due: map[int][]*person{}, retrying: random.IntN(2)}
+	c := &crowd{life: l, random: random, store: newStore(), due: map[int][]*person{}, retrying: random.IntN(2)}
+	for _, name := range l.deciding() {
+		c.acts = append(c.acts, measures[name].act)
+	}
+	c.foundPlaces()
+	// These people never come back. More of them would tell a report nothing more.
+	for today := -historyDays; today < 0; today++ {
+		for range min(l.unitsADay, 1000) {
+			c.play(c.newVisit(c.newPerson(), today))
+		}
+	}
+	return c
+}
+
+func (c *crowd) foundPlaces() {
+	count := cityCount
+	switch design := measures[c.primary].design; {
+	case design == nil:
+		c.places = []*place{{level: 1}}
+		return
+	case design.Is(experiments.Switchback):
+		count = regionCount
+	}
+	for i := range count {
+		name := strconv.Itoa(i)
+		level := 0.8 + 0.4*c.random.Float64()
+		c.places = append(c.places, &place{
+			attributes: []eligibility.Attribute{eligibility.String(placeAttribute, name)},
+			extra:      c.store.addExtra(scan.Extra{Cluster: name}),
+			level:      level,
+			pastLevel:  level * (0.6 + 0.8*c.random.Float64()),
+		})
+	}
+	if c.giantShare > 0 {
+		c.places[0].isGiant = true
+		c.places[0].level = 1
+	}
 }
 
 func (c *crowd) newPerson() *person {
-	p := &person{id: strconv.FormatUint(c.random.Uint64(), 36), buysAt: c.random.Float64(), crashesAt: c.random.Float64(), bias: 0.5 * c.random.NormFloat64()}
-	c.people = append(c.people, p)
+	p := &person{
+		id:        strconv.FormatUint(c.random.Uint64(), 36),
+		buysAt:    c.random.Float64(),
+		crashesAt: c.random.Float64(),
+		bias:      0.5 * c.random.NormFloat64(),
+		traits:    c.random.Uint64(),
+		place:     c.places[0],
+	}
+	p.hash = uint64(bucketing.NewUnit(p.id))
+	if c.giantShare == 0 {
+		p.place = pick(c.random, c.places...)
+	} else if c.random.Float64() >= c.giantShare {
+		p.place = pick(c.random, c.places[1:]...)
+	}
 	return p
 }
 
+// meanGap sets the days between a person's visits: one, and the whole days of an exponential with this mean.
+const meanGap = 3
+
 // live plays one day, with each visit decided by the product's own Decider.
 func (c *crowd) live(e experiments.Experiment, today int) {
-	morning := start.Add(time.Duration(today) * day)
-	decider := must(experiments.Compile(experiments.Snapshot{Experiments: []experiments.Entry{e.Entry()}}, func() time.Time { return morning }))
+	snapshot := experiments.Snapshot{Experiments: []experiments.Entry{e.Entry()}}
+	c.now = endOf(today)
+	c.yesterdays = c.todays
+	c.todays = must(experiments.Compile(snapshot, func() time.Time { return c.now }))
+	c.store.advance(endOf(today + 1))
 	for range c.unitsADay {
 		c.due[today] = append(c.due[today], c.newPerson())
 	}
 	// One day in four brings a bot, of up to 1,000 visits.
 	if c.has(bots) && c.random.IntN(4) == 0 {
 		bot := c.newPerson()
-		bot.isBot, c.due[today] = true, append(c.due[today], slices.Repeat([]*person{bot}, 1+c.random.IntN(1000))...)
+		bot.isBot = true
+		c.due[today] = append(c.due[today], slices.Repeat([]*person{bot}, 1+c.random.IntN(1000))...)
 	}
 	for _, p := range c.due[today] {
-		at, decision := morning.UnixNano()+c.random.Int64N(int64(day)), decider.Decide(e.Key, p.id, nil, p.variant)
-		if c.yesterdays != nil && at < morning.Add(3*time.Hour).UnixNano() && at%2 == 0 {
-			if late := c.yesterdays.Decide(e.Key, p.id, nil, p.variant); late.Period != decision.Period {
-				decision = late
-			}
-		}
-		arm := slices.IndexFunc(e.Variants, func(v experiments.Variant) bool { return v.Key == decision.Variant })
-		if decision.Enrolled && p.variant == "" {
-			p.variant, p.rows = decision.Variant, append(p.rows, scan.Row{Variant: uint8(arm + 1), Phase: 1, Period: uint32(decision.Period), Time: morning.UnixNano(), Received: morning.UnixNano()})
-		}
-		if p.variant != "" {
-			c.visit(p, visit{at, today, arm, decision.Enrolled})
-		}
-		// A person makes 2.5 visits on average.
-		if next := today + 1 + int(3*c.random.ExpFloat64()); !p.isBot && c.random.Float64() < 0.6 {
+		c.serve(&e, c.newVisit(p, today))
+		if !p.isBot && c.random.Float64() < c.returns {
+			next := today + 1 + int(meanGap*c.random.ExpFloat64())
 			c.due[next] = append(c.due[next], p)
 		}
 	}
-	c.yesterdays = decider
 	delete(c.due, today)
 }
 
-type visit struct {
-	at       int64
-	day, arm int
-	enrolled bool
-}
-
-func (c *crowd) log(p *person, r scan.Row) {
-	r.Flags, r.Key, r.Received = event.HasValue, uint64(len(p.rows)), r.Time
-	p.rows = append(p.rows, r)
-}
-
-func (c *crowd) logOutcome(p *person, name string, r scan.Row) {
-	if i := slices.Index(c.outcomes, name); i >= 0 {
-		r.Stream = uint8(scan.FirstOutcome + i)
-		c.log(p, r)
+// newVisit returns one in the control, at a random time of a day. It is valid until the next.
+func (c *crowd) newVisit(p *person, today int) *visit {
+	c.current = visit{
+		crowd: c, life: &c.life, random: c.random, person: p,
+		at: endOf(today).UnixNano(), day: today, isFirst: p.firstAt == 0,
+		season: 1, lift: 1, missShare: 0.5,
+		rows: c.current.rows[:0], unowned: c.current.unowned[:0],
 	}
-}
-
-func (c *crowd) visit(p *person, v visit) {
-	random, gain, harm, season := c.random, 0.0, 0.0, 1.0
-	if c.gaining(v.arm) {
-		gain = c.gain
+	v := &c.current
+	if !p.isBot || !v.isFirst { // a bot's visits are in no order, so its first is at midnight
+		v.at += c.random.Int64N(int64(day))
 	}
-	if v.arm > 0 {
-		harm = c.harm
+	if v.isFirst {
+		p.firstAt = v.at
+		p.firstDay = today
 	}
 	if c.has(drift) {
-		season += 0.6 * math.Sin(float64(v.day)/4)
+		v.season += 0.6 * math.Sin(float64(today)/4)
 	}
-	if c.primary == "auc" && v.enrolled {
-		c.predict(p, v, separation(controlAUC+gain), season)
-	} else if p.isBot || p.buysAt < buyers*season*(1+gain) {
-		c.logOutcome(p, "purchase", scan.Row{Time: v.at, Value: math.Exp(3 + p.bias + 1.2*random.NormFloat64())})
+	return v
+}
+
+func (c *crowd) serve(e *experiments.Experiment, v *visit) {
+	p := v.person
+	decision := c.decide(e.Key, v)
+	v.arm = slices.IndexFunc(e.Variants, func(variant experiments.Variant) bool {
+		return variant.Key == decision.Variant
+	})
+	v.enrolled = decision.Enrolled
+	if c.gaining(v.arm) {
+		v.gain = c.gain
 	}
-	switch c.guardrail {
-	case "minutes":
-		c.logOutcome(p, "minutes", scan.Row{Time: v.at, Value: (1 - harm) * season * math.Exp(1+p.bias+0.5*random.NormFloat64())})
-	case "p95_latency":
-		c.logOutcome(p, "latency", scan.Row{Time: v.at, Value: math.Round((1 + harm) * math.Exp(4+p.bias/2+0.3*random.NormFloat64()))})
-	case "crashed":
-		if p.crashesAt < crashers*(1+harm) {
-			c.logOutcome(p, "crash", scan.Row{Time: v.at, Value: 1})
-		}
+	if v.arm != control {
+		v.harm = c.harm
+	}
+	c.play(v)
+	// A switchback needs an exposure in each block.
+	if v.enrolled && !v.staysAway && (p.variant == "" || e.Design.Is(experiments.Switchback)) {
+		p.variant = decision.Variant
+		c.store.send(p, scan.Row{
+			Stream: scan.Exposures, Variant: uint8(v.arm + 1), Phase: 1, Period: uint32(decision.Period),
+			Time: v.at, Extra: p.place.extra,
+		})
 	}
 }
 
-// predict logs a request and its label. A bot's are all positives that are easy to score, and so are retries.
-func (c *crowd) predict(p *person, v visit, separation, season float64) {
-	label := chance(c.random, 0.2*season)
-	score := separation*label + p.bias + season - 1 + math.Sqrt(0.75)*c.random.NormFloat64()
-	if p.isBot {
-		label, score = 1, 3+c.random.NormFloat64()
-	}
-	repeats := 0
-	if c.has(retries) && v.arm == c.retrying && label == 1 && score > 1 && !p.isBot {
-		repeats = int(distuv.Poisson{Lambda: 1, Src: c.random}.Rand())
-	}
-	for repeat := range int64(1 + repeats) {
-		request, at, wait := uint64(len(p.rows)), v.at+repeat, 0.0
-		if c.has(lateLabels) { // the model's errors take longest
-			wait = c.random.ExpFloat64() * (0.2 + math.Abs(label-sigmoid(2*score-1)))
+func (c *crowd) decide(key string, v *visit) experiments.Decision {
+	p := v.person
+	c.now = time.Unix(0, v.at)
+	decision := c.todays.Decide(key, p.id, p.place.attributes, p.variant)
+	if c.yesterdays != nil && v.at%int64(day) < int64(3*time.Hour) && v.at%2 == 0 {
+		if late := c.yesterdays.Decide(key, p.id, p.place.attributes, p.variant); late.Period != decision.Period {
+			return late
 		}
-		c.log(p, scan.Row{Stream: scan.Predictions, Variant: uint8(v.arm + 1), Request: request, Time: at, Value: score})
-		c.logOutcome(p, "label", scan.Row{Request: request, Time: at + int64(wait*float64(day)), Value: label})
+	}
+	return decision
+}
+
+// play has the person act, under the life's hazards, and sends the events.
+func (c *crowd) play(v *visit) {
+	for _, h := range c.hazards {
+		if h.behave != nil {
+			h.behave(v, h)
+		}
+	}
+	if v.staysAway {
+		return
+	}
+	for _, act := range c.acts {
+		act(v)
+	}
+	for _, h := range c.hazards {
+		if h.rewrite != nil {
+			h.rewrite(v, h)
+		}
+	}
+	for _, row := range v.rows {
+		c.store.send(v.person, row)
+	}
+	for _, row := range v.unowned {
+		c.store.send(nil, row)
 	}
 }
 
-func (c *crowd) units(yield func(scan.Unit) bool) {
-	for _, p := range c.people {
-		if p.variant != "" {
-			yield(scan.Unit{Hash: uint64(bucketing.NewUnit(p.id)), Rows: p.rows, Extras: extras})
+// visitsPerUnit is the mean over all who have come by the last day.
+func (l life) visitsPerUnit() float64 {
+	// visits has the chance of a visit at each age, in days.
+	visits := make([]float64, l.days)
+	visits[0] = 1
+	longer := math.Exp(-1.0 / meanGap)
+	total := 0.0
+	for age := range visits {
+		for gap := 1; gap <= age; gap++ {
+			visits[age] += visits[age-gap] * l.returns * (1 - longer) * math.Pow(longer, float64(gap-1))
 		}
+		total += visits[age] * float64(l.days-age)
 	}
+	return total / float64(l.days)
 }

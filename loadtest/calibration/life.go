@@ -1,17 +1,14 @@
 package main
 
 import (
-	"encoding/json"
+	"cmp"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"time"
 
 	"github.com/evenhand-ab/evenhand/experiments"
-	"github.com/evenhand-ab/evenhand/internal/analysis/join"
-	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
-	"github.com/evenhand-ab/evenhand/internal/control/strict"
-	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
 
 // The things that can happen in a life.
@@ -30,9 +27,7 @@ const (
 var (
 	happenings = []string{rampUp, rampDown, pause, byResults, bots, retries, drift, lateLabels, reweights}
 	// splits are of the control against each treatment.
-	splits     = [][2]float64{{50, 50}, {50, 50}, {80, 20}, {90, 10}, {10, 90}, {95, 5}, {99, 1}}
-	primaries  = []string{"auc", "bought", "revenue"}
-	guardrails = []string{"minutes", "p95_latency", "crashed"}
+	splits = [][2]float64{{50, 50}, {50, 50}, {80, 20}, {90, 10}, {10, 90}, {95, 5}, {99, 1}}
 )
 
 // life is one experiment from its start to its verdict, drawn at random.
@@ -47,9 +42,88 @@ type life struct {
 	// unitsADay are eligible, and come for the first time.
 	unitsADay int
 	margin    float64
-	// gain is a lift, or a rise in AUC, in the gaining arm. harm is a share of the guardrail, in every treatment.
+	// gain is that of the gaining arms, in the terms that the primary's measure gives. A loss is negative.
+	// harm is a share of the guardrail, in every treatment.
 	gain, harm float64
 	gaining    func(arm int) bool
+	habits
+	hazards []laidHazard
+	// traffic is that of the first day, unless the life ramps up. plans are made whatever else happens.
+	traffic float64
+	plans   []change
+	// imported is set where the life ran elsewhere for its days, and is read once, long after.
+	imported bool
+	// maxDays is the definition's, where that is not the life's days.
+	maxDays int
+	// lastDayRead, if set, cuts the life short, for a study of its first days.
+	lastDayRead int
+}
+
+// habits are those of a life's people, in every arm.
+type habits struct {
+	// returns is the chance that a visit is not a person's last.
+	returns float64
+	// buyers is a share of people, and spread is the standard deviation of the logarithm of what one of them pays.
+	buyers, spread float64
+	// cartFillers is a share of people too. Every buyer is among them.
+	cartFillers float64
+	// These are for AUC. requests counts those of one visit.
+	controlAUC, prevalence float64
+	requests               int
+	// giantShare is the share of people who live in one city, or 0 where all cities are alike.
+	giantShare float64
+}
+
+// usualUnits is the size of a life that has no reason to be larger.
+const usualUnits = 3000
+
+// plainLife splits its units evenly for four weeks. It has no effect, no guardrail and nothing amiss.
+func plainLife(primary string, units int) life {
+	const days = 28
+	return life{
+		split: [2]float64{50, 50}, treatments: 1, days: days, primary: primary, unitsADay: units / days, traffic: 1,
+		gaining: func(arm int) bool { return arm != control },
+		habits: habits{
+			returns: 0.6, buyers: 0.3, spread: 0.5, cartFillers: 0.6,
+			controlAUC: controlAUC, prevalence: 0.2, requests: 1,
+		},
+	}
+}
+
+// lasting spreads the same units over another number of days.
+func (l life) lasting(days int) life {
+	l.unitsADay = l.unitsADay * l.days / days
+	l.days = days
+	return l
+}
+
+// standardError is about that of a measure's effect, at the end of an evenly split life.
+func (l life) standardError(name string) float64 {
+	return measures[name].noise * math.Sqrt(usualUnits/float64(l.unitsADay*l.days))
+}
+
+func (l life) withGain(gain float64) life {
+	l.gain = gain
+	return l
+}
+
+// withGainOf sizes the gain in standard errors.
+func (l life) withGainOf(errors float64) life { return l.withGain(errors * l.standardError(l.primary)) }
+
+// guardedBy adds a guardrail that will almost surely hold by the end, unless it is harmed by so many times its margin.
+func (l life) guardedBy(guardrail string, harmInMargins float64) life {
+	l.guardrail = guardrail
+	l.margin = 6 * l.standardError(guardrail)
+	l.harm = harmInMargins * l.margin
+	return l
+}
+
+// deciding names the primary and any guardrail.
+func (l life) deciding() []string {
+	if l.guardrail == "" {
+		return []string{l.primary}
+	}
+	return []string{l.primary, l.guardrail}
 }
 
 func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
@@ -59,8 +133,10 @@ func drawLife(seed uint64, possible ...string) life {
 	random := rand.New(rand.NewPCG(seed, 3))
 	l := life{
 		seed: seed, split: pick(random, splits...), treatments: pick(random, 1, 1, 1, 2, 3, 4), days: pick(random, 14, 21, 28),
-		primary: pick(random, primaries...), guardrail: pick(random, guardrails...), sticky: random.IntN(5) == 0, margin: 1,
+		primary: pick(random, auc, didBuy, revenue), guardrail: pick(random, guardrails...),
+		sticky: random.IntN(5) == 0, margin: 1, traffic: 1,
 		gaining: func(int) bool { return false },
+		habits:  habits{returns: 0.6, buyers: 0.15, spread: 1.2, controlAUC: controlAUC, prevalence: 0.2, requests: 1},
 	}
 	for _, thing := range possible {
 		ofModels := thing == retries || thing == lateLabels
@@ -88,25 +164,30 @@ func (l life) kinds() []string {
 	return append(kinds, l.happens...)
 }
 
+// definition leaves out min_days, so that its default is tested. Each seed has a key, and so draws, of its own.
 func (l life) definition() experiments.Definition {
-	variants := []map[string]any{{"key": "control", "weight": l.split[0]}}
+	d := experiments.Definition{
+		Key:      fmt.Sprint("e", l.seed),
+		Variants: []experiments.Variant{{Key: "control", Weight: &l.split[0]}},
+		Sticky:   l.sticky,
+		Decision: experiments.Policy{Primary: l.primary, MaxDays: new(cmp.Or(l.maxDays, l.days))},
+	}
 	for arm := range l.treatments {
-		variants = append(variants, map[string]any{"key": fmt.Sprint("t", arm+1), "weight": l.split[1]})
+		d.Variants = append(d.Variants, experiments.Variant{Key: fmt.Sprint("t", arm+1), Weight: &l.split[1]})
 	}
-	d := must(strict.Definition(fmt.Appendf(nil, `{"key":"e","variants":%s,"sticky":%t,"decision":{"primary":%q,"max_days":%d}}`,
-		must(json.Marshal(variants)), l.sticky, l.primary, l.days)))
-	for _, m := range lifeMetrics {
-		if m.Name == l.primary || m.Name == l.guardrail {
-			d.Metrics = append(d.Metrics, m)
-		}
+	for _, name := range l.deciding() {
+		measures[name].addTo(&d, name)
 	}
-	if l.primary == "auc" {
-		if d.Model = (&experiments.Model{Label: experiments.Label{Outcome: "label"}}); l.has(lateLabels) {
-			d.Model.Label.Window = experiments.Duration(2 * day)
-		}
+	if l.has(lateLabels) {
+		d.Model.Label.Window = 2 * aDay
 	}
 	if l.guardrail != "" {
 		d.Decision.Guardrails = []experiments.Guardrail{{Metric: l.guardrail, Margin: &l.margin}}
+	}
+	for _, h := range l.hazards {
+		if h.define != nil {
+			h.define(&d, l)
+		}
 	}
 	return d
 }
@@ -137,7 +218,9 @@ func setWeights(weights map[string]float64) func(experiments.Experiment, time.Ti
 
 // changes returns the owner's plans, and the traffic to start with.
 func (l life) changes() (changes []change, traffic float64) {
-	random, traffic := rand.New(rand.NewPCG(l.seed, 4)), 1.0
+	random := rand.New(rand.NewPCG(l.seed, 4))
+	changes = slices.Clone(l.plans)
+	traffic = l.traffic
 	full := setTraffic(func(float64) float64 { return 1 })
 	plan := func(c change, bars ...float64) {
 		if l.has(byResults) {
@@ -177,42 +260,4 @@ func (l life) changes() (changes []change, traffic float64) {
 		plan(c, -1, 1.5)
 	}
 	return changes, traffic
-}
-
-// ending is what came of a life.
-type ending struct {
-	last        *report.Report
-	day         int
-	everInvalid bool
-}
-
-// run lives until a verdict ends it. Unless readDaily, it makes only one report, once the planned days are counted.
-func (l life) run(readDaily bool) (end ending) {
-	d := l.definition()
-	changes, traffic := l.changes()
-	d.Traffic = &traffic
-	e := must(must(experiments.New(d)).Start(start, start))
-	crowd := newCrowd(l, join.New(must(plan.NewPhase(e, 1, start))).Query().Outcomes)
-	for end.day = 1; ; end.day++ {
-		now, z := start.Add(time.Duration(end.day)*day), 0.0
-		crowd.live(e, end.day-1)
-		over := must(plan.NewPhase(e, 1, now)).Days(l.primary) >= float64(l.days)
-		if readDaily || over {
-			end.last = reportOn(e, now, onlyTheVerdict, crowd.units)
-			decision := end.last.Verdict.Decision
-			if end.everInvalid = end.everInvalid || decision == report.Invalid; over || decision == report.Ship || decision == report.Rollback {
-				return end
-			}
-			first := end.last.Metric(l.primary).Comparisons["t1"]
-			z = float64(first.Diff / first.SE)
-		}
-		for i, c := range changes {
-			if c.step == nil || end.day < c.day || c.bar != 0 && !(z/c.bar > 1) {
-				continue
-			}
-			if e, changes[i] = must(c.step(e, now)), (change{}); c.then != nil {
-				changes[i] = change{day: end.day + c.then.day, step: c.then.step}
-			}
-		}
-	}
 }

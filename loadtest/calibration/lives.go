@@ -25,7 +25,7 @@ func (s spread) se() float64 { return math.Sqrt(s.control + s.treatment) }
 func (l life) pilot() func(metric string) spread {
 	l.people++
 	l.happens = slices.DeleteFunc(slices.Clone(l.happens), func(thing string) bool { return thing != rampUp })
-	r := l.run(false).last
+	r := l.lastReport()
 	return func(metric string) spread {
 		var units, perUnit, value float64
 		values := r.Metric(metric).Values
@@ -55,7 +55,7 @@ func marginOf(errors float64, s spread) float64 { return errors * s.se() / s.val
 func tallyLives(runs int, names []string, draw func(seed uint64) life, happened func(life, ending) []bool) [][]result {
 	shares := tally(runs, func(seed uint64, hit func(string, bool)) {
 		l := draw(seed)
-		end := l.run(true)
+		end := l.run()
 		things := happened(l, end)
 		if *showFailures && slices.Contains(things, true) {
 			fmt.Fprintf(os.Stderr, "seed %d (%s), day %d: %s. %s\n", seed, strings.Join(l.kinds()[1:], ", "), end.day, end.last.Verdict.Decision, end.last.Verdict.Reason)

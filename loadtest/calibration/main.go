@@ -10,11 +10,17 @@ import (
 	"slices"
 )
 
-var showFailures = flag.Bool("failures", false, "describe each life that counts against a promise, on standard error")
+var (
+	showFailures = flag.Bool("failures", false, "describe each life that counts against a promise, on standard error")
+	onlyNamed    = flag.String("only", "", "in the truth- studies, run only rows or hazards whose name has this")
+	onlySeed     = flag.Uint64("seed", 0, "in the truth- studies, run only this seed, and give each day's verdict")
+)
 
 func main() {
 	runs := flag.Int("runs", 2000, "simulated experiments for each row")
 	flag.Parse()
+	*runs = max(*runs, int(*onlySeed))
+	studies := slices.Concat(studies, truthStudies)
 	for _, key := range flag.Args() {
 		if !slices.ContainsFunc(studies, func(s study) bool { return s.key == key }) {
 			fmt.Fprintf(os.Stderr, "there is no study %q; docs/calibration.md names them\n", key)

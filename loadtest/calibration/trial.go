@@ -75,7 +75,12 @@ func (t trial) draw(seed uint64, rowsAsUnits bool) (units [][]scan.Row) {
 
 // reportOn is the product's own report on the first phase.
 func reportOn(e experiments.Experiment, asOf time.Time, decidingOnly bool, units scan.Units) *report.Report {
-	return must(analysis.Live{Phase: must(plan.NewPhase(e, 1, asOf)), Source: units, DecidingOnly: decidingOnly}.Report(context.Background()))
+	return reportFrom(units, e, asOf, decidingOnly)
+}
+
+func reportFrom(source scan.Source, e experiments.Experiment, asOf time.Time, decidingOnly bool) *report.Report {
+	live := analysis.Live{Phase: must(plan.NewPhase(e, 1, asOf)), Source: source, DecidingOnly: decidingOnly}
+	return must(live.Report(context.Background()))
 }
 
 const wholeReport, onlyTheVerdict = false, true
