@@ -63,6 +63,20 @@ func (r *Rule) Reads() []string {
 	return slices.Compact(slices.Sorted(slices.Values(r.root.appendNames(nil))))
 }
 
+// CanTest reports whether attrs have an attribute, and with a type that some condition on it can be true or false of.
+func (r *Rule) CanTest(name string, attrs []Attribute) bool {
+	s := subject{attrs: attrs}
+	isThere := s.read(&operand{origin: fromAttribute, name: name}).kind != kindMissing || s.hasNested(name)
+	return isThere && r != nil && r.root != nil && r.root.canTest(name, &s)
+}
+
+func (n *node) canTest(name string, s *subject) bool {
+	if n.isGroup() {
+		return slices.ContainsFunc(n.children, func(child *node) bool { return child.canTest(name, s) })
+	}
+	return slices.Contains(n.appendNames(nil), name) && n.test(s) != unknown
+}
+
 func (n *node) appendNames(names []string) []string {
 	for _, o := range []*operand{&n.left, &n.right} {
 		if o.origin != fromLiteral {

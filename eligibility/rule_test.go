@@ -214,3 +214,13 @@ func Example() {
 	// false
 	// country not in ["US"] is unknown
 }
+
+func TestARuleCanTestOnlyAnAttributeOfTheRightType(t *testing.T) {
+	rule, err := eligibility.Compile(`fatal == true and (os == "ios" or has(beta))`)
+	require.NoError(t, err)
+	attrs := []eligibility.Attribute{eligibility.String("fatal", "true"), eligibility.String("os", "web")}
+	require.False(t, rule.CanTest("fatal", attrs), "text is no boolean")
+	require.True(t, rule.CanTest("os", attrs), "false is an answer")
+	require.False(t, rule.CanTest("beta", attrs), "it is missing")
+	require.True(t, rule.CanTest("fatal", []eligibility.Attribute{eligibility.Bool("fatal", false)}))
+}

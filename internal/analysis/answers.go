@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/evenhand-ab/evenhand/internal/analysis/accumulate"
-	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 	"github.com/evenhand-ab/evenhand/internal/base/known"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
@@ -58,23 +57,24 @@ func (c classCounts) commonest() string {
 	return strings.Join(classes, ", ")
 }
 
-func (s *study) answers() (a plan.Answers) {
-	switch s.plan.Task.Answer {
-	case known.Class:
-		a.ClassMismatch = s.classMismatch()
-	case known.Items:
-		for i, arm := range s.own() {
-			if n := arm.total(emptyColumn); n > 0 {
-				a.EmptyRankings += n
-				a.AboutEmpty = append(a.AboutEmpty, fmt.Sprintf("Requests for which %s ranked nothing, and which score 0: %s.", s.plan.Variants[i].Key, report.Count(n)))
-			}
-		}
+// emptyRankings counts the served rankings with no item.
+func (s *study) emptyRankings() (empty Gaps) {
+	for i, arm := range s.own() {
+		empty.Add(arm.total(emptyColumn), "Requests for which "+s.plan.Variants[i].Key+" ranked nothing, and which score 0")
 	}
-	return a
+	return empty
 }
+
+// ClassMismatchError says how a classifier's answers in a file are in other terms than its labels.
+type ClassMismatchError string
+
+func (e ClassMismatchError) Error() string { return string(e) }
 
 // classMismatch takes a model that mostly gives one answer of its own, such as "unknown", as bad and not as mismatched.
 func (s *study) classMismatch() string {
+	if s.plan.Task.Answer != known.Class {
+		return ""
+	}
 	tables := s.own().tables(labelledTable)
 	labels := s.classCounts(accumulate.Concat(tables[:s.plan.DistinctArms()]...), accumulate.Truth)
 	for i, t := range tables {

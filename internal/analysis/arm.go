@@ -2,8 +2,8 @@ package analysis
 
 import "github.com/evenhand-ab/evenhand/internal/analysis/accumulate"
 
-// arm is one cohort's tables. The rows of each end with the same columns: their segments, whether
-// they are of a unit's first prediction, and their day. So one Split divides any of them.
+// arm is one cohort's tables. The rows of each end with the same columns: their segments, their
+// marks, and their day. So one Split divides any of them.
 type arm []accumulate.Table
 
 const (
@@ -18,9 +18,17 @@ const (
 	entriesTable
 	// blocksTable has a row like unitsTable's for each block of a switchback, in which every sum is 0 and every denominator 1. So an empty block counts too.
 	blocksTable
-	// firstMetricTable and those after it follow the business metrics. Only one that is over events has rows: its single values.
+	// lateTable is labelledTable as it would be if late labels counted, but only for the units that have some.
+	lateTable
+	// firstMetricTable and those after it are each business metric's rowsTable and ratedTable.
 	firstMetricTable
 )
+
+// rowsTable has the single values of a metric that has such: of a Rated one, its labels.
+func rowsTable(metric int) int { return firstMetricTable + 2*metric }
+
+// ratedTable has the sums that judge.go makes of a Rated metric's requests.
+func ratedTable(metric int) int { return rowsTable(metric) + 1 }
 
 // The columns of unitsTable count a unit's served predictions. Those that are counted leave out the pending ones.
 // A sampled label counts with its weight in labelledColumn, relevantColumn and labelSumColumn.
@@ -44,11 +52,23 @@ const (
 	firstServedColumn
 	// linkedColumn is 1 for a unit with a second id.
 	linkedColumn
+	// These two are labelSumColumn and labelledColumn for its first prediction alone.
+	firstLabelSumColumn
+	firstLabelledColumn
+	// These have its plan.Signs. firstDelayColumn is NaN for a unit with no request.
+	requestsServedColumn
+	firstDelayColumn
+	linkedFreelyColumn
+	veteranColumn
+	outcomesColumn
+	repeatsColumn
+	linkedOutcomesColumn
 	firstMetricColumn
 )
 
 // Each business metric has three columns of unitsTable, which are NaN where the unit does not count.
 // yColumn has the unit's value, or a ratio's numerator. xColumn has a ratio's denominator, or else CUPED's covariate.
+// For a metric that has rows, they count those: all, with their weights, and those that name a request.
 // A fourth is NaN only while its window is open, and otherwise 1 if it lacks a funnel's first step.
 const (
 	yColumn accumulate.Column = iota
@@ -67,7 +87,7 @@ type shared int
 
 const (
 	dayColumn shared = 1 + iota
-	isFirstColumn
+	marksColumn
 	firstSegmentColumn
 )
 
@@ -75,13 +95,36 @@ func (s shared) in(t accumulate.Table) accumulate.Column {
 	return accumulate.Column(t.Width() - int(s))
 }
 
+// marks say which views take a row.
+type marks int
+
+const (
+	// ofFirstPrediction is of its unit.
+	ofFirstPrediction marks = 1 << iota
+	// sinceEdit is on the rows of a unit that entered after the last edit of a payload or threshold.
+	sinceEdit
+	// withLateLabels is on the rows of lateTable, and on those of labelledTable whose unit is not in lateTable.
+	withLateLabels
+)
+
+// sort is a groupOf for Split: 0 for a row that has the mark, and 1 for another.
+func (m marks) sort(ofRow float64) int {
+	if marks(ofRow)&m != 0 {
+		return 0
+	}
+	return 1
+}
+
+// pick is a groupOf that leaves out the rows without the mark.
+func (m marks) pick(ofRow float64) int { return -m.sort(ofRow) }
+
 // arms has the control first, then the treatments, and then any further cohorts of the control.
 type arms []arm
 
 func newArms(count, metrics int) arms {
 	a := make(arms, count)
 	for i := range a {
-		a[i] = make(arm, firstMetricTable+metrics)
+		a[i] = make(arm, rowsTable(metrics))
 	}
 	return a
 }

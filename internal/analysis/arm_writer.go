@@ -16,13 +16,16 @@ type armWriter struct {
 	part    *Part
 	metrics []plan.Metric
 	tables  []*accumulate.Writer
+	// inUse leaves out the tables of the metrics that have no rows.
+	inUse []*accumulate.Writer
 	// samples says how the model's labels were sampled, and then how each metric's outcomes were.
 	samples []plan.Sample
 
 	// unit is the row of unitsTable for the unit at hand, which add counts in and end writes.
 	unit []float64
-	// weight and lastLabel are that unit's too.
+	// weight, lastLabel and marks are that unit's too.
 	weight, lastLabel float64
+	marks             marks
 }
 
 func (p *Part) newArmWriter(metrics []plan.Metric) *armWriter {
@@ -32,8 +35,14 @@ func (p *Part) newArmWriter(metrics []plan.Metric) *armWriter {
 		samples: make([]plan.Sample, 1+len(metrics)),
 		unit:    make([]float64, metricColumn(len(metrics), yColumn)), // up to where one more metric would begin
 	}
-	for range firstMetricTable + len(metrics) {
+	for range rowsTable(len(metrics)) {
 		w.tables = append(w.tables, p.store.NewWriter())
+	}
+	w.inUse = slices.Clone(w.tables[:firstMetricTable])
+	for i, m := range metrics {
+		if m.HasRows() {
+			w.inUse = append(w.inUse, w.tables[rowsTable(i)], w.tables[ratedTable(i)])
+		}
 	}
 	return w
 }
@@ -55,28 +64,44 @@ func (w *armWriter) begin(u *plan.Unit) {
 	clear(w.unit)
 	w.weight = cmp.Or(u.Weight, 1)
 	w.lastLabel = 0
-	for _, table := range w.tables {
+	w.marks = 0
+	if u.Signs.SinceEdit {
+		w.marks |= sinceEdit
+	}
+	if !w.part.readsLateLabels || !hasLateLabels(u) {
+		w.marks |= withLateLabels
+	}
+	for _, table := range w.inUse {
 		table.Unit(u.ID, w.weight)
 		table.Cluster = w.part.cluster
 	}
 }
 
+func hasLateLabels(u *plan.Unit) bool {
+	for i := range u.Requests {
+		if u.Requests[i].HasLateTruth {
+			return true
+		}
+	}
+	return false
+}
+
 // newRow adds a row to a table, and fills in the columns that every table ends with. It returns the table's own
 // columns, of which there are so many, to be filled in. The row's weight is multiplied by the unit's.
-func (w *armWriter) newRow(table, ownColumns int, weight float64, isFirstPrediction bool, day int) []float64 {
-	const isFirstAndDay = 2
-	row := w.tables[table].NewRow(w.weight*weight, ownColumns+len(w.part.segments)+isFirstAndDay)
+func (w *armWriter) newRow(table, ownColumns int, weight float64, own marks, day int) []float64 {
+	const marksAndDay = 2
+	row := w.tables[table].NewRow(w.weight*weight, ownColumns+len(w.part.segments)+marksAndDay)
 	for i, code := range w.part.segments {
 		row[ownColumns+i] = code
 	}
-	row[len(row)-int(isFirstColumn)] = accumulate.Indicator(isFirstPrediction)
+	row[len(row)-int(marksColumn)] = float64(w.marks | own)
 	row[len(row)-int(dayColumn)] = float64(day)
 	return row[:ownColumns]
 }
 
 // unitRow is newRow for a row that is of no prediction.
 func (w *armWriter) unitRow(table, ownColumns int, weight float64, day int) []float64 {
-	return w.newRow(table, ownColumns, weight, false, day)
+	return w.newRow(table, ownColumns, weight, 0, day)
 }
 
 // add takes one model's answer to a request.
@@ -84,18 +109,36 @@ func (w *armWriter) add(answer *plan.Output, r *plan.Request) {
 	p := w.part
 	isFirst := w.unit[servedColumn] == 0
 	w.countPrediction(answer, r, isFirst)
+	var own marks
+	if isFirst {
+		own = ofFirstPrediction
+	}
 	if p.plan.Judged && r.State != plan.Pending && !r.Censored {
-		w.addJudged(answer, r, isFirst)
+		w.addJudged(answer, r, own)
 	}
 	switch {
 	case r.State == plan.Labelled:
-		p.setRequestSegments(r)
-		row := w.newRow(labelledTable, p.task.columns(), r.Truth.Probability.Weight(), isFirst, r.Day)
-		p.task.encode(row, p, answer, r)
-		w.countLabel(r, row)
+		w.countLabel(r, w.addLabelled(labelledTable, answer, r, own), isFirst)
 	case hasDrift(p.plan):
-		p.task.encode(w.newRow(unlabelledTable, p.task.columns(), 1, isFirst, r.Day), p, answer, r)
+		p.task.encode(w.newRow(unlabelledTable, p.task.columns(), 1, own, r.Day), p, answer, r)
 	}
+	switch {
+	case w.marks&withLateLabels != 0: // labelledTable serves that view too
+	case r.HasLateTruth:
+		late := *r
+		late.Truth = r.LateTruth
+		w.addLabelled(lateTable, answer, &late, withLateLabels)
+	case r.State == plan.Labelled:
+		w.addLabelled(lateTable, answer, r, withLateLabels)
+	}
+}
+
+func (w *armWriter) addLabelled(table int, answer *plan.Output, r *plan.Request, own marks) []float64 {
+	p := w.part
+	p.setRequestSegments(r)
+	row := w.newRow(table, p.task.columns(), r.Truth.Probability.Weight(), own, r.Day)
+	p.task.encode(row, p, answer, r)
+	return row
 }
 
 // countPrediction counts a prediction in its unit's row.
@@ -117,18 +160,18 @@ func (w *armWriter) countPrediction(answer *plan.Output, r *plan.Request, isFirs
 }
 
 // addJudged writes a row of judgedTable: the task's columns, the judge's value, and the label's weight or NaN.
-func (w *armWriter) addJudged(answer *plan.Output, r *plan.Request, isFirst bool) {
+func (w *armWriter) addJudged(answer *plan.Output, r *plan.Request, own marks) {
 	p := w.part
 	p.setRequestSegments(r)
 	ofTask := p.task.columns()
-	row := w.newRow(judgedTable, ofTask+2, 1, isFirst, r.Day)
+	row := w.newRow(judgedTable, ofTask+2, 1, own, r.Day)
 	p.task.encode(row, p, answer, r)
 	row[ofTask] = r.Judgement
 	row[ofTask+1] = accumulate.Only(r.State == plan.Labelled, r.Truth.Probability.Weight())
 }
 
 // countLabel counts a request's label in its unit's row, for the checks. It also takes the request's labelled row.
-func (w *armWriter) countLabel(r *plan.Request, labelled []float64) {
+func (w *armWriter) countLabel(r *plan.Request, labelled []float64, isFirst bool) {
 	unit, truth := w.unit, &r.Truth
 	weight := truth.Probability.Weight()
 	w.samples[ofLabels].Add(truth.Probability)
@@ -145,11 +188,22 @@ func (w *armWriter) countLabel(r *plan.Request, labelled []float64) {
 	unit[nonZeroLabelsColumn] += accumulate.Indicator(label != 0)
 	unit[repeatedLabelsColumn] += accumulate.Indicator(label != 0 && label == w.lastLabel)
 	w.lastLabel = label
+	if isFirst {
+		unit[firstLabelSumColumn] = unit[labelSumColumn]
+		unit[firstLabelledColumn] = weight
+	}
 }
 
 // end adds the unit's value of each business metric, and writes its row of unitsTable.
 func (w *armWriter) end(u *plan.Unit, values []plan.Value) {
 	w.unit[linkedColumn] = accumulate.Indicator(u.Linked)
+	w.unit[requestsServedColumn] = float64(u.Signs.Requests)
+	w.unit[firstDelayColumn] = accumulate.Only(u.Signs.Requests > 0, u.Signs.FirstDelay)
+	w.unit[linkedFreelyColumn] = accumulate.Indicator(u.Signs.LinkedFreely)
+	w.unit[veteranColumn] = accumulate.Indicator(u.Signs.Veteran)
+	w.unit[outcomesColumn] = float64(u.Signs.Outcomes)
+	w.unit[repeatsColumn] = float64(u.Signs.Repeats)
+	w.unit[linkedOutcomesColumn] = float64(u.Signs.LinkedOutcomes)
 	for i := range w.metrics {
 		w.addValue(i, &values[i], u.Day)
 	}
@@ -166,15 +220,42 @@ func (w *armWriter) addValue(metric int, v *plan.Value, day int) {
 		columns[yColumn] = math.NaN()
 		columns[xColumn] = math.NaN()
 		columns[daysServedColumn] = math.NaN()
-	case m.Rated:
-		addUpRatings(w.unitRow(firstMetricTable+metric, int(ratedColumns), 1, day), v.Rows)
 	case m.HasRows():
 		for _, row := range v.Rows {
-			w.unitRow(firstMetricTable+metric, 1, row.Probability.Weight(), day)[0] = row.Value
+			if !math.IsNaN(row.Value) {
+				w.unitRow(rowsTable(metric), 1, row.Probability.Weight(), w.dayOf(m, row, day))[0] = row.Value
+				columns[yColumn] += row.Probability.Weight()
+			}
+		}
+		columns[xColumn] = float64(v.OfRequests)
+		if m.Rated {
+			w.addRated(metric, v.Rows, day)
 		}
 	default:
 		columns[yColumn] = v.Y
 		columns[xColumn] = v.X
 		columns[daysServedColumn] = v.DaysServed
+	}
+}
+
+// dayOf returns the day of a row. That is the day of its unit's entry, except that a judge goes by that of each
+// request. Arms that share their units must have the same rows, so there a unit's requests stay together.
+func (w *armWriter) dayOf(m *plan.Metric, row plan.Row, entered int) int {
+	if m.Rated && !w.part.plan.Design.Traits().SharesUnits {
+		return row.Day
+	}
+	return entered
+}
+
+// addRated writes a row of sums for each day of a unit's requests.
+func (w *armWriter) addRated(metric int, requests []plan.Row, entered int) {
+	m := &w.metrics[metric]
+	for len(requests) > 0 {
+		day, count := w.dayOf(m, requests[0], entered), 1
+		for count < len(requests) && w.dayOf(m, requests[count], entered) == day {
+			count++
+		}
+		addUpRatings(w.unitRow(ratedTable(metric), int(ratedColumns), 1, day), requests[:count])
+		requests = requests[count:]
 	}
 }

@@ -18,7 +18,7 @@ func metricValues(metric int, which accumulate.Column) accumulate.Values {
 // valuesOf says where the values lie that a metric is the mean of.
 func (s *study) valuesOf(metric int) (table int, y accumulate.Values) {
 	if s.plan.Metrics[metric].HasRows() {
-		return firstMetricTable + metric, accumulate.Of(0)
+		return rowsTable(metric), accumulate.Of(0)
 	}
 	return unitsTable, metricValues(metric, yColumn)
 }
@@ -27,7 +27,11 @@ func (s *study) findCaps() []float64 {
 	caps := make([]float64, len(s.plan.Metrics))
 	for i, m := range s.plan.Metrics {
 		caps[i] = math.Inf(1)
-		if m.Cap > 0 && s.plan.Wants(m.Name) {
+		switch {
+		case m.Cap == 0 || !s.plan.Wants(m.Name):
+		case m.Cut != plan.Whole:
+			caps[i] = caps[s.plan.MetricPlace(m.Name, plan.Whole)]
+		default:
 			table, y := s.valuesOf(i)
 			caps[i] = accumulate.Cap(accumulate.Concat(s.arms.tables(table)...), y, m.Cap)
 		}
@@ -38,7 +42,7 @@ func (s *study) findCaps() []float64 {
 // wantedMetrics returns the places of the business metrics over one span.
 func (s *study) wantedMetrics(span plan.Span) (places []int) {
 	for i, m := range s.plan.Metrics {
-		if s.plan.Wants(m.Name) && m.Span == span {
+		if s.plan.Wants(m.Name) && m.Span == span && m.Cut == plan.Whole {
 			places = append(places, i)
 		}
 	}
@@ -53,7 +57,7 @@ func (s *study) measureBusiness(arms arms, metrics []int) (findings verdict.Find
 	for _, metric := range metrics {
 		f := s.measureMetric(arms, metric)
 		if s.plan.Metrics[metric].Given != "" {
-			s.testFirstStep(f, arms, metric)
+			s.noteFirstStep(f, arms, metric)
 		}
 		findings = append(findings, f)
 	}
@@ -64,10 +68,9 @@ func (s *study) measureMetric(arms arms, metric int) *verdict.Finding {
 	m := s.plan.Metrics[metric]
 	switch {
 	case m.Rated:
-		fit := func(units accumulate.Table) accumulate.Fit { return ratedMean(units, m.Judged) }
-		return s.businessFinding(m, s.contrastTables(arms.tables(firstMetricTable+metric), fit))
+		return s.businessFinding(m, s.ratedMeans(arms, metric))
 	case m.Kind == experiments.Quantile:
-		return s.businessFinding(m, s.quantiles(arms.tables(firstMetricTable+metric), m.Quantile))
+		return s.businessFinding(m, s.quantiles(arms.tables(rowsTable(metric)), m.Quantile))
 	}
 	// Every other kind is one total over another. A sum, count or conversion is reported per unit: its total, over 1
 	// for each unit. A mean is over 1 for each event, and a ratio over its denominator.
@@ -96,7 +99,5 @@ func (s *study) businessFinding(m plan.Metric, measured verdict.Measured) *verdi
 		}
 	}
 	s.samples.markDoubts(ofMetric(slices.Index(s.plan.Metrics, m)), measured)
-	f := verdict.NewFinding(s.plan, m.Name, string(m.Kind), traits, measured)
-	f.Span = m.Span
-	return f
+	return verdict.NewFinding(s.plan, m.Name, string(m.Kind), traits, measured)
 }

@@ -26,6 +26,8 @@ type cluster struct {
 	before []accumulate.Quotient
 	// rows follows the business metrics too. Only wholeClusterDesign fills it.
 	rows []rowKinds
+	// size counts its units or, in a file, its rows.
+	size int
 }
 
 // clusters go by their hashes.
@@ -45,6 +47,7 @@ func (all clusters) find(hash uint64, named plan.Cluster) *cluster {
 
 func (all clusters) add(hash uint64, u *plan.Unit, metrics []plan.Metric) {
 	c := all.find(hash, u.Cluster)
+	c.size++
 	if u.Arm != plan.NoArm {
 		if c.exposed.Add(u.Arm, 1); u.AtSwitch {
 			c.atSwitch.Add(u.Arm, 1)
@@ -67,6 +70,7 @@ func (all clusters) take(other clusters) {
 	for hash, part := range other {
 		c := all.find(hash, part.Cluster)
 		c.rows = append(c.rows, part.rows...)
+		c.size += part.size
 		c.exposed.Merge(&part.exposed)
 		c.atSwitch.Merge(&part.atSwitch)
 		for metric, q := range part.before {

@@ -21,6 +21,8 @@ type Collection struct {
 	// task is nil without a model.
 	task  task
 	store *accumulate.Store
+	// readsLateLabels is set where a model metric decides, and so may need its view with late labels.
+	readsLateLabels bool
 	// classes numbers a classifier's answers and labels, and segmentValues those of each attribute: of units, and then of requests.
 	classes       dictionary.Shared
 	segmentValues []dictionary.Shared
@@ -42,6 +44,8 @@ func NewCollection(ctx context.Context, p plan.Plan, limits accumulate.Limits) *
 		segmentValues: make([]dictionary.Shared, len(p.Segments)+len(p.RequestSegments)), parts: map[int]*Part{}, clusters: clusters{},
 	}
 	c.store.ByCluster = p.Design.Traits().HasClusters
+	decides := func(m known.Choice) bool { return p.Role(m.String()) != "" }
+	c.readsLateLabels = slices.ContainsFunc(p.ModelMetrics, decides)
 	if p.Task.Name != "" {
 		c.task = tasks[p.Task.Name](c)
 	}

@@ -28,10 +28,8 @@ type design interface {
 	// means is contrast for a business mean or ratio, with any adjustment.
 	means(s *study, q quotients) verdict.Measured
 
-	// sampleRatio tests how units, or those of a segment, fell into the arms. It is nil where chance had no part.
-	sampleRatio(p *plan.Plan, arms arms) *report.Check
-	// balance tests whether the arms hold like units and requests.
-	balance(s *study, segments []report.Segment) balance
+	// sampleRatio tests how units, or those of a segment, fell into the arms. It is absent where chance had no part.
+	sampleRatio(p *plan.Plan, arms arms) observation
 }
 
 var designs = map[plan.Design]design{
@@ -41,14 +39,6 @@ var designs = map[plan.Design]design{
 	plan.WholeClusters: wholeClusterDesign{},
 	plan.Switchback:    switchbackDesign{},
 	plan.Interleaved:   interleavedDesign{},
-}
-
-// balance is what a design's checks found.
-type balance struct {
-	checks  []report.Check
-	caveats verdict.Caveats
-	// changedRequests has, by arm, a sentence on how the treatment seems to change what its units ask, or "".
-	changedRequests []string
 }
 
 // contrastArms does the work of contrast. It takes one arm at a time, since a fit may hold a sorted copy of its rows.

@@ -1,8 +1,6 @@
 package analysis
 
 import (
-	"slices"
-
 	"github.com/evenhand-ab/evenhand/internal/analysis/accumulate"
 	"github.com/evenhand-ab/evenhand/internal/analysis/inference"
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
@@ -39,41 +37,12 @@ func (abDesign) fitMean(_ *study, q quotients, arm accumulate.Table) accumulate.
 // means adjusts only a metric that has covariates.
 func (abDesign) means(s *study, q quotients) verdict.Measured { return q.adjustedByUnit(s) }
 
-func (abDesign) sampleRatio(p *plan.Plan, arms arms) *report.Check {
+func (abDesign) sampleRatio(p *plan.Plan, arms arms) observation {
 	if p.Allocation.Periods == nil {
-		return new(sampleRatio(p, arms.units()))
+		return sampleRatio(p, arms.units())
 	}
 	periods := periodsOf(p, arms)
-	return new(excusingDropped(func(counts func(plan.Variant) bool) splitCheck {
+	return excusingDropped(func(counts func(plan.Variant) bool) splitCheck {
 		return sampleRatioOverPeriods(p, periods, counts)
-	}))
-}
-
-func (d abDesign) balance(s *study, segments []report.Segment) (b balance) {
-	b.checks = append(b.checks, *d.sampleRatio(s.plan, s.arms))
-	if s.plan.Dated() {
-		b.checks = append(b.checks, excusingDropped(func(counts func(plan.Variant) bool) splitCheck {
-			return splitCheck{Check: s.splitByDay(counts)}
-		}))
-	}
-	ofUnits := slices.DeleteFunc(slices.Clone(segments), func(s report.Segment) bool { return s.OfPredictions })
-	if len(ofUnits) > 0 {
-		b.checks = append(b.checks, segmentSampleRatio(ofUnits))
-	}
-	s.checkRequests(&b)
-	return b
-}
-
-// checkRequests tests whether independent arms hold like requests, links and histories.
-func (s *study) checkRequests(b *balance) {
-	if s.own().total(linkedColumn) > 0 {
-		b.checks = append(b.checks, s.linkBalance())
-	}
-	if s.task != nil {
-		s.checkCoverage(b)
-		b.changedRequests = s.signsOfChangedRequests()
-	}
-	if check, applies := s.prePeriodBalance(); applies {
-		b.checks = append(b.checks, check)
-	}
+	})
 }

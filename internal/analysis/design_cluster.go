@@ -1,7 +1,6 @@
 package analysis
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/evenhand-ab/evenhand/experiments"
@@ -59,6 +58,11 @@ func (clusterDesign) means(s *study, q quotients) verdict.Measured {
 	if m.Span != plan.AllTime && !m.OverEvents && m.Kind != experiments.Ratio {
 		covariates = append(covariates, accumulate.QuotientsByCluster(accumulate.Concat(q.tables...), metricValues(q.metric, daysServedColumn), accumulate.Ones))
 	}
+	return q.regressedOn(s, covariates)
+}
+
+// regressedOn takes covariates that are each a quotient for every cluster.
+func (q quotients) regressedOn(s *study, covariates []map[uint64]accumulate.Quotient) verdict.Measured {
 	if covariates == nil {
 		return q.unadjusted(s)
 	}
@@ -80,37 +84,7 @@ func (clusterDesign) means(s *study, q quotients) verdict.Measured {
 	})
 }
 
-func (clusterDesign) sampleRatio(*plan.Plan, arms) *report.Check { return nil }
-
-func (clusterDesign) balance(s *study, _ []report.Segment) (b balance) {
-	b.checks = append(b.checks, s.clusterRatio(), s.oneVariantEach())
-	s.checkRequests(&b)
-	return b
-}
-
-// clusterRatio tests how the clusters that have units fell into the arms.
-func (s *study) clusterRatio() report.Check {
-	hasUnits := func(c *cluster) int { return min(1, c.units()) }
-	return sampleRatio(s.plan, s.clusters.byArm(len(s.plan.Variants), hasUnits))
-}
-
-// oneVariantEach finds the units that were exposed to another variant than their cluster.
-func (s *study) oneVariantEach() report.Check {
-	strays, units, worst := 0, 0, new(cluster)
-	for _, c := range s.clusters.bySize() {
-		if strays, units = strays+c.strays(), units+c.units(); c.strays() > worst.strays() {
-			worst = c
-		}
-	}
-	where := fmt.Sprintf("%.60q", worst.Name)
-	if worst.Block > 0 {
-		where = fmt.Sprintf("block %d of %s", worst.Block, where)
-	}
-	fine := "Each of the " + s.plan.Design.Traits().Drawn + " had one variant."
-	return report.Counted("mixed_clusters", strays, units, fine, fmt.Sprintf(
-		"%s of %s units were exposed to another variant than most of their cluster, as in %s; they count with the rest. Probably the variant is chosen by unit or cached outside Evenhand, or a clock is wrong.",
-		report.Count(strays), report.Count(units), where))
-}
+func (clusterDesign) sampleRatio(*plan.Plan, arms) observation { return observation{} }
 
 func (clusterDesign) describe(s *study, r *report.Report) {
 	s.countClusters(r)

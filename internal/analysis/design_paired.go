@@ -7,7 +7,6 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/analysis/inference"
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 	"github.com/evenhand-ab/evenhand/internal/analysis/verdict"
-	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
 
 // pairedDesign has every model answer the same requests, so nothing can be out of balance.
@@ -39,9 +38,7 @@ func (pairedDesign) contrast(arms int, fit func(arm int) []accumulate.Fit) []ver
 
 func (pairedDesign) quantileContrast() accumulate.Contrast { return accumulate.PairedArms }
 
-func (pairedDesign) sampleRatio(*plan.Plan, arms) *report.Check { return nil }
-
-func (pairedDesign) balance(*study, []report.Segment) balance { return balance{} }
+func (pairedDesign) sampleRatio(*plan.Plan, arms) observation { return observation{} }
 
 // interleavedDesign tests a preference as one sample. It pairs each unit with itself as it would be with no preference.
 type interleavedDesign struct{ pairedDesign }

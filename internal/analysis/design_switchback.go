@@ -2,7 +2,6 @@ package analysis
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -76,7 +75,8 @@ func (s *study) listBlocks() {
 		}
 		w := part.arms[c.arm]
 		part.cluster = hash
-		w.begin(&plan.Unit{ID: hash})
+		edited := s.plan.LastEdit != 0 && s.plan.Blocks.Span(c.Block).From >= s.plan.LastEdit
+		w.begin(&plan.Unit{ID: hash, Signs: plan.Signs{SinceEdit: edited}})
 		for i, m := range s.plan.Metrics {
 			w.unit[metricColumn(i, yColumn)], w.unit[metricColumn(i, xColumn)] = accumulate.Only(c.Block <= m.ClosedBlocks, 0), 1
 		}
@@ -87,60 +87,22 @@ func (s *study) listBlocks() {
 
 // means adjusts for the region and the time of day.
 func (switchbackDesign) means(s *study, q quotients) verdict.Measured {
+	return q.regressed(s, s.placeAndTime(0))
+}
+
+// placeAndTime returns the covariates of a block's region and time of day, from some column on.
+func (s *study) placeAndTime(firstColumn int) func(block uint64) []inference.Covariate {
 	regions := map[string]int{}
 	for i, region := range s.regions() {
 		regions[region] = i
 	}
-	return q.regressed(s, func(hash uint64) []inference.Covariate {
+	return func(hash uint64) []inference.Covariate {
 		c := s.clusters[hash]
-		return []inference.Covariate{{Column: regions[c.Name], Value: 1}, {Column: len(regions) + s.plan.Blocks.OfDay(c.Block), Value: 1}}
-	})
-}
-
-func (d switchbackDesign) balance(s *study, segments []report.Segment) balance {
-	b := d.clusterDesign.balance(s, segments)
-	check, unknown := report.Check{Check: "schedule", Status: report.OK, Message: "Each block had the variant that decisions give it."}, 0
-	off, exposed := s.offSchedule()
-	for _, c := range s.clusters {
-		if c.arm == plan.NoArm {
-			unknown++
-		} else if c.arm != s.plan.Blocks.Arm(c.Cluster) {
-			check.Count++
+		return []inference.Covariate{
+			{Column: firstColumn + regions[c.Name], Value: 1},
+			{Column: firstColumn + len(regions) + s.plan.Blocks.OfDay(c.Block), Value: 1},
 		}
 	}
-	found := fmt.Sprintf("%s of %s blocks had another variant than decisions give them, and count with the one that they had.", report.Count(check.Count), report.Count(exposed))
-	switch {
-	case isDrawnElsewhere(off, exposed):
-		check.Status, check.Message = report.Warn, found+" If something else assigned them, the results hold only if it drew each block at random, and its blocks began when these do."
-		if unknown > 0 {
-			check.Message += fmt.Sprintf(" %s left out, which flatters a variant that empties blocks.", report.Agreeing(unknown, "block with no exposure is", "blocks with no exposure are"))
-		}
-	case check.Count > 0:
-		check.Status, check.Message = report.Warn, found+" Probably decisions are cached, or exposures logged late."
-	}
-	b.checks = append(b.checks, check)
-	if s.plan.By != "" && slices.ContainsFunc(s.plan.Metrics, isPerBlock) {
-		thin := s.thinRegions()
-		b.checks = append(b.checks, thin)
-		if thin.Status != report.OK {
-			b.caveats.OnBlockTotals = thin.Check
-		}
-	}
-	return b
-}
-
-// thinRegions finds those whose empty blocks would water every total down, as one test call with a region of its own does.
-func (s *study) thinRegions() report.Check {
-	const busyEnough = 10 // blocks, before which any region may look thin
-	busy, most := map[string]int{}, 0
-	for _, c := range s.clusters {
-		busy[c.Name] += min(1, c.units())
-		most = max(most, busy[c.Name])
-	}
-	thin := slices.DeleteFunc(s.regions(), func(region string) bool { return 2*busy[region] >= most || most < busyEnough })
-	return report.Counted("thin_regions", len(thin), 0, "Every region has units in about as many blocks.", fmt.Sprintf(
-		"%s units in under half as many blocks as the busiest, as does %.60q. Their empty blocks water down each sum and count, so an absolute margin on one cannot be shown to hold; a lift or a relative margin can. "+
-			"If they are test calls or misspellings, list their units in overrides.", report.Agreeing(len(thin), "region has", "regions have"), append([]string{""}, thin...)[len(thin)]))
 }
 
 func (switchbackDesign) describe(s *study, r *report.Report) {

@@ -7,7 +7,6 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/analysis/accumulate"
 	"github.com/evenhand-ab/evenhand/internal/analysis/inference"
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
-	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
 
 // wholeClusterDesign is clusterDesign for a file, which gives each cluster as one unit. A cluster is then one row of
@@ -16,7 +15,13 @@ type wholeClusterDesign struct{ clusterDesign }
 
 func (d wholeClusterDesign) enrol(p *Part, u *plan.Unit) {
 	d.clusterDesign.enrol(p, u)
-	p.clusters[p.cluster].rows = kindsOfRows(u, p.plan.Metrics)
+	c := p.clusters[p.cluster]
+	c.rows = kindsOfRows(u, p.plan.Metrics)
+	rows := max(1, len(u.Requests))
+	for _, kinds := range c.rows {
+		rows = max(rows, int(kinds.all))
+	}
+	c.size += rows - 1 // it has been counted as one unit
 }
 
 func (d wholeClusterDesign) fitMean(s *study, q quotients, arm accumulate.Table) accumulate.Fit {
@@ -26,13 +31,6 @@ func (d wholeClusterDesign) fitMean(s *study, q quotients, arm accumulate.Table)
 	}
 	counted := accumulate.QuotientsByCluster(arm, q.above, q.below)
 	return fit.WithEvents(s.clusters.eventsOverRows(q.metric, counted)...)
-}
-
-// balance has no check for mixed clusters, since the file's reader has its own for units in two arms.
-func (wholeClusterDesign) balance(s *study, _ []report.Segment) (b balance) {
-	b.checks = append(b.checks, s.clusterRatio())
-	s.checkRequests(&b)
-	return b
 }
 
 // rowKinds counts a cluster's rows of one metric.

@@ -21,12 +21,14 @@ func (s *study) divide() {
 		groups = [][]int{everyArm}
 	}
 	for _, cohorts := range groups {
-		s.groups = append(s.groups, s.newGroup(cohorts))
+		g := s.withCohorts(cohorts)
+		g.caps = g.findCaps()
+		s.groups = append(s.groups, g)
 	}
 }
 
-// newGroup takes a cohort of the control, and then some treatments.
-func (s *study) newGroup(cohorts []int) *study {
+// withCohorts takes a cohort of the control, and then some treatments.
+func (s *study) withCohorts(cohorts []int) *study {
 	p := *s.plan
 	p.MaxTreatments = s.plan.AlphaShares() // alpha is still divided among the treatments of all groups
 	p.Variants = []plan.Variant{s.plan.Variants[0]}
@@ -35,7 +37,6 @@ func (s *study) newGroup(cohorts []int) *study {
 	}
 	g := &study{Collection: s.Collection, plan: &p, cohorts: cohorts, samples: s.samples}
 	g.arms = g.among(s.arms)
-	g.caps = g.findCaps()
 	return g
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/analysis/accumulate"
 	"github.com/evenhand-ab/evenhand/internal/analysis/join"
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
+	"github.com/evenhand-ab/evenhand/internal/analysis/verdict"
 	"github.com/evenhand-ab/evenhand/internal/events/scan"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
@@ -47,15 +48,18 @@ func joinPart(all []*joined, number int, units iter.Seq[scan.Unit]) {
 	}
 }
 
-// origin gives the checks on the joined events. They wait for the search for losses.
-func (j *joined) origin(losses *lossSearch) Origin {
-	return Origin{
-		Checks: func(answers plan.Answers) ([]report.Check, error) {
-			if err := losses.Wait(); err != nil {
-				return nil, err
-			}
-			return j.faults.Checks(j.phase, answers, losses.found), nil
-		},
-		Losses: func() []report.Loss { return losses.found },
+// evidence measures and checks a join other than the report's own. It returns nil for a join that is nil.
+func (j *joined) evidence(s *supply) (e *verdict.Evidence, err error) {
+	if j == nil {
+		return nil, nil //nolint:nilnil // there is nothing to measure
 	}
+	f, err := j.measure(new(report.Report), &events{Faults: j.faults, phase: j.phase, supply: s}, nil)
+	if err != nil {
+		return nil, err
+	}
+	err = j.guarded(func() error {
+		e = new(f.evidence())
+		return nil
+	})
+	return e, err
 }

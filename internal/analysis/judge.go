@@ -7,6 +7,7 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/analysis/accumulate"
 	"github.com/evenhand-ab/evenhand/internal/analysis/inference"
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
+	"github.com/evenhand-ab/evenhand/internal/analysis/verdict"
 	"github.com/evenhand-ab/evenhand/internal/base/known"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
@@ -51,7 +52,7 @@ func (s *study) withJudge(m model, t accumulate.Table) model {
 	return m
 }
 
-// The table of a Rated metric has a row for each unit. It begins with three sums, each followed by its weight.
+// The table of a Rated metric has rows of sums, by unit and day. Each begins with three sums, each followed by its weight.
 const (
 	labelsSum accumulate.Column = 2 * iota
 	judgeSum
@@ -84,6 +85,38 @@ func addUpRatings(sums []float64, rows []plan.Row) {
 		sums[zerosColumn] += accumulate.Indicator(r.Value == 0)
 		sums[onesColumn] += accumulate.Indicator(r.Value == 1)
 	}
+}
+
+// onDaysWithLabels leaves out of some judged tables the days on which no arm has a label. Only labels can show how far
+// a judge is off, and on those days it may have drifted.
+func onDaysWithLabels(judged, labels []accumulate.Table, into *accumulate.Store) []accumulate.Table {
+	allLabels, allJudged := accumulate.Concat(labels...), accumulate.Concat(judged...)
+	labelsByDay := accumulate.Count(allLabels, dayColumn.in(allLabels))
+	hasLabels := func(day int) bool { return day < len(labelsByDay) && labelsByDay[day] > 0 }
+	lacking := 0
+	for day, rows := range accumulate.Count(allJudged, dayColumn.in(allJudged)) {
+		if !hasLabels(day) {
+			lacking += rows
+		}
+	}
+	if lacking == 0 || allLabels.Rows() == 0 {
+		return judged
+	}
+	kept := make([]accumulate.Table, len(judged))
+	for arm, t := range judged {
+		pick := func(day float64) int { return int(accumulate.Indicator(hasLabels(int(day)))) - 1 }
+		kept[arm] = accumulate.Split(t, into, 1, dayColumn.in(t), pick)[0]
+	}
+	return kept
+}
+
+// ratedMeans measures a Rated metric.
+func (s *study) ratedMeans(arms arms, metric int) verdict.Measured {
+	store := s.store.Scratch()
+	defer store.Close()
+	tables := onDaysWithLabels(arms.tables(ratedTable(metric)), arms.tables(rowsTable(metric)), store)
+	fit := func(t accumulate.Table) accumulate.Fit { return ratedMean(t, s.plan.Metrics[metric].Judged) }
+	return s.contrastTables(tables, fit)
 }
 
 // ratedMean is the mean label of all requests, of which a sample has one.

@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"slices"
@@ -13,9 +14,7 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/analysis/bayes"
 	"github.com/evenhand-ab/evenhand/internal/analysis/join"
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
-	"github.com/evenhand-ab/evenhand/internal/analysis/verdict"
 	"github.com/evenhand-ab/evenhand/internal/base/guard"
-	"github.com/evenhand-ab/evenhand/internal/events/event"
 	"github.com/evenhand-ab/evenhand/internal/events/scan"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
@@ -27,10 +26,13 @@ type Live struct {
 	// Losses, if set, describes the events that may be missing. It is asked once all have been read, and runs while
 	// they are measured.
 	Losses func() ([]report.Loss, error)
+	// Accepted has, by a loss's ID, how many events someone has chosen to decide without.
+	Accepted map[string]int
+	Sources  Sources
+	// Now is the time up to which the Source has received events. Unset, it is that of the Phase.
+	Now time.Time
 	// Priors has those that were fitted to past experiments.
 	Priors map[plan.MetricID]bayes.Prior
-	// Checks are added to the report's health.
-	Checks []report.Check
 	// DecidingOnly leaves out all that the verdict does not read.
 	DecidingOnly bool
 	// SequenceOnly leaves out the final look, and the next shares of Thompson sampling.
@@ -38,61 +40,105 @@ type Live struct {
 	Limits       accumulate.Limits
 }
 
-// Report scans the events once, and joins each unit for up to three purposes: for the report itself, as of a final look
-// that has been taken, and for Thompson sampling. Working the final look out for each report keeps it true when events
-// are erased or loaded late.
+// Report scans the events once, unless one arm's prove to come later than another's. It then scans them again, up to
+// the time by which both are in.
 func (l Live) Report(ctx context.Context) (*report.Report, error) {
-	p := l.Phase.Plan()
+	r := l.heading()
+	all, err := l.scan(ctx)
+	if err != nil {
+		return nil, err
+	}
+	late := l.findLateArm(all.present.faults.Lags)
+	if late != nil {
+		all.close()
+		l.Phase = l.Phase.AsOf(late.until)
+		all, err = l.scan(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer all.close()
+	supply, err := l.askForSupply(ctx, all)
+	if err != nil {
+		return nil, err
+	}
+	supply.lateArm = late
+	return r, l.conclude(r, all, supply)
+}
+
+// joins has a phase's units, joined for up to four purposes. All but the report's own may be nil. Working the final
+// look out for each report keeps it true when events are erased or loaded late.
+type joins struct {
+	present, soFar, atLook, forThompson *joined
+
+	query     scan.Query
+	ownership scan.Ownership
+}
+
+func (j *joins) all() []*joined {
+	all := []*joined{j.present, j.soFar, j.atLook, j.forThompson}
+	return slices.DeleteFunc(all, func(j *joined) bool { return j == nil })
+}
+
+func (j *joins) close() {
+	for _, one := range j.all() {
+		one.Close()
+	}
+}
+
+func (l Live) scan(ctx context.Context) (_ *joins, err error) {
+	phase := l.Phase
+	if !l.DecidingOnly {
+		phase = phase.WithAges()
+	}
+	p := phase.Plan()
 	p.DecidingOnly = l.DecidingOnly
 	p.Priors = l.Priors
-	present := newJoined(ctx, l.Phase, p, l.Limits)
-	atLook := l.forFinalLook(ctx, p)
-	forThompson := l.forThompson(ctx)
-	all := slices.DeleteFunc([]*joined{present, atLook, forThompson}, func(j *joined) bool { return j == nil })
-	for _, j := range all {
-		defer j.Close()
+	j := &joins{
+		present:     newJoined(ctx, phase, p, l.Limits),
+		soFar:       l.forOpenWindows(ctx),
+		atLook:      l.forFinalLook(ctx, p),
+		forThompson: l.forThompson(ctx),
+		query:       join.New(phase).Query(),
 	}
-
-	query := join.New(l.Phase).Query()
-	ownership, err := l.Source.Scan(ctx, query, func(part int, units iter.Seq[scan.Unit]) {
-		joinPart(all, part, units)
+	j.ownership, err = l.Source.Scan(ctx, j.query, func(part int, units iter.Seq[scan.Unit]) {
+		joinPart(j.all(), part, units)
 	})
 	if err != nil {
-		return nil, err
+		j.close()
 	}
+	return j, err
+}
+
+// conclude fills in r.
+func (l Live) conclude(r *report.Report, all *joins, s *supply) error {
 	losses := l.searchForLosses()
 	defer losses.Wait() //nolint:errcheck // the report has met its error, or an earlier one
-	unclaimed, err := l.describeUnclaimed(ctx, query, present.faults.Unclaimed(query))
-	if err != nil {
-		return nil, err
+	soFar, soFarErr := all.soFar.evidence(s)
+	look, lookErr := all.atLook.evidence(s)
+	together, thompsonErr := all.forThompson.evidence(s)
+	if err := cmp.Or(soFarErr, lookErr, thompsonErr); err != nil {
+		return err
 	}
-
-	origin := present.origin(losses)
-	origin.Further = func(health []report.Check) []report.Check {
-		linksDiffer := slices.ContainsFunc(health, func(c report.Check) bool {
-			return c.Check == linkBalanceCheck && c.Status != report.OK
-		})
-		return append(join.OwnershipChecks(l.Phase, ownership, unclaimed, linksDiffer), l.Checks...)
+	present := all.present
+	f, err := present.measure(r, &events{Faults: present.faults, phase: l.Phase, supply: s, isPresent: true}, soFar)
+	if err := cmp.Or(err, losses.Wait()); err != nil {
+		return err
 	}
-	if atLook != nil {
-		origin.Look, err = atLook.Look(atLook.origin(new(lossSearch))) // losses hold the present verdict, not the look
-		if err != nil {
-			return nil, err
+	for _, loss := range losses.found {
+		events, found := l.Accepted[loss.ID]
+		loss.Accepted = loss.Accepted || found && loss.Events <= events
+		s.losses = append(s.losses, loss)
+	}
+	return present.guarded(func() error {
+		f.evidence().Conclude(r, look)
+		present.faults.Describe(r, l.Phase)
+		r.Ownership = present.faults.Ownership(all.ownership)
+		if together != nil {
+			r.Thompson = together.Thompson(r, l.Phase.DaysRun())
 		}
-	}
-
-	r := l.heading()
-	if err := present.Report(r, origin); err != nil {
-		return nil, err
-	}
-	present.faults.Describe(r, l.Phase)
-	r.Ownership = present.faults.Ownership(ownership)
-	if forThompson != nil {
-		err = forThompson.withEvidence(new(report.Report), Origin{}, func(e verdict.Evidence) {
-			r.Thompson = e.Thompson(r, l.Phase.DaysRun())
-		})
-	}
-	return r, err
+		return nil
+	})
 }
 
 // heading returns a report that says only what it is of.
@@ -106,6 +152,17 @@ func (l Live) heading() *report.Report {
 		AsOf:        time.Unix(0, t.AsOf).UTC(),
 		Date:        t.Date(t.AsOf - 1), // a report as of midnight is of the day before
 	}
+}
+
+// forOpenWindows returns nil unless much of a deciding metric lies in windows that are still open.
+func (l Live) forOpenWindows(ctx context.Context) *joined {
+	phase := l.Phase.SoFar()
+	if phase == nil {
+		return nil
+	}
+	p := phase.Plan()
+	p.DecidingOnly = true
+	return newJoined(ctx, phase, p, l.Limits)
 }
 
 // forFinalLook takes the report's own plan. It returns nil unless a final look has been taken.
@@ -133,28 +190,6 @@ func (l Live) forThompson(ctx context.Context) *joined {
 	p.Guardrails = nil
 	p.DecidingOnly = true
 	return newJoined(ctx, phase, p, l.Limits)
-}
-
-// describeUnclaimed takes the outcomes of a query that no exposed unit has.
-func (l Live) describeUnclaimed(ctx context.Context, q scan.Query, outcomes []string) ([]join.Unclaimed, error) {
-	var described []join.Unclaimed
-	for _, outcome := range outcomes {
-		// Units that were turned away are not exposed, so nothing is amiss if no exposed unit has that outcome.
-		if outcome == event.TurnedAway(q.Experiment, q.Phase) {
-			continue
-		}
-		feeds, err := l.Source.Feeds(ctx, q)
-		if err != nil {
-			return nil, err
-		}
-		specimen, err := l.Source.Examine(ctx, q, outcome)
-		if err != nil {
-			return nil, err
-		}
-		events := feeds[slices.Index(q.Outcomes, outcome)].SinceStart
-		described = append(described, join.Unclaimed{Specimen: specimen, Outcome: outcome, Events: events})
-	}
-	return described, nil
 }
 
 // lossSearch runs beside the measuring. Its result is in found once Wait has returned.

@@ -41,6 +41,14 @@ func clippedAt(limit float64) func(accumulate.Values) accumulate.Values {
 	}
 }
 
+// capOf returns what applies a metric's cap, in a group.
+func (s *study) capOf(metric int) func(accumulate.Values) accumulate.Values {
+	if math.IsInf(s.caps[metric], 1) {
+		return unclipped
+	}
+	return clippedAt(s.caps[metric])
+}
+
 func (s *study) quotientsOf(arms arms, metric int, clip func(accumulate.Values) accumulate.Values) quotients {
 	table, y := s.valuesOf(metric)
 	q := quotients{
@@ -98,20 +106,14 @@ func (q quotients) adjustedByUnit(s *study) verdict.Measured {
 
 // regressed is adjustedByUnit for the covariates of clusters, all at once.
 func (q quotients) regressed(s *study, covariates func(cluster uint64) []inference.Covariate) verdict.Measured {
-	observe := func(arm int) (clusters []inference.Observation) {
-		sums := accumulate.QuotientsByCluster(q.tables[arm], q.above, q.below)
-		for _, hash := range slices.Sorted(maps.Keys(sums)) {
-			clusters = append(clusters, inference.Observation{Total: sums[hash].Above, Size: sums[hash].Below, Treated: arm > 0, Covariates: covariates(hash)})
-		}
-		return clusters
-	}
-	raw, control := q.unadjusted(s), observe(0)
+	raw, control := q.unadjusted(s), q.observe(0, covariates)
 	raw.Notes = make([]string, len(q.tables))
 	for arm := 1; arm < len(q.tables); arm++ {
 		if math.IsNaN(raw.Differences[arm].SE) {
 			continue
 		}
-		adjusted, err := inference.Regressed(slices.Concat(control, observe(arm)), raw.Estimates[0], raw.Estimates[arm])
+		both := slices.Concat(control, q.observe(arm, covariates))
+		adjusted, err := inference.Regressed(both, raw.Estimates[0], raw.Estimates[arm])
 		if err != nil {
 			raw.Notes[arm] = "the " + s.plan.Design.Traits().Drawn + " are not adjusted: " + err.Error()
 		} else {
@@ -119,6 +121,17 @@ func (q quotients) regressed(s *study, covariates func(cluster uint64) []inferen
 		}
 	}
 	return raw
+}
+
+// observe returns an arm's clusters.
+func (q quotients) observe(arm int, covariates func(uint64) []inference.Covariate) (clusters []inference.Observation) {
+	sums := accumulate.QuotientsByCluster(q.tables[arm], q.above, q.below)
+	for _, hash := range slices.Sorted(maps.Keys(sums)) {
+		clusters = append(clusters, inference.Observation{
+			Total: sums[hash].Above, Size: sums[hash].Below, Treated: arm > 0, Covariates: covariates(hash),
+		})
+	}
+	return clusters
 }
 
 // beyondRounding is x less its mean. A covariate that is constant but for rounding must not pass for one that varies.

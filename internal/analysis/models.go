@@ -28,10 +28,16 @@ func (s *study) measureModels(wanted predictions) []verdict.Measured {
 		return nil
 	}
 	modelOf := s.task.models(wanted.arms.tables(labelledTable))
+	judged := wanted.arms.tables(judgedTable)
+	if s.plan.Judged {
+		store := s.store.Scratch()
+		defer store.Close()
+		judged = onDaysWithLabels(judged, wanted.arms.tables(labelledTable), store)
+	}
 	return wanted.design.contrast(len(wanted.arms), func(arm int) []accumulate.Fit {
 		m := modelOf(arm)
 		if s.plan.Judged {
-			m = s.withJudge(m, wanted.arms[arm][judgedTable])
+			m = s.withJudge(m, judged[arm])
 		}
 		return wanted.fitAll(arm, m)
 	})

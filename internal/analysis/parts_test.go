@@ -97,7 +97,7 @@ func TestOnePartAndSixtyFourAgree(t *testing.T) {
 					require.Len(t, whole.Segments, 24)
 					require.Len(t, whole.Weeks, 3)
 					require.Equal(t, design == plan.AB, len(whole.Views) == 2)
-					require.True(t, design != plan.AB || whole.Check("dominant_unit").Status == report.Warn)
+					require.True(t, design != plan.AB || whole.Check("dominant_unit").Note)
 					spilling := accumulate.Limits{ExactRows: exactRows, MemoryBytes: 50_000}
 					figures.RequireClose(t, whole, inParts(t, p, units, 64, spilling), 1e-12, nil)
 				}

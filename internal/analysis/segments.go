@@ -61,7 +61,8 @@ func (s *study) segmentsOf(attribute int, name string) []report.Segment {
 		}
 		findings := s.modelFindings(predictions{design: s.design, arms: arms, metrics: metrics})
 		if !ofRequests {
-			segment.SampleRatio, findings = s.design.sampleRatio(s.plan, arms), append(findings, s.businessFindings(arms, business)...)
+			segment.SampleRatio = s.design.sampleRatio(s.plan, arms).ofSegment()
+			findings = append(findings, s.businessFindings(arms, business)...)
 		}
 		segment.Metrics = findings.Shown()
 		segments[i] = segment
@@ -84,8 +85,8 @@ func byFrequency(counts accumulate.Counts, texts []string) (ranked, ranks []int)
 	return ranked, ranks
 }
 
-// segmentSpelling is empty unless two values of an attribute are probably one.
-func (s *study) segmentSpelling() []report.Check {
+// segmentSpelling is absent unless two values of an attribute are probably one.
+func (s *study) segmentSpelling() observation {
 	const named = 5
 	var twins []string
 	find := func(name string, values []string) {
@@ -104,9 +105,6 @@ func (s *study) segmentSpelling() []report.Check {
 	if s.plan.By != "" && !slices.Contains(s.plan.Segments, s.plan.By) {
 		find(s.plan.By, s.regions())
 	}
-	if twins == nil {
-		return nil
-	}
-	return []report.Check{report.Counted("segment_spelling", len(twins), 0, "",
-		strings.Join(twins, " ")+" They differ only in case or outer spaces, and are shown apart. If they are one, spell it one way.")}
+	return listed(twins, "They differ only in case or outer spaces, and are shown apart. If they are one, spell it "+
+		"one way.").ifAmiss()
 }

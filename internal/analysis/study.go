@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
@@ -10,53 +11,34 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
 
-// Origin is what the maker of the units knows of them: the join, or the reader of a file.
-type Origin struct {
-	// Checks, if set, returns the health of the events or rows. Its error ends the report.
-	Checks func(plan.Answers) ([]report.Check, error)
-	// Further, if set, returns checks that depend on the others.
-	Further func([]report.Check) []report.Check
-	// Losses, if set, is asked after Checks.
-	Losses func() []report.Loss
-	// Look is nil unless a final look has been taken.
-	Look *verdict.Look
-}
-
-// Report fills in r, whose heading the caller has set. No part may be in use meanwhile.
-func (c *Collection) Report(r *report.Report, o Origin) error {
-	return c.withEvidence(r, o, func(e verdict.Evidence) { e.Conclude(r, o.Look) })
-}
-
-// Look takes the final look, under a plan with that method.
-func (c *Collection) Look(o Origin) (look *verdict.Look, err error) {
-	r := new(report.Report)
-	err = c.withEvidence(r, o, func(e verdict.Evidence) { look = e.Look(r.Views) })
-	return look, err
-}
-
-func (c *Collection) withEvidence(r *report.Report, o Origin, use func(verdict.Evidence)) error {
-	return guard.Run(func() error {
-		if err := c.store.Err(); err != nil {
-			return err
+// Report fills in r, whose heading the caller has set, from the units of a file. No part may be in use meanwhile.
+func (c *Collection) Report(r *report.Report, file File) error {
+	f, err := c.measure(r, nil, nil)
+	if err != nil {
+		return err
+	}
+	f.file = &file
+	return c.guarded(func() error {
+		if mismatch := f.classMismatch(); mismatch != "" {
+			return ClassMismatchError(mismatch)
 		}
-		s := c.merged()
-		e := s.measure(r)
-		if o.Checks != nil {
-			ofOrigin, err := o.Checks(s.answers())
-			if err != nil {
-				return err
-			}
-			e.Health = append(e.Health, ofOrigin...)
-		}
-		if o.Losses != nil {
-			e.Losses = o.Losses()
-		}
-		if o.Further != nil {
-			e.Health = append(e.Health, o.Further(e.Health)...)
-		}
-		use(e)
-		return c.store.Err()
+		f.evidence().Conclude(r, nil)
+		return nil
 	})
+}
+
+// ReportOnFindings is Report for a file whose reader has measured the metrics itself.
+func ReportOnFindings(r *report.Report, p *plan.Plan, findings verdict.Findings, file File) {
+	f := facts{study: &study{plan: p}, findings: findings, file: &file}
+	f.evidence().Conclude(r, nil)
+}
+
+// guarded runs work on the tables, and returns any fault of their store.
+func (c *Collection) guarded(work func() error) error {
+	if err := c.store.Err(); err != nil {
+		return err
+	}
+	return cmp.Or(guard.Run(work), c.store.Err())
 }
 
 // study is all of a collection's units, or one group of them, as groups.go makes it.
@@ -79,41 +61,27 @@ type study struct {
 	caps    []float64
 }
 
-// measure estimates every metric and runs the checks on the units. It returns those as the verdict's evidence, and
-// writes all else that it measures straight into r.
-func (s *study) measure(r *report.Report) verdict.Evidence {
-	s.addVolunteers()
-	s.divide()
-	r.Variants = s.variants()
-	r.Periods = periodsOf(s.plan, s.arms)
-	r.Drift = s.drift()
-	s.design.describe(s, r)
+// measure estimates every metric in all its views, and returns that as facts. It writes all else that it measures
+// straight into r. The events of a file are nil. soFar is nil unless windows are open.
+func (c *Collection) measure(r *report.Report, of *events, soFar *verdict.Evidence) (*facts, error) {
+	f := &facts{events: of, soFar: soFar}
+	return f, c.guarded(func() error {
+		s := c.merged()
+		s.addVolunteers()
+		s.divide()
+		r.Variants = s.variants()
+		r.Periods = periodsOf(s.plan, s.arms)
+		r.Drift = s.drift()
+		s.design.describe(s, r)
 
-	// The report's own figures.
-	ofModels := s.ownModelFindings(r)
-	ofBusiness := s.businessFindings(s.arms, s.wantedMetrics(plan.AllTime))
-	findings := slices.Concat(ofModels, ofBusiness)
-
-	r.Segments = s.segments()
-	balance := s.design.balance(s, r.Segments)
-	r.Views = append(s.addServedTime(findings), s.addFirstPredictions(findings, balance.changedRequests)...)
-	checks := slices.Concat(
-		balance.checks,
-		s.dominantUnit(findings),
-		funnelEntry(s.plan, findings),
-		s.labelSampling(),
-		metricDoubts(s.plan, findings),
-		s.segmentSpelling(),
-	)
-	if primary := findings.Named(s.plan.Primary); primary != nil && s.plan.Dated() {
-		var weeks verdict.Findings
-		hasSignal := slices.ContainsFunc(primary.Results, func(r verdict.Result) bool { return r.Signal != "" })
-		if hasSignal || !s.plan.DecidingOnly { // weeks can bear on the verdict only by contradicting a signal
-			r.Weeks, weeks = s.byWeek(primary)
-		}
-		checks = append(checks, timeConsistency(s.plan, primary, weeks))
-	}
-	return verdict.Evidence{Plan: s.plan, Findings: findings, Health: checks, Caveats: balance.caveats}
+		f.study = s
+		f.findings = slices.Concat(s.ownModelFindings(r), s.businessFindings(s.arms, s.wantedMetrics(plan.AllTime)))
+		r.Segments = s.segments()
+		f.segments = r.Segments
+		f.addViews()
+		f.measureOverTime(r)
+		return nil
+	})
 }
 
 // addVolunteers adds the metrics that the report has all it needs for, unless their names are taken.

@@ -1,7 +1,9 @@
 package analysis
 
 import (
+	"cmp"
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/evenhand-ab/evenhand/internal/analysis/accumulate"
@@ -20,8 +22,18 @@ func newRankingTask(c *Collection) task {
 		if !m.Traits.Has(known.LabelFree) {
 			layout.Metrics = append(layout.Metrics, cutoffOf(m))
 		}
+		if raw, isNormalised := rawGainOf(m); isNormalised && c.plan.IsLive() && c.plan.Role(m.String()) != "" {
+			layout.Metrics = append(layout.Metrics, cutoffOf(raw))
+		}
 	}
 	return rankingTask{layout}
+}
+
+// rawGainOf returns the DCG that stands for a metric which is divided by what there was to find.
+func rawGainOf(m known.Choice) (raw known.Choice, isNormalised bool) {
+	raw.Name = accumulate.RawGain
+	raw.At = cmp.Or(m.At, math.MaxInt32)
+	return raw, slices.Contains([]string{"ndcg@K", "recall@K", "f1@K", "map"}, m.Name)
 }
 
 func cutoffOf(m known.Choice) accumulate.Cutoff {

@@ -23,7 +23,7 @@ func collect(p plan.Plan) *analysis.Collection {
 func reportOf(c *analysis.Collection) *report.Report {
 	defer c.Close()
 	r := new(report.Report)
-	if err := c.Report(r, analysis.Origin{}); err != nil {
+	if err := c.Report(r, analysis.File{}); err != nil {
 		panic(err)
 	}
 	return r
@@ -97,7 +97,7 @@ func TestVerdicts(t *testing.T) {
 		{decide(99, nil, worse), "continue", "needs 100 units"},
 		{decide(2000, func(p *plan.Plan) { p.Primary = "" }, worse), "none", "decision.primary"},
 		{decide(2000, func(p *plan.Plan) { p.Variants[0].Weight = 2 }, better), "invalid", "sample_ratio"},
-		{decide(2000, func(p *plan.Plan) { p.Variants[0].Weight, p.WeightsAssumed = 2, true }, better), "ship b", ""},
+		{decide(2000, func(p *plan.Plan) { p.Variants[0].Weight, p.WeightsAssumed = 2, true }, better), "continue", "--weights"},
 	} {
 		v := c.r.Verdict
 		require.Equal(t, c.want, strings.TrimSpace(string(v.Decision)+" "+v.Variant), v.Reason)

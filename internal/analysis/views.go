@@ -1,101 +1,143 @@
 package analysis
 
 import (
-	"slices"
-	"strings"
-
-	"github.com/evenhand-ab/evenhand/internal/analysis/accumulate"
-	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 	"github.com/evenhand-ab/evenhand/internal/analysis/verdict"
-	"github.com/evenhand-ab/evenhand/internal/base/known"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
 
-// requestsDifferP is lower than a health check's, because a false alarm costs only some power.
-const requestsDifferP = 0.01
-
-// spanViews describes the views over a part of each unit's time.
-var spanViews = [...]struct{ name, note string }{
-	plan.ServedTime: {report.ServedTime,
-		"A pause or a lower traffic kept units from their variant for a while, which dilutes any effect. These values leave that time out. " +
-			"Harm here rolls back, and shipping needs its conditions here too."},
-	plan.SurelyServedTime: {report.SurelyServedTime,
-		"Units may have gone on without their variant, after a stop, an edit of the rule or the growth of a holdout, which dilutes any effect. These values end there. " +
-			"Harm here rolls back, and a guardrail with enough events must hold here too."},
+// views has every second way to measure a metric. A view appears when its sign does, and unless its terms have another
+// rule, ship and rollback then each need their conditions in it too. To add one, write its function, and give it a row.
+var views = []view{
+	{
+		name: "so_far", title: "Open windows, so far", partial: true, read: (*facts).soFarView,
+		note: "These values take every window as it stands, with open labels at their default. A treatment that " +
+			"only delays its outcomes looks harmful here too, so harm raises an alarm, and rolls back only beyond a " +
+			"factor of four.",
+		terms: verdict.ViewTerms{Rule: verdict.ShowsGraveHarm, Words: " so far"},
+	},
+	{
+		name: report.ServedTime, title: "Served time only (partial)", partial: true, read: (*facts).servedTime,
+		note: "A pause or a lower traffic kept units from their variant for a while, which dilutes any effect. These " +
+			"values leave that time out. Harm here rolls back, and shipping needs its conditions here too." + allowsForDays,
+		terms: verdict.ViewTerms{Rule: verdict.AlsoShowsHarm, Words: " over served time", UsualWords: overAllTime},
+	},
+	{
+		name: report.SurelyServedTime, title: "Up to the stop or the new rule (partial)", partial: true,
+		read: (*facts).surelyServedTime,
+		note: "Units may have gone on without their variant, after a stop, an edit of the rule or the growth of a " +
+			"holdout, which dilutes any effect. These values end there. Harm here rolls back, and a guardrail with " +
+			"enough events must hold here too." + allowsForDays,
+		terms: verdict.ViewTerms{
+			Rule: verdict.OnlyShowsHarm, Words: " up to the stop or the new rule", UsualWords: overAllTime,
+		},
+	},
+	{
+		name: report.FirstPredictions, title: "First predictions only", read: (*facts).firstPredictions,
+		note: "A model that changes what its units ask, say by making them retry, is scored on other rows. For such " +
+			"a treatment, shipping needs both views, and rollback reads this one. In a file without --date a unit's " +
+			"first row may not be its earliest, so there rollback needs both too.",
+		terms: verdict.ViewTerms{
+			Rule: verdict.AloneShowsHarm, Words: " over first predictions", UsualWords: " over all predictions",
+		},
+	},
+	{
+		name: report.LaterOutcomes, title: "Later outcomes only", partial: true, read: eachPair(pair.laterOutcomes),
+		note: "With no window, outcomes that only come sooner, and effects that fade, can pass for a lasting effect. " +
+			"So the result waits for max_days.",
+		terms: verdict.ViewTerms{
+			OfPrimary: true, Words: " over later outcomes",
+			Advice: "The effect may not last, so it waits for max_days.",
+		},
+	},
+	{
+		name: report.OlderHalf, title: "The older half of the units", partial: true, read: eachPair(pair.olderHalf),
+		note: "So the units that have had the most time must agree.",
+		terms: verdict.ViewTerms{
+			OfPrimary: true, Words: " among the older half of the units",
+			Advice: "The effect may not last: restart with a window on the metric.",
+		},
+	},
+	{
+		name: "since_edit", title: "Units that entered since the edit", read: eachPair(pair.sinceEdit),
+		note: "Only these units have had nothing but what would ship." + bothMustAgree,
+		terms: verdict.ViewTerms{
+			Words: " since the edit", Advice: "The edit changed the effect: wait for more units, or restart.",
+		},
+	},
+	{
+		name: "uncapped", title: "Without the cap", read: eachPair(pair.uncapped),
+		note: "A cap can hide what happens to the heaviest units." + bothMustAgree,
+		terms: verdict.ViewTerms{
+			Words: " without its cap", Advice: "Look at the heaviest units, and leave out any that are bots.",
+		},
+	},
+	{
+		name: "equal_rows", title: "With as many rows in each arm", read: eachPair(pair.equalRows),
+		note: "The further rows may be the very ones that make the difference. Here the arm with more has lost its " +
+			"surplus, from the end that is worst for the verdict." + bothMustAgree,
+		terms: verdict.ViewTerms{
+			Words:  " with equal rows",
+			Advice: "One arm has more of these values: log one for every case, or decide on a metric per unit.",
+		},
+	},
+	{
+		name: "all_units", title: "Over all units", read: eachPair(pair.allUnits),
+		note: "A treatment can change who takes a funnel's first step, so these values do without it." + bothMustAgree,
+		terms: verdict.ViewTerms{
+			Words: " over all units", Advice: "The treatment may only change who takes the first step.",
+		},
+	},
+	{
+		name: "raw_gain", title: "Gain per request (DCG)", read: eachPair(pair.rawGain),
+		note: "The metric is divided by what there was to find, and with live labels a ranker changes that. These " +
+			"values are not divided." + bothMustAgree,
+		terms: verdict.ViewTerms{
+			Words: " as raw gain", Advice: "The rankers change what is clicked: decide on a count of clicks.",
+		},
+	},
+	{
+		name: "with_late_labels", title: "With late labels", read: eachPair(pair.withLateLabels),
+		note:  "Here the labels that came after their window count too." + bothMustAgree,
+		terms: verdict.ViewTerms{Words: " with late labels", Advice: "Lengthen model.label.window."},
+	},
+	{
+		name: "without_repeats", title: "Without repeated outcomes", read: eachPair(pair.withoutRepeats),
+		note: "Here an outcome with the request, item and value of one under 5 seconds before it counts once." +
+			bothMustAgree,
+		terms: verdict.ViewTerms{
+			Words: " without repeats", Advice: "One arm seems to send outcomes twice: give each an id.",
+		},
+	},
+	{
+		name: "equal_links", title: "With as many links in each arm", read: eachPair(pair.equalLinks),
+		note: "The arm that links more ids is seen to do more. Here it has lost the outcomes that its surplus of " +
+			"links could have brought." + bothMustAgree,
+		terms: verdict.ViewTerms{
+			Words: " with equal links", Advice: "One arm links more ids: assign by an id that all outcomes have.",
+		},
+	},
+	{
+		name: "carry_over", title: "With carry-over", read: eachPair(pair.carryOver),
+		note: "Here the effect is that of a variant which had the block before too, as it would once shipped." +
+			bothMustAgree,
+		terms: verdict.ViewTerms{
+			Words:  " with carry-over",
+			Advice: "A block's effect spills into the next: name each outcome's request, or lengthen burn_in.",
+		},
+	},
+	{
+		name: "totals", title: "Over the size before the start", read: eachPair(pair.totals),
+		note: "A treatment that brings small newcomers lowers a mean per unit, and one that drives them off raises " +
+			"it. These values are totals, over the units that were there before." + bothMustAgree,
+		terms: verdict.ViewTerms{
+			Words: " over each cluster's earlier size", Advice: "The treatment changes how many units come.",
+		},
+	},
 }
 
-// addServedTime gives findings their views over served time, where the plan has them.
-func (s *study) addServedTime(findings verdict.Findings) (views []report.View) {
-	for _, span := range []plan.Span{plan.ServedTime, plan.SurelyServedTime} {
-		served := s.businessFindings(s.arms, s.wantedMetrics(span))
-		for _, view := range served {
-			f := findings.Named(view.Name)
-			f.OverServedTime = append(f.OverServedTime, view)
-		}
-		if v := spanViews[span]; len(served) > 0 {
-			views = append(views, report.View{Name: v.name, Partial: true, Note: v.note + " Differences of means allow for how long each unit was served.", Metrics: served.Shown()})
-		}
-	}
-	return views
-}
-
-// addFirstPredictions gives model metrics their view on each unit's first prediction,
-// which no treatment can have caused, if a treatment seems to change the later ones.
-func (s *study) addFirstPredictions(findings verdict.Findings, signs []string) []report.View {
-	if !slices.ContainsFunc(signs, func(sign string) bool { return sign != "" }) {
-		return nil
-	}
-	store := s.store.Scratch()
-	defer store.Close()
-	arms := s.arms.only(labelledTable, judgedTable).split(store, 1, isFirstColumn, func(isFirst float64) int { return int(isFirst) - 1 })[0]
-	for i, whole := range s.arms {
-		arms[i][unitsTable] = whole[unitsTable]
-	}
-	first := s.modelFindings(predictions{design: s.design, arms: arms, metrics: s.plan.ModelMetrics, firstOnly: true})
-	for _, view := range first {
-		f := findings.Named(view.Name)
-		f.OverFirstPredictions = view
-		for arm, sign := range signs {
-			f.Results[arm].RequestsDiffer = sign != ""
-		}
-	}
-	note := strings.Join(slices.DeleteFunc(signs, func(sign string) bool { return sign == "" }), " ") +
-		" A model that changes what its units ask, say by making them retry, is scored on other rows. For such a treatment, shipping needs both views"
-	if s.plan.Dated() {
-		note += ", and rollback reads this one."
-	} else {
-		note += ". So does rollback, because a unit's first row may not be its earliest: give --date."
-	}
-	return []report.View{{Name: report.FirstPredictions, Note: note, Metrics: first.Shown()}}
-}
-
-// signsOfChangedRequests returns, by arm, a sentence on how its rows differ from the control's, or "".
-func (s *study) signsOfChangedRequests() []string {
-	// With one prediction a unit, first predictions are all of them.
-	if len(s.plan.ModelMetrics) == 0 || accumulate.ExtentOf(accumulate.Concat(s.arms.tables(unitsTable)...), accumulate.Of(servedColumn)).High <= 1 {
-		return nil
-	}
-	ratio := func(above, below accumulate.Column) func(arm) accumulate.Fit {
-		return func(a arm) accumulate.Fit {
-			return accumulate.Ratio(a[unitsTable], accumulate.Of(above), accumulate.Of(below), "")
-		}
-	}
-	measures := []imbalances{s.predictionsAUnit()}
-	// A ranker sets out to change its labels, so they say nothing.
-	// Nor does a sampled label follow the one before it.
-	if label := s.plan.Task.Label; (label == known.Value || label == known.Class) && s.samples.all(ofLabels).With == 0 {
-		measures = append(measures, s.imbalances("The share of labels that repeat the unit's previous one", report.Percent, ratio(repeatedLabelsColumn, nonZeroLabelsColumn)))
-	}
-	if s.plan.Task.Label == known.Value {
-		measures = append(measures, s.imbalances("The mean label", report.Figure, ratio(labelSumColumn, labelledColumn)))
-	}
-	signs := make([]string, len(s.plan.Variants))
-	for _, measure := range slices.Backward(measures) {
-		for arm, i := range measure {
-			if i.p < requestsDifferP {
-				signs[arm] = i.text
-			}
-		}
-	}
-	return signs
-}
+// These are parts of several rows.
+const (
+	bothMustAgree = " Ship and rollback each need both views."
+	allowsForDays = " Differences of means allow for how long each unit was served."
+	overAllTime   = " over all time"
+)

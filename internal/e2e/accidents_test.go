@@ -32,7 +32,8 @@ func enrol(s testkit.Client, first int, at time.Time) {
 func requireLost(t *testing.T, r *report.Report, events int, says string) {
 	t.Helper()
 	c := r.Check("lost_events")
-	require.Equal(t, []any{report.Warn, events}, []any{c.Status, c.Count}, c.Message)
+	require.True(t, c.Status == report.Warn || c.Note, c.Message)
+	require.Equal(t, events, c.Count, c.Message)
 	require.Regexp(t, says, c.Message)
 }
 
@@ -142,7 +143,7 @@ func TestRetentionNeitherReplacesAReportNorIsForgotten(t *testing.T) {
 	requireWhole(t, s.Report("e", weekAgo), 100)
 	s.Analyzer("retain", "5d")
 	require.NoError(t, s.Store.Delete(t.Context(), "settings", "retention")) // as in an older backup of the store
-	requireLost(t, s.Report("e", weekAgo), 0, "^Retention has deleted[^.]*\\. Read the stored reports instead.$")
+	requireLost(t, s.Report("e", weekAgo), 0, "^Retention has deleted[^.]*\\. Read the stored reports instead\\. Get")
 	requireWhole(t, parseReport(t, s.Do("GET", "/v1/experiments/e/reports/"+weekAgo, nil).Body), 100)
 }
 
@@ -172,7 +173,7 @@ func TestALossHoldsTheVerdictBackUntilItIsAccepted(t *testing.T) {
 	requireVerdict(t, r, report.Continue, "analyzer accept-loss e1")
 	require.Equal(t, []any{true, report.Continue}, []any{r.Verdict.Held, r.Verdict.Arms["treatment"].Decision})
 	require.NoError(t, loser.RunDaily(2*day, in))
-	requireVerdict(t, loser.Stored()[1], report.Rollback, "accept-loss")
+	requireVerdict(t, loser.Stored()[1], report.Continue, "accept-loss")
 	require.Equal(t, experiments.Running, s.Catalog.View().Find(loser.Key).Status)
 
 	for _, c := range []*testkit.Scene{winner, loser} {
@@ -226,6 +227,7 @@ func TestASearchWaitsOnALossInAnEarlierRound(t *testing.T) {
 	definition := strings.NewReplacer("days: 7 ", "days: 1 ", "auto: false", "auto: true").Replace(block(t, "docs/tuning.md", "On live traffic", "yaml"))
 	testkit.MustRun(t, "assign", "apply", testkit.File(t, "e.yaml", definition), "--url", s.URL, "--start")
 	c := s.SceneOf("ranker-blend")
+	c.Outcome("complaint", "a test", 0, nil, 1)
 	for today := range 2 {
 		var requests []M
 		for unit := range 500 {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 	"github.com/evenhand-ab/evenhand/internal/testkit"
+	"github.com/evenhand-ab/evenhand/internal/testkit/scene"
 )
 
 func compareFile(t *testing.T, file, flags string) *report.Report {
@@ -32,7 +33,7 @@ func TestCookieCats(t *testing.T) {
 		require.InDelta(t, want("vs_control", "gate_40", m.Name, "p"), float64(c.P), 1e-9)
 		require.InDelta(t, 1.959963984540054*want("vs_control", "gate_40", m.Name, "relative", "se"), c.LiftCI[1]-float64(c.Lift), 1e-9)
 	}
-	require.Equal(t, report.Warn, r.Check("sample_ratio").Status)
+	require.True(t, r.Check("sample_ratio").Note)
 	require.InDelta(t, want("srm", "p"), *r.Check("sample_ratio").P, 1e-9)
 	require.Equal(t, report.Rollback, r.Verdict.Decision)
 }
@@ -111,7 +112,7 @@ func TestCompareReducesAndCounts(t *testing.T) {
 	r := compareFile(t, file, "--variant arm --control A --unit user --metric x --metric x:mean --metric x:any --weights A=1,B=1,C=1")
 	// By hand: in A, unit 007 has 1, unit 7 has 2, 4 and 3, and unit 8 has nothing.
 	require.Equal(t, []float64{5, 2, 0.5}, []float64{value(r, "x:sum", "A"), value(r, "x:mean", "A"), value(r, "x:any", "B")})
-	require.Equal(t, map[string]report.Status{"multiple_exposures": "fail", "missing_values": "warn"}, amiss(r))
+	require.Equal(t, map[string]report.Status{"multiple_exposures": "fail", "missing_values": scene.Noted}, amiss(r))
 	require.Contains(t, r.Check("missing_values").Message, "no variant: 2")
 	require.NotEmpty(t, r.Metrics[0].Values["C"].Note)
 	require.InDelta(t, 10.0/3, value(compareFile(t, file, "--variant arm --control A --unit user --metric x --missing-is-zero"), "x", "A"), 1e-12)

@@ -76,9 +76,9 @@ func TestACorrectionReachesThoseWhoWereMisled(t *testing.T) {
 	requireNotice("was inconclusive, now ship, because .*300 events were retracted with the import")
 	yesterday := time.Now().UTC().AddDate(0, 0, -1).Format(time.DateOnly)
 	require.Contains(t, retract("--outcome", "purchase", "--received-from", yesterday, "--received-to", "2199-01-01"), "Retracted 300 events")
-	requireNotice("was ship, now inconclusive, because .*retracted from the outcome")
+	requireNotice("was ship, now continue, because .*retracted from the outcome")
 	require.Equal(t, 600, load(0.5).Imported)
-	requireNotice("was inconclusive, now rollback, because .*600 events were added in place of retracted ones")
+	requireNotice("was continue, now rollback, because .*600 events were added in place of retracted ones")
 
 	c.Put(c.Key, `"metrics":[{"name":"revenue","kind":"count","outcome":"purchase"}]`+rule)
 	requireNotice(`was rollback, now inconclusive, because version 4 changed metrics`)

@@ -22,6 +22,7 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 	"github.com/evenhand-ab/evenhand/internal/server/app"
 	"github.com/evenhand-ab/evenhand/internal/testkit"
+	"github.com/evenhand-ab/evenhand/internal/testkit/scene"
 	"github.com/evenhand-ab/evenhand/sdk"
 )
 
@@ -59,8 +60,8 @@ func (s *staged) at(since time.Duration) {
 
 func statuses(r *report.Report) (amiss []string) {
 	for _, c := range r.Health {
-		if c.Status != report.OK {
-			amiss = append(amiss, fmt.Sprint(c.Check, " ", c.Status, " ", c.Count))
+		if status := scene.StatusOf(c); status != report.OK {
+			amiss = append(amiss, fmt.Sprint(c.Check, " ", status, " ", c.Count))
 		}
 	}
 	return amiss
@@ -183,7 +184,7 @@ func TestASwitchbackCountsWhatFallsInEachBlock(t *testing.T) {
 		require.Equal(t, []any{int(blocks[v.Key]), totals[v.Key] / blocks[v.Key]}, []any{v.Clusters, value(r, "fares", v.Key)})
 	}
 	require.Equal(t, 1, r.Variants[0].Predictions+r.Variants[1].Predictions)
-	require.Equal(t, []string{"unmatched_requests warn 1", "kept_decisions fail 1", "config_changed warn 1"}, statuses(r))
+	require.Equal(t, []string{"kept_decisions fail 1", "config_changed noted 1", "unmatched_requests noted 1"}, statuses(r))
 	requireInEveryFormat(t, r, "Rome")
 	require.Contains(t, s.Do("GET", "/experiments/e/schedule", nil).Body, "The variants of Oslo")
 }
@@ -244,7 +245,7 @@ func TestClustersLiveAndFromAFileAgree(t *testing.T) {
 	}
 	s.Send(moved...)
 	s.at(3 * time.Hour)
-	require.Equal(t, []string{"mixed_clusters fail 20", "moved_units warn 20"}, statuses(s.Report("e")))
+	require.Equal(t, []string{"mixed_clusters fail 20", "moved_units noted 20"}, statuses(s.Report("e")))
 	require.Equal(t, "cluster", s.Do("POST", "/v1/events", exposure("u", "", "control")).Error.Field)
 }
 

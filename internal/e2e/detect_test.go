@@ -82,10 +82,10 @@ const (
 	smallFound   = "[" + oneDetection + "]"
 )
 
-func TestDetectWarnsOfRareCategories(t *testing.T) {
+func TestDetectNotesRareCategories(t *testing.T) {
 	t.Parallel()
 	r := detectReport(t, testkit.File(t, "truth.json", smallTruth), testkit.File(t, "a.json", smallFound), testkit.File(t, "b.json", "[]"))
-	require.Equal(t, report.Warn, r.Check("rare_categories").Status)
+	require.True(t, r.Check("rare_categories").Note)
 }
 
 func edited(text string, pairs ...string) string { return strings.NewReplacer(pairs...).Replace(text) }
@@ -111,7 +111,7 @@ func TestDetectReadsFilesAsToolsWriteThem(t *testing.T) {
 		require.False(t, r.Models["found"].COCO[5].Value.Defined(), "%s: no object is large", name)
 		var warnings string
 		for _, check := range r.Health {
-			if check.Status != report.OK {
+			if check.Status != report.OK || check.Note {
 				warnings += check.Check
 				require.Equal(t, 1, check.Count, name)
 			}

@@ -47,11 +47,11 @@ func TestTheFinalLookDecidesAndStands(t *testing.T) {
 	c = s.Scene(scene.FourDays(""))
 	c.Spend(0, 4, 0)
 	c.Spend(4, 8, 1.5*scene.TwoAndAHalfErrors)
-	requireVerdict(t, c.ReportAt(8*day), report.Inconclusive, "final look, on 2025-03-04")
+	requireVerdict(t, c.ReportAt(10*day, "2025-03-08"), report.Inconclusive, "final look, on 2025-03-04")
 
 	c = s.Scene(scene.FourDays(`,"method":"sequential"`))
 	c.Spend(0, 4, scene.TwoAndAHalfErrors)
-	r = c.ReportAt(4 * day)
+	r = c.ReportAt(10*day, "2025-03-04")
 	requireVerdict(t, r, report.Inconclusive, "The planned 4 days are over.")
 	require.Nil(t, r.FinalLook)
 }

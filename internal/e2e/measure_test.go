@@ -49,7 +49,7 @@ func TestMeasuringRealProducts(t *testing.T) {
 		r := c.ReportAt(10 * day)
 		require.InDelta(t, 0.08, lift(r, "revenue"), 1e-9)
 		require.Equal(t, []any{report.Ship, &report.Ownership{ThroughLinks: 1180, LinkedIDs: 1180}}, []any{r.Verdict.Decision, r.Ownership})
-		require.Equal(t, map[string]report.Status{"link_balance": report.Warn}, amiss(r))
+		require.Equal(t, map[string]report.Status{"link_balance": scene.Noted}, amiss(r))
 		for _, format := range []string{"text", "markdown", "html"} {
 			require.Contains(t, c.Do("GET", "/v1/experiments/"+c.Key+"/reports/latest?format="+format, nil).Body,
 				"1,180 outcomes came through links")
@@ -62,6 +62,23 @@ func TestMeasuringRealProducts(t *testing.T) {
 		}
 		r = c.ReportAt(11 * day)
 		require.Equal(t, []any{report.Invalid, report.Fail}, []any{r.Verdict.Decision, r.Check("shared_ids").Status}, "accounts that are exposed later take their purchases along")
+	})
+
+	t.Run("more logins on a second device are no gain", func(t *testing.T) {
+		c := s.Scene(revenue + `,"decision":{"primary":"revenue","min_days":7}`)
+		// Everyone spends as much on a second device. A fifth of the control link it, and three fifths of the treatment.
+		for n := range 1000 {
+			c.Expose(n, 0, M{"variant": bothArms[n%2]})
+			c.Outcome("purchase", n, time.Hour, nil, float64(5+n/10%10))
+			c.Outcome("purchase", fmt.Sprint("tablet", n), 2*day, nil, 10)
+			if n/2%5 < []int{1, 3}[n%2] {
+				c.Link(n, fmt.Sprint("tablet", n), day)
+			}
+		}
+		r := c.ReportAt(11 * day)
+		require.InDelta(t, 4, float64(r.Metrics[0].Comparisons["treatment"].Diff), 1e-9)
+		requireVerdict(t, r, report.Continue, "revenue with equal links")
+		require.InDelta(t, 0, float64(scene.View(t, r, "equal_links").Comparisons["treatment"].Diff), 1e-9)
 	})
 
 	t.Run("an event that comes under two ids, or with none, counts once", func(t *testing.T) {
@@ -78,7 +95,8 @@ func TestMeasuringRealProducts(t *testing.T) {
 	t.Run("a mean counts the ratings of 0 that a sum over a count skips", func(t *testing.T) {
 		c := s.Scene(`"metrics":[{"name":"rating","kind":"mean","outcome":"rated"},
 			{"name":"stars","kind":"sum","outcome":"rated"},{"name":"ratings","kind":"count","outcome":"rated"},
-			{"name":"by_hand","kind":"ratio","numerator":"stars","denominator":"ratings"}],"decision":{"primary":"rating"}`)
+			{"name":"by_hand","kind":"ratio","numerator":"stars","denominator":"ratings"}],
+			"decision":{"primary":"rating","min_days":7}`)
 		for n := range 2000 {
 			c.Expose(n, 0, M{"variant": bothArms[n%2]})
 			rating := []float64{4, 4.14}[n%2]
@@ -87,15 +105,16 @@ func TestMeasuringRealProducts(t *testing.T) {
 			}
 			c.Outcome("rated", n, time.Hour, nil, rating)
 		}
-		r := c.ReportAt(8 * day)
+		r := c.ReportAt(11 * day)
 		require.InDeltaSlice(t, []float64{-0.10875, 0.035}, []float64{lift(r, "rating"), lift(r, "by_hand")}, 1e-9)
 		require.Equal(t, report.Rollback, r.Verdict.Decision)
+		require.Equal(t, []string{"by_hand"}, r.Check("skipped_zeros").Withholds)
 		require.Contains(t, r.Check("skipped_zeros").Message, "by_hand divides by the count ratings, which skips 325 events of value 0")
 	})
 
 	t.Run("a funnel whose first step the treatment moves decides nothing", func(t *testing.T) {
 		c := s.Scene(`"metrics":[{"name":"checkout","kind":"conversion","outcome":"purchase","given":"cart"}],
-			"decision":{"primary":"checkout"}`)
+			"decision":{"primary":"checkout","min_days":7}`)
 		for n := range 2000 {
 			c.Expose(n, 0, M{"variant": bothArms[n%2]})
 			if n/2 < []int{400, 800}[n%2] {
@@ -105,10 +124,10 @@ func TestMeasuringRealProducts(t *testing.T) {
 				c.Outcome("purchase", n, 2*time.Hour, nil, 1)
 			}
 		}
-		r := c.ReportAt(8 * day)
+		r := c.ReportAt(11 * day)
 		require.Equal(t, []any{0.5, 0.3, report.Continue}, []any{value(r, "checkout", "control"), value(r, "checkout", "treatment"), r.Verdict.Decision})
 		require.Equal(t, "not causal: the share of units with cart is 40.0% in control and 80.0% in treatment", r.Metrics[0].Comparisons["treatment"].Note)
-		require.Equal(t, report.Warn, r.Check("funnel_entry").Status)
+		require.Contains(t, r.Verdict.Reason, "checkout over all units")
 	})
 
 	t.Run("a filter that nothing passes, and outcomes that match nobody, are told", func(t *testing.T) {
@@ -121,7 +140,9 @@ func TestMeasuringRealProducts(t *testing.T) {
 			c.Outcome("refund", n, 0, nil, 1, M{"unit": fmt.Sprint("USER", n)})
 		}
 		r := c.ReportAt(day)
-		require.Contains(t, r.Check("empty_filter").Message, "a filters on categroy, which none of its 100 events has. None of 100 events passes the filter of b.")
+		require.Regexp(t, "a filters on categroy, which none of its 100 events has.* b filters on gift",
+			r.Check("empty_filter").Message)
+		require.Equal(t, []string{"a", "b"}, r.Check("empty_filter").Withholds)
 		require.Contains(t, r.Check("unmatched_outcomes").Message,
 			`None of 100 outcomes named "refund" belongs to an exposed unit. One has the unit "USER0", and `+
 				`an exposure has "`+c.Key+`-0". Write`)
@@ -141,7 +162,8 @@ func TestMeasuringRealProducts(t *testing.T) {
 		}
 		c.Outcome("purchase", "account", 0, nil, 27)
 		r := c.ReportAt(day)
-		require.Equal(t, []any{1.0, 2, report.Warn}, []any{value(r, "revenue", "control"), r.Ownership.SharedIDs, r.Check("shared_ids").Status})
+		require.Equal(t, []any{1.0, 2}, []any{value(r, "revenue", "control"), r.Ownership.SharedIDs})
+		require.True(t, r.Check("shared_ids").Note)
 		require.Contains(t, erase(c, app.Erasure{Unit: c.Key + "-kiosk"}),
 			"probably not one person; nothing was erased")
 		require.Equal(t, "3 [] [kiosk] <nil>", erase(c, app.Erasure{Unit: c.Key + "-0", Alone: true}))

@@ -97,6 +97,8 @@ func TestOpenAPIDescribesRealTraffic(t *testing.T) {
 	call(200, "POST /v1/sources/s/sync", "")
 	s.Syncer.Sources[0].Path += ".gone"
 	call(502, "POST /v1/sources/s/sync", "")
+	s.Syncer.Sources[0].Path = strings.TrimSuffix(s.Syncer.Sources[0].Path, ".gone")
+	call(200, "POST /v1/sources/s/sync", "")
 	call(404, "POST /v1/sources/t/sync", "")
 	call(200, "GET /v1/sources", "")
 	call(200, "POST /v1/batch", `{"batch":[{"type":"page"},{}],"sentAt":"2025-03-01T00:00:00Z"}`)

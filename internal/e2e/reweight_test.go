@@ -15,6 +15,7 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 	"github.com/evenhand-ab/evenhand/internal/reports/reporting"
 	"github.com/evenhand-ab/evenhand/internal/testkit"
+	"github.com/evenhand-ab/evenhand/internal/testkit/scene"
 )
 
 // Expected numbers are worked out by hand, with the weights of docs/changes.md.
@@ -190,9 +191,10 @@ func TestChangingWeights(t *testing.T) {
 			c.Buyers(500, "treatment", at, 1)
 			c.Buyers(crashing, "b", at, 1)
 		}
-		for i, want := range []report.Status{report.Fail, report.Warn} {
+		for i, want := range []report.Status{report.Fail, scene.Noted} {
 			r := c.ReportAt(time.Duration(2+i) * day)
-			require.Equal(t, []report.Status{want, want}, []report.Status{r.Check("sample_ratio").Status, r.Check("split_by_day").Status})
+			require.Equal(t, want, amiss(r)["sample_ratio"])
+			require.Equal(t, want, amiss(r)["split_by_day"])
 			reweight(c, time.Duration(2+i)*day, M{"weights": M{"b": 0}})
 		}
 		c.Buyers(400, "control", 3*day, 1)

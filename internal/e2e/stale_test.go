@@ -84,7 +84,7 @@ func TestAStaleSourceHoldsBackWhatRestsOnIt(t *testing.T) {
 		c := newWarehoused(t, guarded, "purchase")
 		c.day(1, 12, 2)
 		r := c.staleNight(1)
-		requireVerdict(t, r, report.Continue, "A source is stale")
+		requireVerdict(t, r, report.Continue, "a source is stale")
 		require.Equal(t, []string{"stale_source"}, r.Verdict.HeldBy)
 		require.Equal(t, report.Continue, c.night(1, 15*time.Minute).Verdict.Decision)
 		requireVerdict(t, c.night(1, 16*time.Minute), report.Ship, "treatment")
@@ -102,7 +102,7 @@ func TestAStaleSourceHoldsBackWhatRestsOnIt(t *testing.T) {
 		t.Parallel()
 		c := newWarehoused(t, guarded, "purchase")
 		c.day(1, 5, 10)
-		require.Equal(t, report.Rollback, c.staleNight(1).Verdict.Decision)
+		requireVerdict(t, c.staleNight(1), report.Continue, "revenue is withheld")
 		require.Equal(t, experiments.Running, c.Present().Status)
 		c.night(1, 20*time.Minute)
 		require.Equal(t, experiments.Paused, c.Present().Status)
@@ -123,7 +123,7 @@ func TestAStaleSourceHoldsBackWhatRestsOnIt(t *testing.T) {
 		require.Equal(t, report.Ship, c.night(1, time.Minute).Verdict.Decision)
 		require.NoError(t, os.Remove(c.Syncer.Sources[0].Path))
 		c.Do("POST", "/v1/sources/db/sync", nil)
-		requireVerdict(t, c.Report(c.Key), report.Continue, "A source is stale")
+		requireVerdict(t, c.Report(c.Key), report.Continue, "a source is stale")
 	})
 	t.Run("a pause, only until the source that shows the harm is synced", func(t *testing.T) {
 		t.Parallel()
@@ -142,7 +142,7 @@ func TestAStaleSourceHoldsBackWhatRestsOnIt(t *testing.T) {
 		for number := 1; number <= 3; number++ {
 			c.day(number, 10, 2)
 		}
-		require.Contains(t, c.staleNight(3).Thompson.Reason, "A source is stale")
+		require.Contains(t, c.staleNight(3).Thompson.Reason, "A deciding metric is withheld")
 		require.Empty(t, c.Present().Phases[0].Periods)
 		c.night(3, 20*time.Minute)
 		require.InDelta(t, 0.8, c.Present().Weights()["treatment"], 1e-9)

@@ -21,6 +21,7 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 	"github.com/evenhand-ab/evenhand/internal/server/app"
 	"github.com/evenhand-ab/evenhand/internal/testkit"
+	"github.com/evenhand-ab/evenhand/internal/testkit/scene"
 )
 
 // Every expected number in this file is worked out by hand from the rows beside it.
@@ -63,12 +64,15 @@ func (c *ordering) refuses(status int, says string) {
 	require.Contains(c.t, reply.Error.Message, says)
 }
 
-func (c *ordering) requireRevenue(want float64, warnings ...string) *report.Report {
+func (c *ordering) requireRevenue(want float64, amissChecks ...string) *report.Report {
 	c.t.Helper()
 	r := c.Report(c.Key)
 	wanted := map[string]report.Status{}
-	for _, check := range warnings {
-		wanted[check] = report.Warn
+	for _, check := range amissChecks {
+		wanted[check] = scene.Noted
+		if check == report.StaleSource {
+			wanted[check] = report.Warn
+		}
 	}
 	require.Equal(c.t, []any{want, wanted}, []any{value(r, "revenue", "control"), amiss(r)})
 	return r
@@ -207,7 +211,7 @@ func TestSyncs(t *testing.T) {
 		c.requireRevenue(15)
 	})
 
-	t.Run("events that count twice are warned of", func(t *testing.T) {
+	t.Run("events that count twice are noted", func(t *testing.T) {
 		t.Parallel()
 		c := newOrdering(t, testkit.NewStage(t), nil)
 		c.write("a.csv", orders(2, 10))
@@ -237,18 +241,23 @@ func TestSyncs(t *testing.T) {
 		require.Empty(t, c.sync().Warnings)
 	})
 
-	t.Run("an outcome that dries up is warned of", func(t *testing.T) {
+	t.Run("an outcome that dries up is withheld", func(t *testing.T) {
 		t.Parallel()
 		c := newOrdering(t, testkit.NewStage(t), nil)
-		for date := 25; date <= 28; date++ {
+		c.OK("PUT", "/v1/experiments/"+c.Key, scene.Definition(t, decidesOnRevenue), nil)
+		for date := 24; date <= 30; date++ {
+			c.Expose(date, time.Duration(date-1)*day+time.Hour)
+		}
+		for date := 24; date <= 27; date++ {
 			c.write(fmt.Sprint(date, ".csv"), strings.ReplaceAll(orders(20, 1), "03-02", fmt.Sprint("03-", date)))
 		}
 		c.sync()
-		c.Set(30*day + time.Hour)
-		require.Contains(t, message(c.requireRevenue(80, "source_rows"), "source_rows"), "purchase has no event after 2025-03-28")
+		silence := c.ReportAt(30*day + time.Hour).Check("silent_feed")
+		require.Equal(t, []string{"revenue"}, silence.Withholds)
+		require.Contains(t, silence.Message, `"purchase" is dated from 2025-03-28 to 2025-03-30`)
 		c.write("29.csv", "unit,time,value\n$1,2025-03-29,1\n")
 		c.sync()
-		c.requireRevenue(81)
+		require.False(t, c.Report(c.Key).Verdict.Held)
 	})
 
 	t.Run("a dry run shows how ids match, and stores nothing", func(t *testing.T) {

@@ -119,7 +119,7 @@ func TestFilesDoNotShipOnAnArtefact(t *testing.T) {
 	}
 	const ranking = "--task ranking --variant arm --request q --item item --score score --label click --primary ndcg@10"
 	lost := testkit.File(t, "clicks.csv", clicks.String())
-	require.Contains(t, compareFile(t, lost, ranking).Verdict.Reason, "cannot decide to ship under the label_coverage warning")
+	require.Equal(t, []string{"label_coverage"}, compareFile(t, lost, ranking).Verdict.HeldBy)
 	require.Equal(t, report.Rollback, compareFile(t, lost, ranking+" --default-label 0").Verdict.Decision)
 	stray := compareFile(t, testkit.File(t, "classes.csv", classes), "--task multiclass --variant arm --score answer --label truth --primary balanced_accuracy")
 	require.Contains(t, stray.Verdict.Reason, "needs 25 events")

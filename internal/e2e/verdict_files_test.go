@@ -92,12 +92,13 @@ func TestAnswersInOtherTermsThanTheLabelsAreRefused(t *testing.T) {
 	}
 }
 
-func TestRequestsWithNothingRankedScoreZeroAndWarn(t *testing.T) {
+func TestRequestsWithNothingRankedScoreZeroAndAreNoted(t *testing.T) {
 	t.Parallel()
 	file := rowsFile(t, "q,doc,rel,old,new", 600, func(i int) []any { return []any{i / 2, i % 2, i % 2, i % 2, []any{"", i % 2, i % 2}[i/200]} })
 	r := compareFile(t, file, "--task ranking --request q --item doc --label rel --score old --score new")
 	require.InDelta(t, 2.0/3, value(r, "mrr", "new"), 1e-12)
-	require.Equal(t, []any{report.Warn, 100}, []any{r.Check("missing_values").Status, r.Check("missing_values").Count})
+	require.True(t, r.Check("missing_values").Note)
+	require.Equal(t, 100, r.Check("missing_values").Count)
 	require.Contains(t, r.Check("missing_values").Message, "new ranked nothing")
 }
 
@@ -149,6 +150,8 @@ func TestAFileSortedByScoreDoesNotRollBackAnEqualModel(t *testing.T) {
 	}
 	slices.SortFunc(rows, func(a, b []any) int { return cmp.Compare(b[2].(float64), a[2].(float64)) })
 	r := compareFile(t, rowsFile(t, "arm,user,score,y", len(rows), func(i int) []any { return rows[i] }), "--variant arm --unit user --score score --label y --primary auc")
-	requireVerdict(t, r, report.Inconclusive, "worse than control on auc over first predictions")
+	require.Equal(t, report.Inconclusive, r.Verdict.Decision)
+	firstRows := r.Views[0].Metrics[slices.IndexFunc(r.Metrics, func(m report.Metric) bool { return m.Name == "auc" })]
+	require.Equal(t, report.Worse, firstRows.Comparisons["t"].Signal)
 	require.Contains(t, r.Views[0].Note, "--date")
 }

@@ -49,7 +49,7 @@ func collect(task string, p plan.Plan) *analysis.Collection {
 
 func reportOf(a *analysis.Collection) *report.Report {
 	r := new(report.Report)
-	must(0, a.Report(r, analysis.Origin{}))
+	must(0, a.Report(r, analysis.File{}))
 	return r
 }
 

@@ -45,10 +45,10 @@ func stopped(random *rand.Rand, method experiments.Method, priors map[plan.Metri
 			measured := verdict.Measured{Estimates: estimates, Differences: []inference.Difference{{}, inference.Independent(estimates[0], estimates[1])}}
 			return verdict.Evidence{Plan: &p, Findings: verdict.Findings{verdict.NewFinding(&p, "m", "sum", known.LabelFree, measured)}}
 		}
-		var finalLook *verdict.Look
+		var finalLook *verdict.Evidence
 		if atLook := p; p.Schedule.FinalLook.Status == report.Taken {
 			atLook.Method = plan.FinalLook
-			finalLook = evidence(atLook).Look(nil)
+			finalLook = new(evidence(atLook))
 		}
 		r = new(report.Report)
 		if evidence(p).Conclude(r, finalLook); r.Verdict.Decision != report.Continue {

@@ -140,6 +140,15 @@ func (d *Distribution) ranked(row int) float64 {
 	return d.values[d.holding((float64(row)+0.5)/float64(d.rows))]
 }
 
+// Median returns the middle one of the values that count, or NaN if none does.
+func Median(t Table, x Values) float64 {
+	d := Distribute(t, x)
+	if d.rows == 0 {
+		return math.NaN()
+	}
+	return d.values[d.holding(0.5)]
+}
+
 // Cap returns NumPy's default q-quantile of the sizes of the non-zero values, or +Inf
 // if there are none. Zeros are left out so that a rare purchase is not capped at 0.
 func Cap(t Table, x Values, q float64) float64 {

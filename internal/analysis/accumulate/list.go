@@ -61,20 +61,29 @@ var listMetrics = map[string]listMetric{
 	"recall@K":    {true, func(l *List, k int) float64 { return float64(len(l.top(k))) / float64(l.relevant) }},
 	"f1@K":        {true, func(l *List, k int) float64 { return 2 * float64(len(l.top(k))) / (float64(k) + float64(l.relevant)) }},
 	"ndcg@K":      {true, (*List).ndcg},
+	RawGain:       {false, (*List).dcg},
 	"map":         {true, (*List).averagePrecision},
 	"mrr":         {true, func(l *List, _ int) float64 { return 1 / float64(l.hits[0].rank) }},
 }
 
-// ndcg is the sum of gain / log2(rank+1) over the top k, as a share of the best possible.
-func (l *List) ndcg(k int) float64 {
-	var got, best float64
+// RawGain names DCG, which only a view measures.
+const RawGain = "dcg@K"
+
+// dcg is the sum of gain / log2(rank+1) over the top k.
+func (l *List) dcg(k int) (got float64) {
 	for _, h := range l.top(k) {
 		got += h.gain / math.Log2(float64(h.rank+1))
 	}
+	return got
+}
+
+// ndcg is dcg as a share of the best possible.
+func (l *List) ndcg(k int) float64 {
+	best := 0.0
 	for i, gain := range l.ideal[:min(k, len(l.ideal))] {
 		best += gain / math.Log2(float64(i+2))
 	}
-	return got / best
+	return l.dcg(k) / best
 }
 
 // averagePrecision is the mean, over the relevant items, of the precision at their rank; 0 for one not served.

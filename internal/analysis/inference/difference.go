@@ -20,6 +20,8 @@ type Difference struct {
 	cautiousSE float64
 	// The variance of Value - m·control is SE² + m·marginLinear + m²·marginSquare.
 	marginLinear, marginSquare float64
+	// controlPart is the share of the pooled variance that falls on the control, where the arms share no unit.
+	controlPart float64
 	// quantiles is set where the values are quantiles, which no standard error describes well.
 	quantiles *quantilePair
 }
@@ -42,6 +44,7 @@ func Independent(control, treatment Estimate) Difference {
 	if vc+vt == 0 && min(nc, nt) > 1 {
 		d.degreesOfFreedom = nc + nt - 2
 	}
+	d.controlPart = nt / (nc + nt)
 	d.cautiousSE = max(d.SE, pooledError(vc, vt, nc, nt, d.beyondRounding(control)))
 	return d
 }
@@ -129,6 +132,26 @@ func (d Difference) AgainstMargin(margin float64) Difference {
 	} else if extra := margin*d.marginLinear + margin*margin*d.marginSquare; extra > 0 {
 		d.SE, d.cautiousSE = math.Sqrt(d.SE*d.SE+extra), math.Sqrt(d.cautiousSE*d.cautiousSE+extra)
 	}
+	return d
+}
+
+// AgainstFactor is AgainstMargin for a treatment that is set against the control's value times a factor. Under 1, that
+// also takes away the part of the control's error that no longer counts.
+func (d Difference) AgainstFactor(factor float64) Difference {
+	margin := factor - 1
+	if d.quantiles != nil || margin > 0 {
+		return d.AgainstMargin(margin)
+	}
+	d.SE = math.Sqrt(max(0, d.SE*d.SE+margin*d.marginLinear+margin*margin*d.marginSquare))
+	d.cautiousSE = max(d.SE, d.cautiousSE*math.Sqrt(1-d.controlPart*(1-factor*factor)))
+	return d
+}
+
+// Widened returns d with the error of something more that it rests on.
+func (d Difference) Widened(se float64) Difference {
+	d.LiftSE *= math.Hypot(d.SE, se) / d.SE
+	d.SE = math.Hypot(d.SE, se)
+	d.cautiousSE = math.Hypot(d.cautiousSE, se)
 	return d
 }
 

@@ -47,7 +47,7 @@ func (j *Joiner) findEnrolment() *scan.Row {
 	}
 	if first == nil {
 		if len(exposures) > 0 && j.comesTooEarly(exposures[0]) {
-			j.faults.earlyUnits++
+			j.faults.EarlyUnits++
 		}
 		return nil
 	}
@@ -55,9 +55,9 @@ func (j *Joiner) findEnrolment() *scan.Row {
 	if j.turnedAway != noStream && len(between(j.streams[j.turnedAway], 0, first.Time)) > 0 {
 		return nil
 	}
-	j.faults.units++
+	j.faults.Units++
 	if j.bucket != noBucket && j.allocation.Periods[j.periodOf(first)].Arm(j.bucket) != j.armOf(first) {
-		j.faults.misplacedUnits++
+		j.faults.MisplacedUnits++
 		return nil
 	}
 	return first
@@ -76,11 +76,11 @@ func (j *Joiner) vetExposure(exposure *scan.Row) bool {
 	case !hasBegun && period < len(j.timeline.Periods):
 		// The period begins after the report's time, so the sender's clock is behind.
 	case arm == unknownArm:
-		j.faults.unknownVariants++
+		j.faults.UnknownVariants++
 	case !hasBegun || periods != nil && periods[period].Shares[arm] == 0:
-		j.faults.outsidePeriods++
+		j.faults.OutsidePeriods++
 	case j.lacksCluster(exposure):
-		j.faults.withoutCluster++
+		j.faults.WithoutCluster++
 	default:
 		return true
 	}

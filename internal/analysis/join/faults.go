@@ -3,6 +3,7 @@ package join
 import (
 	"time"
 
+	"github.com/evenhand-ab/evenhand/internal/analysis/accumulate"
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 	"github.com/evenhand-ab/evenhand/internal/events/scan"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
@@ -13,97 +14,114 @@ const transit = int64(time.Minute)
 
 // Faults counts what the join left out or found amiss.
 type Faults struct {
-	// units counts all that were enrolled. Of those, crossedUnits saw a foreign variant too, and misplacedUnits entered
-	// a variant that their bucket did not have. earlyUnits were exposed only before the start.
-	units, crossedUnits, misplacedUnits, earlyUnits int
+	// Units counts all that were enrolled. Of those, CrossedUnits saw a foreign variant too, and MisplacedUnits entered
+	// a variant that their bucket did not have. EarlyUnits were exposed only before the start.
+	Units, CrossedUnits, MisplacedUnits, EarlyUnits int
 	// These count the exposures that could enrol nobody.
-	unknownVariants, outsidePeriods, withoutCluster int
-	// served counts all served predictions. Of those, wrongModel came from a foreign variant.
-	served, wrongModel int
-	// earlyPredictions came before their unit's exposure.
-	earlyPredictions int
+	UnknownVariants, OutsidePeriods, WithoutCluster int
+	// Served counts all served predictions. Of those, WrongModel came from a foreign variant.
+	Served, WrongModel int
+	// EarlyPredictions came before their unit's exposure.
+	EarlyPredictions int
 	// These count the rows that do not fit the model's task.
-	unfitPredictions, unfitLabels int
-	// lateOutcomes were received later than outcome_delay allows, by up to longestDelay in all.
-	lateOutcomes int
-	longestDelay int64
-	// earlyOutcomes were received after their unit's exposure, but are dated just before it.
-	earlyOutcomes int
-	// future counts the events that were received before their own time, by up to furthestAhead.
-	future        int
-	furthestAhead int64
-	// differingRepeats have the id of an earlier event, but other values.
-	differingRepeats int
-	// linkedOutcomes came under another id of their unit.
-	linkedOutcomes int
+	UnfitPredictions, UnfitLabels int
+	// LateOutcomes were received later than outcome_delay allows, by up to LongestDelay in all.
+	LateOutcomes int
+	LongestDelay int64
+	// EarlyOutcomes were received after their unit's exposure, but are dated just before it.
+	EarlyOutcomes int
+	// Future counts the events that were received before their own time, by up to FurthestAhead.
+	Future        int
+	FurthestAhead int64
+	// DifferingRepeats have the id of an earlier event, but other values.
+	DifferingRepeats int
+	// LinkedOutcomes came under another id of their unit.
+	LinkedOutcomes int
 
-	// labels goes by arm.
-	labels []labelCounts
-	// claimed counts the outcomes of exposed units, by stream.
-	claimed []int
-	inputs  []input
-	design  designCounts
+	// Labels goes by arm.
+	Labels []LabelCounts
+	// Claimed counts, by stream, the outcomes of enrolled units since the phase's start.
+	Claimed []int
+	// Activity counts the exposures and predictions of each scan.Day, from that of the phase's start.
+	Activity accumulate.Counts
+	Lags     Lags
+	Inputs   []Input
+	Design   DesignCounts
 }
 
-// labelCounts counts an arm's served predictions.
-type labelCounts struct {
-	// inWindow got a label in their window, and late got one only outside it.
-	inWindow, late int
-	// Of those that are left with no label, not even a default, leftLate were late, and leftCensored were censored.
-	leftLate, leftCensored int
+// LabelCounts counts an arm's served predictions.
+type LabelCounts struct {
+	// InWindow got a label in their window, and Late got one only outside it. That of the SoonAfter came within the
+	// span of one more window.
+	InWindow, Late, SoonAfter int
+	// Closed counts those whose window has closed. WatchedAfter adds up how much of that further span each has had.
+	Closed       int
+	WatchedAfter float64
+	// Of those that are left with no label, not even a default, LeftLate were late, and LeftCensored were censored.
+	LeftLate, LeftCensored int
 }
 
 // Merge adds the faults of another part of the units.
 func (f *Faults) Merge(other Faults) {
-	f.units += other.units
-	f.crossedUnits += other.crossedUnits
-	f.earlyUnits += other.earlyUnits
-	f.unknownVariants += other.unknownVariants
-	f.earlyPredictions += other.earlyPredictions
-	f.outsidePeriods += other.outsidePeriods
-	f.misplacedUnits += other.misplacedUnits
-	f.served += other.served
-	f.wrongModel += other.wrongModel
-	f.unfitPredictions += other.unfitPredictions
-	f.unfitLabels += other.unfitLabels
-	f.lateOutcomes += other.lateOutcomes
-	f.earlyOutcomes += other.earlyOutcomes
-	f.differingRepeats += other.differingRepeats
-	f.future += other.future
-	f.withoutCluster += other.withoutCluster
-	f.furthestAhead = max(f.furthestAhead, other.furthestAhead)
-	f.longestDelay = max(f.longestDelay, other.longestDelay)
-	f.design.merge(other.design)
-	f.linkedOutcomes += other.linkedOutcomes
-	for stream, n := range other.claimed {
-		f.claimed[stream] += n
+	f.Units += other.Units
+	f.CrossedUnits += other.CrossedUnits
+	f.EarlyUnits += other.EarlyUnits
+	f.UnknownVariants += other.UnknownVariants
+	f.EarlyPredictions += other.EarlyPredictions
+	f.OutsidePeriods += other.OutsidePeriods
+	f.MisplacedUnits += other.MisplacedUnits
+	f.Served += other.Served
+	f.WrongModel += other.WrongModel
+	f.UnfitPredictions += other.UnfitPredictions
+	f.UnfitLabels += other.UnfitLabels
+	f.LateOutcomes += other.LateOutcomes
+	f.EarlyOutcomes += other.EarlyOutcomes
+	f.DifferingRepeats += other.DifferingRepeats
+	f.Future += other.Future
+	f.WithoutCluster += other.WithoutCluster
+	f.FurthestAhead = max(f.FurthestAhead, other.FurthestAhead)
+	f.LongestDelay = max(f.LongestDelay, other.LongestDelay)
+	f.Design.merge(other.Design)
+	f.LinkedOutcomes += other.LinkedOutcomes
+	f.Activity.Merge(&other.Activity)
+	f.Lags.merge(other.Lags)
+	for stream, n := range other.Claimed {
+		f.Claimed[stream] += n
 	}
-	for i, in := range other.inputs {
-		f.inputs[i].merge(in)
+	for i, in := range other.Inputs {
+		f.Inputs[i].merge(in)
 	}
-	for arm, labels := range other.labels {
-		f.labels[arm].inWindow += labels.inWindow
-		f.labels[arm].late += labels.late
-		f.labels[arm].leftLate += labels.leftLate
-		f.labels[arm].leftCensored += labels.leftCensored
+	for arm, labels := range other.Labels {
+		f.Labels[arm].Add(labels)
 	}
+}
+
+// Add takes in other predictions.
+func (c *LabelCounts) Add(other LabelCounts) {
+	c.InWindow += other.InWindow
+	c.Late += other.Late
+	c.SoonAfter += other.SoonAfter
+	c.Closed += other.Closed
+	c.WatchedAfter += other.WatchedAfter
+	c.LeftLate += other.LeftLate
+	c.LeftCensored += other.LeftCensored
 }
 
 // Describe adds to a report what only the join knows: of the design, and of why predictions have no label.
 func (f *Faults) Describe(r *report.Report, phase *plan.Phase) {
-	f.design.describe(r)
+	f.Design.describe(r)
 	if phase.Experiment.Model == nil {
 		return
 	}
 	for arm := range r.Variants {
-		v, counts := &r.Variants[arm], f.labels[arm]
-		v.Late = counts.late
+		v, counts := &r.Variants[arm], f.Labels[arm]
+		v.Late = counts.Late
 		v.States = &report.States{
 			Labelled:   v.Labelled,
 			Pending:    v.Pending,
-			Late:       counts.leftLate,
-			Censored:   counts.leftCensored,
-			Unlabelled: v.Predictions - v.Labelled - counts.leftLate - counts.leftCensored,
+			Late:       counts.LeftLate,
+			Censored:   counts.LeftCensored,
+			Unlabelled: v.Predictions - v.Labelled - counts.LeftLate - counts.LeftCensored,
 		}
 	}
 }
@@ -112,7 +130,7 @@ func (f *Faults) Describe(r *report.Report, phase *plan.Phase) {
 func (j *Joiner) countCrossed() {
 	for _, exposure := range j.streams[scan.Exposures] {
 		if j.armOf(exposure) != unknownArm && j.isForeign(exposure) && j.inPhase(exposure) {
-			j.faults.crossedUnits++
+			j.faults.CrossedUnits++
 			return
 		}
 	}
@@ -126,16 +144,41 @@ func (j *Joiner) countOutcomes() {
 	j.countInputs(since)
 }
 
+// countTraffic counts an enrolled unit's events, before its design has narrowed them.
+func (j *Joiner) countTraffic() {
+	t, firstDay := j.timeline, scan.Day(j.timeline.From)
+	for _, stream := range []int{scan.Exposures, scan.Predictions} {
+		for _, r := range between(j.streams[stream], t.From, t.Until-1) {
+			j.faults.Activity.Add(scan.Day(r.Time)-firstDay, 1)
+		}
+	}
+	for stream := scan.FirstOutcome; stream < len(j.streams); stream++ {
+		j.faults.Claimed[stream] += len(between(j.streams[stream], t.From, plan.Forever))
+	}
+	j.noteLags()
+}
+
+// Ownership says how outcomes found their units. It is nil where all named their own.
+func (f *Faults) Ownership(found scan.Ownership) *report.Ownership {
+	if found == (scan.Ownership{}) {
+		return nil
+	}
+	return &report.Ownership{
+		ThroughLinks: f.LinkedOutcomes, LinkedIDs: found.LinkedIDs, SharedIDs: found.SharedIDs,
+		NoPrediction: found.NoPrediction, SeveralUnits: found.SeveralUnits,
+	}
+}
+
 // countUnlabelled counts why served requests have no label, once labelRequests has run.
 func (j *Joiner) countUnlabelled() {
-	counts := &j.faults.labels[j.armOf(j.exposure)]
+	counts := &j.faults.Labels[j.armOf(j.exposure)]
 	for i := range j.unit.Requests {
 		switch r := &j.unit.Requests[i]; {
 		case r.State != plan.Unlabelled || !r.Served:
 		case r.Late:
-			counts.leftLate++
+			counts.LeftLate++
 		case r.Censored:
-			counts.leftCensored++
+			counts.LeftCensored++
 		}
 	}
 }
@@ -147,8 +190,8 @@ func (j *Joiner) countLate(since int64) {
 		}
 		for _, r := range j.streams[stream] {
 			if delay := r.Received - r.Time; r.Time >= since && delay > j.outcomeDelay+transit {
-				j.faults.lateOutcomes++
-				j.faults.longestDelay = max(j.faults.longestDelay, delay)
+				j.faults.LateOutcomes++
+				j.faults.LongestDelay = max(j.faults.LongestDelay, delay)
 			}
 		}
 	}
@@ -159,7 +202,7 @@ func (j *Joiner) countEarly(exposure *scan.Row) {
 	for _, stream := range j.streams[scan.FirstOutcome:] {
 		for _, r := range between(stream, exposure.Time-transit, exposure.Time-plan.Skew-1) {
 			if r.Received > exposure.Received && r.Received-exposure.Time < transit {
-				j.faults.earlyOutcomes++
+				j.faults.EarlyOutcomes++
 			}
 		}
 	}

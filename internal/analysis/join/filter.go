@@ -14,7 +14,8 @@ const valueName = "value"
 // filter is a metric's where. A nil one passes every event.
 type filter struct {
 	rule *eligibility.Rule
-	// places are those of the rule's attributes in Query.OfOutcomes.
+	// names has the rule's attributes, and places where those lie in Query.OfOutcomes.
+	names  []string
 	places []int
 	attrs  []eligibility.Attribute
 }
@@ -32,6 +33,7 @@ func (j *Joiner) newFilter(where string) *filter {
 		if !slices.Contains(j.query.OfOutcomes, name) {
 			j.query.OfOutcomes = append(j.query.OfOutcomes, name)
 		}
+		f.names = append(f.names, name)
 		f.places = append(f.places, slices.Index(j.query.OfOutcomes, name))
 	}
 	return f
@@ -41,11 +43,16 @@ func (j *Joiner) passes(f *filter, r *scan.Row) bool {
 	if f == nil {
 		return true
 	}
-	f.attrs = append(f.attrs[:0], eligibility.Float(valueName, r.Value))
-	for _, at := range f.places {
-		f.attrs = event.Attribute{Name: j.query.OfOutcomes[at], Value: j.extras[r.Extra].Attributes[at]}.AppendTyped(f.attrs)
-	}
+	f.read(r.Value, j.extras[r.Extra].Attributes)
 	return f.rule.Match("", f.attrs)
+}
+
+// read fills attrs from an event, whose attributes follow Query.OfOutcomes.
+func (f *filter) read(value float64, attributes []string) {
+	f.attrs = append(f.attrs[:0], eligibility.Float(valueName, value))
+	for i, at := range f.places {
+		f.attrs = event.Attribute{Name: f.names[i], Value: attributes[at]}.AppendTyped(f.attrs)
+	}
 }
 
 // segmentsOf fills those that an exposure lacks from the latest profile that has each. A later one may be an effect of the treatment.

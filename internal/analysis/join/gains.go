@@ -118,9 +118,9 @@ func (w *gainWindow) count(item *labelledItem, change int) {
 	}
 }
 
-// giveGains gives a request the gains of the items that it ranked, and of the rest what metrics down to a depth need.
-func (w *gainWindow) giveGains(request *plan.Request, depth int) {
-	truth := &request.Truth
+// giveGains gives a request's truth the gains of the items that were ranked, and of the rest what metrics down to a
+// depth need.
+func (w *gainWindow) giveGains(request *plan.Request, truth *plan.Truth, depth int) {
 	for _, output := range request.Outputs {
 		for _, ranked := range output.Items {
 			if at, found := w.items.get(ranked); found && !w.labelled[at].listed && w.gain(&w.labelled[at]) > 0 {

@@ -78,6 +78,14 @@ func TestHealthChecks(t *testing.T) {
 		}
 	}
 	control := M{"variant": "control"}
+	// answeredByOther has that many units, of both arms, answered by the other arm's model.
+	answeredByOther := func(units int, shadow bool) func(*visit) {
+		return func(v *visit) {
+			if v.unit < units {
+				v.prediction = M{"variant": scene.Arm(v.unit + 1)["variant"], "shadow": shadow}
+			}
+		}
+	}
 	for name, c := range map[string]struct {
 		plant    func(*visit)
 		want     statuses
@@ -90,7 +98,7 @@ func TestHealthChecks(t *testing.T) {
 		},
 		"some units lost": {
 			plant:    inTreatment(80, func(v *visit) { v.absent = true }),
-			want:     statuses{"sample_ratio": "warn"},
+			want:     statuses{"sample_ratio": scene.Noted},
 			decision: "ship",
 		},
 		"many units lost": {
@@ -100,12 +108,22 @@ func TestHealthChecks(t *testing.T) {
 		},
 		"a segment changes": {
 			plant:    inTreatment(200, func(v *visit) { v.os = "web" }),
-			want:     statuses{"segment_sample_ratio": "warn"},
+			want:     statuses{"segment_sample_ratio": scene.Noted},
 			decision: "ship",
+		},
+		"a segment is lost": {
+			plant: func(v *visit) {
+				if v.unit < 40 {
+					v.os = "old"
+					v.absent = v.treated
+				}
+			},
+			want:     statuses{"segment_sample_ratio": "warn"},
+			decision: "continue",
 		},
 		"1% cross over": {
 			plant:    inTreatment(8, func(v *visit) { v.again = control }),
-			want:     statuses{"multiple_exposures": "warn"},
+			want:     statuses{"multiple_exposures": scene.Noted},
 			decision: "ship",
 		},
 		"more cross over": {
@@ -114,17 +132,17 @@ func TestHealthChecks(t *testing.T) {
 			decision: "invalid",
 		},
 		"1% wrong model": {
-			plant:    inTreatment(8, func(v *visit) { v.prediction = control }),
-			want:     statuses{"wrong_model": "warn"},
+			plant:    answeredByOther(8, false),
+			want:     statuses{"wrong_model": scene.Noted},
 			decision: "ship",
 		},
 		"more wrong model": {
-			plant:    inTreatment(9, func(v *visit) { v.prediction = control }),
+			plant:    answeredByOther(9, false),
 			want:     statuses{"wrong_model": "fail"},
 			decision: "invalid",
 		},
 		"shadows are fine": {
-			plant:    inTreatment(9, func(v *visit) { v.prediction = M{"variant": "control", "shadow": true} }),
+			plant:    answeredByOther(9, true),
 			want:     statuses{},
 			decision: "ship",
 		},
@@ -135,7 +153,7 @@ func TestHealthChecks(t *testing.T) {
 		},
 		"fewer requests": {
 			plant:    inTreatment(400, func(v *visit) { v.predictions = 1 }),
-			want:     statuses{"prediction_coverage": "warn"},
+			want:     statuses{"prediction_coverage": scene.Noted},
 			decision: "ship",
 		},
 		"labels lost": {
@@ -155,12 +173,12 @@ func TestHealthChecks(t *testing.T) {
 		},
 		"label of 2": {
 			plant:    inTreatment(1, func(v *visit) { v.label = M{"value": 2} }),
-			want:     statuses{"task_mismatch": "warn"},
+			want:     statuses{"task_mismatch": scene.Noted},
 			decision: "ship",
 		},
 		"predicted early": {
 			plant:    inTreatment(1, func(v *visit) { v.prediction = M{"time": scene.Start} }),
-			want:     statuses{"stray_events": "warn"},
+			want:     statuses{"stray_events": scene.Noted},
 			decision: "ship",
 		},
 	} {
@@ -176,7 +194,7 @@ func TestHealthChecks(t *testing.T) {
 	clean := func(*visit) {}
 	late := memory.Launch(t, healthAnalysis)
 	play(late, clean)
-	require.Equal(t, statuses{"late_outcomes": "warn"}, scene.Amiss(late.ReportAt(3*scene.Day)))
+	require.Equal(t, statuses{"late_outcomes": scene.Noted}, scene.Amiss(late.ReportAt(3*scene.Day)))
 
 	changed := memory.Launch(t, healthAnalysis)
 	changed.Edit(healthAnalysis + `,"traffic":0.5,"description":"harmless"`)
@@ -188,13 +206,13 @@ func TestHealthChecks(t *testing.T) {
 	paused := memory.Launch(t, healthAnalysis)
 	playAndReport(paused, clean)
 	paused.Pause()
-	require.Equal(t, statuses{"config_changed": "warn"}, scene.Amiss(paused.ReportAt(4*scene.Day)))
+	require.Equal(t, statuses{"config_changed": scene.Noted}, scene.Amiss(paused.ReportAt(4*scene.Day)))
 }
 
 func TestLabelsOutsideTheWindowAreCounted(t *testing.T) {
 	t.Parallel()
 	for _, by := range []string{"request", "unit"} {
-		for slow, want := range map[int]report.Status{2: report.OK, 3: report.Warn} {
+		for slow, want := range map[int]report.Status{2: report.OK, 3: scene.Noted} {
 			c := memory.Launch(t,
 				`"model":{"task":"regression","label":{"outcome":"label","window":"1h","by":"`+by+`"}}`)
 			for unit := range 210 {
@@ -209,7 +227,7 @@ func TestLabelsOutsideTheWindowAreCounted(t *testing.T) {
 			}
 			r := c.ReportAt(scene.Day)
 			scene.RequireCounts(t, r, report.Variant{Units: 210, Predictions: 210, Labelled: 200 - slow, Late: slow})
-			require.Equal(t, want, r.Check("labels_outside_window").Status)
+			require.Equal(t, want, scene.StatusOf(r.Check("labels_outside_window")))
 			require.Equal(t, slow, r.Check("labels_outside_window").Count)
 			require.Contains(t, memory.Text(t, r, "text"), "labelled too late")
 		}
@@ -237,7 +255,7 @@ func TestLiveAnswersThatDoNotFitAreFlagged(t *testing.T) {
 	}
 	r := c.ReportAt(scene.Day)
 	require.Equal(t, 0.5, scene.Value(r, "mrr", "control"))
-	require.Equal(t, report.Warn, r.Check("missing_values").Status)
+	require.True(t, r.Check("missing_values").Note)
 	require.Equal(t, 1, r.Check("missing_values").Count)
 }
 

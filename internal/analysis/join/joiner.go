@@ -38,6 +38,10 @@ type rules struct {
 	turnedAway int
 	// distinguishing has the flags in which two events with one key must also agree, to be repeats of each other.
 	distinguishing event.Flags
+	// decidingStreams has all that the verdict rests on, and businessStreams the outcomes of its business metrics.
+	decidingStreams, businessStreams []int
+	// lastEdit is that of plan.Phase.
+	lastEdit int64
 }
 
 // noStream stands for the stream of an outcome that is not read. No outcome has this number.
@@ -64,7 +68,13 @@ type current struct {
 	firstServed []*scan.Row
 	servedAt    index
 
-	// seen and segments are scratch space.
+	// freeLinks has the times of the links that were not made together with an outcome, and repeats the outcomes that
+	// were sent twice under two ids.
+	freeLinks []int64
+	repeats   map[*scan.Row]bool
+
+	// The rest is scratch space.
+	lastSeen []int64
 	seen     index
 	segments []string
 }
@@ -82,29 +92,51 @@ func New(phase *plan.Phase) *Joiner {
 		query:        newQuery(phase),
 		outcomeDelay: int64(e.OutcomeDelay),
 		windowed:     make([]bool, scan.FirstOutcome),
+		lastEdit:     phase.LastEdit(),
 	}}
 	// Each of these adds to the query what it has to read.
 	if e.Model != nil {
 		j.model = j.newModelRules(e.Model)
 	}
 	j.strategy = strategies[phase.Design](j)
-	for _, planned := range phase.Metrics() {
+	metrics := phase.MetricsAndCuts()
+	for _, planned := range metrics {
 		if m, found := e.BusinessMetric(planned.Name); found { // a design's own metric is its strategy's to measure
-			j.metrics = append(j.metrics, j.newMetricRules(m, planned.Span))
+			j.metrics = append(j.metrics, j.newMetricRules(m, planned))
 		}
 	}
 	if plan.ReopensBuckets(phase.Timeline.Phase) {
 		j.turnedAway = j.streamOf(event.TurnedAway(e.Key, phase.Timeline.Phase.Phase), 0)
 	}
+	j.findDecidingStreams()
 
+	j.repeats = map[*scan.Row]bool{}
 	j.streams = make([][]*scan.Row, scan.FirstOutcome+len(j.query.Outcomes))
-	j.unit.Values = make([]plan.Value, len(phase.Metrics()))
-	j.counted.labels = make([]labelCounts, len(phase.Timeline.Variants))
-	j.counted.claimed = make([]int, len(j.streams))
-	j.counted.inputs = j.newInputs()
-	j.counted.design = j.strategy.counts()
+	j.unit.Values = make([]plan.Value, len(metrics))
+	j.counted.Labels = make([]LabelCounts, len(phase.Timeline.Variants))
+	j.counted.Claimed = make([]int, len(j.streams))
+	j.counted.Lags = newLags(len(j.streams), len(phase.Timeline.Variants))
+	j.counted.Inputs = j.newInputs()
+	j.counted.Design = j.strategy.counts()
 	j.faults = &j.counted
 	return j
+}
+
+func (j *Joiner) findDecidingStreams() {
+	e := j.phase.Experiment
+	j.decidingStreams = []int{scan.Exposures, scan.Predictions}
+	for _, metric := range j.phase.Deciding() {
+		_, isBusiness := e.BusinessMetric(metric)
+		for _, outcome := range e.OutcomesOf(metric) {
+			stream := j.streamOf(outcome, 0)
+			if !slices.Contains(j.decidingStreams, stream) {
+				j.decidingStreams = append(j.decidingStreams, stream)
+			}
+			if isBusiness && !slices.Contains(j.businessStreams, stream) {
+				j.businessStreams = append(j.businessStreams, stream)
+			}
+		}
+	}
 }
 
 // newQuery asks for a phase's exposures and predictions, and as yet for no outcome.
@@ -163,6 +195,7 @@ func (j *Joiner) Join(events scan.Unit, use func(*plan.Unit)) {
 	j.unit.Period = j.periodOf(j.exposure)
 	j.unit.Day = j.timeline.Day(j.exposure.Time)
 	j.unit.Linked = len(j.streams[scan.Aliases]) > 0
+	j.countTraffic()
 	j.strategy.join(j, use)
 }
 
@@ -180,6 +213,7 @@ func (j *Joiner) measure() {
 		j.labelRequests()
 		j.countUnlabelled()
 	}
+	j.findSigns()
 	for i := range j.metrics {
 		j.measureMetric(&j.metrics[i], &j.unit.Values[i])
 	}

@@ -59,9 +59,14 @@ func TestAUnitIsInTheArmOfItsFirstExposureInThePhase(t *testing.T) {
 	named.Phase = 1
 	require.NotNil(t, j.join(named), "its sender had not heard of the pause")
 	require.Equal(t, Faults{
-		units: 2, crossedUnits: 1, earlyUnits: 1, unknownVariants: 1,
-		labels: make([]labelCounts, 2), claimed: make([]int, scan.FirstOutcome), design: abCounts{},
-	}, j.Faults())
+		Units: 2, CrossedUnits: 1, EarlyUnits: 1, UnknownVariants: 1, Activity: []int{1, 1, 1},
+		Labels: make([]LabelCounts, 2), Claimed: make([]int, scan.FirstOutcome), Design: abCounts{},
+	}, withoutLags(j.Faults()))
+}
+
+func withoutLags(f Faults) Faults {
+	f.Lags = nil
+	return f
 }
 
 func TestOutcomesCountWithinTheirWindowsAndSpans(t *testing.T) {
@@ -91,13 +96,17 @@ func TestPredictionsAreServedShadowedPendingOrLeftOut(t *testing.T) {
 		row(scan.Predictions, 1, 2, 1, 0.5), outcome(3, 1, 0), outcome(4, 1, 1), row(scan.Predictions, 1, 30, 2, 0.1), outcome(40, 2, 1), row(scan.Predictions, 1, 96, 3, 0.1))
 	require.Equal(t, []plan.Request{
 		{Served: true, State: plan.Labelled, Truth: plan.Truth{Value: 1}, Outputs: []plan.Output{{Score: 0.5, Positive: true}, {Variant: 1, Score: 0.4}}},
-		{Served: true, Late: true, State: plan.Labelled, Day: 1, Outputs: []plan.Output{{Score: 0.1}}},
+		{
+			Served: true, Late: true, State: plan.Labelled, Day: 1, Outputs: []plan.Output{{Score: 0.1}},
+			HasLateTruth: true, LateTruth: plan.Truth{Value: 1},
+		},
 		{Served: true, State: plan.Pending, Day: 4, Outputs: []plan.Output{{Score: 0.1}}},
 	}, u.Requests)
 	require.Equal(t, Faults{
-		units: 1, earlyPredictions: 1, served: 4, wrongModel: 1,
-		labels: []labelCounts{{inWindow: 1, late: 1}, {}}, claimed: []int{scan.FirstOutcome: 3}, design: abCounts{},
-	}, j.Faults())
+		Units: 1, EarlyPredictions: 1, Served: 4, WrongModel: 1, Activity: []int{5, 1, 0, 0, 1},
+		Labels:  []LabelCounts{{InWindow: 1, Late: 1, SoonAfter: 1, Closed: 2, WatchedAfter: 2}, {}},
+		Claimed: []int{scan.FirstOutcome: 3}, Design: abCounts{},
+	}, withoutLags(j.Faults()))
 }
 
 // requireEveryFieldSet makes the test below fail when a count is added and the test does not know of it.
@@ -109,33 +118,38 @@ func requireEveryFieldSet(t *testing.T, counts any) {
 
 func TestMergingLosesNoCount(t *testing.T) {
 	all := Faults{
-		units: 1, crossedUnits: 2, misplacedUnits: 3, earlyUnits: 4,
-		unknownVariants: 5, outsidePeriods: 6, withoutCluster: 7,
-		served: 8, wrongModel: 9, earlyPredictions: 10, unfitPredictions: 11, unfitLabels: 12,
-		lateOutcomes: 13, longestDelay: 14, earlyOutcomes: 15, future: 16, furthestAhead: 17,
-		differingRepeats: 18, linkedOutcomes: 19,
-		labels:  []labelCounts{{inWindow: 20, late: 21, leftLate: 22, leftCensored: 23}},
-		claimed: []int{24},
-		inputs:  []input{{events: 25, passed: 26, zeros: 27, unseen: []string{"a"}}},
-		design:  &clusterCounts{movedUnits: 28},
+		Units: 1, CrossedUnits: 2, MisplacedUnits: 3, EarlyUnits: 4,
+		UnknownVariants: 5, OutsidePeriods: 6, WithoutCluster: 7,
+		Served: 8, WrongModel: 9, EarlyPredictions: 10, UnfitPredictions: 11, UnfitLabels: 12,
+		LateOutcomes: 13, LongestDelay: 14, EarlyOutcomes: 15, Future: 16, FurthestAhead: 17,
+		DifferingRepeats: 18, LinkedOutcomes: 19,
+		Labels: []LabelCounts{
+			{InWindow: 20, Late: 21, LeftLate: 22, LeftCensored: 23, SoonAfter: 29, Closed: 30, WatchedAfter: 31},
+		},
+		Claimed:  []int{24},
+		Activity: []int{32},
+		Lags:     Lags{{{days: []dayLags{{events: 33, lags: 34, squares: 35, times: 36}}, bins: [lagBins]float64{37}}}},
+		Inputs:   []Input{{Events: 25, Passed: 26, Zeros: 27, Untested: []string{"a"}}},
+		Design:   &ClusterCounts{MovedUnits: 28},
 	}
 	merged := Faults{
-		labels:  make([]labelCounts, 1),
-		claimed: make([]int, 1),
-		inputs:  []input{{unseen: []string{"a", "b"}}},
-		design:  new(clusterCounts),
+		Labels:  make([]LabelCounts, 1),
+		Claimed: make([]int, 1),
+		Lags:    newLags(1, 1),
+		Inputs:  []Input{{Untested: []string{"a", "b"}}},
+		Design:  new(ClusterCounts),
 	}
 	requireEveryFieldSet(t, all)
 	merged.Merge(all)
 	require.Equal(t, all, merged)
 
-	for merged, all := range map[designCounts]designCounts{
-		new(clusterCounts):    &clusterCounts{movedUnits: 1},
-		new(switchbackCounts): &switchbackCounts{keptDecisions: 1, unmatchedRequests: 2},
-		new(interleavingCounts): &interleavingCounts{
-			counted: 1, pending: 2, unfit: 3, fallbacks: 4, reused: 5,
-			wentFirst: [2]int{6, 7}, credit: [2]float64{8, 9},
-			outcomes: 10, unplaced: 11, unshown: 12, negative: 13,
+	for merged, all := range map[DesignCounts]DesignCounts{
+		new(ClusterCounts):    &ClusterCounts{MovedUnits: 1},
+		new(SwitchbackCounts): &SwitchbackCounts{KeptDecisions: 1, UnmatchedRequests: 2},
+		new(InterleavingCounts): &InterleavingCounts{
+			Counted: 1, Pending: 2, Unfit: 3, Fallbacks: 4, Reused: 5,
+			WentFirst: [2]int{6, 7}, Credit: [2]float64{8, 9},
+			Outcomes: 10, Unplaced: 11, Unshown: 12, Negative: 13,
 		},
 	} {
 		requireEveryFieldSet(t, all)

@@ -3,6 +3,7 @@ package join
 import (
 	"math"
 	"slices"
+	"sort"
 	"strconv"
 
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
@@ -19,6 +20,7 @@ func (j *Joiner) labelRequests() {
 	j.groupLabels(j.labelRows())
 	m.ownGains.forget()
 	m.sharedGains.forget()
+	m.lateGains.forget()
 	if m.judgeStream != noStream {
 		j.addJudgements()
 	}
@@ -30,10 +32,10 @@ func (j *Joiner) labelRequests() {
 		}
 		found := j.findLabel(place)
 		if request.Served {
-			j.countLabel(request, found)
+			j.countLabel(prediction, request, found)
 		}
 		if found.unfit {
-			j.faults.unfitLabels++
+			j.faults.UnfitLabels++
 		} else if request.State == plan.Unlabelled && m.defaultLabel != nil && !request.Censored {
 			m.giveDefault(request)
 		}
@@ -44,6 +46,8 @@ func (j *Joiner) labelRequests() {
 type otherLabels struct {
 	// unfit is set if a label in the window does not fit the task, and late if the prediction has one outside it.
 	unfit, late bool
+	// soonAfter is set if that one came within the span of one more window.
+	soonAfter bool
 }
 
 // findLabel labels the request at a place, if it has a label in its window. By request the latest label wins, since it
@@ -62,32 +66,48 @@ func (j *Joiner) findLabel(place int) (found otherLabels) {
 	found.unfit = len(unfit) > 0
 	if to < len(fitting) {
 		found.late = j.belongsDespiteWindow(fitting[to], place)
+		found.soonAfter = found.late && fitting[to].Time <= closes+m.window
 	} else if from > 0 {
 		found.late = j.belongsDespiteWindow(fitting[0], place)
+	}
+	if found.late && to < len(fitting) {
+		isNotItsOwn := func(i int) bool { return !j.belongsDespiteWindow(fitting[to+i], place) }
+		request.HasLateTruth = true
+		request.LateTruth.Reset()
+		j.readTruth(request, &request.LateTruth, &m.lateGains, fitting, from, to+sort.Search(len(fitting)-to, isNotItsOwn))
 	}
 	if from == to {
 		return found
 	}
 
 	request.State = plan.Labelled
-	label := fitting[to-1]
+	gains := &m.ownGains
+	if m.byUnit || prediction.Request == 0 {
+		gains = &m.sharedGains
+	}
+	j.readTruth(request, &request.Truth, gains, fitting, from, to)
+	if m.byUnit && m.task.Label != known.Item {
+		found.unfit = found.unfit && inTimeOrder(unfit[0], fitting[from]) <= 0 // only then would the unfit one have won
+	}
+	return found
+}
+
+// readTruth fills in one of a request's truths from labels[from:to], of which there is at least one.
+func (j *Joiner) readTruth(
+	request *plan.Request, truth *plan.Truth, gains *gainWindow, labels []*scan.Row, from, to int,
+) {
+	m, label := j.model, labels[to-1]
 	if m.task.Label == known.Item { // a ranking's truth is the gain of each item
-		gains := &m.ownGains
-		if m.byUnit || prediction.Request == 0 {
-			gains = &m.sharedGains
-		}
-		gains.moveTo(fitting, from, to)
-		gains.giveGains(request, m.depth)
+		gains.moveTo(labels, from, to)
+		gains.giveGains(request, truth, m.depth)
 	} else {
 		if m.byUnit {
-			label = fitting[from]
-			found.unfit = found.unfit && inTimeOrder(unfit[0], label) <= 0 // only then would the unfit one have won
+			label = labels[from]
 		}
-		request.Truth.Value = label.Value
-		request.Truth.Class = j.extras[label.Extra].Class
+		truth.Value = label.Value
+		truth.Class = j.extras[label.Extra].Class
 	}
-	request.Truth.Probability = j.probabilityOf(label)
-	return found
+	truth.Probability = j.probabilityOf(label)
 }
 
 // belongsDespiteWindow reports whether a label outside the window of the prediction at a place is nonetheless that
@@ -105,13 +125,21 @@ func (j *Joiner) belongsDespiteWindow(label *scan.Row, place int) bool {
 }
 
 // countLabel counts a served request's label as in its window or late, and marks a request that has only a late one.
-func (j *Joiner) countLabel(request *plan.Request, found otherLabels) {
-	counts := &j.faults.labels[j.armOf(j.exposure)]
+func (j *Joiner) countLabel(prediction *scan.Row, request *plan.Request, found otherLabels) {
+	counts := &j.faults.Labels[j.armOf(j.exposure)]
+	counts.Closed++
+	if window := j.model.window; window > 0 {
+		sinceClose := min(j.frame.asOf, j.model.knownUntil) - (prediction.Time + window)
+		counts.WatchedAfter += max(0, min(float64(sinceClose)/float64(window), 1))
+	}
 	if request.State == plan.Labelled {
-		counts.inWindow++
+		counts.InWindow++
 	} else if found.late {
-		counts.late++
+		counts.Late++
 		request.Late = true
+		if found.soonAfter {
+			counts.SoonAfter++
+		}
 	}
 }
 

@@ -10,6 +10,10 @@ import (
 type metricRules struct {
 	// span is the part of the unit's time that the metric covers.
 	span plan.Span
+	// cut, ages and leastAge are as in plan.Metric.
+	cut      plan.Cut
+	ages     plan.TimeRange
+	leastAge int64
 	// wait is how long after its exposure a unit begins to count: by then all of the metric's windows have closed.
 	wait int64
 	// numerator is the metric itself, unless the metric is a ratio. denominator is nil outside a ratio.
@@ -37,9 +41,15 @@ type tally struct {
 	knownUntil int64
 }
 
-func (j *Joiner) newMetricRules(m experiments.Metric, span plan.Span) metricRules {
+func (j *Joiner) newMetricRules(m experiments.Metric, planned plan.Metric) metricRules {
 	d := j.phase.Experiment.Definition
-	rules := metricRules{span: span, wait: int64(d.Window(m.Name)), history: int64(m.CUPED)}
+	rules := metricRules{
+		span: planned.Span, cut: planned.Cut, ages: planned.Ages, leastAge: planned.LeastAge,
+		wait: int64(d.Window(m.Name)),
+	}
+	if planned.CUPED {
+		rules.history = int64(m.CUPED)
+	}
 	knownUntil := j.phase.KnownUntil(d.OutcomesOf(m.Name))
 	if m.Kind == experiments.Ratio {
 		numerator, denominator := j.newRatioTallies(m)
@@ -50,7 +60,7 @@ func (j *Joiner) newMetricRules(m experiments.Metric, span plan.Span) metricRule
 		rules.numerator = j.newTally(m)
 	}
 	rules.numerator.knownUntil = knownUntil
-	if m.Given != "" {
+	if m.Given != "" && planned.Cut != plan.AllUnits {
 		rules.givenStream = j.streamOf(m.Given, m.Window)
 	}
 	if m.Judge != "" {

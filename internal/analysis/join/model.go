@@ -36,9 +36,10 @@ type modelRules struct {
 	// The rest is scratch space for the unit at hand.
 	labels labelGroups
 	// ownGains serves a ranking that has labels of its own, and sharedGains those that share the unit's.
-	ownGains, sharedGains gainWindow
-	earned                []scan.Row
-	merged                []*scan.Row
+	// lateGains serves each request's LateTruth.
+	ownGains, sharedGains, lateGains gainWindow
+	earned                           []scan.Row
+	merged                           []*scan.Row
 }
 
 func (j *Joiner) newModelRules(m *experiments.Model) *modelRules {
@@ -66,6 +67,7 @@ func (j *Joiner) newModelRules(m *experiments.Model) *modelRules {
 	}
 	rules.ownGains = gainWindow{earnable: rules.gains}
 	rules.sharedGains = gainWindow{earnable: rules.gains, earliest: rules.byUnit}
+	rules.lateGains = rules.sharedGains
 	j.query.Classes = rules.task.Answer == known.Class
 	j.query.Items = rules.task.Answer == known.Items
 	rules.inputs, j.query.OfPredictions = newRequestInputs(m)

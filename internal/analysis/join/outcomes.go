@@ -13,7 +13,7 @@ import (
 // measureMetric works out the unit's part in one business metric.
 func (j *Joiner) measureMetric(m *metricRules, v *plan.Value) {
 	*v = plan.Value{Rows: v.Rows[:0]}
-	if !j.closed(j.exposure.Time, m.wait, m.numerator.knownUntil) {
+	if !j.closed(j.exposure.Time, m.wait, m.numerator.knownUntil) || !j.isOldEnough(m) {
 		return
 	}
 	var firstStep *scan.Row
@@ -29,9 +29,9 @@ func (j *Joiner) measureMetric(m *metricRules, v *plan.Value) {
 		j.rateRequests(m, v)
 		return
 	}
-	v.Y = j.total(&m.numerator, m.span, firstStep, v)
+	v.Y = j.total(m, &m.numerator, firstStep, v)
 	if m.denominator != nil {
-		v.X = j.total(m.denominator, m.span, nil, v)
+		v.X = j.total(m, m.denominator, nil, v)
 	}
 	if m.span != plan.AllTime {
 		opens := j.exposure.Time + m.numerator.delay
@@ -67,14 +67,14 @@ func (j *Joiner) findFirstStep(m *metricRules) *scan.Row {
 	return nil
 }
 
-// total adds up a tally. If firstStep is not nil, only the events from that step on count.
-func (j *Joiner) total(t *tally, span plan.Span, firstStep *scan.Row, v *plan.Value) float64 {
+// total adds up one of a metric's tallies. If firstStep is not nil, only the events from that step on count.
+func (j *Joiner) total(m *metricRules, t *tally, firstStep *scan.Row, v *plan.Value) float64 {
 	rows := j.streams[t.stream]
 	if t.countsRequests() {
 		rows = j.firstServed
 	}
 	if t.byRequest {
-		return j.totalByRequest(t, rows, v)
+		return j.totalByRequest(m, t, rows, v)
 	}
 	opens, closes := j.unitWindow(t)
 	if firstStep != nil {
@@ -82,13 +82,17 @@ func (j *Joiner) total(t *tally, span plan.Span, firstStep *scan.Row, v *plan.Va
 	}
 	total := 0.0
 	for _, r := range between(rows, opens, closes) {
-		if r == firstStep || !j.servedTimes.Covers(span, r.Time) || !j.passes(t.where, r) {
+		if r == firstStep || !j.servedTimes.Covers(m.span, r.Time) || !j.passes(t.where, r) {
 			continue
 		}
 		if j.frame.outcomesPicked && j.missesWindowOfRequest(t, r) {
 			continue
 		}
-		total = j.add(t, total, r, v)
+		if j.cutTakes(m, r) {
+			total = j.add(t, total, r, v)
+		} else if j.convertedEarlier(m, t, r) {
+			return 0
+		}
 	}
 	return total
 }
@@ -100,7 +104,7 @@ func (j *Joiner) missesWindowOfRequest(t *tally, outcome *scan.Row) bool {
 }
 
 // totalByRequest adds up the rows of those requests whose windows have closed.
-func (j *Joiner) totalByRequest(t *tally, rows []*scan.Row, v *plan.Value) (total float64) {
+func (j *Joiner) totalByRequest(m *metricRules, t *tally, rows []*scan.Row, v *plan.Value) (total float64) {
 	for _, r := range rows {
 		prediction := r
 		if !t.countsRequests() {
@@ -110,8 +114,12 @@ func (j *Joiner) totalByRequest(t *tally, rows []*scan.Row, v *plan.Value) (tota
 			}
 			prediction = j.firstServed[at]
 		}
-		if j.closed(prediction.Time, t.delay+t.window, t.knownUntil) {
+		switch {
+		case !j.closed(prediction.Time, t.delay+t.window, t.knownUntil):
+		case j.cutTakes(m, r):
 			total = j.add(t, total, r, v)
+		case j.convertedEarlier(m, t, r):
+			return 0
 		}
 	}
 	return total
@@ -132,6 +140,9 @@ func (j *Joiner) add(t *tally, total float64, r *scan.Row, v *plan.Value) float6
 		return total + r.Value*probability.Weight()
 	case t.kind == experiments.Quantile || t.kind == experiments.Mean:
 		v.Rows = append(v.Rows, plan.Row{Value: r.Value, Probability: probability})
+		if r.Request != 0 {
+			v.OfRequests++
+		}
 	case t.kind == experiments.Count && happened:
 		return total + probability.Weight()
 	case t.kind == experiments.Conversion && happened:
@@ -149,10 +160,11 @@ func (j *Joiner) addHistory(m *metricRules, v *plan.Value) {
 		v.PreCount = j.totalBefore(m.denominator, m.history, v)
 	case m.numerator.kind == experiments.Mean:
 		// The history's values are added to v.Rows only for as long as it takes to add them up.
-		own := len(v.Rows)
+		own, ofRequests := len(v.Rows), v.OfRequests
 		j.totalBefore(&m.numerator, m.history, v)
 		v.PreSum, v.PreCount = plan.Weighed(v.Rows[own:])
 		v.Rows = v.Rows[:own]
+		v.OfRequests = ofRequests
 	default:
 		v.X = j.totalBefore(&m.numerator, m.history, v)
 		v.PreSum = v.X
@@ -198,9 +210,11 @@ func (j *Joiner) rateRequests(m *metricRules, v *plan.Value) {
 			continue
 		}
 		row.Value /= labels[at]
+		row.Day = j.timeline.Day(j.firstServed[at].Time)
 		v.Rows = append(v.Rows, row)
 		if labels[at] > 0 {
 			v.Sample.Add(row.Probability)
+			v.OfRequests++
 		}
 	}
 }

@@ -36,7 +36,7 @@ func (j *Joiner) vetPrediction(r *scan.Row) bool {
 		return false
 	}
 	if r.Time < j.exposure.Time-plan.Skew {
-		j.faults.earlyPredictions++
+		j.faults.EarlyPredictions++
 		return false
 	}
 	return true
@@ -45,10 +45,10 @@ func (j *Joiner) vetPrediction(r *scan.Row) bool {
 // addServed takes a served prediction, unless it came from another variant than the unit's. A fallback counts for the
 // unit's variant, whichever model gave it.
 func (j *Joiner) addServed(r *scan.Row) {
-	j.faults.served++
+	j.faults.Served++
 	if r.Variant != j.exposure.Variant && !r.Flags.Has(event.Fallback) {
 		if j.isForeign(r) {
-			j.faults.wrongModel++
+			j.faults.WrongModel++
 		}
 		return
 	}
@@ -64,7 +64,7 @@ func (j *Joiner) addServed(r *scan.Row) {
 // addOutput files a prediction under its request, as the answer of an arm. An arm's first answer wins.
 func (j *Joiner) addOutput(r *scan.Row, arm int) {
 	if !j.has(r, j.model.task.Answer) {
-		j.faults.unfitPredictions++
+		j.faults.UnfitPredictions++
 		return
 	}
 	request := j.requestOf(r)
@@ -115,6 +115,7 @@ func (j *Joiner) requestOf(r *scan.Row) *plan.Request {
 	request.State = plan.Unlabelled
 	request.Late = false
 	request.Truth.Reset()
+	request.HasLateTruth = false
 	request.Segments = request.Segments[:0]
 	j.model.inputs.describe(request, j.extras[r.Extra].Attributes)
 	return request

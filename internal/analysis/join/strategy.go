@@ -11,7 +11,7 @@ type strategy interface {
 	// narrows the streams and the frame as its design needs, calls Joiner.measure, and passes the unit to use.
 	join(j *Joiner, use func(*plan.Unit))
 	// counts returns where the strategy counts the faults that only its design can have.
-	counts() designCounts
+	counts() DesignCounts
 }
 
 // strategies has the constructor of each design's strategy. A constructor may add to the Joiner's query.
@@ -22,12 +22,10 @@ var strategies = map[plan.Design]func(*Joiner) strategy{
 	plan.Interleaved: newInterleavingStrategy,
 }
 
-// designCounts is a design's own part of Faults.
-type designCounts interface {
+// DesignCounts is a design's own part of Faults.
+type DesignCounts interface {
 	// merge adds the counts of another part of the units, under the same design.
-	merge(other designCounts)
-	// checks tests whether units were served as they were drawn.
-	checks(f *Faults, phase *plan.Phase) []report.Check
+	merge(other DesignCounts)
 	// describe adds to a report what only the join knows of the design.
 	describe(r *report.Report)
 }

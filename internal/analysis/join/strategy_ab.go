@@ -18,7 +18,7 @@ type abStrategy struct {
 }
 
 func newABStrategy(j *Joiner) strategy {
-	return &abStrategy{discarded: Faults{labels: make([]labelCounts, len(j.timeline.Variants))}}
+	return &abStrategy{discarded: Faults{Labels: make([]LabelCounts, len(j.timeline.Variants))}}
 }
 
 func (s *abStrategy) join(j *Joiner, use func(*plan.Unit)) {
@@ -70,15 +70,11 @@ func (j *Joiner) enterCohort(cohort int) (counts bool) {
 	return true
 }
 
-func (*abStrategy) counts() designCounts { return abCounts{} }
+func (*abStrategy) counts() DesignCounts { return abCounts{} }
 
 // abCounts is empty, since every design can have the faults of a plain test.
 type abCounts struct{}
 
-func (abCounts) merge(designCounts) {}
-
-func (abCounts) checks(f *Faults, _ *plan.Phase) []report.Check {
-	return []report.Check{f.multipleExposures(), f.wrongModelCheck()}
-}
+func (abCounts) merge(DesignCounts) {}
 
 func (abCounts) describe(*report.Report) {}

@@ -1,7 +1,6 @@
 package join
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
@@ -10,7 +9,7 @@ import (
 )
 
 // clusterStrategy measures a unit once, in the cluster of its first exposure.
-type clusterStrategy struct{ clusterCounts }
+type clusterStrategy struct{ ClusterCounts }
 
 func newClusterStrategy(j *Joiner) strategy {
 	j.query.Clusters = true
@@ -41,43 +40,21 @@ func (s *clusterStrategy) keepToCluster(j *Joiner) {
 		return
 	}
 	if slices.ContainsFunc(exposures, func(r *scan.Row) bool { return isAway(r) && r.Variant != j.exposure.Variant }) {
-		s.movedUnits++
+		s.MovedUnits++
 	}
 	wasMadeAway := func(prediction *scan.Row) bool { return isAway(j.exposureAt(prediction.Time)) }
 	j.streams[scan.Predictions] = slices.DeleteFunc(j.streams[scan.Predictions], wasMadeAway)
 	j.streams[scan.Exposures] = slices.DeleteFunc(exposures, isAway)
 }
 
-func (s *clusterStrategy) counts() designCounts { return &s.clusterCounts }
+func (s *clusterStrategy) counts() DesignCounts { return &s.ClusterCounts }
 
-type clusterCounts struct {
-	// movedUnits counts the units that went on to a cluster with another variant.
-	movedUnits int
+// ClusterCounts are the DesignCounts of a cluster design.
+type ClusterCounts struct {
+	// MovedUnits counts the units that went on to a cluster with another variant.
+	MovedUnits int
 }
 
-func (c *clusterCounts) merge(other designCounts) { c.movedUnits += other.(*clusterCounts).movedUnits }
+func (c *ClusterCounts) merge(other DesignCounts) { c.MovedUnits += other.(*ClusterCounts).MovedUnits }
 
-func (c *clusterCounts) checks(f *Faults, phase *plan.Phase) []report.Check {
-	by := phase.Experiment.Design.By
-	moved := report.Check{
-		Check: "moved_units", Status: report.OK, Count: c.movedUnits,
-		Message: "At most 1% of units went on to a " + by + " with another variant.",
-	}
-	if 100*c.movedUnits > f.units {
-		moved.Status = report.Warn
-		moved.Message = fmt.Sprintf("%s of %s units went on to a %s with another variant. Their outcomes count for "+
-			"their first, which dilutes any effect and any harm. Use larger clusters, that units seldom leave.",
-			report.Count(c.movedUnits), report.Count(f.units), by)
-	}
-	return []report.Check{f.noCluster(by), moved, f.multipleExposures(), f.wrongModelCheck()}
-}
-
-func (*clusterCounts) describe(*report.Report) {}
-
-// noCluster takes the name of the attribute that gives a cluster or a region.
-func (f *Faults) noCluster(by string) report.Check {
-	lacking := report.Agreeing(f.withoutCluster, "exposure does not name its", "exposures do not name their")
-	return report.Counted("no_cluster", f.withoutCluster, f.units+f.withoutCluster,
-		"Every exposure names its "+by+".",
-		fmt.Sprintf("%s %s, and are left out. Give it as their cluster.", lacking, by))
-}
+func (*ClusterCounts) describe(*report.Report) {}

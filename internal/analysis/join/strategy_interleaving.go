@@ -14,7 +14,7 @@ import (
 // interleavingStrategy measures a unit once, by the credit that its outcomes gave each ranker. Each list that the unit
 // was shown is logged as a prediction, with the team of each item: the arm whose ranker picked it.
 type interleavingStrategy struct {
-	interleavingCounts
+	InterleavingCounts
 	// earning is the outcome that earns credit.
 	earning tally
 
@@ -69,7 +69,7 @@ func (s *interleavingStrategy) join(j *Joiner, use func(*plan.Unit)) {
 	for _, item := range s.items {
 		if item.team != noTeam {
 			credit[item.team] += item.earned
-			s.credit[item.team] += item.earned
+			s.Credit[item.team] += item.earned
 		}
 	}
 	total := credit[0] + credit[1]
@@ -92,9 +92,9 @@ func (s *interleavingStrategy) readLists(j *Joiner) {
 		list.from = len(s.items)
 		switch {
 		case list.replaced:
-			s.fallbacks++
+			s.Fallbacks++
 		case !j.closed(prediction.Time, s.earning.window, s.earning.knownUntil):
-			s.pending++
+			s.Pending++
 		default:
 			s.addList(j, prediction)
 		}
@@ -110,10 +110,10 @@ func (s *interleavingStrategy) addList(j *Joiner, prediction *scan.Row) {
 	isUnknown := func(name string) bool { return name != "" && !slices.Contains(j.query.Variants, name) }
 	hasTeams := err == nil && len(names) == len(extra.Items) && !slices.ContainsFunc(names, isUnknown)
 	if !hasTeams || prediction.Request == 0 {
-		s.unfit++
+		s.Unfit++
 		return
 	}
-	s.counted++
+	s.Counted++
 	firstTeam := noTeam
 	for _, name := range names {
 		team := slices.Index(j.query.Variants, name) // noTeam for the empty name
@@ -123,7 +123,7 @@ func (s *interleavingStrategy) addList(j *Joiner, prediction *scan.Row) {
 		}
 	}
 	if firstTeam != noTeam {
-		s.wentFirst[firstTeam]++
+		s.WentFirst[firstTeam]++
 	}
 }
 
@@ -135,7 +135,7 @@ func (s *interleavingStrategy) countReusedRequests(j *Joiner) {
 			continue
 		}
 		if !slices.Equal(j.extras[prediction.Extra].Items, j.extras[j.firstServed[at].Extra].Items) {
-			s.reused++
+			s.Reused++
 		}
 	}
 }
@@ -143,9 +143,9 @@ func (s *interleavingStrategy) countReusedRequests(j *Joiner) {
 // creditItems gives each item the largest value of its outcomes, so that an item earns only once.
 func (s *interleavingStrategy) creditItems(j *Joiner) {
 	for _, outcome := range between(j.streams[s.earning.stream], j.exposure.Time-plan.Skew, plan.Forever) {
-		s.outcomes++
+		s.Outcomes++
 		if outcome.Request == 0 || outcome.Item == 0 {
-			s.unplaced++
+			s.Unplaced++
 			continue
 		}
 		at, found := j.servedAt.get(outcome.Request)
@@ -159,13 +159,13 @@ func (s *interleavingStrategy) creditItems(j *Joiner) {
 		}
 		switch rank := slices.Index(j.extras[prediction.Extra].Items, outcome.Item); {
 		case outcome.Value < 0:
-			s.negative++
+			s.Negative++
 		case rank < 0:
-			s.unshown++
+			s.Unshown++
 		default:
 			items[rank].earned = max(items[rank].earned, outcome.Value)
 		}
 	}
 }
 
-func (s *interleavingStrategy) counts() designCounts { return &s.interleavingCounts }
+func (s *interleavingStrategy) counts() DesignCounts { return &s.InterleavingCounts }

@@ -1,7 +1,6 @@
 package join
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
@@ -12,7 +11,7 @@ import (
 // switchbackStrategy divides a unit's events among the blocks of the regions that it was in, and then measures each
 // such visit as if it were a unit.
 type switchbackStrategy struct {
-	switchbackCounts
+	SwitchbackCounts
 	blocks *plan.Blocks
 
 	// visits are those of the unit at hand. visitOfBlock finds a place in it by the hash of a region's block.
@@ -103,8 +102,8 @@ func (s *switchbackStrategy) visitOfPrediction(j *Joiner, prediction *scan.Row) 
 		}
 	}
 	if prediction.Time >= span.From+max(s.blocks.BurnIn, plan.Skew) && s.blocks.Counts(block) {
-		j.faults.served++
-		s.keptDecisions++
+		j.faults.Served++
+		s.KeptDecisions++
 	}
 	return noVisit
 }
@@ -115,7 +114,7 @@ func (s *switchbackStrategy) visitOfOutcome(j *Joiner, outcome *scan.Row) int {
 	}
 	place := s.visitAt(j, outcome.Time, j.exposureAt(outcome.Time))
 	if place != noVisit && outcome.Request != 0 {
-		s.unmatchedRequests++
+		s.UnmatchedRequests++
 	}
 	return place
 }
@@ -167,6 +166,7 @@ func (s *switchbackStrategy) enter(j *Joiner, v *visit) {
 		j.unit.Arm = j.armOf(j.exposure)
 	}
 	span := s.blocks.Span(v.Block)
+	j.frame.opened = span.From
 	j.frame.windowsOpenFrom = span.Until
 	j.frame.outcomesPicked = true
 	j.unit.Cluster = v.Cluster
@@ -174,36 +174,20 @@ func (s *switchbackStrategy) enter(j *Joiner, v *visit) {
 	j.unit.AtSwitch = j.exposure.Time < span.From+plan.Skew
 }
 
-func (s *switchbackStrategy) counts() designCounts { return &s.switchbackCounts }
+func (s *switchbackStrategy) counts() DesignCounts { return &s.SwitchbackCounts }
 
-type switchbackCounts struct {
-	// keptDecisions counts the predictions with no exposure in their own block.
-	keptDecisions int
-	// unmatchedRequests counts the outcomes that name a request which was never logged.
-	unmatchedRequests int
+// SwitchbackCounts are the DesignCounts of a switchback.
+type SwitchbackCounts struct {
+	// KeptDecisions counts the predictions with no exposure in their own block.
+	KeptDecisions int
+	// UnmatchedRequests counts the outcomes that name a request which was never logged.
+	UnmatchedRequests int
 }
 
-func (c *switchbackCounts) merge(other designCounts) {
-	o := other.(*switchbackCounts)
-	c.keptDecisions += o.keptDecisions
-	c.unmatchedRequests += o.unmatchedRequests
+func (c *SwitchbackCounts) merge(other DesignCounts) {
+	o := other.(*SwitchbackCounts)
+	c.KeptDecisions += o.KeptDecisions
+	c.UnmatchedRequests += o.UnmatchedRequests
 }
 
-func (c *switchbackCounts) checks(f *Faults, phase *plan.Phase) (checks []report.Check) {
-	if by := phase.Experiment.Design.By; by != "" {
-		checks = append(checks, f.noCluster(by))
-	}
-	unmatched := report.Counted("unmatched_requests", c.unmatchedRequests, 0,
-		"Each request that an outcome names was logged.",
-		fmt.Sprintf("%s a request that no prediction or exposure has, so the block is that of the outcome's own time. "+
-			"If they come late, that hides the effect. Log a prediction with each request.",
-			report.Agreeing(c.unmatchedRequests, "outcome names", "outcomes name")))
-	kept := report.Counted("kept_decisions", c.keptDecisions, f.served,
-		"Every prediction has an exposure in its own block.",
-		fmt.Sprintf("%s of %s predictions have no exposure in their own block, and are left out. "+
-			"Probably a decision is kept past its block; ask for one with each request.",
-			report.Count(c.keptDecisions), report.Count(f.served)))
-	return append(checks, unmatched, f.wrongModelCheck(), kept)
-}
-
-func (*switchbackCounts) describe(*report.Report) {}
+func (*SwitchbackCounts) describe(*report.Report) {}

@@ -18,8 +18,8 @@ func (j *Joiner) sortIntoStreams(rows []scan.Row) {
 	for i := range rows {
 		r := &rows[i]
 		if ahead := r.Time - r.Received; ahead > transit && r.Received < asOf {
-			j.faults.future++
-			j.faults.furthestAhead = max(j.faults.furthestAhead, ahead)
+			j.faults.Future++
+			j.faults.FurthestAhead = max(j.faults.FurthestAhead, ahead)
 		}
 		// A row that came under another id is the unit's only from when the two ids were linked.
 		if r.Time < asOf && (r.Extra == 0 || j.extras[r.Extra].LinkedAt < asOf) {
@@ -65,7 +65,7 @@ func (j *Joiner) dropRepeats(stream []*scan.Row) []*scan.Row {
 		if !isRepeat {
 			kept = append(kept, r)
 		} else if !j.sameValues(kept[first], r) {
-			j.faults.differingRepeats++
+			j.faults.DifferingRepeats++
 		}
 	}
 	return kept

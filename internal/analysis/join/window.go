@@ -14,6 +14,8 @@ type frame struct {
 	asOf int64
 	// historyUntil ends the time before the experiment, from which CUPED takes its covariate.
 	historyUntil int64
+	// opened, unless it is 0, is when a block of time began. All its units count as having entered then.
+	opened int64
 	// windowsOpenFrom, unless it is 0, is the earliest time from which a window runs towards its close. So all the
 	// windows of a block of time close together.
 	windowsOpenFrom int64
@@ -27,7 +29,7 @@ type frame struct {
 // A window of 0 is none, and there is nothing to wait for.
 func (j *Joiner) closed(opened, window, knownUntil int64) bool {
 	opened = max(opened, j.frame.windowsOpenFrom)
-	if window == 0 {
+	if window == 0 || j.phase.TakesOpenWindows {
 		return opened <= knownUntil
 	}
 	return opened+window+j.outcomeDelay <= min(j.frame.asOf, knownUntil)

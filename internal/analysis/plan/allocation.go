@@ -236,6 +236,15 @@ func ReopensBuckets(p experiments.Phase) bool {
 	return false
 }
 
+// wholeBuckets allows, where shares are compared, for their being rounded to buckets.
+const wholeBuckets = 0.999
+
+// information is in step with what a treatment's comparison learns from each unit that comes in the period.
+func (p *Period) information(arm int) float64 {
+	held := p.ranges.Held(len(p.Shares))
+	return 1 / (1/float64(held[0]) + 1/float64(held[arm]))
+}
+
 // narrowed returns when a treatment's comparison first got under half the information a day that it once had, or Forever.
 func (a *Allocation) narrowed(arm int) int64 {
 	most := 0.0
@@ -243,9 +252,8 @@ func (a *Allocation) narrowed(arm int) int64 {
 		if p.Shares[arm] == 0 {
 			continue
 		}
-		held := p.ranges.Held(len(p.Shares))
-		information := 1 / (1/float64(held[0]) + 1/float64(held[arm]))
-		if most = max(most, information); information < most/2*0.999 { // buckets are whole numbers
+		most = max(most, p.information(arm))
+		if p.information(arm) < most/2*wholeBuckets {
 			return p.From
 		}
 	}

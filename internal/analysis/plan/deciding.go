@@ -10,10 +10,7 @@ import (
 // events are not even fetched.
 func (p *Phase) ForVerdictOnly() *Phase {
 	narrowed, whole := *p, p.Experiment.Definition
-	names, readsModel := []string{whole.Decision.Primary}, false
-	for _, g := range whole.Decision.Guardrails {
-		names = append(names, g.Metric)
-	}
+	names, readsModel := p.Deciding(), false
 	for _, name := range names {
 		m, isBusiness := whole.BusinessMetric(name)
 		names, readsModel = append(names, m.Numerator, m.Denominator), readsModel || !isBusiness
@@ -27,4 +24,26 @@ func (p *Phase) ForVerdictOnly() *Phase {
 		d.Model.Segments = nil
 	}
 	return &narrowed
+}
+
+// Deciding lists the primary, if one is named, and the guardrails.
+func (p *Phase) Deciding() (metrics []string) {
+	policy := p.Experiment.Decision
+	if policy.Primary != "" {
+		metrics = append(metrics, policy.Primary)
+	}
+	for _, g := range policy.Guardrails {
+		metrics = append(metrics, g.Metric)
+	}
+	return metrics
+}
+
+func (p *Phase) decides(metric string) bool { return slices.Contains(p.Deciding(), metric) }
+
+// DecidingOutcomes lists the outcomes that those metrics read.
+func (p *Phase) DecidingOutcomes() (outcomes []string) {
+	for _, metric := range p.Deciding() {
+		outcomes = append(outcomes, p.Experiment.OutcomesOf(metric)...)
+	}
+	return slices.Compact(slices.Sorted(slices.Values(outcomes)))
 }

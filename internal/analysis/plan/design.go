@@ -50,6 +50,9 @@ const (
 	LeastClusters = 10
 )
 
+// DominantShare is the share of all units beyond which one cluster withholds every metric.
+const DominantShare = 0.2
+
 var designTraits = [...]DesignTraits{
 	AB:     {Drawn: "units", Least: LeastUnits},
 	Paired: {Drawn: "units", Least: LeastUnits, SharesUnits: true},

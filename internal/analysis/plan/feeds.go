@@ -27,15 +27,8 @@ func (p *Phase) KnownUntil(outcomes []string) int64 {
 	return until
 }
 
-// onStaleSources lists the deciding metrics that rest on a stale source.
-func (p *Phase) onStaleSources() []string {
-	metrics := []string{p.Experiment.Decision.Primary}
-	for _, g := range p.Experiment.Decision.Guardrails {
-		metrics = append(metrics, g.Metric)
-	}
-	return slices.DeleteFunc(metrics, func(metric string) bool {
-		outcomes := p.Experiment.OutcomesOf(metric)
-		staleAndRead := func(f Feed) bool { return f.Stale && (f.DecidesWho || f.hasAny(outcomes)) }
-		return !slices.ContainsFunc(p.Feeds, staleAndRead)
-	})
+// RestsOnStaleSource reports whether a metric does.
+func (p *Phase) RestsOnStaleSource(metric string) bool {
+	outcomes := p.Experiment.OutcomesOf(metric)
+	return slices.ContainsFunc(p.Feeds, func(f Feed) bool { return f.Stale && (f.DecidesWho || f.hasAny(outcomes)) })
 }

@@ -22,6 +22,8 @@ type Phase struct {
 	Design     Design
 	// Blocks is nil outside a switchback.
 	Blocks *Blocks
+	// TakesOpenWindows is set by SoFar, and hasAges by WithAges.
+	TakesOpenWindows, hasAges bool
 }
 
 // NewPhase takes the number of a phase that exists.
@@ -49,7 +51,8 @@ func PhaseAt(e experiments.Experiment, t time.Time) int {
 
 // AsOf returns the same phase as of another time.
 func (p *Phase) AsOf(asOf time.Time) *Phase {
-	then := &Phase{Experiment: p.Experiment, Timeline: newTimeline(p.Timeline.Phase, p.Timeline.zone, asOf), Audience: p.Audience, Feeds: p.Feeds}
+	then := new(*p)
+	then.Timeline = newTimeline(p.Timeline.Phase, p.Timeline.zone, asOf)
 	then.Allocation = newAllocation(p.Experiment.Key, &then.Timeline, &then.Audience)
 	then.Design, then.Blocks = DesignOf(p.Experiment.Definition), newBlocks(p.Experiment, &then.Timeline)
 	return then
@@ -63,14 +66,15 @@ func (p *Phase) Plan() Plan {
 		Design:        p.Design,
 		Blocks:        p.Blocks,
 		Allocation:    p.Allocation,
-		Metrics:       p.Metrics(),
+		Metrics:       p.MetricsAndCuts(),
 		Segments:      e.Segments,
 		FirstDay:      time.Date(year, month, day, 0, 0, 0, 0, time.UTC),
 		FindUnit:      findUnit,
 		Method:        Sequential,
 		Primary:       policy.Primary,
 		Guardrails:    policy.Guardrails,
-		Stale:         p.onStaleSources(),
+		LastEdit:      p.LastEdit(),
+		MustSettle:    e.PrimaryMustSettle(),
 		Alpha:         *policy.Alpha,
 		MaxTreatments: policy.MaxTreatments,
 		PlannedUnits:  *policy.PlannedUnits,
@@ -109,7 +113,11 @@ func (p *Plan) addModel(m *experiments.Model) {
 func (p *Phase) variant(arm int) Variant {
 	t, defined := &p.Timeline, p.Timeline.Variants[arm]
 	v := Variant{Key: defined.Key, Weight: *defined.Weight, Offline: defined.Offline}
-	if arm == 0 || p.Allocation.Periods == nil {
+	if arm == 0 {
+		return v
+	}
+	v.ThinDays = p.thinDays(arm)
+	if p.Allocation.Periods == nil {
 		return v
 	}
 	open := p.Allocation.Open(arm)
@@ -177,6 +185,7 @@ func (p *Phase) metric(m experiments.Metric) Metric {
 		PerBlock:     isTotal && p.Design.Traits().HasBlocks,
 		ClosedBlocks: p.closedBlocks(m.Name),
 		ToFullYear:   p.toFullYear(m),
+		MarginAhead:  1 - p.marginShare(m),
 	}
 }
 
@@ -206,30 +215,4 @@ func (p *Phase) secondSpans(m experiments.Metric) (over []Span) {
 // findUnit gives a hash and not the id, which a stored report would keep after the unit is erased.
 func findUnit(hash uint64) string {
 	return fmt.Sprintf("Get its id with: analyzer find-unit %016x. Listing that in overrides leaves it out.", hash)
-}
-
-// Days counts the running days whose windows have closed for one metric.
-func (p *Phase) Days(metric string) float64 { return p.schedule(metric, nil).Days }
-
-// schedule counts the days whose windows have closed for every metric that decides.
-func (p *Phase) schedule(primary string, guardrails []experiments.Guardrail) Schedule {
-	t, policy, lag := &p.Timeline, p.Experiment.Decision, p.lag(primary, guardrails)
-	s := Schedule{MinDays: *policy.MinDays, MaxDays: *policy.MaxDays, Days: t.daysRun(t.AsOf - lag), Ended: t.Until <= t.AsOf-lag}
-	if lag > 0 {
-		s.DaysToFirstClose = max(0, InDays(t.From+lag-t.AsOf))
-	}
-	return s
-}
-
-// lag is how long after a unit's exposure the last of these metrics counts it.
-func (p *Phase) lag(primary string, guardrails []experiments.Guardrail) int64 {
-	d := p.Experiment.Definition
-	window := d.Window(primary)
-	for _, g := range guardrails {
-		window = max(window, d.Window(g.Metric))
-	}
-	if window == 0 {
-		return 0
-	}
-	return int64(window + d.OutcomeDelay)
 }

@@ -56,16 +56,18 @@ type Plan struct {
 	Method     Method
 	Primary    string
 	Guardrails []experiments.Guardrail
-	// Stale names those of them that rest on a stale source.
-	Stale []string
-	Alpha float64
+	// MustSettle is set for a primary that neither ships nor rolls back before min_days.
+	MustSettle bool
+	Alpha      float64
 	// MaxTreatments, if it is more than there are, is what Alpha is divided by.
 	MaxTreatments int
 	PlannedUnits  int
+	// LastEdit is that of a live Phase, or 0.
+	LastEdit int64
 	// Schedule is for a Method that is read daily.
 	Schedule Schedule
 
-	// Priors has those that were fitted to past experiments. Any other metric's is one normal, of the scale PriorLift if that is set.
+	// Priors has those that were fitted to past experiments. Any other metric's follows from PriorLift.
 	Priors    map[MetricID]bayes.Prior
 	PriorLift float64
 }
@@ -102,6 +104,8 @@ type Variant struct {
 	// Added and Dropped are dates, or empty. DaysBefore counts the days that the phase had run when it was added.
 	Added, Dropped string
 	DaysBefore     float64
+	// ThinDays is as in its Schedule.
+	ThinDays float64
 	// NoLook says why it has no part in the final look, or is empty.
 	NoLook string
 }
@@ -122,6 +126,13 @@ type Metric struct {
 	Cap, Quantile float64
 	// A metric with a Span other than AllTime is a second view of the one with its Name.
 	Span Span
+	// So is one with a Cut other than Whole. LaterOutcomes and ByAge take the outcomes of some Ages, counted from the
+	// exposure, and only the units that have reached LeastAge.
+	Cut      Cut
+	Ages     TimeRange
+	LeastAge int64
+	// MarginAhead is the share of an absolute margin that belongs to days which have yet to run.
+	MarginAhead float64
 	// PerBlock is set for a sum or count that is a mean over blocks of time, and not over units.
 	PerBlock bool
 	// ClosedBlocks counts the blocks whose windows have closed for this metric.
@@ -146,22 +157,17 @@ const (
 	SurelyServedTime
 )
 
-// Schedule places a report in the life of a running experiment.
-type Schedule struct {
-	// Days counts running days whose windows have closed.
-	Days             float64
-	MinDays, MaxDays int
-	// DaysToFirstClose is how long until a window closes, while none has.
-	DaysToFirstClose float64
-	// Ended is set when no more units will arrive.
-	Ended bool
-	// FinalLook has a status only under the Hybrid method.
-	FinalLook report.FinalLook
-}
-
 // Meets returns the needs of metrics that the plan meets.
 func (p *Plan) Meets() known.Traits {
 	return known.NeedsAmount.If(p.HasAmounts) | known.NeedsCosts.If(p.Costs != nil) | known.NeedsScores.If(p.Classes != nil)
+}
+
+// IsLive reports whether the units come from events, and not from a file.
+func (p *Plan) IsLive() bool { return p.Method != SingleLook }
+
+// MetricPlace finds a business metric over all time, with some cut, among Metrics. It returns -1 if there is none.
+func (p *Plan) MetricPlace(name string, cut Cut) int {
+	return slices.IndexFunc(p.Metrics, func(m Metric) bool { return m.Name == name && m.Cut == cut })
 }
 
 // Dated reports whether units and requests know their day.

@@ -20,11 +20,28 @@ type Unit struct {
 	Day int
 	// Linked is set where another id has been linked to it.
 	Linked bool
+	Signs  Signs
 	// Segments and Values follow Plan.Segments and Plan.Metrics. In a Paired design, Values has those of each variant in turn.
 	Segments []string
 	Values   []Value
 	// Requests has the served ones in the order in which they were made.
 	Requests []Request
+}
+
+// Signs is what tells, over all units, whether a treatment changed how they are measured. A file has none.
+type Signs struct {
+	// SinceEdit is set if the unit entered after the last edit of a payload or threshold.
+	SinceEdit bool
+	// LinkedFreely is set if it has a second id that was not linked together with an outcome.
+	LinkedFreely bool
+	// Veteran is set if it had an outcome of a deciding metric before the start.
+	Veteran bool
+	// Requests counts its served ones, even without a model. FirstDelay is the seconds from its exposure to the first.
+	Requests   int
+	FirstDelay float64
+	// Outcomes counts those of the deciding business metrics since its exposure. Of them, WithoutRepeats leaves out the
+	// Repeats, and WithoutLinks the LinkedOutcomes.
+	Outcomes, Repeats, LinkedOutcomes int
 }
 
 // NoArm is that of a unit which has outcomes in a switchback's block, but was not exposed in it.
@@ -45,6 +62,8 @@ type Value struct {
 	Stopped bool
 	// Rows holds the single values of a metric that HasRows.
 	Rows []Row
+	// OfRequests counts those of them that name a request.
+	OfRequests int
 	// Sample is of all the events that were taken in.
 	Sample Sample
 }
@@ -53,6 +72,8 @@ type Value struct {
 type Row struct {
 	Value, Judgement float64
 	Probability      Probability
+	// Day is that of a Rated metric's request.
+	Day int
 }
 
 // Weighed returns the sum of some rows and their number, each row standing for as many as its Probability says.
@@ -127,6 +148,9 @@ type Request struct {
 	Segments []string
 	State    State
 	Truth    Truth
+	// LateTruth is what Truth would be if the labels after the window counted too. It is set if HasLateTruth is.
+	LateTruth    Truth
+	HasLateTruth bool
 	// Amount and Judgement are read only where the plan has them, and are NaN where the request has none.
 	Amount, Judgement float64
 	// Day counts from Plan.FirstDay.
@@ -171,13 +195,4 @@ func (t *Truth) Reset() {
 type Gain struct {
 	Item  uint64
 	Value float64
-}
-
-// Answers is what is amiss with the models' answers, which only all units together can show.
-type Answers struct {
-	// ClassMismatch says how a classifier's answers are in other terms than the labels, or is empty.
-	ClassMismatch string
-	// EmptyRankings counts the served rankings with no item, and AboutEmpty has a sentence on each variant that has some.
-	EmptyRankings int
-	AboutEmpty    []string
 }

@@ -14,12 +14,11 @@ var methodNames = map[plan.Method]string{
 	plan.SingleLook: report.SingleLook, plan.Sequential: string(experiments.Sequential), plan.Hybrid: string(experiments.Hybrid),
 }
 
-// Conclude writes the evidence and its verdict into r. look is nil unless a final look has been taken.
-func (e Evidence) Conclude(r *report.Report, look *Look) {
-	if look != nil && look.failedCheck != "" {
-		e.Plan = new(*e.Plan)
-		planned := &e.Schedule.FinalLook
-		*planned, look = report.FinalLook{Status: report.Forfeited, Reason: "the " + look.failedCheck + " check failed on its day, " + planned.Date}, nil
+// Conclude writes the evidence and its verdict into r. look is the evidence as of the final look, or nil unless one has
+// been taken.
+func (e Evidence) Conclude(r *report.Report, look *Evidence) {
+	if look != nil {
+		look = e.admit(*look)
 	}
 	r.Format = report.Format
 	r.Control = e.Variants[0].Key
@@ -28,8 +27,9 @@ func (e Evidence) Conclude(r *report.Report, look *Look) {
 	r.Paired = e.Design.Traits().SharesUnits
 	r.Method, r.Sequential, r.Days = methodNames[e.Method], e.Method.IsDaily(), math.Floor(e.Schedule.Days*100)/100
 	if e.Method == plan.Hybrid {
-		if r.FinalLook = new(e.Schedule.FinalLook); look != nil {
-			r.FinalLook.Metrics, r.FinalLook.Views = look.metrics, look.views
+		r.FinalLook = new(e.Schedule.FinalLook)
+		if look != nil {
+			r.FinalLook.Metrics, r.FinalLook.Views = look.showLook()
 		}
 	}
 	if treatments := e.AlphaShares(); treatments > len(e.Variants)-1 && treatments > 1 {
@@ -40,10 +40,33 @@ func (e Evidence) Conclude(r *report.Report, look *Look) {
 	if len(e.Allocation.Groups) > 1 {
 		r.Notes = append(r.Notes, "The variants hold different mixes of periods. Each comparison allows for that, and has its own control value; curves, threshold advice and the variants' own values do not.")
 	}
-	r.Health, r.Losses, r.Metrics = e.Health, e.Losses, e.Findings.Shown()
+	for _, c := range e.Health {
+		if c.Note {
+			r.Notes = append(r.Notes, c.Message)
+		}
+	}
+	r.Health = e.Health
+	r.Losses = e.Losses
+	r.Views = e.Views
+	r.Metrics = e.Findings.Shown()
 	AdjustForMany(slices.DeleteFunc(slices.Clone(r.Metrics), func(m report.Metric) bool { return m.Role != "" }), e.Alpha)
 	r.Verdict = e.verdict(look)
 	aimOf(e.Plan).finish(e, r)
 	e.markGuardrails()
+	e.withdrawWithheld()
 	r.WithdrawSignals()
+}
+
+// admit returns a final look under today's holds as well as its own. If a check failed on its day, admit gives the look
+// up and returns nil.
+func (e *Evidence) admit(look Evidence) *Evidence {
+	c, failed := look.failedCheck()
+	if !failed {
+		look.Holds = slices.Concat(e.Holds, look.Holds)
+		return &look
+	}
+	reason := "the " + c.Check + " check failed on its day, " + e.Schedule.FinalLook.Date
+	e.Plan = new(*e.Plan)
+	e.Schedule.FinalLook = report.FinalLook{Status: report.Forfeited, Reason: reason}
+	return nil
 }

@@ -32,13 +32,9 @@ func Contrast(estimates []inference.Estimate, between func(control, treatment in
 type Finding struct {
 	report.Metric
 	Traits known.Traits
-	Span   plan.Span
 	// Estimates and Results are indexed by arm. The control's result is empty.
 	Estimates []inference.Estimate
 	Results   []Result
-	// OverServedTime and OverFirstPredictions are its other views, where it has them.
-	OverServedTime       []*Finding
-	OverFirstPredictions *Finding
 }
 
 // Result is one treatment against the control.
@@ -50,12 +46,8 @@ type Result struct {
 	Signal string
 	// Undecided says why it decides nothing, or is empty.
 	Undecided string
-	// RequestsDiffer is set where the treatment seems to change which rows the metric is taken over.
-	RequestsDiffer bool
-	// NotCausal is set where the treatment changes which units the metric is taken over.
-	NotCausal bool
-	// WeeksDisagree is set where each week says the opposite of Signal.
-	WeeksDisagree bool
+	// Views has the other ways in which the verdict must read it.
+	Views []View
 
 	// gain is the deciding interval, signed so that more is better.
 	gain inference.Interval
@@ -144,13 +136,6 @@ func sideOfZero(gain inference.Interval) string {
 	return ""
 }
 
-// MarkNotCausal keeps a comparison from deciding, for a reason that is a clause.
-func (f *Finding) MarkNotCausal(p *plan.Plan, arm int, reason string) {
-	result, shown := &f.Results[arm], f.Comparisons[p.Variants[arm].Key]
-	result.NotCausal, result.Signal, result.Undecided = true, "", "compares different people, so it decides nothing: "+reason+"."
-	shown.Signal, shown.Note = "", "not causal: "+reason
-}
-
 // Widened turns a finding on some of a plan's arms into one that has room for all.
 func (f *Finding) Widened(p *plan.Plan, arms []int) *Finding {
 	estimates, results := make([]inference.Estimate, len(p.Variants)), make([]Result, len(p.Variants))
@@ -180,6 +165,11 @@ func (f *Finding) signed(i [2]float64) [2]float64 {
 		return [2]float64{-i[1], -i[0]}
 	}
 	return i
+}
+
+// gainOf turns treatment minus control into the gain, and back.
+func (f *Finding) gainOf(difference float64) float64 {
+	return f.signed([2]float64{difference, difference})[0]
 }
 
 // Findings are in the order of the report.

@@ -13,12 +13,13 @@ type shortfall struct {
 	units    int
 }
 
-// fallShort leaves a condition open until the view's gain is shown to lie above floor.
-func (s *standing) fallShort(why string, v view, floor float64) {
+// fallsShort leaves a condition open until the reading's gain is shown to lie above floor.
+func fallsShort(why string, r reading, floor float64) conditions {
 	const oneError = 0.3173 // the alpha of an interval of one standard error
-	gain, low := v.signed([2]float64{v.Value, v.Value})[0], v.signed(v.Cautious().Interval(oneError))[0]
-	s.open = append(s.open, why)
-	s.shortfalls = append(s.shortfalls, shortfall{gain - floor, gain - low, v.Control.Units + v.Estimates[s.arm].Units})
+	gain, low := r.gainOf(r.Value), r.signed(r.Cautious().Interval(oneError))[0]
+	c := open(why)
+	c.shortfalls = []shortfall{{room: gain - floor, se: gain - low, units: r.Control.Units + r.estimate.Units}}
+	return c
 }
 
 const (

@@ -24,11 +24,15 @@ func (e Evidence) outlook(s standing, decision report.Decision) []string {
 		said = []string{fmt.Sprintf("The planned %d days are over.", schedule.MaxDays)}
 	case schedule.DaysToFirstClose > 0:
 		said = []string{"The first windows close in " + days(schedule.DaysToFirstClose) + "."}
+	case s.won() && schedule.DaysToWaitOutEdit > schedule.DaysToMinDays() && !schedule.Ended:
+		wait := days(schedule.DaysToWaitOutEdit)
+		said = []string{"It needs another " + wait + ", since a payload or threshold was edited."}
 	case schedule.Days >= float64(schedule.MaxDays):
 	case schedule.Ended:
 		said = []string{fmt.Sprintf("The phase has ended with %s counted, so only late outcomes can change this; restart it to learn more.", days(schedule.Days))}
 	case s.won():
-		return []string{fmt.Sprintf("It needs another %s to reach min_days (%d).", days(float64(schedule.MinDays)-schedule.Days), schedule.MinDays)}
+		return []string{toMinDays(schedule)}
+	case s.alarm != nil:
 	default:
 		said = e.unitsOutlook(s)
 	}
@@ -37,6 +41,14 @@ func (e Evidence) outlook(s standing, decision report.Decision) []string {
 		said = append(said, "The final look comes at the end of "+e.Schedule.FinalLook.Date+".")
 	case e.lookIs(report.Forfeited):
 		said = append(said, "There is no final look, because "+e.Schedule.FinalLook.Reason+".")
+	}
+	return said
+}
+
+func toMinDays(s plan.Schedule) string {
+	said := fmt.Sprintf("It needs another %s to reach min_days (%d).", days(s.DaysToMinDays()), s.MinDays)
+	if s.ThinDays > 0 {
+		said += " That leaves out " + days(s.ThinDays) + " with too little traffic, or too small an arm."
 	}
 	return said
 }
@@ -74,7 +86,7 @@ func (e Evidence) unitsOutlook(s standing) []string {
 	needed := report.Count(roughly((growth - 1) * float64(units)))
 	outlook := "At the present estimates it needs about " + needed + " more " + design.Drawn
 	if schedule.Days > 0 {
-		more := max((growth-1)*schedule.Days, float64(schedule.MinDays)-schedule.Days)
+		more := max((growth-1)*schedule.Days, schedule.DaysToMinDays())
 		if outlook += ", or " + days(more); schedule.Days+more > float64(schedule.MaxDays) {
 			outlook += fmt.Sprintf(", which is past max_days (%d)", schedule.MaxDays)
 		}

@@ -9,11 +9,6 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
 
-// These follow a metric's name, where the verdict reads it in several ways.
-var spanWords = [...]string{plan.AllTime: " over all time", plan.ServedTime: " over served time", plan.SurelyServedTime: " up to the stop or the new rule"}
-
-const overFirstPredictions, overAllPredictions = " over first predictions", " over all predictions"
-
 const rareHarmHint = " A harm this rare can be ruled out as a conversion with an absolute margin."
 
 func checkFails(c report.Check) string {
@@ -32,28 +27,29 @@ func wasDropped(s standing, date string) string {
 	return strings.Join(append([]string{fmt.Sprintf("%s was dropped on %s, and its comparison is as of then.", s.key, date)}, s.failed...), " ")
 }
 
-func weeksDisagree(metric string) string {
-	return metric + " decides nothing under the time_consistency warning."
+// disagreement says what a metric shows, and that a view which must agree does not.
+func disagreement(usual, second conditions, v View) string {
+	said := slices.Concat(usual.failed, usual.met,
+		[]string{"A second view must agree, and does not."}, second.failed, second.open, second.met)
+	return strings.TrimSpace(strings.Join(said, " ") + " " + v.Advice)
 }
 
-func underWarning(metric, check string) string {
-	return fmt.Sprintf("%s cannot decide to ship under the %s warning.", metric, check)
-}
-
-// reason says why a treatment has its decision.
-func (e Evidence) reason(s standing, decision report.Decision) string {
-	conditions := slices.Concat(s.open, s.met)
+// reason says why a treatment has its decision, apart from any hold.
+func (e Evidence) reason(s standing, decision report.Decision) []string {
+	said := slices.Concat(s.open, s.met)
 	if decision == report.Drop {
-		conditions = s.failed
+		said = s.failed
+	} else if s.withheld {
+		return said // more days or units would not settle it
 	}
-	return strings.Join(slices.Concat(conditions, e.outlook(s, decision)), " ")
+	return slices.Concat(said, e.outlook(s, decision))
 }
 
 // sentences are about one view of a metric, for one treatment.
 type sentences struct {
 	plan *plan.Plan
 	arm  int
-	view
+	reading
 }
 
 func (s sentences) treatment() string { return s.plan.Variants[s.arm].Key }

@@ -194,8 +194,9 @@ func TestAPooledAUCThatEveryWeekContradictsDecidesNothing(t *testing.T) {
 		}
 		return c
 	}
-	scene.RequireVerdict(t, withDrift(0).ReportAt(14*scene.Day), report.Continue,
-		"treatment is worse than control on auc")
+	mirrored := withDrift(0).ReportAt(14 * scene.Day)
+	scene.RequireVerdict(t, mirrored, report.Continue, "auc is withheld")
+	require.Contains(t, mirrored.Check("time_consistency").Message, "treatment is worse on auc over all the data")
 	c := withDrift(1)
 	r := c.ReportAt(14 * scene.Day)
 	require.Equal(t, map[string]report.Status{"time_consistency": report.Warn}, scene.Amiss(r))

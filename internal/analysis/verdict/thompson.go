@@ -32,7 +32,7 @@ func (e Evidence) Thompson(r *report.Report, daysRun float64) *report.Thompson {
 	arms := make([]distuv.Normal, len(live))
 	for i, arm := range live {
 		value := primary.Estimates[arm].Value
-		arms[i] = distuv.Normal{Mu: primary.signed([2]float64{value, value})[0], Sigma: primary.Estimates[arm].SE}
+		arms[i] = distuv.Normal{Mu: primary.gainOf(value), Sigma: primary.Estimates[arm].SE}
 	}
 	t := &report.Thompson{Best: map[string]float64{}, Next: map[string]float64{}, Reason: "The shares follow each arm's chance of being the best on " + e.Primary + "."}
 	floor := controlFloor / float64(len(live))
@@ -55,18 +55,12 @@ func (e Evidence) whyKeepShares(r *report.Report, daysRun float64, live []int) s
 		return fmt.Sprintf("The planned %d days are over.", e.Schedule.MaxDays)
 	case r.Verdict.Decision == report.Invalid:
 		return "A health check fails."
-	case len(e.Stale) > 0:
-		return "A source is stale."
-	case r.Verdict.Held:
-		return "Lost events could change the result."
+	case r.Verdict.Held || e.Withholds(e.Primary):
+		return "A deciding metric is withheld."
 	case len(r.Verdict.Broken) > 0:
 		return "A treatment breaks a guardrail."
 	}
 	for _, arm := range live {
-		s := standing{arm: arm}
-		if e.weighCaveats(&s, primary); s.open != nil {
-			return s.open[0]
-		}
 		if primary.Estimates[arm].Units == 0 {
 			return "No unit of " + e.Variants[arm].Key + " counts yet from a period in which every live variant had a share."
 		}

@@ -16,36 +16,24 @@ type Evidence struct {
 	*plan.Plan
 	Findings Findings
 	Health   []report.Check
-	Caveats  Caveats
-	Losses   []report.Loss
+	// Holds has one for each check that warns.
+	Holds []Hold
+	// Remarks are sentences that the reason ends with.
+	Remarks []string
+	// Views and Losses are as the report shows them.
+	Views  []report.View
+	Losses []report.Loss
 }
 
-// Caveats name the warnings under which metrics cannot decide to ship: all model metrics, those that read labels, and a switchback's totals against an absolute margin.
-type Caveats struct{ OnPredictions, OnLabels, OnBlockTotals string }
-
-// Look is what a final look found.
-type Look struct {
-	metrics []report.Metric
-	views   []report.View
-	// failedCheck names one that failed then. Otherwise standings has each treatment's, if a primary is named.
-	failedCheck string
-	standings   []standing
-}
-
-// Look takes evidence under the plan.FinalLook method, and the views of its metrics.
-func (e Evidence) Look(views []report.View) *Look {
+// showLook returns the metrics and views of evidence under the plan.FinalLook method.
+func (e Evidence) showLook() (metrics []report.Metric, views []report.View) {
 	e.markGuardrails()
-	look := &Look{metrics: e.inTheLook(e.Findings.Shown())}
-	for _, view := range views {
+	e.withdrawWithheld()
+	for _, view := range e.Views {
 		view.Metrics = e.inTheLook(view.Metrics)
-		look.views = append(look.views, view)
+		views = append(views, view)
 	}
-	if c, failed := e.failedCheck(); failed {
-		look.failedCheck = c.Check
-	} else if e.hasPrimary() {
-		look.standings = e.standings()
-	}
-	return look
+	return e.inTheLook(e.Findings.Shown()), views
 }
 
 // inTheLook leaves out the treatments that have no final look, whose intervals there would not be valid.
@@ -75,7 +63,7 @@ func (e Evidence) hasPrimary() bool { return e.Findings.Named(e.Primary) != nil 
 func (e Evidence) lookIs(status report.LookStatus) bool { return e.Schedule.FinalLook.Status == status }
 
 // verdict takes nil unless a final look has been taken.
-func (e Evidence) verdict(look *Look) report.Verdict {
+func (e Evidence) verdict(look *Evidence) report.Verdict {
 	if c, failed := e.failedCheck(); failed {
 		return report.Verdict{Decision: report.Invalid, Reason: checkFails(c)}
 	}
@@ -85,42 +73,50 @@ func (e Evidence) verdict(look *Look) report.Verdict {
 	if !e.hasPrimary() {
 		return report.Verdict{Decision: report.None, Reason: noPrimary(e.Method)}
 	}
-	v := report.Verdict{Arms: map[string]report.ArmVerdict{}, HeldBy: e.heldBy()}
-	v.Held = v.HeldBy != nil
+	v := report.Verdict{Arms: map[string]report.ArmVerdict{}}
 	var harmful, alive []standing
-	var reasons []string
-	for i, s := range e.standings() {
-		if date := e.Variants[s.arm].Dropped; date != "" {
+	var alarms, reasons []string
+	said := map[string][]string{}
+	holding := e // it takes in the final look's holds too, where that look stands
+	for arm := 1; arm < len(e.Variants); arm++ {
+		if date := e.Variants[arm].Dropped; date != "" {
+			s := e.standingOf(arm)
 			v.Arms[s.key] = report.ArmVerdict{Decision: report.Drop, Reason: wasDropped(s, date)}
 			continue
 		}
-		// The look's result stands unless the sequence has one. Its bounds rank all arms: the sequence's are wider.
-		if look != nil && e.Variants[s.arm].NoLook == "" {
-			s.leastGain = look.standings[i].leastGain
-			if len(s.failed) == 0 && !s.won() {
-				s = look.standings[i]
-			}
+		s := e.standingAfter(look, arm)
+		own := e.seenBy(arm)
+		if s.atFinalLook {
+			own.Holds = look.Holds
+			holding.Holds = look.Holds
 		}
-		if len(s.broken) > 0 {
-			if v.Broken == nil {
-				v.Broken = map[string][]string{}
-			}
-			v.Broken[s.key] = s.broken
-		}
-		v.Arms[s.key] = e.seenBy(s.arm).armVerdict(s, v.HeldBy)
-		if len(s.failed) > 0 {
+		decision := own.decision(s)
+		said[s.key] = own.reason(s, decision)
+		reason := strings.Join(slices.Concat(own.explainHolds(), said[s.key]), " ")
+		v.Arms[s.key] = report.ArmVerdict{Decision: decision, Reason: reason, Firm: s.lost() && s.withheld}
+		if s.lost() {
 			harmful = append(harmful, s)
-			reasons = append(reasons, v.Arms[s.key].Reason)
-		} else {
-			alive = append(alive, s)
+			reasons = append(reasons, said[s.key]...)
+			continue
+		}
+		alive = append(alive, s)
+		if s.alarm != nil {
+			alarms = append(alarms, s.alarm.text)
+			v.Alarm = cmp.Or(v.Alarm, &report.Alarm{Variant: s.key, Metric: s.alarm.metric})
 		}
 	}
+	v.Broken = brokenGuardrails(harmful)
+	v.HeldBy = holding.heldBy()
+	v.Held = v.HeldBy != nil
 	if len(alive) == 0 {
-		v.Decision, v.Reason, v.DecidedBy = report.Rollback, strings.Join(reasons, " "), e.decidedBy(harmful...)
+		v.Decision = report.Rollback
+		v.DecidedBy = e.decidedBy(harmful...)
+		v.Reason = strings.Join(slices.Concat(reasons, holding.explainHolds(), e.Remarks), " ")
 		return v
 	}
 	best := slices.MaxFunc(alive, byPromise)
-	v.Decision, v.Reason = v.Arms[best.key].Decision, strings.Join(append(reasons, v.Arms[best.key].Reason), " ")
+	v.Decision = v.Arms[best.key].Decision
+	v.Reason = strings.Join(slices.Concat(alarms, reasons, holding.explainHolds(), said[best.key], e.Remarks), " ")
 	if v.Decision == report.Ship {
 		v.Variant = best.key
 	}
@@ -128,6 +124,42 @@ func (e Evidence) verdict(look *Look) report.Verdict {
 		v.DecidedBy = e.decidedBy(best)
 	}
 	return v
+}
+
+// brokenGuardrails is nil if there are none.
+func brokenGuardrails(harmful []standing) (broken map[string][]string) {
+	for _, s := range harmful {
+		if len(s.broken) == 0 {
+			continue
+		}
+		if broken == nil {
+			broken = map[string][]string{}
+		}
+		broken[s.key] = s.broken
+	}
+	return broken
+}
+
+// standingAfter returns where a treatment stands. The result of the final look, which may be nil, stands unless the
+// sequence has one.
+func (e Evidence) standingAfter(look *Evidence, arm int) standing {
+	s := e.standingOf(arm)
+	if look == nil || e.Variants[arm].NoLook != "" {
+		return s
+	}
+	atLook := look.standingOf(arm)
+	s.leastGain = atLook.leastGain // its bounds rank all arms, since the sequence's are wider
+	if s.lost() || s.won() && e.Schedule.DaysToWaitOutEdit == 0 {
+		return s
+	}
+	return atLook
+}
+
+// seenBy gives the evidence a treatment's own schedule.
+func (e Evidence) seenBy(arm int) Evidence {
+	e.Plan = new(*e.Plan)
+	e.Schedule = e.ScheduleOf(arm)
+	return e
 }
 
 // byPromise puts winners last, and otherwise goes by the least gain. One that is unknown comes first.
@@ -151,33 +183,19 @@ func (e Evidence) decidedBy(deciding ...standing) string {
 	return report.BySequence
 }
 
-// seenBy gives a treatment its own schedule: its days count from when it was added, and it may have no final look.
-func (e Evidence) seenBy(arm int) Evidence {
-	e.Plan = new(*e.Plan)
-	v, s := e.Variants[arm], &e.Schedule
-	if s.Days = max(0, s.Days-v.DaysBefore); v.NoLook != "" && !e.lookIs(report.Forfeited) {
-		s.FinalLook = report.FinalLook{Status: report.Forfeited, Reason: v.NoLook}
-	} else if e.lookIs(report.Ahead) {
-		s.MaxDays -= int(v.DaysBefore)
-	}
-	return e
-}
-
-func (e Evidence) armVerdict(s standing, heldBy []string) report.ArmVerdict {
-	v := report.ArmVerdict{Decision: e.decision(s), Firm: s.firm && slices.Equal(heldBy, []string{report.StaleSource})}
-	if v.Reason = e.reason(s, v.Decision); heldBy != nil && v.Decision == report.Ship {
-		v.Decision = report.Continue
-	}
-	return v
-}
-
+// decision takes evidence with the treatment's own schedule.
 func (e Evidence) decision(s standing) report.Decision {
-	switch readOnce := !e.Method.IsDaily() || s.atFinalLook; {
-	case len(s.failed) > 0:
+	readOnce := !e.Method.IsDaily() || s.atFinalLook
+	schedule := e.Schedule
+	awaitsEvents := slices.ContainsFunc(e.decidingHolds(), func(h Hold) bool { return h.AwaitsEvents })
+	switch {
+	case s.lost():
 		return report.Drop
-	case s.won() && (readOnce || e.Schedule.Days >= float64(e.Schedule.MinDays)):
+	case s.won() && (readOnce || schedule.DaysToMinDays()+schedule.DaysToWaitOutEdit == 0):
 		return report.Ship
-	case readOnce, e.Schedule.Days >= float64(e.Schedule.MaxDays) && !e.lookIs(report.Ahead):
+	case e.IsLive() && awaitsEvents, s.won() && !schedule.Ended:
+		return report.Continue
+	case readOnce, schedule.Days >= float64(schedule.MaxDays) && !e.lookIs(report.Ahead):
 		return report.Inconclusive
 	}
 	return report.Continue

@@ -7,12 +7,11 @@ import (
 
 	"gonum.org/v1/gonum/stat/distuv"
 
+	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
 
 const (
-	// dominantShare is the share of all units beyond which one cluster withholds every metric.
-	dominantShare = 0.2
 	// chanceWorthTelling is the least chance of such a cluster that a plan warns of.
 	chanceWorthTelling = 0.1
 
@@ -31,7 +30,7 @@ func largestOf(r *report.Report) (key string, share float64) {
 
 // dominanceWarning is empty unless one cluster is dominant, or likely to be among so many.
 func (c Clusters) dominanceWarning(clusters float64) string {
-	if c.LargestShare > dominantShare {
+	if c.LargestShare > plan.DominantShare {
 		return fmt.Sprintf("The cluster %s has %s of all units. %s",
 			c.Largest, report.Percent(c.LargestShare), dominanceAdvice)
 	}
@@ -52,7 +51,7 @@ func chanceOfDominance(clusters, sizeCV float64) float64 {
 	sizes := distuv.LogNormal{Sigma: sigma, Src: rand.NewPCG(1, 1)} // seeded, so that a plan always reads the same
 	if clusters > mostSimulated {
 		// So many others add up to about their mean. For very skewed sizes they fall short, and this chance is low.
-		least := (clusters - 1) * sizes.Mean() * dominantShare / (1 - dominantShare)
+		least := (clusters - 1) * sizes.Mean() * plan.DominantShare / (1 - plan.DominantShare)
 		return -math.Expm1(-clusters * sizes.Survival(least))
 	}
 	dominated := 0.0
@@ -63,7 +62,7 @@ func chanceOfDominance(clusters, sizeCV float64) float64 {
 			largest = max(largest, size)
 			total += size
 		}
-		if largest > dominantShare*total {
+		if largest > plan.DominantShare*total {
 			dominated++
 		}
 	}

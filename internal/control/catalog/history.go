@@ -16,11 +16,8 @@ import (
 	"github.com/evenhand-ab/evenhand/experiments"
 )
 
-// The actions under which the daily job pauses an experiment: on a rollback, and on an alarm.
-const (
-	AutoPause  = "auto_pause"
-	AlarmPause = "alarm_pause"
-)
+// AutoPause is the action under which the daily job pauses an experiment, on a rollback or an alarm.
+const AutoPause = "auto_pause"
 
 // Entry is one version in an experiment's history.
 type Entry struct {

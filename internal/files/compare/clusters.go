@@ -68,13 +68,13 @@ func (n *nesting) add(row *table.Row, column *table.Column, arm int32) {
 	}
 }
 
-// check is empty unless many units share each value, and no value is in two arms.
-func (n *nesting) check(units int) []report.Check {
+// describe is empty unless many units share each value, and no value is in two arms.
+func (n *nesting) describe(units int) string {
 	const leastUnits, leastEach = 50, 3
 	if n.crossed || len(n.arms) < 2 || units < max(leastUnits, leastEach*len(n.arms)) {
-		return nil
+		return ""
 	}
-	return []report.Check{report.Counted("shared_variant", 1, 0, "", fmt.Sprintf(
-		"Each of the %s values of %s lies in one variant. If those were randomised, and not the %s units, the intervals are far too narrow: give --design cluster --unit %s.",
-		report.Count(len(n.arms)), n.name, report.Count(units), typed(n.name)))}
+	return fmt.Sprintf("Each of the %s values of %s lies in one variant. If those were randomised, and not the %s "+
+		"units, the intervals are far too narrow: give --design cluster --unit %s.",
+		report.Count(len(n.arms)), n.name, report.Count(units), typed(n.name))
 }

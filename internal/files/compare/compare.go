@@ -2,6 +2,7 @@ package compare
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -40,7 +41,15 @@ func Run(ctx context.Context, paths []string, o Options) (*report.Report, error)
 		names = append(names, filepath.Base(path))
 	}
 	r := &report.Report{Experiment: strings.Join(names, ", "), AsOf: time.Now().UTC().Truncate(time.Second), Notes: slices.Concat(in.assumptions(), s.notes())}
-	if err := units.Report(r, analysis.Origin{Checks: s.checks}); err != nil {
+	file, err := s.facts()
+	if err == nil {
+		err = units.Report(r, file)
+	}
+	if errors.As(err, new(analysis.ClassMismatchError)) {
+		return nil, fmt.Errorf("%w With --task multiclass, --score is the predicted class, spelled as in --label; "+
+			"probabilities of a 0 or 1 label need --task binary, and those of each class --class-scores", err)
+	}
+	if err != nil {
 		return nil, err
 	}
 	r.Paired = r.Paired && len(r.Variants) > 1

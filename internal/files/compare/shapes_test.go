@@ -130,7 +130,7 @@ func TestRowsThatMatchNothingAreCounted(t *testing.T) {
 	o := Options{Request: "id", Scores: []string{"p"}, Label: "y", Truth: f.write("truth.csv", "id,y", "{id},{y}", func(row made) bool { return row["id"].(int) >= 3 })}
 	predictions := f.write("p.csv", "id,p", "{id},{old}", func(row made) bool { return row["id"].(int) < 395 })
 	r := compareFiles(t, o, predictions)
-	require.Equal(t, []any{report.Warn, 392}, []any{r.Check("unmatched_rows").Status, r.Variants[0].Labelled})
+	require.Equal(t, []any{true, 392}, []any{r.Check("unmatched_rows").Note, r.Variants[0].Labelled})
 	require.Contains(t, r.Check("unmatched_rows").Message, "no row in the truth: 3. Ids in the truth with no prediction, which are left out: 5.")
 	for layout, says := range map[string]string{"tx{id},{y}": `it has such ids as "tx399", and the predictions such as "0"`, "{user},{y}": "keep one of them"} {
 		o.Truth = f.write("truth.csv", "id,y", layout)

@@ -1,11 +1,9 @@
 package compare
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/evenhand-ab/evenhand/internal/analysis"
 	"github.com/evenhand-ab/evenhand/internal/analysis/accumulate"
@@ -116,7 +114,10 @@ func (s *stream) reduce(spec metricSpec, rows []int32, covariate float64, room [
 		}
 		switch {
 		case spec.reduction == byRating:
-			if v.Rows = append(v.Rows, plan.Row{Value: x, Judgement: at(s.judgements, row), Probability: s.probabilityAt(row)}); !math.IsNaN(x) {
+			v.Rows = append(v.Rows, plan.Row{
+				Value: x, Judgement: at(s.judgements, row), Probability: s.probabilityAt(row), Day: s.dates.day(row),
+			})
+			if !math.IsNaN(x) {
 				v.Sample.Add(s.probabilityAt(row))
 			}
 		case !math.IsNaN(x + divisor):
@@ -182,48 +183,35 @@ func (s *stream) notes() (notes []string) {
 	return slices.Compact(notes)
 }
 
-func (s *stream) checks(answers plan.Answers) (checks []report.Check, err error) {
-	if answers.ClassMismatch != "" {
-		return nil, errors.New(answers.ClassMismatch + " With --task multiclass, --score is the predicted class, spelled as in --label; probabilities of a 0 or 1 label need --task binary, and those of each class --class-scores")
-	}
+// facts returns what the checks need to know of the files, once they have been read.
+func (s *stream) facts() (file analysis.File, err error) {
 	if s.model != nil && s.model.partlyLabelled > 0 {
-		return nil, fmt.Errorf("in a ranking, --probability is the chance that a whole list was labelled, but %s such lists have ranked items with no label; if those were seen and not relevant, give them 0", report.Count(s.model.partlyLabelled))
+		return file, fmt.Errorf("in a ranking, --probability is the chance that a whole list was labelled, but %s such "+
+			"lists have ranked items with no label; if those were seen and not relevant, give them 0",
+			report.Count(s.model.partlyLabelled))
 	}
-	if crossed := s.crossedUnits(); s.unit != nil && s.rowArms != nil && !s.paired {
-		checks = append(checks, report.Counted("multiple_exposures", crossed, len(s.arms), "No unit has two variants.", fmt.Sprintf(
-			"%s of %s units have rows in more than one variant; they stay in their first, and %s predictions from other variants are left out. If every arm has the same units, give --design paired.",
-			report.Count(crossed), report.Count(len(s.arms)), report.Count(s.wrongModel))))
+	if s.unit != nil && s.rowArms != nil && !s.paired {
+		file.Crossed = &analysis.Crossed{Units: s.crossedUnits(), All: len(s.arms), Predictions: s.wrongModel}
 	}
-	checks = append(checks, s.nesting.check(len(s.arms))...)
+	file.SharedVariant = s.nesting.describe(len(s.arms))
+	warnings := s.inputs.warnings(s.options)
+	file.Misread = &analysis.Gaps{Count: len(warnings), Sentences: warnings}
+	file.Missing = s.missingValues()
 	if o := s.options; s.truth != nil {
-		c, err := s.truth.check(o.Probability+o.Judge != "" || o.DefaultLabel != nil)
-		if err != nil {
-			return nil, err
-		}
-		checks = append(checks, c)
+		file.Unmatched, err = s.truth.unmatchedIDs(o.Probability+o.Judge != "" || o.DefaultLabel != nil)
 	}
-	if warnings := s.inputs.warnings(s.options); warnings != nil {
-		checks = append(checks, report.Counted("misread_rows", len(warnings), 0, "", strings.Join(warnings, " ")))
-	}
-	return append(checks, s.missingValues(answers)), nil
+	return file, err
 }
 
-func (s *stream) missingValues(answers plan.Answers) report.Check {
-	var gaps []string
-	total := 0
-	gap := func(n int, what string) {
-		if total += n; n > 0 {
-			gaps = append(gaps, what+": "+report.Count(n)+".")
-		}
-	}
-	gap(s.unplaced, "Rows left out for having no unit or no variant")
+func (s *stream) missingValues() *analysis.Gaps {
+	gaps := new(analysis.Gaps)
+	gaps.Add(s.unplaced, "Rows left out for having no unit or no variant")
 	if s.model != nil {
-		gap(s.model.withoutScore, "Predictions left out for a missing score")
+		gaps.Add(s.model.withoutScore, "Predictions left out for a missing score")
 	}
-	total, gaps = total+answers.EmptyRankings, append(gaps, answers.AboutEmpty...)
 	for i, spec := range s.specs {
-		gap(s.withoutValue[i], "Units left out of "+spec.name()+" for having no value (if an empty cell means 0, give --missing-is-zero)")
+		gaps.Add(s.withoutValue[i],
+			"Units left out of "+spec.name()+" for having no value (if an empty cell means 0, give --missing-is-zero)")
 	}
-	return report.Counted("missing_values", total, 0, "No value is missing.",
-		strings.Join(gaps, " ")+" If values are missing for a reason that the variant affects, the comparison is biased.")
+	return gaps
 }

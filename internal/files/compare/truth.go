@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/evenhand-ab/evenhand/internal/analysis"
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 	"github.com/evenhand-ab/evenhand/internal/files/table"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
@@ -172,8 +173,8 @@ func (t *truth) join(row *table.Row, keys []*table.Column) (*truthEntry, error) 
 	return entry, err
 }
 
-// check takes whether some predictions are meant to have no label.
-func (t *truth) check(sparse bool) (report.Check, error) {
+// unmatchedIDs takes whether some predictions are meant to have no label.
+func (t *truth) unmatchedIDs(sparse bool) (*analysis.Gaps, error) {
 	unused := 0
 	for _, entry := range t.entries {
 		if !entry.matched {
@@ -181,16 +182,16 @@ func (t *truth) check(sparse bool) (report.Check, error) {
 		}
 	}
 	if unused == len(t.entries) && len(t.unmatched) > 0 {
-		return report.Check{}, fmt.Errorf("no row of %s matches a prediction on %q: it has such ids as %q, and the predictions such as %q", t.table.Name(), t.keys, t.example, slices.Min(slices.Collect(maps.Keys(t.unmatched))))
+		return nil, fmt.Errorf("no row of %s matches a prediction on %q: it has such ids as %q, and the predictions such as %q", t.table.Name(), t.keys, t.example, slices.Min(slices.Collect(maps.Keys(t.unmatched))))
 	}
 	counts := fmt.Sprintf("Ids with a prediction and no row in the truth: %s. Ids in the truth with no prediction, which are left out: %s.", report.Count(len(t.unmatched)), report.Count(unused))
 	if t.ranked > 0 && t.found == 0 {
-		return report.Check{}, fmt.Errorf("none of the ranked items is in %s; see that both spell them alike", t.table.Name())
+		return nil, fmt.Errorf("none of the ranked items is in %s; see that both spell them alike", t.table.Name())
 	} else if t.ranked > 0 {
 		counts += fmt.Sprintf(" It has %s of the ranked items, and the rest count as not relevant.", report.Percent(float64(t.found)/float64(t.ranked)))
 	}
 	if !sparse {
 		unused += len(t.unmatched)
 	}
-	return report.Counted("unmatched_rows", unused, 0, counts, counts+" If they are not a random part, the figures do not hold for the whole."), nil
+	return &analysis.Gaps{Count: unused, Sentences: []string{counts}}, nil
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/evenhand-ab/evenhand/internal/analysis"
 	"github.com/evenhand-ab/evenhand/internal/analysis/inference"
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 	"github.com/evenhand-ab/evenhand/internal/analysis/verdict"
@@ -67,7 +68,7 @@ func Run(ctx context.Context, paths []string, o Options) (*report.Report, error)
 	}
 	p := &plan.Plan{Design: plan.Paired, Method: plan.SingleLook, Task: known.TaskNamed(known.Detection), PlannedUnits: plannedUnits, Primary: o.Primary, Alpha: o.Alpha}
 	estimates := map[string][]inference.Estimate{}
-	var h health
+	facts := newFacts(t, len(keys))
 	for i, key := range keys {
 		d, err := t.readDetector(paths[i])
 		if err != nil {
@@ -80,19 +81,17 @@ func Run(ctx context.Context, paths []string, o Options) (*report.Report, error)
 		}
 		p.Variants = append(p.Variants, plan.Variant{Key: key})
 		describe(r, key, d, coco)
-		h.inspect(key, d)
+		inspect(facts, key, d)
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
 	}
-	evidence := verdict.Evidence{Plan: p, Health: h.checks(t)}
-	if len(keys) > 1 {
-		evidence.Health = append(evidence.Health, rareCategories(t))
-	}
+	var findings verdict.Findings
 	for _, m := range chosen {
-		evidence.Findings = append(evidence.Findings, verdict.NewFinding(p, m.Name, report.ModelKind, m.Traits, verdict.Contrast(estimates[m.Name], inference.Paired)))
+		measured := verdict.Contrast(estimates[m.Name], inference.Paired)
+		findings = append(findings, verdict.NewFinding(p, m.Name, report.ModelKind, m.Traits, measured))
 	}
-	evidence.Conclude(r, nil)
+	analysis.ReportOnFindings(r, p, findings, facts)
 	return r, nil
 }
 

@@ -4,57 +4,40 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
+	"github.com/evenhand-ab/evenhand/internal/analysis"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
 
-// faults gathers one kind of fault over all detectors.
-type faults struct {
-	count    int
-	messages []string
+// newFacts has what the truth alone shows. inspect adds each detector's signs that the files do not belong together.
+func newFacts(t *truth, detectors int) analysis.File {
+	facts := analysis.File{
+		UnknownCategories: new(analysis.Gaps), MismatchedIDs: new(analysis.Gaps), UnlistedAnnotations: new(analysis.Gaps),
+	}
+	facts.UnlistedAnnotations.Add(t.unlisted, "Annotations left out for an image or a category that the truth does not list")
+	if detectors > 1 {
+		facts.RareCategories = rareCategories(t)
+	}
+	return facts
 }
 
-func (f *faults) add(count int, format string, args ...any) {
-	f.count, f.messages = f.count+count, append(f.messages, fmt.Sprintf(format, args...))
-}
-
-func (f *faults) check(name, fine, advice string) report.Check {
-	return report.Counted(name, f.count, 0, fine, strings.Join(append(f.messages, advice), " "))
-}
-
-// health looks for signs that the files do not belong together.
-type health struct{ unknown, renamed faults }
-
-func (h *health) inspect(key string, d *detector) {
+func inspect(facts analysis.File, key string, d *detector) {
 	if len(d.unknown) > 0 {
 		ids := slices.SortedFunc(maps.Keys(d.unknown), compareIDs)
-		h.unknown.add(d.leftOut(), "Detections of %s left out for a category that the truth does not list, such as %.80s: %s.", key, ids[0], report.Count(d.leftOut()))
+		facts.UnknownCategories.Add(d.leftOut(), fmt.Sprintf(
+			"Detections of %s left out for a category that the truth does not list, such as %.80s", key, ids[0]))
 	}
 	if len(d.renamed) > 0 {
-		h.renamed.add(len(d.renamed), "Images and categories with another id in %s than in the truth, such as %.80q: %s.", key, d.renamed[0].name, report.Count(len(d.renamed)))
+		facts.MismatchedIDs.Add(len(d.renamed), fmt.Sprintf(
+			"Images and categories with another id in %s than in the truth, such as %.80q", key, d.renamed[0].name))
 	}
-}
-
-func (h *health) checks(t *truth) []report.Check {
-	checks := []report.Check{
-		h.unknown.check("unknown_categories", "Every detection is of a category that the truth lists.",
-			"Check that both files number the categories alike."),
-		report.Counted("unlisted_annotations", t.unlisted, 0, "Every annotation is of an image and a category that the truth lists.",
-			"Annotations left out for an image or a category that the truth does not list: "+report.Count(t.unlisted)+"."),
-	}
-	// Most files of detections name nothing, so silence is no evidence that the ids agree.
-	if h.renamed.count > 0 {
-		checks = append(checks, h.renamed.check("mismatched_ids", "", "Matching goes by id, so export the detections with the truth's ids."))
-	}
-	return checks
 }
 
 // rareBelow is the number of images under which a category's precision says little.
 const rareBelow = 10
 
-// rareCategories warns when more than a tenth of the categories are rare.
-func rareCategories(t *truth) report.Check {
+// rareCategories counts them only if they are over a tenth of all.
+func rareCategories(t *truth) *analysis.Gaps {
 	seen, images := map[[2]int]bool{}, map[int]int{}
 	for _, o := range t.objects {
 		if pair := [2]int{o.Category, o.Image}; !o.Crowd && !seen[pair] {
@@ -68,13 +51,12 @@ func rareCategories(t *truth) report.Check {
 			rare++
 		}
 	}
-	c := report.Check{Check: "rare_categories", Status: report.OK, Count: rare, Message: fmt.Sprintf(
-		"%s of %s categories occur in fewer than %d images.", report.Count(rare), report.Count(len(images)), rareBelow)}
+	gaps := &analysis.Gaps{Sentences: []string{fmt.Sprintf(
+		"%s of %s categories occur in fewer than %d images.", report.Count(rare), report.Count(len(images)), rareBelow)}}
 	if rare*10 > len(images) {
-		c.Status = report.Warn
-		c.Message += " Each weighs as much in the mean as a common one, so the intervals are wide. More images would narrow them."
+		gaps.Count = rare
 	}
-	return c
+	return gaps
 }
 
 func (d *detector) leftOut() (detections int) {

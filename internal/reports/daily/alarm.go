@@ -19,26 +19,26 @@ func (j *Job) pauseOnAlarm(ctx context.Context, e experiments.Experiment, r *rep
 	if !isServed || !e.AutoPause || e.Tuning != nil { // a search expects some of its points to be worse
 		return nil, nil
 	}
-	if paused, err := j.alarmHasPaused(ctx, e); paused || err != nil {
+	if paused, err := j.hasPausedItself(ctx, e); paused || err != nil {
 		return nil, err
 	}
 	return &action{
-		name:   catalog.AlarmPause,
+		name:   catalog.AutoPause,
 		reason: r.Verdict.Reason,
 		notice: "The experiment was paused automatically. If you resume it, no alarm pauses this phase again.",
 		step:   experiments.Experiment.Pause,
 	}, nil
 }
 
-// alarmHasPaused asks the history, which is written together with the pause. So no kill can part the two, and daily
+// hasPausedItself asks the history, which is written together with the pause. So no kill can part the two, and daily
 // reports and harm checks get the same answer.
-func (j *Job) alarmHasPaused(ctx context.Context, e experiments.Experiment) (bool, error) {
+func (j *Job) hasPausedItself(ctx context.Context, e experiments.Experiment) (bool, error) {
 	history, err := j.Reporter.Catalog.History(ctx, e.Key)
 	if err != nil {
 		return false, err
 	}
 	for _, entry := range slices.Backward(history) {
-		if entry.Action != catalog.AlarmPause {
+		if entry.Action != catalog.AutoPause {
 			continue
 		}
 		var then struct{ Phase int }

@@ -45,7 +45,7 @@ func TestAnAlarmPausesOnceInAPhase(t *testing.T) {
 	in := testkit.NewInbox(t)
 	checkFinding(c, alarmOn(c), in)
 	require.Equal(t, experiments.Paused, c.Present().Status)
-	require.Equal(t, "alarm_pause", c.History()[2].Action)
+	require.Equal(t, "auto_pause", c.History()[2].Action)
 	require.Regexp(t, `^e1, harm check .*: ALARM: treatment .*\nNobody buys\.\n.* was paused`, in.Received()[0])
 	require.Contains(t, c.Do(http.MethodGet, "/", nil).Body, "<b>1</b> Paused automatically")
 	require.Contains(t, c.Do(http.MethodGet, "/", nil).Body, "<b>1</b> Alarm")

@@ -101,8 +101,9 @@ func TestNoticeIsRetriedAndRollbackPauses(t *testing.T) {
 	t.Parallel()
 	s := testkit.NewStage(t)
 	in := testkit.NewInbox(t, 503, 429, 500, 500)
-	c := s.Scene(scene.DecidesOnRevenue + `,"auto_pause":true,"description":"<!channel> @here & <https://x|y>"`)
-	optedOut := s.Scene(scene.DecidesOnRevenue)
+	const settled = scene.Revenue + `,"decision":{"primary":"revenue","min_days":1}`
+	c := s.Scene(settled + `,"auto_pause":true,"description":"<!channel> @here & <https://x|y>"`)
+	optedOut := s.Scene(settled)
 	for _, each := range []*testkit.Scene{c, optedOut} {
 		for unit := range 400 {
 			each.Expose(unit, 0, M{"variant": []string{"control", "treatment"}[unit%2]})

@@ -30,7 +30,7 @@ var contents = []entry{
 	{build: dailySection},
 	{build: periodsSection, only: Page, fold: never},
 	{build: weeksSection, fold: asAside("time_consistency")},
-	{build: agesSection, fold: asAside("time_consistency", "later_outcomes")},
+	{build: agesSection, fold: asAside(report.LaterOutcomes, report.OlderHalf)},
 	{build: informingMetricsSections},
 	{build: otherViewsSection, fold: asAside()},
 	{build: curvesSection},
@@ -92,12 +92,12 @@ func ifLong(_ *report.Report, s Section) bool {
 	return header+len(s.Table.Rows) > longestOpenTable
 }
 
-// asAside folds what a reader who came for a verdict can pass over, unless one of the named checks points to it.
-func asAside(checks ...string) foldRule {
+// asAside folds what a reader who came for a verdict can pass over, unless a named check or view points to it.
+func asAside(names ...string) foldRule {
 	return func(r *report.Report, s Section) bool {
-		pointedTo := slices.ContainsFunc(r.Health, func(c report.Check) bool {
-			return (c.Status != report.OK || c.Note) && slices.Contains(checks, c.Check)
-		})
+		byCheck := func(c report.Check) bool { return c.Status != report.OK && slices.Contains(names, c.Check) }
+		byView := func(v report.View) bool { return slices.Contains(names, v.Name) }
+		pointedTo := slices.ContainsFunc(r.Health, byCheck) || slices.ContainsFunc(r.Views, byView)
 		return ifLong(r, s) || r.Verdict.Decision != report.None && !pointedTo
 	}
 }

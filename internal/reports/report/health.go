@@ -44,29 +44,3 @@ type Check struct {
 	Count   int      `json:"count,omitempty"`
 	Message string   `json:"message"`
 }
-
-// Counted is a check that warns on any fault, and fails when faults pass 1% of a whole that is given.
-func Counted(name string, faults, whole int, fine, amiss string) Check {
-	c := Check{Check: name, Status: OK, Count: faults, Message: fine}
-	if faults > 0 {
-		c.Status, c.Message = Warn, amiss
-	}
-	if whole > 0 && faults*100 > whole {
-		c.Status = Fail
-	}
-	return c
-}
-
-// Below these, the p-value of a split makes its check warn, or fail.
-const RatioWarnP, RatioFailP = 0.01, 0.001
-
-// RatioStatus is that of a split with a p-value.
-func RatioStatus(p float64) Status {
-	switch {
-	case p < RatioFailP:
-		return Fail
-	case p < RatioWarnP:
-		return Warn
-	}
-	return OK
-}

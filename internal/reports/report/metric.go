@@ -135,8 +135,10 @@ type View struct {
 	Metrics []Metric `json:"metrics"`
 }
 
-// The views.
+// The views that are named outside their table.
 const (
+	LaterOutcomes    = "later_outcomes"
+	OlderHalf        = "older_half"
 	ServedTime       = "served_time"
 	SurelyServedTime = "surely_served_time"
 	FirstPredictions = "first_predictions"

@@ -90,7 +90,6 @@ func (r *Reporter) FindHarm(ctx context.Context, e experiments.Experiment) (*rep
 		return nil, err
 	}
 	keepOnlyHarm(made)
-	explainHold(made)
 	return made, nil
 }
 

@@ -128,12 +128,7 @@ func (r *Reporter) losses(ctx context.Context, a audit, inherited []report.Loss)
 			losses[i] = l
 		}
 	}
-	accepted, err := r.accepted(ctx, a.experiment, a.phase)
-	for i, l := range losses {
-		events, found := accepted[l.ID]
-		losses[i].Accepted = l.Accepted || found && l.Events <= events
-	}
-	return losses, err
+	return losses, nil
 }
 
 // fastClocks finds the writers that stamp events with a time still to come, which hides them from a report until then.

@@ -109,11 +109,9 @@ func (r *Reporter) Export(ctx context.Context, out io.Writer, e experiments.Expe
 		return err
 	}
 	defer b.end()
-	_, checks := b.audit.sources()
-	for _, c := range checks {
-		if c.Status != report.OK {
-			slog.Warn("the export may be incomplete", "experiment", e.Key, c.Check, c.Message)
-		}
+	_, sources := b.audit.sources()
+	for _, cause := range slices.Concat(sources.Stale, sources.Warnings) {
+		slog.Warn("the export may be incomplete", "experiment", e.Key, "cause", cause)
 	}
 	return export.Write(ctx, out, b.planned, b.audit.events, request)
 }
@@ -132,7 +130,9 @@ func (r *Reporter) Analyse(ctx context.Context, e experiments.Experiment, s Scop
 		if err != nil {
 			return nil, err
 		}
-		reports, inherited = append(reports, earlier), earlier.Losses
+		reports = append(reports, earlier)
+		// A loss that is only suspected is each round's own to find.
+		inherited = slices.DeleteFunc(slices.Clone(earlier.Losses), func(l report.Loss) bool { return l.Check != "" })
 	}
 	asked := analysisOf{phase: s.Phase, asOf: s.AsOf, behind: behind, inherited: inherited}
 	made, err := r.analysePhase(ctx, e, asked)
@@ -142,7 +142,6 @@ func (r *Reporter) Analyse(ctx context.Context, e experiments.Experiment, s Scop
 	if err != nil {
 		return nil, err
 	}
-	explainHold(made)
 	return made, errors.Join(r.noteCorrections(ctx, e, made), r.noteNewerMetrics(ctx, e, made), r.addDaily(ctx, made))
 }
 
@@ -155,15 +154,6 @@ func (r *Reporter) noteNewerMetrics(ctx context.Context, e experiments.Experimen
 		made.Notes = append(made.Notes, note)
 	}
 	return err
-}
-
-func explainHold(made *report.Report) {
-	if slices.Contains(made.Verdict.HeldBy, report.LostEvents) {
-		made.Verdict.Reason += " Lost events could change this result, so nothing ships or is done automatically until they are back, or accepted with: analyzer accept-loss " + made.Experiment
-	}
-	if slices.Contains(made.Verdict.HeldBy, report.StaleSource) {
-		made.Verdict.Reason += " A source is stale, so nothing ships, and nothing that rests on it is done automatically, until it has been synced."
-	}
 }
 
 // analysisOf says what one analysis is of.
@@ -235,13 +225,19 @@ func (r *Reporter) analysePhase(ctx context.Context, e experiments.Experiment, o
 	if err != nil {
 		return nil, fmt.Errorf("read the results of past experiments: %w", err)
 	}
-	sources, checks := b.audit.sources()
+	accepted, err := r.accepted(ctx, e.Key, of.phase)
+	if err != nil {
+		return nil, err
+	}
+	sources, ofSources := b.audit.sources()
 	made, err := analysis.Live{
 		Phase:        b.planned,
 		Source:       b.audit.events,
 		Losses:       func() ([]report.Loss, error) { return r.losses(ctx, b.audit, of.inherited) },
 		Priors:       priors,
-		Checks:       checks,
+		Accepted:     accepted,
+		Sources:      ofSources,
+		Now:          r.Now(),
 		DecidingOnly: of.harmOnly,
 		SequenceOnly: of.harmOnly,
 	}.Report(ctx)

@@ -4,10 +4,10 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/evenhand-ab/evenhand/experiments"
+	"github.com/evenhand-ab/evenhand/internal/analysis"
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 	"github.com/evenhand-ab/evenhand/internal/events/event"
 	"github.com/evenhand-ab/evenhand/internal/events/synced"
@@ -75,56 +75,29 @@ func (a audit) withSources(p *plan.Phase) *plan.Phase {
 	return &told
 }
 
-// sources describes them for the report, with their checks.
-func (a audit) sources() (sources []report.Source, checks []report.Check) {
-	var fresh, stale, warnings []string
+// sources describes them for the report, and for its checks.
+func (a audit) sources() (sources []report.Source, facts analysis.Sources) {
 	for _, s := range a.events.Sources {
-		why, source, holds := a.whyStale(s), report.Source{Name: s.Name}, ""
+		why, holds := a.whyStale(s), ""
+		source := report.Source{Name: s.Name, Stale: why != ""}
 		if l := s.Published; l != nil {
-			source.Synced, holds = l.Began.UTC(), fmt.Sprintf(" as it was %s", between(l.Began, l.Began))
+			source.Synced = l.Began.UTC()
+			holds = " as it was " + between(l.Began, l.Began)
 			for _, warning := range l.Warnings {
-				warnings = append(warnings, "In "+s.Name+": "+warning)
+				facts.Warnings = append(facts.Warnings, "In "+s.Name+": "+warning)
 			}
-			warnings = append(warnings, a.driedUp(s)...)
 		}
-		if source.Stale = why != ""; !source.Stale {
-			fresh = append(fresh, s.Name+holds)
-		} else if stale = append(stale, fmt.Sprintf("The source %s %s.", s.Name, why)); holds != "" {
-			stale[len(stale)-1] += " This report has it" + holds + "."
+		switch stale := fmt.Sprintf("The source %s %s.", s.Name, why); {
+		case !source.Stale:
+			facts.Fresh = append(facts.Fresh, s.Name+holds)
+		case holds == "":
+			facts.Stale = append(facts.Stale, stale)
+		default:
+			facts.Stale = append(facts.Stale, stale+" This report has it"+holds+".")
 		}
 		sources = append(sources, source)
 	}
-	if sources == nil {
-		return nil, nil
-	}
-	return sources, []report.Check{
-		report.Counted(report.StaleSource, len(stale), 0, "This report has "+strings.Join(fresh, ", and ")+".",
-			strings.Join(stale, " ")+" See why on the console's Sources page, or run analyzer sync."),
-		report.Counted("source_rows", len(warnings), 0, "At its last sync, each source gave events, and none seemed to have stopped or to count twice.", strings.Join(warnings, " ")),
-	}
-}
-
-// An outcome has dried up if it had so many rows on each of so many days, and then none for so many whole days.
-const steadyRows, steadyDays, dryDays = 20, 3, 2
-
-// driedUp describes the outcomes whose export or replica seems to have stopped, although it can still be read.
-func (a audit) driedUp(s synced.State) (warnings []string) {
-	today := min(a.rows.Through, warehouse.Day(s.Published.Began.UnixNano()))
-	for _, outcome := range a.outcomesFrom(s) {
-		days, last := s.Published.Rows[outcome], 0
-		for day := range days {
-			last = max(last, day)
-		}
-		isSteady := true
-		for back := 1; back <= steadyDays; back++ { // the last day may be cut short
-			isSteady = isSteady && days[last-back] >= steadyRows
-		}
-		if isSteady && today-last > dryDays {
-			warnings = append(warnings, fmt.Sprintf("In %s: %s has no event after %s, and had many on the days before. If it is no longer filled, or its newer rows have no value, the days since then count as if nothing had happened.",
-				s.Name, outcome, time.Unix(0, 0).UTC().AddDate(0, 0, last).Format(time.DateOnly)))
-		}
-	}
-	return warnings
+	return sources, facts
 }
 
 // sourceLosses finds the synced events that have gone since their sync.

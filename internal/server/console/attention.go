@@ -159,7 +159,7 @@ func (s *console) readHistory(ctx context.Context, row *listRow) (err error) {
 		var history []catalog.Entry
 		history, err = s.Catalog.History(ctx, row.Key)
 		for _, h := range history {
-			isAutomatic := h.Action == catalog.AutoPause || h.Action == catalog.AlarmPause
+			isAutomatic := h.Action == catalog.AutoPause
 			entry.autoPaused = isAutomatic || entry.autoPaused && h.Action != "pause"
 		}
 	}

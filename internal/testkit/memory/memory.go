@@ -119,6 +119,7 @@ func (c *Scene) ReportOnPhase(number int) *report.Report {
 	require.NoError(c.t, err)
 	parsed, err := report.Parse(c.marshal(made))
 	require.NoError(c.t, err)
+	scene.RequireNoDoubtedVerdict(c.t, parsed)
 	c.witness.confirm(c.now, parsed)
 	return parsed
 }

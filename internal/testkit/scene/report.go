@@ -3,6 +3,7 @@ package scene
 import (
 	"encoding/json"
 	"regexp"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -15,15 +16,26 @@ func Value(r *report.Report, metric, variant string) float64 {
 	return float64(r.Metric(metric).Values[variant].Value)
 }
 
-// Amiss returns the status of each health check that is not OK.
+// Noted stands, in what Amiss returns, for a check that is OK but has a note.
+const Noted report.Status = "noted"
+
+// Amiss returns the status of each health check that has found something.
 func Amiss(r *report.Report) map[string]report.Status {
 	statuses := map[string]report.Status{}
 	for _, check := range r.Health {
-		if check.Status != report.OK {
-			statuses[check.Check] = check.Status
+		if status := StatusOf(check); status != report.OK {
+			statuses[check.Check] = status
 		}
 	}
 	return statuses
+}
+
+// StatusOf tells a check that is Noted from one that has found nothing.
+func StatusOf(check report.Check) report.Status {
+	if check.Note {
+		return Noted
+	}
+	return check.Status
 }
 
 // Message returns that of a health check, or nothing if the report lacks the check.
@@ -36,11 +48,40 @@ func Message(r *report.Report, name string) string {
 	return ""
 }
 
-// RequireHealthy requires every health check to be OK.
+// RequireHealthy requires every health check to have found nothing.
 func RequireHealthy(t testing.TB, r *report.Report) {
 	t.Helper()
 	for _, check := range r.Health {
-		require.Equal(t, report.OK, check.Status, check.Message)
+		require.Equal(t, report.OK, StatusOf(check), check.Message)
+	}
+}
+
+// View returns the first metric of a view, which the report must have.
+func View(t testing.TB, r *report.Report, name string) report.Metric {
+	t.Helper()
+	at := slices.IndexFunc(r.Views, func(v report.View) bool { return v.Name == name })
+	require.GreaterOrEqual(t, at, 0, "the report lacks the view %s: %s", name, r.Verdict.Reason)
+	return r.Views[at].Metrics[0]
+}
+
+// RequireNoDoubtedVerdict requires that a warning withholds metrics, and that none of those has decided.
+func RequireNoDoubtedVerdict(t testing.TB, r *report.Report) {
+	t.Helper()
+	for _, check := range r.Health {
+		require.Equal(t, check.Status == report.Warn && len(r.Metrics) > 0, len(check.Withholds) > 0, check.Check)
+		for _, name := range check.Withholds {
+			if r.Metric(name).Role == "" || r.Verdict.Arms == nil {
+				continue
+			}
+			require.Contains(t, r.Verdict.HeldBy, check.Check)
+			require.NotEqual(t, report.Ship, r.Verdict.Decision, check.Check)
+			for _, broken := range r.Verdict.Broken {
+				require.NotContains(t, broken, name, check.Check)
+			}
+			if r.Metric(name).Role == report.Primary && len(r.Verdict.Broken) == 0 {
+				require.Empty(t, r.Harmful(), check.Check)
+			}
+		}
 	}
 }
 

@@ -27,7 +27,16 @@ type stretch struct {
 
 // splitByDay tests arm against day of entry, within each period. If the weights changed
 // unrecorded, the arms hold different days, and whatever changes with time passes for an effect.
-func (s *study) splitByDay(counts func(plan.Variant) bool) report.Check {
+func (f *facts) splitByDay() observation {
+	if !f.hasIndependentArms() || f.plan.Design.Traits().HasClusters || !f.plan.Dated() {
+		return observation{}
+	}
+	return excusingDropped(func(counts func(plan.Variant) bool) splitCheck {
+		return splitCheck{observation: f.splitByDayAmong(counts)}
+	})
+}
+
+func (s *study) splitByDayAmong(counts func(plan.Variant) bool) observation {
 	// entries counts units by period, by day of entry and then by arm. A day with none is nil.
 	entries := make([][][]float64, max(1, len(s.plan.Allocation.Periods)))
 	for arm, tables := range s.own() {
@@ -53,20 +62,21 @@ func (s *study) splitByDay(counts func(plan.Variant) bool) report.Check {
 		test.add(days, len(s.plan.Variants))
 	}
 	if test.degreesOfFreedom == 0 {
-		return newCheck("split_by_day", math.NaN(), "Too few units have entered to compare days.")
+		return tested(math.NaN(), "Too few units have entered to compare days.")
 	}
 	p := distuv.ChiSquared{K: float64(test.degreesOfFreedom)}.Survival(test.chiSquare)
-	c := newCheck("split_by_day", p, "Units are split alike on every day of entry.")
+	o := tested(p, "")
 	if p < splitByDayFailP {
 		advice := "Analyse each period with one split by itself."
 		if s.plan.Method != plan.SingleLook {
 			advice = "Record a change that was made elsewhere by calling reweight with its time as at."
 		}
-		c.Status, c.Message = report.Fail, fmt.Sprintf(
+		o.level = broken
+		o.text = fmt.Sprintf(
 			"Units that entered %s are split %s, against %s in all. The weights may have changed, or an arm lost exposures for a while, so the arms hold different days. %s",
 			describeDays(s.plan, test.worst), describeSplit(s.plan, test.worst.units), describeSplit(s.plan, test.worstPeriod), advice)
 	}
-	return c
+	return o
 }
 
 // daysTest adds up a chi-square test over periods. It keeps the stretch that adds the most, and the split of that one's period.

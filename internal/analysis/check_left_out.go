@@ -1,0 +1,172 @@
+package analysis
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/evenhand-ab/evenhand/internal/analysis/join"
+	"github.com/evenhand-ab/evenhand/internal/base/known"
+	"github.com/evenhand-ab/evenhand/internal/reports/report"
+)
+
+func (f *facts) strayEvents() observation {
+	e := f.events
+	var said []string
+	if e.OutsidePeriods > 0 {
+		said = append(said, report.Agreeing(e.OutsidePeriods,
+			"exposure names a period that the phase lacks, or a variant that had no share then, and is",
+			"exposures name a period that the phase lacks, or a variant that had no share then, and are",
+		)+" left out. Record each change with reweight.")
+	}
+	others := e.EarlyUnits + e.UnknownVariants + e.EarlyPredictions
+	if others > 0 {
+		said = append(said, fmt.Sprintf("Left out: %s exposed only before the start, %s to a variant that this phase "+
+			"lacks, and %s unit's exposure. To analyse past events, start a new experiment with an earlier at. Log "+
+			"the exposure before the prediction, and keep clocks within 5 seconds.",
+			report.Plural(e.EarlyUnits, "unit"), report.Plural(e.UnknownVariants, "exposure"),
+			report.Agreeing(e.EarlyPredictions, "prediction made before its", "predictions made before their")))
+	}
+	return counted(e.OutsidePeriods+others, "%s", strings.Join(said, " "))
+}
+
+func (f *facts) taskMismatch() observation {
+	e := f.events
+	model := e.phase.Experiment.Model
+	if model == nil {
+		return observation{}
+	}
+	o := counted(e.UnfitLabels+e.UnfitPredictions, "%s and %s do not fit a %s task and are left out. Check model.task, "+
+		"model.label.outcome and any model.classes against what is logged.",
+		report.Plural(e.UnfitLabels, "label"), report.Plural(e.UnfitPredictions, "prediction"), model.Task)
+	labels := e.UnfitLabels
+	for _, counts := range e.Labels {
+		labels += counts.InWindow
+	}
+	if float64(e.UnfitLabels) > fewFaults*float64(labels) || float64(e.UnfitPredictions) > fewFaults*float64(e.Served) {
+		o.level = biased
+	}
+	if mismatch := f.classMismatch(); mismatch != "" {
+		o.level = broken
+		o.text = mismatch + " Log each class as the labels spell it."
+	}
+	return o
+}
+
+func (f *facts) differingRepeats() observation {
+	n := f.events.DifferingRepeats
+	return counted(n, "%s left out. A correction needs a new id, and another batch a new Idempotency-Key.",
+		report.Agreeing(n, "event has the id of an earlier one but other values, and is",
+			"events have the id of an earlier one but other values, and are"))
+}
+
+func (f *facts) sharedRequests() observation {
+	n := f.events.ownership.SeveralUnits
+	return counted(n, "%s request has predictions for several, so they are left out. Give each request an id of its "+
+		"own, or send the unit.",
+		report.Agreeing(n, "outcome names no unit, and its", "outcomes name no unit, and their")).ifAmiss()
+}
+
+func (f *facts) skippedZeros() observation {
+	var said, ratios []string
+	for _, in := range f.events.Inputs {
+		if in.Dividing == "" || in.Zeros == 0 {
+			continue
+		}
+		said = append(said, fmt.Sprintf("%s divides by the count %s, which skips %s of value 0.",
+			in.Dividing, in.Metric, report.Plural(in.Zeros, "event")))
+		if float64(in.Zeros) > fewFaults*float64(in.Passed) {
+			ratios = append(ratios, f.withRatios(in.Metric)[1:]...)
+		}
+	}
+	o := listed(said, "").ifAmiss()
+	if ratios != nil {
+		o.level = biased
+		o.metrics = ratios
+	}
+	return o
+}
+
+// metricDoubts gathers the cautions that came up in measuring. It withholds a metric for which one is also a doubt.
+func (f *facts) metricDoubts() observation {
+	var cautions, doubted []string
+	metrics := map[string][]string{}
+	for _, finding := range f.findings {
+		for arm := range finding.Estimates {
+			remarks := finding.Estimates[arm].Remarks()
+			if remarks.Caution == "" {
+				continue
+			}
+			caution := fmt.Sprintf("in %s, it %s.", f.plan.Variants[arm].Key, remarks.Caution)
+			if metrics[caution] == nil {
+				cautions = append(cautions, caution)
+			}
+			metrics[caution] = append(metrics[caution], finding.Name)
+			if remarks.Doubt == remarks.Caution && f.plan.Variants[arm].Dropped == "" {
+				doubted = append(doubted, finding.Name)
+			}
+		}
+	}
+	for i, caution := range cautions {
+		cautions[i] = strings.Join(metrics[caution], ", ") + ": " + caution
+	}
+	o := listed(cautions, "").ifAmiss()
+	if doubted != nil {
+		o.level = biased
+		o.metrics = doubted
+	}
+	return o
+}
+
+// missingValues is a note. Where the arms differ in what they lack, a check on coverage or the view equal_rows acts.
+func (f *facts) missingValues() observation {
+	empty := f.emptyRankings()
+	if f.file == nil && f.plan.Task.Answer == known.Items {
+		return empty.observed("Check that the model did not fail on them.").orFine("Every ranking has an item.")
+	}
+	if f.file == nil || f.file.Missing == nil {
+		return observation{}
+	}
+	all := Gaps{f.file.Missing.Count + empty.Count, slices.Concat(f.file.Missing.Sentences, empty.Sentences)}
+	return all.observed("").orFine("No value is missing.")
+}
+
+func (f *facts) noCluster() observation {
+	e, by := f.events, f.plan.By
+	if by == "" {
+		return observation{}
+	}
+	o := counted(e.WithoutCluster, "%s %s, and are left out. Give it as their cluster.",
+		report.Agreeing(e.WithoutCluster, "exposure does not name its", "exposures do not name their"), by)
+	return o.beyond(fewFaults, e.Units+e.WithoutCluster, broken).orFine("Every exposure names its " + by + ".")
+}
+
+func (f *facts) unfitLists() observation {
+	c, found := designCounts[*join.InterleavingCounts](f)
+	if !found {
+		return observation{}
+	}
+	return counted(c.Unfit+c.Reused, "Left out: %s predictions that are no interleaved list, and %s other lists under "+
+		"the request of an earlier one. Interleave logs each list itself, and each page needs its own request.",
+		report.Count(c.Unfit), report.Count(c.Reused)).beyond(fewFaults, c.Counted+c.Unfit+c.Reused, broken)
+}
+
+func (f *facts) uncreditedOutcomes() observation {
+	c, found := designCounts[*join.InterleavingCounts](f)
+	if !found {
+		return observation{}
+	}
+	outcome := f.events.phase.Experiment.Design.Outcome
+	o := counted(c.Unplaced+c.Unshown+c.Negative, "Of %s outcomes named %s, %s lack a request or an item, %s name an "+
+		"item that their request did not show, and %s are negative, which credit cannot be. They earn nothing.",
+		report.Count(c.Outcomes), outcome, report.Count(c.Unplaced), report.Count(c.Unshown), report.Count(c.Negative))
+	switch {
+	case float64(c.Negative) > fewFaults*float64(c.Outcomes):
+		o.level = broken
+	case o.count == 0 && c.Counted > 0 && c.Outcomes >= enoughToJudge && c.Credit == [2]float64{}:
+		o.level = noted
+		o.text = fmt.Sprintf("None of %s outcomes named %s has earned credit. Check that they name the request that "+
+			"was interleaved, within design.window, and that the rankers differ.", report.Count(c.Outcomes), outcome)
+	}
+	return o.orFine("Each " + outcome + " names a request, and an item that was shown.")
+}

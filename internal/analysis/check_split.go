@@ -1,0 +1,270 @@
+package analysis
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/evenhand-ab/evenhand/experiments"
+	"github.com/evenhand-ab/evenhand/internal/analysis/inference"
+	"github.com/evenhand-ab/evenhand/internal/analysis/join"
+	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
+	"github.com/evenhand-ab/evenhand/internal/reports/report"
+	"github.com/evenhand-ab/evenhand/metrics"
+)
+
+// Below these, the p-value of a split is noted, or is taken for a fault.
+const oddSplitP, brokenSplitP = 0.01, 0.001
+
+func levelOfSplit(p float64) level {
+	switch {
+	case p < brokenSplitP:
+		return broken
+	case p < oddSplitP:
+		return noted
+	}
+	return well
+}
+
+// ofSegment shows a segment's own split, which only informs. It is nil where that is absent.
+func (o observation) ofSegment() *report.Check {
+	if o.level == absent {
+		return nil
+	}
+	status := map[level]report.Status{well: report.OK, noted: report.Warn, biased: report.Warn, broken: report.Fail}
+	return &report.Check{Check: "sample_ratio", Status: status[o.level], P: o.p, Message: o.text}
+}
+
+// sampleRatio tests what chance decided: the arms of the units or clusters, or which ranker went first.
+func (f *facts) sampleRatio() observation {
+	if lists, blends := designCounts[*join.InterleavingCounts](f); blends {
+		return fairCoin(lists)
+	}
+	if f.plan.Design.Traits().HasClusters {
+		hasUnits := func(c *cluster) int { return min(1, c.units()) }
+		return sampleRatio(f.plan, f.clusters.byArm(len(f.plan.Variants), hasUnits))
+	}
+	return f.design.sampleRatio(f.plan, f.arms)
+}
+
+func fairCoin(lists *join.InterleavingCounts) observation {
+	const fine = "Each ranker goes first as often as a fair coin has it."
+	contested := lists.WentFirst[0] + lists.WentFirst[1]
+	if contested == 0 {
+		return tested(math.NaN(), fine)
+	}
+	o := tested(metrics.SampleRatio(lists.WentFirst[:], []float64{1, 1}), fine)
+	o.level = levelOfSplit(*o.p)
+	if o.level != well {
+		o.text = fmt.Sprintf("The treatment goes first in %s of %s lists, where a fair coin gives half. ",
+			report.Percent(float64(lists.WentFirst[1])/float64(contested)), report.Count(contested))
+		o.text += adviceOnSplit(o.level, "Lists are probably lost or changed, depending on their first item. "+
+			"Find the loss, then restart the experiment.")
+	}
+	return o
+}
+
+func adviceOnSplit(l level, ifBroken string) string {
+	if l == broken {
+		return ifBroken
+	}
+	return "Chance gives a split that uneven about once in a hundred reports."
+}
+
+func sampleRatio(p *plan.Plan, units []int) observation {
+	weights := make([]float64, len(units))
+	allUnits, allWeights := 0, 0.0
+	for i, v := range p.Variants {
+		weights[i], allUnits, allWeights = v.Weight, allUnits+units[i], allWeights+v.Weight
+	}
+	pValue, drawn := metrics.SampleRatio(units, weights), p.Design.Traits().Drawn
+	o := tested(pValue, strings.ToUpper(drawn[:1])+drawn[1:]+" are split as the weights say.")
+	if allUnits == 0 {
+		o.text = "No unit has been exposed yet."
+	}
+	if allUnits == 0 || levelOfSplit(pValue) == well {
+		return o
+	}
+	var shares []string
+	for i, v := range p.Variants {
+		shares = append(shares, fmt.Sprintf("%s has %s %s (%s, expected %s)", v.Key, report.Count(units[i]), drawn,
+			report.Percent(float64(units[i])/float64(allUnits)), report.Percent(weights[i]/allWeights)))
+	}
+	o.level = levelOfSplit(pValue)
+	o.text = strings.Join(shares, "; ") + ". "
+	if o.level == broken && p.WeightsAssumed {
+		o.level = biased
+		o.text += "An equal split was assumed."
+	} else {
+		o.text += adviceOnSplit(o.level, losingExposures)
+	}
+	return o
+}
+
+const losingExposures = "One arm is probably losing exposures, say to a crash, a timeout or a filter after assignment. Find the loss, then restart the experiment."
+
+// periodsOf is nil while the weights have not changed.
+func periodsOf(p *plan.Plan, arms arms) (periods []report.Period) {
+	for i, period := range p.Allocation.Periods {
+		periods = append(periods, report.Period{Period: i + 1, Start: time.Unix(0, period.From).UTC(), Elsewhere: period.Elsewhere, Shares: map[string]float64{}, Units: map[string]int{}})
+		for arm, v := range p.Variants {
+			periods[i].Shares[v.Key], periods[i].Units[v.Key] = period.Shares[arm], 0
+		}
+	}
+	for arm := 0; arm < len(p.Variants) && periods != nil; arm++ {
+		for i, days := range arms[arm].entries() {
+			periods[i].Units[p.Variants[arm].Key] = days.Sum()
+		}
+	}
+	return periods
+}
+
+// splitCheck is a check on how units are split. Its remedy is kept apart from its message, since the remedy does not
+// hold once the arm at fault has been dropped.
+type splitCheck struct {
+	observation
+	remedy string
+}
+
+// excusingDropped runs a check on the arms that it is told to count. What only a dropped arm
+// fails is a note, since dropping is the cure for an arm that crashes.
+func excusingDropped(check func(counts func(plan.Variant) bool) splitCheck) observation {
+	c := check(func(plan.Variant) bool { return true })
+	isLive := func(v plan.Variant) bool { return v.Dropped == "" }
+	if c.level == broken && check(isLive).level != broken {
+		c.level = noted
+		c.text = "The split is sound without the dropped treatments, so only their comparisons are in doubt. " +
+			"With them: " + c.text
+	} else {
+		c.text += c.remedy
+	}
+	return c.observation
+}
+
+// sampleRatioOverPeriods sets each arm's units against what the shares of the periods make of those
+// that entered in them. Results may choose the shares, so the bound is one that holds at any time.
+func sampleRatioOverPeriods(p *plan.Plan, periods []report.Period, counts func(plan.Variant) bool) splitCheck {
+	variants := slices.DeleteFunc(slices.Clone(p.Variants), func(v plan.Variant) bool { return !counts(v) })
+	entered, wholes := make([]float64, len(periods)), make([]float64, len(periods))
+	for i, period := range periods {
+		for _, v := range variants {
+			entered[i], wholes[i] = entered[i]+float64(period.Units[v.Key]), wholes[i]+period.Shares[v.Key]
+		}
+	}
+	all, largest := floats.Sum(entered), 0.0
+	var shares []string
+	for _, v := range variants {
+		var units, expected, variance float64
+		for i, period := range periods {
+			n, share := entered[i], period.Shares[v.Key]/wholes[i]
+			units, expected, variance = units+float64(period.Units[v.Key]), expected+n*share, variance+n*share*(1-share)
+		}
+		if variance > 0 {
+			largest = max(largest, math.Abs(units-expected)/math.Sqrt(variance))
+		}
+		shares = append(shares, fmt.Sprintf("%s has %s (%s, expected %s)", v.Key, report.Plural(int(units), "unit"), report.Percent(units/all), report.Percent(expected/all)))
+	}
+	if all == 0 {
+		return splitCheck{observation: tested(math.NaN(), "No unit has been exposed yet.")}
+	}
+	tests := 1.0
+	if len(variants) > 2 {
+		tests = float64(len(variants))
+	}
+	pAt := func(alpha float64) float64 {
+		return min(1, tests*inference.SequentialP(largest, all, p.PlannedUnits, alpha/tests))
+	}
+	least := min(pAt(oddSplitP), pAt(brokenSplitP))
+	c := splitCheck{observation: tested(least, "Units are split as the weights of each period say.")}
+	switch {
+	case pAt(brokenSplitP) < brokenSplitP:
+		c.level = broken
+	case pAt(oddSplitP) < oddSplitP:
+		c.level = noted
+	default:
+		return c
+	}
+	c.text = strings.Join(shares, "; ") + ". "
+	c.remedy = adviceOnSplit(c.level, losingExposures)
+	return c
+}
+
+// segmentSampleRatio tests the split of each segment of units, with Bonferroni's correction.
+func (f *facts) segmentSampleRatio() observation {
+	segments := slices.DeleteFunc(slices.Clone(f.segments), func(s report.Segment) bool { return s.SampleRatio == nil })
+	if len(segments) == 0 {
+		return observation{}
+	}
+	worst, lowest := segments[0], 1.0
+	for _, s := range segments {
+		if p := s.SampleRatio.P; p != nil && *p < lowest {
+			worst = s
+			lowest = *p
+		}
+	}
+	o := tested(min(1, lowest*float64(len(segments))), "")
+	o.level = min(levelOfSplit(*o.p), biased)
+	if o.level == well {
+		return o
+	}
+	advice := adviceOnSplit(levelOfSplit(*o.p), "Probably one variant fails for them.")
+	if o.level == biased && f.isMadeUpFor(worst, segments) {
+		o.level = noted
+		advice = "Another value is uneven the other way, so probably a variant changes that attribute."
+	}
+	o.text = fmt.Sprintf("Units with %s %s are split unevenly. %s", worst.Attribute, worst.Label(), advice)
+	return o
+}
+
+// isMadeUpFor reports whether the units that an arm lacks in one segment seem to be in another of that attribute. They
+// have then moved, and are not lost.
+func (f *facts) isMadeUpFor(uneven report.Segment, all []report.Segment) bool {
+	control := f.plan.Variants[0].Key
+	lean := func(s report.Segment) float64 {
+		units := 0
+		for _, n := range s.Units {
+			units += n
+		}
+		weights := 0.0
+		for _, v := range f.plan.Variants {
+			weights += v.Weight
+		}
+		return float64(s.Units[control])/float64(units) - f.plan.Variants[0].Weight/weights
+	}
+	return slices.ContainsFunc(all, func(s report.Segment) bool {
+		p := s.SampleRatio.P
+		return s.Attribute == uneven.Attribute && p != nil && *p < oddSplitP && lean(s)*lean(uneven) < 0
+	})
+}
+
+// prePeriodBalance compares the histories that CUPED adjusts for.
+func (f *facts) prePeriodBalance() observation {
+	var all imbalances
+	var differing []string
+	for _, place := range f.wantedMetrics(plan.AllTime) {
+		m := f.plan.Metrics[place]
+		if !m.CUPED || m.HasRows() || m.Kind == experiments.Ratio {
+			continue
+		}
+		found := f.imbalances("Before exposure, "+m.Name, report.Figure, meanOf(metricValues(place, xColumn)))
+		all = append(all, found...)
+		if found.worst().p < imbalanceP {
+			differing = append(differing, m.Name)
+		}
+	}
+	if all == nil {
+		return observation{}
+	}
+	// A cluster's history ends at the start, before any variant could act. Newcomers lower its mean, and a view is for that.
+	if f.plan.Design.Traits().HasClusters {
+		return all.observed(noted, "The adjustment allows for that.")
+	}
+	o := all.observed(biased,
+		"Exposures may be logged after the variant has already acted, or an earlier experiment split the same units.")
+	o.metrics = differing
+	return o
+}

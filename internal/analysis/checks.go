@@ -1,0 +1,255 @@
+package analysis
+
+import "github.com/evenhand-ab/evenhand/internal/reports/report"
+
+// checks has every health check, by question. What a check finds has one of three places:
+//
+//   - broken makes the report invalid;
+//   - biased is a warning, and withholds the metrics that its row says;
+//   - noted casts no doubt, because it is too small to matter, is alike in all arms, or is what a view is for.
+//
+// To add one, write its function, and give it a row.
+var checks = []check{
+	// Were units split fairly?
+	{
+		name: "sample_ratio", question: report.OfSplit, find: ofUnits((*facts).sampleRatio),
+		withholds: everyMetric, cause: "the split is not equal, and no other was given",
+		remedy: "If another was planned, give it with --weights. If a unit has several rows, give --unit. " +
+			"Otherwise find where one arm loses units.",
+	},
+	{
+		name: "split_by_day", question: report.OfSplit, find: ofUnits((*facts).splitByDay),
+		fine: "Units are split alike on every day of entry.",
+	},
+	{
+		name: "segment_sample_ratio", question: report.OfSplit, find: ofUnits((*facts).segmentSampleRatio),
+		fine:      "Every segment is split as the weights say.",
+		withholds: everyMetric, cause: "a segment is split unevenly",
+		remedy: "Find where its exposures are lost, then restart the experiment.",
+	},
+	{
+		name: "pre_period_balance", question: report.OfSplit, find: ofIndependentArms((*facts).prePeriodBalance),
+		fine:      "The arms were alike before exposure.",
+		withholds: thoseNamed, cause: "the arms differed before exposure",
+		remedy: "Log the exposure before the variant acts, or measure without cuped.",
+	},
+	{
+		name: "shared_variant", question: report.OfSplit, find: ofFile((*facts).sharedVariant),
+		withholds: everyMetric, cause: "groups of units seem to have been randomised together",
+		remedy: "Say what was randomised, with --design.",
+	},
+
+	// Did each unit get its variant, unchanged?
+	{
+		name: "multiple_exposures", question: report.OfVariants, find: (*facts).multipleExposures,
+		fine: "No unit saw two variants.",
+	},
+	{
+		name: "wrong_model", question: report.OfVariants, find: ofEvents((*facts).wrongModel),
+		fine: "Every prediction came from its unit's own variant.",
+	},
+	{
+		name: "wrong_bucket", question: report.OfVariants, find: ofEvents((*facts).wrongBucket),
+		fine: "Every unit entered the variant that its bucket had.",
+	},
+	{name: "mixed_clusters", question: report.OfVariants, find: ofEvents((*facts).mixedClusters)},
+	{
+		name: "moved_units", question: report.OfVariants, find: ofEvents((*facts).movedUnits),
+		withholds: guardrails, cause: "many units changed variant with their cluster, which hides harm",
+		remedy: "Use larger clusters, that units seldom leave.",
+	},
+	{
+		name: "schedule", question: report.OfVariants, find: ofEvents((*facts).schedule),
+		fine: "Each block had the variant that decisions give it.",
+	},
+	{
+		name: "kept_decisions", question: report.OfVariants, find: ofEvents((*facts).keptDecisions),
+		fine: "Every prediction has an exposure in its own block.",
+	},
+	{
+		name: "shared_ids", question: report.OfVariants, find: ofSupply((*facts).sharedIDs),
+		fine:      "Few linked ids belong to several exposed units.",
+		withholds: guardrails, cause: "many people are several units, which hides harm",
+		remedy: oneIDEach,
+	},
+	{
+		name: "config_changed", question: report.OfVariants, find: ofEvents((*facts).configChanged),
+		fine: "No payload, threshold, label, rule or decision changed after the start, and no unit lost its variant " +
+			"to a pause or a lower traffic.",
+	},
+
+	// Are the arms measured on like rows?
+	{
+		name: "prediction_coverage", question: report.OfRows, find: ofModel((*facts).predictionCoverage),
+		fine:      "The arms log predictions alike.",
+		withholds: modelMetrics, cause: "one arm's requests go unlogged",
+		remedy: "Log a prediction for every request, with fallback: true where the model gave none.",
+	},
+	{
+		name: "label_coverage", question: report.OfRows, find: ofModel((*facts).labelCoverage),
+		fine:      "The arms get labels alike.",
+		withholds: labelMetrics, cause: "the arms do not get labels alike", remedy: labelARandomShare,
+	},
+	{
+		name: "label_balance", question: report.OfRows, find: ofModel((*facts).labelBalance),
+		fine:      "The arms have the same mean label.",
+		withholds: labelMetrics, cause: "the models change the labels that they are judged on",
+		remedy: labelARandomShare,
+	},
+	{
+		name: "censoring", question: report.OfRows, find: ofModel((*facts).censoring),
+		fine:      "No prediction is censored.",
+		withholds: labelMetrics, cause: "each model is judged only on what it let through", remedy: labelARandomShare,
+	},
+	{
+		name: "labels_outside_window", question: report.OfRows, find: ofEvents((*facts).labelsOutsideWindow),
+		fine:      "At most 1% of an arm's labels lie outside the label window.",
+		withholds: labelMetrics, cause: "many labels come after their window",
+		remedy: "Lengthen model.label.window.",
+	},
+	{
+		name: "label_sampling", question: report.OfRows, find: ofUnits((*facts).labelSampling),
+		fine: "Labels are weighted by their probabilities.",
+	},
+	{
+		name: "link_balance", question: report.OfRows, find: ofIndependentArms((*facts).linkBalance),
+		fine: "The arms link ids alike.",
+	},
+	{name: "ratio_denominator", question: report.OfRows, find: ofIndependentArms((*facts).ratioDenominator)},
+
+	// Do other readings of the data agree? The views themselves are in views.go.
+	{
+		name: "time_consistency", question: report.OfViews, find: (*facts).timeConsistency,
+		fine:      "No result on the primary is reversed in every week.",
+		withholds: thoseNamed, cause: "every week says the opposite", remedy: "Go by the table of weeks.",
+	},
+
+	// Did all events arrive?
+	{
+		name: report.LostEvents, question: report.OfEvents, find: ofSupply((*facts).lostEvents),
+		fine:      "Every event that was acknowledged can be read, and no sender has reported a loss.",
+		withholds: everyMetric, cause: "lost events could change the result",
+		remedy: "Get the events back, or decide without them: " + acceptLoss,
+	},
+	{
+		name: report.StaleSource, question: report.OfEvents, find: ofSupply((*facts).staleSource),
+		withholds: thoseNamed, cause: "a source is stale",
+		remedy: "See why on the console's Sources page, or run analyzer sync.",
+	},
+	{
+		name: "source_rows", question: report.OfEvents, find: ofSupply((*facts).sourceRows),
+		fine: "At its last sync, each source gave events, and none seemed to count twice.",
+	},
+	{
+		name: "unseen_outcomes", question: report.OfEvents, find: ofSupply((*facts).unseenOutcomes),
+		withholds: thoseNamed, cause: "an outcome has never been seen",
+		remedy: "Check its spelling. If it is only rare, send one test event, or run: " + acceptLoss,
+	},
+	{
+		name: report.UnmatchedOutcomes, question: report.OfEvents, find: ofSupply((*facts).unmatchedOutcomes),
+		withholds: thoseNamed, cause: "an outcome matches no unit",
+		remedy: "Write ids alike on both sides or, if they are two ids of one person, send aliases. " +
+			"If no unit should match, run: " + acceptLoss,
+	},
+	{
+		name: "empty_filter", question: report.OfEvents, find: ofSupply((*facts).emptyFilter),
+		fine:      "Events have the attributes that metrics filter on.",
+		withholds: thoseNamed, cause: "a filter cannot read the events",
+		remedy: checkTheFilter + " If it is right, send one test event, or run: " + acceptLoss,
+	},
+	{
+		name: "silent_feed", question: report.OfEvents, find: ofSupply((*facts).silentFeed),
+		withholds: thoseNamed, cause: "an outcome stopped coming",
+		remedy: "Send the missing events, or decide without them: " + acceptLoss,
+	},
+	{name: "arrival_lag", question: report.OfEvents, find: ofSupply((*facts).arrivalLag)},
+	{
+		name: "late_outcomes", question: report.OfEvents, find: ofEvents((*facts).lateOutcomes),
+		fine: "No outcome came later than outcome_delay allows.",
+	},
+	{
+		name: "wrong_clocks", question: report.OfEvents, find: ofEvents((*facts).wrongClocks),
+		fine: "No event came in before its own time.",
+	},
+	{
+		name: "unmatched_requests", question: report.OfEvents, find: ofEvents((*facts).unmatchedRequests),
+		fine: "Each request that an outcome names was logged.",
+	},
+
+	// Was little left out?
+	{
+		name: "stray_events", question: report.OfLeftOut, find: ofEvents((*facts).strayEvents),
+		fine: "Exposures and predictions fall within the experiment.",
+	},
+	{
+		name: "task_mismatch", question: report.OfLeftOut, find: ofEvents((*facts).taskMismatch),
+		fine:      "Predictions and labels fit the task.",
+		withholds: modelMetrics, cause: "many rows do not fit the task", remedy: "Mend the definition or the logging.",
+	},
+	{
+		name: "differing_repeats", question: report.OfLeftOut, find: ofEvents((*facts).differingRepeats),
+		fine: "Every repeat of an event equals the first.",
+	},
+	{name: "shared_requests", question: report.OfLeftOut, find: ofSupply((*facts).sharedRequests)},
+	{
+		name: "skipped_zeros", question: report.OfLeftOut, find: ofEvents((*facts).skippedZeros),
+		withholds: thoseNamed, cause: "its denominator skips events of value 0",
+		remedy: "For a mean over all events, use kind: mean. To skip them, give the count where: value != 0.",
+	},
+	{
+		name: "metric_doubts", question: report.OfLeftOut, find: (*facts).metricDoubts,
+		withholds: thoseNamed, cause: "its rows are no fair sample", remedy: "Supply what the check finds lacking.",
+	},
+	{name: "missing_values", question: report.OfLeftOut, find: ofUnits((*facts).missingValues)},
+	{name: "no_cluster", question: report.OfLeftOut, find: ofEvents((*facts).noCluster)},
+	{
+		name: "unfit_lists", question: report.OfLeftOut, find: ofEvents((*facts).unfitLists),
+		fine: "Every list has its teams, and a request of its own.",
+	},
+	{name: "uncredited_outcomes", question: report.OfLeftOut, find: ofEvents((*facts).uncreditedOutcomes)},
+	{name: "unmatched_rows", question: report.OfLeftOut, find: ofFile((*facts).unmatchedRows)},
+	{name: "misread_rows", question: report.OfLeftOut, find: ofFile((*facts).misreadRows)},
+	{
+		name: "unknown_categories", question: report.OfLeftOut, find: ofFile((*facts).unknownCategories),
+		fine: "Every detection is of a category that the truth lists.",
+	},
+	{
+		name: "unlisted_annotations", question: report.OfLeftOut, find: ofFile((*facts).unlistedAnnotations),
+		fine: "Every annotation is of an image and a category that the truth lists.",
+	},
+	{
+		name: "mismatched_ids", question: report.OfLeftOut, find: ofFile((*facts).mismatchedIDs),
+		withholds: everyMetric, cause: "the files number things differently",
+		remedy: "Matching goes by id, so export the detections with the truth's ids.",
+	},
+	{name: "segment_spelling", question: report.OfLeftOut, find: ofUnits((*facts).segmentSpelling)},
+
+	// Does no single unit or cluster decide it?
+	{
+		name: "dominant_unit", question: report.OfOutliers, find: ofUnits((*facts).dominantUnit),
+		fine: "No unit holds over a tenth of what a metric is taken over, or half of an arm's total.",
+	},
+	{
+		name: "dominant_cluster", question: report.OfOutliers, find: ofUnits((*facts).dominantCluster),
+		fine:      "No cluster has over a fifth of all units.",
+		withholds: everyMetric, cause: "one cluster is too large for the intervals to hold",
+		remedy: "Leave it out, or divide it: in a file, and otherwise by a restart with a rule that excludes it.",
+	},
+	{
+		name: "thin_regions", question: report.OfOutliers, find: ofEvents((*facts).thinRegions),
+		fine:      "Every region has units in about as many blocks.",
+		withholds: thoseNamed, cause: "empty blocks water it down against its absolute margin",
+		remedy: "Use a relative margin. If those regions are test calls or misspellings, list their units in overrides.",
+	},
+	{name: "rare_categories", question: report.OfOutliers, find: ofFile((*facts).rareCategories)},
+}
+
+// These are parts of several remedies.
+const (
+	// experimentKey is replaced by it.
+	experimentKey     = "{key}"
+	acceptLoss        = "analyzer accept-loss " + experimentKey + "."
+	labelARandomShare = "Let a random share through, and give its labels their probability."
+	oneIDEach         = "Assign each person by one id only."
+	checkTheFilter    = `Check the spelling and the type: "true" in quotes is text.`
+)

@@ -1,0 +1,37 @@
+package join
+
+import (
+	"github.com/evenhand-ab/evenhand/experiments"
+	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
+	"github.com/evenhand-ab/evenhand/internal/events/scan"
+)
+
+// cutTakes reports whether a metric's cut takes one of the unit's events.
+func (j *Joiner) cutTakes(m *metricRules, r *scan.Row) bool {
+	switch m.cut {
+	case plan.LaterOutcomes, plan.ByAge:
+		age := j.ageAt(r.Time)
+		return m.ages.From <= age && age < m.ages.Until
+	case plan.WithoutRepeats:
+		return len(j.repeats) == 0 || !j.repeats[r]
+	case plan.WithoutLinks:
+		return len(j.freeLinks) == 0 || !j.cameByFreeLink(r)
+	}
+	return true
+}
+
+// convertedEarlier reports whether an event is a conversion from before a cut's ages. Only a unit's first one counts.
+func (j *Joiner) convertedEarlier(m *metricRules, t *tally, r *scan.Row) bool {
+	return t.kind == experiments.Conversion && r.Value != 0 && j.ageAt(r.Time) < m.ages.From
+}
+
+// isOldEnough reports whether the unit has reached the age that a metric's cut needs.
+func (j *Joiner) isOldEnough(m *metricRules) bool {
+	watchedUntil := j.frame.asOf
+	if m.wait == 0 && !m.numerator.byRequest { // its outcomes end with the phase
+		watchedUntil = min(watchedUntil, j.timeline.Until)
+	}
+	return j.ageAt(watchedUntil) >= m.leastAge
+}
+
+func (j *Joiner) ageAt(at int64) int64 { return max(0, at-j.exposure.Time) }

@@ -1,0 +1,109 @@
+package analysis
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/evenhand-ab/evenhand/internal/analysis/accumulate"
+	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
+	"github.com/evenhand-ab/evenhand/internal/analysis/verdict"
+	"github.com/evenhand-ab/evenhand/internal/reports/report"
+)
+
+// oneSidedP is the two-sided p-value of a sign that must point one way, at a one-sided 0.05.
+const oneSidedP = 0.1
+
+// soFarView has the metrics whose open windows show a grave harm that the closed ones do not rule out.
+func (f *facts) soFarView() []reading {
+	if f.soFar == nil {
+		return nil
+	}
+	return slices.DeleteFunc(forEachTreatment(f.soFar.Findings), func(r reading) bool {
+		soFar, closed := r.Results[r.arm], f.findings.Named(r.Name).Results[r.arm]
+		isGrave := soFar.Signal == report.Worse && math.Abs(soFar.Value) > verdict.AlarmingShare*math.Abs(soFar.Control.Value)
+		return !isGrave || f.events.phase.Experiment.Window(r.Name) == 0 || closed.RulesOut(verdict.AlarmingShare) ||
+			f.soFar.Withholds(r.Name) || f.plan.Variants[r.arm].Dropped != ""
+	})
+}
+
+func (f *facts) servedTime() []reading {
+	return forEachTreatment(f.businessFindings(f.arms, f.wantedMetrics(plan.ServedTime)))
+}
+
+func (f *facts) surelyServedTime() []reading {
+	return forEachTreatment(f.businessFindings(f.arms, f.wantedMetrics(plan.SurelyServedTime)))
+}
+
+// laterOutcomesAgainst returns the primary over its later outcomes, if they point against its result.
+func (p pair) laterOutcomesAgainst() (later *verdict.Finding, sign string) {
+	if p.Signal == "" {
+		return nil, ""
+	}
+	later = p.withCut(plan.LaterOutcomes)
+	if later == nil {
+		return nil, ""
+	}
+	if r := later.Results[1]; r.Undecided != "" || r.Value*p.lean >= 0 || !(r.Cautious().P() < oneSidedP) {
+		return nil, ""
+	}
+	age := p.plan.Metrics[p.plan.MetricPlace(p.usual.Name, plan.LaterOutcomes)].LeastAge
+	return later, fmt.Sprintf("For %s, the outcomes that came over %.1f days after their unit's exposure point the "+
+		"other way.", p.plan.Variants[1].Key, plan.InDays(age))
+}
+
+func (p pair) isOver() bool { return p.plan.Method == plan.FinalLook || p.plan.ScheduleOf(1).IsOver() }
+
+func (p pair) laterOutcomes() (*verdict.Finding, string) {
+	if p.isOver() {
+		return nil, ""
+	}
+	return p.laterOutcomesAgainst()
+}
+
+// olderHalf takes the place of laterOutcomes once there are no more days to wait for.
+func (p pair) olderHalf() (*verdict.Finding, string) {
+	if !p.isOver() {
+		return nil, ""
+	}
+	later, sign := p.laterOutcomesAgainst()
+	if later == nil {
+		return nil, ""
+	}
+	units := accumulate.Concat(p.arms.tables(unitsTable)...)
+	middle := accumulate.Median(units, accumulate.Of(dayColumn.in(units)))
+	store := p.store.Scratch()
+	defer store.Close()
+	isOlder := func(day float64) int { return int(accumulate.Indicator(day <= middle)) - 1 }
+	older := p.arms.only(p.tablesOf(p.usual)...).split(store, 1, dayColumn, isOlder)[0]
+	return p.measureAgain(p.usual, older), sign
+}
+
+func (p pair) sinceEdit() (*verdict.Finding, string) {
+	if p.plan.LastEdit == 0 || !p.canDecide() {
+		return nil, ""
+	}
+	store := p.store.Scratch()
+	defer store.Close()
+	parts := p.arms.only(p.tablesOf(p.usual)...).split(store, 2, marksColumn, sinceEdit.sort)
+	since, before := p.measureAgain(p.usual, parts[0]), p.measureAgain(p.usual, parts[1])
+	if !liftsDiffer(since, before) {
+		return nil, ""
+	}
+	return since, fmt.Sprintf("The lift of %s in %s is %s among the units that entered before the last edit, and %s since.",
+		p.plan.Variants[1].Key, p.usual.Name,
+		report.SignedPercent(before.Results[1].Lift), report.SignedPercent(since.Results[1].Lift))
+}
+
+// liftsDiffer takes a pair's findings on two sets of units that share none. Where the control is at 0 there is no lift,
+// and differences are compared.
+func liftsDiffer(a, b *verdict.Finding) bool {
+	x, y := a.Results[1], b.Results[1]
+	z := (x.Lift - y.Lift) / math.Hypot(x.LiftSE, y.LiftSE)
+	if math.IsNaN(x.Lift + y.Lift) {
+		z = (x.Value - y.Value) / math.Hypot(x.SE, y.SE)
+	}
+	return x.Undecided == "" && y.Undecided == "" && 2*distuv.UnitNormal.CDF(-math.Abs(z)) < signP
+}
