@@ -60,7 +60,8 @@ func (c classCounts) commonest() string {
 // emptyRankings counts the served rankings with no item.
 func (s *study) emptyRankings() (empty Gaps) {
 	for i, arm := range s.own() {
-		empty.Add(arm.total(emptyColumn), "Requests for which "+s.plan.Variants[i].Key+" ranked nothing, and which score 0")
+		empty.Add(arm.total(emptyColumn),
+			"Requests for which "+s.plan.Variants[i].Key+" ranked nothing, and which score 0")
 	}
 	return empty
 }

@@ -118,7 +118,8 @@ func (f *facts) wrongClocks() observation {
 		"%s own time, by up to %s, and count only from then. %s left out. Set the senders' clocks right.",
 		report.Agreeing(e.Future, "event came in before its", "events came in before their"),
 		time.Duration(e.FurthestAhead).Round(time.Second),
-		report.Agreeing(e.EarlyOutcomes, "outcome came in after its unit's exposure but is dated just before it, and is",
+		report.Agreeing(e.EarlyOutcomes,
+			"outcome came in after its unit's exposure but is dated just before it, and is",
 			"outcomes came in after their unit's exposure but are dated just before it, and are"))
 }
 

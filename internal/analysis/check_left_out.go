@@ -36,8 +36,8 @@ func (f *facts) taskMismatch() observation {
 	if model == nil {
 		return observation{}
 	}
-	o := counted(e.UnfitLabels+e.UnfitPredictions, "%s and %s do not fit a %s task and are left out. Check model.task, "+
-		"model.label.outcome and any model.classes against what is logged.",
+	o := counted(e.UnfitLabels+e.UnfitPredictions, "%s and %s do not fit a %s task and are left out. "+
+		"Check model.task, model.label.outcome and any model.classes against what is logged.",
 		report.Plural(e.UnfitLabels, "label"), report.Plural(e.UnfitPredictions, "prediction"), model.Task)
 	labels := e.UnfitLabels
 	for _, counts := range e.Labels {

@@ -90,7 +90,8 @@ func (f *facts) unmatchedOutcomes() (o observation) {
 		if ids := stray.specimen; ids.Unit != "" {
 			details = fmt.Sprintf("One has the unit %q, and an exposure has %q.", ids.Unit, ids.ExposedUnit)
 		} else if n := e.ownership.NoPrediction; n > 0 {
-			details = report.Agreeing(n, "outcome names", "outcomes name") + " only a request, and no prediction has it."
+			details = report.Agreeing(n, "outcome names", "outcomes name") +
+				" only a request, and no prediction has it."
 		}
 		message := fmt.Sprintf("None of %s outcomes named %q belongs to an exposed unit.",
 			report.Count(stray.SinceStart), stray.name)

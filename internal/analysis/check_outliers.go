@@ -144,7 +144,8 @@ func (f *facts) dominantCluster() observation {
 		largest.Name, report.Percent(share))}
 }
 
-// thinRegions finds those whose empty blocks would water every total down, as one test call with a region of its own does.
+// thinRegions finds those whose empty blocks would water every total down, as one test call with a region of its
+// own does.
 func (f *facts) thinRegions() observation {
 	const busyEnough = 10 // blocks, before which any region may look thin
 	if f.plan.By == "" || !slices.ContainsFunc(f.plan.Metrics, isPerBlock) {
@@ -164,7 +165,8 @@ func (f *facts) thinRegions() observation {
 			"and count, so an absolute margin on one cannot be shown to hold; a lift or a relative margin can.",
 		report.Agreeing(len(thin), "region has", "regions have"), thin[len(thin)-1])}
 	for _, g := range f.plan.Guardrails {
-		if place := f.plan.MetricPlace(g.Metric, plan.Whole); g.AbsoluteMargin != nil && place >= 0 && f.plan.Metrics[place].PerBlock {
+		place := f.plan.MetricPlace(g.Metric, plan.Whole)
+		if g.AbsoluteMargin != nil && place >= 0 && f.plan.Metrics[place].PerBlock {
 			o.metrics = append(o.metrics, g.Metric)
 		}
 	}

@@ -29,7 +29,8 @@ func (f *facts) predictionCoverage() observation {
 	perUnit := f.predictionsAUnit()
 	if perUnit.worst().isSign() && f.plan.IsLive() {
 		for arm, prompt := range f.promptFirstPredictions() {
-			if fewer := perUnit[arm]; fewer.isSign() && prompt.isSign() && fewer.treatmentHasMore() == prompt.treatmentHasMore() {
+			fewer := perUnit[arm]
+			if fewer.isSign() && prompt.isSign() && fewer.treatmentHasMore() == prompt.treatmentHasMore() {
 				return observation{level: biased, p: &prompt.p, text: fewer.text + " " + prompt.text + " " + flatters}
 			}
 		}
@@ -42,12 +43,14 @@ func (s *study) promptFirstPredictions() imbalances {
 	delays := accumulate.Of(firstDelayColumn)
 	usual := 1.5*accumulate.Median(accumulate.Concat(s.own().tables(unitsTable)...), delays) + 5 // seconds
 	isPrompt := delays.Map(func(delay float64) float64 { return accumulate.Indicator(delay <= usual) })
-	return s.imbalances("The share of units with a prediction soon after their exposure", report.Percent, meanOf(isPrompt))
+	return s.imbalances("The share of units with a prediction soon after their exposure",
+		report.Percent, meanOf(isPrompt))
 }
 
 func (f *facts) labelCoverage() observation {
 	if f.plan.Task.Answer == known.Items && !f.plan.EmptyRankingsCount {
-		relevant := f.imbalances("The share of requests with a relevant item", report.Percent, shareOfCounted(relevantColumn))
+		relevant := f.imbalances("The share of requests with a relevant item",
+			report.Percent, shareOfCounted(relevantColumn))
 		o := relevant.observed(biased, "Most ranking metrics leave out the other requests, so losing clicks would "+
 			"look like a gain. If labels are clicks, set a default label of 0.")
 		if o.level != well {
@@ -128,7 +131,8 @@ func (f *facts) labelsOutsideWindow() observation {
 	}
 	if o.level != well {
 		o.text = fmt.Sprintf("Some labels lie outside model.label.window (%s) and are not used: %s. Slow labels are "+
-			"often the worst cases, so leaving them out can flatter a model.", model.Label.Window, strings.Join(arms, ", "))
+			"often the worst cases, so leaving them out can flatter a model.",
+			model.Label.Window, strings.Join(arms, ", "))
 	}
 	return o
 }
@@ -181,15 +185,16 @@ func (f *facts) ratioDenominator() observation {
 		below := metricValues(place, xColumn).With(metricValues(place, yColumn), func(x, y float64) float64 {
 			return accumulate.Only(!math.IsNaN(y), x)
 		})
-		if found := f.imbalances("Per unit, the denominator of "+m.Name, report.Figure, meanOf(below)).worst(); found.isSign() {
+		found := f.imbalances("Per unit, the denominator of "+m.Name, report.Figure, meanOf(below)).worst()
+		if found.isSign() {
 			said = append(said, found.text)
 			ratios = append(ratios, m.Name)
 		}
 	}
 	o := listed(said, "A ratio can improve by losing its worst cases, so guard the denominator too.").ifAmiss()
 	if ratios != nil {
-		o.remark = "The ratio " + strings.Join(ratios, " and ") + " is taken at its word, although the arms differ in " +
-			"its denominator."
+		o.remark = "The ratio " + strings.Join(ratios, " and ") + " is taken at its word, although the arms " +
+			"differ in its denominator."
 	}
 	return o
 }

@@ -13,7 +13,8 @@ import (
 const (
 	// A feed can fall silent once it has had so many events, and then has none for so many whole days.
 	leastFeedEvents, leastSilentDays = 5, 3
-	// rhythmDays is how far before the start a feed's gaps still say what is usual for it. It holds two monthly batches.
+	// rhythmDays is how far before the start a feed's gaps still say what is usual for it. It holds two monthly
+	// batches.
 	rhythmDays = 70
 	// leastSteadyDays is on how many days a feed must have had events before the start, for its rate then to count.
 	leastSteadyDays = 7
@@ -26,7 +27,8 @@ func (f *facts) silentFeed() (o observation) {
 		known := phase.Timeline.AsOf - int64(phase.Experiment.OutcomeDelay)
 		known = min(known, phase.KnownUntil([]string{feed.name}))
 		h := feedHistory{
-			events: feed.ByDay, activity: f.events.Activity, firstDay: scan.Day(phase.Timeline.From), today: scan.Day(known),
+			events: feed.ByDay, activity: f.events.Activity,
+			firstDay: scan.Day(phase.Timeline.From), today: scan.Day(known),
 		}
 		if silence, found := h.findSilence(); found {
 			message := fmt.Sprintf("No outcome named %q is dated from %s to %s, when about %.0f were to be expected. "+

@@ -105,12 +105,16 @@ func sampleRatio(p *plan.Plan, units []int) observation {
 	return o
 }
 
-const losingExposures = "One arm is probably losing exposures, say to a crash, a timeout or a filter after assignment. Find the loss, then restart the experiment."
+const losingExposures = "One arm is probably losing exposures, say to a crash, a timeout or a filter after " +
+	"assignment. Find the loss, then restart the experiment."
 
 // periodsOf is nil while the weights have not changed.
 func periodsOf(p *plan.Plan, arms arms) (periods []report.Period) {
 	for i, period := range p.Allocation.Periods {
-		periods = append(periods, report.Period{Period: i + 1, Start: time.Unix(0, period.From).UTC(), Elsewhere: period.Elsewhere, Shares: map[string]float64{}, Units: map[string]int{}})
+		periods = append(periods, report.Period{
+			Period: i + 1, Start: time.Unix(0, period.From).UTC(), Elsewhere: period.Elsewhere,
+			Shares: map[string]float64{}, Units: map[string]int{},
+		})
 		for arm, v := range p.Variants {
 			periods[i].Shares[v.Key], periods[i].Units[v.Key] = period.Shares[arm], 0
 		}
@@ -166,7 +170,8 @@ func sampleRatioOverPeriods(p *plan.Plan, periods []report.Period, counts func(p
 		if variance > 0 {
 			largest = max(largest, math.Abs(units-expected)/math.Sqrt(variance))
 		}
-		shares = append(shares, fmt.Sprintf("%s has %s (%s, expected %s)", v.Key, report.Plural(int(units), "unit"), report.Percent(units/all), report.Percent(expected/all)))
+		shares = append(shares, fmt.Sprintf("%s has %s (%s, expected %s)",
+			v.Key, report.Plural(int(units), "unit"), report.Percent(units/all), report.Percent(expected/all)))
 	}
 	if all == 0 {
 		return splitCheck{observation: tested(math.NaN(), "No unit has been exposed yet.")}
@@ -259,7 +264,8 @@ func (f *facts) prePeriodBalance() observation {
 	if all == nil {
 		return observation{}
 	}
-	// A cluster's history ends at the start, before any variant could act. Newcomers lower its mean, and a view is for that.
+	// A cluster's history ends at the start, before any variant could act. Newcomers lower its mean, and a view is
+	// for that.
 	if f.plan.Design.Traits().HasClusters {
 		return all.observed(noted, "The adjustment allows for that.")
 	}

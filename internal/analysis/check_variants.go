@@ -26,9 +26,10 @@ func (f *facts) multipleExposures() observation {
 		return observation{}
 	}
 	if e := f.events; e != nil {
-		return counted(e.CrossedUnits, "%s of %s units were exposed to more than one variant; they stay in their first. "+
-			"Probably the variant is chosen or cached outside Evenhand, or ids are reused. Log the variant from the "+
-			"decision.", report.Count(e.CrossedUnits), report.Count(e.Units)).beyond(fewFaults, e.Units, broken)
+		return counted(e.CrossedUnits, "%s of %s units were exposed to more than one variant; they stay in their "+
+			"first. Probably the variant is chosen or cached outside Evenhand, or ids are reused. Log the variant "+
+			"from the decision.",
+			report.Count(e.CrossedUnits), report.Count(e.Units)).beyond(fewFaults, e.Units, broken)
 	}
 	c := f.file.Crossed
 	if c == nil {

@@ -239,7 +239,8 @@ var checks = []check{
 		name: "thin_regions", question: report.OfOutliers, find: ofEvents((*facts).thinRegions),
 		fine:      "Every region has units in about as many blocks.",
 		withholds: thoseNamed, cause: "empty blocks water it down against its absolute margin",
-		remedy: "Use a relative margin. If those regions are test calls or misspellings, list their units in overrides.",
+		remedy: "Use a relative margin. If those regions are test calls or misspellings, " +
+			"list their units in overrides.",
 	},
 	{name: "rare_categories", question: report.OfOutliers, find: ofFile((*facts).rareCategories)},
 }

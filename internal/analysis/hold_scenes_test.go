@@ -80,7 +80,8 @@ func TestUnloggedFirstRequestsWithholdModelMetrics(t *testing.T) {
 
 func TestLabelsThatAreSlowerThanTheirWindowAreWithheld(t *testing.T) {
 	t.Parallel()
-	c := memory.Launch(t, `"model":{"label":{"outcome":"label","window":"1h"}},"decision":{"primary":"auc","min_days":0}`)
+	c := memory.Launch(t, `"model":{"label":{"outcome":"label","window":"1h"}},
+		"decision":{"primary":"auc","min_days":0}`)
 	random := rand.New(rand.NewPCG(4, 4))
 	scoring(c, func(unit string, arm int, score, label float64) {
 		c.Predict(unit, 0, "r", score, scene.Arm(arm))
@@ -129,7 +130,8 @@ func TestAFilterOfTheWrongTypeRulesNoHarmOut(t *testing.T) {
 		})
 		return c
 	}
-	require.Equal(t, report.Ship, crashing("fatal == 'false'").ReportAt(day).Verdict.Decision, "a harm that is only rare")
+	onlyRare := crashing("fatal == 'false'")
+	require.Equal(t, report.Ship, onlyRare.ReportAt(day).Verdict.Decision)
 	c := crashing("fatal == true")
 	requireHeldBy(t, c.ReportAt(day), "empty_filter", "crashed filters on fatal")
 	c.Outcome("crash", "a test", day, nil, 1, M{"attributes": M{"fatal": true}})
@@ -142,9 +144,9 @@ func TestAFeedThatFallsSilentIsWithheld(t *testing.T) {
 		comesOn func(day int) bool
 		says    string
 	}{
-		"it dies":              {comesOn: func(day int) bool { return day < 10 }, says: "from 2025-03-11 to 2025-03-14"},
-		"it stops for a week":  {comesOn: func(day int) bool { return day < 3 || day > 9 }, says: "from 2025-03-04 to 2025-03-10"},
-		"it died before":       {comesOn: func(day int) bool { return day < -2 }, says: "from 2025-02-27 to 2025-03-14"},
+		"it dies":              {comesOn: func(day int) bool { return day < 10 }, says: "03-11 to 2025-03-14"},
+		"it stops for a week":  {comesOn: func(day int) bool { return day < 3 || day > 9 }, says: "03-04 to 2025-03-10"},
+		"it died before":       {comesOn: func(day int) bool { return day < -2 }, says: "02-27 to 2025-03-14"},
 		"it rests at weekends": {comesOn: func(day int) bool { return (day+21)%7 < 5 }},
 		"it is a weekly batch": {comesOn: func(day int) bool { return (day+21)%7 == 0 }},
 	} {

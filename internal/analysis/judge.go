@@ -52,7 +52,8 @@ func (s *study) withJudge(m model, t accumulate.Table) model {
 	return m
 }
 
-// The table of a Rated metric has rows of sums, by unit and day. Each begins with three sums, each followed by its weight.
+// The table of a Rated metric has rows of sums, by unit and day. Each begins with three sums, each followed by its
+// weight.
 const (
 	labelsSum accumulate.Column = 2 * iota
 	judgeSum

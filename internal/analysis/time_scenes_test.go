@@ -159,7 +159,8 @@ func TestDaysWithLittleTrafficDoNotCountTowardsMinDays(t *testing.T) {
 	c.Set(5 * day)
 	c.Edit(members + "1")
 	c.Spenders(5*day, 1.3)
-	scene.RequireVerdict(t, c.ReportAt(7*day), report.Continue, "another 5 days to reach min_days (7). That leaves out 5")
+	scene.RequireVerdict(t, c.ReportAt(7*day), report.Continue,
+		"another 5 days to reach min_days (7). That leaves out 5")
 	c.Stop()
 	require.Equal(t, report.Ship, c.ReportAt(8*day).Verdict.Decision, "the phase has ended after 7")
 }
@@ -189,7 +190,8 @@ func TestAnEditedPayloadIsJudgedByItself(t *testing.T) {
 		c.Spenders(day+time.Hour, factor)
 		return c.ReportAt(days * day)
 	}
-	scene.RequireVerdict(t, reportAfter(1.6, 7), report.Continue, "another 1 day, since a payload or threshold was edited")
+	scene.RequireVerdict(t, reportAfter(1.6, 7), report.Continue,
+		"another 1 day, since a payload or threshold was edited")
 	require.Equal(t, report.Ship, reportAfter(1.6, 8).Verdict.Decision)
 	r := reportAfter(0.9, 8)
 	scene.RequireVerdict(t, r, report.Continue, "revenue since the edit")

@@ -70,6 +70,10 @@ func decide(units int, change func(*plan.Plan), treatments ...arm) *report.Repor
 func TestVerdicts(t *testing.T) {
 	better, slightlyBetter, worse, costly := arm{11, 10, 1}, arm{10.08, 10, 1}, arm{9, 10, 1}, arm{12, 11, 1}
 	onDay := func(day float64) func(*plan.Plan) { return func(p *plan.Plan) { p.Schedule.Days = day } }
+	assumeWrongSplit := func(p *plan.Plan) {
+		p.Variants[0].Weight = 2
+		p.WeightsAssumed = true
+	}
 	readOnce := func(p *plan.Plan) { p.Method = plan.SingleLook }
 	for _, c := range []struct {
 		r          *report.Report
@@ -97,7 +101,7 @@ func TestVerdicts(t *testing.T) {
 		{decide(99, nil, worse), "continue", "needs 100 units"},
 		{decide(2000, func(p *plan.Plan) { p.Primary = "" }, worse), "none", "decision.primary"},
 		{decide(2000, func(p *plan.Plan) { p.Variants[0].Weight = 2 }, better), "invalid", "sample_ratio"},
-		{decide(2000, func(p *plan.Plan) { p.Variants[0].Weight, p.WeightsAssumed = 2, true }, better), "continue", "--weights"},
+		{decide(2000, assumeWrongSplit, better), "continue", "--weights"},
 	} {
 		v := c.r.Verdict
 		require.Equal(t, c.want, strings.TrimSpace(string(v.Decision)+" "+v.Variant), v.Reason)

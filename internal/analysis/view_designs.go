@@ -13,7 +13,8 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
 
-// armBefore returns the arm that a block's region had just before it. Outside the blocks that count, that is the control.
+// armBefore returns the arm that a block's region had just before it. Outside the blocks that count, that is the
+// control.
 func (s *study) armBefore(block uint64) int {
 	c := s.clusters[block]
 	before := s.clusters[plan.Cluster{Name: c.Name, Block: c.Block - 1}.Hash()]
@@ -28,7 +29,8 @@ func (p pair) carryOver() (*verdict.Finding, string) {
 	if !p.plan.Design.Traits().HasBlocks || !p.canDecide() {
 		return nil, ""
 	}
-	sign := fmt.Sprintf("For %s, %s also depends on the variant of the block before.", p.plan.Variants[1].Key, p.usual.Name)
+	sign := fmt.Sprintf("For %s, %s also depends on the variant of the block before.",
+		p.plan.Variants[1].Key, p.usual.Name)
 	if m, found := p.business(); found && m.Kind != experiments.Quantile && !m.Rated {
 		if both, err := p.regressOnBlockBefore(m); err == nil {
 			return both, sign
@@ -83,7 +85,9 @@ func (p pair) regressOnBlockBefore(m plan.Metric) (*verdict.Finding, error) {
 		return nil, err
 	}
 	// The same line is y = (β + γ)·T + γ·(P - T).
-	measured.Differences[1], err = regress(func(treated, before float64) (float64, float64) { return treated, before - treated })
+	measured.Differences[1], err = regress(func(treated, before float64) (float64, float64) {
+		return treated, before - treated
+	})
 	return p.businessFinding(m, measured), err
 }
 
@@ -99,9 +103,8 @@ func (p pair) totals() (*verdict.Finding, string) {
 	q.below = accumulate.Of(veteranColumn)
 	q.whyEmpty = "no unit was there before the start"
 	counts := q.above.Map(func(y float64) float64 { return accumulate.Only(!math.IsNaN(y), 1) })
-	growth := p.imbalance("The number of units for each that was there before", report.Figure, func(a arm) accumulate.Fit {
-		return accumulate.Ratio(a[unitsTable], counts, q.below, q.whyEmpty)
-	})
+	perVeteran := func(a arm) accumulate.Fit { return accumulate.Ratio(a[unitsTable], counts, q.below, q.whyEmpty) }
+	growth := p.imbalance("The number of units for each that was there before", report.Figure, perVeteran)
 	if favours := growth.treatmentHasMore() == (p.lean < 0); !favours || !(growth.p < oneSidedP) {
 		return nil, ""
 	}

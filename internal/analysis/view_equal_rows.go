@@ -41,7 +41,8 @@ func (p pair) equalRows() (*verdict.Finding, string) {
 	})[0]
 	// The surplus is an estimate too.
 	ofSurplus := math.Hypot(sign.control.SE/sign.control.Value, sign.treatment.SE/sign.treatment.Value)
-	measured.Differences[1] = measured.Differences[1].Widened(ofSurplus * math.Abs(measured.Estimates[more].Value-trim.Edge))
+	slope := math.Abs(measured.Estimates[more].Value - trim.Edge)
+	measured.Differences[1] = measured.Differences[1].Widened(slope * ofSurplus)
 	return p.businessFinding(m, measured), sign.text
 }
 

@@ -79,7 +79,8 @@ func (p pair) rawGain() (*verdict.Finding, string) {
 		return nil, ""
 	}
 	gain := p.measureModelAs(p.usual, raw, p.arms)
-	sign := p.imbalanceOf("The gain per request", report.Figure, p.plan.Variants[1], gain.Estimates[0], gain.Estimates[1])
+	sign := p.imbalanceOf("The gain per request", report.Figure, p.plan.Variants[1],
+		gain.Estimates[0], gain.Estimates[1])
 	if !sign.isSign() {
 		return nil, ""
 	}

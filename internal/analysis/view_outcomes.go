@@ -49,7 +49,8 @@ func (p pair) equalLinks() (*verdict.Finding, string) {
 	if !found || unlinked < 0 || p.arms.total(linkedOutcomesColumn) == 0 {
 		return nil, ""
 	}
-	sign := p.imbalance("The share of units that link a second id", report.Percent, meanOf(accumulate.Of(linkedFreelyColumn)))
+	sign := p.imbalance("The share of units that link a second id",
+		report.Percent, meanOf(accumulate.Of(linkedFreelyColumn)))
 	if !sign.isSign() {
 		return nil, ""
 	}

@@ -211,7 +211,7 @@ const byCity = `"design":{"kind":"cluster","by":"city"},"metrics":[{"name":"fare
 	"decision":{"primary":"fares","min_days":1,"planned_units":30}`
 
 // inCities gives each of 30 cities some units, who pay a fare at some times.
-func inCities(c *memory.Scene, name string, units func(city int) int, fare func(city int) float64, at ...time.Duration) {
+func inCities(c *memory.Scene, name string, units func(int) int, fare func(int) float64, at ...time.Duration) {
 	for city := range 30 {
 		for n := range units(city) {
 			unit := fmt.Sprint(name, city, "-", n)

@@ -23,7 +23,8 @@ func (f *facts) soFarView() []reading {
 	}
 	return slices.DeleteFunc(forEachTreatment(f.soFar.Findings), func(r reading) bool {
 		soFar, closed := r.Results[r.arm], f.findings.Named(r.Name).Results[r.arm]
-		isGrave := soFar.Signal == report.Worse && math.Abs(soFar.Value) > verdict.AlarmingShare*math.Abs(soFar.Control.Value)
+		isGrave := soFar.Signal == report.Worse &&
+			math.Abs(soFar.Value) > verdict.AlarmingShare*math.Abs(soFar.Control.Value)
 		return !isGrave || f.events.phase.Experiment.Window(r.Name) == 0 || closed.RulesOut(verdict.AlarmingShare) ||
 			f.soFar.Withholds(r.Name) || f.plan.Variants[r.arm].Dropped != ""
 	})
@@ -92,8 +93,8 @@ func (p pair) sinceEdit() (*verdict.Finding, string) {
 	if !liftsDiffer(since, before) {
 		return nil, ""
 	}
-	return since, fmt.Sprintf("The lift of %s in %s is %s among the units that entered before the last edit, and %s since.",
-		p.plan.Variants[1].Key, p.usual.Name,
+	return since, fmt.Sprintf("The lift of %s in %s is %s among the units that entered before the last edit, "+
+		"and %s since.", p.plan.Variants[1].Key, p.usual.Name,
 		report.SignedPercent(before.Results[1].Lift), report.SignedPercent(since.Results[1].Lift))
 }
 

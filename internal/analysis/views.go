@@ -18,7 +18,8 @@ var views = []view{
 	{
 		name: report.ServedTime, title: "Served time only (partial)", partial: true, read: (*facts).servedTime,
 		note: "A pause or a lower traffic kept units from their variant for a while, which dilutes any effect. These " +
-			"values leave that time out. Harm here rolls back, and shipping needs its conditions here too." + allowsForDays,
+			"values leave that time out. Harm here rolls back, and shipping needs its conditions here too." +
+			allowsForDays,
 		terms: verdict.ViewTerms{Rule: verdict.AlsoShowsHarm, Words: " over served time", UsualWords: overAllTime},
 	},
 	{

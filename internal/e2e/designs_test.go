@@ -184,7 +184,8 @@ func TestASwitchbackCountsWhatFallsInEachBlock(t *testing.T) {
 		require.Equal(t, []any{int(blocks[v.Key]), totals[v.Key] / blocks[v.Key]}, []any{v.Clusters, value(r, "fares", v.Key)})
 	}
 	require.Equal(t, 1, r.Variants[0].Predictions+r.Variants[1].Predictions)
-	require.Equal(t, []string{"kept_decisions fail 1", "config_changed noted 1", "unmatched_requests noted 1"}, statuses(r))
+	require.Equal(t, []string{"kept_decisions fail 1", "config_changed noted 1", "unmatched_requests noted 1"},
+		statuses(r))
 	requireInEveryFormat(t, r, "Rome")
 	require.Contains(t, s.Do("GET", "/experiments/e/schedule", nil).Body, "The variants of Oslo")
 }

@@ -66,7 +66,7 @@ func TestMeasuringRealProducts(t *testing.T) {
 
 	t.Run("more logins on a second device are no gain", func(t *testing.T) {
 		c := s.Scene(revenue + `,"decision":{"primary":"revenue","min_days":7}`)
-		// Everyone spends as much on a second device. A fifth of the control link it, and three fifths of the treatment.
+		// Everyone spends as much on a second device. A fifth of the control link it, and 60% of the treatment.
 		for n := range 1000 {
 			c.Expose(n, 0, M{"variant": bothArms[n%2]})
 			c.Outcome("purchase", n, time.Hour, nil, float64(5+n/10%10))

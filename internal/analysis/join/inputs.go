@@ -25,7 +25,7 @@ func (j *Joiner) newInputs() (inputs []Input) {
 	metrics := j.phase.Experiment.Metrics
 	for _, m := range metrics {
 		in := Input{Metric: m.Name, Outcome: m.Outcome}
-		dividing := slices.IndexFunc(metrics, func(ratio experiments.Metric) bool { return ratio.Denominator == m.Name })
+		dividing := slices.IndexFunc(metrics, func(r experiments.Metric) bool { return r.Denominator == m.Name })
 		if dividing >= 0 && m.Kind == experiments.Count {
 			in.Dividing = metrics[dividing].Name
 		}
@@ -83,5 +83,6 @@ func (in *Input) merge(other Input) {
 	in.Events += other.Events
 	in.Passed += other.Passed
 	in.Zeros += other.Zeros
-	in.Untested = slices.DeleteFunc(in.Untested, func(name string) bool { return !slices.Contains(other.Untested, name) })
+	wasTested := func(name string) bool { return !slices.Contains(other.Untested, name) }
+	in.Untested = slices.DeleteFunc(in.Untested, wasTested)
 }

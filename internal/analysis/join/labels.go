@@ -74,7 +74,8 @@ func (j *Joiner) findLabel(place int) (found otherLabels) {
 		isNotItsOwn := func(i int) bool { return !j.belongsDespiteWindow(fitting[to+i], place) }
 		request.HasLateTruth = true
 		request.LateTruth.Reset()
-		j.readTruth(request, &request.LateTruth, &m.lateGains, fitting, from, to+sort.Search(len(fitting)-to, isNotItsOwn))
+		late := sort.Search(len(fitting)-to, isNotItsOwn)
+		j.readTruth(request, &request.LateTruth, &m.lateGains, fitting, from, to+late)
 	}
 	if from == to {
 		return found

@@ -12,7 +12,8 @@ import (
 )
 
 const (
-	// together is how close to an outcome a link is made if it is a part of that outcome, as a login at the checkout is.
+	// together is how close to an outcome a link is made if it is a part of that outcome, as a login at the
+	// checkout is.
 	together = int64(time.Minute)
 	// veteranSpan is how far before the start an outcome shows that its unit was there already.
 	veteranSpan = 28 * oneDay
@@ -41,7 +42,8 @@ func (j *Joiner) findSigns() {
 			}
 		}
 		isOwn := func(r *scan.Row) bool { return j.extras[r.Extra].LinkedAt < start }
-		signs.Veteran = signs.Veteran || slices.ContainsFunc(between(j.streams[stream], start-veteranSpan, start-1), isOwn)
+		before := between(j.streams[stream], start-veteranSpan, start-1)
+		signs.Veteran = signs.Veteran || slices.ContainsFunc(before, isOwn)
 	}
 	signs.Repeats = len(j.repeats)
 	j.unit.Signs = signs
@@ -71,7 +73,8 @@ func (j *Joiner) markRepeats(rows []*scan.Row) {
 	j.seen.reset()
 	j.lastSeen = j.lastSeen[:0]
 	for i, r := range rows {
-		hasNeighbour := i > 0 && r.Time-rows[i-1].Time <= plan.Skew || i+1 < len(rows) && rows[i+1].Time-r.Time <= plan.Skew
+		hasNeighbour := i > 0 && r.Time-rows[i-1].Time <= plan.Skew ||
+			i+1 < len(rows) && rows[i+1].Time-r.Time <= plan.Skew
 		if r.Request == 0 || !hasNeighbour {
 			continue
 		}

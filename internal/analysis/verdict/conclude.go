@@ -49,7 +49,8 @@ func (e Evidence) Conclude(r *report.Report, look *Evidence) {
 	r.Losses = e.Losses
 	r.Views = e.Views
 	r.Metrics = e.Findings.Shown()
-	AdjustForMany(slices.DeleteFunc(slices.Clone(r.Metrics), func(m report.Metric) bool { return m.Role != "" }), e.Alpha)
+	decides := func(m report.Metric) bool { return m.Role != "" }
+	AdjustForMany(slices.DeleteFunc(slices.Clone(r.Metrics), decides), e.Alpha)
 	r.Verdict = e.verdict(look)
 	aimOf(e.Plan).finish(e, r)
 	e.markGuardrails()

@@ -186,8 +186,8 @@ func (s *stream) notes() (notes []string) {
 // facts returns what the checks need to know of the files, once they have been read.
 func (s *stream) facts() (file analysis.File, err error) {
 	if s.model != nil && s.model.partlyLabelled > 0 {
-		return file, fmt.Errorf("in a ranking, --probability is the chance that a whole list was labelled, but %s such "+
-			"lists have ranked items with no label; if those were seen and not relevant, give them 0",
+		return file, fmt.Errorf("in a ranking, --probability is the chance that a whole list was labelled, but %s "+
+			"such lists have ranked items with no label; if those were seen and not relevant, give them 0",
 			report.Count(s.model.partlyLabelled))
 	}
 	if s.unit != nil && s.rowArms != nil && !s.paired {

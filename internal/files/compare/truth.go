@@ -182,7 +182,9 @@ func (t *truth) unmatchedIDs(sparse bool) (*analysis.Gaps, error) {
 		}
 	}
 	if unused == len(t.entries) && len(t.unmatched) > 0 {
-		return nil, fmt.Errorf("no row of %s matches a prediction on %q: it has such ids as %q, and the predictions such as %q", t.table.Name(), t.keys, t.example, slices.Min(slices.Collect(maps.Keys(t.unmatched))))
+		return nil, fmt.Errorf("no row of %s matches a prediction on %q: it has such ids as %q, and the "+
+			"predictions such as %q",
+			t.table.Name(), t.keys, t.example, slices.Min(slices.Collect(maps.Keys(t.unmatched))))
 	}
 	counts := fmt.Sprintf("Ids with a prediction and no row in the truth: %s. Ids in the truth with no prediction, which are left out: %s.", report.Count(len(t.unmatched)), report.Count(unused))
 	if t.ranked > 0 && t.found == 0 {

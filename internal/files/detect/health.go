@@ -12,9 +12,11 @@ import (
 // newFacts has what the truth alone shows. inspect adds each detector's signs that the files do not belong together.
 func newFacts(t *truth, detectors int) analysis.File {
 	facts := analysis.File{
-		UnknownCategories: new(analysis.Gaps), MismatchedIDs: new(analysis.Gaps), UnlistedAnnotations: new(analysis.Gaps),
+		UnknownCategories: new(analysis.Gaps), MismatchedIDs: new(analysis.Gaps),
+		UnlistedAnnotations: new(analysis.Gaps),
 	}
-	facts.UnlistedAnnotations.Add(t.unlisted, "Annotations left out for an image or a category that the truth does not list")
+	facts.UnlistedAnnotations.Add(t.unlisted,
+		"Annotations left out for an image or a category that the truth does not list")
 	if detectors > 1 {
 		facts.RareCategories = rareCategories(t)
 	}
@@ -52,7 +54,8 @@ func rareCategories(t *truth) *analysis.Gaps {
 		}
 	}
 	gaps := &analysis.Gaps{Sentences: []string{fmt.Sprintf(
-		"%s of %s categories occur in fewer than %d images.", report.Count(rare), report.Count(len(images)), rareBelow)}}
+		"%s of %s categories occur in fewer than %d images.",
+		report.Count(rare), report.Count(len(images)), rareBelow)}}
 	if rare*10 > len(images) {
 		gaps.Count = rare
 	}

@@ -73,7 +73,8 @@ func (s *study) byWeek(primary *verdict.Finding) (weeks []report.Week, findings 
 	}
 	store := s.store.Scratch()
 	defer store.Close()
-	for i, week := range s.arms.only(tables...).split(store, len(held), dayColumn, func(day float64) int { return slices.Index(held, int(day)/daysAWeek) }) {
+	weekOf := func(day float64) int { return slices.Index(held, int(day)/daysAWeek) }
+	for i, week := range s.arms.only(tables...).split(store, len(held), dayColumn, weekOf) {
 		f := s.byGroup(week, func(g *study, ofGroup arms) verdict.Findings {
 			return verdict.Findings{g.measureAgain(primary, ofGroup)}
 		})[0]
