@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"math"
 	"testing"
 
@@ -17,12 +18,13 @@ func TestPromisesHold(t *testing.T) {
 		"requests": 20, "quantiles": 30, "time": 20, "lives-none": 24, "lives-harm": 12, "lives-gain": 16,
 		"weights": 30, "arms": 4, "ratio": 2, "checks": 2, "thompson": 1, "links": 100, "points": 12, "sampling": 30,
 		"clusters": 12, "cluster-verdicts": 12, "switchback": 12, "interleaving": 10, "readout": 100,
+		"truth-rows": 12, "truth-grave": 8, "truth-settling": 8, "truth-mixed": 200, "truth-clean": 6,
 	}
 	require.Len(t, runs, len(studies))
 	for _, s := range studies {
 		t.Run(s.key, func(t *testing.T) {
-			n := float64(runs[s.key])
 			for _, r := range s.run(runs[s.key]) {
+				n := float64(cmp.Or(r.runs, runs[s.key]))
 				hits, binomial := math.Round(r.measured*n), distuv.Binomial{N: n, P: r.promised}
 				if r.promised == 0 || r.promised == 1 {
 					require.Equal(t, r.promised, r.measured, r.name)

@@ -20,7 +20,6 @@ func main() {
 	runs := flag.Int("runs", 2000, "simulated experiments for each row")
 	flag.Parse()
 	*runs = max(*runs, int(*onlySeed))
-	studies := slices.Concat(studies, truthStudies)
 	for _, key := range flag.Args() {
 		if !slices.ContainsFunc(studies, func(s study) bool { return s.key == key }) {
 			fmt.Fprintf(os.Stderr, "there is no study %q; docs/calibration.md names them\n", key)

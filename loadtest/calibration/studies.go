@@ -61,6 +61,11 @@ var studies = []study{
 	{"lives-none", "Whole lives with no effect: they end in ship or rollback", "ever invalid", livesWithNoEffect},
 	{"lives-harm", "Whole lives with a guardrail harmed by twice its margin: they ship", "", livesWithHarm},
 	{"lives-gain", "Whole lives with a gain of five final standard errors: they do not ship it", "", livesWithGain},
+	{"truth-rows", "Each hazard alone: the truth contradicts the verdict", "the right verdict", runRows(hazardRows)},
+	{"truth-grave", "Grave harm, and a mere delay, while windows are open", "an alarm", runRows(graveRows)},
+	{"truth-settling", "A primary with no window, and nothing amiss", "ends held", runRows(settlingRows)},
+	{"truth-mixed", "Up to three hazards: the truth contradicts the verdict", "a true gain ships", mixedLives},
+	{"truth-clean", "Clean lives with a gain sized for 80% power: they end held", "ships", runRows(cleanRows)},
 }
 
 // family is a world and the metrics to judge in it.

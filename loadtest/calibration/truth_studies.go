@@ -7,15 +7,6 @@ import (
 	"strings"
 )
 
-// truthStudies are of lives that know their true effect.
-var truthStudies = []study{
-	{"truth-rows", "Each hazard alone: the truth contradicts the verdict", "the right verdict", runRows(hazardRows)},
-	{"truth-grave", "Grave harm, and a mere delay, while windows are open", "an alarm", runRows(graveRows)},
-	{"truth-settling", "A primary with no window, and nothing amiss", "ends held", runRows(settlingRows)},
-	{"truth-mixed", "Up to three hazards: the truth contradicts the verdict", "a true gain ships", mixedLives},
-	{"truth-clean", "Clean lives with a gain sized for 80% power: they end held", "ships", runRows(cleanRows)},
-}
-
 // fate is a life that has been lived.
 type fate struct {
 	life life
