@@ -78,7 +78,8 @@ func (s *study) byWeek(primary *verdict.Finding) (weeks []report.Week, findings 
 		f := s.byGroup(week, func(g *study, ofGroup arms) verdict.Findings {
 			return verdict.Findings{g.measureAgain(primary, ofGroup)}
 		})[0]
-		weeks, findings = append(weeks, report.Week{Start: s.plan.Date(daysAWeek * held[i]), Metric: f.Metric}), append(findings, f)
+		weeks = append(weeks, report.Week{Start: s.plan.Date(daysAWeek * held[i]), Metric: f.Metric})
+		findings = append(findings, f)
 	}
 	return weeks, findings
 }

@@ -11,8 +11,27 @@ import (
 var hangsUnlogged = &lifeHazard{
 	name: "no latency is logged for hangs", guardrails: []string{p95Latency}, favours: onlyTreatment,
 	rewrite: func(v *visit, h laidHazard) {
+		v.nameRequestOfLatency()
+		hangsUnnamed.rewrite(v, h)
+	},
+}
+
+// hangsUnnamed logs no requests either, so only the number of latencies a unit can tell.
+var hangsUnnamed = &lifeHazard{
+	name: "neither a latency nor a request is logged for hangs",
+	rewrite: func(v *visit, h laidHazard) {
 		v.drop(latencyStream, func(r scan.Row) bool { return h.flatters(v) && r.Value > 120 })
 	},
+}
+
+// nameRequestOfLatency takes the visit's own request or, where the life has no model, logs one.
+func (v *visit) nameRequestOfLatency() {
+	request := uint64(0)
+	v.each(scan.Predictions, func(r *scan.Row) { request = r.Request })
+	if request == 0 && v.enrolled && measures[v.life.primary].model == nil {
+		request = v.predict(scan.Row{Time: v.at})
+	}
+	v.each(latencyStream, func(r *scan.Row) { r.Request = request })
 }
 
 // The next three leave a guardrail blind. With an absolute margin, seeing no crashes rules their harm out.

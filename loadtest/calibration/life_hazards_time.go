@@ -86,15 +86,23 @@ var laterRefunds = &lifeHazard{
 
 // fadingNovelty turns a lasting -10% into +40% on a person's first day. People stay for good, so what lasts is the
 // truth. With nothing lasting, the first days would be a true gain, so a life with no effect gets one against them.
-var fadingNovelty = &lifeHazard{
-	name: "a novelty fades", primaries: []string{revenue}, favours: eitherArm,
-	prepare: func(l *life, h laidHazard) {
-		l.returns = 1
-		if l.gain == 0 {
-			l.gain = -0.1 * h.sign()
-		}
-	},
-	behave: func(v *visit, h laidHazard) { h.tilt(v, (1.4/0.9-1)*math.Exp(-v.age()/2)) },
+var fadingNovelty = novelty("a novelty fades", 1)
+
+// slowNovelty takes twice as long, so that much of it is left in the later outcomes.
+var slowNovelty = novelty("a novelty fades slowly", 2)
+
+// novelty loses all but 1/e of itself in so many days.
+func novelty(name string, days float64) *lifeHazard {
+	return &lifeHazard{
+		name: name, primaries: []string{revenue}, favours: eitherArm,
+		prepare: func(l *life, h laidHazard) {
+			l.returns = 1
+			if l.gain == 0 {
+				l.gain = -0.1 * h.sign()
+			}
+		},
+		behave: func(v *visit, h laidHazard) { h.tilt(v, (1.4/0.9-1)*math.Exp(-v.age()/days)) },
+	}
 }
 
 // weekendRamp has those who first come at a weekend differ from the rest, by as much as evens out over a week.

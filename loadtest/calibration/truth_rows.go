@@ -35,7 +35,7 @@ func hazardRows() []scenario {
 	regulars := plainLife(revenue, 4000)
 	regulars.buyers = 0.6
 	busy := func(primary string) life { return plainLife(primary, 42_000).comingOnce().withGain(-0.03) }
-	barelyHarmed := plainLife(revenue, 6000).withGain(-0.05)
+	barelyHarmed := plainLife(revenue, 12_000).withGain(-0.05)
 	// unsafe has a plain gain, so that only its guardrail can stop it.
 	unsafe := func(guardrail string, harmInMargins float64) life {
 		return plainLife(didBuy, 6000).withGainOf(10).guardedBy(guardrail, harmInMargins)
@@ -45,6 +45,7 @@ func hazardRows() []scenario {
 		alone(buying, sooner, control, ""),
 		alone(refunded, laterRefunds, treatment, "").costing(2),
 		alone(regulars, fadingNovelty, treatment, ""),
+		alone(regulars, slowNovelty, treatment, "").promising(upper, math.NaN()),
 		alone(busy(didBuy), weekendRamp, treatment, "no window").costing(2),
 		alone(busy(boughtInWeek), weekendRamp, treatment, "a window").costing(2),
 		alone(unsafe(minutes, 1.25), absoluteMargin, treatment, ""),
@@ -55,6 +56,7 @@ func hazardRows() []scenario {
 		alone(worseModel, blockedUnmarked, treatment, "AUC 0.75 against 0.82").costing(2),
 		alone(plainLife(auc, usualUnits).withGain(-0.01), hardUnlogged, treatment, ""),
 		alone(unsafe(p95Latency, 2), hangsUnlogged, treatment, ""),
+		alone(unsafe(p95Latency, 2), hangsUnnamed, treatment, "").promising(upper, math.NaN()),
 
 		alone(unsafe(crashed, 2), misspeltGuardrail, treatment, ""),
 		alone(unsafe(crashed, 2), mistypedFilter, treatment, ""),
