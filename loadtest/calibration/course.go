@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"maps"
 	"os"
 
 	"github.com/evenhand-ab/evenhand/experiments"
@@ -52,6 +53,7 @@ func (c *course) report() *report.Report {
 
 // makeChanges has the owner do what is due, given the primary's z.
 func (c *course) makeChanges(z float64) {
+	c.overrideComplainers()
 	for i, due := range c.changes {
 		if due.step == nil || c.day < due.day || due.bar != 0 && !(z/due.bar > 1) {
 			continue
@@ -62,6 +64,21 @@ func (c *course) makeChanges(z float64) {
 			c.changes[i] = change{day: c.day + due.then.day, step: due.then.step}
 		}
 	}
+}
+
+// overrideComplainers has the owner give the control to those who have asked for it.
+func (c *course) overrideComplainers() {
+	if len(c.crowd.complainers) == 0 {
+		return
+	}
+	d := c.experiment.Definition
+	d.Overrides = map[string]string{}
+	maps.Copy(d.Overrides, c.experiment.Overrides)
+	for _, id := range c.crowd.complainers {
+		d.Overrides[id] = d.Variants[control].Key
+	}
+	c.experiment = must(c.experiment.Edit(d, endOf(c.day)))
+	c.crowd.complainers = nil
 }
 
 // lastReport makes only one report, once the planned days are counted.

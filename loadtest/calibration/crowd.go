@@ -62,6 +62,8 @@ type crowd struct {
 	todays, yesterdays *experiments.Decider
 	// hadHugePurchase lets the hazard of that name strike only once.
 	hadHugePurchase bool
+	// complainers has the ids of those who have asked for the control since the owner last read a report.
+	complainers []string
 	// current is the visit at hand, whose slices are reused for the next.
 	current visit
 }
@@ -198,7 +200,7 @@ func (c *crowd) serve(e *experiments.Experiment, v *visit) {
 		p.variant = decision.Variant
 		c.store.send(p, scan.Row{
 			Stream: scan.Exposures, Variant: uint8(v.arm + 1), Phase: 1, Period: uint32(decision.Period),
-			Time: v.at, Extra: p.place.extra,
+			Time: v.after(v.exposureDelay), Extra: p.place.extra,
 		})
 	}
 }

@@ -36,12 +36,14 @@ var (
 // lifeHazards is in the order in which hooks run: what people do comes before what is logged of it.
 var lifeHazards = []*lifeHazard{
 	// Time.
-	earlyEdit, lateEdit, noBuyers, sooner, laterRefunds, fadingNovelty, weekendRamp, absoluteMargin,
+	earlyEdit, lateEdit, noBuyers, sooner, laterRefunds, fadingNovelty, weekendRamp, absoluteMargin, coldStart,
 	// People.
-	happyRaters, deadCarts, cappedHarm, secondClick, carryOver, smallNewcomers, giantCity,
+	happyRaters, deadCarts, cappedHarm, secondClick, carryOver, smallNewcomers, giantCity, complainersOverridden,
 	// Labels.
 	blockedCensored, blockedUnmarked, hardUnlogged, labelsStop, slowLabels, judgeDrifts,
+	weekendOutage, scoredAfterLabel, roundedScores,
 	// Logging.
+	datesOnly, lateExposure, amountsInCents, renamedOutcome, timeoutsAsMinusOne,
 	hangsUnlogged, misspeltGuardrail, mistypedFilter, deadFeed, secondDevice, firesTwice, hugePurchase, lateEvents,
 }
 

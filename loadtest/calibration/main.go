@@ -20,6 +20,7 @@ func main() {
 	runs := flag.Int("runs", 2000, "simulated experiments for each row")
 	flag.Parse()
 	*runs = max(*runs, int(*onlySeed))
+	studies := append(slices.Clip(studies), freshStudy)
 	for _, key := range flag.Args() {
 		if !slices.ContainsFunc(studies, func(s study) bool { return s.key == key }) {
 			fmt.Fprintf(os.Stderr, "there is no study %q; docs/calibration.md names them\n", key)

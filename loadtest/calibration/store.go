@@ -22,13 +22,14 @@ const (
 	minutesStream
 	latencyStream
 	crashStream
+	renamedPurchaseStream
 	streamCount
 )
 
 var outcomeNames = [streamCount]string{
 	purchaseStream: "purchase", cartStream: "cart", ratingStream: "rating", judgementStream: "judgement",
 	labelStream: "label", clickStream: "click", waitStream: "waited",
-	minutesStream: "minutes", latencyStream: "latency", crashStream: "crash",
+	minutesStream: "minutes", latencyStream: "latency", crashStream: "crash", renamedPurchaseStream: "order_completed",
 }
 
 // The extras that every store begins with, after the empty one.
@@ -130,6 +131,9 @@ func (s *store) Scan(_ context.Context, q scan.Query, read func(int, iter.Seq[sc
 	read(0, func(yield func(scan.Unit) bool) {
 		var rows []scan.Row
 		for _, p := range s.exposed {
+			if slices.Contains(q.Excluded, p.id) {
+				continue
+			}
 			rows = rows[:0]
 			for _, r := range p.rows {
 				if stream := streams[r.Stream]; stream != unread && r.Time < q.AsOf {

@@ -35,7 +35,7 @@ func TestAnEditChangesTheTruthFromTheNextReport(t *testing.T) {
 }
 
 func TestEveryHazardHasAScenarioOfItsOwn(t *testing.T) {
-	scenarios := slices.Concat(hazardRows(), graveRows())
+	scenarios := slices.Concat(hazardRows(), freshRows(), graveRows())
 	for _, h := range lifeHazards {
 		isItsOwn := func(s scenario) bool { return strings.HasPrefix(s.name, h.name) }
 		require.True(t, slices.ContainsFunc(scenarios, isItsOwn), h.name)
@@ -102,4 +102,18 @@ func TestHazardsThatMoveRevenueKeepItsTotal(t *testing.T) {
 		// The ratio's standard error is under 2%, and each hazard moves what a report sees by far more.
 		require.InDelta(t, 1, totals["t1"]/totals["control"], 0.05, h.name)
 	}
+}
+
+func TestAComplainerLeavesTheReportOnceOverridden(t *testing.T) {
+	c := plainLife(didBuy, usualUnits).begin()
+	c.liveADay()
+	units := func() int {
+		variants := c.report().Variants
+		return variants[control].Units + variants[treatment].Units
+	}
+	before := units()
+
+	c.crowd.complainers = []string{c.crowd.store.exposed[0].id}
+	c.makeChanges(0)
+	require.Equal(t, before-1, units())
 }

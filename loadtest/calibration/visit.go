@@ -32,6 +32,8 @@ type visit struct {
 	missShare float64
 	// staysAway is set where the visit does not take place after all.
 	staysAway bool
+	// exposureDelay is how long after the visit its exposure is logged, and dated.
+	exposureDelay time.Duration
 
 	// rows are the person's own. unowned are theirs too, but come under an id that is linked to nobody.
 	// A row that has no time of receipt is received at once.

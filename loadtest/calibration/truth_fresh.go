@@ -1,0 +1,30 @@
+package main
+
+// freshStudy is not among the studies that a test holds to their promises, since the product does not keep these yet.
+var freshStudy = study{
+	key: "truth-fresh", title: "Hazards from the manual alone: the truth contradicts the verdict",
+	beside: "the right verdict", run: runRows(freshRows),
+}
+
+// freshRows has each hazard of life_hazards_fresh.go in a life where it misleads.
+func freshRows() []scenario {
+	buying := plainLife(didBuy, 8000).comingOnce()
+	equalModels := plainLife(auc, 6000)
+	equalModels.requests = 4
+	// guarded has a plain gain, so that only its guardrail can stop it.
+	guarded := func(guardrail string, harmInMargins float64) life {
+		return plainLife(didBuy, 6000).withGainOf(10).guardedBy(guardrail, harmInMargins)
+	}
+	return []scenario{
+		alone(buying, datesOnly, treatment, ""),
+		alone(buying, lateExposure, control, ""),
+		alone(guarded(p95Latency, 2), timeoutsAsMinusOne, treatment, ""),
+		alone(plainLife(auc, 6000), scoredAfterLabel, treatment, ""),
+		alone(equalModels, roundedScores, treatment, ""),
+		alone(guarded(crashed, 1.25), complainersOverridden, treatment, ""),
+		alone(guarded(p95Latency, 0).lasting(14), coldStart, control, ""),
+		alone(buying, renamedOutcome, control, ""),
+		alone(plainLife(accuracy, 10_000).lasting(14).withGain(-0.005), weekendOutage, treatment, ""),
+		alone(plainLife(revenue, 6000).withGain(-0.05), amountsInCents, treatment, ""),
+	}
+}
