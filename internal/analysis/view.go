@@ -135,6 +135,12 @@ func (f *facts) pairs() (pairs []pair) {
 // canDecide is false below the floor, where no second view is needed yet.
 func (p pair) canDecide() bool { return p.Undecided == "" }
 
+// isSign reports whether what a view would add to the usual difference shows: surely, or less so if that goes against
+// the verdict.
+func (p pair) isSign(added, pValue float64) bool {
+	return pValue < signP || added*p.lean < 0 && pValue < oneSidedP
+}
+
 // business returns the metric's plan, if it is a business metric that can decide.
 func (p pair) business() (m plan.Metric, found bool) {
 	if p.metric < 0 || !p.canDecide() {

@@ -20,7 +20,7 @@ func (p pair) uncapped() (*verdict.Finding, string) {
 		return effect(func(arm int) accumulate.Fit { return p.design.fitMean(p.study, q, q.tables[arm]) })
 	}
 	gap := effectOn(whole).Minus(effectOn(capped))
-	if isSign := gap.P() < signP || gap.Value*p.lean < 0 && gap.P() < oneSidedP; !isSign {
+	if !p.isSign(gap.Value, gap.P()) {
 		return nil, ""
 	}
 	return p.businessFinding(m, p.design.means(p.study, whole)), fmt.Sprintf(
