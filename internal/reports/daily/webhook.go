@@ -92,7 +92,7 @@ func (w Webhook) digest(r *report.Report, occasion, action string) string {
 		fmt.Sprintf("%s. Health: %s.", report.Plural(r.Units(), "unit"), health.Status),
 	}
 	for _, doubt := range health.Doubts {
-		lines = append(lines, doubt.String())
+		lines = append(lines, doubt.WithoutMessages().String())
 	}
 	if len(health.Doubts) > 0 {
 		lines = append(lines, health.Rest)

@@ -29,6 +29,7 @@ func TestALongDigestKeepsItsHealthWithinSlacksLimit(t *testing.T) {
 	digest := Webhook{}.digest(&report.Report{Variants: make([]report.Variant, 2), Description: long, Verdict: report.Verdict{Reason: long}}, "", "")
 	require.Less(t, len(digest), 40_000)
 	require.Contains(t, digest, "Health: ok")
+	require.Equal(t, 2, strings.Count(digest, "&amp;…"), "no escape is cut in two")
 }
 
 func TestADigestLeadsWithItsAlarmAndHasALineForEachDoubt(t *testing.T) {
@@ -46,14 +47,6 @@ func TestADigestLeadsWithItsAlarmAndHasALineForEachDoubt(t *testing.T) {
 	require.Equal(t, `e, today: ALARM: b may be doing grave harm to sales; continue (held)
 Why.
 2 units. Health: warn.
-WARN Did all events arrive? feed: &lt;x&gt;. Withheld: m.
+WARN Did all events arrive? feed. Withheld: m.
 Every other check passes.`, Webhook{}.digest(r, "today", ""))
-
-	for _, question := range report.Questions {
-		r.Health = append(r.Health,
-			report.Check{Question: question, Status: report.Warn, Message: strings.Repeat("&", 50_000)})
-	}
-	digest := Webhook{}.digest(r, "today", "")
-	require.Less(t, len(digest), 40_000)
-	require.Equal(t, len(report.Questions), strings.Count(digest, "&amp;…"), "no escape is cut in two")
 }

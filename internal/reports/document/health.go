@@ -95,11 +95,24 @@ func newCheck(c report.Check) Check {
 // Words is the Question as people read it. It is empty where there is none.
 func (d Doubt) Words() string { return questionWords[d.Question] }
 
+// WithoutMessages is for readers outside the installation, since a message may show a unit's id.
+func (d Doubt) WithoutMessages() Doubt {
+	d.Checks = slices.Clone(d.Checks)
+	for i := range d.Checks {
+		d.Checks[i].Message = ""
+	}
+	return d
+}
+
 // String is the doubt's one line.
 func (d Doubt) String() string {
 	parts := []string{strings.ToUpper(string(d.Status)), d.Words()}
 	for _, c := range d.Checks {
-		parts = append(parts, c.Name+c.P+":", c.Message, c.Withholds)
+		end := ":"
+		if c.Message == "" {
+			end = "."
+		}
+		parts = append(parts, c.Name+c.P+end, c.Message, c.Withholds)
 	}
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), " ")
 }

@@ -1,17 +1,13 @@
 package reporting
 
 import (
-	"bytes"
 	"context"
 	"fmt"
-	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
-	"github.com/evenhand-ab/evenhand/internal/control/store"
 	"github.com/evenhand-ab/evenhand/internal/events/ledger"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
@@ -46,37 +42,4 @@ func (r *Reporter) noteCorrections(ctx context.Context, e experiments.Experiment
 		made.Notes = append(made.Notes, "Its data have been corrected: "+strings.Join(clauses, "; ")+".")
 	}
 	return err
-}
-
-// ForgetUnits takes their ids out of the one check that shows some, in every stored report.
-func (r *Reporter) ForgetUnits(ctx context.Context, units []string) error {
-	for _, e := range r.Catalog.View().All {
-		names, err := r.Names(ctx, e.Key, 0)
-		for i := 0; i < len(names) && err == nil; i++ {
-			err = r.forgetIn(ctx, e.Key, names[i], units)
-		}
-		if err != nil {
-			return fmt.Errorf("take the unit out of the reports of %s: %w", e.Key, err)
-		}
-	}
-	return nil
-}
-
-func (r *Reporter) forgetIn(ctx context.Context, key string, name Name, units []string) error {
-	document, err := r.Store.Get(ctx, folder(key), name.stored())
-	if err != nil || !bytes.Contains(document, []byte(report.UnmatchedOutcomes)) {
-		return err
-	}
-	stored, err := report.Parse(document)
-	if err != nil {
-		return err
-	}
-	at := slices.IndexFunc(stored.Health, func(c report.Check) bool { return c.Check == report.UnmatchedOutcomes })
-	if at < 0 {
-		return nil
-	}
-	for _, unit := range units {
-		stored.Health[at].Message = strings.ReplaceAll(stored.Health[at].Message, strconv.Quote(unit), "(erased)")
-	}
-	return store.PutJSON(ctx, r.Store, folder(key), name.stored(), stored)
 }
