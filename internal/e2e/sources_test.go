@@ -141,8 +141,12 @@ func TestSourcesGiveTheReportOfTheSameEventsOverHTTP(t *testing.T) {
 	reportOf := func(s *testkit.Service) *report.Report {
 		r := s.Report("e", "2025-03-12")
 		// Events that are sent a year late are late, and these are the checks of sources.
+		ofArrival := []string{"late_outcomes", "wrong_clocks"}
+		for _, check := range ofArrival {
+			r.Notes = slices.DeleteFunc(r.Notes, func(note string) bool { return note == r.Check(check).Message })
+		}
 		r.Health = slices.DeleteFunc(r.Health, func(c report.Check) bool {
-			return slices.Contains([]string{"late_outcomes", "wrong_clocks"}, c.Check) || strings.Contains(c.Check, "source") && c.Status == report.OK
+			return slices.Contains(ofArrival, c.Check) || strings.Contains(c.Check, "source") && c.Status == report.OK
 		})
 		return r
 	}

@@ -161,9 +161,9 @@ func (r *round) look() *report.Report {
 	r.reports[warned]++
 	require.LessOrEqual(r.t, made.Units(), r.units, r)
 	skewed := slices.ContainsFunc(r.accidents, func(a accident) bool { return strings.HasSuffix(a.name, "skewed") })
-	warns := func(check string) bool { return made.Check(check).Status != report.OK }
+	notes := func(check string) bool { return made.Check(check).Note }
 	covered := made.Check(lostEvents).Count >= max(1, r.units-made.Units()) || slices.ContainsFunc(made.Losses, func(l report.Loss) bool { return l.UnknownSize })
-	require.True(r.t, covered || skewed && (warns("wrong_clocks") || warns("stray_events")),
+	require.True(r.t, covered || skewed && (notes("wrong_clocks") || notes("stray_events")),
 		"%v: a report that owns to less has %d of %d units, and a revenue of %.0f for %d", r, made.Units(), r.units, revenue, r.revenue)
 	return made
 }
