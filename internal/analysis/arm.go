@@ -55,11 +55,14 @@ const (
 	// These two are labelSumColumn and labelledColumn for its first prediction alone.
 	firstLabelSumColumn
 	firstLabelledColumn
+	// labelFirstColumn counts the predictions whose label is dated before them.
+	labelFirstColumn
 	// These have its plan.Signs. firstDelayColumn is NaN for a unit with no request.
 	requestsServedColumn
 	firstDelayColumn
 	linkedFreelyColumn
 	veteranColumn
+	actedBeforeColumn
 	outcomesColumn
 	repeatsColumn
 	linkedOutcomesColumn

@@ -176,6 +176,7 @@ func (w *armWriter) countLabel(r *plan.Request, labelled []float64, isFirst bool
 	weight := truth.Probability.Weight()
 	w.samples[ofLabels].Add(truth.Probability)
 	unit[labelledColumn] += weight
+	unit[labelFirstColumn] += weight * accumulate.Indicator(r.LabelFirst)
 	if truth.Unranked > 0 || slices.ContainsFunc(truth.Gains, func(g plan.Gain) bool { return g.Value > 0 }) {
 		unit[relevantColumn] += weight
 	}
@@ -201,6 +202,7 @@ func (w *armWriter) end(u *plan.Unit, values []plan.Value) {
 	w.unit[firstDelayColumn] = accumulate.Only(u.Signs.Requests > 0, u.Signs.FirstDelay)
 	w.unit[linkedFreelyColumn] = accumulate.Indicator(u.Signs.LinkedFreely)
 	w.unit[veteranColumn] = accumulate.Indicator(u.Signs.Veteran)
+	w.unit[actedBeforeColumn] = accumulate.Indicator(u.Signs.ActedBefore)
 	w.unit[outcomesColumn] = float64(u.Signs.Outcomes)
 	w.unit[repeatsColumn] = float64(u.Signs.Repeats)
 	w.unit[linkedOutcomesColumn] = float64(u.Signs.LinkedOutcomes)

@@ -45,6 +45,8 @@ type observation struct {
 	text  string
 	// metrics has those that thoseNamed withholds.
 	metrics []string
+	// remedy, if any, takes the place of the check's.
+	remedy string
 	// remark, if any, is added to the verdict's reason.
 	remark string
 	// losses has what accept-loss can accept.
@@ -161,7 +163,7 @@ func (f *facts) enter(e *verdict.Evidence, c check, o observation) {
 			shown.Withholds = append(shown.Withholds, finding.Name)
 		}
 	}
-	remedy := c.remedy
+	remedy := cmp.Or(o.remedy, c.remedy)
 	if f.events != nil {
 		remedy = strings.ReplaceAll(remedy, experimentKey, f.events.phase.Experiment.Key)
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/analysis/join"
 	"github.com/evenhand-ab/evenhand/internal/base/known"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
+	"github.com/evenhand-ab/evenhand/metrics"
 )
 
 func (f *facts) strayEvents() observation {
@@ -169,4 +170,25 @@ func (f *facts) uncreditedOutcomes() observation {
 			"was interleaved, within design.window, and that the rankers differ.", report.Count(c.Outcomes), outcome)
 	}
 	return o.orFine("Each " + outcome + " names a request, and an item that was shown.")
+}
+
+// overriddenUnits finds overrides that went to the enrolled units of one arm, such as those who complained of it.
+// Their harm has left the report with them. A few may be bots.
+func (f *facts) overriddenUnits() (o observation) {
+	const few = 5
+	overridden, units := f.events.overridden, f.own().units()
+	if overridden == nil || !f.hasIndependentArms() || f.plan.Design.Traits().HasBlocks {
+		return o
+	}
+	for arm := 1; arm < len(units); arm++ {
+		both := []int{overridden[0], overridden[arm]}
+		enrolled := []float64{float64(units[0] + both[0]), float64(units[arm] + both[1])}
+		v := f.plan.Variants[arm]
+		if both[0]+both[1] > few && v.Dropped == "" && metrics.SampleRatio(both, enrolled) < signP {
+			message := fmt.Sprintf("Overrides leave out %s that %s had enrolled, and %s of %s.",
+				report.Plural(both[1], "unit"), v.Key, report.Count(both[0]), f.plan.Variants[0].Key)
+			f.suspect(&o, "overridden/"+v.Key, message, "", nil)
+		}
+	}
+	return o
 }

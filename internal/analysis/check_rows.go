@@ -52,7 +52,8 @@ func (f *facts) labelCoverage() observation {
 		relevant := f.imbalances("The share of requests with a relevant item",
 			report.Percent, shareOfCounted(relevantColumn))
 		o := relevant.observed(biased, "Most ranking metrics leave out the other requests, so losing clicks would "+
-			"look like a gain. If labels are clicks, set a default label of 0.")
+			"look like a gain.")
+		o.remedy = "If labels are clicks, set a default label of 0."
 		if o.level != well {
 			return o
 		}
@@ -90,7 +91,12 @@ func (f *facts) labelBalance() observation {
 }
 
 func (f *facts) censoring() observation {
-	censored := f.own().total(censoredColumn)
+	censored := 0
+	for arm, tables := range f.own() {
+		if f.plan.Variants[arm].Dropped == "" {
+			censored += tables.total(censoredColumn)
+		}
+	}
 	o := counted(censored, "%s predictions can never get a label", report.Count(censored))
 	switch sample := f.samples.all(ofLabels); {
 	case censored == 0:
@@ -114,6 +120,9 @@ func (f *facts) labelsOutsideWindow() observation {
 	var all join.LabelCounts
 	var arms []string
 	for arm, labels := range f.events.Labels {
+		if f.plan.Variants[arm].Dropped != "" {
+			continue
+		}
 		all.Add(labels)
 		own := labels.InWindow + labels.Late
 		if labels.Late > 0 {
@@ -139,7 +148,7 @@ func (f *facts) labelsOutsideWindow() observation {
 
 // labelSampling is absent unless some label gives its probability.
 func (f *facts) labelSampling() observation {
-	if f.plan.HasDefault && f.samples.all(ofLabels).With > 0 {
+	if f.plan.DefaultLabel != nil && f.samples.all(ofLabels).With > 0 {
 		return observation{level: broken, text: "Labels give a probability, so most predictions were never looked " +
 			"at, and yet those take the default label. Remove model.label.default."}
 	}

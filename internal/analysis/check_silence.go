@@ -55,21 +55,35 @@ type gap struct{ from, until int }
 
 func (g gap) days() int { return g.until - g.from }
 
-// gaps lists those since the feed had its first few events, which may have been tests.
+// gaps lists those since the feed had its first few events, which may have been tests. Before the start, that is any
+// number under what a day has brought since.
 func (h feedHistory) gaps() (gaps []gap) {
 	days := slices.Sorted(maps.Keys(h.events))
-	soFar := 0
+	soFar, usualDay := 0, h.usualDay()
 	for i, day := range days {
 		soFar += h.events[day]
 		g := gap{day + 1, h.today}
 		if i+1 < len(days) {
 			g.until = min(g.until, days[i+1])
 		}
-		if soFar >= leastFeedEvents && g.days() > 0 && g.until > h.firstDay-rhythmDays {
+		hasBegun := soFar >= leastFeedEvents && (day >= h.firstDay || soFar >= usualDay)
+		if hasBegun && g.days() > 0 && g.until > h.firstDay-rhythmDays {
 			gaps = append(gaps, g)
 		}
 	}
 	return gaps
+}
+
+// usualDay is the mean number of events on those days since the start that have any.
+func (h feedHistory) usualDay() int {
+	var events, days int
+	for day, count := range h.events {
+		if day >= h.firstDay {
+			events += count
+			days++
+		}
+	}
+	return events / max(1, days)
 }
 
 // findSilence returns a gap in which events were to be expected, and which is over twice as long as any other.

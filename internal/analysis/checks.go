@@ -116,6 +116,27 @@ var checks = []check{
 		fine: "The arms link ids alike.",
 	},
 	{name: "ratio_denominator", question: report.OfRows, find: ofIndependentArms((*facts).ratioDenominator)},
+	{
+		name: "outcomes_before_exposure", question: report.OfRows,
+		find:      ofIndependentArms((*facts).outcomesBeforeExposure),
+		withholds: thoseNamed, cause: "one arm loses outcomes that are dated before their exposure",
+		remedy: "Log the exposure before the variant acts, and give each outcome its time of day.",
+	},
+	{
+		name: "labels_first", question: report.OfRows, find: ofModel((*facts).labelsFirst),
+		withholds: labelMetrics, cause: "one model answers after the label is known",
+		remedy: "Log each prediction with the time of its request, and a missed one as a fallback.",
+	},
+	{
+		name: "placeholder_values", question: report.OfRows, find: ofIndependentArms((*facts).placeholderValues),
+		withholds: thoseNamed, cause: "a negative value seems to stand for a failure",
+		remedy: "Log what a failure cost, such as the time until it was given up.",
+	},
+	{
+		name: "unlike_amounts", question: report.OfRows, find: ofSupply((*facts).unlikeAmounts),
+		withholds: thoseNamed, cause: "the arms seem to log amounts in different units",
+		remedy: "Mend them or, if they are true, run: " + acceptLoss,
+	},
 
 	// Do other readings of the data agree? The views themselves are in views.go.
 	{
@@ -160,7 +181,8 @@ var checks = []check{
 	{
 		name: "silent_feed", question: report.OfEvents, find: ofSupply((*facts).silentFeed),
 		withholds: thoseNamed, cause: "an outcome stopped coming",
-		remedy: "Send the missing events, or decide without them: " + acceptLoss,
+		remedy: "If its events always come late, raise outcome_delay. Otherwise send the missing ones, " +
+			"or decide without them: " + acceptLoss,
 	},
 	{name: "arrival_lag", question: report.OfEvents, find: ofSupply((*facts).arrivalLag)},
 	{
@@ -189,6 +211,11 @@ var checks = []check{
 	{
 		name: "differing_repeats", question: report.OfLeftOut, find: ofEvents((*facts).differingRepeats),
 		fine: "Every repeat of an event equals the first.",
+	},
+	{
+		name: "overridden_units", question: report.OfLeftOut, find: ofSupply((*facts).overriddenUnits),
+		withholds: everyMetric, cause: "overrides have taken units out of one arm",
+		remedy: "Take them out of overrides or, if their results had no part in it, run: " + acceptLoss,
 	},
 	{name: "shared_requests", question: report.OfLeftOut, find: ofSupply((*facts).sharedRequests)},
 	{

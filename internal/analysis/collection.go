@@ -36,7 +36,7 @@ type Collection struct {
 // NewCollection returns one with no units. Its work stops when ctx ends. It must be closed.
 func NewCollection(ctx context.Context, p plan.Plan, limits accumulate.Limits) *Collection {
 	if p.DecidingOnly {
-		p.Segments, p.RequestSegments = nil, nil
+		p.RequestSegments = nil // those of units stay, for the check on their split
 	}
 	p.ModelMetrics = slices.DeleteFunc(slices.Clone(p.ModelMetrics), func(m known.Choice) bool { return !p.Wants(m.String()) })
 	c := &Collection{

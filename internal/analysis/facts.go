@@ -42,7 +42,9 @@ type supply struct {
 	ownership scan.Ownership
 	// outcomes has each of the query's that a user sends.
 	outcomes []outcome
-	losses   []report.Loss
+	// overridden counts, by arm, the enrolled units that are now in overrides. It is nil if that list is empty.
+	overridden []int
+	losses     []report.Loss
 	// accepted has, by a loss's ID, how many events have been given up.
 	accepted map[string]int
 	sources  Sources

@@ -9,12 +9,11 @@ import (
 )
 
 // noteFirstStep tells the reader of each treatment that changes who enters a funnel, so that the arms hold different
-// people. The verdict does not need that, since it always reads such a metric over all units too.
+// people. The verdict has the view all_units for that.
 func (s *study) noteFirstStep(f *verdict.Finding, arms arms, metric int) {
 	given := s.plan.Metrics[metric].Given
-	entered := metricValues(metric, stoppedColumn).Map(func(stopped float64) float64 { return 1 - stopped })
 	shares := s.contrastTables(arms.tables(unitsTable), func(units accumulate.Table) accumulate.Fit {
-		return accumulate.Mean(units, entered)
+		return accumulate.Mean(units, tookFirstStep(metric))
 	})
 	for arm := 1; arm < len(arms); arm++ {
 		control, treatment := shares.Estimates[0], shares.Estimates[arm]
@@ -29,4 +28,8 @@ func (s *study) noteFirstStep(f *verdict.Finding, arms arms, metric int) {
 				report.Percent(treatment.Value), s.plan.Variants[arm].Key)
 		}
 	}
+}
+
+func tookFirstStep(metric int) accumulate.Values {
+	return metricValues(metric, stoppedColumn).Map(func(stopped float64) float64 { return 1 - stopped })
 }

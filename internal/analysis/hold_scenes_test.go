@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 	"github.com/evenhand-ab/evenhand/internal/testkit/memory"
 	"github.com/evenhand-ab/evenhand/internal/testkit/scene"
@@ -170,6 +171,46 @@ func TestAFeedThatFallsSilentIsWithheld(t *testing.T) {
 			requireHeldBy(t, r, "silent_feed", c.says)
 		}
 	}
+}
+
+func TestTestEventsBeforeTheStartSetNoRhythm(t *testing.T) {
+	t.Parallel()
+	reportWith := func(crashesOn func(day int) bool) *report.Report {
+		c := guardingCrashes(t, "")
+		for tester := range 5 {
+			c.Outcome("crash", tester, -10*day, nil, 1)
+		}
+		for today := range 14 {
+			at := time.Duration(today) * day
+			each(c, 40, at, func(unit string, n, arm int) {
+				c.Outcome("purchase", unit, at, nil, float64(10+n%3+3*arm))
+				if n < 5 && crashesOn(today) {
+					c.Outcome("crash", unit, at, nil, 1)
+				}
+			})
+		}
+		return c.ReportAt(14 * day)
+	}
+	requireHeldBy(t, reportWith(func(day int) bool { return day < 2 }), "silent_feed", "03-03 to 2025-03-14")
+	require.Equal(t, report.Ship, reportWith(func(day int) bool { return day >= 4 }).Verdict.Decision)
+}
+
+func TestADroppedArmsCensoringHoldsNoOtherBack(t *testing.T) {
+	t.Parallel()
+	c := memory.Launch(t, scene.ThreeArms+","+scene.DecidesOnAUC)
+	decider, random := c.Decider(), rand.New(rand.NewPCG(1, 1))
+	for n := range 1500 {
+		variant, label := decider.Decide(c.Key, c.UnitID(n), nil, "").Variant, float64(n%2)
+		skill := map[string]float64{"control": 0.1, "treatment": 0.3}[variant]
+		c.Expose(n, 0, M{"variant": variant})
+		c.Predict(n, 0, "r", random.Float64()/2+label*skill, M{"variant": variant, "censored": variant == "b"})
+		if variant != "b" {
+			c.Outcome("label", n, 0, "r", label)
+		}
+	}
+	c.SendAt(day)
+	c.Reweight(experiments.Reweighting{Weights: map[string]float64{"b": 0}})
+	require.Equal(t, report.Ship, c.ReportAt(3*day).Verdict.Decision)
 }
 
 func TestOneGiantClusterWithholdsEveryMetric(t *testing.T) {

@@ -40,19 +40,23 @@ type Live struct {
 	Limits       accumulate.Limits
 }
 
-// Report scans the events once, unless one arm's prove to come later than another's. It then scans them again, up to
-// the time by which both are in.
+// Report scans the events once, unless that scan shows it to have been the wrong one. Where one arm's events come later
+// than another's, it scans again up to the time by which both are in. Where most units came late, it scans again with
+// their open windows.
 func (l Live) Report(ctx context.Context) (*report.Report, error) {
 	r := l.heading()
-	all, err := l.scan(ctx)
+	all, err := l.scan(ctx, l.Phase.IsMostlyOpen(nil))
 	if err != nil {
 		return nil, err
 	}
-	late := l.findLateArm(all.present.faults.Lags)
+	faults := &all.present.faults
+	late := l.findLateArm(faults.Lags)
 	if late != nil {
-		all.close()
 		l.Phase = l.Phase.AsOf(late.until)
-		all, err = l.scan(ctx)
+	}
+	if isMostlyOpen := l.Phase.IsMostlyOpen(faults.Activity); late != nil || isMostlyOpen && all.soFar == nil {
+		all.close()
+		all, err = l.scan(ctx, isMostlyOpen)
 	}
 	if err != nil {
 		return nil, err
@@ -86,7 +90,7 @@ func (j *joins) close() {
 	}
 }
 
-func (l Live) scan(ctx context.Context) (_ *joins, err error) {
+func (l Live) scan(ctx context.Context, withOpenWindows bool) (_ *joins, err error) {
 	phase := l.Phase
 	if !l.DecidingOnly {
 		phase = phase.WithAges()
@@ -96,10 +100,13 @@ func (l Live) scan(ctx context.Context) (_ *joins, err error) {
 	p.Priors = l.Priors
 	j := &joins{
 		present:     newJoined(ctx, phase, p, l.Limits),
-		soFar:       l.forOpenWindows(ctx),
 		atLook:      l.forFinalLook(ctx, p),
 		forThompson: l.forThompson(ctx),
 		query:       join.New(phase).Query(),
+	}
+	if withOpenWindows {
+		soFar := l.Phase.SoFar()
+		j.soFar = l.joinDeciding(ctx, soFar, soFar.Plan())
 	}
 	j.ownership, err = l.Source.Scan(ctx, j.query, func(part int, units iter.Seq[scan.Unit]) {
 		joinPart(j.all(), part, units)
@@ -154,14 +161,10 @@ func (l Live) heading() *report.Report {
 	}
 }
 
-// forOpenWindows returns nil unless much of a deciding metric lies in windows that are still open.
-func (l Live) forOpenWindows(ctx context.Context) *joined {
-	phase := l.Phase.SoFar()
-	if phase == nil {
-		return nil
-	}
-	p := phase.Plan()
+// joinDeciding starts a join other than the report's own, which alone has segments and metrics that decide nothing.
+func (l Live) joinDeciding(ctx context.Context, phase *plan.Phase, p plan.Plan) *joined {
 	p.DecidingOnly = true
+	p.Segments = nil
 	return newJoined(ctx, phase, p, l.Limits)
 }
 
@@ -174,8 +177,7 @@ func (l Live) forFinalLook(ctx context.Context, present plan.Plan) *joined {
 	phase := l.Phase.AsOf(look.AsOf)
 	p := phase.Plan()
 	p.Method = plan.FinalLook
-	p.DecidingOnly = true
-	return newJoined(ctx, phase, p, l.Limits)
+	return l.joinDeciding(ctx, phase, p)
 }
 
 // forThompson measures the primary with all arms over the same periods, so that they can be ranked together.
@@ -188,8 +190,7 @@ func (l Live) forThompson(ctx context.Context) *joined {
 	phase := l.Phase.Together()
 	p := phase.Plan()
 	p.Guardrails = nil
-	p.DecidingOnly = true
-	return newJoined(ctx, phase, p, l.Limits)
+	return l.joinDeciding(ctx, phase, p)
 }
 
 // lossSearch runs beside the measuring. Its result is in found once Wait has returned.

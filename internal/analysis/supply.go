@@ -18,6 +18,12 @@ func (l Live) askForSupply(ctx context.Context, all *joins) (*supply, error) {
 	if err != nil {
 		return nil, err
 	}
+	if len(s.query.Excluded) > 0 {
+		s.overridden, err = l.Source.CountExcluded(ctx, s.query)
+	}
+	if err != nil {
+		return nil, err
+	}
 	faults := &all.present.faults
 	for i, name := range s.query.Outcomes {
 		if event.IsReserved(name) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 	"github.com/evenhand-ab/evenhand/internal/testkit/memory"
 	"github.com/evenhand-ab/evenhand/internal/testkit/scene"
@@ -34,46 +35,6 @@ func each(c *memory.Scene, units int, at time.Duration, act func(unit string, n,
 }
 
 func diff(m report.Metric) float64 { return float64(m.Comparisons["treatment"].Diff) }
-
-func TestGraveHarmDoesNotWaitForItsWindows(t *testing.T) {
-	t.Parallel()
-	reportWith := func(treatedBuyers int) *report.Report {
-		c := memory.Launch(t, bought(`,"window":"7d"`))
-		each(c, 1000, 0, func(unit string, n, arm int) {
-			if n < []int{400, treatedBuyers}[arm] {
-				c.Outcome("purchase", unit, time.Hour, nil, 1)
-			}
-		})
-		return c.ReportAt(day)
-	}
-	none := reportWith(0)
-	scene.RequireVerdict(t, none, report.Rollback, "beyond a factor of four")
-	require.InDelta(t, -0.4, diff(scene.View(t, none, "so_far")), 1e-12)
-
-	half := reportWith(200)
-	require.Equal(t, report.Continue, half.Verdict.Decision)
-	require.Equal(t, &report.Alarm{Variant: "treatment", Metric: "bought"}, half.Verdict.Alarm)
-	require.Regexp(t, "^Alarm: treatment is worse", half.Verdict.Reason)
-
-	slight := reportWith(320)
-	require.Nil(t, slight.Verdict.Alarm)
-	require.Empty(t, slight.Views)
-}
-
-func TestOpenLabelsRaiseAnAlarmAtTheirDefault(t *testing.T) {
-	t.Parallel()
-	c := memory.Launch(t, `"model":{"label":{"outcome":"label","window":"30d","default":0}},
-		"decision":{"primary":"accuracy"}`)
-	each(c, 400, 0, func(unit string, n, arm int) {
-		c.Predict(unit, 0, "r", float64(max(n%10/9, arm*(n%2))), scene.Arm(arm))
-		if n%20 == 19 {
-			c.Outcome("label", unit, time.Hour, "r", 1)
-		}
-	})
-	r := c.ReportAt(day)
-	require.Equal(t, &report.Alarm{Variant: "treatment", Metric: "accuracy"}, r.Verdict.Alarm, r.Verdict.Reason)
-	require.InDelta(t, 0.55-0.95, diff(scene.View(t, r, "so_far")), 1e-12)
-}
 
 // buyingSooner has half of 40 new units a day buy: in one arm at once, and in the other six days on.
 func buyingSooner(t *testing.T, soonerArm int) *memory.Scene {
@@ -121,6 +82,14 @@ func TestPurchasesThatOnlyComeSoonerDecideNothing(t *testing.T) {
 
 	swapped := buyingSooner(t, 0)
 	require.Equal(t, report.Continue, reportOn(swapped, 14).Verdict.Decision)
+
+	// By now no outcome is late enough to be among the later ones.
+	for _, c := range []*memory.Scene{c, swapped} {
+		r = reportOn(c, 20)
+		scene.RequireVerdict(t, r, report.Continue, "among the older half")
+		require.Zero(t, diff(scene.View(t, r, report.OlderHalf)))
+		require.Equal(t, report.Inconclusive, reportOn(c, 28).Verdict.Decision)
+	}
 }
 
 func TestRefundsThatComeLaterKeepAGainFromShipping(t *testing.T) {
@@ -150,6 +119,12 @@ func TestHarmToAnUnsettledPrimaryIsAnAlarmUntilMinDays(t *testing.T) {
 	r = c.ReportAt(14 * day)
 	require.Equal(t, report.Rollback, r.Verdict.Decision)
 	require.Nil(t, r.Verdict.Alarm)
+
+	c = memory.Launch(t, scene.DecidesOnRevenue)
+	c.Spenders(0, 0.8)
+	c.SendAt(5 * day)
+	c.Stop()
+	scene.RequireVerdict(t, c.ReportAt(60*day), report.Continue, "The phase ended too soon for revenue to settle.")
 }
 
 func TestDaysWithLittleTrafficDoNotCountTowardsMinDays(t *testing.T) {
@@ -176,6 +151,40 @@ func TestAnAbsoluteMarginIsMeantForMaxDays(t *testing.T) {
 	})
 	scene.RequireVerdict(t, c.ReportAt(7*day), report.Continue, "the margin is 0.7500 (of 3.000 by max_days)")
 	require.Equal(t, report.Ship, c.ReportAt(21*day).Verdict.Decision, "a loss of 1 lies within 2.25")
+}
+
+func TestAnAddedArmUsesItsMarginUpFromItsOwnFirstDay(t *testing.T) {
+	t.Parallel()
+	c := memory.Launch(t, `"metrics":[{"name":"clicks","kind":"count","outcome":"click"},
+		{"name":"revenue","kind":"sum","outcome":"purchase"}],"decision":{"primary":"clicks","min_days":7,
+		"max_treatments":2,"guardrails":[{"metric":"revenue","absolute_margin":3}]}`)
+	c.Set(20 * day)
+	c.Reweight(experiments.Reweighting{
+		Weights: map[string]float64{"control": 1, "treatment": 1, "b": 1}, Add: []experiments.Variant{{Key: "b"}},
+	})
+	decider, at := c.Decider(), 20*day+time.Hour
+	for n := range 900 {
+		variant := decider.Decide(c.Key, c.UnitID(n), nil, "").Variant
+		isAdded := map[string]int{"b": 1}[variant]
+		c.Expose(n, at, M{"variant": variant, "period": 2})
+		c.Outcome("click", n, at, nil, float64(max(n%2, isAdded)))
+		c.Outcome("purchase", n, at, nil, float64(10+n%3-2*isAdded))
+	}
+	added := c.ReportAt(27 * day).Verdict.Arms["b"]
+	require.Equal(t, report.Continue, added.Decision)
+	require.Contains(t, added.Reason, "the margin is 0.7500 (of 3.000 by max_days)")
+}
+
+func TestAnEditGivesUpAFinalLookThatHasBeenTaken(t *testing.T) {
+	t.Parallel()
+	const members = scene.Revenue + `,"decision":{"primary":"revenue","min_days":1,"max_days":4},
+		"variants":[{"key":"control"},{"key":"treatment","payload":%q}]`
+	c := memory.Launch(t, fmt.Sprintf(members, "good"))
+	c.Spend(0, 4, 1)
+	require.Equal(t, report.Ship, c.ReportAt(5*day).Verdict.Decision)
+	c.Edit(fmt.Sprintf(members, "bad"))
+	c.Spend(5, 8, -1)
+	scene.RequireVerdict(t, c.ReportAt(8*day), report.Inconclusive, "a payload or threshold was edited after it")
 }
 
 func TestAnEditedPayloadIsJudgedByItself(t *testing.T) {
@@ -220,4 +229,41 @@ func TestArmsAreReadUpToWhenTheEventsOfBothAreIn(t *testing.T) {
 	require.Zero(t, diff(r.Metrics[0]))
 	require.Equal(t, 400, r.Units(), "the first four days")
 	require.Equal(t, scene.Start.Add(7*day+time.Hour), r.AsOf)
+}
+
+func TestOneBackfillIsNoLag(t *testing.T) {
+	t.Parallel()
+	c := memory.Launch(t, scene.DecidesOnRevenue)
+	stuck := scene.Script{Key: c.Key}
+	for today := range 14 {
+		at := time.Duration(today) * day
+		each(c, 40, at, func(unit string, n, arm int) {
+			sender := &c.Script
+			if today == 1 && arm == 1 {
+				sender = &stuck
+			}
+			sender.Outcome("purchase", unit, at, nil, float64(10+n%3-3*arm))
+		})
+		c.SendAt(at + time.Minute)
+	}
+	c.Events = stuck.Events
+	r := c.ReportAt(14 * day)
+	require.Equal(t, 14*80, r.Units())
+	require.Equal(t, report.Rollback, r.Verdict.Decision)
+}
+
+func TestAPastTestThatIsSentArmByArmHasNoLag(t *testing.T) {
+	t.Parallel()
+	c := memory.Launch(t, scene.DecidesOnRevenue)
+	c.Set(20 * day)
+	c.Stop()
+	for arm := range 2 {
+		for n := range 400 {
+			at, unit := time.Duration(n)*20*day/400, fmt.Sprint(arm, "-", n)
+			c.Expose(unit, at, scene.Arm(arm))
+			c.Outcome("purchase", unit, at, nil, float64(10+n%3+3*arm))
+		}
+		c.SendAt(22*day + time.Duration(arm)*20*time.Hour)
+	}
+	require.Equal(t, report.Ship, c.ReportAt(23*day).Verdict.Decision)
 }

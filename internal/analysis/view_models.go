@@ -2,7 +2,10 @@ package analysis
 
 import (
 	"fmt"
+	"math"
 	"slices"
+
+	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/evenhand-ab/evenhand/internal/analysis/accumulate"
 	"github.com/evenhand-ab/evenhand/internal/analysis/verdict"
@@ -108,4 +111,67 @@ func (p pair) withLateLabels() (*verdict.Finding, string) {
 	}
 	return p.measureAgain(p.usual, late), fmt.Sprintf("Late labels move the difference of %s in %s by %s.",
 		p.plan.Variants[1].Key, p.usual.Name, report.Signed(gap.Value))
+}
+
+// labelledDays leaves out the days on which labels failed, so that their predictions took the default.
+func (p pair) labelledDays() (*verdict.Finding, string) {
+	_, found := p.labelMetric()
+	if !found || p.plan.DefaultLabel == nil || p.plan.Task.Label != known.Value {
+		return nil, ""
+	}
+	rows := accumulate.Concat(p.arms.tables(labelledTable)...)
+	isOwn := accumulate.Of(accumulate.Truth).Map(func(label float64) float64 {
+		return accumulate.Indicator(label != *p.plan.DefaultLabel)
+	})
+	days := dayColumn.in(rows)
+	starved := starvedDays(accumulate.Count(rows, days), accumulate.CountWhere(rows, days, isOwn))
+	if starved == nil {
+		return nil, ""
+	}
+	store := p.store.Scratch()
+	defer store.Close()
+	pick := func(day float64) int { return -int(accumulate.Indicator(slices.Contains(starved, int(day)))) }
+	rest := p.arms.only(p.tablesOf(p.usual)...).split(store, 1, dayColumn, pick)[0]
+	return p.measureAgain(p.usual, rest), fmt.Sprintf(
+		"The predictions of %s, from %s on, got under half as many labels as is usual.",
+		report.Plural(len(starved), "day"), p.plan.Date(starved[0]))
+}
+
+// starvedDays lists those whose predictions surely have under half the labels that the other days' rate gives.
+func starvedDays(predictions, labels accumulate.Counts) (days []int) {
+	var allPredictions, allLabels int
+	for day := range predictions {
+		allPredictions += predictions[day]
+		allLabels += labels[day]
+	}
+	for day, own := range predictions {
+		half := float64(own) * float64(allLabels-labels[day]) / float64(allPredictions-own) / 2
+		if half > 0 && (distuv.Poisson{Lambda: half}).CDF(float64(labels[day])) < signP {
+			days = append(days, day)
+		}
+	}
+	return days
+}
+
+// equalTies gives the finer model as many ties as the other, whose scores may only have been rounded for the log.
+// A model with one or two scores is a rule, which has lost nothing so.
+func (p pair) equalTies() (*verdict.Finding, string) {
+	const widestGap, leastLevels = 0.05, 3
+	choice, found := p.labelMetric()
+	if !found || choice.Name != "auc" && choice.Name != "average_precision" || p.plan.Judged {
+		return nil, ""
+	}
+	tables := p.arms.tables(labelledTable)
+	control := accumulate.TiesOf(tables[0], accumulate.Answer)
+	treatment := accumulate.TiesOf(tables[1], accumulate.Answer)
+	coarse := int(accumulate.Indicator(treatment.Chance > control.Chance))
+	if math.Abs(treatment.Chance-control.Chance) < widestGap ||
+		[]accumulate.Ties{control, treatment}[coarse].Distinct < leastLevels {
+		return nil, ""
+	}
+	alike := p.arms.only(labelledTable)
+	alike[1-coarse][labelledTable] = accumulate.Coarsened(tables[1-coarse], tables[coarse], accumulate.Answer)
+	return p.measureAgain(p.usual, alike), fmt.Sprintf("The chance that two scores are equal is %s in %s and %s in %s.",
+		report.Percent(control.Chance), p.plan.Variants[0].Key,
+		report.Percent(treatment.Chance), p.plan.Variants[1].Key)
 }

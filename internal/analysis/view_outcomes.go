@@ -7,6 +7,7 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/analysis/accumulate"
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 	"github.com/evenhand-ab/evenhand/internal/analysis/verdict"
+	"github.com/evenhand-ab/evenhand/internal/base/known"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
 
@@ -28,7 +29,21 @@ func (p pair) uncapped() (*verdict.Finding, string) {
 		p.plan.Variants[1].Key, m.Name, report.Signed(gap.Value))
 }
 
-func (p pair) allUnits() (*verdict.Finding, string) { return p.withCut(plan.AllUnits), "" }
+// allUnits is always read of a primary. A guardrail needs it only where the first step has changed, and not at all if
+// it counts something bad: more buyers bring more returns, at the same rate.
+func (p pair) allUnits() (*verdict.Finding, string) {
+	all := p.withCut(plan.AllUnits)
+	if all == nil || p.usual.Role == report.Primary {
+		return all, ""
+	}
+	sign := p.imbalance("The share of units with "+p.plan.Metrics[p.metric].Given,
+		report.Percent, meanOf(tookFirstStep(p.metric)))
+	if !sign.isSign() || p.usual.Traits.Has(known.Lower) {
+		return nil, ""
+	}
+	all.Dilution = sign.control.Value
+	return all, sign.text
+}
 
 func (p pair) withoutRepeats() (*verdict.Finding, string) {
 	if _, found := p.business(); !found || p.arms.total(repeatsColumn) == 0 {

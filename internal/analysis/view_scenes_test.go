@@ -232,3 +232,30 @@ func TestSmallNewcomersAreNoHarm(t *testing.T) {
 	require.InDelta(t, -4, diff(r.Metrics[0]), 1e-9)
 	require.InDelta(t, 2.2, requireBlockedBy(t, r, "totals"), 1e-9)
 }
+
+func TestAFunnelsGuardrailNeedsAllUnitsOnlyWhereTheyCanHideHarm(t *testing.T) {
+	t.Parallel()
+	// Each arm has 2,000 units, of which so many take the first step, and so many the second.
+	reportWith := func(better string, first, second [2]int) *report.Report {
+		c := memory.Launch(t, `"metrics":[{"name":"clicks","kind":"count","outcome":"click"},
+			{"name":"g","kind":"conversion","outcome":"second","given":"first","better":"`+better+`"}],
+			"decision":{"primary":"clicks","min_days":1,"guardrails":[{"metric":"g","absolute_margin":0.15}]}`)
+		each(c, 2000, 0, func(unit string, n, arm int) {
+			c.Outcome("click", unit, 0, nil, float64(max(n%2, arm*(n%4/2))))
+			if n < first[arm] {
+				c.Outcome("first", unit, 0, nil, 1)
+			}
+			if n < second[arm] {
+				c.Outcome("second", unit, time.Hour, nil, 1)
+			}
+		})
+		return c.ReportAt(day)
+	}
+	moreBuyersReturnAlike := reportWith("lower", [2]int{800, 1600}, [2]int{400, 800})
+	require.Equal(t, report.Ship, moreBuyersReturnAlike.Verdict.Decision)
+	checkoutBreaks := reportWith("higher", [2]int{150, 150}, [2]int{120, 0})
+	require.Equal(t, report.Rollback, checkoutBreaks.Verdict.Decision)
+	// A loss of 0.08 of all units is one of 0.2 among the control's carts.
+	cartsArePutOff := reportWith("higher", [2]int{800, 480}, [2]int{400, 240})
+	require.InDelta(t, -0.08, requireBlockedBy(t, cartsArePutOff, "all_units"), 1e-12)
+}

@@ -18,7 +18,7 @@ const oneSidedP = 0.1
 
 // soFarView has the metrics whose open windows show a grave harm that the closed ones do not rule out.
 func (f *facts) soFarView() []reading {
-	if f.soFar == nil {
+	if f.soFar == nil || f.soFar.IsInvalid() {
 		return nil
 	}
 	return slices.DeleteFunc(forEachTreatment(f.soFar.Findings), func(r reading) bool {
@@ -64,23 +64,49 @@ func (p pair) laterOutcomes() (*verdict.Finding, string) {
 	return p.laterOutcomesAgainst()
 }
 
-// olderHalf takes the place of laterOutcomes once there are no more days to wait for.
+// olderHalf is needed where a result leans on the youngest units. It also takes the place of laterOutcomes once there
+// are no more days to wait for.
 func (p pair) olderHalf() (*verdict.Finding, string) {
-	if !p.isOver() {
+	if p.Signal == "" || !p.plan.MustSettle || p.usual.Role != report.Primary {
 		return nil, ""
 	}
-	later, sign := p.laterOutcomesAgainst()
-	if later == nil {
+	sign := p.leansOnTheYoungest()
+	if sign == "" && p.isOver() {
+		_, sign = p.laterOutcomesAgainst()
+	}
+	if sign == "" {
 		return nil, ""
 	}
+	older, _ := p.splitByEntry(0.5)
+	return older, sign
+}
+
+// leansOnTheYoungest finds an outcome that only comes some days sooner. Every unit that is older than that delay has
+// it in both arms, so it leaves no trace in the later outcomes.
+func (p pair) leansOnTheYoungest() (sign string) {
+	older, youngest := p.splitByEntry(0.75)
+	rest, last := older.Results[1], youngest.Results[1]
+	z := (last.Value - rest.Value) / math.Hypot(last.SE, rest.SE)
+	if rest.Undecided != "" || last.Undecided != "" || z*p.lean < 0 || !(twoSidedP(z) < signP) {
+		return ""
+	}
+	return fmt.Sprintf("The difference of %s is %s among the youngest quarter of the units, and %s among the rest.",
+		p.plan.Variants[1].Key, report.Signed(last.Value), report.Signed(rest.Value))
+}
+
+// splitByEntry measures the units that entered up to the day by which some share of them had, and then the rest.
+func (p pair) splitByEntry(share float64) (older, younger *verdict.Finding) {
 	units := accumulate.Concat(p.arms.tables(unitsTable)...)
-	middle := accumulate.Median(units, accumulate.Of(dayColumn.in(units)))
+	entries := accumulate.Count(units, dayColumn.in(units))
+	lastDay := float64(entries.Reaching(share))
 	store := p.store.Scratch()
 	defer store.Close()
-	isOlder := func(day float64) int { return int(accumulate.Indicator(day <= middle)) - 1 }
-	older := p.arms.only(p.tablesOf(p.usual)...).split(store, 1, dayColumn, isOlder)[0]
-	return p.measureAgain(p.usual, older), sign
+	isYounger := func(day float64) int { return int(accumulate.Indicator(day > lastDay)) }
+	parts := p.arms.only(p.tablesOf(p.usual)...).split(store, 2, dayColumn, isYounger)
+	return p.measureAgain(p.usual, parts[0]), p.measureAgain(p.usual, parts[1])
 }
+
+func twoSidedP(z float64) float64 { return 2 * distuv.UnitNormal.CDF(-math.Abs(z)) }
 
 func (p pair) sinceEdit() (*verdict.Finding, string) {
 	if p.plan.LastEdit == 0 || !p.canDecide() {
@@ -106,5 +132,5 @@ func liftsDiffer(a, b *verdict.Finding) bool {
 	if math.IsNaN(x.Lift + y.Lift) {
 		z = (x.Value - y.Value) / math.Hypot(x.SE, y.SE)
 	}
-	return x.Undecided == "" && y.Undecided == "" && 2*distuv.UnitNormal.CDF(-math.Abs(z)) < signP
+	return x.Undecided == "" && y.Undecided == "" && twoSidedP(z) < signP
 }

@@ -12,7 +12,7 @@ var views = []view{
 		name: "so_far", title: "Open windows, so far", partial: true, read: (*facts).soFarView,
 		note: "These values take every window as it stands, with open labels at their default. A treatment that " +
 			"only delays its outcomes looks harmful here too, so harm raises an alarm, and rolls back only beyond a " +
-			"factor of four.",
+			"factor of four, on a metric that needs no labels.",
 		terms: verdict.ViewTerms{Rule: verdict.ShowsGraveHarm, Words: " so far"},
 	},
 	{
@@ -46,16 +46,17 @@ var views = []view{
 		note: "With no window, outcomes that only come sooner, and effects that fade, can pass for a lasting effect. " +
 			"So the result waits for max_days.",
 		terms: verdict.ViewTerms{
-			OfPrimary: true, Words: " over later outcomes",
+			OfTime: true, Words: " over later outcomes",
 			Advice: "The effect may not last, so it waits for max_days.",
 		},
 	},
 	{
 		name: report.OlderHalf, title: "The older half of the units", partial: true, read: eachPair(pair.olderHalf),
-		note: "So the units that have had the most time must agree.",
+		note: "With no window, outcomes that only come sooner look like a gain among young units. So the units that " +
+			"have had the most time must agree.",
 		terms: verdict.ViewTerms{
-			OfPrimary: true, Words: " among the older half of the units",
-			Advice: "The effect may not last: restart with a window on the metric.",
+			OfTime: true, Words: " among the older half of the units",
+			Advice: "The effect may not last. A window on the metric would tell.",
 		},
 	},
 	{
@@ -100,6 +101,19 @@ var views = []view{
 		name: "with_late_labels", title: "With late labels", read: eachPair(pair.withLateLabels),
 		note:  "Here the labels that came after their window count too." + bothMustAgree,
 		terms: verdict.ViewTerms{Words: " with late labels", Advice: "Lengthen model.label.window."},
+	},
+	{
+		name: "labelled_days", title: "Without the days that lack labels", read: eachPair(pair.labelledDays),
+		note: "Those predictions took the default label, which favours the model that expects it." + bothMustAgree,
+		terms: verdict.ViewTerms{
+			Words: " on days with labels", Advice: "Labels seem to be missing for some days: send them.",
+		},
+	},
+	{
+		name: "equal_ties", title: "With as many ties in each arm", read: eachPair(pair.equalTies),
+		note: "Rounded scores rank worse than the model that gave them. Here the finer scores are put in as few " +
+			"steps." + bothMustAgree,
+		terms: verdict.ViewTerms{Words: " with equal ties", Advice: "Log scores with all their digits."},
 	},
 	{
 		name: "without_repeats", title: "Without repeated outcomes", read: eachPair(pair.withoutRepeats),

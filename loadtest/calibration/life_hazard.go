@@ -36,7 +36,8 @@ var (
 // lifeHazards is in the order in which hooks run: what people do comes before what is logged of it.
 var lifeHazards = []*lifeHazard{
 	// Time.
-	earlyEdit, lateEdit, noBuyers, sooner, laterRefunds, fadingNovelty, weekendRamp, absoluteMargin, coldStart,
+	earlyEdit, lateEdit, noBuyers, sooner, skippedTrial, laterRefunds, fadingNovelty,
+	weekendRamp, absoluteMargin, coldStart,
 	// People.
 	happyRaters, deadCarts, cappedHarm, secondClick, carryOver, smallNewcomers, giantCity, complainersOverridden,
 	// Labels.

@@ -60,6 +60,17 @@ var sooner = &lifeHazard{
 	},
 }
 
+// skippedTrial has purchases wait for the end of a trial, but not in the favoured arm. Where that is the control,
+// the treatment's first days cannot be told from noBuyers.
+var skippedTrial = &lifeHazard{
+	name: "one arm skips a trial of 3 days", primaries: []string{didBuy, revenue, checkout}, favours: onlyTreatment,
+	rewrite: func(v *visit, h laidHazard) {
+		if !h.flatters(v) {
+			v.each(purchaseStream, func(r *scan.Row) { r.Time += int64(3 * day) })
+		}
+	},
+}
+
 const usualRefunds, manyRefunds = 0.05, 0.35
 
 // laterRefunds gives the favoured arm just as many more orders as it will refund, 8 to 14 days on.

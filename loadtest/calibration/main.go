@@ -20,7 +20,6 @@ func main() {
 	runs := flag.Int("runs", 2000, "simulated experiments for each row")
 	flag.Parse()
 	*runs = max(*runs, int(*onlySeed))
-	studies := append(slices.Clip(studies), freshStudy)
 	for _, key := range flag.Args() {
 		if !slices.ContainsFunc(studies, func(s study) bool { return s.key == key }) {
 			fmt.Fprintf(os.Stderr, "there is no study %q; docs/calibration.md names them\n", key)
@@ -36,7 +35,11 @@ func main() {
 			if r.runs > 0 {
 				r.name += fmt.Sprintf(" (%d)", r.runs)
 			}
-			fmt.Printf("| %s | %s | %s%s | %s |\n", r.name, percent(r.measured), r.bound, percent(r.promised), percent(r.beside))
+			promise := ""
+			if !math.IsNaN(r.promised) {
+				promise = fmt.Sprint(r.bound) + percent(r.promised)
+			}
+			fmt.Printf("| %s | %s | %s | %s |\n", r.name, percent(r.measured), promise, percent(r.beside))
 		}
 	}
 }

@@ -211,6 +211,17 @@ func (s *store) feedOf(outcome string) map[int]int {
 	return s.feeds[stream]
 }
 
+// CountExcluded implements scan.Source.
+func (s *store) CountExcluded(_ context.Context, q scan.Query) ([]int, error) {
+	counts := make([]int, len(q.Variants))
+	for _, p := range s.exposed {
+		if slices.Contains(q.Excluded, p.id) {
+			counts[slices.Index(q.Variants, p.variant)]++
+		}
+	}
+	return counts, nil
+}
+
 // Examine implements scan.Source. All ids are written alike, so any person's serves as a specimen.
 func (s *store) Examine(_ context.Context, q scan.Query, outcome string) (scan.Specimen, error) {
 	var found scan.Specimen

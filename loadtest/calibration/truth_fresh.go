@@ -1,11 +1,5 @@
 package main
 
-// freshStudy is not among the studies that a test holds to their promises, since the product does not keep these yet.
-var freshStudy = study{
-	key: "truth-fresh", title: "Hazards from the manual alone: the truth contradicts the verdict",
-	beside: "the right verdict", run: runRows(freshRows),
-}
-
 // freshRows has each hazard of life_hazards_fresh.go in a life where it misleads.
 func freshRows() []scenario {
 	buying := plainLife(didBuy, 8000).comingOnce()
@@ -22,8 +16,8 @@ func freshRows() []scenario {
 		alone(plainLife(auc, 6000), scoredAfterLabel, treatment, ""),
 		alone(equalModels, roundedScores, treatment, ""),
 		alone(guarded(crashed, 1.25), complainersOverridden, treatment, ""),
-		alone(guarded(p95Latency, 0).lasting(14), coldStart, control, ""),
-		alone(buying, renamedOutcome, control, ""),
+		alone(guarded(p95Latency, 0).lasting(14), coldStart, control, "").asLimit(),
+		alone(buying, renamedOutcome, control, "").asLimit(),
 		alone(plainLife(accuracy, 10_000).lasting(14).withGain(-0.005), weekendOutage, treatment, ""),
 		alone(plainLife(revenue, 6000).withGain(-0.05), amountsInCents, treatment, ""),
 	}

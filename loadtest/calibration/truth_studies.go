@@ -58,11 +58,13 @@ func (s scenario) costing(cost int) scenario {
 	return s
 }
 
-func (s scenario) promising(bound bound, share float64) scenario {
-	s.bound = bound
+func (s scenario) atMost(share float64) scenario {
 	s.promised = share
 	return s
 }
+
+// asLimit is for what the manual says cannot be caught. It promises nothing.
+func (s scenario) asLimit() scenario { return s.atMost(math.NaN()) }
 
 // run returns a result with no runs if the flags leave the scenario none.
 func (s scenario) run(runs int) result {

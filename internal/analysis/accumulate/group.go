@@ -42,6 +42,31 @@ func (c *Counts) Merge(other *Counts) {
 	}
 }
 
+// Reaching returns the least number by which a share of all rows has been counted.
+func (c *Counts) Reaching(share float64) int {
+	all, soFar := 0, 0
+	for _, rows := range *c {
+		all += rows
+	}
+	for number, rows := range *c {
+		soFar += rows
+		if float64(soFar) >= share*float64(all) {
+			return number
+		}
+	}
+	return 0
+}
+
+// CountWhere is Count for only the rows in which some values are not 0.
+func CountWhere(t Table, c Column, where Values) Counts {
+	return *Reduce(t, func(counts *Counts, b *Block) {
+		wanted := where(b)
+		for row, x := range b.Column(c) {
+			counts.Add(int(x), bit(wanted[row] != 0))
+		}
+	}, (*Counts).Merge)
+}
+
 // Count counts rows by their value in a column of whole numbers from 0.
 func Count(t Table, c Column) Counts { return count(t, Of(c)) }
 

@@ -110,7 +110,6 @@ func New(phase *plan.Phase) *Joiner {
 	}
 	j.findDecidingStreams()
 
-	j.repeats = map[*scan.Row]bool{}
 	j.streams = make([][]*scan.Row, scan.FirstOutcome+len(j.query.Outcomes))
 	j.unit.Values = make([]plan.Value, len(metrics))
 	j.counted.Labels = make([]LabelCounts, len(phase.Timeline.Variants))

@@ -82,6 +82,7 @@ func (j *Joiner) findLabel(place int) (found otherLabels) {
 	}
 
 	request.State = plan.Labelled
+	request.LabelFirst = fitting[from].Time < prediction.Time-plan.Skew
 	gains := &m.ownGains
 	if m.byUnit || prediction.Request == 0 {
 		gains = &m.sharedGains

@@ -2,6 +2,7 @@ package join
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"gonum.org/v1/gonum/stat/distuv"
@@ -102,6 +103,9 @@ func (l Lags) merge(other Lags) {
 func (l Lags) Wait(treatment int) (wait time.Duration, slower int) {
 	for _, arms := range l {
 		control, treated := &arms[0], &arms[treatment]
+		if control.cameInOneLoad() && treated.cameInOneLoad() {
+			continue
+		}
 		gap := surelySlower(control, treated)
 		if level := timeToLevel(control, treated); gap != 0 && level > wait {
 			wait = level
@@ -115,9 +119,12 @@ func (l Lags) Wait(treatment int) (wait time.Duration, slower int) {
 }
 
 // surelySlower returns by how many hours the treatment's events lag behind the control's, or 0 if that is not sure.
-// It compares them within each day, since the lags that can be seen are shorter on later days.
+// It compares them within each day, since the lags that can be seen are shorter on later days. A gap that few days
+// have, and not the latest, is a backfill that is over.
 func surelySlower(control, treatment *armLags) float64 {
 	var weights, lagGaps, timeGaps, variance float64
+	var days, daysWithGap int
+	latestHasGap := false
 	for day := range min(len(control.days), len(treatment.days)) {
 		c, t := control.days[day], treatment.days[day]
 		if c.events*t.events == 0 {
@@ -126,6 +133,11 @@ func surelySlower(control, treatment *armLags) float64 {
 		both := c
 		both.merge(t)
 		weight := c.events * t.events / both.events
+		latestHasGap = math.Abs(t.lags/t.events-c.lags/c.events) > leastLagGap
+		days++
+		if latestHasGap {
+			daysWithGap++
+		}
 		weights += weight
 		lagGaps += weight * (t.lags/t.events - c.lags/c.events)
 		timeGaps += weight * (t.times/t.events - c.times/c.events)
@@ -134,10 +146,23 @@ func surelySlower(control, treatment *armLags) float64 {
 	isSure := 2*distuv.UnitNormal.CDF(-math.Abs(lagGaps)/math.Sqrt(variance)) < lagsDifferP
 	lagGap, receiptGap := lagGaps/weights, (lagGaps+timeGaps)/weights
 	// In one batch, events that happened sooner have longer lags, although none is received later.
-	if isSure && (min(lagGap, receiptGap) > leastLagGap || max(lagGap, receiptGap) < -leastLagGap) {
+	isHabit := latestHasGap || 3*daysWithGap >= days
+	if isSure && isHabit && (min(lagGap, receiptGap) > leastLagGap || max(lagGap, receiptGap) < -leastLagGap) {
 		return lagGap
 	}
 	return 0
+}
+
+// cameInOneLoad reports whether the events of several days were all received within one, as a past test's are.
+func (a *armLags) cameInOneLoad() bool {
+	const severalDays, hoursADay = 3, 24
+	var receipts []float64
+	for day, d := range a.days {
+		if d.events > 0 {
+			receipts = append(receipts, float64(hoursADay*day)+(d.times+d.lags)/d.events)
+		}
+	}
+	return len(receipts) >= severalDays && slices.Max(receipts)-slices.Min(receipts) < hoursADay
 }
 
 // timeToLevel returns the lag from which on the arms have the same share of their events in.

@@ -114,6 +114,7 @@ func (j *Joiner) requestOf(r *scan.Row) *plan.Request {
 	request.Day = j.timeline.Day(r.Time)
 	request.State = plan.Unlabelled
 	request.Late = false
+	request.LabelFirst = false
 	request.Truth.Reset()
 	request.HasLateTruth = false
 	request.Segments = request.Segments[:0]

@@ -30,7 +30,7 @@ func (j *Joiner) findSigns() {
 	}
 	j.findFreeLinks()
 	signs.LinkedFreely = len(j.freeLinks) > 0
-	clear(j.repeats)
+	j.repeats = nil // clearing would cost every later unit as much as the largest so far
 	start := j.timeline.From
 	for _, stream := range j.businessStreams {
 		rows := between(j.streams[stream], j.exposure.Time-plan.Skew, plan.Forever)
@@ -41,12 +41,18 @@ func (j *Joiner) findSigns() {
 				signs.LinkedOutcomes++
 			}
 		}
-		isOwn := func(r *scan.Row) bool { return j.extras[r.Extra].LinkedAt < start }
-		before := between(j.streams[stream], start-veteranSpan, start-1)
-		signs.Veteran = signs.Veteran || slices.ContainsFunc(before, isOwn)
+		signs.Veteran = signs.Veteran || j.hadOutcome(stream, start, veteranSpan)
+		signs.ActedBefore = signs.ActedBefore || j.hadOutcome(stream, j.exposure.Time-plan.Skew, oneDay)
 	}
 	signs.Repeats = len(j.repeats)
 	j.unit.Signs = signs
+}
+
+// hadOutcome reports whether the unit had one in the span before some time. One that came by a later link does not
+// count, since a treatment may have caused that link.
+func (j *Joiner) hadOutcome(stream int, before, span int64) bool {
+	isOwn := func(r *scan.Row) bool { return j.extras[r.Extra].LinkedAt < before }
+	return slices.ContainsFunc(between(j.streams[stream], before-span, before-1), isOwn)
 }
 
 // findFreeLinks lists the times of the unit's links that were not made together with an outcome.
@@ -85,8 +91,15 @@ func (j *Joiner) markRepeats(rows []*scan.Row) {
 			continue
 		}
 		if r.Time-j.lastSeen[place] <= plan.Skew {
-			j.repeats[r] = true
+			j.markRepeat(r)
 		}
 		j.lastSeen[place] = r.Time
 	}
+}
+
+func (j *Joiner) markRepeat(r *scan.Row) {
+	if j.repeats == nil {
+		j.repeats = map[*scan.Row]bool{}
+	}
+	j.repeats[r] = true
 }

@@ -11,8 +11,8 @@ import (
 
 // Schedule places a report in the life of a running experiment.
 type Schedule struct {
-	// Days counts running days whose windows have closed.
-	Days float64
+	// DaysRun counts the phase's running days, and Days those whose windows have closed.
+	DaysRun, Days float64
 	// ThinDays counts those of them that gathered too little to count towards MinDays. It is set for one treatment.
 	ThinDays         float64
 	MinDays, MaxDays int
@@ -67,7 +67,10 @@ func (p *Phase) Days(metric string) float64 { return p.schedule(metric, nil).Day
 func (p *Phase) schedule(primary string, guardrails []experiments.Guardrail) Schedule {
 	t, policy, lag := &p.Timeline, p.Experiment.Decision, p.lag(primary, guardrails)
 	closed := t.AsOf - lag
-	s := Schedule{MinDays: *policy.MinDays, MaxDays: *policy.MaxDays, Days: t.daysRun(closed), Ended: t.Until <= closed}
+	s := Schedule{
+		DaysRun: p.DaysRun(), Days: t.daysRun(closed), MinDays: *policy.MinDays, MaxDays: *policy.MaxDays,
+		Ended: t.Until <= closed,
+	}
 	if lag > 0 {
 		s.DaysToFirstClose = max(0, InDays(t.From-closed))
 	}
@@ -155,34 +158,50 @@ func (p *Phase) thinDays(arm int) (days float64) {
 	return days
 }
 
-// SoFar returns the phase with every window taken as it stands. It is nil unless the open windows of some deciding
-// metric hold at least half of what has been gathered.
+// SoFar returns the phase with every window taken as it stands.
 func (p *Phase) SoFar() *Phase {
-	if p.Design.Traits().Blends {
-		return nil
+	soFar := *p
+	soFar.TakesOpenWindows = true
+	return &soFar
+}
+
+// IsMostlyOpen reports whether the open windows of a deciding metric hold at least half of what has been gathered. It
+// goes by each treatment's pace, and by any activity that is known for each day of UTC since the start.
+func (p *Phase) IsMostlyOpen(activity []int) bool {
+	t, closedUntil := &p.Timeline, p.Timeline.AsOf-p.decidingLag()
+	if p.Design.Traits().Blends || closedUntil == t.AsOf {
+		return false
 	}
-	t := &p.Timeline
 	for arm := 1; arm < len(t.Variants); arm++ {
 		var closed, all float64
 		for _, pace := range p.paces(arm) {
-			closed += pace.information * t.daysIn(pace.TimeRange, t.AsOf-p.decidingLag())
+			closed += pace.information * t.daysIn(pace.TimeRange, closedUntil)
 			all += pace.information * t.daysIn(pace.TimeRange, t.AsOf)
 		}
 		if all > 0 && 2*closed <= all {
-			soFar := *p
-			soFar.TakesOpenWindows = true
-			return &soFar
+			return true
 		}
 	}
-	return nil
+	var open, all int
+	for i, events := range activity {
+		all += events
+		if (t.From/day+int64(i))*day >= closedUntil {
+			open += events
+		}
+	}
+	return all > 0 && 2*open >= all
 }
 
-// marginShare is how much of an absolute margin a metric may have used up by now. A total with no window grows with the
-// run, and its margin is meant for max_days.
-func (p *Phase) marginShare(m experiments.Metric) float64 {
+// growsWithRun reports whether a metric is a total with no window, whose absolute margin is meant for max_days.
+func (p *Phase) growsWithRun(m experiments.Metric) bool {
 	isTotal := m.Kind == experiments.Sum || m.Kind == experiments.Count
-	if !isTotal || m.Window > 0 || m.By == experiments.ByRequest || p.Design.Traits().HasBlocks {
+	return isTotal && m.Window == 0 && m.By != experiments.ByRequest && !p.Design.Traits().HasBlocks
+}
+
+// MarginSoFar is the share of an absolute margin that a treatment may have used up by now.
+func (p *Plan) MarginSoFar(metric string, arm int) float64 {
+	if place := p.MetricPlace(metric, Whole); place < 0 || !p.Metrics[place].GrowsWithRun {
 		return 1
 	}
-	return min(1, p.DaysRun()/float64(*p.Experiment.Decision.MaxDays))
+	return min(1, (p.Schedule.DaysRun-p.Variants[arm].DaysBefore)/float64(p.Schedule.MaxDays))
 }

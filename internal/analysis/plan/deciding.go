@@ -6,8 +6,8 @@ import (
 	"github.com/evenhand-ab/evenhand/experiments"
 )
 
-// ForVerdictOnly returns the phase without the metrics and segments that its verdict does not read, so that their
-// events are not even fetched.
+// ForVerdictOnly returns the phase without the metrics that its verdict does not read, so that their events are not
+// even fetched.
 func (p *Phase) ForVerdictOnly() *Phase {
 	narrowed, whole := *p, p.Experiment.Definition
 	names, readsModel := p.Deciding(), false
@@ -16,7 +16,8 @@ func (p *Phase) ForVerdictOnly() *Phase {
 		names, readsModel = append(names, m.Numerator, m.Denominator), readsModel || !isBusiness
 	}
 	d := &narrowed.Experiment.Definition
-	d.Segments, d.Metrics = nil, slices.DeleteFunc(slices.Clone(d.Metrics), func(m experiments.Metric) bool { return !slices.Contains(names, m.Name) })
+	isUnread := func(m experiments.Metric) bool { return !slices.Contains(names, m.Name) }
+	d.Metrics = slices.DeleteFunc(slices.Clone(d.Metrics), isUnread)
 	if !readsModel {
 		d.Model = nil
 	} else if d.Model != nil {

@@ -89,6 +89,10 @@ func (p *Phase) finalLook() *report.FinalLook {
 		return &report.FinalLook{Status: report.Forfeited, Reason: reason}
 	}
 	asOf := EndOfDay(time.Unix(0, counted-1), p.Timeline.zone)
+	if edited := p.LastEdit(); edited >= asOf.UnixNano() { // so the look was of something else than would ship
+		reason := "a payload or threshold was edited after it, on " + p.Timeline.Date(edited)
+		return &report.FinalLook{Status: report.Forfeited, Reason: reason}
+	}
 	look := &report.FinalLook{Status: report.Taken, Date: p.Timeline.Date(asOf.UnixNano() - 1), AsOf: asOf.UTC()}
 	if asOf.UnixNano() > p.Timeline.AsOf {
 		look.Status = report.Ahead

@@ -102,8 +102,8 @@ func (p *Plan) addModel(m *experiments.Model) {
 	p.ModelMetrics = ModelMetrics(m)
 	p.RequestSegments = m.Segments
 	p.MaxFPR = *cmp.Or(m.MaxFPR, new(0.0))
-	p.HasDefault = m.Label.Default != nil
-	p.EmptyRankingsCount = p.HasDefault
+	p.DefaultLabel = m.Label.Default
+	p.EmptyRankingsCount = p.DefaultLabel != nil
 	p.HasAmounts = m.Amount != ""
 	p.Judged = m.Judge != ""
 	p.Costs = m.Costs
@@ -185,7 +185,7 @@ func (p *Phase) metric(m experiments.Metric) Metric {
 		PerBlock:     isTotal && p.Design.Traits().HasBlocks,
 		ClosedBlocks: p.closedBlocks(m.Name),
 		ToFullYear:   p.toFullYear(m),
-		MarginAhead:  1 - p.marginShare(m),
+		GrowsWithRun: p.growsWithRun(m),
 	}
 }
 

@@ -32,8 +32,8 @@ type Plan struct {
 	MaxFPR float64
 	// EmptyRankingsCount scores a request with nothing relevant as 0 instead of leaving it out.
 	EmptyRankingsCount bool
-	// HasDefault is set where a prediction with no label takes one.
-	HasDefault bool
+	// DefaultLabel is nil unless a prediction with no label takes one.
+	DefaultLabel *float64
 	// HasAmounts and Judged say that requests have an Amount and a Judgement.
 	HasAmounts, Judged bool
 	// Costs is nil unless errors have them.
@@ -131,8 +131,8 @@ type Metric struct {
 	Cut      Cut
 	Ages     TimeRange
 	LeastAge int64
-	// MarginAhead is the share of an absolute margin that belongs to days which have yet to run.
-	MarginAhead float64
+	// GrowsWithRun is set for a live total with no window.
+	GrowsWithRun bool
 	// PerBlock is set for a sum or count that is a mean over blocks of time, and not over units.
 	PerBlock bool
 	// ClosedBlocks counts the blocks whose windows have closed for this metric.

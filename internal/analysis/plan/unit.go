@@ -34,8 +34,9 @@ type Signs struct {
 	SinceEdit bool
 	// LinkedFreely is set if it has a second id that was not linked together with an outcome.
 	LinkedFreely bool
-	// Veteran is set if it had an outcome of a deciding metric before the start.
-	Veteran bool
+	// Veteran is set if it had an outcome of a deciding metric before the start, and ActedBefore if it had one in the
+	// day before its exposure.
+	Veteran, ActedBefore bool
 	// Requests counts its served ones, even without a model. FirstDelay is the seconds from its exposure to the first.
 	Requests   int
 	FirstDelay float64
@@ -144,6 +145,8 @@ type Request struct {
 	Censored bool
 	// Fallback is of the served answer. Late says that it has labels, but only outside its window.
 	Fallback, Late bool
+	// LabelFirst is set where its label is dated before it.
+	LabelFirst bool
 	// Segments follows Plan.RequestSegments.
 	Segments []string
 	State    State

@@ -35,6 +35,9 @@ type Finding struct {
 	// Estimates and Results are indexed by arm. The control's result is empty.
 	Estimates []inference.Estimate
 	Results   []Result
+	// Dilution is set in a view that spreads the metric over more units. It is the share of those that the usual view
+	// has, and so scales an absolute margin.
+	Dilution float64
 }
 
 // Result is one treatment against the control.

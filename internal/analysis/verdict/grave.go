@@ -14,6 +14,8 @@ const (
 	// AlarmingShare is the harm in open windows, as a share of the control's value, that raises an alarm.
 	AlarmingShare = 0.25
 	graveFactor   = 4
+
+	onlyLater = "With no window, outcomes that only come later look like this too."
 )
 
 // alarm is harm that cannot decide yet.
@@ -35,7 +37,10 @@ func (e Evidence) weighUnsettledHarm(s *standing, primary *Finding, harm conditi
 	if grave := e.weighGraveHarm(s.arm, usual, margin{}); grave.lost() {
 		return grave
 	}
-	s.raiseAlarm(primary.Name, harm.failed[0], "With no window, outcomes that only come later look like this too.")
+	s.raiseAlarm(primary.Name, harm.failed[0], onlyLater)
+	if e.Schedule.Ended {
+		return open("The phase ended too soon for " + primary.Name + " to settle.")
+	}
 	return open(fmt.Sprintf("%s can roll back once min_days (%d) have passed.", primary.Name, e.Schedule.MinDays))
 }
 
@@ -46,13 +51,15 @@ func (e Evidence) weighOpenWindows(s *standing, f *Finding, allowed margin) bool
 		if soFar.Rule != ShowsGraveHarm || e.Withholds(f.Name) {
 			continue
 		}
-		if grave := e.weighGraveHarm(s.arm, soFar, allowed); grave.lost() {
+		// While labels are missing, the model that expects fewer seems better by any factor.
+		if grave := e.weighGraveHarm(s.arm, soFar, allowed); grave.lost() && f.Traits.Has(known.LabelFree) {
 			s.add(grave)
 			return true
 		}
 		allowed.share = max(allowed.share, AlarmingShare)
 		if harm := weighViews(soFar, e.harmBeyond(s.arm, allowed, f.Name == e.Primary)); harm.lost() {
 			s.raiseAlarm(f.Name, harm.failed[0], "Its windows are still open, so this may be only a delay.")
+			s.add(open("Nothing ships while that alarm stands."))
 		}
 	}
 	return false

@@ -6,7 +6,6 @@ import (
 
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/analysis/inference"
-	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 	"github.com/evenhand-ab/evenhand/internal/base/known"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
@@ -31,6 +30,10 @@ func (m margin) shareOf(r reading) float64 {
 // needsNoHarm is the test of a guardrail.
 func (e Evidence) needsNoHarm(arm int, g experiments.Guardrail) test {
 	return test{put: func(r reading) conditions {
+		g := g
+		if g.AbsoluteMargin != nil && r.Dilution > 0 {
+			g.AbsoluteMargin = new(*g.AbsoluteMargin * r.Dilution)
+		}
 		switch {
 		case r.Undecided == "":
 			return e.weighHarm(arm, r, g)
@@ -48,8 +51,8 @@ func (e Evidence) weighHarm(arm int, r reading, g experiments.Guardrail) conditi
 	if g.Margin != nil && control != 0 {
 		show = func(harm float64) string { return report.Percent(harm / math.Abs(control)) }
 	}
-	if place := e.MetricPlace(r.Name, plan.Whole); place >= 0 && g.AbsoluteMargin != nil {
-		soFar *= 1 - e.Metrics[place].MarginAhead
+	if g.AbsoluteMargin != nil {
+		soFar *= e.MarginSoFar(r.Name, arm)
 	}
 	allowed := show(soFar)
 	if soFar < whole {
@@ -120,7 +123,7 @@ func (e Evidence) markGuardrails() {
 			for _, v := range f.Results[arm].Views {
 				own := t.put(v.reading())
 				own.withheld = e.Withholds(f.Name)
-				isRead := len(own.failed)+len(own.open)+len(own.met) > 0 && v.Rule != ShowsGraveHarm && !v.OfPrimary
+				isRead := len(own.failed)+len(own.open)+len(own.met) > 0 && v.Rule != ShowsGraveHarm && !v.OfTime
 				if isRead {
 					mark(v.Comparisons[key], g, v.Results[v.Place].Control.Value, own)
 				}

@@ -16,6 +16,10 @@ type conditions struct {
 	shortfalls []shortfall
 	// withheld is set if one could not be weighed.
 	withheld bool
+	// disputed has each harm that one view shows, and another keeps from rolling back. mayBeDelay is set if only
+	// views of time do.
+	disputed   []string
+	mayBeDelay bool
 }
 
 func failed(why string) conditions { return conditions{failed: []string{why}} }
@@ -28,6 +32,7 @@ func (c *conditions) add(other conditions) {
 	c.met = append(c.met, other.met...)
 	c.shortfalls = append(c.shortfalls, other.shortfalls...)
 	c.withheld = c.withheld || other.withheld
+	c.disputed = append(c.disputed, other.disputed...)
 }
 
 func (c *conditions) state() report.GuardState {
@@ -69,6 +74,9 @@ func (e Evidence) standingOf(arm int) standing {
 	if ofPrimary.lost() && e.isUnsettled(arm) {
 		ofPrimary = e.weighUnsettledHarm(&s, primary, ofPrimary)
 	}
+	if ofPrimary.mayBeDelay && e.Method.IsDaily() {
+		s.raiseAlarm(primary.Name, ofPrimary.disputed[0], onlyLater)
+	}
 	s.add(ofPrimary)
 	e.weighOpenWindows(&s, primary, margin{})
 	for _, g := range e.Guardrails {
@@ -103,7 +111,7 @@ func weighViews(usual View, t test) (all conditions) {
 	usualShowsHarm := true
 	for _, v := range usual.Results[usual.Place].Views {
 		switch {
-		case v.Rule == ShowsGraveHarm || v.OfPrimary && !t.isOfPrimary:
+		case v.Rule == ShowsGraveHarm || v.OfTime && !t.isOfPrimary:
 		case v.Rule == MustAgree:
 			mustAgree = append(mustAgree, v)
 		default:
@@ -114,18 +122,32 @@ func weighViews(usual View, t test) (all conditions) {
 	}
 	own := t.put(usual.reading())
 	if own.lost() && !usualShowsHarm {
-		own = conditions{open: own.failed}
+		own = conditions{open: own.failed, disputed: own.failed}
 	}
 	all.add(own)
 	if all.state() == report.Open {
 		return all
 	}
-	for _, v := range mustAgree {
-		if second := t.put(v.reading()); second.state() != all.state() {
-			return open(disagreement(all, second, v))
+	return ifAllAgree(all, mustAgree, t)
+}
+
+// ifAllAgree leaves a result open unless some further views give it too.
+func ifAllAgree(result conditions, views []View, t test) conditions {
+	doubted := conditions{disputed: result.failed, mayBeDelay: result.lost()}
+	for _, v := range views {
+		second := t.put(v.reading())
+		if second.state() == result.state() {
+			continue
+		}
+		doubted.mayBeDelay = doubted.mayBeDelay && v.OfTime
+		if doubted.open == nil {
+			doubted.open = []string{disagreement(result, second, v)}
 		}
 	}
-	return all
+	if doubted.open == nil {
+		return result
+	}
+	return doubted
 }
 
 // needsGain is the test of the primary.

@@ -58,6 +58,12 @@ func (e Evidence) failedCheck() (failed report.Check, found bool) {
 	return failed, false
 }
 
+// IsInvalid reports whether a check fails.
+func (e Evidence) IsInvalid() bool {
+	_, failed := e.failedCheck()
+	return failed
+}
+
 func (e Evidence) hasPrimary() bool { return e.Findings.Named(e.Primary) != nil && len(e.Variants) > 1 }
 
 func (e Evidence) lookIs(status report.LookStatus) bool { return e.Schedule.FinalLook.Status == status }
@@ -141,7 +147,7 @@ func brokenGuardrails(harmful []standing) (broken map[string][]string) {
 }
 
 // standingAfter returns where a treatment stands. The result of the final look, which may be nil, stands unless the
-// sequence has one.
+// sequence has one, or shows a harm that cannot decide.
 func (e Evidence) standingAfter(look *Evidence, arm int) standing {
 	s := e.standingOf(arm)
 	if look == nil || e.Variants[arm].NoLook != "" {
@@ -149,7 +155,8 @@ func (e Evidence) standingAfter(look *Evidence, arm int) standing {
 	}
 	atLook := look.standingOf(arm)
 	s.leastGain = atLook.leastGain // its bounds rank all arms, since the sequence's are wider
-	if s.lost() || s.won() && e.Schedule.DaysToWaitOutEdit == 0 {
+	isInDoubt := atLook.won() && (s.alarm != nil || s.disputed != nil)
+	if s.lost() || isInDoubt || s.won() && e.Schedule.DaysToWaitOutEdit == 0 {
 		return s
 	}
 	return atLook

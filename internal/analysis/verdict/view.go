@@ -18,8 +18,8 @@ type View struct {
 // ViewTerms say how the verdict reads a view, and speaks of it.
 type ViewTerms struct {
 	Rule Rule
-	// OfPrimary is set where the view does not bear on a guardrail.
-	OfPrimary bool
+	// OfTime is set where the view asks whether a primary's effect lasts. It does not bear on a guardrail.
+	OfTime bool
 	// Words follow the metric's name. UsualWords, if any, follow it in the usual view.
 	Words, UsualWords string
 	// Advice says what to do while the view does not agree.

@@ -15,6 +15,8 @@ type Source interface {
 	Scan(ctx context.Context, q Query, read func(part int, units iter.Seq[Unit])) (Ownership, error)
 	// Feeds counts the events of each of a query's Outcomes, whoever they belong to.
 	Feeds(ctx context.Context, q Query) ([]Feed, error)
+	// CountExcluded counts, for each of a query's Variants, the Excluded units that entered it in the phase.
+	CountExcluded(ctx context.Context, q Query) ([]int, error)
 	// Examine looks closer at an outcome that seems amiss.
 	Examine(ctx context.Context, q Query, outcome string) (Specimen, error)
 }

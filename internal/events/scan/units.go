@@ -29,5 +29,10 @@ func (u Units) Feeds(_ context.Context, q Query) ([]Feed, error) {
 	return feeds, nil
 }
 
+// CountExcluded implements Source. Rows have no ids, so none is excluded.
+func (Units) CountExcluded(_ context.Context, q Query) ([]int, error) {
+	return make([]int, len(q.Variants)), nil
+}
+
 // Examine implements Source. Rows have no ids or names to show, and there are no events but those of the scan.
 func (Units) Examine(context.Context, Query, string) (Specimen, error) { return Specimen{}, nil }

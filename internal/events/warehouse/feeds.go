@@ -19,6 +19,13 @@ const (
 		count() AS events, countIf(` + sinceStart + `) AS recent
 	FROM {{type = 'outcome' AND name IN @outcomes}} GROUP BY outcome, day`
 
+	excludedSQL = `
+	SELECT entered, count() AS units FROM (
+		SELECT toString(argMin(variant, time)) AS entered FROM {{type = 'exposure' AND ` + inPhase + `
+			AND unit_hash IN (SELECT xxHash64(arrayJoin(@excluded)))}}
+		GROUP BY unit_hash
+	) GROUP BY entered`
+
 	isExamined = `type = 'outcome' AND name = @outcome`
 
 	idsSQL = `
@@ -60,6 +67,26 @@ func (r Reader) Feeds(ctx context.Context, q scan.Query) ([]scan.Feed, error) {
 		feed.SinceStart += int(d.Recent)
 	}
 	return feeds, nil
+}
+
+// CountExcluded implements scan.Source.
+func (r Reader) CountExcluded(ctx context.Context, q scan.Query) ([]int, error) {
+	var variants []struct {
+		Entered string `ch:"entered"`
+		Units   uint64 `ch:"units"`
+	}
+	o := owners{Reader: r, query: q}
+	err := r.conn.Select(withSettings(ctx, scanSettings), &variants, o.sql(excludedSQL), o.arguments(argumentsOf(q))...)
+	if err != nil {
+		return nil, fmt.Errorf("count the overridden units of %s: %w", q.Experiment, r.noticing(err))
+	}
+	counts := make([]int, len(q.Variants))
+	for _, v := range variants {
+		if arm := slices.Index(q.Variants, v.Entered); arm >= 0 {
+			counts[arm] = int(v.Units)
+		}
+	}
+	return counts, nil
 }
 
 // Examine implements scan.Source.

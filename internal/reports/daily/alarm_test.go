@@ -3,6 +3,7 @@ package daily_test
 import (
 	"net/http"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -109,4 +110,53 @@ func TestOnlyANewAlarmInARemadeReportCallsForAction(t *testing.T) {
 	require.True(t, daily.CallsForMore(alarmed, calm))
 	require.False(t, daily.CallsForMore(alarmed, alarmed))
 	require.False(t, daily.CallsForMore(calm, alarmed))
+}
+
+func TestAHarmCheckRaisesAnAlarmInOpenWindows(t *testing.T) {
+	t.Parallel()
+	c := testkit.NewStage(t).Scene(`"metrics":[{"name":"revenue","kind":"sum","outcome":"purchase","window":"7d"}],
+		"decision":{"primary":"revenue"}`)
+	c.Spenders(0, 0.5)
+	c.SendAt(time.Hour)
+	found, err := c.Reporter.FindHarm(t.Context(), *c.Present())
+	require.NoError(t, err)
+	require.Equal(t, &report.Alarm{Variant: "treatment", Metric: "revenue"}, found.Verdict.Alarm)
+	require.Equal(t, report.Continue, found.Verdict.Decision)
+}
+
+func TestAHarmCheckWithholdsWhatTheReportDoes(t *testing.T) {
+	t.Parallel()
+	c := testkit.NewStage(t).Scene(`"segments":["os"],` + scene.Revenue + `,"decision":{"primary":"revenue","min_days":0}`)
+	c.Buyers(3000, "control", 0, 10, M{"attributes": M{"os": "web"}})
+	c.Buyers(3100, "treatment", 0, 10, M{"attributes": M{"os": "web"}})
+	c.Buyers(200, "control", 0, 100, M{"attributes": M{"os": "ios"}})
+	c.Buyers(20, "treatment", 0, 100, M{"attributes": M{"os": "ios"}})
+	require.Equal(t, []string{"segment_sample_ratio"}, c.ReportAt(time.Hour).Verdict.HeldBy)
+	found, err := c.Reporter.FindHarm(t.Context(), *c.Present())
+	require.NoError(t, err)
+	require.Nil(t, found)
+}
+
+func TestAUnitsIDStaysOutOfTheWebhookAndIsErasedFromAHarmCheck(t *testing.T) {
+	t.Parallel()
+	c := testkit.NewStage(t).Scene(`"metrics":[{"name":"revenue","kind":"sum","outcome":"purchase"},
+		{"name":"refunds","kind":"sum","outcome":"refund"}],
+		"decision":{"primary":"revenue","guardrails":[{"metric":"refunds","margin":0.1}]}`)
+	c.Spenders(0, 0.5)
+	for range 50 {
+		c.Outcome("refund", "alice", 0, nil, 1)
+	}
+	c.SendAt(time.Hour)
+	found, err := c.Reporter.FindHarm(t.Context(), *c.Present())
+	require.NoError(t, err)
+	require.Contains(t, found.Check("unmatched_outcomes").Message, "alice")
+	in := testkit.NewInbox(t)
+	checkFinding(c, found, in)
+	require.Contains(t, in.Received()[0], "unmatched_outcomes")
+	require.NotContains(t, in.Received()[0], "alice")
+
+	require.NoError(t, c.Reporter.ForgetUnits(t.Context(), []string{c.UnitID("alice")}))
+	kept, err := c.Reporter.LastHarmCheck(t.Context(), c.Key)
+	require.NoError(t, err)
+	require.Contains(t, kept.Report.Check("unmatched_outcomes").Message, "has the unit (erased)")
 }

@@ -82,6 +82,14 @@ func (c *Scene) Restart(patch scene.M) {
 	c.witness.call(c.now, "POST", "/v1/experiments/e1/restart", patch)
 }
 
+// Reweight changes the shares, and may add variants.
+func (c *Scene) Reweight(change experiments.Reweighting) {
+	c.t.Helper()
+	next, _, err := c.experiment.Reweight(change, c.now)
+	c.become(next, err)
+	c.witness.call(c.now, "POST", "/v1/experiments/e1/reweight", change)
+}
+
 // Decider decides as a service would now.
 func (c *Scene) Decider() *experiments.Decider {
 	c.t.Helper()

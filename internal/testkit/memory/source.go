@@ -156,6 +156,21 @@ func (s *source) Feeds(_ context.Context, q scan.Query) ([]scan.Feed, error) {
 	return feeds, nil
 }
 
+// CountExcluded implements scan.Source.
+func (s *source) CountExcluded(_ context.Context, q scan.Query) ([]int, error) {
+	counts := make([]int, len(q.Variants))
+	entersPhase := func(e event.Event) bool {
+		return e.Type == event.Exposure && q.From <= e.Time && e.Time < min(q.Until, q.AsOf)
+	}
+	for _, unit := range q.Excluded {
+		events := s.byUnitHash[xxhash.Sum64String(unit)]
+		if first := slices.IndexFunc(events, entersPhase); first >= 0 {
+			counts[slices.Index(q.Variants, events[first].Variant)]++
+		}
+	}
+	return counts, nil
+}
+
 // Examine implements scan.Source, with the lowest id of each side.
 func (s *source) Examine(_ context.Context, q scan.Query, outcome string) (found scan.Specimen, _ error) {
 	counts := map[string]int{}
