@@ -146,7 +146,7 @@ func TestAFeedThatFallsSilentIsWithheld(t *testing.T) {
 		says    string
 	}{
 		"it dies":              {comesOn: func(day int) bool { return day < 10 }, says: "03-11 to 2025-03-14"},
-		"it stops a week":      {comesOn: func(day int) bool { return day < 3 || day > 9 }, says: "03-04 to 2025-03-10"},
+		"it stops a week":      {comesOn: func(d int) bool { return d < 3 || d > 9 }, says: "03-04 to 2025-03-10"},
 		"it died before":       {comesOn: func(day int) bool { return day < -2 }, says: "02-27 to 2025-03-14"},
 		"it rests at weekends": {comesOn: func(day int) bool { return (day+21)%7 < 5 }},
 		"it is a weekly batch": {comesOn: func(day int) bool { return (day+21)%7 == 0 }},

@@ -64,8 +64,8 @@ func (p pair) onSteadyBlocks() *verdict.Finding {
 }
 
 // withBlocksBefore fits y = β·T + γ₁·P₁ + γ₂·P₂ + …, where T says that a block had the treatment, and Pₖ that the one k
-// before it had. It takes in one more block for as long as that one's γ shows, and returns β + Σγ, or nil if none shows.
-// The error says why the blocks cannot be regressed.
+// before it had. It takes in one more block for as long as that one's γ shows, and returns β + Σγ, or nil if none
+// shows. The error says why the blocks cannot be regressed.
 func (p pair) withBlocksBefore(m plan.Metric) (*verdict.Finding, error) {
 	q := p.quotientsOf(p.arms, p.metric, p.capOf(p.metric))
 	measured := q.unadjusted(p.study)

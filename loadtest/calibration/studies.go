@@ -62,7 +62,7 @@ var studies = []study{
 	{"lives-harm", "Whole lives with a guardrail harmed by twice its margin: they ship", "", livesWithHarm},
 	{"lives-gain", "Whole lives with a gain of five final standard errors: they do not ship it", "", livesWithGain},
 	{"truth-rows", "Each hazard alone: the truth contradicts the verdict", "the right verdict", runRows(hazardRows)},
-	{"truth-fresh", "Further hazards alone: the truth contradicts the verdict", "the right verdict", runRows(freshRows)},
+	{"truth-fresh", "Ten more hazards: the truth contradicts the verdict", "the right verdict", runRows(freshRows)},
 	{"truth-grave", "Grave harm, and a mere delay, while windows are open", "an alarm", runRows(graveRows)},
 	{"truth-settling", "A primary with no window, and nothing amiss", "ends held", runRows(settlingRows)},
 	{"truth-mixed", "Up to three hazards: the truth contradicts the verdict", "a true gain ships", mixedLives},

@@ -126,7 +126,8 @@ func TestAHarmCheckRaisesAnAlarmInOpenWindows(t *testing.T) {
 
 func TestAHarmCheckWithholdsWhatTheReportDoes(t *testing.T) {
 	t.Parallel()
-	c := testkit.NewStage(t).Scene(`"segments":["os"],` + scene.Revenue + `,"decision":{"primary":"revenue","min_days":0}`)
+	c := testkit.NewStage(t).Scene(scene.Revenue + `,"segments":["os"],
+		"decision":{"primary":"revenue","min_days":0}`)
 	c.Buyers(3000, "control", 0, 10, M{"attributes": M{"os": "web"}})
 	c.Buyers(3100, "treatment", 0, 10, M{"attributes": M{"os": "web"}})
 	c.Buyers(200, "control", 0, 100, M{"attributes": M{"os": "ios"}})
