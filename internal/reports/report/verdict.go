@@ -43,7 +43,7 @@ type Verdict struct {
 	Broken map[string][]string `json:"broken,omitempty"`
 }
 
-// Alarm names such harm. It may be no more than a delay, so it changes no decision.
+// Alarm names such harm. It may be no more than a delay, so it rolls nothing back.
 type Alarm struct {
 	Variant string `json:"variant"`
 	Metric  string `json:"metric"`

@@ -926,12 +926,7 @@ components:
       items:
         type: object
         properties:
-          name:
-            type: string
-            enum: [
-              served_time, surely_served_time, first_predictions, so_far, later_outcomes, older_half, uncapped,
-              equal_rows, all_units, since_edit, raw_gain, with_late_labels, without_repeats, equal_links, carry_over,
-              totals]
+          name: {type: string, description: "One of the views in docs/checks.md, such as served_time"}
           title: {type: string, description: For people. The reports of earlier releases have none}
           partial: {type: boolean}
           note: {type: string}
@@ -1002,7 +997,7 @@ components:
         held_by: {type: array, items: {type: string}, description: The names of those checks}
         alarm:
           type: object
-          description: Grave harm on a metric that cannot decide yet. It may be only a delay, so it changes no decision
+          description: Grave harm on a metric that cannot decide yet. It may be only a delay, so it rolls nothing back
           required: [variant, metric]
           properties: {variant: {type: string}, metric: {type: string}}
         decided_by: {type: string, enum: [sequence, final_look, single_look]}
