@@ -5,10 +5,11 @@ import (
 	"slices"
 	"strings"
 
+	"gonum.org/v1/gonum/stat/distuv"
+
 	"github.com/evenhand-ab/evenhand/internal/analysis/join"
 	"github.com/evenhand-ab/evenhand/internal/base/known"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
-	"github.com/evenhand-ab/evenhand/metrics"
 )
 
 func (f *facts) strayEvents() observation {
@@ -173,21 +174,32 @@ func (f *facts) uncreditedOutcomes() observation {
 }
 
 // overriddenUnits finds overrides that went to the enrolled units of one arm, such as those who complained of it.
-// Their harm has left the report with them. A few may be bots.
+// Their harm has left the report with them, which casts doubt only on a result in that arm's favour.
 func (f *facts) overriddenUnits() (o observation) {
-	const few = 5
-	overridden, units := f.events.overridden, f.own().units()
-	if overridden == nil || !f.hasIndependentArms() || f.plan.Design.Traits().HasBlocks {
+	const few = 5 // which may be bots
+	overridden := f.events.overridden
+	if overridden == nil || !f.hasIndependentArms() || f.plan.Design.Traits().HasClusters {
 		return o
 	}
+	units := f.own().units()
 	for arm := 1; arm < len(units); arm++ {
-		both := []int{overridden[0], overridden[arm]}
-		enrolled := []float64{float64(units[0] + both[0]), float64(units[arm] + both[1])}
-		v := f.plan.Variants[arm]
-		if both[0]+both[1] > few && v.Dropped == "" && metrics.SampleRatio(both, enrolled) < signP {
-			message := fmt.Sprintf("Overrides leave out %s that %s had enrolled, and %s of %s.",
-				report.Plural(both[1], "unit"), v.Key, report.Count(both[0]), f.plan.Variants[0].Key)
-			f.suspect(&o, "overridden/"+v.Key, message, "", nil)
+		both := overridden[0] + overridden[arm]
+		treatedShare := float64(units[arm]+overridden[arm]) / float64(units[0]+units[arm]+both)
+		byChance, treated := distuv.Binomial{N: float64(both), P: treatedShare}, float64(overridden[arm])
+		if both <= few || !(2*min(byChance.CDF(treated), byChance.Survival(treated-1)) < signP) {
+			continue
+		}
+		var flattered []string
+		for _, p := range f.pairs() {
+			if p.arm == arm && p.leansWell() == (treated > byChance.Mean()) {
+				flattered = append(flattered, p.usual.Name)
+			}
+		}
+		key := f.plan.Variants[arm].Key
+		message := fmt.Sprintf("Overrides leave out %s that %s had enrolled, and %s of %s.",
+			report.Plural(overridden[arm], "unit"), key, report.Count(overridden[0]), f.plan.Variants[0].Key)
+		if flattered != nil {
+			f.suspect(&o, "overridden/"+key, message, "", flattered)
 		}
 	}
 	return o

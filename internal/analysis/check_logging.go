@@ -51,10 +51,12 @@ func (f *facts) placeholderValues() (o observation) {
 			continue
 		}
 		positive := accumulate.ExtentOf(rows, x.Map(func(x float64) float64 { return accumulate.Only(x > 0, x) }))
+		zeros := accumulate.ExtentOf(rows, x.Map(func(x float64) float64 { return accumulate.Only(x == 0, x) }))
+		standsApart := positive.Low < positive.High && 10*zeros.Rows < negative.Rows // unlike the end of a scale
 		isNegative := x.Map(func(x float64) float64 { return accumulate.Indicator(x < 0) })
 		sign := p.imbalance(fmt.Sprintf("The share of the values of %s that are %g", p.usual.Name, negative.Low),
 			report.Percent, func(a arm) accumulate.Fit { return accumulate.Mean(a[table], isNegative) })
-		if positive.Low < positive.High && sign.isSign() {
+		if standsApart && sign.isSign() && sign.treatmentHasMore() == p.leansWell() {
 			o.level = biased
 			o.metrics = append(o.metrics, p.usual.Name)
 			o.text = strings.TrimSpace(o.text + " " + sign.text + " No other is negative.")
@@ -63,21 +65,21 @@ func (f *facts) placeholderValues() (o observation) {
 	return o
 }
 
-// unlikeAmounts finds a treatment that gains by many amounts of a size that the control never has, as when cents are
+// outsizedAmounts finds a treatment that gains by many amounts of a size that the control never has, as when cents are
 // logged for dollars. Where less is better, such amounts are a harm, and must not wait.
-func (f *facts) unlikeAmounts() (o observation) {
-	if !f.hasIndependentArms() {
+func (f *facts) outsizedAmounts() (o observation) {
+	if !f.hasIndependentArms() || f.plan.Design.Traits().HasClusters { // one cluster may be rich
 		return o
 	}
 	for _, p := range f.pairs() {
 		m, found := p.business()
 		hasAmounts := m.Kind != experiments.Conversion && m.Kind != experiments.Quantile && !m.Rated
-		if !found || !hasAmounts || p.usual.Traits.Has(known.Lower) {
+		if !found || !hasAmounts || p.usual.Traits.Has(known.Lower) || !p.leansWell() {
 			continue
 		}
 		if far, limit := p.farAmounts(); far > 0 {
 			key := p.plan.Variants[1].Key
-			message := fmt.Sprintf("In %s, %s has %s values over %s, and %s has none.",
+			message := fmt.Sprintf("In %s, %s has %s units with values over %s, and %s has none.",
 				m.Name, key, report.Count(far), report.Figure(limit), p.plan.Variants[0].Key)
 			f.suspect(&o, "amounts/"+m.Name+"/"+key, message, "", []string{m.Name})
 		}
@@ -85,8 +87,8 @@ func (f *facts) unlikeAmounts() (o observation) {
 	return o
 }
 
-// farAmounts counts the treatment's values beyond a limit, which is past all of the control's and many times its usual
-// one. It returns 0 if they are few enough to have fallen to one arm by chance.
+// farAmounts counts the treatment's units with values beyond a limit, which is past all of the control's and many times
+// its usual one. It returns 0 if they are few enough to have fallen to one arm by chance.
 func (p pair) farAmounts() (far int, limit float64) {
 	const manyTimes, byChance = 30, 1e-6
 	table, y := p.valuesOf(p.metric)
@@ -96,7 +98,7 @@ func (p pair) farAmounts() (far int, limit float64) {
 		return y.Map(func(y float64) float64 { return accumulate.Only(y > limit, y) })
 	}
 	countBeyond := func(limit float64) int {
-		beyond := accumulate.ExtentOf(tables[1], over(limit)).Rows
+		beyond := accumulate.Mean(tables[1], over(limit)).Estimate().Units
 		if math.Pow(treatedShare, float64(beyond)) < byChance {
 			return beyond
 		}

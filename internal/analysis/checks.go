@@ -133,7 +133,7 @@ var checks = []check{
 		remedy: "Log what a failure cost, such as the time until it was given up.",
 	},
 	{
-		name: "unlike_amounts", question: report.OfRows, find: ofSupply((*facts).unlikeAmounts),
+		name: "outsized_amounts", question: report.OfRows, find: ofSupply((*facts).outsizedAmounts),
 		withholds: thoseNamed, cause: "the arms seem to log amounts in different units",
 		remedy: "Mend them or, if they are true, run: " + acceptLoss,
 	},
@@ -214,7 +214,7 @@ var checks = []check{
 	},
 	{
 		name: "overridden_units", question: report.OfLeftOut, find: ofSupply((*facts).overriddenUnits),
-		withholds: everyMetric, cause: "overrides have taken units out of one arm",
+		withholds: thoseNamed, cause: "overrides have taken units out of one arm",
 		remedy: "Take them out of overrides or, if their results had no part in it, run: " + acceptLoss,
 	},
 	{name: "shared_requests", question: report.OfLeftOut, find: ofSupply((*facts).sharedRequests)},

@@ -51,6 +51,28 @@ func TestTimeoutsThatAreLoggedAsMinusOneAreNoGain(t *testing.T) {
 	requireHeldBy(t, c.ReportAt(day), "placeholder_values", "that are -1 is 0.0% in control and 25.0% in treatment")
 }
 
+func TestTheEndOfAScaleIsNoPlaceholder(t *testing.T) {
+	t.Parallel()
+	c := memory.Launch(t, decidingOn(`"kind":"mean","better":"lower"`))
+	each(c, 600, 0, func(unit string, n, arm int) {
+		daysLate := max(-1, n%6-1-arm)
+		c.Outcome("o", unit, 0, nil, float64(daysLate))
+	})
+	require.Equal(t, report.Ship, c.ReportAt(day).Verdict.Decision)
+}
+
+func TestOneWholesalersOrdersAreNotCents(t *testing.T) {
+	t.Parallel()
+	c := memory.Launch(t, decidingOn(`"kind":"mean"`))
+	each(c, 400, 0, func(unit string, n, arm int) {
+		c.Outcome("o", unit, 0, nil, float64(10+n%3))
+		for order := 0; order < 30 && n == 0 && arm == 1; order++ {
+			c.Outcome("o", unit, time.Duration(order)*time.Minute, nil, 1000)
+		}
+	})
+	require.False(t, c.ReportAt(day).Verdict.Held)
+}
+
 func TestAmountsInCentsAreNoGain(t *testing.T) {
 	t.Parallel()
 	reportWith := func(factor float64, more string) *report.Report {
@@ -60,18 +82,18 @@ func TestAmountsInCentsAreNoGain(t *testing.T) {
 		})
 		return c.ReportAt(day)
 	}
-	requireHeldBy(t, reportWith(100, ""), "unlike_amounts", "treatment has 100 values over 330")
+	requireHeldBy(t, reportWith(100, ""), "outsized_amounts", "treatment has 100 units with values over 330")
 	require.Equal(t, report.Ship, reportWith(12, "").Verdict.Decision, "a year's plan for a month's")
 	require.Equal(t, report.Rollback, reportWith(100, `,"better":"lower"`).Verdict.Decision, "a cost")
 }
 
 func TestOverridingThoseWhoComplainHidesNoHarm(t *testing.T) {
 	t.Parallel()
-	reportWithout := func(isOverridden func(n, arm int) bool) *report.Report {
+	reportWithout := func(gain int, isOverridden func(n, arm int) bool) *report.Report {
 		c := memory.Launch(t, decidingOn(`"kind":"sum"`))
 		overrides := map[string]string{}
 		each(c, 400, 0, func(unit string, n, arm int) {
-			c.Outcome("o", unit, 0, nil, float64(10+n%3+arm))
+			c.Outcome("o", unit, 0, nil, float64(10+n%3+gain*arm))
 			if isOverridden(n, arm) {
 				overrides[c.UnitID(unit)] = "control"
 			}
@@ -82,9 +104,11 @@ func TestOverridingThoseWhoComplainHidesNoHarm(t *testing.T) {
 		c.Edit(fmt.Sprintf(`%s,"overrides":%s`, decidingOn(`"kind":"sum"`), listed))
 		return c.ReportAt(day)
 	}
-	requireHeldBy(t, reportWithout(func(n, arm int) bool { return n < 1+20*arm }),
+	complains := func(n, arm int) bool { return n < 1+20*arm }
+	requireHeldBy(t, reportWithout(1, complains),
 		"overridden_units", "leave out 21 units that treatment had enrolled, and 1 of control")
-	require.Equal(t, report.Ship, reportWithout(func(n, _ int) bool { return n < 20 }).Verdict.Decision)
+	require.Equal(t, report.Rollback, reportWithout(-1, complains).Verdict.Decision, "even without them")
+	require.Equal(t, report.Ship, reportWithout(1, func(n, _ int) bool { return n < 20 }).Verdict.Decision)
 }
 
 func TestRoundedScoresAreNoWorseModel(t *testing.T) {
@@ -100,7 +124,8 @@ func TestRoundedScoresAreNoWorseModel(t *testing.T) {
 	}
 	r := reportWith(func(score float64) float64 { return math.Round(10*math.Pow(score, 20)) / 10 })
 	require.InDelta(t, 0, requireBlockedBy(t, r, "equal_ties"), 1e-12)
-	require.Equal(t, report.Ship, reportWith(func(float64) float64 { return 0 }).Verdict.Decision, "against no model")
+	rule := func(score float64) float64 { return []float64{0.1, 0.5, 0.9}[max(0, int(score*20)-17)] }
+	require.Equal(t, report.Ship, reportWith(rule).Verdict.Decision)
 }
 
 func TestDaysWithoutLabelsFavourNoModel(t *testing.T) {

@@ -81,15 +81,27 @@ func TestPurchasesThatOnlyComeSoonerDecideNothing(t *testing.T) {
 	require.Empty(t, r.Weeks)
 
 	swapped := buyingSooner(t, 0)
-	require.Equal(t, report.Continue, reportOn(swapped, 14).Verdict.Decision)
+	scene.RequireVerdict(t, reportOn(swapped, 14), report.Continue, "Alarm:")
 
 	// By now no outcome is late enough to be among the later ones.
-	for _, c := range []*memory.Scene{c, swapped} {
-		r = reportOn(c, 20)
-		scene.RequireVerdict(t, r, report.Continue, "among the older half")
-		require.Zero(t, diff(scene.View(t, r, report.OlderHalf)))
-		require.Equal(t, report.Inconclusive, reportOn(c, 28).Verdict.Decision)
+	r = reportOn(c, 20)
+	scene.RequireVerdict(t, r, report.Continue, "among the older half")
+	require.Zero(t, diff(scene.View(t, r, report.OlderHalf)))
+	require.Equal(t, report.Inconclusive, reportOn(c, 28).Verdict.Decision)
+}
+
+func TestATreatmentThatBreaksInMidRunRollsBack(t *testing.T) {
+	t.Parallel()
+	c := memory.Launch(t, bought(""))
+	for today := range 21 {
+		at := time.Duration(today) * day
+		each(c, 40, at, func(unit string, n, arm int) {
+			if isBroken := arm == 1 && today >= 15; n%2 == 0 && !isBroken {
+				c.Outcome("purchase", unit, at, nil, 1)
+			}
+		})
 	}
+	require.Equal(t, report.Rollback, c.ReportAt(21*day).Verdict.Decision)
 }
 
 func TestRefundsThatComeLaterKeepAGainFromShipping(t *testing.T) {

@@ -132,12 +132,15 @@ func (f *facts) pairs() (pairs []pair) {
 	return pairs
 }
 
+// leansWell reports whether the verdict in prospect, on this metric, is for the treatment.
+func (p pair) leansWell() bool { return (p.lean > 0) != p.usual.Traits.Has(known.Lower) }
+
 // canDecide is false below the floor, where no second view is needed yet.
 func (p pair) canDecide() bool { return p.Undecided == "" }
 
-// isSign reports whether what a view would add to the usual difference shows: surely, or less so if that goes against
-// the verdict.
-func (p pair) isSign(added, pValue float64) bool {
+// isTelling reports whether what a view would add to the usual difference shows: surely, or less so if that goes
+// against the verdict.
+func (p pair) isTelling(added, pValue float64) bool {
 	return pValue < signP || added*p.lean < 0 && pValue < oneSidedP
 }
 

@@ -80,7 +80,7 @@ func (p pair) withBlocksBefore(m plan.Metric) (*verdict.Finding, error) {
 		if err != nil && shown == 0 {
 			return nil, err
 		}
-		if err != nil || !p.isSign(effect.Value, effect.Cautious().P()) {
+		if err != nil || !p.isTelling(effect.Value, effect.Cautious().P()) {
 			break
 		}
 		shown++

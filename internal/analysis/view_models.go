@@ -137,15 +137,17 @@ func (p pair) labelledDays() (*verdict.Finding, string) {
 		report.Plural(len(starved), "day"), p.plan.Date(starved[0]))
 }
 
-// starvedDays lists those whose predictions surely have under half the labels that the other days' rate gives.
+// starvedDays lists those whose predictions surely have under half the labels that the median day's rate gives.
 func starvedDays(predictions, labels accumulate.Counts) (days []int) {
-	var allPredictions, allLabels int
-	for day := range predictions {
-		allPredictions += predictions[day]
-		allLabels += labels[day]
-	}
+	var rates []float64
 	for day, own := range predictions {
-		half := float64(own) * float64(allLabels-labels[day]) / float64(allPredictions-own) / 2
+		if own > 0 {
+			rates = append(rates, float64(labels[day])/float64(own))
+		}
+	}
+	slices.Sort(rates)
+	for day, own := range predictions {
+		half := float64(own) * rates[len(rates)/2] / 2
 		if half > 0 && (distuv.Poisson{Lambda: half}).CDF(float64(labels[day])) < signP {
 			days = append(days, day)
 		}
@@ -154,9 +156,8 @@ func starvedDays(predictions, labels accumulate.Counts) (days []int) {
 }
 
 // equalTies gives the finer model as many ties as the other, whose scores may only have been rounded for the log.
-// A model with one or two scores is a rule, which has lost nothing so.
 func (p pair) equalTies() (*verdict.Finding, string) {
-	const widestGap, leastLevels = 0.05, 3
+	const widestGap = 0.05
 	choice, found := p.labelMetric()
 	if !found || choice.Name != "auc" && choice.Name != "average_precision" || p.plan.Judged {
 		return nil, ""
@@ -165,8 +166,7 @@ func (p pair) equalTies() (*verdict.Finding, string) {
 	control := accumulate.TiesOf(tables[0], accumulate.Answer)
 	treatment := accumulate.TiesOf(tables[1], accumulate.Answer)
 	coarse := int(accumulate.Indicator(treatment.Chance > control.Chance))
-	if math.Abs(treatment.Chance-control.Chance) < widestGap ||
-		[]accumulate.Ties{control, treatment}[coarse].Distinct < leastLevels {
+	if math.Abs(treatment.Chance-control.Chance) < widestGap || ![]accumulate.Ties{control, treatment}[coarse].LookRounded {
 		return nil, ""
 	}
 	alike := p.arms.only(labelledTable)

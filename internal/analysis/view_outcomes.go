@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/analysis/accumulate"
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 	"github.com/evenhand-ab/evenhand/internal/analysis/verdict"
-	"github.com/evenhand-ab/evenhand/internal/base/known"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
 
@@ -21,7 +21,7 @@ func (p pair) uncapped() (*verdict.Finding, string) {
 		return effect(func(arm int) accumulate.Fit { return p.design.fitMean(p.study, q, q.tables[arm]) })
 	}
 	gap := effectOn(whole).Minus(effectOn(capped))
-	if !p.isSign(gap.Value, gap.P()) {
+	if !p.isTelling(gap.Value, gap.P()) {
 		return nil, ""
 	}
 	return p.businessFinding(m, p.design.means(p.study, whole)), fmt.Sprintf(
@@ -29,19 +29,20 @@ func (p pair) uncapped() (*verdict.Finding, string) {
 		p.plan.Variants[1].Key, m.Name, report.Signed(gap.Value))
 }
 
-// allUnits is always read of a primary. A guardrail needs it only where the first step has changed, and not at all if
-// it counts something bad: more buyers bring more returns, at the same rate.
+// allUnits is always read of a primary. A guardrail needs it only where the first step has changed.
 func (p pair) allUnits() (*verdict.Finding, string) {
 	all := p.withCut(plan.AllUnits)
 	if all == nil || p.usual.Role == report.Primary {
 		return all, ""
 	}
-	sign := p.imbalance("The share of units with "+p.plan.Metrics[p.metric].Given,
-		report.Percent, meanOf(tookFirstStep(p.metric)))
-	if !sign.isSign() || p.usual.Traits.Has(known.Lower) {
+	m := p.plan.Metrics[p.metric]
+	sign := p.imbalance("The share of units with "+m.Given, report.Percent, meanOf(tookFirstStep(p.metric)))
+	if !sign.isSign() {
 		return nil, ""
 	}
-	all.Dilution = sign.control.Value
+	if isPerUnit := !m.HasRows() && m.Kind != experiments.Ratio; isPerUnit {
+		all.Dilution = sign.control.Value
+	}
 	return all, sign.text
 }
 

@@ -233,7 +233,7 @@ func TestSmallNewcomersAreNoHarm(t *testing.T) {
 	require.InDelta(t, 2.2, requireBlockedBy(t, r, "totals"), 1e-9)
 }
 
-func TestAFunnelsGuardrailNeedsAllUnitsOnlyWhereTheyCanHideHarm(t *testing.T) {
+func TestAFunnelsGuardrailNeedsAllUnitsOnlyWhereTheFirstStepHasChanged(t *testing.T) {
 	t.Parallel()
 	// Each arm has 2,000 units, of which so many take the first step, and so many the second.
 	reportWith := func(better string, first, second [2]int) *report.Report {
@@ -251,8 +251,8 @@ func TestAFunnelsGuardrailNeedsAllUnitsOnlyWhereTheyCanHideHarm(t *testing.T) {
 		})
 		return c.ReportAt(day)
 	}
-	moreBuyersReturnAlike := reportWith("lower", [2]int{800, 1600}, [2]int{400, 800})
-	require.Equal(t, report.Ship, moreBuyersReturnAlike.Verdict.Decision)
+	newcomersDiluteErrors := reportWith("lower", [2]int{400, 1600}, [2]int{80, 240})
+	require.InDelta(t, 0.08, requireBlockedBy(t, newcomersDiluteErrors, "all_units"), 1e-12)
 	checkoutBreaks := reportWith("higher", [2]int{150, 150}, [2]int{120, 0})
 	require.Equal(t, report.Rollback, checkoutBreaks.Verdict.Decision)
 	// A loss of 0.08 of all units is one of 0.2 among the control's carts.

@@ -64,7 +64,7 @@ func (p pair) laterOutcomes() (*verdict.Finding, string) {
 	return p.laterOutcomesAgainst()
 }
 
-// olderHalf is needed where a result leans on the youngest units. It also takes the place of laterOutcomes once there
+// olderHalf is needed where a gain leans on the youngest units. It also takes the place of laterOutcomes once there
 // are no more days to wait for.
 func (p pair) olderHalf() (*verdict.Finding, string) {
 	if p.Signal == "" || !p.plan.MustSettle || p.usual.Role != report.Primary {
@@ -82,8 +82,12 @@ func (p pair) olderHalf() (*verdict.Finding, string) {
 }
 
 // leansOnTheYoungest finds an outcome that only comes some days sooner. Every unit that is older than that delay has
-// it in both arms, so it leaves no trace in the later outcomes.
+// it in both arms, so it leaves no trace in the later outcomes. A harm among the youngest is not doubted, since the
+// treatment may just have broken.
 func (p pair) leansOnTheYoungest() (sign string) {
+	if !p.leansWell() {
+		return ""
+	}
 	older, youngest := p.splitByEntry(0.75)
 	rest, last := older.Results[1], youngest.Results[1]
 	z := (last.Value - rest.Value) / math.Hypot(last.SE, rest.SE)

@@ -86,7 +86,8 @@ var views = []view{
 		name: "all_units", title: "Over all units", read: eachPair(pair.allUnits),
 		note: "A treatment can change who takes a funnel's first step, so these values do without it." + bothMustAgree,
 		terms: verdict.ViewTerms{
-			Words: " over all units", Advice: "The treatment may only change who takes the first step.",
+			Words:  " over all units",
+			Advice: "The treatment may only change who takes the first step. A ratio would be taken at its word.",
 		},
 	},
 	{

@@ -38,12 +38,8 @@ func TestTheFinalLookDecidesAndStands(t *testing.T) {
 		require.Regexp(t, says, c.Text(format))
 	}
 
-	// Harm among the youngest units alone may be a delay, but the look no longer stands.
 	c.Spend(8, 10, -2)
 	r = c.ReportAt(10 * day)
-	requireVerdict(t, r, report.Inconclusive, "Alarm: treatment is worse")
-	c.Spend(10, 20, -2)
-	r = c.ReportAt(20 * day)
 	requireVerdict(t, r, report.Rollback, "The sequential interval shows this.")
 	require.Equal(t, report.BySequence, r.Verdict.DecidedBy)
 
@@ -51,11 +47,11 @@ func TestTheFinalLookDecidesAndStands(t *testing.T) {
 	c = s.Scene(scene.FourDays(""))
 	c.Spend(0, 4, 0)
 	c.Spend(4, 8, 1.5*scene.TwoAndAHalfErrors)
-	requireVerdict(t, c.ReportAt(20*day, "2025-03-08"), report.Inconclusive, "final look, on 2025-03-04")
+	requireVerdict(t, c.ReportAt(10*day, "2025-03-08"), report.Inconclusive, "final look, on 2025-03-04")
 
 	c = s.Scene(scene.FourDays(`,"method":"sequential"`))
 	c.Spend(0, 4, scene.TwoAndAHalfErrors)
-	r = c.ReportAt(20*day, "2025-03-04")
+	r = c.ReportAt(10*day, "2025-03-04")
 	requireVerdict(t, r, report.Inconclusive, "The planned 4 days are over.")
 	require.Nil(t, r.FinalLook)
 }

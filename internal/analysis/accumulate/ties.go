@@ -1,26 +1,38 @@
 package accumulate
 
+import "math"
+
 // Ties describes how often values are equal.
 type Ties struct {
 	// Chance is that of two rows having the same value.
-	Chance   float64
-	Distinct int
+	Chance float64
+	// LookRounded is set if there are several values, and most lie one last decimal from the next.
+	LookRounded bool
 }
 
 // TiesOf goes by a sample of a column.
-func TiesOf(t Table, c Column) (ties Ties) {
-	const sampled = 2000
+func TiesOf(t Table, c Column) Ties {
+	const sampled, severalGaps = 2000, 3
 	sample := Sample(t, Of(c), sampled/float64(t.Rows()))
-	equalBefore, pairs := 0, 0
-	for i, value := range sample {
-		if i == 0 || value != sample[i-1] {
-			ties.Distinct++
-			equalBefore = 0
+	var equalBefore, pairs, gaps int
+	byDecimals := map[float64]int{} // the gaps that are 0.1, 0.01 and so on
+	for i := 1; i < len(sample); i++ {
+		if sample[i] == sample[i-1] {
+			equalBefore++
+			pairs += equalBefore
+			continue
 		}
-		pairs += equalBefore
-		equalBefore++
+		equalBefore = 0
+		gaps++
+		decimals := -math.Log10(sample[i] - sample[i-1])
+		if whole := math.Round(decimals); whole >= 1 && math.Abs(decimals-whole) < 1e-4 {
+			byDecimals[whole]++
+		}
 	}
-	ties.Chance = 2 * float64(pairs) / float64(max(1, len(sample)*(len(sample)-1)))
+	ties := Ties{Chance: 2 * float64(pairs) / float64(max(1, len(sample)*(len(sample)-1)))}
+	for _, count := range byDecimals {
+		ties.LookRounded = ties.LookRounded || count >= severalGaps && 2*count > gaps
+	}
 	return ties
 }
 

@@ -159,6 +159,7 @@ func (e Evidence) standingAfter(look *Evidence, arm int) standing {
 	if s.lost() || isInDoubt || s.won() && e.Schedule.DaysToWaitOutEdit == 0 {
 		return s
 	}
+	atLook.alarm = s.alarm
 	return atLook
 }
 

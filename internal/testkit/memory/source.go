@@ -164,7 +164,8 @@ func (s *source) CountExcluded(_ context.Context, q scan.Query) ([]int, error) {
 	}
 	for _, unit := range q.Excluded {
 		events := s.byUnitHash[xxhash.Sum64String(unit)]
-		if first := slices.IndexFunc(events, entersPhase); first >= 0 {
+		first := slices.IndexFunc(events, entersPhase)
+		if first >= 0 && slices.Contains(q.Variants, events[first].Variant) {
 			counts[slices.Index(q.Variants, events[first].Variant)]++
 		}
 	}
