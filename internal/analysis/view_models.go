@@ -166,7 +166,8 @@ func (p pair) equalTies() (*verdict.Finding, string) {
 	control := accumulate.TiesOf(tables[0], accumulate.Answer)
 	treatment := accumulate.TiesOf(tables[1], accumulate.Answer)
 	coarse := int(accumulate.Indicator(treatment.Chance > control.Chance))
-	if math.Abs(treatment.Chance-control.Chance) < widestGap || ![]accumulate.Ties{control, treatment}[coarse].LookRounded {
+	looksRounded := []accumulate.Ties{control, treatment}[coarse].LookRounded
+	if math.Abs(treatment.Chance-control.Chance) < widestGap || !looksRounded {
 		return nil, ""
 	}
 	alike := p.arms.only(labelledTable)
