@@ -56,10 +56,19 @@ func (f *facts) taskMismatch() observation {
 }
 
 func (f *facts) differingRepeats() observation {
-	n := f.events.DifferingRepeats
-	return counted(n, "%s left out. A correction needs a new id, and another batch a new Idempotency-Key.",
-		report.Agreeing(n, "event has the id of an earlier one but other values, and is",
-			"events have the id of an earlier one but other values, and are"))
+	var said []string
+	corrected, differing := f.events.CorrectedOutcomes, f.events.DifferingRepeats
+	if corrected > 0 {
+		said = append(said, report.Agreeing(corrected, "outcome has", "outcomes have")+
+			" the id of an earlier one but other values, and the later values count.")
+	}
+	if differing > 0 {
+		said = append(said, report.Agreeing(differing, "other event has", "other events have")+
+			" the id of an earlier one but other values, and the first values count.")
+	}
+	o := listed(said, "Another event needs a new id, and another batch a new Idempotency-Key.")
+	o.count = corrected + differing
+	return o
 }
 
 func (f *facts) sharedRequests() observation {

@@ -33,8 +33,8 @@ type Faults struct {
 	// Future counts the events that were received before their own time, by up to FurthestAhead.
 	Future        int
 	FurthestAhead int64
-	// DifferingRepeats have the id of an earlier event, but other values.
-	DifferingRepeats int
+	// These have the id of an earlier event, but other values. An outcome's then count, and no other event's do.
+	CorrectedOutcomes, DifferingRepeats int
 	// LinkedOutcomes came under another id of their unit.
 	LinkedOutcomes int
 
@@ -77,6 +77,7 @@ func (f *Faults) Merge(other Faults) {
 	f.LateOutcomes += other.LateOutcomes
 	f.EarlyOutcomes += other.EarlyOutcomes
 	f.DifferingRepeats += other.DifferingRepeats
+	f.CorrectedOutcomes += other.CorrectedOutcomes
 	f.Future += other.Future
 	f.WithoutCluster += other.WithoutCluster
 	f.FurthestAhead = max(f.FurthestAhead, other.FurthestAhead)

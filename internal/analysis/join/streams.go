@@ -55,20 +55,34 @@ func inTimeOrder(a, b *scan.Row) int {
 	return cmp.Or(cmp.Compare(a.Received, b.Received), cmp.Compare(a.Key, b.Key))
 }
 
-// dropRepeats keeps the earliest copy of each event of a sorted stream.
+// dropRepeats keeps one copy of each event of a sorted stream, at its earliest time. An outcome takes the values of
+// its last copy, which may be a correction, and any other event those of its first.
 func (j *Joiner) dropRepeats(stream []*scan.Row) []*scan.Row {
 	j.seen.reset()
 	kept := stream[:0]
 	for _, r := range stream {
 		key := r.Key + uint64(r.Flags&j.distinguishing)
 		first, isRepeat := j.seen.getOrAdd(key, len(kept))
-		if !isRepeat {
+		switch {
+		case !isRepeat:
 			kept = append(kept, r)
-		} else if !j.sameValues(kept[first], r) {
+		case j.sameValues(kept[first], r):
+		case r.Stream >= scan.FirstOutcome:
+			j.faults.CorrectedOutcomes++
+			kept[first] = corrected(kept[first], r)
+		default:
 			j.faults.DifferingRepeats++
 		}
 	}
 	return kept
+}
+
+// corrected returns a new row, since other joins read the same ones.
+func corrected(first, correction *scan.Row) *scan.Row {
+	row := *correction
+	row.Time = first.Time
+	row.Received = first.Received
+	return &row
 }
 
 // sameValues compares two copies of an event, but not their times: a copy that was sent with no time gets a new one
@@ -76,7 +90,8 @@ func (j *Joiner) dropRepeats(stream []*scan.Row) []*scan.Row {
 func (j *Joiner) sameValues(a, b *scan.Row) bool {
 	x, y := &j.extras[a.Extra], &j.extras[b.Extra]
 	return a.Value == b.Value && a.Flags == b.Flags &&
-		x.Class == y.Class && x.Probability == y.Probability && slices.Equal(x.Items, y.Items)
+		x.Class == y.Class && x.Probability == y.Probability && slices.Equal(x.Items, y.Items) &&
+		(a.Stream < scan.FirstOutcome || slices.Equal(x.Attributes, y.Attributes))
 }
 
 // between returns the rows of a stream from one time up to and including another.

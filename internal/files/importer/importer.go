@@ -151,7 +151,7 @@ func (f *file) importInto(ctx context.Context, w *ledger.Writer) (*Summary, erro
 	return summary, nil
 }
 
-// write stores rows that share an id too: readers keep the earliest.
+// write stores rows that share an id too: readers count them once.
 func (f *file) write(
 	ctx context.Context, w *ledger.Writer, events *staged, isNew func(*event.Event) bool, received int64,
 ) error {

@@ -135,7 +135,8 @@ func (f *file) warnOf(t *tally, s *Summary) {
 		f.warn("No request id matches a prediction. Import the predictions first, and check that both files write ids alike.")
 	}
 	if s.RepeatedID > 0 {
-		f.warn("Rows that share an id count once. If column %q does not identify events, give --column id= to leave it out.", f.idHeader())
+		f.warn("Rows that share an id count once, and an outcome has the values of its latest. If column %q does not "+
+			"identify events, give --column id= to leave it out.", f.idHeader())
 	}
 	if t.timedByFlag > 0 && s.AlreadyStored > 0 && f.Type == event.Outcome && !f.has("id", "request") {
 		f.warn("--time does not tell rows apart, so a row that equals one from another day's file counts as already stored. If these are new events, add a time or id column.")
