@@ -28,14 +28,35 @@ type Notice struct {
 	// Sender and Cause are empty in the first release's.
 	Sender      string    `ch:"sender"`
 	Cause       string    `ch:"cause"`
-	Events      float64   `ch:"events"`
+	Events      int64     `ch:"events"`
 	UnknownSize bool      `ch:"unknown_size"`
 	From        time.Time `ch:"since"`
 	Until       time.Time `ch:"until"`
 }
 
-// maxNotices bounds a report, since senders choose the causes. The largest come first.
+// maxNotices bounds a report, since senders choose the causes. The largest come first, and one more sums the rest.
 const maxNotices = 50
+
+// A count is whole, and each notice is capped by itself. So any further loss raises the sum, however absurd that is.
+const noticesSQL = `
+	SELECT if(place > @most, '', any(name)) AS experiment, if(place > @most, '', any(item)) AS outcome,
+		if(place > @most, '', any(request)) AS sender, if(place > @most, 'several other causes', any(class)) AS cause,
+		toInt64(least(sum(of_cause), toInt128(1e17))) AS events, toBool(max(any_unsized)) AS unknown_size,
+		min(first) AS since, max(last) AS until
+	FROM (
+		SELECT toString(name) AS name, item, request, class,
+			sum(lost) AS of_cause, max(unsized) AS any_unsized, min(began) AS first, max(ended) AS last,
+			least(@most + 1, row_number() OVER (
+				ORDER BY any_unsized DESC, of_cause DESC, name, item, request, class)) AS place
+		FROM (
+			SELECT name, item, request, class, toInt128(least(ceil(max(value)), 1e15)) AS lost,
+				max(bitAnd(flags, @unsized) > 0) AS unsized, min(least(time, received)) AS began, max(received) AS ended
+			FROM %s
+			WHERE type = 'loss' AND value > 0 AND name IN ('', @experiment) AND (item = '' OR item IN @outcomes)
+				AND toUnixTimestamp64Nano(received) >= @from AND toUnixTimestamp64Nano(least(time, received)) < @until
+			GROUP BY name, item, request, class, id)
+		GROUP BY name, item, request, class)
+	GROUP BY place ORDER BY place`
 
 // Notices returns the losses that may touch an experiment between two times. A loss
 // began at its time and had ended when it was received. Its count only grows under its id.
@@ -43,16 +64,7 @@ func (w *Warehouse) Notices(ctx context.Context, experiment string, outcomes []s
 	if err := w.Ready(ctx); err != nil {
 		return nil, err
 	}
-	err = w.conn.Select(ctx, &notices, `
-		SELECT name AS experiment, item AS outcome, request AS sender, class AS cause,
-			least(sum(lost), 1e15) AS events, toBool(max(unsized)) AS unknown_size, min(began) AS since, max(ended) AS until
-		FROM (
-			SELECT name, item, request, class, max(value) AS lost, max(bitAnd(flags, @unsized) > 0) AS unsized, min(least(time, received)) AS began, max(received) AS ended
-			FROM `+w.table(pushedTable)+`
-			WHERE type = 'loss' AND value > 0 AND name IN ('', @experiment) AND (item = '' OR item IN @outcomes)
-				AND toUnixTimestamp64Nano(received) >= @from AND toUnixTimestamp64Nano(least(time, received)) < @until
-			GROUP BY name, item, request, class, id)
-		GROUP BY name, item, request, class ORDER BY unknown_size DESC, events DESC, name, item, request, class LIMIT @most`,
+	err = w.conn.Select(ctx, &notices, fmt.Sprintf(noticesSQL, w.table(pushedTable)),
 		clickhouse.Named("experiment", experiment), clickhouse.Named("outcomes", list(outcomes)), clickhouse.Named("unsized", uint8(event.UnknownSize)),
 		clickhouse.Named("from", from.UnixNano()), clickhouse.Named("until", until.UnixNano()), clickhouse.Named("most", maxNotices))
 	if err != nil {
