@@ -150,6 +150,16 @@ func TestMeasuringRealProducts(t *testing.T) {
 		require.Contains(t, c.Stored()[0].Check("unmatched_outcomes").Message, "has the unit (erased)")
 	})
 
+	t.Run("erasing takes no outcome for a link", func(t *testing.T) {
+		c := s.Scene(revenue)
+		c.Outcome("(aliases)", "sender", 0, nil, 1)
+		c.Outcome("(aliases)", "sender", 0, "r", 0, M{"item": c.UnitID("other")})
+		c.Outcome("purchase", "other", 0, nil, 1)
+		c.Outcome("purchase", "nobody", 0, "r", 1, M{"unit": nil})
+		c.SendAt(day)
+		require.Equal(t, "2 [] [] <nil>", erase(c, app.Erasure{Unit: c.UnitID("sender")}))
+	})
+
 	t.Run("erasing follows links, but not through a shared device", func(t *testing.T) {
 		c := s.Scene(revenue)
 		for n := range 25 {

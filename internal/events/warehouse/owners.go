@@ -53,7 +53,8 @@ const (
 		SELECT request_hash AS asked, min((unit_hash, unit_check)) AS lowest, max((unit_hash, unit_check)) AS highest
 		FROM {{type = 'prediction' AND ` + inPhase + `}} GROUP BY request_hash) AS requests ON request_hash = asked`
 
-	isAlias     = `type = 'outcome' AND name = '` + event.AliasesName + `'`
+	// A user's outcome of that name has a value or a class.
+	isAlias     = `type = 'outcome' AND name = '` + event.AliasesName + `' AND flags = 0 AND class = ''`
 	withoutUnit = `unit_hash = xxHash64('')`
 )
 
