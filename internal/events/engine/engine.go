@@ -99,6 +99,7 @@ func (e *Engine) Options() *clickhouse.Options {
 		Auth:        e.auth(),
 		DialContext: e.dial,
 		DialTimeout: startTimeout,
+		ReadTimeout: 5 * time.Minute, // it shares a machine that may be busy, and the watchdog ends one that hangs
 	}
 }
 

@@ -80,7 +80,7 @@ func (n *Node) collectLosses() {
 
 // shipLosses goes around the spool, which may be what is full.
 func (n *Node) shipLosses(ctx context.Context) error {
-	if err := n.insert(ctx, lossEvents(n.name, n.progress.Losses, n.Now())); err != nil {
+	if err := n.writer.Insert(ctx, lossEvents(n.name, n.progress.Losses, n.Now())); err != nil {
 		return err
 	}
 	n.progress.Losses = nil

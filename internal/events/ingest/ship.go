@@ -16,9 +16,8 @@ const (
 	// shipInterval keeps inserts few and large, as ClickHouse wants them.
 	shipInterval = time.Second
 	// fullBatch is a backlog, in bytes, that need not wait for the interval.
-	fullBatch     = 4 << 20
-	longestPause  = 10 * time.Second
-	insertTimeout = 2 * time.Minute
+	fullBatch    = 4 << 20
+	longestPause = 10 * time.Second
 )
 
 // Run ships until ctx ends, backing off while ClickHouse refuses.
@@ -86,10 +85,8 @@ func (n *Node) sign(ctx context.Context, on bool) (err error) {
 	switch {
 	case n.signedOn == on:
 	case n.Shared:
-		err = n.insert(ctx, []event.Event{warehouse.Signature(n.name, on, n.Now())})
+		err = n.writer.Insert(ctx, []event.Event{warehouse.Signature(n.name, on, n.Now())})
 	case on && !n.Embedded:
-		ctx, cancel := context.WithTimeout(ctx, insertTimeout)
-		defer cancel()
 		err = n.Warehouse.Ready(ctx)
 	}
 	if err == nil {
@@ -111,7 +108,7 @@ func (n *Node) shipRecords(ctx context.Context, records [][]byte) error {
 		}
 		events = append(events, e)
 	}
-	err := n.insert(ctx, events)
+	err := n.writer.Insert(ctx, events)
 	if err == nil {
 		n.Shipped.Add(int64(len(events)))
 		// Before the segment goes, or a kill would leave its rows uncounted. A store that is away hears later.
@@ -120,10 +117,4 @@ func (n *Node) shipRecords(ctx context.Context, records [][]byte) error {
 		_ = n.writer.Publish(ctx)
 	}
 	return err
-}
-
-func (n *Node) insert(ctx context.Context, events []event.Event) error {
-	ctx, cancel := context.WithTimeout(ctx, insertTimeout)
-	defer cancel()
-	return n.writer.Insert(ctx, events)
 }

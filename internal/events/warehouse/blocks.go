@@ -3,15 +3,10 @@ package warehouse
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
-	"errors"
 	"fmt"
 	"maps"
-	"net"
-	"os"
 	"regexp"
 	"strings"
-	"time"
 
 	"github.com/ClickHouse/ch-go"
 	"github.com/ClickHouse/ch-go/proto"
@@ -19,16 +14,11 @@ import (
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 
 	"github.com/evenhand-ab/evenhand/internal/base/guard"
+	"github.com/evenhand-ab/evenhand/internal/events/patient"
 )
 
 // A scan's millions of rows are read with ch-go, which hands on whole columns. The driver that every other query uses
 // offers only a cell at a time. Both clients take their settings from the same options.
-
-// The driver's defaults, for options that the DSN leaves out.
-const (
-	defaultDialTimeout = 30 * time.Second
-	defaultReadTimeout = 5 * time.Minute
-)
 
 // eachBlock runs a query on a connection of its own. For each block of the result it fills the columns, and then calls
 // read with the number of rows.
@@ -69,8 +59,8 @@ func (w *Warehouse) connectByColumns(ctx context.Context) (client *ch.Client, er
 }
 
 func (w *Warehouse) connectTo(ctx context.Context, address string) (*ch.Client, error) {
-	dialTimeout := cmp.Or(w.options.DialTimeout, defaultDialTimeout)
-	conn, err := w.dial(ctx, address, dialTimeout)
+	dialling := patient.Options(w.options, usualPatience)
+	conn, err := dialling.DialContext(ctx, address)
 	if err != nil {
 		return nil, err
 	}
@@ -79,48 +69,19 @@ func (w *Warehouse) connectTo(ctx context.Context, address string) (*ch.Client, 
 		Database:         w.database,
 		User:             w.options.Auth.Username,
 		Password:         w.options.Auth.Password,
-		HandshakeTimeout: dialTimeout,
-		ReadTimeout:      ch.NoTimeout, // after its own timeout ch-go only reads again, so impatientConn sets the limit
+		HandshakeTimeout: dialling.DialTimeout,
+		ReadTimeout:      ch.NoTimeout, // after its own timeout ch-go only reads again, so conn sets the limit
 	}
 	if c := w.options.Compression; c != nil {
 		options.Compression = compressions[c.Method]
 	}
-	return ch.Connect(ctx, impatientConn{conn, cmp.Or(w.options.ReadTimeout, defaultReadTimeout)}, options)
+	return ch.Connect(ctx, conn, options)
 }
 
 var compressions = map[clickhouse.CompressionMethod]ch.Compression{
 	clickhouse.CompressionLZ4:   ch.CompressionLZ4,
 	clickhouse.CompressionLZ4HC: ch.CompressionLZ4HC,
 	clickhouse.CompressionZSTD:  ch.CompressionZSTD,
-}
-
-func (w *Warehouse) dial(ctx context.Context, address string, timeout time.Duration) (net.Conn, error) {
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	switch {
-	case w.options.DialContext != nil:
-		return w.options.DialContext(ctx, address)
-	case w.options.TLS != nil:
-		return (&tls.Dialer{Config: w.options.TLS}).DialContext(ctx, "tcp", address)
-	}
-	return new(net.Dialer).DialContext(ctx, "tcp", address)
-}
-
-// impatientConn fails a read that has heard nothing for some time. A stream that moves may take any time.
-type impatientConn struct {
-	net.Conn
-	patience time.Duration
-}
-
-func (c impatientConn) Read(p []byte) (int, error) {
-	if err := c.SetReadDeadline(time.Now().Add(c.patience)); err != nil {
-		return 0, err
-	}
-	n, err := c.Conn.Read(p)
-	if errors.Is(err, os.ErrDeadlineExceeded) {
-		return n, fmt.Errorf("ClickHouse has sent nothing for %s", c.patience)
-	}
-	return n, err
 }
 
 // settingsWith adds a query's own settings to those of every connection.

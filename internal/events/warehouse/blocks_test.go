@@ -68,5 +68,5 @@ func TestAScanGivesUpOnAServerThatIsSilent(t *testing.T) {
 	w.options.ReadTimeout = 200 * time.Millisecond
 	w.options.Settings["interactive_delay"] = time.Minute.Microseconds() // or it would send word of its progress
 	_, err := readText(t.Context(), w, "SELECT toString(sleep(3))")
-	require.ErrorContains(t, err, "ClickHouse has sent nothing for 200ms")
+	require.ErrorContains(t, err, "ClickHouse has been silent for 200ms")
 }

@@ -3,12 +3,10 @@ package warehouse
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
@@ -71,38 +69,16 @@ func (w *Warehouse) topology(ctx context.Context) (t topology, err error) {
 	return t, nil
 }
 
-// on runs work with a connection to one host, under the credentials of the DSN.
-func (w *Warehouse) on(h host, work func(driver.Conn) error) error {
-	if h.address == "" {
-		return work(w.conn)
-	}
-	options := w.options
-	options.Addr, options.Protocol = []string{h.address}, clickhouse.Native
-	conn, err := clickhouse.Open(&options)
-	if err == nil {
-		err = errors.Join(work(conn), conn.Close())
-	}
-	if err != nil {
-		return fmt.Errorf("%s: %w", h.address, err)
-	}
-	return nil
-}
-
 // everywhere runs a statement on every host's own part of a table, which it calls {local}. It
 // first looks again at whose tables they are, since such a statement cannot be undone.
 func (w *Warehouse) everywhere(ctx context.Context, table, statement string, args ...any) error {
-	// A deadline replaces the driver's read timeout, which a large mutation would outlast.
-	ctx, cancel := context.WithTimeout(ctx, 24*time.Hour)
-	defer cancel()
 	w.placed.Store(nil)
 	t, err := w.place(ctx)
 	if err != nil {
 		return err
 	}
 	for _, h := range t.hosts {
-		err := w.on(h, func(conn driver.Conn) error {
-			return conn.Exec(ctx, strings.ReplaceAll(statement, "{local}", w.localTable(table)), args...)
-		})
+		err := w.await(ctx, h, strings.ReplaceAll(statement, "{local}", w.localTable(table)), args...)
 		if err != nil {
 			return err
 		}
@@ -140,12 +116,11 @@ func (w *Warehouse) syncReplicas(ctx context.Context, table string) error {
 		return err
 	}
 	for _, h := range t.hosts {
-		err := w.on(h, func(conn driver.Conn) error {
-			if conn.Ping(ctx) == nil {
-				return conn.Exec(withSettings(ctx, clickhouse.Settings{"receive_timeout": 60}), "SYSTEM SYNC REPLICA "+w.localTable(table)+" LIGHTWEIGHT")
-			}
-			return nil
-		})
+		if isDown := w.on(h, func(conn driver.Conn) error { return conn.Ping(ctx) }) != nil; isDown {
+			continue
+		}
+		err := w.await(withSettings(ctx, clickhouse.Settings{"receive_timeout": 60}), h,
+			"SYSTEM SYNC REPLICA "+w.localTable(table)+" LIGHTWEIGHT")
 		if err != nil {
 			return fmt.Errorf("bring a replica up to date: %w", err)
 		}

@@ -35,8 +35,6 @@ func (w *Warehouse) Load(ctx context.Context, g Generation, events []event.Event
 
 // Carry copies a range of one generation into another, within ClickHouse.
 func (w *Warehouse) Carry(ctx context.Context, from, to Generation, r Range) error {
-	ctx, cancel := context.WithTimeout(ctx, 24*time.Hour) // in place of the driver's read timeout
-	defer cancel()
 	err := w.syncReplicas(ctx, syncedTable)
 	if err == nil {
 		err = w.conn.Exec(withSettings(ctx, clickhouse.Settings{"max_threads": 1, "min_insert_block_size_rows": 250_000}),

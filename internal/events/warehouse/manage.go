@@ -25,6 +25,11 @@ func (w *Warehouse) retain(ctx context.Context, table string, age time.Duration)
 		// A loss may have begun long before the events that it touches, so its notice stays. RetentionAge looks for the "true".
 		expiring = "true AND (type != 'loss' OR id = '" + erasedID + "')"
 	}
+	if age > 0 {
+		if err := w.requireRoomToRewrite(ctx, table); err != nil {
+			return fmt.Errorf("set the retention: %w", err)
+		}
+	}
 	err := w.everywhere(withSettings(ctx, clickhouse.Settings{"mutations_sync": 2, "materialize_ttl_after_modify": min(int64(age), 1)}), table,
 		fmt.Sprintf("ALTER TABLE {local} MODIFY TTL toDateTime(time) + toIntervalSecond(%d) DELETE WHERE %s", int64(age.Seconds()), expiring))
 	if err != nil {

@@ -80,6 +80,9 @@ func (w *Warehouse) remove(ctx context.Context, table string, rows Rows, dryRun 
 	err = w.conn.QueryRow(ctx, "SELECT count(), arraySort(groupUniqArray(toString(name))), min(time), max(time), max(toUnixTimestamp64Nano(received)) FROM "+w.table(table)+where, rows.args...).
 		Scan(&r.Rows, &r.Names, &r.First, &r.Last, &latest)
 	if err == nil && r.Rows > 0 && !dryRun {
+		err = w.requireRoomToRewrite(ctx, table)
+	}
+	if err == nil && r.Rows > 0 && !dryRun {
 		// A row that comes meanwhile stays: were it deleted with no blank, its batch would look damaged.
 		where += fmt.Sprintf(" AND toUnixTimestamp64Nano(received) <= %d", latest)
 		// What is left says only that its batch or generation had a row of this name on that day.

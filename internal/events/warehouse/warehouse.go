@@ -47,7 +47,8 @@ func Open(options *clickhouse.Options, cluster string) (*Warehouse, error) {
 		"aggregate_functions_null_for_empty": 0, "join_use_nulls": 0, "select_sequential_consistency": 1,
 	})
 	var err error
-	if w.conn, err = clickhouse.Open(new(w.options)); err != nil {
+	w.conn, err = connect(w.options)
+	if err != nil {
 		return nil, fmt.Errorf("open ClickHouse: %w", err)
 	}
 	return w, nil

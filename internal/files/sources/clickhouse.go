@@ -10,6 +10,7 @@ import (
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 
+	"github.com/evenhand-ab/evenhand/internal/events/patient"
 	"github.com/evenhand-ab/evenhand/internal/events/warehouse"
 )
 
@@ -24,25 +25,28 @@ func (clickHouse) open(dsn string, hidden *secrets) *sql.DB {
 	}
 	hidden.add(options.Auth.Password)
 	options.Debug = false //nolint:staticcheck // a DSN can still set it
-	return clickhouse.OpenDB(options)
+	// A user's query may be silent for long, and the source's timeout bounds it.
+	const aDay = 24 * time.Hour
+	return clickhouse.OpenDB(patient.Options(*options, aDay))
 }
-
-// withoutDeadline keeps the driver from setting max_execution_time, which a user with readonly=1 may not. It still ends on time.
-type withoutDeadline struct{ context.Context }
-
-func (withoutDeadline) Deadline() (time.Time, bool) { return time.Time{}, false }
 
 func (clickHouse) query(ctx context.Context, conn *sql.Conn, s *Source, text string) (*sql.Rows, error) {
 	var level uint64
-	if err := conn.QueryRowContext(withoutDeadline{ctx}, "SELECT toUInt64(getSetting('readonly'))").Scan(&level); err != nil {
+	var ownLimit float64
+	ctx = patient.Context(ctx)
+	const profileSQL = "SELECT toUInt64(getSetting('readonly')), toFloat64(getSetting('max_execution_time'))"
+	if err := conn.QueryRowContext(ctx, profileSQL).Scan(&level, &ownLimit); err != nil {
 		return nil, err
 	}
 	if level == 1 {
-		return conn.QueryContext(withoutDeadline{ctx}, text)
+		return conn.QueryContext(ctx, text)
 	}
 	// A limit in the user's profile must not turn into a smaller answer.
 	settings := warehouse.WholeAnswers()
-	settings["max_execution_time"] = math.Ceil(s.timeout().Seconds())
+	// The server is to end the query in time too, but may not be asked for more than the profile has.
+	if limit := math.Ceil(s.timeout().Seconds()); ownLimit == 0 || limit < ownLimit {
+		settings["max_execution_time"] = limit
+	}
 	if level == 0 {
 		settings["readonly"] = 2
 	}
