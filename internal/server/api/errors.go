@@ -29,6 +29,7 @@ var codes = map[int]string{
 	http.StatusForbidden:             "forbidden",
 	http.StatusNotFound:              "not_found",
 	http.StatusMethodNotAllowed:      "method_not_allowed",
+	http.StatusRequestTimeout:        "timeout",
 	http.StatusConflict:              "conflict",
 	http.StatusPreconditionFailed:    "version_mismatch",
 	http.StatusRequestEntityTooLarge: "too_large",

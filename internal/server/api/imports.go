@@ -24,7 +24,8 @@ const (
 	// maxUploadBytes bounds the disk that an upload takes. Package table bounds what each file expands to.
 	maxUploadBytes = 256 << 20
 	maxUploadFiles = 10_000
-	uploadTime     = time.Hour
+	// uploadPatience is how long a sender may be silent. Other uploads wait meanwhile.
+	uploadPatience = 30 * time.Second
 )
 
 // uploads takes them one at a time.
@@ -37,7 +38,7 @@ func (s *server) importFiles(c *gin.Context) error {
 		return refuse(http.StatusBadRequest, "", "%v", err)
 	}
 	controller, ctx := http.NewResponseController(c.Writer), c.Request.Context()
-	_, _ = controller.SetReadDeadline(time.Now().Add(uploadTime)), controller.SetWriteDeadline(time.Time{})
+	_ = controller.SetWriteDeadline(time.Time{})
 	if err := uploads.Acquire(ctx, 1); err != nil {
 		return err
 	}
@@ -47,10 +48,12 @@ func (s *server) importFiles(c *gin.Context) error {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
+	c.Request.Body = movingBody{ReadCloser: c.Request.Body, controller: controller}
 	inputs, err := saveUploads(c, dir)
 	if err != nil {
 		return err
 	}
+	_ = controller.SetReadDeadline(time.Time{}) // or its passing would cancel the request
 	view, err := s.Catalog.Refresh(ctx)
 	if err != nil {
 		return err
@@ -65,6 +68,17 @@ func (s *server) importFiles(c *gin.Context) error {
 	}
 	c.PureJSON(http.StatusOK, summary)
 	return nil
+}
+
+// movingBody may take any time, but fails once its sender is silent.
+type movingBody struct {
+	io.ReadCloser
+	controller *http.ResponseController
+}
+
+func (b movingBody) Read(p []byte) (int, error) {
+	_ = b.controller.SetReadDeadline(time.Now().Add(uploadPatience))
+	return b.ReadCloser.Read(p)
 }
 
 func importRequest(c *gin.Context) (request importer.Request, err error) {
@@ -102,6 +116,9 @@ func saveUploads(c *gin.Context, dir string) (inputs []importer.Input, err error
 		return nil, refuse(http.StatusRequestEntityTooLarge, "",
 			"an upload may have %s in %d files; compress them, or send them in parts",
 			humanize.IBytes(maxUploadBytes), maxUploadFiles)
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		return nil, refuse(http.StatusRequestTimeout, "",
+			"the upload sent nothing for %s; nothing was imported", uploadPatience)
 	case ofDisk:
 		return nil, err
 	case err != io.EOF || len(inputs) == 0: //nolint:errorlint // a body that is cut short gives a wrapped EOF
