@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/url"
 	"strings"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 )
@@ -41,6 +42,8 @@ func newRedisClient(address string) (redis.UniversalClient, error) {
 		}
 		// A replica may lack what was just written.
 		o.ContextTimeoutEnabled, o.RouteRandomly, o.RouteByLatency, o.ReadOnly = true, false, false, false
+		// A silent master redirects nobody, so its successor is found only by asking. The default is a minute.
+		o.ClusterStateReloadInterval = time.Second
 		return redis.NewClusterClient(o), nil
 	case "":
 		if rest == "" {

@@ -5,7 +5,9 @@ import (
 	"crypto/x509"
 	"net/http/httptest"
 	"testing"
+	"time"
 
+	"github.com/redis/go-redis/v9"
 	"github.com/stretchr/testify/require"
 )
 
@@ -19,6 +21,14 @@ func TestRedisAddressesThatCannotWorkAreRefused(t *testing.T) {
 		require.ErrorContains(t, err, says)
 		require.NotContains(t, err.Error(), "s3cret")
 	}
+}
+
+// The fault run shows what that is for.
+func TestAClusterIsAskedOftenWhoItsMastersAre(t *testing.T) {
+	client, err := newRedisClient("redis+cluster://127.0.0.1:1")
+	require.NoError(t, err)
+	defer client.Close()
+	require.Less(t, client.(*redis.ClusterClient).Options().ClusterStateReloadInterval, 5*time.Second)
 }
 
 func TestAMastersCertificateNeedNotNameASentinel(t *testing.T) {
