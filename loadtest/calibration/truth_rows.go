@@ -68,7 +68,7 @@ func hazardRows() []scenario {
 		alone(plainLife(rating, 10_000).withGain(-0.03), happyRaters, treatment, ""),
 		alone(plainLife(checkout, 6000).withGain(-0.02), deadCarts, treatment, ""),
 		alone(plainLife(revenue, 20_000).comingOnce().withGain(-0.1), cappedHarm, treatment, "").costing(2),
-		alone(barelyHarmed, cappedHarm, treatment, "barely detectable").atMost(0.22),
+		alone(barelyHarmed, cappedHarm, treatment, "barely detectable").asLimit(),
 		alone(plainLife(accuracy, usualUnits).withGain(-0.02), slowLabels, treatment, ""),
 		alone(plainLife(didBuy, 10_000).withGain(-0.05), earlyEdit, treatment, ""),
 		alone(plainLife(didBuy, 10_000).withGain(-0.1), lateEdit, treatment, "").atMost(0.5),
