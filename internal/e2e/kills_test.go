@@ -218,7 +218,7 @@ func TestSIGTERMEndsAServiceWhoseClickHouseIsSilent(t *testing.T) {
 	t.Parallel()
 	silent := testkit.Silent(t)
 	data := t.TempDir()
-	p := testkit.Serve(t, "--data", data, "--clickhouse", "clickhouse://"+silent+"?dial_timeout=1h")
+	p := testkit.Serve(t, "--data", data, "--clickhouse", "clickhouse://"+silent+"?dial_timeout=1h&read_timeout=1h")
 	p.Launch("e", revenue)
 	enrol(p.Client, 0, time.Now())
 	require.ErrorContains(t, p.Signal(syscall.SIGTERM), "exit status 1")
