@@ -117,7 +117,7 @@ func (c *Client) TrackWith(o Outcome, attributes ...Attribute) {
 // Alias says that two ids are one person, in either order, as when a visitor logs in.
 func (c *Client) Alias(unit, alias string) {
 	if unit != alias {
-		c.enqueue(&event.Event{Type: event.Alias, Unit: unit, Item: alias})
+		c.enqueue(&event.Event{Type: event.Alias, Unit: unit, Alias: alias})
 	}
 }
 

@@ -21,11 +21,8 @@ func (c *Client) Interleave(experiment, unit string, r Rankings, attrs ...Attrib
 		return b, err
 	}
 	if c.logDecision(&b.Decision, visitKey(experiment, unit), unit, attrs); b.Enrolled {
-		if shown, err := event.OfBlend(&b, unit, r.Request); err != nil {
-			c.drop(&shown, err)
-		} else {
-			c.enqueue(&shown)
-		}
+		shown := event.OfBlend(&b, unit, r.Request)
+		c.enqueue(&shown)
 	}
 	return b, nil
 }

@@ -21,7 +21,7 @@ type losses map[lossKind]*event.Event
 // add counts e, which was lost at the given time. An event with no valid name would have been in no report,
 // and a profile in none's verdict. An alias has no name, and may touch any.
 func (l losses) add(e *event.Event, at time.Time, cause string) {
-	if event.CheckText("name", e.Name, e.Type != event.Alias || e.Unit == "" || e.Item == "") != nil {
+	if event.CheckText("name", e.Name, e.Type != event.Alias || e.Unit == "" || e.Alias == "") != nil {
 		return
 	}
 	kind := lossKind{experiment: e.Name, cause: cause}
@@ -33,7 +33,10 @@ func (l losses) add(e *event.Event, at time.Time, cause string) {
 	}
 	if l[kind] == nil {
 		kind.experiment, kind.outcome = strings.Clone(kind.experiment), strings.Clone(kind.outcome)
-		l[kind] = &event.Event{Type: event.Loss, Flags: event.HasValue, Name: kind.experiment, Item: kind.outcome, Class: cause, Time: at.UnixNano()}
+		l[kind] = &event.Event{
+			Type: event.Loss, Flags: event.HasValue, Name: kind.experiment, Time: at.UnixNano(),
+			Notice: &event.Notice{Outcome: kind.outcome, Cause: cause},
+		}
 	}
 	l[kind].Value++
 }

@@ -29,7 +29,11 @@ func (f *facts) strayEvents() observation {
 			report.Plural(e.EarlyUnits, "unit"), report.Plural(e.UnknownVariants, "exposure"),
 			report.Agreeing(e.EarlyPredictions, "prediction made before its", "predictions made before their")))
 	}
-	return counted(e.OutsidePeriods+others, "%s", strings.Join(said, " "))
+	if e.unread > 0 {
+		said = append(said, report.Agreeing(e.unread, "exposure is", "exposures are")+" from over a week before the "+
+			"start, and left out. To analyse past events, start a new experiment with an earlier at.")
+	}
+	return counted(e.OutsidePeriods+others+e.unread, "%s", strings.Join(said, " "))
 }
 
 func (f *facts) taskMismatch() observation {

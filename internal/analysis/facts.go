@@ -44,7 +44,9 @@ type supply struct {
 	outcomes []outcome
 	// overridden counts, by arm, the enrolled units that are now in overrides. It is nil if that list is empty.
 	overridden []int
-	losses     []report.Loss
+	// unread counts the exposures from before all that the scan reads.
+	unread int
+	losses []report.Loss
 	// accepted has, by a loss's ID, how many events have been given up.
 	accepted map[string]int
 	sources  Sources

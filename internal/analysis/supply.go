@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/evenhand-ab/evenhand/internal/analysis/join"
-	"github.com/evenhand-ab/evenhand/internal/events/event"
 	"github.com/evenhand-ab/evenhand/internal/events/scan"
 )
 
@@ -21,14 +20,14 @@ func (l Live) askForSupply(ctx context.Context, all *joins) (*supply, error) {
 	if len(s.query.Excluded) > 0 {
 		s.overridden, err = l.Source.CountExcluded(ctx, s.query)
 	}
+	if err == nil && s.query.Phase == 1 {
+		s.unread, err = l.Source.CountUnread(ctx, s.query)
+	}
 	if err != nil {
 		return nil, err
 	}
 	faults := &all.present.faults
 	for i, name := range s.query.Outcomes {
-		if event.IsReserved(name) {
-			continue
-		}
 		o := outcome{name: name, Feed: feeds[i], claimed: faults.Claimed[scan.FirstOutcome+i]}
 		isUntested := func(in join.Input) bool { return in.Outcome == name && in.Events > 0 && len(in.Untested) > 0 }
 		isUnseen := len(o.ByDay) == 0 && slices.Contains(l.Phase.DecidingOutcomes(), name)

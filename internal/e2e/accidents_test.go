@@ -124,7 +124,7 @@ func TestErasingRetentionAndRepeatsRaiseNoAlarm(t *testing.T) {
 	s.Analyzer("erase", "150")
 	s.Analyzer("retain", "5d")
 	requireWhole(t, s.Report("e"), 99)
-	require.Empty(t, noError[[]ledger.Shortfall](t)(s.Reporter.Shortfalls(t.Context())))
+	require.Empty(t, noError[ledger.Proof](t)(s.Ledger.ProveAll(t.Context())).Shortfalls)
 
 	// The id is not kept there.
 	s.SQL("SELECT throwIf(countIf(command LIKE '%\\'150\\'%') > 0 OR count() = 0) FROM system.mutations " +
@@ -149,9 +149,9 @@ func TestRetentionNeitherReplacesAReportNorIsForgotten(t *testing.T) {
 
 func TestTheFirstReleasesEventsAreAdoptedAsTheyStand(t *testing.T) {
 	t.Parallel()
-	s := testkit.Start(t, app.ServiceConfig{Storage: app.Storage{Data: unpack(t, "testdata/data-1.tar.gz")}})
+	s := testkit.Start(t, app.ServiceConfig{Storage: app.Storage{Data: testkit.Unpack(t, "testdata/data-1.tar.gz")}})
 	requireWhole(t, s.Report("e1"), 2)
-	s.SQL("ALTER TABLE evenhand.events DELETE WHERE batch = 0 SETTINGS mutations_sync = 2")
+	s.SQL("ALTER TABLE evenhand.events DELETE WHERE load = 0 SETTINGS mutations_sync = 2")
 	requireLost(t, s.Report("e1"), 4, "lacks 4 of the 4 events that the first release stored before")
 }
 
@@ -177,7 +177,7 @@ func TestALossHoldsTheVerdictBackUntilItIsAccepted(t *testing.T) {
 	require.Equal(t, experiments.Running, s.Catalog.View().Find(loser.Key).Status)
 
 	for _, c := range []*testkit.Scene{winner, loser} {
-		require.NoError(t, s.Reporter.Accept(t.Context(), c.ReportAt(2*day)))
+		require.NoError(t, s.Reporter.Archive.Accept(t.Context(), c.ReportAt(2*day)))
 	}
 	r = winner.ReportAt(2 * day)
 	requireVerdict(t, r, report.Ship, "")
@@ -202,7 +202,9 @@ func TestAcceptLossSaysWhatItGivesUp(t *testing.T) {
 
 func TestAnUpgradeDoesNotTakeAMistypedDatabase(t *testing.T) {
 	t.Parallel()
-	s := testkit.Start(t, app.ServiceConfig{Storage: app.Storage{Data: unpack(t, "testdata/data-1.tar.gz"), ClickHouse: testkit.StartShards(t, 1)[0].DSN + "/mistyped"}})
+	s := testkit.Start(t, app.ServiceConfig{Storage: app.Storage{
+		Data: testkit.Unpack(t, "testdata/data-1.tar.gz"), ClickHouse: testkit.StartShards(t, 1)[0].DSN + "/mistyped",
+	}})
 	require.Contains(t, s.Do("POST", "/v1/experiments/e1/reports", nil).Error.Message, "has no events, and this store has experiments")
 	s.Stop()
 	requireWhole(t, testkit.Start(t, app.ServiceConfig{Storage: app.Storage{Data: s.Data}}).Report("e1"), 2)
@@ -278,4 +280,20 @@ func TestANodeThatIsBehindIsNamedInReportsOfEarlierTimes(t *testing.T) {
 	require.NoError(t, c.Store.Put(t.Context(), "nodes", "dead-node", []byte(`{"through":"2025-03-02T12:00:00Z"}`)))
 	// What the node has taken in since may be about any earlier time.
 	require.Contains(t, c.ReportAt(3*day, "2025-03-01").Check("lost_events").Message, "dead-node")
+}
+
+func TestErasedEventsThatARestoreBringsBackAreNamed(t *testing.T) {
+	t.Parallel()
+	s := start(t)
+	s.Launch("e", revenue, longAgo)
+	enrol(s.Client, 0, longAgo)
+	s.Report("e")
+	s.SQL("CREATE TABLE evenhand.backup ENGINE = Memory AS SELECT * FROM evenhand.events WHERE unit = '7'")
+	s.Analyzer("erase", "7")
+	s.SQL("INSERT INTO evenhand.events SELECT * FROM evenhand.backup")
+	requireLost(t, s.Report("e"), 2, "has 2 events again")
+	require.Contains(t, testkit.Run(t, "assign", s.Command("doctor")...).Out, "got 2 events back")
+
+	s.Analyzer("erase", "7")
+	require.Equal(t, 99, s.Report("e").Units())
 }

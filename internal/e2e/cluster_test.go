@@ -4,6 +4,8 @@ package e2e_test
 
 import (
 	"fmt"
+	"net/http"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -244,7 +246,7 @@ func TestSyncedEventsAreRetainedAndMoved(t *testing.T) {
 	})
 	syncAll(s)
 	s.Analyzer("retain", "30d")
-	s.SQL("SELECT throwIf(count() != 2) FROM evenhand.synced_events")
+	s.SQL("SELECT throwIf(count() != 2) FROM evenhand.events WHERE origin = 'source'")
 	require.Equal(t, map[string]int{"as older than the retention": 1}, syncAll(s)["orders"].LeftOut)
 	s.Analyzer("erase", "v")
 	s.Stop()
@@ -252,4 +254,19 @@ func TestSyncedEventsAreRetainedAndMoved(t *testing.T) {
 	r := to.Node(t, 1, "").Report("e")
 	require.Equal(t, 7.0, value(r, "revenue", "control"))
 	require.Equal(t, map[string]report.Status{}, amiss(r))
+}
+
+func TestASourceThatHadFailedIsStaleAfterAMove(t *testing.T) {
+	t.Parallel()
+	s := testkit.StartEmbedded(t)
+	to := testkit.StartCluster(t, 1)
+	s.Launch("e", revenue, longAgo)
+	path := testkit.File(t, "a.csv", "unit,time,value\nu,2025-03-02,7\n")
+	declare(s, M{"name": "orders", "kind": "files", "type": "outcome", "outcome": "purchase", "path": path})
+	syncAll(s)
+	require.NoError(t, os.Remove(path))
+	require.NotEqual(t, http.StatusOK, s.Do("POST", "/v1/sources/orders/sync", nil).Status)
+	s.Stop()
+	testkit.MustRun(t, "analyzer", to.Command("move", "--data", s.Data)...)
+	require.True(t, to.Node(t, 0, "").Report("e").Sources[0].Stale)
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/evenhand-ab/evenhand/internal/events/warehouse"
 	"github.com/evenhand-ab/evenhand/internal/files/sources"
 	"github.com/evenhand-ab/evenhand/internal/testkit"
 )
@@ -182,7 +183,8 @@ func requireLookBack(t *testing.T, s *testkit.Stage, d *testkit.Database) {
 	declare(c.Service, with(source, M{"query": "SELECT * FROM orders WHERE time >= @from OR value = 6"}))
 	price(5, nil)
 	c.requireRevenue(150)
-	require.NoError(t, c.Warehouse.Drop(t.Context(), c.generations()[0]))
+	load := warehouse.Load{ID: c.loads()[0], Origin: warehouse.FromSource}
+	require.NoError(t, c.Warehouse.Writer().Drop(t.Context(), load))
 	require.Equal(t, 30, price(6, nil).Read, "what is damaged is not carried")
 	c.refuses(http.StatusBadGateway, "long before @from")
 

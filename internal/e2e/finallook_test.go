@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/evenhand-ab/evenhand/internal/events/ledger"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 	"github.com/evenhand-ab/evenhand/internal/testkit"
 	"github.com/evenhand-ab/evenhand/internal/testkit/scene"
@@ -71,7 +72,9 @@ func TestErasingWorksTheFinalLookOutAgain(t *testing.T) {
 	c.Spend(0, 4, scene.TwoAndAHalfErrors)
 	c.Outcome("purchase", 0, day, nil, 100)
 	requireVerdict(t, c.ReportAt(5*day), report.Inconclusive, "final look")
-	require.EqualValues(t, 3, noError[uint64](t)(c.Warehouse.Erase(t.Context(), []string{c.Key + "-0"}, false)))
+	erased, err := c.Ledger.Erase(t.Context(), []string{c.Key + "-0"}, ledger.Request{})
+	require.NoError(t, err)
+	require.Equal(t, 3, erased.Rows)
 	requireVerdict(t, c.ReportAt(6*day), report.Ship, "final look")
 }
 

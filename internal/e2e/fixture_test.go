@@ -33,7 +33,8 @@ func TestDataFoldersOfEveryReleaseOpenWhole(t *testing.T) {
 	fixtures := noError[[]string](t)(filepath.Glob("testdata/data-*.tar.gz"))
 	require.NotEmpty(t, fixtures)
 	for _, fixture := range fixtures {
-		s := testkit.Start(t, app.ServiceConfig{Storage: app.Storage{Data: unpack(t, fixture)}, StickyTimeout: time.Minute})
+		storage := app.Storage{Data: testkit.Unpack(t, fixture)}
+		s := testkit.Start(t, app.ServiceConfig{Storage: storage, StickyTimeout: time.Minute})
 
 		// By hand, from makeFixture: unit 1 was in ClickHouse, and unit 2 still in the spool.
 		r := s.Report("e1")
@@ -67,15 +68,9 @@ func TestDataFoldersOfEveryReleaseOpenWhole(t *testing.T) {
 	}
 }
 
-func unpack(t *testing.T, fixture string) (data string) {
-	data = t.TempDir()
-	shell(t, fmt.Sprintf("tar -xzf %q -C %q", noError[string](t)(filepath.Abs(fixture)), data))
-	return data
-}
-
 func stageOnFixture(t *testing.T, fixture string) *testkit.Stage {
 	s := new(testkit.Stage)
-	s.Open(t, app.Storage{Data: unpack(t, fixture)})
+	s.Open(t, app.Storage{Data: testkit.Unpack(t, fixture)})
 	return s
 }
 

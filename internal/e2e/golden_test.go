@@ -30,6 +30,7 @@ func requireGolden(t *testing.T, name string, r *report.Report) {
 	t.Helper()
 	path := filepath.Join("testdata", "golden", name+".json")
 	r.AsOf = time.Time{} // a file's is the time of the run
+	r.Inputs = nil       // which are no figures
 	if *writeGolden {
 		require.NoError(t, os.WriteFile(path, append(must(json.Marshal(r)), '\n'), 0o600))
 	}

@@ -109,7 +109,7 @@ func TestADeadNodeIsNotForgotten(t *testing.T) {
 	p = testkit.Serve(t, flags(data)...)
 	testkit.Eventually(t, func() bool {
 		var rows uint64
-		row := server.Conn.QueryRow(t.Context(), "SELECT count() FROM evenhand.events WHERE id = 'signed-on'")
+		row := server.Conn.QueryRow(t.Context(), "SELECT count() FROM evenhand.events WHERE type = 'signed_on'")
 		return row.Scan(&rows) == nil && rows == 2
 	})
 	server.Kill()

@@ -124,5 +124,5 @@ func TestACancelledReportIsNotStored(t *testing.T) {
 	}
 	_, err := s.Reporter.Publish(ctx, *s.Catalog.View().Find("e"), reporting.Scope{})
 	require.ErrorIs(t, err, context.Canceled)
-	require.Empty(t, must(s.Reporter.Names(t.Context(), "e", 0)))
+	require.Empty(t, must(s.Reporter.Archive.Names(t.Context(), "e", 0)))
 }

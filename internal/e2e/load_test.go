@@ -21,8 +21,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/evenhand-ab/evenhand/experiments"
+	"github.com/evenhand-ab/evenhand/internal/reports/archive"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
-	"github.com/evenhand-ab/evenhand/internal/reports/reporting"
 	"github.com/evenhand-ab/evenhand/internal/testkit"
 )
 
@@ -118,7 +118,7 @@ func TestTuningThroughAllItsRounds(t *testing.T) {
 			}
 		}
 		require.NoError(t, c.RunDaily(time.Duration(today+1)*day, in))
-		r = noError[*report.Report](t)(s.Reporter.Stored(t.Context(), c.Key, reporting.Latest))
+		r = noError[*report.Report](t)(s.Reporter.Archive.Stored(t.Context(), c.Key, archive.Latest))
 		require.Equal(t, min(today+1, 6), r.Phase)
 		require.True(t, r.Verdict.Decision != report.Ship || today == 11, r.Verdict.Reason)
 	}

@@ -11,8 +11,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/evenhand-ab/evenhand/internal/reports/archive"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
-	"github.com/evenhand-ab/evenhand/internal/reports/reporting"
 	"github.com/evenhand-ab/evenhand/internal/server/app"
 	"github.com/evenhand-ab/evenhand/internal/testkit"
 )
@@ -53,9 +53,10 @@ func TestDemoShowsEachDesignAndRunsAgain(t *testing.T) {
 		}
 	}
 	reporter := testkit.Start(t, app.ServiceConfig{Storage: app.Storage{Data: data}}).Reporter
-	dates := noError[[]reporting.Name](t)(reporter.Names(t.Context(), "demo-fraud", 0))
+	dates := noError[[]archive.Name](t)(reporter.Archive.Names(t.Context(), "demo-fraud", 0))
 	require.GreaterOrEqual(t, len(dates), 14) // 15 if midnight has passed since
-	require.Len(t, noError[*report.Report](t)(reporter.Stored(t.Context(), "demo-fraud", dates[13])).Daily.Days, 14)
+	require.Len(t,
+		noError[*report.Report](t)(reporter.Archive.Stored(t.Context(), "demo-fraud", dates[13])).Daily.Days, 14)
 }
 
 func TestDocumentedOfflineTuning(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/evenhand-ab/evenhand/internal/events/ledger"
 	"github.com/evenhand-ab/evenhand/internal/reports/reporting"
 	"github.com/evenhand-ab/evenhand/internal/server/app"
 	"github.com/evenhand-ab/evenhand/internal/testkit"
@@ -43,15 +44,16 @@ func TestRetentionThatFailsToLengthenStillWarns(t *testing.T) {
 	t.Parallel()
 	s := start(t)
 	s.Launch("e", ``, time.Now().Add(-30*day))
-	require.NoError(t, s.Reporter.Retain(t.Context(), 40*day))
+	require.NoError(t, s.Ledger.Retain(t.Context(), 40*day))
 	away := noError[*app.Backend](t)(app.Open(t.Context(), app.Storage{Data: s.Data, ClickHouse: unreachable(t)}))
 	defer away.Close()
-	require.Error(t, away.Reporter.Retain(t.Context(), 400*day))
+	require.Error(t, away.Ledger.Retain(t.Context(), 400*day))
 
 	// In 20 days the table, which still keeps 40, has lost the experiment's first 10.
 	now := func() time.Time { return time.Now().Add(20 * day) }
 	later := &reporting.Reporter{
-		Warehouse: s.Warehouse, Store: s.Store, Catalog: s.Catalog, Ship: s.Node.Ship, Now: now,
+		Ledger:  &ledger.Ledger{Warehouse: s.Warehouse, Store: s.Store, Now: now},
+		Archive: s.Reporter.Archive, Catalog: s.Catalog, Ship: s.Node.Ship, Now: now,
 	}
 	r, err := later.Analyse(t.Context(), *s.Catalog.View().Find("e"), reporting.Scope{Shipped: time.Now()})
 	require.NoError(t, err)

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/evenhand-ab/evenhand/experiments"
+	"github.com/evenhand-ab/evenhand/internal/reports/archive"
 	"github.com/evenhand-ab/evenhand/internal/reports/render"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 	"github.com/evenhand-ab/evenhand/internal/reports/reporting"
@@ -221,7 +222,8 @@ func TestChangingWeights(t *testing.T) {
 		reweight(c, day, M{"weights": M{"treatment": 3}})
 		r := c.ReportAt(day + time.Hour)
 		noError[*report.Report](t)(c.Reporter.Publish(t.Context(), before, reporting.Scope{AsOf: r.AsOf}))
-		require.Len(t, noError[*report.Report](t)(c.Reporter.Stored(t.Context(), c.Key, reporting.Latest)).Periods, 2)
+		require.Len(t,
+			noError[*report.Report](t)(c.Reporter.Archive.Stored(t.Context(), c.Key, archive.Latest)).Periods, 2)
 	})
 
 	t.Run("bad calls change nothing", func(t *testing.T) {

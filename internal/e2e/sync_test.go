@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/evenhand-ab/evenhand/internal/control/store"
+	"github.com/evenhand-ab/evenhand/internal/events/ledger"
 	"github.com/evenhand-ab/evenhand/internal/events/synced"
 	"github.com/evenhand-ab/evenhand/internal/events/warehouse"
 	"github.com/evenhand-ab/evenhand/internal/files/sources"
@@ -78,8 +79,8 @@ func (c *ordering) requireRevenue(want float64, amissChecks ...string) *report.R
 	return r
 }
 
-func (c *ordering) generations() []warehouse.Generation {
-	return noError[[]warehouse.Generation](c.t)(c.Warehouse.Generations(c.t.Context()))
+func (c *ordering) loads() []warehouse.LoadID {
+	return noError[[]warehouse.LoadID](c.t)(c.Warehouse.Writer().Loads(c.t.Context(), warehouse.FromSource))
 }
 
 func TestSyncs(t *testing.T) {
@@ -94,7 +95,7 @@ func TestSyncs(t *testing.T) {
 		c.refuses(http.StatusBadGateway, `source orders: `+c.folder+`/a.csv: line 120002, column "value": "<b>" is not a number`)
 		r := c.requireRevenue(30, "stale_source")
 		require.Contains(t, message(r, "stale_source"), "The source orders failed to sync at 2025-03-31 00:00 UTC. This report has it as it was")
-		require.Len(t, c.generations(), 1)
+		require.Len(t, c.loads(), 1)
 		for _, format := range []string{"text", "markdown", "html"} {
 			require.Contains(t, c.Text(format), "orders failed to sync")
 		}
@@ -117,21 +118,20 @@ func TestSyncs(t *testing.T) {
 		c := newOrdering(t, testkit.NewStage(t), nil)
 		c.write("a.csv", orders(3, 10))
 		c.sync()
-		reading := noError[synced.View](t)(synced.Open(t.Context(), c.Store, c.Warehouse, nil))
+		reading := noError[*ledger.Snapshot](t)(c.Ledger.Snapshot(t.Context(), ledger.AllTime))
 		c.write("a.csv", orders(4, 10))
 		c.sync()
 		c.sync()
-		require.Empty(t, noError[[]synced.Shortfall](t)(reading.Reconcile(t.Context(), warehouse.AllRows)))
-		require.Len(t, c.generations(), 2)
+		require.Empty(t, noError[ledger.Proof](t)(reading.Prove(t.Context(), warehouse.AllRows)).Shortfalls)
+		require.Len(t, c.loads(), 3)
 		reading.Release()
 		c.sync()
-		require.Len(t, c.generations(), 1)
+		require.Len(t, c.loads(), 1)
 
-		require.NoError(t, c.Warehouse.Drop(t.Context(), c.generations()[0]))
+		load := warehouse.Load{ID: c.loads()[0], Origin: warehouse.FromSource}
+		require.NoError(t, c.Warehouse.Writer().Drop(t.Context(), load))
 		requireLost(t, c.Report(c.Key),
 			4, "lacks 4 of the 4 events that were read from the source orders. Run: analyzer sync orders")
-		c.SQL("DROP TABLE evenhand.synced_events")
-		c.Do("POST", "/v1/sources/orders/sync", nil) // it finds the table gone, and the next makes it again
 		c.sync()
 		c.requireRevenue(40)
 	})
@@ -155,10 +155,11 @@ func TestSyncs(t *testing.T) {
 		c.sync()
 		c.write("a.csv", orders(3, 20))
 		err := c.syncInterrupted(func() {
-			require.NoError(t, synced.Update(t.Context(), c.Store, "orders", func(s *synced.State) error { s.Loading++; return nil }))
+			c.write("a.csv", orders(3, 30))
+			c.sync()
 		})
-		require.ErrorContains(t, err, "another sync of it began meanwhile")
-		c.requireRevenue(30)
+		require.ErrorContains(t, err, "another sync of it finished meanwhile")
+		c.requireRevenue(90)
 	})
 
 	t.Run("rows are late only if a column says so", func(t *testing.T) {
@@ -278,7 +279,7 @@ func TestSyncs(t *testing.T) {
 		require.Contains(t, dryRun(),
 			fmt.Sprintf(`0%% of its units match an exposure (0 of 1). It writes an id as "%s-1", and exposures `+
 				`have such as "%s-1".`, strings.ToUpper(c.Key), c.Key))
-		require.Empty(t, c.generations())
+		require.Empty(t, c.loads())
 		require.Empty(t, c.requireRevenue(0).Sources)
 	})
 
@@ -304,10 +305,11 @@ func TestSyncs(t *testing.T) {
 		c.requireRevenue(505)
 		require.Equal(t, map[string]int{"for a unit that was erased": 1}, c.sync().LeftOut)
 		require.NoError(t, c.syncInterrupted(func() {
-			require.NoError(t, synced.KeepOut(t.Context(), c.Store, []string{c.Key + "-3"}))
+			require.NoError(t, c.Ledger.KeepOut(t.Context(), []string{c.Key + "-3"}))
 		}))
 		c.requireRevenue(5)
-		c.SQL("SELECT throwIf(count() > 0) FROM evenhand.synced_events WHERE unit NOT IN ('', '" + c.Key + "-1', '" +
+		c.SQL("SELECT throwIf(count() > 0) FROM evenhand.events WHERE origin = 'source' " +
+			"AND unit NOT IN ('', '" + c.Key + "-1', '" +
 			c.Key + "-other')")
 	})
 }
@@ -327,34 +329,35 @@ func TestASourceThatIsForgottenTakesItsEventsAlong(t *testing.T) {
 		testkit.Run(t, "analyzer", s.Command("forget-source", "order")...).Err)
 	s.Analyzer("forget-source", "orders")
 	require.Equal(t, 10.0, value(s.Report("e"), "revenue", "control"))
-	require.Len(t, noError[[]warehouse.Generation](t)(s.Warehouse.Generations(t.Context())), 1)
+	require.Len(t, noError[[]warehouse.LoadID](t)(s.Warehouse.Writer().Loads(t.Context(), warehouse.FromSource)), 1)
 	require.Contains(t, testkit.Run(t, "analyzer", append([]string{"sync", "orders"}, flags...)...).Err, `"orders" is not declared`)
 }
 
-// interrupting calls meanwhile when a sync has loaded its rows, which is when it lists the erased units for the second time.
+// interrupting calls meanwhile when a sync has loaded its rows, as it looks for erasures for the second time.
+// It holds no lease, as if that had run out.
 type interrupting struct {
 	store.Store
-	listed    int
+	looks     int
 	meanwhile func()
 }
 
-func (s *interrupting) Names(ctx context.Context, folder string) ([]string, error) {
-	if strings.HasPrefix(folder, "erased") {
-		if s.listed++; s.listed == 2 {
+func (s *interrupting) Get(ctx context.Context, folder, name string) ([]byte, error) {
+	if name == "erasures" {
+		if s.looks++; s.looks == 2 {
 			s.meanwhile()
 		}
 	}
-	return s.Store.Names(ctx, folder)
+	return s.Store.Get(ctx, folder, name)
+}
+
+func (*interrupting) Lease(context.Context, string, string, time.Duration) (bool, error) {
+	return true, nil
 }
 
 func (c *ordering) syncInterrupted(meanwhile func()) error {
-	syncer := &sources.Syncer{
-		Store:     &interrupting{Store: c.Store, meanwhile: meanwhile},
-		Warehouse: c.Warehouse,
-		Catalog:   c.Catalog,
-		Now:       c.Time,
-		Log:       c.Log,
-	}
+	interrupted := *c.Ledger
+	interrupted.Store = &interrupting{Store: c.Store, meanwhile: meanwhile}
+	syncer := &sources.Syncer{Ledger: &interrupted, Catalog: c.Catalog, Now: c.Time, Log: c.Log}
 	_, err := syncer.Sync(c.t.Context(), noError[*sources.Source](c.t)(c.Syncer.Find("orders")), sources.Options{})
 	return err
 }

@@ -77,7 +77,7 @@ func TestALossAfterASettledRoundAddsToTheOneThatWasAccepted(t *testing.T) {
 		c.Send(M{"type": "loss", "experiment": c.Key, "value": events})
 	}
 	lose(time.Hour, 100)
-	require.NoError(t, c.Reporter.Accept(t.Context(), c.ReportAt(day)))
+	require.NoError(t, c.Reporter.Archive.Accept(t.Context(), c.ReportAt(day)))
 	c.OK("POST", "/v1/experiments/"+c.Key+"/advance", nil, nil)
 	lose(5*day, 60)
 	loss := c.ReportAt(6 * day).Losses[0]

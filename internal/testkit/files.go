@@ -3,6 +3,7 @@ package testkit
 import (
 	"encoding/json"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"testing"
 
@@ -39,4 +40,12 @@ func Expected(t testing.TB, file string) func(path ...string) float64 {
 		}
 		return value.(float64)
 	}
+}
+
+// Unpack returns a new folder with the contents of a .tar.gz file.
+func Unpack(t testing.TB, archive string) (dir string) {
+	dir = t.TempDir()
+	output, err := exec.Command("tar", "-xzf", archive, "-C", dir).CombinedOutput()
+	require.NoError(t, err, string(output))
+	return dir
 }

@@ -57,8 +57,15 @@ type Process struct {
 // Serve runs the built assign serve until the test ends. It is for long tests, which kill or measure the process.
 func Serve(t testing.TB, args ...string) *Process {
 	t.Helper()
+	return ServeWith(t, Binary(t, "assign"), args...)
+}
+
+// ServeWith is Serve with another build of assign.
+func ServeWith(t testing.TB, binary string, args ...string) *Process {
+	t.Helper()
 	address := FreeAddress(t)
-	p := &Process{Client{T: t, Base: "http://" + address}, exec.Command(Binary(t, "assign"), append([]string{"serve", "--listen", address}, args...)...)}
+	cmd := exec.Command(binary, append([]string{"serve", "--listen", address}, args...)...)
+	p := &Process{Client: Client{T: t, Base: "http://" + address}, cmd: cmd}
 	require.NoError(t, p.cmd.Start())
 	t.Cleanup(func() { _ = p.Signal(syscall.SIGTERM) })
 	Eventually(t, func() bool {

@@ -34,26 +34,50 @@ type Shard struct {
 type User struct{ Name, Profile, Grants string }
 
 // StartShards runs a cluster of that many shards until the test ends.
-func StartShards(t testing.TB, count int, users ...User) (shards []*Shard) {
-	const password = "test"
-	var ports []int
-	var members, profilesXML, usersXML string
+func StartShards(t testing.TB, count int, users ...User) []*Shard {
+	var dirs []string
+	for range count {
+		dirs = append(dirs, t.TempDir())
+	}
+	return startEngines(t, dirs, users, asShards)
+}
+
+func asShards(members []string) string {
+	return remoteServers("<shard>" + strings.Join(members, "</shard><shard>") + "</shard>")
+}
+
+func remoteServers(shards string) string {
+	return fmt.Sprintf("<remote_servers><%[1]s>%s</%[1]s></remote_servers>", Cluster, shards)
+}
+
+// startEngines runs one in each folder. settings is given their replica elements, and returns the XML that they share.
+func startEngines(t testing.TB, dirs []string, users []User, settings func(members []string) string) (shards []*Shard) {
+	const (
+		password = "test"
+		userXML  = `<%[1]s><password>%s</password><networks><ip>127.0.0.1</ip></networks><profile>%[1]s</profile>
+			<grants><query>GRANT %[3]s</query></grants></%[1]s>`
+		memberXML = `<replica><host>127.0.0.1</host><port>%d</port>
+			<user>evenhand</user><password>%s</password></replica>`
+	)
+	var profilesXML, usersXML string
 	for _, u := range users {
 		profilesXML += fmt.Sprintf("<%[1]s>%s</%[1]s>", u.Name, u.Profile)
-		usersXML += fmt.Sprintf("<%[1]s><password>%s</password><networks><ip>127.0.0.1</ip></networks><profile>%[1]s</profile><grants><query>GRANT %[3]s</query></grants></%[1]s>", u.Name, password, u.Grants)
+		usersXML += fmt.Sprintf(userXML, u.Name, password, u.Grants)
 	}
-	for range count {
+	var ports []int
+	var members []string
+	for range dirs {
 		number, err := strconv.Atoi(local.Port(FreeAddress(t)))
 		require.NoError(t, err)
 		ports = append(ports, number)
-		members += fmt.Sprintf("<shard><replica><host>127.0.0.1</host><port>%d</port><user>evenhand</user><password>%s</password></replica></shard>", number, password)
+		members = append(members, fmt.Sprintf(memberXML, number, password))
 	}
-	for _, number := range ports {
-		s := &Shard{t: t, Dir: t.TempDir(), DSN: fmt.Sprintf("clickhouse://evenhand:%s@127.0.0.1:%d", password, number)}
+	for i, number := range ports {
+		s := &Shard{t: t, Dir: dirs[i], DSN: fmt.Sprintf("clickhouse://evenhand:%s@127.0.0.1:%d", password, number)}
 		var err error
 		s.engine, err = engine.Open(t.Context(), engine.Config{
-			Dir: s.Dir, Port: number, Password: password, ExtraXML: fmt.Sprintf("<remote_servers><%[1]s>%s</%[1]s></remote_servers>", Cluster, members),
-			ExtraProfilesXML: profilesXML, ExtraUsersXML: usersXML,
+			Dir: s.Dir, Port: number, Password: password,
+			ExtraXML: settings(members), ExtraProfilesXML: profilesXML, ExtraUsersXML: usersXML,
 		})
 		require.NoError(t, err)
 		s.Conn, err = clickhouse.Open(s.engine.Options())

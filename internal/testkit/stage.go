@@ -117,10 +117,10 @@ func (c *Scene) History() []catalog.Entry {
 // Stored returns the experiment's stored reports, oldest first.
 func (c *Scene) Stored() (reports []*report.Report) {
 	c.T.Helper()
-	names, err := c.Reporter.Names(c.T.Context(), c.Key, 0)
+	names, err := c.Reporter.Archive.Names(c.T.Context(), c.Key, 0)
 	require.NoError(c.T, err)
 	for _, name := range names {
-		r, err := c.Reporter.Stored(c.T.Context(), c.Key, name)
+		r, err := c.Reporter.Archive.Stored(c.T.Context(), c.Key, name)
 		require.NoError(c.T, err)
 		reports = append(reports, r)
 	}

@@ -2,12 +2,14 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"os"
 	"sync/atomic"
 	"time"
 
 	"github.com/evenhand-ab/evenhand/internal/client/remote"
+	product "github.com/evenhand-ab/evenhand/internal/events/warehouse"
 	"github.com/evenhand-ab/evenhand/internal/reports/daily"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 	"github.com/evenhand-ab/evenhand/internal/server/app"
@@ -45,9 +47,9 @@ func (c *clocked) call(method, route, body string) []byte {
 	return must(c.client.Do(context.Background(), method, "/v1/experiments/fraud"+route, []byte(body))).Body
 }
 
-// settle follows an insert.
-func (c *clocked) settle() {
-	c.enterInLedger(c.data, *c.now.Load())
+// settle follows the insert of a load.
+func (c *clocked) settle(load product.Load) {
+	c.enterInLedger(c.data, load, *c.now.Load())
 	c.awaitMerges()
 }
 
@@ -79,22 +81,49 @@ func (c *clocked) reports(times, units int) func() float64 {
 func (b *bench) history() {
 	const units, earlier = 1000, 20_000_000
 	var sides []func() float64
-	for _, outcomes := range []int{0, earlier} {
+	for _, origin := range []product.Origin{"", product.FromNode, product.FromImport} {
 		c := b.clocked(fraudDefinition)
 		defer c.close()
-		c.exec(`INSERT INTO evenhand.events (type, name, unit, id, time, received, flags, value, batch)
-			SELECT 'outcome', 'purchase', concat('user-', toString(number %% 1000000)), concat('old-', toString(number)), fromUnixTimestamp64Nano(toInt64(%d + number * %d)) AS at, at, 1, 1, %s
-			FROM numbers(%d) SETTINGS min_insert_block_size_rows = 4000000, min_insert_block_size_bytes = 500000000`,
-			c.start.Add(-90*day).UnixNano(), 90*day/earlier, inBatches, outcomes)
-		c.insert(traffic{units: units, from: c.start, span: day})
-		c.exec("OPTIMIZE TABLE evenhand.events FINAL") // the worst case: old and new rows lie mixed
+		if origin != "" {
+			c.fillPast(origin, earlier)
+		}
+		load := c.insert(traffic{units: units, from: c.start, span: day})
+		c.exec("OPTIMIZE TABLE evenhand.events FINAL") // the worst case: old and new rows lie in the same parts
 		c.after(2 * day)
-		c.settle()
-		sides = append(sides, c.reports(5, units))
+		c.settle(load)
+		sides = append(sides, c.reports(10, units))
 	}
 	seconds := interleave(*rounds, sides...)
 	row("a report on 1,000 units", "%.3f s of CPU", seconds[0])
-	row("  after 20 million outcomes of its name", "%.3f s of CPU  %.1f×", seconds[1], seconds[1]/seconds[0])
+	for i, how := range []string{"sent", "imported"} {
+		row("  after 20 million outcomes were "+how, "%.3f s of CPU  %.2f×", seconds[i+1], seconds[i+1]/seconds[0])
+	}
+}
+
+// fillPast adds purchases that end just before the week in which a report looks for repeats. A node has a load for
+// each of their days, and an import one for all, which came in at the start.
+func (c *clocked) fillPast(origin product.Origin, purchases int) {
+	const days = 90
+	loads := days
+	if origin == product.FromImport {
+		loads = 1
+	}
+	first := c.start.Add(-(days + 7) * day)
+	span := days * day / time.Duration(loads)
+	each := purchases / loads
+	for n := range loads {
+		from := first.Add(time.Duration(n) * span)
+		received, stored := "at", from.Add(span)
+		if origin == product.FromImport {
+			received, stored = fmt.Sprintf("toDateTime64(%d, 9)", c.start.Unix()), c.start
+		}
+		values := fmt.Sprintf(`'outcome', 'purchase', concat('user-', toString((number + %d) %% 1000000)),
+			concat('old-', toString(number + %[1]d)), fromUnixTimestamp64Nano(toInt64(%d + number * %d)) AS at, %s, 1, 1`,
+			n*each, from.UnixNano(), span/time.Duration(each), received)
+		load := newLoad(origin)
+		c.fill(load, "type, name, unit, id, time, received, flags, value", values, each)
+		c.enterInLedger(c.data, load, stored)
+	}
 }
 
 const someUnits = 100_000
@@ -104,11 +133,11 @@ func (b *bench) catchUp() {
 	var last, all []float64
 	for range min(*rounds, 3) {
 		c := b.clocked(fraudDefinition)
-		c.insert(traffic{units: someUnits, from: c.start, span: days*day - time.Minute})
+		load := c.insert(traffic{units: someUnits, from: c.start, span: days*day - time.Minute})
 		c.after(days * day)
-		c.settle()
+		c.settle(load)
 		all = append(all, c.cpu(func() { do(c.Daily(daily.Webhook{}).Once(context.Background())) }))
-		check(len(must(c.Reporter.Names(context.Background(), "fraud", 1))) == days, "each day must have its report")
+		check(len(must(c.Reporter.Archive.Names(context.Background(), "fraud", 1))) == days, "each day must have its report")
 		last = append(last, c.reports(2, someUnits)())
 		c.close()
 	}
@@ -138,9 +167,9 @@ func (b *bench) roundsWith(name, window string) {
 			for _, v := range c.Catalog.View().Find("fraud").Variants {
 				t.variants = append(t.variants, v.Key)
 			}
-			c.insert(t)
+			load := c.insert(t)
 			c.after(time.Duration(round+1) * 7 * day)
-			c.settle()
+			c.settle(load)
 			c.reports(1, someUnits)()
 		}
 		sides = append(sides, c.reports(2, someUnits))

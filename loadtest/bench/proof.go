@@ -9,62 +9,69 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/control/store"
 	"github.com/evenhand-ab/evenhand/internal/events/event"
 	"github.com/evenhand-ab/evenhand/internal/events/ledger"
+	"github.com/evenhand-ab/evenhand/internal/events/scan"
 	product "github.com/evenhand-ab/evenhand/internal/events/warehouse"
 )
 
 // withLedger opens a service's store and engine as the product does.
-func (w *warehouse) withLedger(data string, work func(context.Context, *ledger.Writer)) {
+func (w *warehouse) withLedger(data string, work func(context.Context, *ledger.Ledger)) {
 	ctx := context.Background()
-	writer := &ledger.Writer{
-		Store: must(store.OpenSQLite(ctx, filepath.Join(data, "store.db"))), Warehouse: must(product.Open(w.engine.Options(), "")), Name: "bench", Now: time.Now,
+	l := &ledger.Ledger{
+		Store:     must(store.OpenSQLite(ctx, filepath.Join(data, "store.db"))),
+		Warehouse: must(product.Open(w.engine.Options(), "")),
+		Now:       time.Now,
 	}
-	defer func() { do(errors.Join(writer.Store.Close(), writer.Warehouse.Close())) }()
-	work(ctx, writer)
+	defer func() { do(errors.Join(l.Store.Close(), l.Warehouse.Close())) }()
+	work(ctx, l)
 }
 
-// enterInLedger counts the rows that were inserted inBatches, so that a report has them to reconcile.
-func (w *warehouse) enterInLedger(data string, now time.Time) {
-	w.withLedger(data, func(ctx context.Context, writer *ledger.Writer) {
-		run := ledger.Run{ID: 1, Batches: product.MaxNumber, Writer: writer.Name, From: now, Until: now, Rows: product.Counts{}}
-		rows := must(w.conn.Query(ctx, "SELECT name, toInt64(toDate(time)) AS day, toInt64(count()) FROM evenhand.events WHERE bitShiftRight(batch, 24) = 1 GROUP BY name, day"))
-		defer rows.Close()
-		for rows.Next() {
-			var name string
-			var day, count int64
-			do(rows.Scan(&name, &day, &count))
-			run.Rows.Add(name, int(day), int(count))
-		}
-		do(errors.Join(rows.Err(), store.PutJSON(ctx, writer.Store, ledger.Folder, now.UTC().Format(time.DateOnly)+"/bench", run)))
+// enterInLedger counts the rows that a statement gave a load, as if they had been stored at a time. A report then has
+// them to prove.
+func (w *warehouse) enterInLedger(data string, load product.Load, at time.Time) {
+	w.withLedger(data, func(ctx context.Context, l *ledger.Ledger) {
+		rows := must(must(l.Warehouse.Reader(ctx, product.View{})).CountLoad(ctx, load.ID))
+		entry := ledger.Entry{Load: load, Writer: "bench", From: at, Until: at, Batches: 1, Rows: rows}
+		do(l.Enter(ctx, &entry))
 	})
 }
 
 // timeProof returns the seconds that a report spends on showing that it is whole.
 func (l *loaded) timeProof() (seconds float64) {
-	l.withLedger(l.data, func(ctx context.Context, w *ledger.Writer) {
-		began, today := time.Now(), product.Day(time.Now().UnixNano())
-		read := product.Range{Names: []string{"", "fraud", "label", "purchase"}, From: today - 1, Through: today}
-		runs := must(ledger.Read(ctx, w.Store, read))
-		check(len(runs) > 0 && len(must(ledger.Reconcile(ctx, w.Warehouse, read, runs))) == 0, "the ledger must agree")
-		must(w.Warehouse.Notices(ctx, "fraud", read.Names[2:], began.Add(-time.Hour), began))
-		must(w.Warehouse.SignedOn(ctx))
-		must(w.Warehouse.RetentionAge(ctx))
+	l.withLedger(l.data, func(ctx context.Context, events *ledger.Ledger) {
+		began := time.Now()
+		today := scan.Day(began.UnixNano())
+		read := product.Range{From: today - 1, Through: today}
+		for _, name := range []string{"", "fraud", "label", "purchase"} {
+			read.Streams = append(read.Streams, product.Named(name))
+		}
+		s := must(events.Snapshot(ctx, read.From))
+		defer s.Release()
+		check(s.Within(read) > 0 && len(must(s.Prove(ctx, read)).Shortfalls) == 0, "the ledger must agree")
+		must(s.Notices(ctx, "fraud", []string{"label", "purchase"}, began.Add(-time.Hour), began))
+		must(events.Warehouse.SignedOn(ctx))
 		seconds = time.Since(began).Seconds()
 	})
 	return seconds
 }
 
 // timeInserts returns the seconds that inserting takes, with the ledger or without.
-func (w *warehouse) timeInserts(data string, batch []event.Event, times int, counted bool) (seconds float64) {
+func (w *warehouse) timeInserts(data string, events []event.Event, times int, counted bool) (seconds float64) {
 	w.exec("TRUNCATE TABLE evenhand.events")
-	w.withLedger(data, func(ctx context.Context, writer *ledger.Writer) {
-		do(writer.Warehouse.Ready(ctx))
+	w.withLedger(data, func(ctx context.Context, l *ledger.Ledger) {
+		do(l.Warehouse.Ready(ctx))
+		run := l.NewRun("bench")
+		batch := product.NewBatch()
 		began := time.Now()
 		for range times {
 			if counted {
-				do(writer.Write(ctx, batch))
-			} else {
-				do(writer.Warehouse.Insert(ctx, product.Batch{}, batch))
+				do(errors.Join(run.Insert(ctx, events), run.Record(ctx)))
+				continue
 			}
+			batch.Reset()
+			for i := range events {
+				batch.Add(&events[i])
+			}
+			do(l.Warehouse.Writer().Insert(ctx, product.Load{Origin: product.FromUnknown}, 0, batch))
 		}
 		seconds = time.Since(began).Seconds()
 	})

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	product "github.com/evenhand-ab/evenhand/internal/events/warehouse"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
 
@@ -34,10 +35,20 @@ type traffic struct {
 	variants []string
 }
 
-// inBatches gives rows of the run that enterInLedger counts.
-const inBatches = "bitShiftLeft(toUInt64(1), 24) + 1 + number % 1000"
+func newLoad(origin product.Origin) product.Load {
+	return product.Load{ID: product.NewLoadID(), Origin: origin}
+}
 
-func (w *warehouse) insert(t traffic) {
+// fill inserts the rows of a query, which has so many numbers, as the first batch of a load.
+func (w *warehouse) fill(load product.Load, columns, values string, numbers int) {
+	w.exec(`INSERT INTO evenhand.events (%s, origin, load, batch) SELECT %s, '%s', %d, 1 FROM numbers(%d)
+		SETTINGS max_insert_threads = 2, min_insert_block_size_rows = 4000000, min_insert_block_size_bytes = 1000000000`,
+		columns, values, load.Origin, load.ID, numbers)
+}
+
+// insert returns the load that it has filled.
+func (w *warehouse) insert(t traffic) product.Load {
+	load := newLoad(product.FromNode)
 	const score = "cityHash64(number, 1) / 2e19"
 	if t.variants == nil {
 		t.variants = []string{"control", "treatment"}
@@ -59,11 +70,27 @@ func (w *warehouse) insert(t traffic) {
 		case "exposure":
 			request = "''"
 		}
-		w.exec(`INSERT INTO evenhand.events (type, name, unit, variant, request, id, time, received, flags, value, batch)
-			SELECT '%s', '%s', concat('user-', toString(%s)), %s, %s, %s, %s AS at, at, 1, %s, %s
-			FROM numbers(%d) SETTINGS max_insert_threads = 2, min_insert_block_size_rows = 4000000, min_insert_block_size_bytes = 500000000`,
-			stream.kind, stream.name, unit, variant, request, id, at, stream.value, inBatches, int(stream.perUnit*float64(t.units)))
+		values := fmt.Sprintf("'%s', '%s', concat('user-', toString(%s)), %s, %s, %s, %s AS at, at, 1, %s",
+			stream.kind, stream.name, unit, variant, request, id, at, stream.value)
+		const columns = "type, name, unit, variant, request, id, time, received, flags, value"
+		w.fill(load, columns, values, int(stream.perUnit*float64(t.units)))
 	}
+	return load
+}
+
+// link gives so many units an account, which then buys something.
+func (l *loaded) link(units int) {
+	load := newLoad(product.FromNode)
+	const unit, account = "concat('user-', toString(number))", "concat('account-', toString(number))"
+	at := fmt.Sprintf("fromUnixTimestamp64Nano(toInt64(%d + number)) AS at, at", l.start.Add(time.Second).UnixNano())
+	for _, ids := range []string{unit + ", " + account, account + ", " + unit} { // a link is stored under each id
+		l.fill(load, "type, unit, alias, id, time, received", "'alias', "+ids+", toString(number), "+at, units)
+	}
+	l.fill(load, "type, name, unit, id, flags, value, time, received",
+		"'outcome', 'purchase', "+account+", concat('linked-', toString(number)), 1, 10, "+at, units)
+	l.enterInLedger(l.data, load, time.Now())
+	l.awaitMerges()
+	l.links = units
 }
 
 // loaded is a service whose engine holds an experiment of that many units.
@@ -71,18 +98,22 @@ type loaded struct {
 	*server
 	*warehouse
 	analyzer string
-	units    int
+	start    time.Time
+	// links counts the units that have an account.
+	units, links int
 	// peakMiB is the most memory that any report has taken, with its engine.
 	peakMiB float64
 }
 
 func (b *bench) load(units int) *loaded {
-	l, start := &loaded{server: b.serve(fmt.Sprint("report-", units)), analyzer: filepath.Join(b.dir, "analyzer"), units: units}, time.Now().Add(-time.Minute)
+	l := &loaded{
+		server: b.serve(fmt.Sprint("report-", time.Now().UnixNano())), analyzer: filepath.Join(b.dir, "analyzer"),
+		start: time.Now().Add(-time.Minute), units: units,
+	}
 	l.call(http.MethodPut, "/v1/experiments/fraud", fraudDefinition)
-	l.call(http.MethodPost, "/v1/experiments/fraud/start", fmt.Sprintf(`{"at":%q}`, start.Format(time.RFC3339)))
+	l.call(http.MethodPost, "/v1/experiments/fraud/start", fmt.Sprintf(`{"at":%q}`, l.start.Format(time.RFC3339)))
 	l.warehouse = attach(l.data)
-	l.insert(traffic{units: units, from: start})
-	l.enterInLedger(l.data, time.Now())
+	l.enterInLedger(l.data, l.insert(traffic{units: units, from: l.start}), time.Now())
 	l.awaitMerges()
 	return l
 }
@@ -110,6 +141,7 @@ func (l *loaded) timeReport() float64 {
 	r := must(report.Parse(out.Bytes()))
 	check(r.Units() == l.units && r.Variants[0].Labelled+r.Variants[1].Labelled == 5*l.units, "the report must count every unit and label")
 	check(len(r.Losses) == 0, "the report must be whole")
+	check(l.links == 0 || r.Ownership.LinkedIDs == l.links, "the report must follow every link")
 	return seconds
 }
 
@@ -146,6 +178,18 @@ func (b *bench) report() {
 	row("its proof of completeness", "%5.2f s  %.1f%% of the report", seconds[2], 100*seconds[2]/seconds[0])
 	row("a report inside the service", "%d decisions meanwhile, none failed", answered)
 	l.pandas(r, seconds[0])
+}
+
+// links sets the report beside the same one in which half of the units also buy under a linked id.
+func (b *bench) links() {
+	plain, linked := b.load(*units), b.load(*units)
+	defer plain.close()
+	defer linked.close()
+	linked.link(*units / 2)
+	seconds := interleave(*rounds, plain.timeReport, linked.timeReport)
+	row(fmt.Sprintf("the whole report, %d predictions", 5**units), "%5.1f s  %.0f MiB", seconds[0], plain.peakMiB)
+	row(fmt.Sprintf("  with %d links", linked.links), "%5.1f s  %.2f×  %.0f MiB",
+		seconds[1], seconds[1]/seconds[0], linked.peakMiB)
 }
 
 func (b *bench) scale() {

@@ -66,9 +66,9 @@ func (b *bench) syncFrom(source *testkit.Database) {
 			ownMiB, allMiB = max(ownMiB, own), max(allMiB, own+residentMiB(w.pid))
 		})
 		engineCPU, elapsed = append(engineCPU, cpuSeconds(w.pid)-before), append(elapsed, time.Since(began).Seconds())
-		check(w.count("evenhand.synced_events") == uint64(*rows), "every row must be there once")
+		check(w.count("evenhand.events WHERE origin = 'source'") == uint64(*rows), "every row must be there once")
 		var stored float64
-		do(w.conn.QueryRow(context.Background(), "SELECT sum(value) FROM evenhand.synced_events").Scan(&stored))
+		do(w.conn.QueryRow(context.Background(), "SELECT sum(value) FROM evenhand.events").Scan(&stored))
 		check(math.Abs(stored/total-1) < 1e-9, "the values must add up alike")
 		return (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds()
 	})

@@ -72,7 +72,7 @@ func (b *bench) ingest() {
 				send(batch)
 			}
 			service.awaitShipped()
-			check(w.count("evenhand.events") == events, "every event must be there once")
+			check(w.count("evenhand.events WHERE type = 'outcome'") == events, "every event must be there once")
 			return events / time.Since(began).Seconds()
 		}
 	}
@@ -82,7 +82,7 @@ func (b *bench) ingest() {
 		from, to, now := batch*perBatch, (batch+1)*perBatch, slices.Repeat([]time.Time{time.Now()}, perBatch)
 		for i, column := range []any{
 			slices.Repeat([]int8{3}, perBatch), slices.Repeat([]string{"purchase"}, perBatch), ids[from:to], requests[from:to], requests[from:to],
-			now, now, slices.Repeat([]uint8{1}, perBatch), values[from:to],
+			now, now, slices.Repeat([]uint16{1}, perBatch), values[from:to],
 		} {
 			do(insert.Column(i).Append(column))
 		}

@@ -210,7 +210,7 @@ func searches(seed uint64, units int, interleaved, clicksFollowRelevance bool) *
 			shown, served := rankings[m.Variants[int(treated)].Key][:10], scan.Row{Stream: scan.Predictions, Variant: 1 + uint8(treated), Request: request}
 			if interleaved {
 				blend := must(m.decider.Interleave(m.Key, fmt.Sprint(unit), experiments.Rankings{Request: fmt.Sprint(request), ByVariant: rankings, Length: 10}, nil))
-				extra := scan.Extra{Attributes: []string{must(event.OfBlend(&blend, "", "")).Attributes[0].Value}}
+				extra := scan.Extra{Teams: event.OfBlend(&blend, "", "").Teams}
 				for _, item := range blend.Items {
 					extra.Items = append(extra.Items, uint64(bucketing.NewUnit(item)))
 				}

@@ -211,6 +211,9 @@ func (s *store) feedOf(outcome string) map[int]int {
 	return s.feeds[stream]
 }
 
+// CountUnread implements scan.Source. No life has exposures from before its start.
+func (*store) CountUnread(context.Context, scan.Query) (int, error) { return 0, nil }
+
 // CountExcluded implements scan.Source.
 func (s *store) CountExcluded(_ context.Context, q scan.Query) ([]int, error) {
 	counts := make([]int, len(q.Variants))

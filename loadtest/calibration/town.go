@@ -11,7 +11,6 @@ import (
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 	"github.com/evenhand-ab/evenhand/internal/control/strict"
-	"github.com/evenhand-ab/evenhand/internal/events/event"
 	"github.com/evenhand-ab/evenhand/internal/events/scan"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
@@ -98,7 +97,7 @@ func (t *town) units(yield func(scan.Unit) bool) {
 	for _, v := range t.visitors {
 		rows := v.rows
 		if notes && v.turnedAway != 0 {
-			rows = append(rows, scan.Row{Stream: outcomes + 1, Flags: event.HasValue, Time: v.turnedAway, Received: v.turnedAway})
+			rows = append(rows, scan.Row{Stream: scan.TurnedAway, Phase: 1, Time: v.turnedAway, Received: v.turnedAway})
 		}
 		yield(scan.Unit{Hash: uint64(bucketing.NewUnit(v.id)), Rows: rows, Extras: extras})
 	}

@@ -103,3 +103,15 @@ func (c *cluster) killInTurn(ctx context.Context, random *rand.Rand, times int) 
 	}
 	return kills
 }
+
+// endPins has those of killed processes run out now, and not in half a minute.
+func (c *cluster) endPins(t *testing.T) {
+	const pins = "evenhand:shelf:ledger-pins"
+	testkit.Eventually(t, func() bool { return c.redis.Client.Del(t.Context(), pins).Err() == nil })
+}
+
+// numberOf asks again, since the pool may still hold a connection to a killed server.
+func (c *cluster) numberOf(t *testing.T, sql string) (number uint64) {
+	testkit.Eventually(t, func() bool { return c.shards[0].Conn.QueryRow(t.Context(), sql).Scan(&number) == nil })
+	return number
+}

@@ -18,7 +18,7 @@ import (
 )
 
 var (
-	full = flag.Bool("full", false, "send a million events through 60 kills, cause 300 faults of all kinds, and disturb 200 syncs, which takes minutes")
+	full = flag.Bool("full", false, "run each test at the size that docs/faults.md gives, which takes an hour")
 	seed = flag.Uint64("seed", 1, "chooses the events, and the order and spacing of the kills")
 )
 

@@ -12,7 +12,7 @@ import (
 const unitsSQL = `
 	SELECT unit, anyIf(variant, type = 'exposure'), uniqExactIf(variant, type = 'exposure'),
 		uniqExact(type, name, variant, request, item, id), uniqExact(type, name, variant, request, item, id, received), count()
-	FROM evenhand.events_local WHERE type != 'loss' GROUP BY unit`
+	FROM evenhand.events_local WHERE unit != '' GROUP BY unit`
 
 // checkRows reads the shards directly, unit by unit: in a sum, a loss and a repeat could cancel.
 func checkRows(t *testing.T, c *cluster, load *traffic) {

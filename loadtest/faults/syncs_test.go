@@ -21,7 +21,7 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/testkit"
 )
 
-// syncedUnits have over two batches of orders among them.
+// syncedUnits have two batches of orders among them.
 const syncedUnits, syncedOrders = 1000, 210_000
 
 // shop is a source that is rewritten between syncs. Each version corrects every order, and deletes or restores some.
@@ -159,14 +159,15 @@ func (s *shop) endLease() {
 // syncWhole also checks that an undisturbed sync clears up after the others.
 func (s *shop) syncWhole() time.Duration {
 	s.rewrite()
-	require.NoError(s.t, s.redis.Client.Del(s.t.Context(), "evenhand:shelf:source-pins").Err()) // of readers that lost Redis; they run out in hours
+	s.endPins(s.t)
 	cmd := s.startSync(0)
 	s.awaitLease()
 	began := time.Now()
 	require.NoError(s.t, cmd.Wait())
 	took := time.Since(began)
 	s.check(settledReport(s.t, s.nodes[1].current.Load(), eventsKey), true)
-	require.Equal(s.t, 2, s.generations(), "one load of each source")
+	loads := s.numberOf(s.t, "SELECT uniqExact(load) FROM evenhand.events WHERE origin = 'source'")
+	require.EqualValues(s.t, 2, loads, "one of each source")
 	return took
 }
 
@@ -182,12 +183,4 @@ func (s *shop) check(r *report.Report, mustBeLatest bool) {
 		require.False(s.t, mustBeLatest, "a sync succeeded, and the report has version %d of %d", version, s.latest)
 		s.reports["old"]++
 	}
-}
-
-func (s *shop) generations() int {
-	var count uint64
-	testkit.Eventually(s.t, func() bool {
-		return s.shards[0].Conn.QueryRow(s.t.Context(), "SELECT uniqExact(generation) FROM evenhand.synced_events").Scan(&count) == nil
-	})
-	return int(count)
 }

@@ -52,7 +52,7 @@ func (j *Joiner) findEnrolment() *scan.Row {
 		return nil
 	}
 	// A unit that first met a dropped arm is no fresh draw when its bucket is given to another arm.
-	if j.turnedAway != noStream && len(between(j.streams[j.turnedAway], 0, first.Time)) > 0 {
+	if j.reopensBuckets && j.wasTurnedAway(first.Time) {
 		return nil
 	}
 	j.faults.Units++
@@ -61,6 +61,12 @@ func (j *Joiner) findEnrolment() *scan.Row {
 		return nil
 	}
 	return first
+}
+
+// wasTurnedAway reports whether the unit had met a dropped arm of the phase by an instant.
+func (j *Joiner) wasTurnedAway(by int64) bool {
+	isOfPhase := func(r *scan.Row) bool { return int(r.Phase) == j.timeline.Phase.Phase }
+	return slices.ContainsFunc(between(j.streams[scan.TurnedAway], 0, by), isOfPhase)
 }
 
 // vetExposure reports whether an exposure can enrol its unit. If it cannot, and that is a fault, the fault is counted.

@@ -34,8 +34,8 @@ type rules struct {
 	outcomeDelay int64
 	// windowed tells, by stream, whether any metric reads the stream within a window.
 	windowed []bool
-	// turnedAway is the stream of event.TurnedAway, or noStream where that does not matter.
-	turnedAway int
+	// reopensBuckets is set where it matters that a unit was once turned away.
+	reopensBuckets bool
 	// distinguishing has the flags in which two events with one key must also agree, to be repeats of each other.
 	distinguishing event.Flags
 	// decidingStreams has all that the verdict rests on, and businessStreams the outcomes of its business metrics.
@@ -105,9 +105,7 @@ func New(phase *plan.Phase) *Joiner {
 			j.metrics = append(j.metrics, j.newMetricRules(m, planned))
 		}
 	}
-	if plan.ReopensBuckets(phase.Timeline.Phase) {
-		j.turnedAway = j.streamOf(event.TurnedAway(e.Key, phase.Timeline.Phase.Phase), 0)
-	}
+	j.reopensBuckets = plan.ReopensBuckets(phase.Timeline.Phase)
 	j.findDecidingStreams()
 
 	j.streams = make([][]*scan.Row, scan.FirstOutcome+len(j.query.Outcomes))
@@ -149,11 +147,28 @@ func newQuery(phase *plan.Phase) scan.Query {
 		From:       timeline.From,
 		Until:      timeline.Until,
 		AsOf:       timeline.AsOf,
+		Since:      scan.Midnight(max(0, HistoryStart(phase)-repeatSpan)),
 	}
 	for _, v := range timeline.Variants {
 		q.Variants = append(q.Variants, v.Key)
 	}
 	return q
+}
+
+// repeatSpan is for how long before all that counts a scan reads on, to recognise the repeats of earlier events.
+const repeatSpan = 7 * oneDay
+
+// HistoryStart returns the time of the earliest outcome that can count: the phase's start, less the longest history
+// that is measured.
+func HistoryStart(phase *plan.Phase) int64 {
+	var history int64
+	if design := phase.Design.Traits(); design.HasClusters && !design.HasBlocks {
+		history = veteranSpan
+	}
+	for _, m := range phase.Experiment.Metrics {
+		history = max(history, int64(m.CUPED))
+	}
+	return phase.Timeline.From - history
 }
 
 // streamOf adds an outcome to the query, unless it is there, and returns the stream that will carry it.

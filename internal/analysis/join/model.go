@@ -71,6 +71,7 @@ func (j *Joiner) newModelRules(m *experiments.Model) *modelRules {
 	j.query.Classes = rules.task.Answer == known.Class
 	j.query.Items = rules.task.Answer == known.Items
 	rules.inputs, j.query.OfPredictions = newRequestInputs(m)
+	j.query.Scores = rules.inputs.classes != nil
 	return rules
 }
 

@@ -1,12 +1,9 @@
 package join
 
 import (
-	"errors"
 	"math"
 	"slices"
 	"strconv"
-
-	"github.com/go-faster/jx"
 
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
@@ -14,7 +11,7 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/events/scan"
 )
 
-// requestInputs reads a prediction's attributes: its segments, and then its amount or its scores.
+// requestInputs reads a prediction's scores, and its attributes: its segments, and then its amount.
 type requestInputs struct {
 	segments  int
 	hasAmount bool
@@ -28,7 +25,7 @@ func newRequestInputs(m *experiments.Model) (in requestInputs, attributes []stri
 	case in.hasAmount:
 		attributes = append(attributes, m.Amount)
 	case len(m.Classes) > 0:
-		in.classes, attributes = map[string]int{}, append(attributes, event.ScoresAttribute)
+		in.classes = map[string]int{}
 		for place, class := range m.Classes {
 			in.classes[class] = place
 		}
@@ -54,24 +51,21 @@ func (in *requestInputs) describe(r *plan.Request, attributes []string) {
 	}
 }
 
-var errUndeclared = errors.New("the class is not declared")
-
 // scoresOf is nil unless a prediction has scores, and all are of declared classes. A fallback with none is sure of its class.
 func (in *requestInputs) scoresOf(extra *scan.Extra, isFallback bool) []float64 {
-	scores, text := make([]float64, len(in.classes)), extra.Attributes[in.segments]
-	if place, declared := in.classes[extra.Class]; text == "" && isFallback && declared {
+	scores := make([]float64, len(in.classes))
+	if place, declared := in.classes[extra.Class]; len(extra.Scores) == 0 && isFallback && declared {
 		scores[place] = 1
 		return scores
 	}
-	err := event.ReadScores(jx.DecodeStr(text), func(class []byte, score float64) error {
-		place, declared := in.classes[string(class)]
+	for _, score := range extra.Scores {
+		place, declared := in.classes[score.Class]
 		if !declared {
-			return errUndeclared
+			return nil
 		}
-		scores[place] = score
-		return nil
-	})
-	if err != nil || event.Rescale(scores) != nil {
+		scores[place] = score.Value
+	}
+	if event.Rescale(scores) != nil {
 		return nil
 	}
 	return scores

@@ -3,8 +3,6 @@ package join
 import (
 	"slices"
 
-	"github.com/go-faster/jx"
-
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 	"github.com/evenhand-ab/evenhand/internal/events/event"
@@ -21,8 +19,6 @@ type interleavingStrategy struct {
 	// lists follows Joiner.firstServed. items has the items of all lists that count, one list after the other.
 	lists []shownList
 	items []shownItem
-	// teamNames is scratch space.
-	teamNames []string
 }
 
 // shownList is the first list that was logged for a request.
@@ -46,7 +42,7 @@ const noTeam = -1
 func newInterleavingStrategy(j *Joiner) strategy {
 	e := j.phase.Experiment
 	j.query.Items = true
-	j.query.OfPredictions = []string{event.TeamsAttribute}
+	j.query.Teams = true
 	j.distinguishing = event.Fallback // a fallback voids the blend of its request, and is no repeat of that blend
 	return &interleavingStrategy{earning: tally{
 		stream:     j.streamOf(e.Design.Outcome, e.Design.Window),
@@ -105,10 +101,9 @@ func (s *interleavingStrategy) readLists(j *Joiner) {
 // addList adds a prediction's items, unless the prediction is no interleaved list.
 func (s *interleavingStrategy) addList(j *Joiner, prediction *scan.Row) {
 	extra := &j.extras[prediction.Extra]
-	names, err := event.ReadTeams(jx.DecodeStr(extra.Attributes[0]), s.teamNames[:0])
-	s.teamNames = names
+	names := extra.Teams
 	isUnknown := func(name string) bool { return name != "" && !slices.Contains(j.query.Variants, name) }
-	hasTeams := err == nil && len(names) == len(extra.Items) && !slices.ContainsFunc(names, isUnknown)
+	hasTeams := len(names) == len(extra.Items) && !slices.ContainsFunc(names, isUnknown)
 	if !hasTeams || prediction.Request == 0 {
 		s.Unfit++
 		return

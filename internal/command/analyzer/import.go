@@ -41,7 +41,9 @@ func importCommand() *cobra.Command {
 				summary, err = service.send(cmd.Context(), paths)
 			} else {
 				err = withBackend(cmd.Context(), storage, func(b *app.Backend) (err error) {
-					to := importer.Destination{View: b.Catalog.View(), Writer: b.Writer("analyzer import"), Settle: b.Reporter.Settle}
+					to := importer.Destination{
+						View: b.Catalog.View(), Ledger: b.Ledger, Writer: "analyzer import", Settle: b.Reporter.Settle,
+					}
 					summary, err = importer.Import(cmd.Context(), to, request, paths...)
 					return err
 				})

@@ -13,7 +13,7 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/command/cli"
 	"github.com/evenhand-ab/evenhand/internal/events/event"
 	"github.com/evenhand-ab/evenhand/internal/events/ingest"
-	"github.com/evenhand-ab/evenhand/internal/events/warehouse"
+	"github.com/evenhand-ab/evenhand/internal/events/ledger"
 	"github.com/evenhand-ab/evenhand/internal/reports/render"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 	"github.com/evenhand-ab/evenhand/internal/server/app"
@@ -46,9 +46,9 @@ func eraseCommand() *cobra.Command {
 		}
 		e.Unit = unit
 		err := b.Erase(cmd.Context(), &e)
-		done := "Erased " + report.Plural(int(e.Rows), "row") + "."
+		done := "Erased " + report.Plural(e.Rows, "row") + "."
 		if e.DryRun {
-			done = "This was a dry run. It would erase " + report.Plural(int(e.Rows), "row") + "."
+			done = "This was a dry run. It would erase " + report.Plural(e.Rows, "row") + "."
 		}
 		if len(e.Linked) > 0 {
 			done += fmt.Sprintf(" They include those of the linked ids %q.", e.Linked)
@@ -71,8 +71,8 @@ func findUnitCommand() *cobra.Command {
 			return "", fmt.Errorf("%.40q is not the 16 hexadecimal digits that dominant_unit gives", text)
 		}
 		var units []string
-		err = b.Reporter.ReadEvents(cmd.Context(), func(r warehouse.Reader) (err error) {
-			units, err = r.UnitsWithHash(cmd.Context(), hash)
+		err = b.Ledger.Read(cmd.Context(), func(s *ledger.Snapshot) (err error) {
+			units, err = s.UnitsWithHash(cmd.Context(), hash)
 			return err
 		})
 		if err == nil && len(units) == 0 {
@@ -85,7 +85,7 @@ func findUnitCommand() *cobra.Command {
 func retainCommand() *cobra.Command {
 	return storageCommand("retain", "AGE", "Delete events once they are AGE old, such as 400d; off keeps them", func(cmd *cobra.Command, b *app.Backend, text string) (string, error) {
 		if text == "off" {
-			return "Events are kept for good.", b.Reporter.Retain(cmd.Context(), 0)
+			return "Events are kept for good.", b.Ledger.Retain(cmd.Context(), 0)
 		}
 		var age experiments.Duration
 		if err := age.UnmarshalJSON([]byte(strconv.Quote(text))); err != nil {
@@ -94,13 +94,14 @@ func retainCommand() *cobra.Command {
 		if time.Duration(age) < 24*time.Hour {
 			return "", fmt.Errorf("%s is under a day; give days, such as 400d, or off", text) // 6m is minutes, not months
 		}
-		return "Events are deleted once they are " + age.String() + " old.", b.Reporter.Retain(cmd.Context(), time.Duration(age))
+		return "Events are deleted once they are " + age.String() + " old.",
+			b.Ledger.Retain(cmd.Context(), time.Duration(age))
 	})
 }
 
 func forgetNodeCommand() *cobra.Command {
 	return storageCommand("forget-node", "NAME", "Stop waiting for a node whose spool is gone for good", func(cmd *cobra.Command, b *app.Backend, name string) (string, error) {
-		return "Reports no longer wait for " + name + ".", ingest.Forget(cmd.Context(), b.Writer("analyzer forget-node"), name)
+		return "Reports no longer wait for " + name + ".", ingest.Forget(cmd.Context(), b.Ledger, name)
 	})
 }
 
@@ -116,7 +117,7 @@ func acceptLossCommand() *cobra.Command {
 			lines = append(lines, "  "+render.Printable(l.Message))
 		}
 		lines = append(lines, "Reports go on telling of this, and a further loss holds the verdict back again.")
-		return strings.Join(lines, "\n"), b.Reporter.Accept(cmd.Context(), r)
+		return strings.Join(lines, "\n"), b.Reporter.Archive.Accept(cmd.Context(), r)
 	})
 	cmd.Flags().IntVar(&phase, "phase", 0, "the phase whose losses to accept (default: the latest)")
 	return cmd

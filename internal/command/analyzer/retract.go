@@ -4,13 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/evenhand-ab/evenhand/internal/command/cli"
+	"github.com/evenhand-ab/evenhand/internal/events/event"
 	"github.com/evenhand-ab/evenhand/internal/events/ledger"
+	"github.com/evenhand-ab/evenhand/internal/events/synced"
 	"github.com/evenhand-ab/evenhand/internal/events/warehouse"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 	"github.com/evenhand-ab/evenhand/internal/server/app"
@@ -54,58 +55,79 @@ func retractCommand() *cobra.Command {
 }
 
 func (r retraction) run(ctx context.Context, b *app.Backend) (string, error) {
-	rows, err := r.selection(ctx, b)
+	if r.batch != "" {
+		return r.ofImport(ctx, b)
+	}
+	return r.ofOutcome(ctx, b)
+}
+
+func (r retraction) how() ledger.Request {
+	return ledger.Request{Writer: "analyzer retract", DryRun: r.dryRun}
+}
+
+func (r retraction) ofImport(ctx context.Context, b *app.Backend) (string, error) {
+	if _, err := synced.Get(ctx, b.Store, r.batch); err == nil {
+		return "", fmt.Errorf("%s is a source, and no import. %s", r.batch, sourceRemedy(r.batch))
+	}
+	taken, err := b.Ledger.RetractImport(ctx, r.batch, r.force, r.how())
+	if errors.Is(err, ledger.ErrItReplaced) {
+		err = fmt.Errorf("%w. To restore them, import their file with --replace; to have neither, give --force", err)
+	}
 	if err != nil {
 		return "", err
+	}
+	return r.describe(taken), nil
+}
+
+func (r retraction) ofOutcome(ctx context.Context, b *app.Backend) (string, error) {
+	from, errFrom := parseBound("--received-from", r.from, 0)
+	to, errTo := parseBound("--received-to", r.to, 1)
+	if err := errors.Join(errFrom, errTo); err != nil {
+		return "", err
+	}
+	if !from.Before(to) {
+		return "", errors.New("--received-from must be before --received-to")
 	}
 	behind, err := b.Reporter.Settle(ctx, b.Now())
 	if err != nil {
 		return "", err
 	}
-	cause := ledger.Cause{Kind: ledger.Retracted, Import: r.batch, Outcome: r.outcome}
-	removed, err := b.Writer("analyzer retract").Correct(ctx, cause, r.dryRun, rows)
+	sources, err := synced.States(ctx, b.Store)
 	if err != nil {
 		return "", err
 	}
-	if len(behind) > 0 && r.batch == "" {
+	taken, err := b.Ledger.RetractOutcome(ctx, r.outcome, from, to, r.how())
+	if err != nil {
+		return "", err
+	}
+	done := r.describe(taken)
+	for _, s := range sources {
+		if s.Published != nil && s.Feeds(event.Outcome, r.outcome) {
+			done += fmt.Sprintf("\nThe source %s has that outcome too, and is left as it is. %s.",
+				s.Name, sourceRemedy(s.Name))
+		}
+	}
+	if len(behind) > 0 {
 		err = fmt.Errorf("more may wait in the spool of %v; run this again once that has shipped", behind)
 	}
-	events := fmt.Sprintf("%s, with times from %s to %s", report.Plural(int(removed.Rows), "event"), removed.First.Format(time.RFC3339), removed.Last.Format(time.RFC3339))
+	return done, err
+}
+
+func sourceRemedy(name string) string {
+	return fmt.Sprintf("Correct its rows or its query and run analyzer sync %s --full, or take it all away with "+
+		"analyzer forget-source %[1]s", name)
+}
+
+func (r retraction) describe(taken warehouse.Extent) string {
+	events := fmt.Sprintf("%s, with times from %s to %s",
+		report.Plural(taken.Rows, "event"), taken.First.Format(time.RFC3339), taken.Last.Format(time.RFC3339))
 	switch {
-	case removed.Rows == 0:
-		return "No stored event matches, so there is nothing to retract.", err
+	case taken.Rows == 0:
+		return "No stored event matches, so there is nothing to retract."
 	case r.dryRun:
-		return "Would retract " + events + ". This was a dry run; nothing was changed.", err
+		return "Would retract " + events + ". This was a dry run; nothing was changed."
 	}
-	return "Retracted " + events + ". The daily job will make the latest reports again.", err
-}
-
-func (r retraction) selection(ctx context.Context, b *app.Backend) (rows warehouse.Rows, err error) {
-	if r.batch != "" {
-		runs, err := ledger.RunsOfImport(ctx, b.Store, r.batch)
-		if err == nil && runs == nil {
-			err = fmt.Errorf("no import has the batch %.40q; it is in the import's summary", r.batch)
-		}
-		if err == nil && !r.force {
-			err = r.refuseIfItReplaced(ctx, b)
-		}
-		return warehouse.OfRuns(runs), err
-	}
-	from, errFrom := parseBound("--received-from", r.from, 0)
-	to, errTo := parseBound("--received-to", r.to, 1)
-	if err = errors.Join(errFrom, errTo); err == nil && !from.Before(to) {
-		err = errors.New("--received-from must be before --received-to")
-	}
-	return warehouse.OfOutcome(r.outcome, from, to), err
-}
-
-func (r retraction) refuseIfItReplaced(ctx context.Context, b *app.Backend) error {
-	corrections, err := ledger.Corrections(ctx, b.Store, "")
-	replacing := ledger.Cause{Kind: ledger.Replaced, Import: r.batch}
-	if slices.ContainsFunc(corrections, func(c ledger.Correction) bool { return c.Cause == replacing }) {
-		return errors.New("that import replaced events, which would not come back. To restore them, import their file with --replace; to have neither, give --force")
-	}
-	return err
+	return "Retracted " + events + ". The daily job will make the latest reports again."
 }
 
 // parseBound adds so many days to a date.

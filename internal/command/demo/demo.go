@@ -18,9 +18,9 @@ import (
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/control/catalog"
 	"github.com/evenhand-ab/evenhand/internal/control/strict"
+	"github.com/evenhand-ab/evenhand/internal/reports/archive"
 	"github.com/evenhand-ab/evenhand/internal/reports/daily"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
-	"github.com/evenhand-ab/evenhand/internal/reports/reporting"
 	"github.com/evenhand-ab/evenhand/internal/server/access"
 	"github.com/evenhand-ab/evenhand/internal/server/app"
 	"github.com/evenhand-ab/evenhand/sdk"
@@ -124,7 +124,7 @@ func play(ctx context.Context, service *app.Service, token, design string, simul
 	if err := service.Daily(daily.Webhook{}).Once(ctx); err != nil {
 		return nil, err
 	}
-	return service.Reporter.Stored(ctx, e.Key, reporting.Latest)
+	return service.Reporter.Archive.Stored(ctx, e.Key, archive.Latest)
 }
 
 // freeKey gives each run in one data folder an experiment, and so customers, of its own.

@@ -53,7 +53,7 @@ func write(token, key, document string) store.Write {
 }
 
 // A release refuses a later format than its own by these two marks.
-func TestAStoreOfFormatOneRisesToFormatTwo(t *testing.T) {
+func TestAStoreOfFormatOneRisesToTheLatest(t *testing.T) {
 	t.Run("SQLite, as it opens", func(t *testing.T) {
 		path := filepath.Join(t.TempDir(), "store.db")
 		closedLater(t)(store.OpenSQLite(t.Context(), path))
@@ -66,7 +66,7 @@ func TestAStoreOfFormatOneRisesToFormatTwo(t *testing.T) {
 		closedLater(t)(store.OpenSQLite(t.Context(), path))
 		var version int
 		require.NoError(t, db.QueryRowContext(t.Context(), "PRAGMA user_version").Scan(&version))
-		require.Equal(t, 2, version)
+		require.Equal(t, 3, version)
 	})
 	t.Run("Redis, at the first write", func(t *testing.T) {
 		server := local.StartRedis(t)
@@ -76,7 +76,7 @@ func TestAStoreOfFormatOneRisesToFormatTwo(t *testing.T) {
 		require.NoError(t, server.Client.HSet(t.Context(), "{evenhand}:revision", "format", 1).Err())
 
 		require.NoError(t, s.Commit(t.Context(), base, write("t1", "a", "1")))
-		require.Equal(t, "2", server.Client.HGet(t.Context(), "{evenhand}:revision", "format").Val())
+		require.Equal(t, "3", server.Client.HGet(t.Context(), "{evenhand}:revision", "format").Val())
 	})
 }
 

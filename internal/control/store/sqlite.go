@@ -25,7 +25,7 @@ var sqliteMigrations = [latestFormat]string{`
 	CREATE TABLE leases (name TEXT PRIMARY KEY, holder TEXT NOT NULL, expires INTEGER NOT NULL);
 	CREATE TABLE documents (shelf TEXT NOT NULL, name TEXT NOT NULL, document BLOB NOT NULL, PRIMARY KEY (shelf, name));
 `,
-	"", // format 2 changed no table
+	"", "", // formats 2 and 3 changed no table
 }
 
 // sqlite writes through one connection, so that writers queue in Go, where a deadline can end the wait.

@@ -32,9 +32,9 @@ type Write struct {
 	History []byte
 }
 
-// latestFormat is the format that this release writes. Format 2 has the keys and tables of format 1, but its
-// documents hold fields that a reader of format 1 would drop.
-const latestFormat = 2
+// latestFormat is the format that this release writes. All have the same keys and tables. The documents of format 2
+// hold fields that a reader of format 1 would drop, and format 3 keeps its ledger in other documents.
+const latestFormat = 3
 
 // Claim asks for a unit's variant in a sticky experiment.
 type Claim struct {

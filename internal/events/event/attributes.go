@@ -50,11 +50,11 @@ func SegmentValue(text string) string {
 	return strings.ToValidUTF8(text[:min(len(text), MaxTextBytes)], "")
 }
 
-// Typed writes attributes as JSON. It leaves out those that are missing, and any with the name of an earlier one or of ownFields.
+// Typed writes attributes as JSON. It leaves out those that are missing, and any with the name of an earlier one.
 func Typed(attrs []eligibility.Attribute) (typed []Attribute) {
 	for _, a := range attrs {
 		value := a.Value()
-		if value == nil || ownFields[a.Name()] != "" || slices.ContainsFunc(typed, func(t Attribute) bool { return t.Name == a.Name() }) {
+		if value == nil || slices.ContainsFunc(typed, func(t Attribute) bool { return t.Name == a.Name() }) {
 			continue
 		}
 		var text []byte
@@ -109,14 +109,13 @@ func (a Attribute) Check() error {
 }
 
 func (e *Event) checkAttributes() error {
-	attributes, _ := e.splitAttributes()
 	switch {
 	case e.Type == Exposure:
 		return nil
-	case len(attributes) > MaxKeptAttributes:
+	case len(e.Attributes) > MaxKeptAttributes:
 		return fault("attributes", "has more than %d entries", MaxKeptAttributes)
 	}
-	for _, a := range attributes {
+	for _, a := range e.Attributes {
 		if err := a.Check(); err != nil {
 			return err
 		}

@@ -11,19 +11,13 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/base/known"
 )
 
-// An outcome's probability and a prediction's scores or teams are kept among its attributes, under these names. So no stored format has to know them.
-const (
-	ProbabilityAttribute = "(probability)"
-	ScoresAttribute      = "(scores)"
-	TeamsAttribute       = "(teams)"
-)
-
-// ownFields has the member in JSON of each.
-var ownFields = map[string]string{ProbabilityAttribute: "probability", ScoresAttribute: "scores", TeamsAttribute: "teams"}
+// Score is a classifier's probability of one class.
+type Score struct {
+	Class string
+	Value float64
+}
 
 const (
-	// maxOwnBytes fits a text in the spool.
-	maxOwnBytes = 60_000
 	// scoresTolerance allows for scores that were rounded.
 	scoresTolerance = 0.001
 	// leastProbability keeps a weight's square within a float.
@@ -38,9 +32,9 @@ func CheckProbability(p float64) error {
 	return nil
 }
 
-// SetProbability must follow any other attributes.
+// SetProbability gives an outcome its Probability, or says what is wrong with it.
 func (e *Event) SetProbability(p float64) error {
-	e.Flags, e.Attributes = e.Flags|Sampled, append(e.Attributes, Attribute{ProbabilityAttribute, strconv.FormatFloat(p, 'g', -1, 64)})
+	e.Probability = p
 	return CheckProbability(p)
 }
 
@@ -72,46 +66,52 @@ func Likeliest(classes []string, scores []float64) string {
 	return classes[best]
 }
 
-// SetScores must follow any other attributes. A prediction with no class takes the likeliest.
+// SetScores gives a prediction its Scores, or says what is wrong with them. One with no class takes the likeliest.
 func (e *Event) SetScores(byClass map[string]float64) error {
-	classes, text := slices.Sorted(maps.Keys(byClass)), []byte{'{'}
-	var scores []float64
+	if len(byClass) > known.MaxScoredClasses {
+		return fault("scores", "has more than %d classes", known.MaxScoredClasses)
+	}
+	classes := slices.Sorted(maps.Keys(byClass))
+	scores := make([]Score, len(classes))
+	values := make([]float64, len(classes))
 	for i, class := range classes {
 		if err := CheckText("scores", class, true); err != nil {
 			return fault("scores", "a class %s", AsError(err).Message)
 		}
-		scores, text = append(scores, byClass[class]), strconv.AppendFloat(append(AppendString(appendSeparator(text, i), class), ':'), byClass[class], 'g', -1, 64)
+		values[i] = byClass[class]
+		scores[i] = Score{Class: class, Value: values[i]}
 	}
-	if len(classes) > known.MaxScoredClasses || len(text) >= maxOwnBytes {
-		return fault("scores", "has more than %d classes or %d bytes", known.MaxScoredClasses, maxOwnBytes)
-	}
-	if err := Rescale(slices.Clone(scores)); err != nil {
+	if err := Rescale(slices.Clone(values)); err != nil {
 		return err
 	}
-	if e.Attributes = append(e.Attributes, Attribute{ScoresAttribute, string(append(text, '}'))}); e.Class == "" {
-		e.Class = Likeliest(classes, scores)
+	e.Scores = scores
+	if e.Class == "" {
+		e.Class = Likeliest(classes, values)
 	}
 	return nil
 }
 
-// ReadScores calls each for the members of an object of numbers.
-func ReadScores(d *jx.Decoder, each func(class []byte, score float64) error) error {
-	if d.Next() != jx.Object {
-		return fault("", `must be an object such as {"cat": 0.7, "dog": 0.3}`)
+// AppendScores appends them as a JSON object.
+func AppendScores(dst []byte, scores []Score) []byte {
+	dst = append(dst, '{')
+	for i, score := range scores {
+		dst = append(AppendString(appendSeparator(dst, i), score.Class), ':')
+		dst = strconv.AppendFloat(dst, score.Value, 'g', -1, 64)
 	}
-	return d.ObjBytes(func(d *jx.Decoder, class []byte) error {
+	return append(dst, '}')
+}
+
+// ScoresOf reads a JSON object of numbers.
+func ScoresOf(d *jx.Decoder) (map[string]float64, error) {
+	if d.Next() != jx.Object {
+		return nil, fault("", `must be an object such as {"cat": 0.7, "dog": 0.3}`)
+	}
+	scores := map[string]float64{}
+	return scores, d.ObjBytes(func(d *jx.Decoder, class []byte) error {
 		var score float64
 		if err := readFloat(d, &score); err != nil {
 			return fault("", "must give each class a number")
 		}
-		return each(class, score)
-	})
-}
-
-// ScoresOf reads such an object whole.
-func ScoresOf(d *jx.Decoder) (map[string]float64, error) {
-	scores := map[string]float64{}
-	return scores, ReadScores(d, func(class []byte, score float64) error {
 		if _, repeated := scores[string(class)]; repeated || len(scores) > known.MaxScoredClasses {
 			return fault("", "must list each of at most %d classes once", known.MaxScoredClasses)
 		}
@@ -126,29 +126,12 @@ func readScores(r *Received, d *jx.Decoder) (err error) {
 }
 
 func readProbability(r *Received, d *jx.Decoder) error {
-	r.probability = new(float64)
-	return readFloat(d, r.probability)
-}
-
-// keepChances moves them among the attributes.
-func (r *Received) keepChances() error {
-	switch {
-	case r.probability != nil:
-		return r.SetProbability(*r.probability)
-	case r.teams != nil && r.scores != nil:
-		return fault("teams", "are of a ranking, which has no scores")
-	case r.teams != nil:
-		return r.setTeams(len(r.teams), func(place int) string { return r.teams[place] })
-	case r.scores != nil:
-		return r.SetScores(r.scores)
+	var p float64
+	if err := readFloat(d, &p); err != nil {
+		return err
+	}
+	if err := r.SetProbability(p); err != nil {
+		return fault("", "%s", AsError(err).Message)
 	}
 	return nil
-}
-
-// splitAttributes returns the sender's, and then any that stands for a field.
-func (e *Event) splitAttributes() (senders, own []Attribute) {
-	if last := len(e.Attributes) - 1; last >= 0 && e.Type != Exposure && ownFields[e.Attributes[last].Name] != "" {
-		return e.Attributes[:last], e.Attributes[last:]
-	}
-	return e.Attributes, nil
 }

@@ -20,9 +20,7 @@ type Received struct {
 	// Discard is set for an event that says enrolled: false, and for an alias of an id with itself.
 	Discard bool
 
-	probability *float64
-	scores      map[string]float64
-	teams       []string
+	scores map[string]float64
 }
 
 // BatchError says which event of a batch was refused.
@@ -99,7 +97,7 @@ func (r *Received) decode(d *jx.Decoder, now time.Time) error {
 			}
 		}
 		if rule.text != 0 {
-			return InField(key, ReadID(d, rule.text.Of(&r.Event)))
+			return InField(key, ReadID(d, rule.text.in(&r.Event)))
 		}
 		return InField(key, rule.read(r, d))
 	})
@@ -113,20 +111,26 @@ func (r *Received) decode(d *jx.Decoder, now time.Time) error {
 	case r.Discard:
 		return nil
 	case r.Type == Alias:
-		r.Discard = r.Unit == r.Item
+		r.Discard = r.Unit == r.Alias
 	case !r.Flags.Has(HasValue) && (inOutcome | inLoss).has(r.Type):
 		r.Value, r.Flags = 1, r.Flags|HasValue.If(r.Class == "" || r.Type == Loss) // a class is no label for a numeric task
 	}
 	if r.Type != Exposure {
 		r.Attributes = Typed(r.All)
 	}
-	if err := r.keepChances(); err != nil {
-		return err
+	if r.scores != nil {
+		if err := r.SetScores(r.scores); err != nil {
+			return err
+		}
 	}
 	if r.Type == Loss {
 		r.Time = min(r.Time, now.UnixNano()) // a fast clock may be the very cause
 	}
-	return r.Validate(now)
+	if err := r.Validate(now); err != nil {
+		return err
+	}
+	r.RecogniseTurnedAway()
+	return nil
 }
 
 func readType(r *Received, d *jx.Decoder) error {

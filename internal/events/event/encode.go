@@ -7,8 +7,17 @@ import (
 	"github.com/go-faster/jx"
 )
 
+// plainFlags are the flags that are a member of their own in JSON, and are left out when false.
+var plainFlags = [...]struct {
+	flag  Flags
+	field string
+}{{Shadow, "shadow"}, {Censored, "censored"}, {Fallback, "fallback"}, {NoAmount, "no_amount"}, {DateOnly, "date_only"}}
+
 // AppendJSON appends a valid event as one line of NDJSON. An event with no ID takes the next of ids.
 func (e *Event) AppendJSON(dst []byte, ids *IDs) []byte {
+	if e.Type == TurnedAway {
+		return e.asOutcome().AppendJSON(dst, ids)
+	}
 	dst = append(append(append(dst, `{"type":"`...), e.Type.String()...), `","id":`...)
 	if e.ID != "" {
 		dst = AppendString(dst, e.ID)
@@ -16,7 +25,7 @@ func (e *Event) AppendJSON(dst []byte, ids *IDs) []byte {
 		dst = append(ids.Append(append(dst, '"')), '"')
 	}
 	for _, f := range textsOf[e.Type] {
-		if text := *f.text.Of(e); text != "" && f.text != idText {
+		if text := f.text.of(e); text != "" && f.text != idText {
 			dst = AppendString(appendField(dst, f.name), text)
 		}
 	}
@@ -35,14 +44,10 @@ func (e *Event) AppendJSON(dst []byte, ids *IDs) []byte {
 	if e.Flags.Has(HasPositive) {
 		dst = strconv.AppendBool(appendField(dst, "positive"), e.Flags.Has(Positive))
 	}
-	if e.Flags.Has(Shadow) {
-		dst = append(dst, `,"shadow":true`...)
-	}
-	if e.Flags.Has(Censored) {
-		dst = append(dst, `,"censored":true`...)
-	}
-	if e.Flags.Has(Fallback) {
-		dst = append(dst, `,"fallback":true`...)
+	for _, flag := range plainFlags {
+		if e.Flags.Has(flag.flag) {
+			dst = append(appendField(dst, flag.field), "true"...)
+		}
 	}
 	if e.Flags.Has(HasItems) {
 		dst = append(dst, `,"items":[`...)
@@ -51,13 +56,18 @@ func (e *Event) AppendJSON(dst []byte, ids *IDs) []byte {
 		}
 		dst = append(dst, ']')
 	}
-	attributes, own := e.splitAttributes()
-	for _, a := range own {
-		dst = append(appendField(dst, ownFields[a.Name]), a.Value...)
+	if e.Teams != nil {
+		dst = AppendTeams(appendField(dst, "teams"), len(e.Teams), func(place int) string { return e.Teams[place] })
 	}
-	if len(attributes) > 0 {
+	if e.Scores != nil {
+		dst = AppendScores(appendField(dst, "scores"), e.Scores)
+	}
+	if e.Probability != 0 {
+		dst = strconv.AppendFloat(appendField(dst, "probability"), e.Probability, 'g', -1, 64)
+	}
+	if len(e.Attributes) > 0 {
 		dst = append(dst, `,"attributes":{`...)
-		for i, a := range attributes {
+		for i, a := range e.Attributes {
 			if dst = append(AppendString(appendSeparator(dst, i), a.Name), ':'); e.Type == Exposure {
 				dst = AppendString(dst, a.Value)
 			} else {

@@ -3,9 +3,9 @@
 package event
 
 import (
+	"cmp"
 	"fmt"
 	"math"
-	"strings"
 	"time"
 	"unicode/utf8"
 
@@ -25,7 +25,7 @@ const (
 )
 
 // Flags are an event's yes-or-no facts. Their numbers are stored.
-type Flags uint8
+type Flags uint16
 
 // The flags. Positive means something only with HasPositive, and Value only with HasValue.
 const (
@@ -40,8 +40,10 @@ const (
 	UnknownSize
 	// Fallback marks a prediction that something other than the variant's model answered.
 	Fallback
-	// Sampled marks an Outcome that has a probability.
-	Sampled = UnknownSize
+	// NoAmount marks an outcome whose sender said that it happened, and not for how much.
+	NoAmount
+	// DateOnly marks an event whose sender knew its day, and not its time of day.
+	DateOnly
 )
 
 // Has reports whether flag is set.
@@ -59,6 +61,8 @@ func (f Flags) If(on bool) Flags {
 type Event struct {
 	Type  Type
 	Flags Flags
+	// Live is set once a node has shipped the event, which then came from an application and not from a table.
+	Live bool
 	// Name is the experiment's key, or the name of an outcome.
 	Name    string
 	Unit    string
@@ -67,15 +71,39 @@ type Event struct {
 	Item    string
 	ID      string
 	Class   string
+	// Cluster is an exposure's value of the attribute that its experiment's design goes by.
+	Cluster string
+	// Alias is the other id of an alias's Unit.
+	Alias string
+	// Notice is nil except in a Loss.
+	Notice *Notice
 	// Phase and Period are 0 where the sender named none.
 	Phase, Period uint32
 	// Time and Received are Unix nanoseconds. Time is 0 until it is known.
 	Time, Received int64
 	// Value is a prediction's score or an outcome's value.
-	Value      float64
-	Items      []string
+	Value float64
+	// Probability is the chance with which an outcome's row was chosen for a label, or 0 if all were.
+	Probability float64
+	// Teams is nil except in an interleaved list. It then follows Items, with the variant that picked each, or "".
+	Items, Teams []string
+	// Scores is in the order of the classes' names.
+	Scores     []Score
 	Attributes []Attribute
 }
+
+// Notice says which events a Loss is of, beside its experiment, and why. Any of it may be empty.
+type Notice struct {
+	// Outcome is the name of the events, if they were outcomes of one name.
+	Outcome string
+	// Sender names the part of the service that lost them. It is empty for a client.
+	Sender string
+	Cause  string
+}
+
+// Subject returns whichever of an item, a cluster and an alias the event has. With its variant, request and id, that
+// tells it from the unit's other events of its name.
+func (e *Event) Subject() string { return cmp.Or(e.Item, e.Cluster, e.Alias) }
 
 // Error names the field at fault.
 type Error struct {
@@ -99,32 +127,19 @@ func Logs(d *experiments.Decision) bool { return d.Enrolled || d.Reason == exper
 // Of returns the event that a decision leaves. That of an enrolled unit is an exposure, which keeps only the experiment's segments of attrs.
 func Of(d *experiments.Decision, unit string, attrs []eligibility.Attribute) Event {
 	if !d.Enrolled {
-		return Event{Type: Outcome, Flags: HasValue, Name: TurnedAway(d.Experiment, d.Phase), Unit: unit, Value: 1}
+		return Event{Type: TurnedAway, Name: d.Experiment, Unit: unit, Phase: uint32(d.Phase)}
 	}
 	by, _ := d.Cluster()
 	return Event{
-		Type: Exposure, Name: d.Experiment, Unit: unit, Item: ClusterOf(by, attrs), Variant: d.Variant, Phase: uint32(d.Phase), Period: uint32(d.Period),
-		Attributes: Segments(d.Segments(), attrs),
+		Type: Exposure, Name: d.Experiment, Unit: unit, Cluster: ClusterOf(by, attrs), Variant: d.Variant,
+		Phase: uint32(d.Phase), Period: uint32(d.Period), Attributes: Segments(d.Segments(), attrs),
 	}
-}
-
-// TurnedAway names the outcome that says that a unit came while its bucket belonged to a dropped arm.
-// Should another arm get that bucket, the unit would otherwise pass for a newcomer, and the arm would hold more regulars than the rest.
-func TurnedAway(experiment string, phase int) string {
-	return fmt.Sprintf("%s%s/%d", turnedAwayPrefix, experiment, phase)
-}
-
-const turnedAwayPrefix = "evenhand/dropped/"
-
-// IsReserved reports whether an outcome's name is one that Evenhand itself gives.
-func IsReserved(outcome string) bool {
-	return outcome == AliasesName || outcome == ProfilesName || strings.HasPrefix(outcome, turnedAwayPrefix)
 }
 
 // Validate checks an event against the limits, given the present time.
 func (e *Event) Validate(now time.Time) error {
 	for _, f := range textsOf[e.Type] {
-		if err := CheckText(f.name, *f.text.Of(e), f.required.has(e.Type)); err != nil {
+		if err := CheckText(f.name, f.text.of(e), f.required.has(e.Type)); err != nil {
 			return err
 		}
 	}
@@ -142,6 +157,9 @@ func (e *Event) Validate(now time.Time) error {
 	case len(e.Items) > maxItems:
 		return fault("items", "has more than %d entries", maxItems)
 	}
+	if err := e.checkTeams(); err != nil {
+		return err
+	}
 	for _, item := range e.Items {
 		if err := CheckText("items", item, true); err != nil {
 			return err
@@ -153,7 +171,7 @@ func (e *Event) Validate(now time.Time) error {
 // Mirrored returns an alias as it is stored under its other id, so that each of the two finds it among its own events.
 func (e *Event) Mirrored() Event {
 	mirrored := *e
-	mirrored.Unit, mirrored.Item = e.Item, e.Unit
+	mirrored.Unit, mirrored.Alias = e.Alias, e.Unit
 	return mirrored
 }
 

@@ -9,52 +9,37 @@ import (
 // Type is the kind of an event. Its numbers are stored.
 type Type uint8
 
-// The types. A Loss says that Value events could not be kept. Its Item is the
-// name of the outcomes, if they had one; its Class the cause; and its Request the sender.
-// An Alias says that its Unit and its Item are one person. A Profile has a unit's attributes from its Time on.
+// The types.
 const (
 	Exposure Type = 1 + iota
 	Prediction
 	Outcome
+	// Loss says that Value events could not be kept.
 	Loss
+	// Alias says that two ids are one person's.
 	Alias
+	// Profile has a unit's attributes from its Time on.
 	Profile
+	// TurnedAway says that a unit came while its bucket belonged to a dropped arm. Should another arm get that bucket,
+	// the unit would otherwise pass for a newcomer, and the arm would hold more regulars than the rest.
+	TurnedAway
 )
 
 // Sendable lists, for people, the types that applications log.
 const Sendable = "exposure, prediction, outcome, alias or profile"
 
-var typeNames = [...]string{Exposure: "exposure", Prediction: "prediction", Outcome: "outcome", Loss: "loss", Alias: "alias", Profile: "profile"}
+var typeNames = [...]string{
+	Exposure: "exposure", Prediction: "prediction", Outcome: "outcome", Loss: "loss",
+	Alias: "alias", Profile: "profile", TurnedAway: "turned_away",
+}
 
 func (t Type) String() string { return typeNames[t] }
 
-// ParseType returns 0 for an unknown name.
-func ParseType(name string) Type { return Type(max(0, slices.Index(typeNames[:], name))) }
+// ParseType reads the type of an event in JSON or in a file. It returns 0 for an unknown name.
+func ParseType(name string) Type { return Type(max(0, slices.Index(typeNames[:TurnedAway], name))) }
 
-// The warehouse keeps aliases and profiles as outcomes of these names. More values in its column of types would slow every read of the rows from before.
-const (
-	AliasesName  = "(aliases)"
-	ProfilesName = "(profiles)"
-)
-
-// Stored returns the type that the warehouse has for this one.
-func (t Type) Stored() Type {
-	if t == Alias || t == Profile {
-		return Outcome
-	}
-	return t
-}
-
-// StoredName returns the name that the warehouse has for the event.
-func (e *Event) StoredName() string {
-	switch e.Type {
-	case Alias:
-		return AliasesName
-	case Profile:
-		return ProfilesName
-	}
-	return e.Name
-}
+// IsIdentity reports whether events of the type say who a unit is. Those hold however old they are.
+func (t Type) IsIdentity() bool { return t == Alias || t == Profile }
 
 // types is a set of them.
 type types uint8
@@ -66,6 +51,7 @@ const (
 	inLoss       types = 1 << Loss
 	inAlias      types = 1 << Alias
 	inProfile    types = 1 << Profile
+	inTurnedAway types = 1 << TurnedAway
 	inExperiment       = inExposure | inPrediction
 	ofUnit             = inExperiment | inOutcome | inAlias | inProfile
 	inAny              = ofUnit | inLoss
@@ -78,7 +64,7 @@ type field struct {
 	name         string
 	in, required types
 	// A text says where the Event keeps it. Any other field has read.
-	text Text
+	text text
 	read func(*Received, *jx.Decoder) error
 	// notInFiles is set where a file has no column of this name.
 	notInFiles bool
@@ -86,7 +72,7 @@ type field struct {
 	onlyMapped bool
 }
 
-// ClusterField is an exposure's value of the attribute that a design goes by. The event keeps it as its Item.
+// ClusterField is what JSON and files call an exposure's Cluster.
 const ClusterField = "cluster"
 
 // fields serves decoding, encoding, validation and the importer.
@@ -94,53 +80,67 @@ var fields = []field{
 	{name: "type", in: inAny, read: readType, notInFiles: true},
 	{name: "experiment", in: inExperiment | inLoss, required: inExperiment, text: nameText},
 	{name: "name", in: inOutcome, required: inOutcome, text: nameText},
-	{name: "unit", in: ofUnit, required: ofUnit &^ inOutcome, text: unitText},
-	{name: "alias", in: inAlias, required: inAlias, text: itemText},
+	{name: "unit", in: ofUnit | inTurnedAway, required: ofUnit&^inOutcome | inTurnedAway, text: unitText},
+	{name: "alias", in: inAlias, required: inAlias, text: aliasText},
 	{name: "variant", in: inExperiment, required: inExperiment, text: variantText},
 	{name: "request", in: inExperiment | inOutcome, text: requestText},
 	{name: "item", in: inPrediction | inOutcome, text: itemText},
-	{name: ClusterField, in: inExposure, text: itemText, onlyMapped: true},
-	{name: "outcome", in: inLoss, text: itemText},
+	{name: ClusterField, in: inExposure, text: clusterText, onlyMapped: true},
+	{name: "outcome", in: inLoss, text: lostOutcomeText},
 	{name: "score", in: inPrediction, read: readValue},
 	{name: "value", in: inOutcome | inLoss, read: readValue},
 	{name: "class", in: inPrediction | inOutcome, text: classText},
-	{name: "cause", in: inLoss, text: classText},
+	{name: "cause", in: inLoss, text: causeText},
 	{name: "items", in: inPrediction, read: readItems},
 	{name: "positive", in: inPrediction, read: readFlag(Positive, HasPositive)},
 	{name: "shadow", in: inPrediction, read: readFlag(Shadow, 0)},
 	{name: "censored", in: inPrediction, read: readFlag(Censored, 0)},
 	{name: "fallback", in: inPrediction, read: readFlag(Fallback, 0), onlyMapped: true},
 	{name: "scores", in: inPrediction, read: readScores, onlyMapped: true},
-	{name: "teams", in: inPrediction, read: readTeams, notInFiles: true},
+	{name: "teams", in: inPrediction, read: readTeams},
 	{name: "probability", in: inOutcome, read: readProbability, onlyMapped: true},
 	{name: "enrolled", in: inExperiment, read: readEnrolled},
 	{name: "phase", in: inExperiment, read: readPhase},
 	{name: "period", in: inExperiment, read: readPeriod, onlyMapped: true},
 	{name: "time", in: inAny, read: readTime},
+	{name: "no_amount", in: inOutcome, read: readFlag(NoAmount, 0), notInFiles: true},
+	{name: "date_only", in: ofUnit, read: readFlag(DateOnly, 0), notInFiles: true},
 	{name: "id", in: inAny, text: idText},
 	{name: "attributes", in: ofUnit &^ inAlias, read: readAttributes, notInFiles: true},
 }
 
-// Text is one of an event's texts.
-type Text uint8
+// text is one of an event's texts.
+type text uint8
 
 const (
-	nameText Text = 1 + iota
+	nameText text = 1 + iota
 	unitText
 	variantText
 	requestText
 	itemText
 	classText
+	clusterText
+	aliasText
 	idText
+	// These are the Notice's.
+	lostOutcomeText
+	causeText
 )
 
-// TextColumns has each text under the name of the warehouse's column for it.
-var TextColumns = map[string]Text{
-	"name": nameText, "unit": unitText, "variant": variantText, "request": requestText, "item": itemText, "class": classText, "id": idText,
+// of reads the text.
+func (t text) of(e *Event) string {
+	if t >= lostOutcomeText && e.Notice == nil {
+		return ""
+	}
+	return *t.in(e)
 }
 
-// Of returns where an event keeps the text. A switch lets the event stay on its caller's stack, which a function in the table would not.
-func (t Text) Of(e *Event) *string {
+// in returns where an event keeps the text. A switch lets the event stay on its caller's stack, which a function in
+// the table would not.
+func (t text) in(e *Event) *string {
+	if t >= lostOutcomeText && e.Notice == nil {
+		e.Notice = new(Notice)
+	}
 	switch t {
 	case nameText:
 		return &e.Name
@@ -154,6 +154,14 @@ func (t Text) Of(e *Event) *string {
 		return &e.Item
 	case classText:
 		return &e.Class
+	case clusterText:
+		return &e.Cluster
+	case aliasText:
+		return &e.Alias
+	case lostOutcomeText:
+		return &e.Notice.Outcome
+	case causeText:
+		return &e.Notice.Cause
 	}
 	return &e.ID
 }

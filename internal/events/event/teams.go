@@ -7,9 +7,15 @@ import (
 )
 
 // OfBlend returns the prediction that records what an enrolled unit was shown.
-func OfBlend(b *experiments.Blend, unit, request string) (Event, error) {
-	e := Event{Type: Prediction, Flags: HasItems, Name: b.Experiment, Unit: unit, Variant: b.Variant, Phase: uint32(b.Phase), Request: request, Items: b.Items}
-	return e, e.setTeams(len(b.Items), b.Team)
+func OfBlend(b *experiments.Blend, unit, request string) Event {
+	teams := make([]string, len(b.Items))
+	for place := range teams {
+		teams[place] = b.Team(place)
+	}
+	return Event{
+		Type: Prediction, Flags: HasItems, Name: b.Experiment, Unit: unit, Variant: b.Variant, Phase: uint32(b.Phase),
+		Request: request, Items: b.Items, Teams: teams,
+	}
 }
 
 // AppendTeams appends those of so many items as JSON, with null for one that has none.
@@ -25,25 +31,35 @@ func AppendTeams(dst []byte, items int, team func(place int) string) []byte {
 	return append(dst, ']')
 }
 
-// setTeams must follow any other attributes.
-func (e *Event) setTeams(items int, team func(place int) string) error {
-	text := AppendTeams(make([]byte, 0, 2+12*items), items, team)
-	if items != len(e.Items) || len(text) > maxOwnBytes {
-		return fault("teams", "must have a variant or null for each of the items, in at most %d bytes", maxOwnBytes)
+func (e *Event) checkTeams() error {
+	switch {
+	case e.Teams == nil:
+		return nil
+	case e.Scores != nil:
+		return fault("teams", "are of a ranking, which has no scores")
+	case len(e.Teams) != len(e.Items):
+		return fault("teams", "must have a variant or null for each of the items")
 	}
-	e.Attributes = append(e.Attributes, Attribute{TeamsAttribute, view(text)})
+	for _, team := range e.Teams {
+		if err := CheckText("teams", team, false); err != nil {
+			return err
+		}
+	}
 	return nil
 }
 
 // ReadTeams is the inverse of AppendTeams. The teams point into what d reads.
-func ReadTeams(d *jx.Decoder, teams []string) ([]string, error) {
+func ReadTeams(d *jx.Decoder) ([]string, error) {
 	if d.Next() != jx.Array {
 		return nil, fault("", "must be a list with a variant or null for each item")
 	}
+	teams := []string{}
 	err := d.Arr(func(d *jx.Decoder) error {
-		if teams = append(teams, ""); len(teams) > maxItems {
+		teams = append(teams, "")
+		switch {
+		case len(teams) > maxItems:
 			return fault("", "has more than %d entries", maxItems)
-		} else if d.Next() == jx.Null {
+		case d.Next() == jx.Null:
 			return d.Null()
 		}
 		return ReadID(d, &teams[len(teams)-1])
@@ -52,6 +68,6 @@ func ReadTeams(d *jx.Decoder, teams []string) ([]string, error) {
 }
 
 func readTeams(r *Received, d *jx.Decoder) (err error) {
-	r.teams, err = ReadTeams(d, []string{})
+	r.Teams, err = ReadTeams(d)
 	return err
 }

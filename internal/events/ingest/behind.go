@@ -91,29 +91,32 @@ func nodesBehind(ctx context.Context, s store.Store, signedOn map[string]time.Ti
 
 // Forget removes a dead node's records. What it had not shipped counts as a loss, so reports on that time still warn.
 // The loss lasts until now, since the node may have gone on taking events while it was cut off from the store.
-func Forget(ctx context.Context, w *ledger.Writer, node string) error {
-	signedOn, err := w.Warehouse.SignedOn(ctx)
+func Forget(ctx context.Context, l *ledger.Ledger, node string) error {
+	signedOn, err := l.Warehouse.SignedOn(ctx)
 	if err != nil {
 		return err
 	}
 	since, signed := signedOn[node]
-	p, err := store.GetJSON[progress](ctx, w.Store, NodesFolder, node)
+	p, err := store.GetJSON[progress](ctx, l.Store, NodesFolder, node)
 	switch {
 	case errors.Is(err, store.ErrNotFound) && signed:
 		p.Through = since
 	case errors.Is(err, store.ErrNotFound):
-		nodes, err := w.Store.Names(ctx, NodesFolder)
+		nodes, err := l.Store.Names(ctx, NodesFolder)
 		nodes = slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(nodes, maps.Keys(signedOn)))))
 		return errors.Join(fmt.Errorf("there is no node %q; the nodes are: %s", node, strings.Join(nodes, ", ")), err)
 	case err != nil:
 		return err
 	}
-	now := w.Now()
+	now := l.Now()
 	p.Losses = append(p.Losses, loss{lossKind{Cause: nodeForgotten, UnknownSize: true}, "forgotten-" + node, p.Through, 1})
-	// The node's clock may have been ahead of this one.
-	signedOff := warehouse.Signature(node, false, slices.MaxFunc([]time.Time{now, since}, time.Time.Compare))
-	if err := w.Write(ctx, append(lossEvents(node, p.Losses, now), signedOff)); err != nil {
+	run := l.NewRun("analyzer forget-node")
+	if err := errors.Join(run.Insert(ctx, lossEvents(node, p.Losses, now)), run.Record(ctx)); err != nil {
 		return err
 	}
-	return w.Store.Delete(ctx, NodesFolder, node)
+	latest := slices.MaxFunc([]time.Time{now, since}, time.Time.Compare) // the node's clock may have been ahead
+	if err := l.Warehouse.Sign(ctx, node, false, latest); err != nil {
+		return err
+	}
+	return l.Store.Delete(ctx, NodesFolder, node)
 }

@@ -80,7 +80,7 @@ func (n *Node) collectLosses() {
 
 // shipLosses goes around the spool, which may be what is full.
 func (n *Node) shipLosses(ctx context.Context) error {
-	if err := n.writer.Insert(ctx, lossEvents(n.name, n.progress.Losses, n.Now())); err != nil {
+	if err := n.run.Insert(ctx, lossEvents(n.name, n.progress.Losses, n.Now())); err != nil {
 		return err
 	}
 	n.progress.Losses = nil
@@ -91,8 +91,8 @@ func lossEvents(node string, losses []loss, until time.Time) (events []event.Eve
 	for _, l := range losses {
 		events = append(events, event.Event{
 			Type: event.Loss, Flags: event.HasValue | event.UnknownSize.If(l.UnknownSize), Name: l.Experiment, ID: l.ID, Value: float64(l.Events),
-			Request: "the node " + node, Class: l.Cause,
-			Time: max(l.Since.Unix(), 0) * int64(time.Second), Received: until.UnixNano(),
+			Notice: &event.Notice{Sender: "the node " + node, Cause: l.Cause},
+			Time:   max(l.Since.Unix(), 0) * int64(time.Second), Received: until.UnixNano(),
 		})
 	}
 	return events

@@ -48,7 +48,7 @@ type Node struct {
 	parsed   []event.Event // reused from batch to batch
 	recalled bool
 	signedOn bool
-	writer   ledger.Writer
+	run      *ledger.Run
 
 	mu     sync.Mutex
 	losses map[lossKind]*loss // not yet in progress
@@ -65,7 +65,7 @@ func Open(ctx context.Context, c Config) (*Node, error) {
 	if n.name, err = nodeName(c.Dir, c.Shared); err != nil {
 		return nil, errors.Join(fmt.Errorf("name this node: %w", err), s.Close())
 	}
-	n.writer = ledger.Writer{Store: c.Store, Warehouse: c.Warehouse, Name: "the node " + n.name, Now: c.Now}
+	n.run = (&ledger.Ledger{Store: c.Store, Warehouse: c.Warehouse, Now: c.Now}).NewRun("the node " + n.name)
 	n.openTally()
 	n.resume(ctx)
 	return n, nil
@@ -135,7 +135,7 @@ func (n *Node) Close(ctx context.Context) error {
 		err = n.sign(ctx, false)
 	}
 	if err == nil {
-		err = n.writer.Publish(ctx)
+		err = n.run.Record(ctx)
 	}
 	if err == nil && n.recalled {
 		err = n.Store.Delete(ctx, NodesFolder, n.name)

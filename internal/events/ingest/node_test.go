@@ -96,7 +96,9 @@ func TestLossesOutlastARestartWhileTheStoreIsAway(t *testing.T) {
 }
 
 func lost(t *testing.T, config ingest.Config, since time.Time) (events int) {
-	notices, err := config.Warehouse.Notices(t.Context(), "e", nil, since, time.Now())
+	reader, err := config.Warehouse.Reader(t.Context(), warehouse.View{})
+	require.NoError(t, err)
+	notices, err := reader.Notices(t.Context(), "e", nil, since, time.Now())
 	require.NoError(t, err)
 	for _, n := range notices {
 		events += int(n.Events)

@@ -62,7 +62,7 @@ func (n *Node) recall(ctx context.Context) {
 func (n *Node) publish(ctx context.Context) (published bool) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeTimeout)
 	defer cancel()
-	err := n.writer.Publish(ctx)
+	err := n.run.Record(ctx)
 	if err == nil && n.recalled {
 		n.progress.Seen, n.progress.Embedded = time.Now(), n.Embedded
 		err = store.PutJSON(ctx, n.Store, NodesFolder, n.name, n.progress)

@@ -9,7 +9,6 @@ import (
 	"github.com/cenkalti/backoff/v5"
 
 	"github.com/evenhand-ab/evenhand/internal/events/event"
-	"github.com/evenhand-ab/evenhand/internal/events/warehouse"
 )
 
 const (
@@ -85,7 +84,7 @@ func (n *Node) sign(ctx context.Context, on bool) (err error) {
 	switch {
 	case n.signedOn == on:
 	case n.Shared:
-		err = n.writer.Insert(ctx, []event.Event{warehouse.Signature(n.name, on, n.Now())})
+		err = n.Warehouse.Sign(ctx, n.name, on, n.Now())
 	case on && !n.Embedded:
 		err = n.Warehouse.Ready(ctx)
 	}
@@ -108,13 +107,13 @@ func (n *Node) shipRecords(ctx context.Context, records [][]byte) error {
 		}
 		events = append(events, e)
 	}
-	err := n.writer.Insert(ctx, events)
+	err := n.run.Insert(ctx, events)
 	if err == nil {
 		n.Shipped.Add(int64(len(events)))
 		// Before the segment goes, or a kill would leave its rows uncounted. A store that is away hears later.
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeTimeout)
 		defer cancel()
-		_ = n.writer.Publish(ctx)
+		_ = n.run.Record(ctx)
 	}
 	return err
 }

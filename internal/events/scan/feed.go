@@ -13,15 +13,26 @@ type Feed struct {
 // Day numbers the days of UTC, from 0 on the first of 1970.
 func Day(at int64) int { return int(at / int64(24*time.Hour)) }
 
+// Midnight returns the start of an instant's Day.
+func Midnight(at int64) int64 { return int64(Day(at)) * int64(24*time.Hour) }
+
 // Add counts one event.
 func (f *Feed) Add(q Query, at int64) {
-	if f.ByDay == nil {
-		f.ByDay = map[int]int{}
-	}
-	f.ByDay[Day(at)]++
+	f.AddOn(Day(at), 1)
 	if q.From <= at && at < q.AsOf {
 		f.SinceStart++
 	}
+}
+
+// AddOn adds to ByDay.
+func (f *Feed) AddOn(day, events int) {
+	if events == 0 {
+		return
+	}
+	if f.ByDay == nil {
+		f.ByDay = map[int]int{}
+	}
+	f.ByDay[day] += events
 }
 
 // Specimen helps to tell why an outcome counts for nobody.

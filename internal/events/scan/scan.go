@@ -17,6 +17,8 @@ type Source interface {
 	Feeds(ctx context.Context, q Query) ([]Feed, error)
 	// CountExcluded counts, for each of a query's Variants, the Excluded units that entered it in the phase.
 	CountExcluded(ctx context.Context, q Query) ([]int, error)
+	// CountUnread counts the exposures to an experiment's first phase that are from before a query's Since.
+	CountUnread(ctx context.Context, q Query) (int, error)
 	// Examine looks closer at an outcome that seems amiss.
 	Examine(ctx context.Context, q Query, outcome string) (Specimen, error)
 }
@@ -30,7 +32,8 @@ type Ownership struct {
 	NoPrediction, SeveralUnits int
 }
 
-// Query says which events a report needs: those of units exposed to the experiment, before AsOf. A Source may give more.
+// Query says which events a report needs: those of exposed units, before AsOf. A Source may give later ones,
+// and those of other units.
 type Query struct {
 	Experiment string
 	Variants   []string
@@ -42,10 +45,12 @@ type Query struct {
 	// Phase ran from From up to Until. Times are in Unix nanoseconds.
 	Phase             int
 	From, Until, AsOf int64
+	// Since is the start of a Day. Events from before it are not read, except for aliases and profiles.
+	Since int64
 	// Classes and Items ask for the columns that only some tasks read, and Texts for those of an export.
 	Classes, Items, Texts bool
-	// Clusters asks for that of each exposure.
-	Clusters bool
+	// Clusters asks for that of each exposure, and Scores and Teams for those of each prediction.
+	Clusters, Scores, Teams bool
 }
 
 // The streams of a Query. Outcome i is stream FirstOutcome+i.
@@ -54,6 +59,8 @@ const (
 	Predictions
 	Aliases
 	Profiles
+	// TurnedAway has the experiment's events of the type event.TurnedAway.
+	TurnedAway
 	FirstOutcome
 )
 
@@ -69,9 +76,9 @@ type Unit struct {
 // none. It holds no pointer, so the garbage collector never reads the millions of them.
 type Row struct {
 	Stream uint8
-	Flags  event.Flags
 	// Variant is an index into Query.Variants plus one, or 0 for any other.
 	Variant uint8
+	Flags   event.Flags
 	// Phase and Period are 0 where the event names none.
 	Phase, Period uint32
 	// Extra is a place in the unit's Extras. The first there is empty.
@@ -87,6 +94,8 @@ type Row struct {
 type Extra struct {
 	Class, Cluster string
 	Items          []uint64
+	Teams          []string
+	Scores         []event.Score
 	// Attributes follows the Query's list for the row's stream. A value is as in event.Attribute, or empty.
 	Attributes []string
 	// Probability is 0 unless an outcome gives one.
@@ -101,4 +110,11 @@ type Texts struct {
 	Unit, Request, Item string
 	Items               []string
 	Attributes          map[string]string
+}
+
+// Logged says what some predictions have beside their answers.
+type Logged struct {
+	// IsNumber has each attribute, and whether all its values are numbers.
+	IsNumber  map[string]bool
+	HasScores bool
 }

@@ -29,6 +29,9 @@ func (u Units) Feeds(_ context.Context, q Query) ([]Feed, error) {
 	return feeds, nil
 }
 
+// CountUnread implements Source. Every row is read.
+func (Units) CountUnread(context.Context, Query) (int, error) { return 0, nil }
+
 // CountExcluded implements Source. Rows have no ids, so none is excluded.
 func (Units) CountExcluded(_ context.Context, q Query) ([]int, error) {
 	return make([]int, len(q.Variants)), nil

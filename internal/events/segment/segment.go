@@ -47,7 +47,7 @@ func Decode(body []byte, now time.Time, each func(*event.Event)) (t Tally, err e
 			t.Accepted++
 		}
 		for _, e := range events {
-			pair := [2]string{e.Unit, e.Item}
+			pair := [2]string{e.Unit, e.Alias}
 			if e.Type != event.Alias || !linked[pair] { // every message of a visit repeats its link
 				each(&e)
 			}
@@ -153,7 +153,7 @@ func (m *message) events() (events []event.Event) {
 		}
 	}
 	if user != "" && other != "" && user != other {
-		events = append(events, event.Event{Type: event.Alias, Unit: user, Item: other})
+		events = append(events, event.Event{Type: event.Alias, Unit: user, Alias: other})
 	}
 	id, at := m.text(m.members, "messageId"), m.time()
 	for i := range events {
@@ -213,9 +213,12 @@ func attributesOf(values members) (kept []event.Attribute) {
 // notice tells the reports that would have read a bad track.
 func (m *message) notice() []event.Event {
 	cause := "a track was skipped for its " + m.fault.Field
-	notice := event.Event{Type: event.Loss, Flags: event.HasValue, Value: 1, Item: m.text(m.members, "event"), Request: "the route /v1/batch", Class: cause}
-	notice.Time = min(m.time(), m.now.UnixNano())
-	if notice.ID = event.SegmentValue(m.text(m.members, "messageId")); m.text(m.members, "type") != "track" || notice.Item == "" || notice.Validate(m.now) != nil {
+	about := event.Notice{Outcome: m.text(m.members, "event"), Sender: "the route /v1/batch", Cause: cause}
+	notice := event.Event{
+		Type: event.Loss, Flags: event.HasValue, Value: 1, Notice: &about,
+		Time: min(m.time(), m.now.UnixNano()), ID: event.SegmentValue(m.text(m.members, "messageId")),
+	}
+	if m.text(m.members, "type") != "track" || about.Outcome == "" || notice.Validate(m.now) != nil {
 		return nil
 	}
 	return []event.Event{notice}

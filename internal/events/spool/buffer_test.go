@@ -122,7 +122,7 @@ func TestBufferOfALaterVersionIsLeftAsItIs(t *testing.T) {
 	path, content := filepath.Join(t.TempDir(), bufferName), append(segmentHeader(formatVersion+1), "later"...)
 	require.NoError(t, os.WriteFile(path, content, 0o600))
 	_, err := Open(filepath.Dir(path), quiet)
-	require.ErrorContains(t, err, "format version 3")
+	require.ErrorContains(t, err, "format version 4")
 	left, err := os.ReadFile(path)
 	require.NoError(t, err)
 	require.Equal(t, content, left)

@@ -131,7 +131,7 @@ func TestLaterVersionIsLeftInPlace(t *testing.T) {
 	var got sink
 	for range 2 {
 		_, err := s.Drain(t.Context(), got.ship)
-		require.ErrorContains(t, err, "format version 3")
+		require.ErrorContains(t, err, "format version 4")
 	}
 	require.Equal(t, []string{"a"}, got.records)
 	require.Equal(t, []string{later}, segmentFiles(t, dir))

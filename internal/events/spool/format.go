@@ -18,7 +18,7 @@ import (
 // a later one, and a damaged length is never followed.
 const (
 	segmentMagic  = "EVHSPOOL"
-	formatVersion = 2                  // a record of version 1 reads the same; version 2 adds periods, aliases and profiles
+	formatVersion = 3                  // each record says itself which form it has
 	recordMarker  = "\xf5\xc1\xe7\x9b" // not valid UTF-8, so never part of text
 
 	headerSize = 16

@@ -12,7 +12,7 @@ import (
 func TestFormatIsPinned(t *testing.T) {
 	// Computed with a bitwise CRC-32C in Python. The payload's checksum,
 	// e3069283, is that algorithm's published check value.
-	require.Equal(t, "45564853504f4f4c02000000def7badc", hex.EncodeToString(segmentHeader(formatVersion)))
+	require.Equal(t, "45564853504f4f4c03000000665dff01", hex.EncodeToString(segmentHeader(formatVersion)))
 	require.Equal(t, "f5c1e79b09000000839206e3fd03541c313233343536373839", hex.EncodeToString(frame("123456789")))
 }
 

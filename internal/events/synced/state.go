@@ -1,16 +1,18 @@
-// Package synced keeps, in the store, which load of each source reports read.
-// A load becomes visible by one write here, so nobody ever sees a part of one.
+// Package synced keeps, in the store, which sources there are and how their last syncs went.
 package synced
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
 	"github.com/evenhand-ab/evenhand/internal/control/store"
 	"github.com/evenhand-ab/evenhand/internal/events/event"
+	"github.com/evenhand-ab/evenhand/internal/events/ledger"
 	"github.com/evenhand-ab/evenhand/internal/events/warehouse"
 )
 
@@ -26,50 +28,10 @@ type State struct {
 	// Type is that of its events. Of is their experiment or outcome, unless each row names its own.
 	Type string `json:"type"`
 	Of   string `json:"of,omitempty"`
-	// Published is nil until a sync has succeeded.
-	Published *Load `json:"published,omitempty"`
-	// Loading is the one generation that may be published next. Its sync may have been killed.
-	Loading warehouse.Generation `json:"loading,omitempty"`
+	// Published comes from the ledger. It is nil until a sync has succeeded.
+	Published *ledger.Entry `json:"-"`
 	// Failure is nil unless the last sync failed.
 	Failure *Failure `json:"failure,omitempty"`
-}
-
-// Load is a sync that succeeded.
-type Load struct {
-	Generation warehouse.Generation `json:"generation"`
-	Type       string               `json:"type"`
-	// Began is when the source was read, and Full when all of it last was.
-	Began time.Time        `json:"began"`
-	Ended time.Time        `json:"ended"`
-	Full  time.Time        `json:"full"`
-	Rows  warehouse.Counts `json:"rows"`
-	// Unknown names the experiments whose rows were left out, because they did not exist.
-	Unknown []string `json:"unknown,omitempty"`
-	// Warnings say why its events may be counted wrongly.
-	Warnings []string `json:"warnings,omitempty"`
-	Layout   Layout   `json:"layout"`
-}
-
-// Layout is how a source was read.
-type Layout struct {
-	// Declared and Experiments are digests of the source's declaration, and of what experiments asked of its rows.
-	Declared    string    `json:"declared"`
-	Experiments string    `json:"experiments,omitempty"`
-	Columns     []Columns `json:"columns,omitempty"`
-}
-
-// Digest is equal for two loads that read their rows alike.
-func (l Layout) Digest() string { return l.Declared + l.Experiments }
-
-// AllHave reports whether every table had a column for a field.
-func (l Layout) AllHave(field string) bool {
-	return !slices.ContainsFunc(l.Columns, func(c Columns) bool { return !slices.Contains(c.Fields, field) })
-}
-
-// Columns has the fields that a table had a column for, and the headers of its other columns.
-type Columns struct {
-	Fields []string `json:"fields"`
-	Unused []string `json:"unused,omitempty"`
 }
 
 // Failure is a sync that changed nothing.
@@ -78,14 +40,24 @@ type Failure struct {
 	Error string    `json:"error"`
 	// SharpDrop is set if the load lacked only someone's consent.
 	SharpDrop bool `json:"sharp_drop,omitempty"`
+	// Kept is the SyncID of the load that stayed published, so that publishing another also ends the failure. It is nil
+	// in the failures of earlier releases.
+	Kept *warehouse.LoadID `json:"kept,omitempty"`
 }
 
-// Events counts them. An alias has two rows.
-func (l *Load) Events() int {
-	if l.Type == event.Alias.String() {
-		return l.Rows.Within(warehouse.AllRows) / 2
+// with returns the state beside the source's published load, which may be nil.
+func (s State) with(published *ledger.Entry) State {
+	s.Published = published
+	if f := s.Failure; f != nil && published != nil {
+		hasSucceededSince := published.Sync.Began.After(f.Began)
+		if f.Kept != nil {
+			hasSucceededSince = *f.Kept != published.SyncID()
+		}
+		if hasSucceededSince {
+			s.Failure = nil
+		}
 	}
-	return l.Rows.Within(warehouse.AllRows)
+	return s
 }
 
 // Tried returns when the last sync that came to an end began, or zero.
@@ -94,7 +66,7 @@ func (s State) Tried() time.Time {
 	case s.Failure != nil:
 		return s.Failure.Began
 	case s.Published != nil:
-		return s.Published.Began
+		return s.Published.Sync.Began
 	}
 	return time.Time{}
 }
@@ -106,31 +78,47 @@ func (s State) WhyStale(now time.Time) string {
 		return "failed to sync at " + s.Failure.Began.UTC().Format(time.DateOnly+" 15:04 UTC")
 	case s.Published == nil:
 		return "has never been synced"
-	case now.Sub(s.Published.Began) > MaxAge:
+	case now.Sub(s.Published.Sync.Began) > MaxAge:
 		return fmt.Sprintf("has not been synced for over %.0f hours", MaxAge.Hours())
 	}
 	return ""
 }
 
-// Feeds reports whether it has, or is meant to have, events of a type under a name as the warehouse has it.
+// Feeds reports whether it has, or is meant to have, events of a type with a name, which is empty if they have none.
 func (s State) Feeds(t event.Type, name string) bool {
-	if l := s.Published; l != nil && l.Type == t.String() && (l.Rows[name] != nil || slices.Contains(l.Unknown, name)) {
-		return true
+	if l := s.Published; l != nil && l.Sync.Type == t.String() {
+		if l.Rows[warehouse.StreamOf(t, name)] != nil || slices.Contains(l.Sync.Unknown, name) {
+			return true
+		}
 	}
 	// Until it has been read, one whose rows name their own may have any.
 	return s.Type == t.String() && (s.Of == name || s.Of == "" && (s.Published == nil || t.NameField() == ""))
 }
 
 // States returns all, by name.
-func States(ctx context.Context, s store.Store) (states []State, err error) {
+func States(ctx context.Context, s store.Store) ([]State, error) {
+	published, err := ledger.Sources(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	return StatesWith(ctx, s, published)
+}
+
+// StatesWith is States with the loads that were published at some moment.
+func StatesWith(ctx context.Context, s store.Store, published map[string]*ledger.Entry) (states []State, err error) {
 	names, err := s.Names(ctx, statesFolder)
+	names = slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(names, maps.Keys(published)))))
 	for i := 0; i < len(names) && err == nil; i++ {
 		var state State
-		if state, err = Get(ctx, s, names[i]); err == nil {
-			states = append(states, state)
-		} else if errors.Is(err, store.ErrNotFound) {
-			err = nil // forgotten meanwhile
+		state, err = store.GetJSON[State](ctx, s, statesFolder, names[i])
+		if errors.Is(err, store.ErrNotFound) { // it has been forgotten meanwhile
+			err = nil
+			if published[names[i]] == nil {
+				continue
+			}
 		}
+		state.Name = names[i]
+		states = append(states, state.with(published[names[i]]))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("read the state of the sources: %w", err)
@@ -140,7 +128,11 @@ func States(ctx context.Context, s store.Store) (states []State, err error) {
 
 // Get returns one, or store.ErrNotFound.
 func Get(ctx context.Context, s store.Store, name string) (State, error) {
-	return store.GetJSON[State](ctx, s, statesFolder, name)
+	states, err := States(ctx, s)
+	if at := slices.IndexFunc(states, func(state State) bool { return state.Name == name }); at >= 0 {
+		return states[at], nil
+	}
+	return State{}, cmp.Or(err, store.ErrNotFound)
 }
 
 // Update changes one, which it makes if need be. change may run more than once.
@@ -151,17 +143,10 @@ func Update(ctx context.Context, s store.Store, name string, change func(*State)
 	})
 }
 
-// Forget takes a source's events out of later reports. A Sweep then deletes them.
-func Forget(ctx context.Context, s store.Store, name string) error {
-	return s.Delete(ctx, statesFolder, name)
-}
-
-// Published lists the generations of some sources.
-func Published(states []State) (generations []warehouse.Generation) {
-	for _, s := range states {
-		if s.Published != nil {
-			generations = append(generations, s.Published.Generation)
-		}
+// Forget takes a source and its events out of later reports. A sweep then deletes them.
+func Forget(ctx context.Context, l *ledger.Ledger, name string) error {
+	if err := l.ForgetSource(ctx, name); err != nil { // until the state has gone too, reports call the source stale
+		return err
 	}
-	return generations
+	return l.Store.Delete(ctx, statesFolder, name)
 }

@@ -35,7 +35,10 @@ func Statuses(ctx context.Context, s store.Store, now time.Time) ([]Status, erro
 		status := Status{Name: state.Name, Kind: state.Kind, Type: state.Type, Of: state.Of, Why: state.WhyStale(now)}
 		status.Stale = status.Why != ""
 		if l := state.Published; l != nil {
-			status.Synced, status.Seconds, status.Rows, status.Warnings = l.Began, l.Ended.Sub(l.Began).Seconds(), l.Events(), l.Warnings
+			status.Synced = l.Sync.Began
+			status.Seconds = l.Sync.Ended.Sub(l.Sync.Began).Seconds()
+			status.Rows = l.Events()
+			status.Warnings = l.Sync.Warnings
 		}
 		if f := state.Failure; f != nil {
 			status.Error, status.SharpDrop = f.Error, f.SharpDrop

@@ -20,9 +20,6 @@ type Activity struct {
 // Activity counts an experiment's exposures and predictions by variant, and the
 // named outcomes of any unit, among the events received since a time.
 func (r Reader) Activity(ctx context.Context, experiment string, outcomes []string, since time.Time) ([]Activity, error) {
-	if err := r.Ready(ctx); err != nil {
-		return nil, err
-	}
 	rows, err := r.conn.Query(ctx, `
 		SELECT toString(type), name, variant, uniqExact(unit_hash, unit_check, event_key), uniqExact(unit_hash, unit_check), max(received)
 		FROM `+r.rows(`(type IN ('exposure', 'prediction') AND name = @experiment OR type = 'outcome' AND name IN @outcomes)

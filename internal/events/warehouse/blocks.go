@@ -17,26 +17,30 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/events/patient"
 )
 
-// A scan's millions of rows are read with ch-go, which hands on whole columns. The driver that every other query uses
-// offers only a cell at a time. Both clients take their settings from the same options.
+// Millions of rows are read and written with ch-go, which hands on whole columns. The driver that every other query
+// uses offers only a cell at a time. Both clients take their settings from the same options.
 
 // eachBlock runs a query on a connection of its own. For each block of the result it fills the columns, and then calls
 // read with the number of rows.
-func (w *Warehouse) eachBlock(
+func (c *connection) eachBlock(
 	ctx context.Context, sql string, settings clickhouse.Settings, columns proto.Results, read func(rows int) error,
 ) error {
+	return c.doByColumns(ctx, ch.Query{
+		Body:     sql,
+		Settings: c.settingsWith(settings),
+		Result:   columns,
+		OnResult: func(_ context.Context, block proto.Block) error {
+			return guard.Run(func() error { return read(block.Rows) }) // ch-go calls this on a goroutine of its own
+		},
+	})
+}
+
+func (c *connection) doByColumns(ctx context.Context, query ch.Query) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel() // which closes the connection
-	client, err := w.connectByColumns(ctx)
+	client, err := c.connectByColumns(ctx)
 	if err == nil {
-		err = client.Do(ctx, ch.Query{
-			Body:     sql,
-			Settings: w.settingsWith(settings),
-			Result:   columns,
-			OnResult: func(_ context.Context, block proto.Block) error {
-				return guard.Run(func() error { return read(block.Rows) }) // ch-go calls this on a goroutine of its own
-			},
-		})
+		err = client.Do(ctx, query)
 	}
 	if refusal, ok := ch.AsException(err); ok { // so that callers see one type, whichever client met it
 		return &clickhouse.Exception{Code: int32(refusal.Code), Name: refusal.Name, Message: refusal.Message}
@@ -48,9 +52,9 @@ func (w *Warehouse) eachBlock(
 }
 
 // connectByColumns logs in at the first address that answers. The connection is closed when ctx ends.
-func (w *Warehouse) connectByColumns(ctx context.Context) (client *ch.Client, err error) {
-	for _, address := range w.options.Addr {
-		client, err = w.connectTo(ctx, address)
+func (c *connection) connectByColumns(ctx context.Context) (client *ch.Client, err error) {
+	for _, address := range c.options.Addr {
+		client, err = c.connectTo(ctx, address)
 		if err == nil {
 			break
 		}
@@ -58,22 +62,22 @@ func (w *Warehouse) connectByColumns(ctx context.Context) (client *ch.Client, er
 	return client, err
 }
 
-func (w *Warehouse) connectTo(ctx context.Context, address string) (*ch.Client, error) {
-	dialling := patient.Options(w.options, usualPatience)
+func (c *connection) connectTo(ctx context.Context, address string) (*ch.Client, error) {
+	dialling := patient.Options(c.options, usualPatience)
 	conn, err := dialling.DialContext(ctx, address)
 	if err != nil {
 		return nil, err
 	}
 	context.AfterFunc(ctx, func() { _ = conn.Close() })
 	options := ch.Options{
-		Database:         w.database,
-		User:             w.options.Auth.Username,
-		Password:         w.options.Auth.Password,
+		Database:         c.database,
+		User:             c.options.Auth.Username,
+		Password:         c.options.Auth.Password,
 		HandshakeTimeout: dialling.DialTimeout,
 		ReadTimeout:      ch.NoTimeout, // after its own timeout ch-go only reads again, so conn sets the limit
 	}
-	if c := w.options.Compression; c != nil {
-		options.Compression = compressions[c.Method]
+	if wanted := c.options.Compression; wanted != nil {
+		options.Compression = compressions[wanted.Method]
 	}
 	return ch.Connect(ctx, conn, options)
 }
@@ -85,8 +89,8 @@ var compressions = map[clickhouse.CompressionMethod]ch.Compression{
 }
 
 // settingsWith adds a query's own settings to those of every connection.
-func (w *Warehouse) settingsWith(own clickhouse.Settings) (settings []ch.Setting) {
-	all := maps.Clone(w.options.Settings)
+func (c *connection) settingsWith(own clickhouse.Settings) (settings []ch.Setting) {
+	all := maps.Clone(c.options.Settings)
 	maps.Copy(all, own)
 	for name, value := range all {
 		settings = append(settings, ch.Setting{Key: name, Value: fmt.Sprint(value), Important: true})

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -38,12 +39,13 @@ func (t topology) layoutOf(h host) string {
 	return fmt.Sprintf("%s, as shard %d", t.layout, h.shard)
 }
 
-func (w *Warehouse) topology(ctx context.Context) (t topology, err error) {
-	if w.cluster == "" {
+func (c *connection) topology(ctx context.Context) (t topology, err error) {
+	if c.cluster == "" {
 		return topology{hosts: []host{{}}}, nil
 	}
-	rows, err := w.conn.Query(ctx, "SELECT host_name, port, shard_num, shard_weight FROM system.clusters WHERE cluster = @cluster ORDER BY shard_num, replica_num",
-		clickhouse.Named("cluster", w.cluster))
+	rows, err := c.conn.Query(ctx, `SELECT host_name, port, shard_num, shard_weight FROM system.clusters
+		WHERE cluster = @cluster ORDER BY shard_num, replica_num`,
+		clickhouse.Named("cluster", c.cluster))
 	if err != nil {
 		return t, err
 	}
@@ -63,67 +65,81 @@ func (w *Warehouse) topology(ctx context.Context) (t topology, err error) {
 		t.hosts = append(t.hosts, h)
 	}
 	if err := rows.Err(); err != nil || len(t.hosts) == 0 {
-		return t, cmp.Or(err, fmt.Errorf("the server knows no cluster %q; see its remote_servers", w.cluster))
+		return t, cmp.Or(err, fmt.Errorf("the server knows no cluster %q; see its remote_servers", c.cluster))
 	}
 	t.replicated, t.layout = len(t.hosts) > len(weights), strings.Join(weights, ",")
 	return t, nil
 }
 
-// everywhere runs a statement on every host's own part of a table, which it calls {local}. It
-// first looks again at whose tables they are, since such a statement cannot be undone.
-func (w *Warehouse) everywhere(ctx context.Context, table, statement string, args ...any) error {
-	w.placed.Store(nil)
-	t, err := w.place(ctx)
+// onePerShard returns the first of each shard's hosts.
+func onePerShard(hosts []host) []host {
+	return slices.CompactFunc(slices.Clone(hosts), func(a, b host) bool { return a.shard == b.shard })
+}
+
+// alter changes every shard's own part of a table, and waits for all replicas to follow. It first looks again at whose
+// tables they are, since that cannot be undone.
+func (c *connection) alter(ctx context.Context, table, change string) error {
+	c.placed.Store(nil)
+	t, err := c.place(ctx)
 	if err != nil {
 		return err
 	}
-	for _, h := range t.hosts {
-		err := w.await(ctx, h, strings.ReplaceAll(statement, "{local}", w.localTable(table)), args...)
-		if err != nil {
+	for _, h := range t.hosts { // while one is down, a change could only queue up
+		if err := c.ping(ctx, h); err != nil {
+			return err
+		}
+	}
+	ctx = withSettings(ctx, alterSettings)
+	for _, h := range onePerShard(t.hosts) {
+		if err := c.await(ctx, h, "ALTER TABLE "+c.localTable(table)+" "+change); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (w *Warehouse) localName(table string) string {
-	if w.cluster == "" {
+var alterSettings = clickhouse.Settings{
+	"mutations_sync": 2, "alter_sync": 2, "max_partition_size_to_drop": 0,
+	// A deletion names its rows by a subquery, which has been brought up to date on every replica.
+	"allow_nondeterministic_mutations": 1,
+}
+
+func (c *connection) ping(ctx context.Context, h host) error {
+	return c.on(h, func(conn driver.Conn) error { return conn.Ping(ctx) })
+}
+
+func (c *connection) localName(table string) string {
+	if c.cluster == "" {
 		return table
 	}
 	return table + "_local"
 }
 
-func (w *Warehouse) localTable(table string) string { return w.table(w.localName(table)) }
-
-// inUse reports whether any shard holds events. They go in only once every shard has its tables.
-func (w *Warehouse) inUse(ctx context.Context, t topology) (used bool, err error) {
-	for _, h := range t.hosts {
-		err = w.on(h, func(conn driver.Conn) error {
-			return conn.QueryRow(ctx, "SELECT toBool(count()) FROM system.tables WHERE database = @database AND name = 'events_local' AND total_rows > 0",
-				clickhouse.Named("database", w.database)).Scan(&used)
-		})
-		if used || err != nil {
-			break
-		}
-	}
-	return used, err
-}
+func (c *connection) localTable(table string) string { return c.table(c.localName(table)) }
 
 // syncReplicas makes every replica that could answer a query fetch what the others have. One that is down answers none.
-func (w *Warehouse) syncReplicas(ctx context.Context, table string) error {
-	t, err := w.place(ctx)
+func (c *connection) syncReplicas(ctx context.Context, tables ...string) error {
+	t, err := c.place(ctx)
 	if err != nil || !t.replicated {
 		return err
 	}
 	for _, h := range t.hosts {
-		if isDown := w.on(h, func(conn driver.Conn) error { return conn.Ping(ctx) }) != nil; isDown {
+		if isDown := c.ping(ctx, h) != nil; isDown {
 			continue
 		}
-		err := w.await(withSettings(ctx, clickhouse.Settings{"receive_timeout": 60}), h,
-			"SYSTEM SYNC REPLICA "+w.localTable(table)+" LIGHTWEIGHT")
-		if err != nil {
-			return fmt.Errorf("bring a replica up to date: %w", err)
+		for _, table := range tables {
+			if err := c.syncReplica(ctx, h, c.localTable(table)); err != nil {
+				return err
+			}
 		}
+	}
+	return nil
+}
+
+func (c *connection) syncReplica(ctx context.Context, h host, table string) error {
+	ctx = withSettings(ctx, clickhouse.Settings{"receive_timeout": 60})
+	if err := c.await(ctx, h, "SYSTEM SYNC REPLICA "+table+" LIGHTWEIGHT"); err != nil {
+		return fmt.Errorf("bring a replica up to date: %w", err)
 	}
 	return nil
 }

@@ -15,6 +15,40 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/testkit"
 )
 
+// The second replica once failed for good, since it made version 1 of a table whose columns had since changed.
+func TestEveryReplicaMakesAndRegistersItsTables(t *testing.T) {
+	replicas := testkit.StartReplicas(t)
+	ready := func() {
+		options, err := clickhouse.ParseDSN(replicas[0].DSN)
+		require.NoError(t, err)
+		w, err := warehouse.Open(options, testkit.Cluster)
+		require.NoError(t, err)
+		defer w.Close()
+		require.NoError(t, w.Ready(t.Context()))
+	}
+	requireRegistered := func() {
+		const sql = `SELECT count() FROM system.replicas
+			WHERE table IN ('events_local', 'withdrawn_local') AND total_replicas = 2`
+		for _, replica := range replicas {
+			var tables uint64
+			require.NoError(t, replica.Conn.QueryRow(t.Context(), sql).Scan(&tables))
+			require.EqualValues(t, 2, tables)
+		}
+	}
+	ready()
+	requireRegistered()
+
+	require.NoError(t, replicas[1].Conn.Exec(t.Context(), "DROP DATABASE evenhand SYNC"))
+	ready()
+	requireRegistered()
+
+	// Two erasures may insert equal blocks, and a replicated table would by default keep only the first.
+	var engine string
+	const sql = "SELECT engine_full FROM system.tables WHERE name = 'withdrawn_local'"
+	require.NoError(t, replicas[1].Conn.QueryRow(t.Context(), sql).Scan(&engine))
+	require.Contains(t, engine, "replicated_deduplication_window = 0")
+}
+
 func TestShardsThatAreNotAsTheyWere(t *testing.T) {
 	shards, began := testkit.StartShards(t, 2), time.Now()
 	open := func() *warehouse.Warehouse {
@@ -26,14 +60,18 @@ func TestShardsThatAreNotAsTheyWere(t *testing.T) {
 		return w
 	}
 	lostAtNextStart := func() (int, error) {
-		notices, err := open().Notices(t.Context(), "e", nil, began, time.Now())
+		reader, err := open().Reader(t.Context(), warehouse.View{})
+		if err != nil {
+			return 0, err
+		}
+		notices, err := reader.Notices(t.Context(), "e", nil, began, time.Now())
 		return len(notices), err
 	}
-	var events []event.Event
+	events := warehouse.NewBatch()
 	for unit := range 20 {
-		events = append(events, event.Event{Type: event.Exposure, Name: "e", Unit: strconv.Itoa(unit)})
+		events.Add(&event.Event{Type: event.Exposure, Name: "e", Unit: strconv.Itoa(unit)})
 	}
-	require.NoError(t, open().Insert(t.Context(), warehouse.Batch{}, events))
+	require.NoError(t, open().Writer().Insert(t.Context(), warehouse.Load{Origin: warehouse.FromUnknown}, 0, events))
 	lost, err := lostAtNextStart()
 	require.NoError(t, err)
 	require.Zero(t, lost)

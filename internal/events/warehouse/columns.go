@@ -11,25 +11,20 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/events/scan"
 )
 
-// streamNames lists what is stored as outcomes, in the order of the streams from scan.Aliases on.
-func streamNames(q scan.Query) []string {
-	return append([]string{event.AliasesName, event.ProfilesName}, q.Outcomes...)
-}
-
 // argumentsOf gives the parameters that the SQL of any scan may name.
 func argumentsOf(q scan.Query) []any {
 	return []any{
 		clickhouse.Named("experiment", q.Experiment),
 		clickhouse.Named("variants", q.Variants),
 		clickhouse.Named("outcomes", list(q.Outcomes)),
-		clickhouse.Named("streams", streamNames(q)),
 		clickhouse.Named("excluded", q.Excluded),
+		clickhouse.Named("segments", len(q.Segments)),
 		clickhouse.Named("asOf", q.AsOf),
 	}
 }
 
-// selection is the columns of one query, and turns each block of them into rows. It is for one goroutine.
-type selection struct {
+// scanColumns is the columns of one query, and turns each block of them into rows. It is for one goroutine.
+type scanColumns struct {
 	// expressions and columns follow each other. args has the parameters that the expressions name.
 	expressions []string
 	columns     proto.Results
@@ -40,24 +35,21 @@ type selection struct {
 	time, received                          proto.ColDateTime64
 	value                                   proto.ColFloat64
 	phase, period                           proto.ColUInt32
-	flags, variant, name                    proto.ColUInt8
+	flags                                   proto.ColUInt16
+	variant, name                           proto.ColUInt8
 	kind                                    proto.ColInt8
 
-	// probability goes into the Extra of a row that is flagged as sampled.
+	// probability goes into the Extra of a row that has one.
 	probability proto.ColFloat64
 	// cells has the further columns that fill a scan.Extra. It goes by stream, with the last entry for all outcomes.
-	cells [scan.FirstOutcome + 1][]cell
+	cells [scan.FirstOutcome + 1][]copier
 }
 
-// probabilitySQL looks into the attributes only of the rows that are flagged, since most reports have none.
-var probabilitySQL = fmt.Sprintf("if(bitAnd(flags, %d) != 0, toFloat64OrZero(attributes['%s']), 0)",
-	event.Sampled, event.ProbabilityAttribute)
+// copier copies one row's value from a column into that row's Extra.
+type copier func(row int, extra *scan.Extra)
 
-// cell copies one row's value from a column into that row's Extra.
-type cell func(row int, extra *scan.Extra)
-
-func newSelection(q scan.Query) *selection {
-	s := &selection{args: argumentsOf(q)}
+func newScanColumns(q scan.Query) *scanColumns {
+	s := &scanColumns{args: argumentsOf(q)}
 	s.add("unit_hash", &s.unitHash)
 	s.add("unit_check", &s.unitCheck)
 	s.add("event_key", &s.key)
@@ -72,8 +64,8 @@ func newSelection(q scan.Query) *selection {
 	s.add("type", &s.kind)
 	// transform works on a LowCardinality column's dictionary, where indexOf would read every row.
 	s.add("CAST(transform(variant, @variants, arrayEnumerate(@variants), 0) AS UInt8)", &s.variant)
-	s.add("CAST(transform(name, @streams, arrayEnumerate(@streams), 0) AS UInt8)", &s.name)
-	s.add(probabilitySQL, &s.probability)
+	s.add("CAST(transform(name, @outcomes, arrayEnumerate(@outcomes), 0) AS UInt8)", &s.name)
+	s.add("probability", &s.probability)
 
 	if q.Classes {
 		setClass := func(e *scan.Extra, class string) { e.Class = class }
@@ -81,11 +73,18 @@ func newSelection(q scan.Query) *selection {
 	}
 	if q.Clusters {
 		setCluster := func(e *scan.Extra, cluster string) { e.Cluster = cluster }
-		addCell(s, "item", new(proto.ColStr), setCluster, scan.Exposures)
+		addCell(s, "cluster", new(proto.ColStr), setCluster, scan.Exposures)
 	}
 	if q.Items {
 		setItems := func(e *scan.Extra, hashes []uint64) { e.Items = hashes }
 		addCell(s, "arrayMap(i -> cityHash64(i), items)", new(proto.ColUInt64).Array(), setItems, scan.Predictions)
+	}
+	if q.Teams {
+		setTeams := func(e *scan.Extra, teams []string) { e.Teams = teams }
+		addCell(s, "teams", new(proto.ColStr).Array(), setTeams, scan.Predictions)
+	}
+	if q.Scores {
+		s.addScores()
 	}
 	if q.Texts {
 		s.addTexts()
@@ -96,22 +95,22 @@ func newSelection(q scan.Query) *selection {
 	return s
 }
 
-func (s *selection) sql() string { return strings.Join(s.expressions, ", ") }
+func (s *scanColumns) sql() string { return strings.Join(s.expressions, ", ") }
 
-func (s *selection) add(expression string, column proto.ColResult) {
+func (s *scanColumns) add(expression string, column proto.ColResult) {
 	s.expressions = append(s.expressions, expression)
 	s.columns = append(s.columns, proto.ResultColumn{Data: column})
 }
 
 // addCell adds a column whose values go, by set, into the extras of some streams' rows.
-func addCell[T any](s *selection, sql string, column proto.ColumnOf[T], set func(*scan.Extra, T), streams ...int) {
+func addCell[T any](s *scanColumns, sql string, column proto.ColumnOf[T], set func(*scan.Extra, T), streams ...int) {
 	s.add(sql, column)
 	for _, stream := range streams {
 		s.cells[stream] = append(s.cells[stream], func(row int, extra *scan.Extra) { set(extra, column.Row(row)) })
 	}
 }
 
-func (s *selection) addAttributes(names []string, streams ...int) {
+func (s *scanColumns) addAttributes(names []string, streams ...int) {
 	for i, name := range names {
 		parameter := fmt.Sprint("attribute", len(s.columns))
 		s.args = append(s.args, clickhouse.Named(parameter, name))
@@ -124,7 +123,14 @@ func (s *selection) addAttributes(names []string, streams ...int) {
 	}
 }
 
-func (s *selection) addTexts() {
+func (s *scanColumns) addScores() {
+	column := proto.NewMap(new(proto.ColStr), new(proto.ColFloat64))
+	s.add("scores", column)
+	copyScores := func(row int, e *scan.Extra) { e.Scores = scoresAt(column, row) }
+	s.cells[scan.Predictions] = append(s.cells[scan.Predictions], copyScores)
+}
+
+func (s *scanColumns) addTexts() {
 	texts := func(e *scan.Extra) *scan.Texts {
 		if e.Texts == nil {
 			e.Texts = new(scan.Texts)
@@ -144,21 +150,27 @@ func (s *selection) addTexts() {
 }
 
 // unit identifies the unit of one of the block's rows.
-func (s *selection) unit(row int) identity { return identity{s.unitHash[row], s.unitCheck[row]} }
+func (s *scanColumns) unit(row int) identity { return identity{s.unitHash[row], s.unitCheck[row]} }
 
-// stream returns the stream of one of the block's rows. The column name has a place among streamNames, from 1.
-func (s *selection) stream(row int) uint8 {
+// stream returns the stream of one of the block's rows. The column name has a place among the outcomes, from 1.
+func (s *scanColumns) stream(row int) uint8 {
 	switch event.Type(s.kind[row]) {
 	case event.Exposure:
 		return scan.Exposures
 	case event.Prediction:
 		return scan.Predictions
+	case event.Alias:
+		return scan.Aliases
+	case event.Profile:
+		return scan.Profiles
+	case event.TurnedAway:
+		return scan.TurnedAway
 	}
-	return scan.Aliases + s.name[row] - 1
+	return scan.FirstOutcome + s.name[row] - 1
 }
 
 // fill sets every field of r from one of the block's rows, and gives it no Extra.
-func (s *selection) fill(r *scan.Row, row int) {
+func (s *scanColumns) fill(r *scan.Row, row int) {
 	r.Stream = s.stream(row)
 	r.Flags = event.Flags(s.flags[row])
 	r.Variant = s.variant[row]
@@ -174,7 +186,7 @@ func (s *selection) fill(r *scan.Row, row int) {
 }
 
 // readRows adds the block's rows, from one up to another, to a slice.
-func (s *selection) readRows(from, to int, into *slice) {
+func (s *scanColumns) readRows(from, to int, into *slice) {
 	for start := from; start < to; {
 		unit := s.unit(start)
 		end := start + 1
@@ -185,25 +197,21 @@ func (s *selection) readRows(from, to int, into *slice) {
 		for i := range rows {
 			r := &rows[i]
 			s.fill(r, start+i)
-			if cells := s.cells[min(r.Stream, scan.FirstOutcome)]; len(cells) > 0 || isSampled(r) {
-				r.Extra = s.readExtra(r, start+i, cells, into)
+			if cells := s.cells[min(r.Stream, scan.FirstOutcome)]; len(cells) > 0 || s.probability[start+i] != 0 {
+				r.Extra = s.readExtra(start+i, cells, into)
 			}
 		}
 		start = end
 	}
 }
 
-func isSampled(r *scan.Row) bool { return r.Stream >= scan.FirstOutcome && r.Flags.Has(event.Sampled) }
-
 // readExtra adds the Extra of one of the block's rows to a slice, and returns its place there.
-func (s *selection) readExtra(r *scan.Row, row int, cells []cell, into *slice) int32 {
+func (s *scanColumns) readExtra(row int, cells []copier, into *slice) int32 {
 	place := into.keep(scan.Extra{})
 	extra := &into.extras[place]
-	for _, copyCell := range cells {
-		copyCell(row, extra)
+	for _, copyInto := range cells {
+		copyInto(row, extra)
 	}
-	if isSampled(r) {
-		extra.Probability = s.probability[row]
-	}
+	extra.Probability = s.probability[row]
 	return place
 }

@@ -47,8 +47,8 @@ func (c patientConn) PrepareBatch(
 }
 
 // optionsFor returns those that reach one host, under the credentials of the DSN.
-func (w *Warehouse) optionsFor(h host) clickhouse.Options {
-	options := w.options
+func (c *connection) optionsFor(h host) clickhouse.Options {
+	options := c.options
 	if h.address != "" {
 		options.Addr = []string{h.address}
 	}
@@ -56,11 +56,11 @@ func (w *Warehouse) optionsFor(h host) clickhouse.Options {
 }
 
 // on runs work with a connection to one host.
-func (w *Warehouse) on(h host, work func(driver.Conn) error) error {
+func (c *connection) on(h host, work func(driver.Conn) error) error {
 	if h.address == "" {
-		return work(w.conn)
+		return work(c.conn)
 	}
-	conn, err := connect(w.optionsFor(h))
+	conn, err := connect(c.optionsFor(h))
 	if err == nil {
 		err = errors.Join(work(conn), conn.Close())
 	}
@@ -72,9 +72,9 @@ func (w *Warehouse) on(h host, work func(driver.Conn) error) error {
 
 // await runs a statement during which ClickHouse says nothing, as while it waits for a mutation. That may take any
 // time, for as long as the host answers pings.
-func (w *Warehouse) await(ctx context.Context, h host, statement string, args ...any) error {
+func (c *connection) await(ctx context.Context, h host, statement string) error {
 	const pingInterval, aYear = time.Second, 365 * 24 * time.Hour
-	options := w.optionsFor(h)
+	options := c.optionsFor(h)
 	options.ReadTimeout = aYear
 	waiting, err := connect(options)
 	if err != nil {
@@ -84,8 +84,8 @@ func (w *Warehouse) await(ctx context.Context, h host, statement string, args ..
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	done := make(chan error, 1)
-	go func() { done <- waiting.Exec(ctx, statement, args...) }()
-	return w.on(h, func(pinged driver.Conn) error {
+	go func() { done <- waiting.Exec(ctx, statement) }()
+	return c.on(h, func(pinged driver.Conn) error {
 		for {
 			select {
 			case err := <-done:

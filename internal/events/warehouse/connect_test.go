@@ -9,8 +9,6 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
-
-	"github.com/evenhand-ab/evenhand/internal/events/event"
 )
 
 // firewall passes new connections on. Once it has forgotten the open ones, it drops all that they send.
@@ -67,8 +65,7 @@ func TestOneSilenceGivesUpEveryConnectionThatWasOpen(t *testing.T) {
 		require.NoError(t, rows.Close())
 	}
 	wall.era.Add(1)
-	exposure := []event.Event{{Type: event.Exposure, Name: "e", Unit: "u", Time: 1, Received: 1}}
-	require.ErrorContains(t, behind.Insert(t.Context(), Batch{}, exposure), "ClickHouse has been silent for 3s")
+	require.ErrorContains(t, behind.Sign(t.Context(), "a", true, time.Now()), "ClickHouse has been silent for 3s")
 	require.NoError(t, behind.conn.Ping(t.Context()))
 }
 

@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 	"time"
 
@@ -29,7 +27,8 @@ func (w *Warehouse) Examine(ctx context.Context) (found checkup.Findings, usable
 	usable = true
 	for _, h := range t.hosts {
 		name := strings.TrimSpace("ClickHouse " + h.address)
-		if err := w.on(h, func(conn driver.Conn) error { return w.examineHost(ctx, conn, name, &found) }); err != nil {
+		examine := func(conn driver.Conn) error { return w.examineHost(ctx, conn, name, t.replicated, &found) }
+		if err := w.on(h, examine); err != nil {
 			found.Add(checkup.Fault, "clickhouse", "%v. %s", err, remedy(err))
 			usable = false
 		}
@@ -51,7 +50,9 @@ func remedy(err error) string {
 	return "Check --clickhouse."
 }
 
-func (w *Warehouse) examineHost(ctx context.Context, conn driver.Conn, name string, found *checkup.Findings) error {
+func (w *Warehouse) examineHost(
+	ctx context.Context, conn driver.Conn, name string, replicated bool, found *checkup.Findings,
+) error {
 	var version string
 	var now time.Time
 	asked := time.Now()
@@ -69,14 +70,19 @@ func (w *Warehouse) examineHost(ctx context.Context, conn driver.Conn, name stri
 	if w.cluster != "" {
 		engines += ", TABLE ENGINE ON Distributed, TABLE ENGINE ON ReplicatedMergeTree"
 	}
-	for _, needed := range []struct {
+	type need struct {
 		grant, purpose string
 		level          checkup.Level
-	}{
+	}
+	needs := []need{
 		{"SELECT, INSERT" + tables, "keep and read events", checkup.Fault},
-		{"CREATE DATABASE, CREATE TABLE, ALTER ADD COLUMN" + tables + engines, "make or upgrade its tables", checkup.Warning},
+		{"CREATE DATABASE, CREATE TABLE, DROP TABLE" + tables + engines, "make or upgrade its tables", checkup.Warning},
 		{"ALTER DELETE, ALTER TTL, ALTER MATERIALIZE TTL" + tables, "erase a unit, set a retention or clean up after a sync", checkup.Warning},
-	} {
+	}
+	if replicated {
+		needs = append(needs, need{"SYSTEM SYNC REPLICA" + tables, "bring a replica up to date", checkup.Fault})
+	}
+	for _, needed := range needs {
 		grant, granted := needed.grant, uint8(0)
 		if err := conn.QueryRow(ctx, "CHECK GRANT "+grant).Scan(&granted); err != nil {
 			found.Add(checkup.Warning, "grants", "%s cannot say whether its user has %s: %v.", name, grant, err)
@@ -95,7 +101,7 @@ func (w *Warehouse) examineHost(ctx context.Context, conn driver.Conn, name stri
 
 // ExamineUnused is ExamineIdentity where there is no store yet, and so the warehouse should be nobody's.
 func (w *Warehouse) ExamineUnused(ctx context.Context) (found checkup.Findings) {
-	var hosts map[host]contents
+	var hosts inspection
 	t, err := w.topology(ctx)
 	if err == nil {
 		hosts, err = w.inspectAll(ctx, t)
@@ -104,7 +110,7 @@ func (w *Warehouse) ExamineUnused(ctx context.Context) (found checkup.Findings) 
 	switch {
 	case err != nil:
 		found.Add(checkup.Fault, "identity", "%v", err)
-	case slices.ContainsFunc(slices.Collect(maps.Values(hosts)), isOwned):
+	case hosts.any(isOwned):
 		found.Add(checkup.Fault, "identity",
 			"%s belongs to a store, and there is none here. Check --redis and --data, or restore the store.", w.Place())
 	default:
@@ -123,7 +129,7 @@ func (w *Warehouse) ExamineIdentity(ctx context.Context) (found checkup.Findings
 	switch {
 	case err != nil:
 		found.Add(checkup.Fault, "identity", "%v", err)
-	case a.unrecorded && slices.ContainsFunc(slices.Collect(maps.Values(a.hosts)), func(c contents) bool { return c.siteID == a.id }):
+	case a.unrecorded && a.hosts.any(func(held contents) bool { return held.siteID == a.id }):
 		found.Add(checkup.Fault, "identity", "This store knows no warehouse, and %s belongs to one. Check --redis and --data, or restore the store. To go on without it, run: analyzer adopt-warehouse", w.Place())
 	case a.unrecorded:
 		found.Add(checkup.Warning, "identity", "This store knows no warehouse yet. A service that starts with these flags will make or upgrade the tables in %s.", w.Place())

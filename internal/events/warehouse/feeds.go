@@ -7,7 +7,6 @@ import (
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 
-	"github.com/evenhand-ab/evenhand/internal/events/event"
 	"github.com/evenhand-ab/evenhand/internal/events/scan"
 )
 
@@ -15,9 +14,8 @@ const (
 	sinceStart = `toUnixTimestamp64Nano(time) >= @from AND toUnixTimestamp64Nano(time) < @asOf`
 
 	feedsSQL = `
-	SELECT toString(name) AS outcome, intDiv(toUnixTimestamp64Nano(time), 86400000000000) AS day,
-		count() AS events, countIf(` + sinceStart + `) AS recent
-	FROM {{type = 'outcome' AND name IN @outcomes}} GROUP BY outcome, day`
+	SELECT toString(name) AS outcome, day, count() AS events, countIf(` + sinceStart + `) AS recent
+	FROM {{type = 'outcome' AND name IN @outcomes}} GROUP BY name, day`
 
 	excludedSQL = `
 	SELECT entered, count() AS units FROM (
@@ -25,6 +23,10 @@ const (
 			AND unit_hash IN (SELECT xxHash64(arrayJoin(@excluded)))}}
 		GROUP BY unit_hash
 	) GROUP BY entered`
+
+	unreadSQL = `
+	SELECT count() FROM {{type = 'exposure' AND name = @experiment AND phase <= 1
+		AND toUnixTimestamp64Nano(time) < @since}}`
 
 	isExamined = `type = 'outcome' AND name = @outcome`
 
@@ -42,7 +44,7 @@ const (
 	GROUP BY arrayMap(key -> substring(attributes[key], 1, 1), @attributes) LIMIT 1000`
 )
 
-// Feeds implements scan.Source.
+// Feeds implements scan.Source, from the query's Since on.
 func (r Reader) Feeds(ctx context.Context, q scan.Query) ([]scan.Feed, error) {
 	feeds := make([]scan.Feed, len(q.Outcomes))
 	if len(feeds) == 0 {
@@ -50,20 +52,17 @@ func (r Reader) Feeds(ctx context.Context, q scan.Query) ([]scan.Feed, error) {
 	}
 	var days []struct {
 		Outcome string `ch:"outcome"`
-		Day     int64  `ch:"day"`
+		Day     uint16 `ch:"day"`
 		Events  uint64 `ch:"events"`
 		Recent  uint64 `ch:"recent"`
 	}
-	o := owners{Reader: r, query: q}
+	o := owners{Reader: r.since(q), query: q}
 	if err := r.conn.Select(ctx, &days, o.sql(feedsSQL), o.arguments(argumentsOf(q))...); err != nil {
 		return nil, fmt.Errorf("count the outcomes of %s by day: %w", q.Experiment, r.noticing(err))
 	}
 	for _, d := range days {
 		feed := &feeds[slices.Index(q.Outcomes, d.Outcome)]
-		if feed.ByDay == nil {
-			feed.ByDay = map[int]int{}
-		}
-		feed.ByDay[int(d.Day)] = int(d.Events)
+		feed.AddOn(int(d.Day), int(d.Events))
 		feed.SinceStart += int(d.Recent)
 	}
 	return feeds, nil
@@ -75,7 +74,7 @@ func (r Reader) CountExcluded(ctx context.Context, q scan.Query) ([]int, error) 
 		Entered string `ch:"entered"`
 		Units   uint64 `ch:"units"`
 	}
-	o := owners{Reader: r, query: q}
+	o := owners{Reader: r.during(q), query: q}
 	err := r.conn.Select(withSettings(ctx, scanSettings), &variants, o.sql(excludedSQL), o.arguments(argumentsOf(q))...)
 	if err != nil {
 		return nil, fmt.Errorf("count the overridden units of %s: %w", q.Experiment, r.noticing(err))
@@ -89,9 +88,20 @@ func (r Reader) CountExcluded(ctx context.Context, q scan.Query) ([]int, error) 
 	return counts, nil
 }
 
+// CountUnread implements scan.Source.
+func (r Reader) CountUnread(ctx context.Context, q scan.Query) (int, error) {
+	var exposures uint64
+	err := r.conn.QueryRow(ctx, r.between(0, scan.Day(q.Since)).expand(unreadSQL),
+		clickhouse.Named("experiment", q.Experiment), clickhouse.Named("since", q.Since)).Scan(&exposures)
+	if err != nil {
+		return 0, fmt.Errorf("count the early exposures of %s: %w", q.Experiment, r.noticing(err))
+	}
+	return int(exposures), nil
+}
+
 // Examine implements scan.Source.
 func (r Reader) Examine(ctx context.Context, q scan.Query, outcome string) (s scan.Specimen, err error) {
-	o := owners{Reader: r, query: q}
+	o := owners{Reader: r.since(q), query: q}
 	arguments := append(o.arguments(argumentsOf(q)),
 		clickhouse.Named("outcome", outcome), clickhouse.Named("attributes", q.OfOutcomes))
 	var names []struct {
@@ -111,9 +121,7 @@ func (r Reader) Examine(ctx context.Context, q scan.Query, outcome string) (s sc
 		return s, fmt.Errorf("look at the outcomes named %q: %w", outcome, r.noticing(err))
 	}
 	for _, name := range names {
-		if !event.IsReserved(name.Outcome) {
-			s.Names = append(s.Names, name.Outcome)
-		}
+		s.Names = append(s.Names, name.Outcome)
 	}
 	for _, e := range events {
 		s.Attributes = append(s.Attributes, e.Attributes)

@@ -14,9 +14,10 @@ func TestAnyFurtherLossRaisesTheCount(t *testing.T) {
 	t.Parallel()
 	w := open(t)
 	lose := func(id, cause string, events float64) (total int64) {
-		notice := event.Event{Type: event.Loss, ID: id, Class: cause, Value: events, Time: 1, Received: 1}
-		require.NoError(t, w.Insert(t.Context(), Batch{}, []event.Event{notice}))
-		notices, err := w.Notices(t.Context(), "e", nil, time.Unix(0, 0), time.Unix(1, 0))
+		notice := event.Event{Type: event.Loss, ID: id, Value: events, Time: 1, Received: 1}
+		notice.Notice = &event.Notice{Cause: cause}
+		require.NoError(t, insert(t.Context(), w, []event.Event{notice}))
+		notices, err := readerOf(w).Notices(t.Context(), "e", nil, time.Unix(0, 0), time.Unix(1, 0))
 		require.NoError(t, err)
 		require.LessOrEqual(t, len(notices), maxNotices+1)
 		for _, n := range notices {
@@ -29,8 +30,9 @@ func TestAnyFurtherLossRaisesTheCount(t *testing.T) {
 
 	var others []event.Event
 	for i := range 2 * maxNotices {
-		others = append(others, event.Event{Type: event.Loss, Class: fmt.Sprint(i), Value: 10, Time: 1, Received: 1})
+		notice := &event.Notice{Cause: fmt.Sprint(i)}
+		others = append(others, event.Event{Type: event.Loss, Notice: notice, Value: 10, Time: 1, Received: 1})
 	}
-	require.NoError(t, w.Insert(t.Context(), Batch{}, others))
+	require.NoError(t, insert(t.Context(), w, others))
 	require.Equal(t, absurd+1500+20*maxNotices+1, lose("c", "the smallest", 1))
 }

@@ -11,9 +11,9 @@ import (
 )
 
 // These are parts of SQL. Reader.expand turns each {{condition}} into the rows that meet it.
-// There is no lower bound on time: a repeat counts at its earliest, which may precede the phase.
 const (
-	wanted = `((type IN ('exposure', 'prediction') AND name = @experiment) OR (type = 'outcome' AND name IN @streams))`
+	wanted = `(type IN ('exposure', 'prediction', 'turned_away') AND name = @experiment
+		OR type = 'outcome' AND name IN @outcomes OR type = 'alias' OR type = 'profile' AND @segments > 0)`
 	// early holds of a row from before the report's time.
 	early = `time < fromUnixTimestamp64Nano(toInt64(@asOf), 'UTC')`
 	// known also holds of a row that had come in by then, although its own time is later. The join counts those.
@@ -36,8 +36,6 @@ const (
 var scanSettings = clickhouse.Settings{
 	// The slice's bounds already narrow the index; probing it with every exposed unit is slow.
 	"use_index_for_in_with_subqueries": 0,
-	// Room for the longest list of overrides.
-	"max_query_size": 16 << 20,
 }
 
 // list keeps a list of texts typed when it is empty. No event has an empty name or variant that matters.
@@ -56,7 +54,7 @@ type sifting struct {
 }
 
 // sliceSQL selects the rows of the units whose hashes lie from low to high.
-func (r Reader) sliceSQL(q scan.Query, selected *selection, how sifting, low, high uint64) string {
+func (r Reader) sliceSQL(q scan.Query, selected *scanColumns, how sifting, low, high uint64) string {
 	if len(q.Excluded) > 0 {
 		how.sql += notExcluded
 	}
@@ -67,7 +65,7 @@ func (r Reader) sliceSQL(q scan.Query, selected *selection, how sifting, low, hi
 
 // readSlice fills s with the rows of the units whose hashes lie from low to high.
 func (r Reader) readSlice(ctx context.Context, q scan.Query, how sifting, low, high uint64, s *slice) error {
-	selected := newSelection(q)
+	selected := newScanColumns(q)
 	s.reset()
 	sql := r.sliceSQL(q, selected, how, low, high)
 	return r.eachBlock(ctx, sql, scanSettings, selected.columns, func(rows int) error {

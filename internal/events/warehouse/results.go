@@ -9,6 +9,12 @@ import (
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 )
 
+// Results is the table for dashboards.
+type Results struct{ *connection }
+
+// Results returns the warehouse's.
+func (w *Warehouse) Results() Results { return Results{w.connection} }
+
 // Result is one metric in one variant of a stored report. A number is nil where it is undefined.
 type Result struct {
 	Experiment   string    `ch:"experiment"`
@@ -51,8 +57,11 @@ type ResultsOf struct {
 	Date  string `ch:"day"`
 }
 
-// PutResults gives each host the rows that wanted returns, given the reports that the host has. They replace any of the same report.
-func (w *Warehouse) PutResults(ctx context.Context, experiment string, wanted func(held map[ResultsOf]bool) ([]Result, error)) error {
+// Put gives each host the rows that wanted returns, given the reports that the host has. They replace any of the same
+// report.
+func (w Results) Put(
+	ctx context.Context, experiment string, wanted func(held map[ResultsOf]bool) ([]Result, error),
+) error {
 	t, err := w.place(ctx)
 	for i := 0; err == nil && i < len(t.hosts); i++ {
 		err = w.on(t.hosts[i], func(conn driver.Conn) error {
@@ -73,7 +82,7 @@ func (w *Warehouse) PutResults(ctx context.Context, experiment string, wanted fu
 	return nil
 }
 
-func (w *Warehouse) heldResults(ctx context.Context, conn driver.Conn, experiment string) (map[ResultsOf]bool, error) {
+func (w Results) heldResults(ctx context.Context, conn driver.Conn, experiment string) (map[ResultsOf]bool, error) {
 	var comments []string
 	err := conn.QueryRow(ctx, "SELECT groupArray(comment) FROM system.tables WHERE database = @database AND name = 'results'", clickhouse.Named("database", w.database)).Scan(&comments)
 	switch {
@@ -94,7 +103,7 @@ func (w *Warehouse) heldResults(ctx context.Context, conn driver.Conn, experimen
 }
 
 // replaceResults deletes last, so that of two writers the later one's rows stay.
-func (w *Warehouse) replaceResults(ctx context.Context, conn driver.Conn, rows []Result, held map[ResultsOf]bool) error {
+func (w Results) replaceResults(ctx context.Context, conn driver.Conn, rows []Result, held map[ResultsOf]bool) error {
 	batch, err := conn.PrepareBatch(ctx, "INSERT INTO "+w.table("results"))
 	if err != nil {
 		return err

@@ -18,13 +18,13 @@ const roomSQL = `
 
 // requireRoomToRewrite refuses to begin a deletion that ClickHouse would wait for ever to make. It rewrites one part at
 // a time, and begins only with a tenth more free than the part's size. A quarter more allows for the estimate.
-func (w *Warehouse) requireRoomToRewrite(ctx context.Context, table string) error {
-	t, err := w.place(ctx)
+func (c *connection) requireRoomToRewrite(ctx context.Context) error {
+	t, err := c.place(ctx)
 	for i := 0; err == nil && i < len(t.hosts); i++ {
-		err = w.on(t.hosts[i], func(conn driver.Conn) error {
+		err = c.on(t.hosts[i], func(conn driver.Conn) error {
 			var free, largestPart uint64
-			err := conn.QueryRow(ctx, fmt.Sprintf(roomSQL, w.localTable(table)),
-				clickhouse.Named("database", w.database), clickhouse.Named("table", w.localName(table)),
+			err := conn.QueryRow(ctx, fmt.Sprintf(roomSQL, c.localTable(eventsTable)),
+				clickhouse.Named("database", c.database), clickhouse.Named("table", c.localName(eventsTable)),
 			).Scan(&free, &largestPart)
 			if needed := largestPart + largestPart/4; err == nil && free < needed {
 				return fmt.Errorf("ClickHouse's disk has %s free, and deleting rows takes %s; make room, and run "+

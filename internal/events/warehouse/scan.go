@@ -26,15 +26,11 @@ const maxReaders = 8
 func (r Reader) Scan(
 	ctx context.Context, q scan.Query, read func(part int, units iter.Seq[scan.Unit]),
 ) (scan.Ownership, error) {
-	tableRows, err := r.allPushed(ctx)
+	ofSlices, size, err := r.sizeOf(ctx, q)
 	if err != nil {
 		return scan.Ownership{}, err
 	}
-	size, err := r.estimate(ctx, q, tableRows)
-	if err != nil {
-		return scan.Ownership{}, err
-	}
-	owners, err := r.findOwners(ctx, q)
+	owners, err := r.during(q).findOwners(ctx, q)
 	if err != nil {
 		return scan.Ownership{}, err
 	}
@@ -51,8 +47,11 @@ func (r Reader) Scan(
 		s := newSlice(division.rows / division.slices)
 		for next := range unread {
 			low, high := sliceBounds(next.number, division.slices)
-			if err := r.readSlice(ctx, q, division.sifting, low, high, s); err != nil {
-				return err
+			if bound := (sliceBound{low, high}); !r.memory.recall(bound, s) {
+				if err := r.during(ofSlices).readSlice(ctx, ofSlices, division.sifting, low, high, s); err != nil {
+					return err
+				}
+				r.memory.keep(bound, s)
 			}
 			s.take(next.moved)
 			s.group(low, high)
@@ -84,7 +83,7 @@ type division struct {
 }
 
 // divide takes a scan's size, and the number of outcomes that name no unit.
-func divide(size extent, unitless uint64) division {
+func divide(size scanSize, unitless uint64) division {
 	d := division{sifting: sifting{sql: notLater + onlyExposed, byIndex: size.isSparse()}, rows: size.kept}
 	if size.keepsMost() {
 		d = division{rows: size.rows}

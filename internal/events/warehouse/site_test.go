@@ -9,6 +9,7 @@ import (
 
 // slowRegistry lets something happen between being asked and answering.
 type slowRegistry struct {
+	Registry  // nil, since nothing is upgraded
 	site      *Site
 	mayCreate bool
 	meanwhile func()
@@ -28,14 +29,14 @@ func TestAWarehouseThatANodeIsJustMakingIsNotTakenForAnother(t *testing.T) {
 	t.Parallel()
 	var site Site
 	node := open(t)
-	node.Registry = slowRegistry{&site, true, func() {}}
+	node.Registry = slowRegistry{nil, &site, true, func() {}}
 	analyzer, err := Open(optionsOf(node), "")
 	require.NoError(t, err)
 	defer analyzer.Close()
 
-	analyzer.Registry = slowRegistry{&site, false, func() {}}
+	analyzer.Registry = slowRegistry{nil, &site, false, func() {}}
 	require.ErrorContains(t, analyzer.Ready(t.Context()), "only just started there, try again")
 
-	analyzer.Registry = slowRegistry{&site, false, func() { require.NoError(t, node.Ready(t.Context())) }}
+	analyzer.Registry = slowRegistry{nil, &site, false, func() { require.NoError(t, node.Ready(t.Context())) }}
 	require.NoError(t, analyzer.Ready(t.Context()))
 }

@@ -49,8 +49,23 @@ func newSlice(rows uint64) *slice {
 	return &slice{rows: make([]scan.Row, 0, rows+rows/16), extras: []scan.Extra{{}}}
 }
 
+// ofLikeSize returns an empty slice with room for a little more than this one has.
+func (s *slice) ofLikeSize() *slice {
+	like := newSlice(uint64(len(s.rows)))
+	like.runs = make([]run, 0, len(s.runs)+len(s.runs)/16)
+	like.extras = slices.Grow(like.extras, len(s.extras)+len(s.extras)/16)
+	return like
+}
+
 func (s *slice) reset() {
 	s.rows, s.runs, s.extras = s.rows[:0], s.runs[:0], append(s.extras[:0], scan.Extra{})
+}
+
+// copyOf gives the slice the rows of another, which it then leaves alone.
+func (s *slice) copyOf(other *slice) {
+	s.rows = append(s.rows[:0], other.rows...)
+	s.runs = append(s.runs[:0], other.runs...)
+	s.extras = append(s.extras[:0], other.extras...)
 }
 
 // add returns so many new rows of a unit, all of whose fields must be filled in.
@@ -68,6 +83,7 @@ func (s *slice) keep(extra scan.Extra) int32 {
 
 // take adds the rows of another slice.
 func (s *slice) take(other *slice) {
+	s.extras = slices.Grow(s.extras, len(other.rows))
 	for _, r := range other.runs {
 		rows := s.add(r.unit, int(r.to-r.from))
 		for i, row := range other.rows[r.from:r.to] {

@@ -7,7 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/stretchr/testify/require"
 
 	"github.com/evenhand-ab/evenhand/internal/events/engine"
@@ -18,8 +17,7 @@ func TestAMutationMayOutlastTheReadTimeout(t *testing.T) {
 	w := open(t)
 	exposures(t, w, 2)
 	hasty := new(firewall).reopen(t, w)
-	ctx := withSettings(t.Context(), clickhouse.Settings{"mutations_sync": 2})
-	require.NoError(t, hasty.everywhere(ctx, pushedTable, "ALTER TABLE {local} DELETE WHERE sleep(2) + sleep(2.1) = 0"))
+	require.NoError(t, hasty.alter(t.Context(), eventsTable, "DELETE WHERE sleep(2) + sleep(2.1) = 0"))
 }
 
 func TestAWaitForAMutationEndsWhenItsHostIsSilent(t *testing.T) {
@@ -54,7 +52,8 @@ func TestAQueryThatIsAtWorkMayTakeAnyTime(t *testing.T) {
 	}
 }
 
-func TestErasingOnAFullDiskFailsAtOnce(t *testing.T) {
+// onAFullDisk calls fill, and then use, with the warehouse on a disk that has no room left.
+func onAFullDisk(t *testing.T, fill, use func(*Warehouse)) {
 	t.Parallel()
 	config := engine.Config{Dir: t.TempDir()}
 	with := func(use func(*Warehouse)) {
@@ -66,12 +65,27 @@ func TestErasingOnAFullDiskFailsAtOnce(t *testing.T) {
 		defer w.Close()
 		use(w)
 	}
-	with(func(w *Warehouse) { exposures(t, w, 1000) })
+	with(fill)
 	config.ExtraXML = "<storage_configuration><disks><default><keep_free_space_ratio>1</keep_free_space_ratio>" +
 		"</default></disks></storage_configuration>"
-	with(func(w *Warehouse) {
-		_, err := w.Erase(t.Context(), []string{"7"}, false)
+	with(use)
+}
+
+func TestErasingOnAFullDiskFailsAtOnce(t *testing.T) {
+	onAFullDisk(t, func(w *Warehouse) { exposures(t, w, 1000) }, func(w *Warehouse) {
+		err := w.Writer().DeleteWithdrawn(t.Context(), NewLoadID())
 		require.ErrorContains(t, err, "ClickHouse's disk has 0 B free, and deleting rows takes")
 		require.ErrorContains(t, w.Retain(t.Context(), time.Hour), "make room")
+	})
+}
+
+func TestAnUpgradeSaysWhatDiskItNeedsAndDoesNotBeginWithoutIt(t *testing.T) {
+	onAFullDisk(t, func(w *Warehouse) { makeFirstSchema(t, w) }, func(w *Warehouse) {
+		const says = `copying the events takes [\d.]+ KiB on ClickHouse's disk, which has 0 B free`
+		require.Regexp(t, says, w.ExamineUpgrade(t.Context()))
+		require.Regexp(t, says, w.Ready(t.Context()))
+		var version uint32
+		require.NoError(t, w.conn.QueryRow(t.Context(), "SELECT max(version) FROM evenhand.migrations").Scan(&version))
+		require.EqualValues(t, 1, version)
 	})
 }

@@ -1,4 +1,7 @@
 // Package warehouse keeps events in ClickHouse and brings each unit's together.
+//
+// A Warehouse looks after the tables. It hands out a Writer, which adds and deletes rows, and a Reader, which sees the
+// rows of one View. What a view should have is for package ledger to say.
 package warehouse
 
 import (
@@ -6,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"regexp"
 	"slices"
@@ -13,13 +17,19 @@ import (
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
+	"golang.org/x/sync/singleflight"
 )
 
 // Warehouse is a ClickHouse database of events. It connects, and migrates the
 // schema, on first use, so a service can start while ClickHouse is down.
-type Warehouse struct {
+type Warehouse struct{ *connection }
+
+// connection is what a Warehouse shares with all that it hands out.
+type connection struct {
 	// Registry, if it is set before the first use, ties the warehouse to one installation.
 	Registry Registry
+	// Progress shows a bar while the tables are upgraded, if it is a terminal.
+	Progress io.Writer
 
 	conn     driver.Conn
 	database string
@@ -27,13 +37,20 @@ type Warehouse struct {
 	options  clickhouse.Options
 	// placed is set once the schema is up to date.
 	placed atomic.Pointer[topology]
+	// An upgrade outlasts the call that began it, and ends only with lifetime.
+	upgrading singleflight.Group
+	lifetime  context.Context
+	end       context.CancelFunc
 }
 
 var identifier = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_-]*$`)
 
 // Open uses the database that the options name, or "evenhand". cluster is empty for one server.
 func Open(options *clickhouse.Options, cluster string) (*Warehouse, error) {
-	w := &Warehouse{database: cmp.Or(options.Auth.Database, "evenhand"), cluster: cluster, options: *options}
+	w := &Warehouse{new(connection)}
+	w.database = cmp.Or(options.Auth.Database, "evenhand")
+	w.cluster = cluster
+	w.options = *options
 	if !identifier.MatchString(w.database + cluster) {
 		return nil, errors.New("the names of the ClickHouse database and cluster may hold only letters, digits, _ and -")
 	}
@@ -46,11 +63,14 @@ func Open(options *clickhouse.Options, cluster string) (*Warehouse, error) {
 		"distributed_product_mode": "local", "distributed_foreground_insert": 1, "async_insert": 0,
 		"aggregate_functions_null_for_empty": 0, "join_use_nulls": 0, "select_sequential_consistency": 1,
 	})
+	w.options.Settings["max_query_size"] = 16 << 20      // room for the longest lists of loads and of overrides
+	w.options.Settings["calculate_text_stack_trace"] = 0 // or another shard's error comes with pages of addresses
 	var err error
 	w.conn, err = connect(w.options)
 	if err != nil {
 		return nil, fmt.Errorf("open ClickHouse: %w", err)
 	}
+	w.lifetime, w.end = context.WithCancel(context.Background())
 	return w, nil
 }
 
@@ -65,15 +85,18 @@ func WholeAnswers() clickhouse.Settings {
 }
 
 // Close closes the connections.
-func (w *Warehouse) Close() error { return w.conn.Close() }
+func (w *Warehouse) Close() error {
+	w.end()
+	return w.conn.Close()
+}
 
-func (w *Warehouse) table(name string) string { return "`" + w.database + "`." + name }
+func (c *connection) table(name string) string { return "`" + c.database + "`." + name }
 
 // noticing passes an error on. If tables have gone, the next use looks at the database afresh, and says what became of it.
-func (w *Warehouse) noticing(err error) error {
+func (c *connection) noticing(err error) error {
 	const noSuchColumn, unknownIdentifier, unknownTable, unknownDatabase = 16, 47, 60, 81
 	if e, ok := errors.AsType[*clickhouse.Exception](err); ok && slices.Contains([]int32{noSuchColumn, unknownIdentifier, unknownTable, unknownDatabase}, e.Code) {
-		w.placed.Store(nil)
+		c.placed.Store(nil)
 	}
 	return err
 }

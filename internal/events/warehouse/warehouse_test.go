@@ -61,9 +61,19 @@ func optionsOf(w *Warehouse) *clickhouse.Options {
 	return &options
 }
 
+func insert(ctx context.Context, w *Warehouse, events []event.Event) error {
+	batch := NewBatch()
+	for i := range events {
+		batch.Add(&events[i])
+	}
+	return w.Writer().Insert(ctx, Load{ID: 1, Origin: FromNode}, 1, batch)
+}
+
+func readerOf(w *Warehouse) Reader { return Reader{connection: w.connection} }
+
 func scanRows(ctx context.Context, w *Warehouse, q scan.Query, each func([]scan.Row)) error {
 	var oneAtATime sync.Mutex
-	_, err := w.With().Scan(ctx, q, func(_ int, units iter.Seq[scan.Unit]) {
+	_, err := readerOf(w).Scan(ctx, q, func(_ int, units iter.Seq[scan.Unit]) {
 		oneAtATime.Lock()
 		defer oneAtATime.Unlock()
 		for u := range units {
@@ -88,8 +98,8 @@ func TestScanGivesEachExposedUnitOnceInAnyNumberOfSlices(t *testing.T) {
 		add(event.Outcome, "click", asOf)
 		add(event.Outcome, "e", asOf-1)
 	}
-	require.NoError(t, w.Insert(t.Context(), Batch{}, events[:700]))
-	require.NoError(t, w.Insert(t.Context(), Batch{}, events[700:]))
+	require.NoError(t, insert(t.Context(), w, events[:700]))
+	require.NoError(t, insert(t.Context(), w, events[700:]))
 	defer func(rows uint64) { rowsPerSlice = rows }(rowsPerSlice)
 	for _, rowsPerSlice = range []uint64{1_000_000, 400, 60} {
 		seen := map[float64]int{}
@@ -110,18 +120,20 @@ func TestScanGivesEachExposedUnitOnceInAnyNumberOfSlices(t *testing.T) {
 func TestScanOfAFewUnitsReadsLittleOfALongHistoryYetAllOfTheirs(t *testing.T) {
 	t.Parallel()
 	w, query := open(t), scan.Query{Experiment: "e", Variants: []string{"a"}, Outcomes: []string{"click"}, AsOf: math.MaxInt64}
-	require.NoError(t, w.Insert(t.Context(), Batch{}, []event.Event{
+	require.NoError(t, insert(t.Context(), w, []event.Event{
 		{Type: event.Exposure, Name: "e", Unit: "7", Variant: "a", Time: 1e18}, {Type: event.Exposure, Name: "e", Unit: "99999", Variant: "a", Time: 1e18},
 	}))
-	require.NoError(t, w.conn.Exec(t.Context(), "INSERT INTO "+w.table(pushedTable)+" (type, name, unit, value) SELECT 'outcome', 'click', toString(number % 100000), number FROM numbers(300000)"))
+	require.NoError(t, w.conn.Exec(t.Context(), "INSERT INTO "+w.table(eventsTable)+` (type, name, unit, value)
+		SELECT 'outcome', 'click', toString(number % 100000), number FROM numbers(300000)`))
 	var read atomic.Uint64
 	ctx, values := clickhouse.Context(t.Context(), clickhouse.WithProgress(func(p *clickhouse.Progress) { read.Add(p.Rows) })), []float64{}
-	size, err := w.With().estimate(t.Context(), query, 0)
+	size, err := readerOf(w).estimate(t.Context(), query)
 	require.NoError(t, err)
 	require.True(t, size.isSparse())
-	sql := w.With().sliceSQL(query, newSelection(query), sifting{sql: onlyExposed, byIndex: true}, 0, math.MaxUint64)
+	sql := readerOf(w).sliceSQL(query, newScanColumns(query),
+		sifting{sql: onlyExposed, byIndex: true}, 0, math.MaxUint64)
 	require.NoError(t, w.conn.Exec(ctx, sql+" FORMAT Null"))
-	require.InDelta(t, 3*8192, read.Load(), 2*8192)
+	require.InDelta(t, 3*1024, read.Load(), 2*1024)
 	require.NoError(t, scanRows(t.Context(), w, query, func(rows []scan.Row) {
 		for _, r := range rows {
 			values = append(values, r.Value)
@@ -164,7 +176,7 @@ func TestALargeInsertEndsWithItsContext(t *testing.T) {
 	require.NoError(t, w.Ready(t.Context()))
 	ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 	defer cancel()
-	require.Error(t, w.Insert(ctx, Batch{}, slices.Repeat([]event.Event{{Type: event.Outcome, Name: "o", Unit: "u"}}, 50_000)))
+	require.Error(t, insert(ctx, w, slices.Repeat([]event.Event{{Type: event.Outcome, Name: "o", Unit: "u"}}, 50_000)))
 	require.Error(t, ctx.Err())
 }
 
@@ -181,7 +193,7 @@ func TestScanCarriesEveryFieldAtItsLimits(t *testing.T) {
 	read := func(query scan.Query) (got []scan.Row) {
 		var s slice
 		how := sifting{sql: notLater + onlyExposed}
-		require.NoError(t, w.With().readSlice(t.Context(), query, how, 0, math.MaxUint64, &s))
+		require.NoError(t, readerOf(w).readSlice(t.Context(), query, how, 0, math.MaxUint64, &s))
 		s.group(0, math.MaxUint64)
 		for u := range s.units(t.Context()) {
 			for _, r := range u.Rows {
@@ -191,14 +203,17 @@ func TestScanCarriesEveryFieldAtItsLimits(t *testing.T) {
 		}
 		return got
 	}
-	require.NoError(t, w.Insert(t.Context(), Batch{}, []event.Event{
+	require.NoError(t, insert(t.Context(), w, []event.Event{
 		{Type: event.Exposure, Name: "e", Unit: "u", Variant: query.Variants[99], Phase: math.MaxUint32, Time: 1, Received: 2},
-		{Type: event.Prediction, Name: "e", Unit: "u", Variant: "unknown", Request: "r", Flags: math.MaxUint8, Time: 3, Received: 4, Value: -1e100},
+		{
+			Type: event.Prediction, Name: "e", Unit: "u", Variant: "unknown", Request: "r", Flags: math.MaxUint16,
+			Time: 3, Received: 4, Value: -1e100,
+		},
 		{Type: event.Outcome, Name: query.Outcomes[100], Unit: "u", Item: "i", Time: 5, Received: 6, Value: 5e-324},
 	}))
 	want := []scan.Row{
 		{Stream: scan.Exposures, Variant: 100, Phase: math.MaxUint32, Time: 1, Received: 2},
-		{Stream: scan.Predictions, Request: 1, Flags: math.MaxUint8, Time: 3, Received: 4, Value: -1e100},
+		{Stream: scan.Predictions, Request: 1, Flags: math.MaxUint16, Time: 3, Received: 4, Value: -1e100},
 		{Stream: scan.FirstOutcome + 100, Item: 1, Time: 5, Received: 6, Value: 5e-324},
 	}
 	require.ElementsMatch(t, want, read(query))
@@ -229,9 +244,9 @@ func TestTablesOfALaterReleaseAreRefused(t *testing.T) {
 	t.Parallel()
 	w := open(t)
 	require.NoError(t, w.Ready(t.Context()))
-	require.NoError(t, w.migrate(t.Context(), *w.placed.Load()), "migrating again changes nothing")
+	require.NoError(t, w.prepare(t.Context(), *w.placed.Load()), "migrating again changes nothing")
 	require.NoError(t, w.conn.Exec(t.Context(), "INSERT INTO "+w.table("migrations")+" SELECT 99, '', now()"))
-	require.ErrorContains(t, w.migrate(t.Context(), *w.placed.Load()), "schema version 99")
+	require.ErrorContains(t, w.prepare(t.Context(), *w.placed.Load()), "schema version 99")
 }
 
 func exposures(t *testing.T, w *Warehouse, units int) scan.Query {
@@ -239,7 +254,7 @@ func exposures(t *testing.T, w *Warehouse, units int) scan.Query {
 	for i := range events {
 		events[i] = event.Event{Type: event.Exposure, Name: "e", Unit: strconv.Itoa(i), Variant: "a", Phase: 1, Time: 1, Received: 1}
 	}
-	require.NoError(t, w.Insert(t.Context(), Batch{}, events))
+	require.NoError(t, insert(t.Context(), w, events))
 	return scan.Query{Experiment: "e", Variants: []string{"a"}, AsOf: 2}
 }
 
@@ -259,14 +274,14 @@ func TestOutcomesReachTheirOwnersInAnyNumberOfSlices(t *testing.T) {
 	var events []event.Event
 	for n := range 300 {
 		unit, own := fmt.Sprint(n), float64(n)
-		alias := event.Event{Type: event.Alias, Unit: unit, Item: "other" + unit, Time: 1}
+		alias := event.Event{Type: event.Alias, Unit: unit, Alias: "other" + unit, Time: 1}
 		events = append(events, alias, alias.Mirrored(),
 			event.Event{Type: event.Exposure, Name: "e", Unit: unit, Variant: "v", Time: 1, Value: own},
 			event.Event{Type: event.Prediction, Name: "e", Unit: unit, Variant: "v", Request: "r" + unit, Time: 1, Value: own},
 			event.Event{Type: event.Outcome, Name: "o", Unit: "other" + unit, Time: 1, Value: own},
 			event.Event{Type: event.Outcome, Name: "o", Request: "r" + unit, Time: 1, Value: own})
 	}
-	require.NoError(t, w.Insert(t.Context(), Batch{}, events))
+	require.NoError(t, insert(t.Context(), w, events))
 	defer func(was uint64) { rowsPerSlice = was }(rowsPerSlice)
 	for _, rowsPerSlice = range []uint64{100, 1e6} {
 		owned := 0

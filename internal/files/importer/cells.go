@@ -4,6 +4,8 @@ import (
 	"math"
 	"time"
 
+	"github.com/go-faster/jx"
+
 	"github.com/evenhand-ab/evenhand/internal/events/event"
 	"github.com/evenhand-ab/evenhand/internal/files/table"
 )
@@ -127,4 +129,17 @@ func (c *cells) list(field string) (entries []string, present bool) {
 	entries, err := c.row.List(column)
 	c.keep(err)
 	return entries, true
+}
+
+// teams reads a JSON list, since it must keep the nulls of the items that no variant picked.
+func (c *cells) teams() []string {
+	column := c.columns.of("teams")
+	if column == nil || c.row.Missing(column) {
+		return nil
+	}
+	teams, err := event.ReadTeams(jx.DecodeStr(c.row.Text(column)))
+	if err != nil {
+		c.fail("teams", `must be a JSON list with a variant or null for each item, such as ["control", null]`)
+	}
+	return teams
 }

@@ -34,8 +34,6 @@ type file struct {
 	targets     map[string]*target
 	attributes  []attribute
 	classScores []*table.Column
-	// names has the experiments or outcomes of its rows, once they are checked.
-	names []string
 	// units is nil unless units come from predictions.
 	units    map[string]owner
 	warnings []string

@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"cmp"
 	"strconv"
 
 	"github.com/cespare/xxhash/v2"
@@ -31,15 +32,16 @@ func (c *contentIDs) stamp(r *record, earlier identities) warehouse.Identity {
 }
 
 func (c *contentIDs) hashOf(r *record) uint64 {
-	content := r.Event
+	content := *cmp.Or(r.asOutcome, &r.Event)
 	if r.timeFromFlag && r.Type != event.Profile { // a unit may return to an earlier profile
 		content.Time = 0
 	}
 	// So that a file which is imported again with these does not count twice.
-	if content.Flags &^= event.Fallback | event.Sampled; r.Type == event.Prediction || r.Type == event.Outcome {
+	content.Flags &^= event.Fallback
+	if content.Type == event.Prediction || content.Type == event.Outcome {
 		content.Attributes = nil
 	}
-	c.buffer = content.AppendRecord(c.buffer[:0])
+	c.buffer = content.AppendFirstRecord(c.buffer[:0])
 	return xxhash.Sum64(c.buffer)
 }
 

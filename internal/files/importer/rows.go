@@ -20,6 +20,7 @@ const (
 	noPrediction
 	noUnit
 	noExperiment
+	erased
 	fates
 )
 
@@ -30,6 +31,8 @@ type record struct {
 	target *target
 	// timeFromFlag is set where Time is that of --time.
 	timeFromFlag bool
+	// asOutcome is nil unless the row is an outcome that stands for an event of another type.
+	asOutcome *event.Event
 }
 
 // each makes a pass over the file. The record is reused, but its event may be kept.
@@ -73,7 +76,8 @@ func (f *file) read(row *table.Row, r *record) error {
 	case event.Outcome:
 		f.readOutcome(c, r)
 	case event.Alias:
-		if r.Item = c.id("alias"); r.Item == "" || r.Item == r.Unit {
+		r.Alias = c.id("alias")
+		if r.Alias == "" || r.Alias == r.Unit {
 			r.fate = noValue
 		}
 	}
@@ -86,7 +90,14 @@ func (f *file) read(row *table.Row, r *record) error {
 	if c.err != nil || r.fate != kept {
 		return c.err
 	}
-	return f.validate(row, r)
+	if err := f.validate(row, r); err != nil {
+		return err
+	}
+	if _, _, standsForOne := event.ParseTurnedAway(r.Name); standsForOne {
+		r.asOutcome = new(r.Event)
+		r.RecogniseTurnedAway()
+	}
+	return nil
 }
 
 // readName finds the row's experiment or outcome. A flag must agree with a column,
@@ -138,7 +149,7 @@ func readSegments(row *table.Row, r *record) {
 func readCluster(c *cells, r *record) {
 	if column := r.target.cluster; column != nil && !c.row.Missing(column) {
 		var err error
-		r.Item, err = c.row.ID(column)
+		r.Cluster, err = c.row.ID(column)
 		c.keep(err)
 	}
 }
@@ -147,6 +158,7 @@ func (f *file) readPrediction(c *cells, r *record) {
 	var scored, listed bool
 	r.Value, scored = c.number("score")
 	r.Items, listed = c.list("items")
+	r.Teams = c.teams()
 	positive, decided := c.boolean("positive")
 	shadow, _ := c.boolean("shadow")
 	censored, _ := c.boolean("censored")

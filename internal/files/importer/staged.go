@@ -41,8 +41,8 @@ func (s *staged) add(e *event.Event) error {
 	return stagingError(err)
 }
 
-// each gives the events in their order, with the bytes that each takes. They may be copied and kept.
-func (s *staged) each(visit func(e *event.Event, size int) error) error {
+// each gives the events in their order. They may be copied and kept.
+func (s *staged) each(visit func(*event.Event) error) error {
 	if err := s.writer.Flush(); err != nil {
 		return stagingError(err)
 	}
@@ -60,7 +60,7 @@ func (s *staged) each(visit func(e *event.Event, size int) error) error {
 		if err != nil {
 			return fmt.Errorf("read the checked rows back from %s: %w", os.TempDir(), err)
 		}
-		if err := visit(&e, len(record)); err != nil {
+		if err := visit(&e); err != nil {
 			return err
 		}
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/events/event"
 )
 
-// Summary accounts for an import: the counts after Rows, up to NoUnit, add up to it.
+// Summary accounts for an import: the counts after Rows, up to Erased, add up to it.
 type Summary struct {
 	Type          string `json:"type"`
 	Rows          int    `json:"rows"`
@@ -26,6 +26,8 @@ type Summary struct {
 	// Unmatched counts the rows whose request has no prediction to give a unit.
 	Unmatched int `json:"unmatched"`
 	NoUnit    int `json:"no_unit"`
+	// Erased counts the rows from before an erasure of their unit.
+	Erased int `json:"erased"`
 	// Differing counts those among AlreadyStored whose values are not the stored ones.
 	Differing int `json:"differing"`
 	// Batch names what was stored, for analyzer retract.
@@ -69,7 +71,7 @@ func (f *file) summarise(t *tally) *Summary {
 	s := &Summary{
 		Imported: t.byState[unstored], AlreadyStored: t.byState[alike], RepeatedID: t.byFate[kept] - t.byState[unstored] - t.byState[alike] - t.byState[differing],
 		NoValue: t.byFate[noValue], NotEnrolled: t.byFate[notEnrolled], Unmatched: t.byFate[noPrediction], NoUnit: t.byFate[noUnit],
-		Notes: append([]string{}, f.table.Notes()...),
+		Erased: t.byFate[erased], Notes: append([]string{}, f.table.Notes()...),
 	}
 	if f.Replace {
 		s.Replaced = t.byState[differing]
@@ -98,6 +100,7 @@ func (s *Summary) add(file *Summary, name string, named bool) {
 	s.Rows, s.Imported, s.AlreadyStored, s.Replaced = s.Rows+file.Rows, s.Imported+file.Imported, s.AlreadyStored+file.AlreadyStored, s.Replaced+file.Replaced
 	s.RepeatedID, s.NoValue, s.NotEnrolled = s.RepeatedID+file.RepeatedID, s.NoValue+file.NoValue, s.NotEnrolled+file.NotEnrolled
 	s.Unmatched, s.NoUnit, s.Differing = s.Unmatched+file.Unmatched, s.NoUnit+file.NoUnit, s.Differing+file.Differing
+	s.Erased += file.Erased
 	if s.First.IsZero() || !file.First.IsZero() && file.First.Before(s.First) {
 		s.First = file.First
 	}
@@ -178,6 +181,7 @@ func (s *Summary) String() string {
 		{s.AlreadyStored, "already stored"},
 		{s.Replaced, "stored in place of an event with other values"},
 		{s.NoUnit, "left out for an empty unit"},
+		{s.Erased, "left out for a unit that was erased"},
 		{s.RepeatedID, "with the id of an earlier row"},
 		{s.NoValue, "left out for an empty value or score"},
 		{s.NotEnrolled, "left out as not enrolled"},

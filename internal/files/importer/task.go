@@ -58,7 +58,7 @@ func (f *file) checkTask(r *record) error {
 }
 
 func (f *file) checkCluster(r *record) error {
-	if r.Type != event.Exposure || r.Item != "" {
+	if r.Type != event.Exposure || r.Cluster != "" {
 		return nil
 	}
 	if by := catalog.ClusterBy(r.target.Experiment, &r.Event, f.now); by != "" {

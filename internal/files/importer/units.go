@@ -7,8 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/evenhand-ab/evenhand/internal/events/synced"
-	"github.com/evenhand-ab/evenhand/internal/events/warehouse"
+	"github.com/evenhand-ab/evenhand/internal/events/ledger"
 	"github.com/evenhand-ab/evenhand/internal/files/table"
 )
 
@@ -31,8 +30,8 @@ func (f *file) findUnits(ctx context.Context, to Destination) error {
 	if err := f.awaitNodes(ctx, to); err != nil {
 		return err
 	}
-	return ofStorage(synced.Read(ctx, to.Writer.Store, to.Writer.Warehouse, func(r warehouse.Reader) error {
-		return r.UnitsOf(ctx, f.Experiment, slices.Collect(maps.Keys(f.units)), f.noteOwner)
+	return ofStorage(to.Ledger.Read(ctx, func(s *ledger.Snapshot) error {
+		return s.UnitsOf(ctx, f.Experiment, slices.Collect(maps.Keys(f.units)), f.noteOwner)
 	}))
 }
 

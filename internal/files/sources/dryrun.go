@@ -8,11 +8,16 @@ import (
 
 	"github.com/evenhand-ab/evenhand/internal/events/event"
 	"github.com/evenhand-ab/evenhand/internal/events/synced"
+	"github.com/evenhand-ab/evenhand/internal/events/warehouse"
 )
 
 func (s *Syncer) dryRun(ctx context.Context, source *Source, o Options) (*Summary, error) {
 	const shown = 5
-	retention, err := s.Warehouse.RetentionAge(ctx)
+	erased, err := s.Ledger.Erased(ctx)
+	if err != nil {
+		return nil, err
+	}
+	retention, err := s.Ledger.Warehouse.RetentionAge(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -20,11 +25,13 @@ func (s *Syncer) dryRun(ctx context.Context, source *Source, o Options) (*Summar
 	if err != nil {
 		return nil, err
 	}
-	state, _ := synced.Get(ctx, s.Store, source.Name) // one that is new has none
+	p.load = warehouse.NewLoadID()
+	p.isErased = erased.HasUnitOf
+	state, _ := synced.Get(ctx, s.Ledger.Store, source.Name) // one that is new has none
 	p.remember(state.Published)
 	var first []json.RawMessage
 	p.keep = func(e *event.Event) error {
-		if len(first) < shown && len(first) < p.events {
+		if len(first) < shown {
 			first = append(first, asSent(*e, p.IDs))
 		}
 		return nil
@@ -34,7 +41,7 @@ func (s *Syncer) dryRun(ctx context.Context, source *Source, o Options) (*Summar
 	}
 	summary := p.summary()
 	summary.DryRun, summary.FirstEvents = true, first
-	if err := (&load{pass: p, last: state.Published}).refuseSharpDrop(&synced.Load{Rows: p.counts}); err != nil {
+	if err := p.refuseSharpDrop(state.Published, p.counts); err != nil {
 		summary.Warnings = append(summary.Warnings, "A sync would stop, because "+err.Error())
 	}
 	return summary, s.match(ctx, p, summary)

@@ -1,166 +1,108 @@
 package sources
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
-	"github.com/evenhand-ab/evenhand/internal/base/guard"
 	"github.com/evenhand-ab/evenhand/internal/events/event"
-	"github.com/evenhand-ab/evenhand/internal/events/synced"
+	"github.com/evenhand-ab/evenhand/internal/events/ledger"
+	"github.com/evenhand-ab/evenhand/internal/events/scan"
 	"github.com/evenhand-ab/evenhand/internal/events/warehouse"
-	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
 
-const (
-	batchEvents = 100_000
-	// batchBytes ends a batch of long rankings or many attributes early.
-	batchBytes = 24 << 20
-	// fullEvery bounds for how long a look-back can miss a correction.
-	fullEvery = 7 * day
-)
+// fullEvery bounds for how long a look-back can miss a correction.
+const fullEvery = 7 * day
 
-// load is a pass that fills a generation.
+// load is a pass that fills a change.
 type load struct {
 	*pass
-	syncer *Syncer
+	change *ledger.Change
 	// last is what reports read meanwhile, or nil.
-	last *synced.Load
-}
-
-// unexpired leaves out the day that retention has reached too, of which nobody can tell what should be left.
-func (p *pass) unexpired() warehouse.Range {
-	r := warehouse.AllRows
-	if !p.expired.IsZero() {
-		r.From = warehouse.Day(p.expired.UnixNano()) + 1
-	}
-	return r
+	last *ledger.Entry
 }
 
 // carried is the range that a look-back leaves as it was.
 func (l *load) carried() warehouse.Range {
-	return warehouse.Range{From: warehouse.Day(max(0, l.expired.Unix()) * 1e9), Through: warehouse.Day(l.from.UnixNano()) - 1}
+	return warehouse.Range{From: scan.Day(max(0, l.expired.Unix()) * 1e9), Through: scan.Day(l.from.UnixNano()) - 1}
 }
 
-// lookBack sets from, unless the whole source must be read. It counts from the last sync, so a gap between two loses nothing.
-func (l *load) lookBack(ctx context.Context, layout synced.Layout) error {
-	if l.LookBack == 0 || l.last == nil || l.Now.Sub(l.last.Full) >= fullEvery || l.last.Layout.Digest() != layout.Digest() {
+// lookBack sets from, unless the whole source must be read. It counts from the last sync, so a gap between two loses
+// nothing.
+func (l *load) lookBack(ctx context.Context, layout ledger.Layout) error {
+	if l.LookBack == 0 || l.last == nil {
 		return nil
 	}
-	found, err := l.syncer.Warehouse.CountGeneration(ctx, l.last.Generation, l.unexpired())
-	if found >= l.last.Rows.Within(l.unexpired()) {
-		l.from = l.last.Began.Add(-time.Duration(l.LookBack)).UTC().Truncate(day)
+	last := l.last.Sync
+	if l.Now.Sub(last.Full) >= fullEvery || last.Layout.Digest() != layout.Digest() || last.Sums == nil {
+		return nil
 	}
-	return err
-}
-
-// fill reads the next batch while ClickHouse takes the last.
-func (l *load) fill(ctx context.Context) error {
-	inserting, ctx := errgroup.WithContext(ctx)
-	inserting.SetLimit(1)
-	var batch, spare []event.Event
-	size := 0
-	insert := func() {
-		full := batch
-		inserting.Go(func() error {
-			return guard.Run(func() error { return l.syncer.Warehouse.Load(ctx, l.generation, full) })
-		})
-		batch, spare, size = spare[:0], full, 0
-	}
-	l.keep = func(e *event.Event) error {
-		if batch, size = append(batch, *e), size+sizeOf(e); len(batch) == batchEvents || size > batchBytes {
-			insert()
+	return l.change.Read(ctx, func(s *ledger.Snapshot) error {
+		isWhole, err := s.IsWhole(ctx, l.last.ID)
+		if isWhole {
+			l.from = last.Began.Add(-time.Duration(l.LookBack)).UTC().Truncate(day)
 		}
-		return nil
-	}
-	err := l.read(ctx)
-	if err == nil && len(batch) > 0 {
-		insert()
-	}
-	return cmp.Or(inserting.Wait(), err)
+		return err
+	})
 }
 
-func sizeOf(e *event.Event) int {
-	const header = 16
-	size := len(e.Unit) + len(e.Request) + len(e.Item) + len(e.ID) + len(e.Class)
-	for _, item := range e.Items {
-		size += header + len(item)
+// run reads the source, and publishes it.
+func (l *load) run(ctx context.Context, layout ledger.Layout, acceptDrop bool, now func() time.Time) error {
+	l.keep = func(e *event.Event) error { return l.change.Add(ctx, e) }
+	if err := l.read(ctx); err != nil {
+		return err
 	}
-	for _, a := range e.Attributes {
-		size += 4*header + len(a.Value)
+	made := &ledger.Sync{
+		Source: l.Name, Type: l.Type, Began: l.Now, Full: l.Now, Sums: l.sums,
+		Unknown: slices.Sorted(maps.Keys(l.Unknown)), Layout: layout,
 	}
-	return size
-}
-
-// run returns what may be published.
-func (l *load) run(ctx context.Context, layout synced.Layout, acceptDrop bool) (*synced.Load, error) {
-	if err := l.fill(ctx); err != nil {
-		return nil, err
-	}
-	w := l.syncer.Warehouse
-	made := &synced.Load{Generation: l.generation, Type: l.Type, Began: l.Now, Full: l.Now, Rows: l.counts, Unknown: slices.Sorted(maps.Keys(l.Unknown)), Layout: layout}
 	for _, met := range l.layouts {
 		if met.table != "" {
 			made.Layout.Columns = append(made.Layout.Columns, met.Columns)
 		}
 	}
+	l.change.Sync = made
 	if !l.from.IsZero() {
-		if err := l.carryInto(ctx, made); err != nil {
-			return nil, err
+		if err := l.change.Read(ctx, func(s *ledger.Snapshot) error { return l.carry(ctx, s) }); err != nil {
+			return err
 		}
 	}
-	if err := l.refuseSharpDrop(made); err != nil && !acceptDrop {
-		return nil, err
+	if err := l.refuseSharpDrop(l.last, l.change.Rows); err != nil && !acceptDrop {
+		return err
 	}
-	if err := l.eraseLatest(ctx); err != nil {
-		return nil, err
+	err := l.change.Read(ctx, func(s *ledger.Snapshot) (err error) {
+		made.Warnings, err = l.warnings(ctx, s)
+		return err
+	})
+	if err != nil {
+		return err
 	}
-	found, err := w.CountGeneration(ctx, l.generation, l.unexpired())
-	if expected := made.Rows.Within(l.unexpired()); err == nil && found < expected {
-		err = fmt.Errorf("%s has only %s of the %s rows that it was given", w.Place(), report.Count(found), report.Count(expected))
-	}
-	if err == nil {
-		made.Warnings, err = l.warnings(ctx, made)
-	}
-	return made, err
+	made.Ended = now().UTC()
+	_, err = l.change.Publish(ctx)
+	return err
 }
 
-// errMoved has a source read in full, since the row would count at both its times.
-var errMoved = errors.New("a row has moved into the look-back")
+// errReadInFull ends a look-back that cannot keep the earlier rows: one has moved into it, and would count at both its
+// times, or another process has replaced them.
+var errReadInFull = errors.New("the rows from before the look-back cannot be kept")
 
-// carryInto adds the rows from before the look-back.
-func (l *load) carryInto(ctx context.Context, made *synced.Load) error {
-	w := l.syncer.Warehouse
-	moved, err := w.Moved(ctx, l.last.Generation, l.generation, l.carried(), made.Layout.AllHave("id"))
+// carry adds the rows from before the look-back.
+func (l *load) carry(ctx context.Context, s *ledger.Snapshot) error {
+	last, made := s.Sources()[l.Name], l.change.Sync
+	if last == nil || last.ID != l.last.ID {
+		return errReadInFull
+	}
+	moved, err := s.Moved(ctx, last.ID, l.change.ID, l.carried(), made.Layout.AllHave("id"))
+	if err != nil {
+		return err
+	}
 	if moved {
-		return errMoved
+		return errReadInFull
 	}
-	if err == nil {
-		err = w.Carry(ctx, l.last.Generation, l.generation, l.carried())
-	}
-	for name, days := range l.last.Rows.Only(l.carried()) {
-		for day, rows := range days {
-			made.Rows.Add(name, day, rows)
-		}
-	}
-	made.Full, made.Unknown = l.last.Full, slices.Compact(slices.Sorted(slices.Values(append(made.Unknown, l.last.Unknown...))))
-	return err
-}
-
-// eraseLatest takes out the units that were erased during the load. An erasure that comes later finds their rows by itself.
-func (l *load) eraseLatest(ctx context.Context) error {
-	erased, err := synced.ReadErased(ctx, l.syncer.Store)
-	if l.from.IsZero() { // rows that are carried may be those of an erasure that had only begun
-		maps.DeleteFunc(erased, func(hash uint64, _ bool) bool { return l.erased[hash] })
-	}
-	for some := range slices.Chunk(slices.Collect(maps.Keys(erased)), 100_000) {
-		err = errors.Join(err, l.syncer.Warehouse.EraseFrom(ctx, l.generation, some))
-	}
-	return err
+	last.Sync.Sums.Each(l.carried(), made.Sums.Add)
+	made.Full = last.Sync.Full
+	made.Unknown = slices.Compact(slices.Sorted(slices.Values(append(made.Unknown, last.Sync.Unknown...))))
+	return l.change.Carry(ctx, s, last, l.carried())
 }

@@ -7,11 +7,15 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
+
+	"github.com/cespare/xxhash/v2"
 
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/events/event"
-	"github.com/evenhand-ab/evenhand/internal/events/synced"
+	"github.com/evenhand-ab/evenhand/internal/events/ledger"
+	"github.com/evenhand-ab/evenhand/internal/events/scan"
 	"github.com/evenhand-ab/evenhand/internal/events/warehouse"
 	"github.com/evenhand-ab/evenhand/internal/files/importer"
 	"github.com/evenhand-ab/evenhand/internal/files/setting"
@@ -24,12 +28,13 @@ const maxNames = 2000
 type pass struct {
 	*Source
 	importer.Reading
-	generation warehouse.Generation
+	// load is that of the sync. A dry run makes one up.
+	load warehouse.LoadID
 	// Rows from before from are those of the last load. It is zero in a full pass.
 	from time.Time
 	// Rows from before expired, and those of erased units, stay out.
-	expired time.Time
-	erased  synced.Erased
+	expired  time.Time
+	isErased func(*event.Event) bool
 	// keep takes each event that is to be stored.
 	keep func(*event.Event) error
 
@@ -37,11 +42,13 @@ type pass struct {
 	// layouts has each set of columns that it has met, after those of the last load.
 	layouts            []namedColumns
 	tables, emptyFiles int
-	counts             warehouse.Counts
-	events             int
-	first, last        int64
-	tooOld, ofErased   int
-	sample             sample
+	// counts has the events that were kept, and sums a sum over their contents.
+	counts, sums     warehouse.Counts
+	record           []byte
+	events           int
+	first, last      int64
+	tooOld, ofErased int
+	sample           sample
 }
 
 // read names no secret in its error.
@@ -67,7 +74,7 @@ func (p *pass) read(ctx context.Context) error {
 
 func (p *pass) readTable(ctx context.Context, open importer.Opener) error {
 	p.tables++
-	p.IDs = p.generation.IDs() + strconv.Itoa(p.tables) + "-"
+	p.IDs = p.load.IDs() + strconv.Itoa(p.tables) + "-"
 	return p.Read(ctx, open, p.checkColumns, p.take)
 }
 
@@ -80,7 +87,7 @@ func (p *pass) take(e *event.Event) error {
 	case at.Before(p.expired):
 		p.tooOld++
 		return nil
-	case p.erased.Has(e.Unit) || e.Type == event.Alias && p.erased.Has(e.Item):
+	case p.isErased(e):
 		p.ofErased++
 		return nil
 	}
@@ -89,23 +96,33 @@ func (p *pass) take(e *event.Event) error {
 	}
 	p.last = max(p.last, e.Time)
 	p.sample.add(e)
-	if e.Type == event.Alias {
-		if err := p.store(new(e.Mirrored())); err != nil {
-			return err
-		}
-	}
-	return p.store(e)
-}
-
-func (p *pass) store(e *event.Event) error {
-	if p.counts.Add(e.StoredName(), warehouse.Day(e.Time), 1); len(p.counts) > maxNames {
-		return fmt.Errorf("its rows have over %d names, such as %.60q; see which column gives the %s", maxNames, e.Name, e.Type.NameField())
+	p.count(e)
+	if len(p.counts) > maxNames {
+		return fmt.Errorf("its rows have over %d names, such as %.60q; see which column gives the %s",
+			maxNames, e.Name, e.Type.NameField())
 	}
 	return p.keep(e)
 }
 
+// count leaves out of an event's contents what differs from one sync to the next.
+func (p *pass) count(e *event.Event) {
+	contents := *e
+	contents.Received = 0
+	if strings.HasPrefix(e.ID, p.IDs) {
+		contents.ID = ""
+	}
+	p.record = contents.AppendRecord(p.record[:0])
+	stream, day := warehouse.StreamOf(e.Type, e.Name), scan.Day(e.Time)
+	rows := 1
+	if e.Type == event.Alias { // which is stored under each of its ids
+		rows = 2
+	}
+	p.counts.Add(stream, day, rows)
+	p.sums.Add(stream, day, int(xxhash.Sum64(p.record)>>34)) // so that a billion of them add up
+}
+
 type namedColumns struct {
-	synced.Columns
+	ledger.Columns
 	// table is empty for those of the last load.
 	table string
 }
@@ -115,7 +132,7 @@ const maxLayouts = 50
 
 // checkColumns refuses a table that has lost a field and gained a column, beside another or the last load. A field that may be left out would otherwise vanish in silence.
 func (p *pass) checkColumns(table string, c importer.Columns) error {
-	met := namedColumns{synced.Columns(c), table}
+	met := namedColumns{ledger.Columns(c), table}
 	for _, other := range p.layouts {
 		if other.table != "" && slices.Equal(other.Fields, c.Fields) && slices.Equal(other.Unused, c.Unused) {
 			return nil

@@ -34,7 +34,7 @@ func (s *sample) add(e *event.Event) {
 		s.units.add(e.Unit)
 	}
 	if e.Type == event.Alias {
-		s.units.add(e.Item)
+		s.units.add(e.Alias)
 	}
 }
 

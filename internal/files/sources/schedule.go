@@ -34,7 +34,7 @@ func (s *Syncer) SyncDue(ctx context.Context, since time.Time) error {
 }
 
 func (s *Syncer) ifDue(ctx context.Context, source *Source, since time.Time, work func() error) error {
-	state, err := synced.Get(ctx, s.Store, source.Name)
+	state, err := synced.Get(ctx, s.Ledger.Store, source.Name)
 	if err != nil {
 		return err
 	}
@@ -52,7 +52,8 @@ func (s *Syncer) ifDue(ctx context.Context, source *Source, since time.Time, wor
 func (s *Syncer) hasChanged(source *Source, state synced.State) bool {
 	layout := source.layout(s.Catalog.View())
 	tried, _ := s.tried.Load(source.Name)
-	return tried != layout.Digest() && (state.Published == nil || state.Published.Layout.Digest() != layout.Digest())
+	isPublished := state.Published != nil && state.Published.Sync.Layout.Digest() == layout.Digest()
+	return tried != layout.Digest() && !isPublished
 }
 
 func (s *Syncer) syncAndLog(ctx context.Context, source *Source) error {

@@ -25,8 +25,9 @@ func readOrders(t *testing.T, fields, content string) error {
 	defer stored.Close()
 	empty, err := catalog.Open(t.Context(), catalog.Config{Store: stored, Now: time.Now, Log: slog.Default()})
 	require.NoError(t, err)
-	p, err := (&Syncer{Store: stored, Catalog: empty, Now: time.Now}).newPass(t.Context(), source, Options{}, 0)
+	p, err := (&Syncer{Catalog: empty, Now: time.Now}).newPass(t.Context(), source, Options{}, 0)
 	require.NoError(t, err)
+	p.isErased = func(*event.Event) bool { return false }
 	p.keep = func(*event.Event) error { return nil }
 	return p.read(t.Context())
 }

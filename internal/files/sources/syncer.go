@@ -14,6 +14,7 @@ import (
 
 	"github.com/evenhand-ab/evenhand/internal/control/catalog"
 	"github.com/evenhand-ab/evenhand/internal/control/store"
+	"github.com/evenhand-ab/evenhand/internal/events/ledger"
 	"github.com/evenhand-ab/evenhand/internal/events/synced"
 	"github.com/evenhand-ab/evenhand/internal/events/warehouse"
 	"github.com/evenhand-ab/evenhand/internal/files/importer"
@@ -21,12 +22,11 @@ import (
 
 // Syncer brings the warehouse in line with the sources. Any number may run at once, in any processes.
 type Syncer struct {
-	Sources   []Source
-	Store     store.Store
-	Warehouse *warehouse.Warehouse
-	Catalog   *catalog.Catalog
-	Now       func() time.Time
-	Log       *slog.Logger
+	Sources []Source
+	Ledger  *ledger.Ledger
+	Catalog *catalog.Catalog
+	Now     func() time.Time
+	Log     *slog.Logger
 
 	// tried has, by name, the layout that this process last set out to load.
 	tried sync.Map
@@ -66,27 +66,41 @@ func (s *Syncer) Find(name string) (*Source, error) {
 // Declare tells the store of the sources, so that reports miss one that has never been synced.
 func (s *Syncer) Declare(ctx context.Context) error {
 	for _, source := range s.Sources {
-		if err := synced.Update(ctx, s.Store, source.Name, func(state *synced.State) error { source.describe(state); return nil }); err != nil {
-			return fmt.Errorf("record the source %s: %w", source.Name, err)
+		if err := s.declare(ctx, &source); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-func (s *Source) describe(state *synced.State) {
-	state.Kind, state.Type, state.Of = s.Kind, s.Type, s.of()
+func (s *Syncer) declare(ctx context.Context, source *Source) error {
+	err := synced.Update(ctx, s.Ledger.Store, source.Name, func(state *synced.State) error {
+		state.Kind = source.Kind
+		state.Type = source.Type
+		state.Of = source.of()
+		return nil
+	})
+	if err != nil {
+		return fmt.Errorf("record the source %s: %w", source.Name, err)
+	}
+	return nil
 }
 
-func (s *Source) layout(view *catalog.View) synced.Layout {
-	return synced.Layout{Declared: s.digest(), Experiments: s.experimentsDigest(view.All)}
+func (s *Source) layout(view *catalog.View) ledger.Layout {
+	return ledger.Layout{Declared: s.digest(), Experiments: s.experimentsDigest(view.All)}
 }
 
 // withLease keeps two processes from working on one source.
 func (s *Syncer) withLease(ctx context.Context, name string, work func(context.Context) error) error {
-	if state, _ := synced.Get(ctx, s.Store, name); state.Loading != 0 {
+	const noticeable = time.Second
+	waiting := time.AfterFunc(noticeable, func() {
 		s.Log.Info("waiting for another sync to end, or for up to 30 seconds if it was killed", "source", name)
-	}
-	return store.WithLease(ctx, s.Store, "source/"+name, work)
+	})
+	defer waiting.Stop()
+	return store.WithLease(ctx, s.Ledger.Store, "source/"+name, func(ctx context.Context) error {
+		waiting.Stop()
+		return work(ctx)
+	})
 }
 
 // Sync loads one source, and publishes it if all went well.
@@ -106,126 +120,131 @@ func (s *Syncer) newPass(ctx context.Context, source *Source, o Options, retenti
 	if err != nil {
 		return nil, err
 	}
-	p := &pass{Source: source, generation: warehouse.NewGeneration(), counts: warehouse.Counts{}, Reading: importer.Reading{View: view, Now: s.Now().UTC(), Unknown: map[string]bool{}}}
-	if p.Request, err = source.request(); err != nil {
-		return nil, err
-	}
-	if p.Request.Table.Progress = o.Progress; retention > 0 {
+	p := &pass{Source: source, counts: warehouse.Counts{}, sums: warehouse.Counts{}}
+	p.Reading = importer.Reading{View: view, Now: s.Now().UTC(), Unknown: map[string]bool{}}
+	if retention > 0 {
 		p.expired = p.Now.Add(-retention)
 	}
-	p.erased, err = synced.ReadErased(ctx, s.Store)
+	p.Request, err = source.request()
+	p.Request.Table.Progress = o.Progress
 	return p, err
 }
 
-var errOvertaken = errors.New("another sync of it began meanwhile")
-
-// sync records a failure only once the store and the warehouse have answered, since before that the source is not at fault.
+// sync records a failure only once the store and the warehouse have answered, since before that the source is not at
+// fault. One that is interrupted is no failure either.
 func (s *Syncer) sync(ctx context.Context, source *Source, o Options) (*Summary, error) {
-	retention, err := s.Warehouse.ShareRetention(ctx)
+	l, err := s.begin(ctx, source, o)
 	if err != nil {
-		return nil, err
-	}
-	l := &load{syncer: s}
-	if l.pass, err = s.newPass(ctx, source, o, retention); err != nil {
 		return nil, err
 	}
 	layout := source.layout(l.View)
-	err = synced.Update(ctx, s.Store, source.Name, func(state *synced.State) error {
-		source.describe(state)
-		l.last, state.Loading = state.Published, l.generation
-		return nil
-	})
-	if err == nil && !o.Full {
-		err = l.lookBack(ctx, layout)
+	if !o.Full {
+		if err := l.lookBack(ctx, layout); err != nil {
+			l.change.Close(ctx)
+			return nil, err
+		}
 	}
-	if err != nil {
-		return nil, err
-	}
-	l.remember(l.last)
-	s.sweep(ctx) // what a killed sync has left
-	defer s.sweep(ctx)
-	made, failure := l.run(ctx, layout, o.AcceptDrop)
-	if errors.Is(failure, errMoved) {
+	failure := l.run(ctx, layout, o.AcceptDrop, s.Now)
+	l.change.Close(ctx)
+	switch {
+	case errors.Is(failure, errReadInFull):
 		o.Full = true
 		return s.sync(ctx, source, o)
-	}
-	if err := s.conclude(ctx, l, made, failure); err != nil {
-		return nil, err
+	case failure != nil && ctx.Err() != nil:
+		return nil, ctx.Err()
 	}
 	s.tried.Store(source.Name, layout.Digest())
 	if failure != nil {
-		return nil, &Failure{source.Name, failure}
+		return nil, s.recordFailure(ctx, l, failure)
 	}
 	summary := l.summary()
-	summary.Events, summary.Warnings = made.Events(), append(summary.Warnings, made.Warnings...)
+	summary.Events = l.change.Events()
+	summary.Warnings = append(summary.Warnings, l.change.Sync.Warnings...)
 	if err := s.match(ctx, l.pass, summary); err != nil {
 		summary.Notes = append(summary.Notes, fmt.Sprintf("Could not %v.", err))
 	}
 	return summary, nil
 }
 
+// begin returns a load whose change must be closed.
+func (s *Syncer) begin(ctx context.Context, source *Source, o Options) (*load, error) {
+	retention, err := s.Ledger.Warehouse.RetentionAge(ctx)
+	if err != nil {
+		return nil, err
+	}
+	p, err := s.newPass(ctx, source, o, retention)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.declare(ctx, source); err != nil {
+		return nil, err
+	}
+	state, err := synced.Get(ctx, s.Ledger.Store, source.Name)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.Ledger.DiscardStraySources(ctx); err != nil {
+		return nil, err
+	}
+	change, err := s.Ledger.Begin(ctx, warehouse.FromSource, "a sync")
+	if err != nil {
+		return nil, err
+	}
+	p.load = change.ID
+	p.isErased = change.KeepsOut
+	p.remember(state.Published)
+	return &load{pass: p, change: change, last: state.Published}, nil
+}
+
 // remember has the columns of a load checked against the last one's, unless the declaration has changed.
-func (p *pass) remember(last *synced.Load) {
-	if last != nil && last.Layout.Declared == p.digest() {
-		for _, columns := range last.Layout.Columns {
+func (p *pass) remember(last *ledger.Entry) {
+	if last != nil && last.Sync.Layout.Declared == p.digest() {
+		for _, columns := range last.Sync.Layout.Columns {
 			p.layouts = append(p.layouts, namedColumns{Columns: columns})
 		}
 	}
 }
 
-// conclude publishes a load or records its failure. One that was interrupted is neither.
-func (s *Syncer) conclude(ctx context.Context, l *load, made *synced.Load, failure error) error {
-	recording, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
-	defer cancel()
-	interrupted := ctx.Err()
-	err := synced.Update(recording, s.Store, l.Name, func(state *synced.State) error {
-		if state.Loading != l.generation { // its lease ran out, and its rows may have been swept away
-			return fmt.Errorf("source %s: %w", l.Name, errOvertaken)
-		}
-		if state.Loading = 0; interrupted == nil {
-			s.record(state, l, made, failure)
-		}
+// recordFailure returns a *Failure, unless that cannot be recorded.
+func (s *Syncer) recordFailure(ctx context.Context, l *load, cause error) error {
+	var kept warehouse.LoadID
+	if l.last != nil {
+		kept = l.last.SyncID()
+	}
+	err := synced.Update(ctx, s.Ledger.Store, l.Name, func(state *synced.State) error {
+		isSharpDrop := errors.Is(cause, ErrSharpDrop)
+		state.Failure = &synced.Failure{Began: l.Now, Error: cause.Error(), SharpDrop: isSharpDrop, Kept: &kept}
 		return nil
 	})
-	return cmp.Or(interrupted, err)
-}
-
-func (s *Syncer) record(state *synced.State, l *load, made *synced.Load, failure error) {
-	if failure != nil {
-		state.Failure = &synced.Failure{Began: l.Now, Error: failure.Error(), SharpDrop: errors.Is(failure, ErrSharpDrop)}
-		return
+	if err != nil {
+		return err
 	}
-	made.Ended = s.Now().UTC()
-	state.Published, state.Failure = made, nil
-}
-
-func (s *Syncer) sweep(ctx context.Context) {
-	if err := synced.Sweep(ctx, s.Store, s.Warehouse); err != nil && ctx.Err() == nil {
-		s.Log.Warn("earlier loads stay on disk until the next sync", "error", err)
-	}
+	return &Failure{Source: l.Name, Cause: cause}
 }
 
 func (s *Syncer) match(ctx context.Context, p *pass, into *Summary) error {
-	return synced.Read(ctx, s.Store, s.Warehouse, func(r warehouse.Reader) error { return p.sample.match(ctx, r, p.Experiment, into) })
+	return s.Ledger.Read(ctx, func(all *ledger.Snapshot) error {
+		return p.sample.match(ctx, all.Reader, p.Experiment, into)
+	})
 }
 
 // Forget takes a source and its events away.
 func (s *Syncer) Forget(ctx context.Context, name string) error {
 	return s.withLease(ctx, name, func(ctx context.Context) error {
-		if _, err := synced.Get(ctx, s.Store, name); errors.Is(err, store.ErrNotFound) {
+		if _, err := synced.Get(ctx, s.Ledger.Store, name); errors.Is(err, store.ErrNotFound) {
 			return s.noSuchSource(ctx, name)
 		} else if err != nil {
 			return fmt.Errorf("look for the source %.70q: %w", name, err)
 		}
-		if err := synced.Forget(ctx, s.Store, name); err != nil {
+		if err := synced.Forget(ctx, s.Ledger, name); err != nil {
 			return err
 		}
-		return synced.Sweep(ctx, s.Store, s.Warehouse)
+		return s.Ledger.Sweep(ctx)
 	})
 }
 
 func (s *Syncer) noSuchSource(ctx context.Context, name string) error {
-	states, err := synced.States(ctx, s.Store)
+	states, err := synced.States(ctx, s.Ledger.Store)
 	if err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/evenhand-ab/evenhand/internal/base/progress"
 	"github.com/evenhand-ab/evenhand/internal/files/setting"
 )
 
@@ -32,7 +33,7 @@ func openDelimited(s *source, o Options) (*delimited, error) {
 
 func (d *delimited) headers() []string { return d.names }
 
-func (d *delimited) readHeader(p *progress) (*records, []string, error) {
+func (d *delimited) readHeader(p *progress.Bar) (*records, []string, error) {
 	lines, err := d.source.lines(p)
 	for err == nil && lines.number < d.headerLine-1 {
 		_, err = lines.next()
@@ -51,7 +52,7 @@ func (d *delimited) readHeader(p *progress) (*records, []string, error) {
 	return r, slices.Clone(header), err
 }
 
-func (d *delimited) scan(p *progress, visit visitor) (skipped, error) {
+func (d *delimited) scan(p *progress.Bar, visit visitor) (skipped, error) {
 	left := skipped{titleLines: d.titleLines}
 	r, _, err := d.readHeader(p)
 	if err != nil {

@@ -8,6 +8,8 @@ import (
 	"regexp"
 
 	"github.com/go-faster/jx"
+
+	"github.com/evenhand-ab/evenhand/internal/base/progress"
 )
 
 const maxNesting = 16
@@ -23,8 +25,8 @@ type jsonLines struct {
 }
 
 // openJSONLines reads the whole file, since a member may first appear on any line.
-func openJSONLines(s *source, p *progress) (*jsonLines, error) {
-	defer p.finish()
+func openJSONLines(s *source, p *progress.Bar) (*jsonLines, error) {
+	defer p.Finish()
 	j := &jsonLines{source: s, indexOf: map[string]int{}}
 	_, err := j.scan(p, func(int, []string) error { return nil })
 	return j, err
@@ -32,7 +34,7 @@ func openJSONLines(s *source, p *progress) (*jsonLines, error) {
 
 func (j *jsonLines) headers() []string { return j.names }
 
-func (j *jsonLines) scan(p *progress, visit visitor) (left skipped, err error) {
+func (j *jsonLines) scan(p *progress.Bar, visit visitor) (left skipped, err error) {
 	lines, err := j.source.lines(p)
 	if err != nil {
 		return left, err

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+
+	"github.com/evenhand-ab/evenhand/internal/base/progress"
 )
 
 // lines reads text whose lines end in LF, CRLF or CR.
@@ -22,7 +24,7 @@ func newLines(r io.Reader) *lines {
 	return &lines{scanner: scanner}
 }
 
-func (s *source) lines(p *progress) (*lines, error) {
+func (s *source) lines(p *progress.Bar) (*lines, error) {
 	r, err := s.text(p)
 	if err != nil {
 		return nil, err

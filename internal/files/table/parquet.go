@@ -9,6 +9,7 @@ import (
 	"github.com/go-faster/jx"
 	"github.com/parquet-go/parquet-go"
 
+	"github.com/evenhand-ab/evenhand/internal/base/progress"
 	"github.com/evenhand-ab/evenhand/internal/files/unpack"
 )
 
@@ -132,8 +133,8 @@ func (f *parquetFile) headers() (names []string) {
 	return names
 }
 
-func (f *parquetFile) scan(p *progress, visit visitor) (left skipped, err error) {
-	p.start(f.file.NumRows())
+func (f *parquetFile) scan(p *progress.Bar, visit visitor) (left skipped, err error) {
+	p.Start(f.file.NumRows())
 	number := 0
 	for _, group := range f.groups {
 		err := f.scanGroup(group, p, func(cells []string) error {
@@ -155,7 +156,7 @@ func (f *parquetFile) scan(p *progress, visit visitor) (left skipped, err error)
 	return left, nil
 }
 
-func (f *parquetFile) scanGroup(group rowGroup, p *progress, visit func([]string) error) error {
+func (f *parquetFile) scanGroup(group rowGroup, p *progress.Bar, visit func([]string) error) error {
 	var rows parquet.Rows
 	if err := guardParquet(func() error { rows = group.Rows(); return nil }); err != nil {
 		return err
@@ -184,7 +185,7 @@ func (f *parquetFile) scanGroup(group rowGroup, p *progress, visit func([]string
 				return err
 			}
 		}
-		p.advance(n)
+		p.Advance(n)
 	}
 	return nil
 }

@@ -1,6 +1,10 @@
 package table
 
-import "time"
+import (
+	"time"
+
+	"github.com/evenhand-ab/evenhand/internal/base/progress"
+)
 
 // Kind is the type that a database gives a column.
 type Kind uint8
@@ -32,13 +36,13 @@ func OfQuery(q *Query, o Options) (*Table, error) {
 
 func (q *Query) headers() []string { return q.Headers }
 
-func (q *Query) scan(p *progress, visit visitor) (skipped, error) {
+func (q *Query) scan(p *progress.Bar, visit visitor) (skipped, error) {
 	const rowsPerStep = 1000
 	if q.begun {
 		return skipped{}, nil
 	}
 	q.begun = true
-	p.start(-1)
+	p.Start(-1)
 	cells := make([]string, len(q.Headers))
 	for row := 1; ; row++ {
 		more, err := q.Next(cells)
@@ -49,7 +53,7 @@ func (q *Query) scan(p *progress, visit visitor) (skipped, error) {
 			return skipped{}, err
 		}
 		if row%rowsPerStep == 0 {
-			p.advance(rowsPerStep)
+			p.Advance(rowsPerStep)
 		}
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/evenhand-ab/evenhand/internal/base/progress"
 	"github.com/evenhand-ab/evenhand/internal/base/scratch"
 	"github.com/evenhand-ab/evenhand/internal/files/unpack"
 )
@@ -83,8 +84,8 @@ func (s *source) startsWith(magic string) bool {
 func (s *source) compressed() bool { return s.startsWith(gzipMagic) }
 
 // content reads the file from its start, decompressed.
-func (s *source) content(p *progress) (io.Reader, error) {
-	r := p.follow(io.NewSectionReader(s.file, 0, s.size), s.size)
+func (s *source) content(p *progress.Bar) (io.Reader, error) {
+	r := p.Follow(io.NewSectionReader(s.file, 0, s.size), s.size)
 	r = bufio.NewReaderSize(r, 1<<16)
 	if !s.compressed() {
 		return r, nil
@@ -93,7 +94,7 @@ func (s *source) content(p *progress) (io.Reader, error) {
 }
 
 // text is content as UTF-8, with no byte order mark.
-func (s *source) text(p *progress) (io.Reader, error) {
+func (s *source) text(p *progress.Bar) (io.Reader, error) {
 	r, err := s.content(p)
 	if err != nil {
 		return nil, err

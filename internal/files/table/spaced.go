@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io"
 	"strings"
+
+	"github.com/evenhand-ab/evenhand/internal/base/progress"
 )
 
 // spaced has no header, and white space between its cells, as TREC's files do.
@@ -15,7 +17,7 @@ type spaced struct {
 
 func (s *spaced) headers() []string { return s.names }
 
-func (s *spaced) scan(p *progress, visit visitor) (left skipped, err error) {
+func (s *spaced) scan(p *progress.Bar, visit visitor) (left skipped, err error) {
 	lines, err := s.source.lines(p)
 	for err == nil {
 		var line []byte

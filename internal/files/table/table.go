@@ -16,6 +16,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/evenhand-ab/evenhand/internal/base/progress"
 	"github.com/evenhand-ab/evenhand/internal/files/setting"
 )
 
@@ -30,7 +31,7 @@ const (
 type format interface {
 	headers() []string
 	// scan visits each row from the start. Another scan may run inside it.
-	scan(*progress, visitor) (skipped, error)
+	scan(*progress.Bar, visitor) (skipped, error)
 }
 
 // visitor gets one cell for each header, in a slice that it must not keep.
@@ -165,7 +166,7 @@ func (t *Table) openFormat() (format, error) {
 		return &spaced{t.source, t.options.Fields}, nil
 	case t.sheet != nil:
 	case jsonOpening.MatchString(opening) && t.options.headerLine == 0:
-		return openJSONLines(t.source, newProgress(t.options.Progress, "finding columns"))
+		return openJSONLines(t.source, progress.New(t.options.Progress, "finding columns"))
 	}
 	if err := refuseForeign(opening); err != nil && t.sheet == nil {
 		return nil, err
@@ -212,8 +213,8 @@ func (t *Table) Each(ctx context.Context, visit func(*Row) error) error {
 	if t.passes++; t.passes > 1 {
 		label = fmt.Sprintf("reading, pass %d", t.passes)
 	}
-	p := newProgress(t.options.Progress, label)
-	defer p.finish()
+	p := progress.New(t.options.Progress, label)
+	defer p.Finish()
 	row := &Row{table: t, ctx: ctx}
 	for _, c := range t.asked {
 		c.sum, c.unclear = runningSum{}, unclearTimes{}
@@ -236,7 +237,7 @@ func (t *Table) Each(ctx context.Context, visit func(*Row) error) error {
 }
 
 // scan makes one pass, and names the file in errors that are not visit's own.
-func (t *Table) scan(ctx context.Context, p *progress, visit visitor) (skipped, error) {
+func (t *Table) scan(ctx context.Context, p *progress.Bar, visit visitor) (skipped, error) {
 	var stopped error
 	untilStopped := visitor(func(line int, cells []string) error {
 		if stopped = ctx.Err(); stopped == nil {

@@ -156,8 +156,8 @@ func TestAUnitsIDStaysOutOfTheWebhookAndIsErasedFromAHarmCheck(t *testing.T) {
 	require.Contains(t, in.Received()[0], "unmatched_outcomes")
 	require.NotContains(t, in.Received()[0], "alice")
 
-	require.NoError(t, c.Reporter.ForgetUnits(t.Context(), []string{c.UnitID("alice")}))
-	kept, err := c.Reporter.LastHarmCheck(t.Context(), c.Key)
+	require.NoError(t, c.Reporter.Archive.ForgetUnits(t.Context(), []string{c.UnitID("alice")}))
+	kept, err := c.Reporter.Archive.LastHarmCheck(t.Context(), c.Key)
 	require.NoError(t, err)
 	require.Contains(t, kept.Report.Check("unmatched_outcomes").Message, "has the unit (erased)")
 }

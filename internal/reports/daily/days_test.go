@@ -10,9 +10,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/evenhand-ab/evenhand/experiments"
+	"github.com/evenhand-ab/evenhand/internal/reports/archive"
 	"github.com/evenhand-ab/evenhand/internal/reports/daily"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
-	"github.com/evenhand-ab/evenhand/internal/reports/reporting"
 	"github.com/evenhand-ab/evenhand/internal/server/app"
 	"github.com/evenhand-ab/evenhand/internal/testkit"
 	"github.com/evenhand-ab/evenhand/internal/testkit/scene"
@@ -133,7 +133,7 @@ func TestBackfilledDaysAreReportedAgain(t *testing.T) {
 	s.Launch("e", ``, began)
 	unitsOnFirstDay := func() int {
 		s.Analyzer("daily", "--once")
-		r, err := s.Reporter.Stored(t.Context(), "e", reporting.Name{Date: began.UTC().Format(time.DateOnly)})
+		r, err := s.Reporter.Archive.Stored(t.Context(), "e", archive.Name{Date: began.UTC().Format(time.DateOnly)})
 		require.NoError(t, err)
 		return r.Units()
 	}
@@ -170,7 +170,7 @@ func TestEachPhaseKeepsItsReportsAndGetsAFinalOne(t *testing.T) {
 	require.Equal(t, "2025-03-03", final.Date)
 	require.Equal(t, 7.0, scene.Value(final, "revenue", "control"))
 	for query, reports := range map[string]int{"?phase=1": 2, "?phase=2": 5, "": 7} {
-		var list struct{ Reports []reporting.Summary }
+		var list struct{ Reports []archive.Summary }
 		c.OK(http.MethodGet, "/v1/experiments/e1/reports"+query, nil, &list)
 		require.Len(t, list.Reports, reports)
 	}

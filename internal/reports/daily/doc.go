@@ -4,7 +4,7 @@
 // whatever that shows to be undone, so it can be killed at any point: at worst, a notice then lacks its sentence on an
 // action that had just been taken. Many processes may run it: one that finds an experiment's lease taken waits for it.
 //
-// Each pass begins by syncing the sources that their own schedules call for.
+// Each pass begins by syncing the sources that their own schedules call for, and ends with a sweep of the ledger.
 // A turn (turn.go) is the look at one experiment. Its steps are, in order:
 //
 //  1. If a report is due (due.go says when), sync the sources that were last read before that report's time.

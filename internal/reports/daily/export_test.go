@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/evenhand-ab/evenhand/experiments"
+	"github.com/evenhand-ab/evenhand/internal/reports/archive"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
-	"github.com/evenhand-ab/evenhand/internal/reports/reporting"
 )
 
 // ActOnDaily acts on a report that a test has built, as on a day's.
@@ -15,11 +15,11 @@ func (j *Job) ActOnDaily(ctx context.Context, e experiments.Experiment, r *repor
 
 // CheckFinding makes a harm check that finds a report which a test has built, or nothing.
 func (j *Job) CheckFinding(ctx context.Context, e experiments.Experiment, r *report.Report) error {
-	last, err := j.Reporter.LastHarmCheck(ctx, e.Key)
+	last, err := j.Reporter.Archive.LastHarmCheck(ctx, e.Key)
 	if err != nil {
 		return err
 	}
-	check, err := j.actOnCheck(ctx, e, reporting.HarmCheck{Time: j.Reporter.Now(), Report: r}, last)
+	check, err := j.actOnCheck(ctx, e, archive.HarmCheck{Time: j.Reporter.Now(), Report: r}, last)
 	if err != nil || !check.Untold {
 		return err
 	}

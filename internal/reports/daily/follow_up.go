@@ -5,8 +5,8 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/evenhand-ab/evenhand/internal/reports/archive"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
-	"github.com/evenhand-ab/evenhand/internal/reports/reporting"
 )
 
 // followUp acts on the last day's report, and announces it. It passes over the reports of days that were missed,
@@ -16,7 +16,7 @@ func (t *turn) followUp(ctx context.Context) error {
 	if !t.done.needsAnnouncing() {
 		return t.announceRemake(ctx)
 	}
-	r, err := t.Reporter.Freshest(ctx, t.experiment.Key, t.done.lastDay())
+	r, err := t.Reporter.Archive.Freshest(ctx, t.experiment.Key, t.done.lastDay())
 	if err != nil {
 		return err
 	}
@@ -33,7 +33,7 @@ func (t *turn) announceRemake(ctx context.Context) error {
 	if t.done.RemakeNotice == "" {
 		return nil
 	}
-	r, err := t.Reporter.Freshest(ctx, t.experiment.Key, reporting.Latest)
+	r, err := t.Reporter.Archive.Freshest(ctx, t.experiment.Key, archive.Latest)
 	if err != nil {
 		return err
 	}

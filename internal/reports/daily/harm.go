@@ -8,8 +8,8 @@ import (
 
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/control/store"
+	"github.com/evenhand-ab/evenhand/internal/reports/archive"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
-	"github.com/evenhand-ab/evenhand/internal/reports/reporting"
 )
 
 // checkForHarm looks at an experiment between its daily reports, if its check_every asks for that. A check can only
@@ -20,15 +20,15 @@ func (j *Job) checkForHarm(ctx context.Context, e experiments.Experiment, now ti
 	if every <= 0 || every >= 24*time.Hour {
 		return nil
 	}
-	last, err := j.Reporter.LastHarmCheck(ctx, e.Key)
+	last, err := j.Reporter.Archive.LastHarmCheck(ctx, e.Key)
 	if err != nil {
 		return err
 	}
 	if !last.Untold && !checkIsDue(e, last.Time, now) { // as in most minutes, and then no lease is needed
 		return nil
 	}
-	return store.WithLease(ctx, j.Reporter.Store, "harm/"+e.Key, func(ctx context.Context) error {
-		check, err := j.Reporter.LastHarmCheck(ctx, e.Key) // another process may have made the check meanwhile
+	return store.WithLease(ctx, j.Reporter.Archive.Store, "harm/"+e.Key, func(ctx context.Context) error {
+		check, err := j.Reporter.Archive.LastHarmCheck(ctx, e.Key) // another process may have made the check meanwhile
 		if err == nil && checkIsDue(e, check.Time, now) {
 			check, err = j.nextCheck(ctx, e, check)
 		}
@@ -48,8 +48,8 @@ func checkIsDue(e experiments.Experiment, last, now time.Time) bool {
 
 // nextCheck looks for harm, and acts on it.
 func (j *Job) nextCheck(
-	ctx context.Context, e experiments.Experiment, last reporting.HarmCheck,
-) (check reporting.HarmCheck, err error) {
+	ctx context.Context, e experiments.Experiment, last archive.HarmCheck,
+) (check archive.HarmCheck, err error) {
 	check.Time = j.Reporter.Now()
 	check.Report, err = j.Reporter.FindHarm(ctx, e)
 	if err != nil {
@@ -60,8 +60,8 @@ func (j *Job) nextCheck(
 
 // actOnCheck acts on what a check has found, and stores it in place of the last check.
 func (j *Job) actOnCheck(
-	ctx context.Context, e experiments.Experiment, check, last reporting.HarmCheck,
-) (_ reporting.HarmCheck, err error) {
+	ctx context.Context, e experiments.Experiment, check, last archive.HarmCheck,
+) (_ archive.HarmCheck, err error) {
 	check.ToldAlarms = last.ToldAlarms
 	if check.Report != nil {
 		check.Action, err = j.act(ctx, e, check.Report)
@@ -80,7 +80,7 @@ func (j *Job) actOnCheck(
 		check.Action = last.Action
 		check.Untold = true
 	}
-	return check, j.Reporter.KeepHarmCheck(ctx, e.Key, check)
+	return check, j.Reporter.Archive.KeepHarmCheck(ctx, e.Key, check)
 }
 
 // findsNewHarm reports whether r names a harmful treatment that the last check's report, which may be nil, did not.
@@ -97,12 +97,12 @@ func hasNewTreatment(harmful, known []string) bool {
 }
 
 // announceCheck leaves the check untold if the webhook fails, but not if the webhook refuses it for good.
-func (j *Job) announceCheck(ctx context.Context, key string, check reporting.HarmCheck) error {
+func (j *Job) announceCheck(ctx context.Context, key string, check archive.HarmCheck) error {
 	occasion := "harm check at " + check.Report.AsOf.Format(time.DateOnly+" 15:04 UTC")
 	err := j.Webhook.send(ctx, check.Report, occasion, check.Action)
 	if err != nil && !errors.Is(err, errRefused) {
 		return err
 	}
 	check.MarkTold()
-	return errors.Join(err, j.Reporter.KeepHarmCheck(ctx, key, check))
+	return errors.Join(err, j.Reporter.Archive.KeepHarmCheck(ctx, key, check))
 }

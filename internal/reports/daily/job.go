@@ -18,7 +18,7 @@ const interval = time.Minute
 
 // Job may run in any number of processes at once.
 type Job struct {
-	// Reporter makes and stores the reports, and has the store, the catalog and the clock.
+	// Reporter makes the reports, and has the archive, the ledger, the catalog and the clock.
 	Reporter *reporting.Reporter
 	Webhook  Webhook
 	Log      *slog.Logger
@@ -40,7 +40,7 @@ func (j *Job) Run(ctx context.Context) {
 func (j *Job) Once(ctx context.Context) error {
 	syncErr := j.syncSources(ctx, time.Time{})
 	checkErr := j.checkAllForHarm(ctx)
-	reportErr := j.forEachStarted(ctx, j.takeTurn)
+	reportErr := j.reportAll(ctx)
 	return errors.Join(syncErr, checkErr, reportErr)
 }
 
@@ -62,8 +62,14 @@ func (j *Job) checkAllForHarm(ctx context.Context) error {
 
 func (j *Job) syncAndReport(ctx context.Context) error {
 	syncErr := j.syncSources(ctx, time.Time{})
-	reportErr := j.forEachStarted(ctx, j.takeTurn)
+	reportErr := j.reportAll(ctx)
 	return errors.Join(syncErr, reportErr)
+}
+
+// reportAll also deletes the rows that no longer count, where the command that took them back could not.
+func (j *Job) reportAll(ctx context.Context) error {
+	reportErr := j.forEachStarted(ctx, (&pass{Job: j}).takeTurn)
+	return errors.Join(reportErr, j.Reporter.Ledger.Sweep(ctx))
 }
 
 // syncSources calls Sync, and turns a panic into an error. With the zero time, only the sources' own schedules count.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/control/store"
+	"github.com/evenhand-ab/evenhand/internal/events/ledger"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 	"github.com/evenhand-ab/evenhand/internal/testkit"
 	"github.com/evenhand-ab/evenhand/internal/testkit/scene"
@@ -61,14 +62,35 @@ func TestAChangedVerdictIsActedOnThoughTheJobIsKilledAsItStoresTheReport(t *test
 	require.Equal(t, report.Ship, c.Stored()[0].Verdict.Decision)
 
 	c.Put(c.Key, pausesOnRevenue("higher"))
-	alive := c.Reporter.Store
-	c.Reporter.Store = &dyingStore{Store: alive}
+	alive := c.Reporter.Archive.Store
+	c.Reporter.Archive.Store = &dyingStore{Store: alive}
 	require.ErrorContains(t, c.RunDaily(scene.Day+time.Minute, in), "killed")
 	require.Equal(t, report.Rollback, c.Stored()[0].Verdict.Decision)
 
-	c.Reporter.Store = alive
+	c.Reporter.Archive.Store = alive
 	require.NoError(t, c.RunDaily(scene.Day+2*time.Minute, in))
 	require.Equal(t, experiments.Paused, c.Present().Status)
 	require.Len(t, in.Received(), 2)
 	require.Contains(t, in.Received()[1], "Correction: the verdict of 2025-03-01 was ship, now rollback")
+}
+
+func TestACorrectionIsAnnouncedOnceThoughItsReportIsWithheld(t *testing.T) {
+	t.Parallel()
+	c := testkit.NewStage(t).Scene(scene.Revenue + `,"decision":{"primary":"revenue","min_days":0}`)
+	in := testkit.NewInbox(t)
+	c.Visit(time.Minute, 0, 1000, map[string]float64{"control": 5, "treatment": 10})
+	c.SendAt(time.Minute)
+	c.Outcome("purchase", 1, time.Hour, nil, 3)
+	c.SendAt(time.Hour)
+	require.NoError(t, c.RunDaily(scene.Day, in))
+	c.SQL("ALTER TABLE evenhand.events DELETE WHERE name = 'purchase' AND value > 14 SETTINGS mutations_sync = 2")
+
+	for range 3 { // only the first takes anything back, but each is a new revision of the ledger
+		_, err := c.Ledger.RetractOutcome(
+			t.Context(), "purchase", scene.Start.Add(time.Hour), c.Time(), ledger.Request{})
+		require.NoError(t, err)
+		require.NoError(t, c.RunDaily(scene.Day+time.Minute, in))
+	}
+	require.Len(t, in.Received(), 2)
+	require.Contains(t, in.Received()[1], "was ship, now continue")
 }

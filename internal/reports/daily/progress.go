@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/evenhand-ab/evenhand/internal/control/store"
+	"github.com/evenhand-ab/evenhand/internal/reports/archive"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
-	"github.com/evenhand-ab/evenhand/internal/reports/reporting"
 )
 
 const progressFolder = "daily"
@@ -30,19 +30,41 @@ type progress struct {
 	// AnnouncedDate is that of the last report that was sent to the webhook.
 	AnnouncedDate string `json:"announced,omitempty"`
 
-	// Basis is the one that the latest reports were last compared with.
-	Basis basis `json:"basis,omitzero"`
+	// Seen is as things stood when stored reports were last set against their inputs.
+	Seen revisions `json:"seen,omitzero"`
 	// Remaking is nil except while one of those reports is being made again.
 	Remaking *remake `json:"remaking,omitempty"`
 	// RemakeNotice says how that has changed the report's verdict. It is empty once it has been announced.
 	RemakeNotice string `json:"correction,omitempty"`
 
-	// RemakeAfter, unless it is zero, says that every stored report as of a later time is to be made again.
-	RemakeAfter time.Time `json:"outdated,omitzero"`
-	// KnownBackdated has the times of the backdated changes that have been seen, and so have set RemakeAfter.
-	KnownBackdated []time.Time `json:"declared,omitempty"`
 	// Backfill is nil except in the first day after a backdated start.
 	Backfill *backfill `json:"backfill,omitempty"`
+
+	beforeInputs
+}
+
+// beforeInputs is what an earlier release kept here, in the place of each report's Inputs. It is never changed.
+type beforeInputs struct {
+	Basis struct {
+		LastCorrection string `json:"correction,omitempty"`
+	} `json:"basis,omitzero"`
+	// KnownBackdated has the times of the backdated changes for which reports had been made again. That was yet to be
+	// done for those after RemakeAfter, unless it is zero.
+	KnownBackdated []time.Time `json:"declared,omitempty"`
+	RemakeAfter    time.Time   `json:"outdated,omitzero"`
+}
+
+// fillIn gives a report of such a release its Inputs, as far as they are known.
+func (b beforeInputs) fillIn(stored *report.Report) {
+	if stored.Inputs != nil {
+		return
+	}
+	stored.Inputs = &report.Inputs{Version: stored.Version, Correction: b.Basis.LastCorrection}
+	for _, changed := range b.KnownBackdated {
+		if changed.Before(stored.AsOf) && (b.RemakeAfter.IsZero() || changed.Before(b.RemakeAfter)) {
+			stored.Inputs.Backdated++
+		}
+	}
 }
 
 // actedOnVerdict is as much of a verdict as it takes to tell whether a new one calls for another action.
@@ -101,14 +123,14 @@ func (p *progress) dropAnnouncedNotice() {
 	}
 }
 
-// lastDay names the report of the last day that has one. reporting.Latest may be newer, if a person has asked for one.
-func (p *progress) lastDay() reporting.Name {
-	return reporting.Name{Phase: p.LastPhase, Date: p.LastDate}
+// lastDay names the report of the last day that has one. archive.Latest may be newer, if a person has asked for one.
+func (p *progress) lastDay() archive.Name {
+	return archive.Name{Phase: p.LastPhase, Date: p.LastDate}
 }
 
 // readProgress returns the zero progress for an experiment that has none yet.
 func (j *Job) readProgress(ctx context.Context, key string) (progress, error) {
-	done, err := store.GetJSON[progress](ctx, j.Reporter.Store, progressFolder, key)
+	done, err := store.GetJSON[progress](ctx, j.Reporter.Archive.Store, progressFolder, key)
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return done, fmt.Errorf("read the job's progress: %w", err)
 	}
@@ -116,5 +138,5 @@ func (j *Job) readProgress(ctx context.Context, key string) (progress, error) {
 }
 
 func (t *turn) saveProgress(ctx context.Context) error {
-	return store.PutJSON(ctx, t.Reporter.Store, progressFolder, t.experiment.Key, t.done)
+	return store.PutJSON(ctx, t.Reporter.Archive.Store, progressFolder, t.experiment.Key, t.done)
 }

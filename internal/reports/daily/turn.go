@@ -8,24 +8,24 @@ import (
 
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/control/store"
+	"github.com/evenhand-ab/evenhand/internal/reports/archive"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 	"github.com/evenhand-ab/evenhand/internal/reports/reporting"
 )
 
 // turn is one look at one experiment.
 type turn struct {
-	*Job
+	*pass
 	experiment experiments.Experiment
 	now        time.Time
 	// done is the experiment's progress. The steps move it on, and save it after anything that must not be done twice.
-	done progress
-	// basis is what a report would rest on if it were made now.
-	basis basis
+	done      progress
+	revisions revisions
 }
 
 // takeTurn does all that is due for an experiment.
-func (j *Job) takeTurn(ctx context.Context, e experiments.Experiment, now time.Time) error {
-	t := &turn{Job: j, experiment: e, now: now}
+func (p *pass) takeTurn(ctx context.Context, e experiments.Experiment, now time.Time) error {
+	t := &turn{pass: p, experiment: e, now: now}
 	if err := t.readState(ctx); err != nil {
 		return err
 	}
@@ -34,15 +34,16 @@ func (j *Job) takeTurn(ctx context.Context, e experiments.Experiment, now time.T
 	}
 	if due := t.lastDue(); !due.IsZero() {
 		// A report must not be made from a source that was last read before the report's time.
-		if err := j.syncSources(ctx, due); err != nil {
+		if err := p.syncSources(ctx, due); err != nil {
 			return err
 		}
 	}
-	return store.WithLease(ctx, j.Reporter.Store, "daily/"+e.Key, t.work)
+	return store.WithLease(ctx, p.Reporter.Archive.Store, "daily/"+e.Key, t.work)
 }
 
 func (t *turn) readState(ctx context.Context) (err error) {
-	t.basis, err = t.presentBasis(ctx)
+	t.revisions.Experiment = t.experiment.Version
+	t.revisions.Ledger, err = t.Reporter.Ledger.Revision(ctx)
 	if err != nil {
 		return err
 	}
@@ -67,11 +68,9 @@ func (t *turn) hasWork() bool {
 		return false
 	}
 	done := &t.done
-	latestMayBeOutOfDate := done.Basis != t.basis || done.Remaking != nil
-	pastMayBeOutOfDate := !done.RemakeAfter.IsZero() || done.Backfill != nil ||
-		!slices.EqualFunc(done.KnownBackdated, backdatedChanges(t.experiment), time.Time.Equal)
+	mayBeOutOfDate := done.Seen != t.revisions || done.Remaking != nil || done.Backfill != nil
 	hasNews := done.needsAnnouncing() || done.RemakeNotice != ""
-	return latestMayBeOutOfDate || pastMayBeOutOfDate || len(t.daysDue()) > 0 || hasNews
+	return mayBeOutOfDate || len(t.daysDue()) > 0 || hasNews
 }
 
 // lastDue returns the as-of time of the latest report that is due, or zero.
@@ -88,7 +87,7 @@ func (t *turn) lastDue() time.Time {
 
 // work needs the experiment's lease.
 func (t *turn) work(ctx context.Context) error {
-	// A sync may have changed the basis, and another process may have done some of the work.
+	// A sync may have changed the ledger, and another process may have done some of the work.
 	if err := t.readState(ctx); err != nil {
 		return err
 	}
@@ -111,6 +110,7 @@ func (t *turn) storeReports(ctx context.Context) error {
 	if err := t.remakePast(ctx); err != nil {
 		return err
 	}
+	t.done.Seen = t.revisions
 	if err := t.reportDays(ctx); err != nil {
 		return err
 	}
@@ -118,15 +118,31 @@ func (t *turn) storeReports(ctx context.Context) error {
 }
 
 func (t *turn) reportDays(ctx context.Context) error {
+	var days []reporting.Scope
 	for _, end := range t.daysDue() {
-		r, err := t.publishDay(ctx, reporting.Scope{AsOf: end, Shipped: t.now})
-		if err != nil {
-			return err
-		}
-		t.done.ReportedUntil = end
+		days = append(days, reporting.Scope{AsOf: end, Shipped: t.now})
+	}
+	return t.publishDays(ctx, days, func(day reporting.Scope, r *report.Report) error {
+		t.done.ReportedUntil = day.AsOf
 		t.done.LastPhase = r.Phase
 		t.done.LastDate = r.Date
-		if err := t.saveProgress(ctx); err != nil {
+		return t.saveProgress(ctx)
+	})
+}
+
+// publishDays is publishDay for several in turn, which share one reading of the events. published may be nil.
+func (t *turn) publishDays(
+	ctx context.Context, days []reporting.Scope, published func(reporting.Scope, *report.Report) error,
+) error {
+	catchUp := reporting.NewCatchUp(days)
+	defer catchUp.End()
+	for _, day := range days {
+		day.CatchUp = catchUp
+		r, err := t.publishDay(ctx, day)
+		if err == nil && published != nil {
+			err = published(day, r)
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -154,7 +170,7 @@ func (t *turn) publishDay(ctx context.Context, s reporting.Scope) (*report.Repor
 func (t *turn) reportEndings(ctx context.Context) error {
 	due := t.endingsDue()
 	for _, ending := range due {
-		latest, err := t.Reporter.Stored(ctx, t.experiment.Key, reporting.Name{Phase: ending.Phase})
+		latest, err := t.Reporter.Archive.Stored(ctx, t.experiment.Key, archive.Name{Phase: ending.Phase})
 		if errors.Is(err, store.ErrNotFound) || err == nil && latest.AsOf.Before(ending.AsOf) {
 			_, err = t.Reporter.Publish(ctx, t.experiment, ending)
 		}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/analysis/accumulate"
+	"github.com/evenhand-ab/evenhand/internal/analysis/join"
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 	"github.com/evenhand-ab/evenhand/internal/base/known"
 	"github.com/evenhand-ab/evenhand/internal/events/event"
@@ -140,11 +141,11 @@ func (all *columns) addPredictionColumns(ctx context.Context, p *plan.Phase, sou
 	if p.Experiment.Model.Judge != "" {
 		*all = append(*all, column{name: "judge", number: func(s *subject) float64 { return s.request.Judgement }})
 	}
-	isNumber, err := source.PredictionAttributes(ctx, p.Experiment.Key)
-	if _, scored := isNumber[event.ScoresAttribute]; scored {
-		*all = append(*all, column{name: "scores", text: func(s *subject) string { return s.texts.Attributes[event.ScoresAttribute] }})
-		delete(isNumber, event.ScoresAttribute)
+	logged, err := source.OfPredictions(ctx, join.New(p).Query())
+	if logged.HasScores {
+		*all = append(*all, column{name: "scores", text: scoresOf})
 	}
+	isNumber := logged.IsNumber
 	for _, name := range slices.Sorted(maps.Keys(isNumber)) {
 		if !isNumber[name] {
 			all.add("attribute", column{name: name, text: func(s *subject) string { return event.Plain(s.texts.Attributes[name]) }})
@@ -156,6 +157,13 @@ func (all *columns) addPredictionColumns(ctx context.Context, p *plan.Phase, sou
 		}})
 	}
 	return err
+}
+
+func scoresOf(s *subject) string {
+	if len(s.scores) == 0 {
+		return ""
+	}
+	return string(event.AppendScores(nil, s.scores))
 }
 
 func stateOf(s *subject) string {

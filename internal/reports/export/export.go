@@ -12,6 +12,7 @@ import (
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/analysis/join"
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
+	"github.com/evenhand-ab/evenhand/internal/events/event"
 	"github.com/evenhand-ab/evenhand/internal/events/scan"
 )
 
@@ -38,11 +39,10 @@ func (r Request) Check() error {
 	return nil
 }
 
-// Source also knows the attributes of an experiment's predictions.
+// Source also knows what was logged with a query's predictions.
 type Source interface {
 	scan.Source
-	// PredictionAttributes says of each whether all its values are numbers.
-	PredictionAttributes(ctx context.Context, experiment string) (map[string]bool, error)
+	OfPredictions(ctx context.Context, q scan.Query) (scan.Logged, error)
 }
 
 // subject is the unit at hand and, among predictions, the request.
@@ -54,6 +54,7 @@ type subject struct {
 	request    *plan.Request
 	prediction *scan.Row
 	texts      *scan.Texts
+	scores     []event.Score
 }
 
 // Write streams the rows of a phase, in no order that means anything.
@@ -72,6 +73,7 @@ func Write(ctx context.Context, out io.Writer, phase *plan.Phase, source Source,
 	defer fail(nil)
 	query := join.New(phase).Query()
 	query.Texts = true
+	query.Scores = true
 	var writing sync.Mutex
 	_, err = source.Scan(ctx, query, func(_ int, units iter.Seq[scan.Unit]) {
 		writing.Lock()
@@ -113,6 +115,7 @@ func writeUnit(write func(*subject) error, joiner *join.Joiner, events scan.Unit
 		s.request = &u.Requests[i]
 		s.prediction = joiner.Prediction(i)
 		s.texts = events.Extras[s.prediction.Extra].Texts
+		s.scores = events.Extras[s.prediction.Extra].Scores
 		if err := write(&s); err != nil {
 			return err
 		}

@@ -43,6 +43,8 @@ type Report struct {
 	// Losses has the details of the lost_events check.
 	Losses  []Loss   `json:"losses,omitempty"`
 	Sources []Source `json:"sources,omitempty"`
+	// Inputs is nil for a file, and in the reports of earlier releases.
+	Inputs  *Inputs  `json:"inputs,omitempty"`
 	Metrics []Metric `json:"metrics"`
 	Verdict Verdict  `json:"verdict"`
 	// OutOfDate says what has been done to the experiment since. It is set when the latest report is read, and never stored.

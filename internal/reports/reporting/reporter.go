@@ -1,4 +1,4 @@
-// Package reporting makes and stores the reports of live experiments.
+// Package reporting makes the reports of live experiments, and says what has changed since one was made.
 package reporting
 
 import (
@@ -9,21 +9,19 @@ import (
 	"io"
 	"log/slog"
 	"slices"
-	"sync"
+	"strings"
 	"time"
-
-	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/analysis"
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 	"github.com/evenhand-ab/evenhand/internal/control/catalog"
-	"github.com/evenhand-ab/evenhand/internal/control/store"
 	"github.com/evenhand-ab/evenhand/internal/events/ingest"
-	"github.com/evenhand-ab/evenhand/internal/events/warehouse"
+	"github.com/evenhand-ab/evenhand/internal/events/ledger"
+	"github.com/evenhand-ab/evenhand/internal/reports/archive"
+	"github.com/evenhand-ab/evenhand/internal/reports/audit"
 	"github.com/evenhand-ab/evenhand/internal/reports/export"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
-	"github.com/evenhand-ab/evenhand/internal/reports/search"
 )
 
 // patience is how long a report waits for other nodes to ship.
@@ -31,16 +29,12 @@ const patience = 15 * time.Second
 
 // Reporter is safe for concurrent use.
 type Reporter struct {
-	Warehouse *warehouse.Warehouse
-	Store     store.Store
-	Catalog   *catalog.Catalog
-	Now       func() time.Time
+	Ledger  *ledger.Ledger
+	Archive *archive.Archive
+	Catalog *catalog.Catalog
+	Now     func() time.Time
 	// Ship moves this machine's spooled events to the warehouse.
 	Ship func(context.Context) error
-
-	digests    digestCache
-	roundsMade sync.Once
-	rounds     *lru.Cache[roundState, *report.Report]
 }
 
 // Scope says what a report covers.
@@ -52,6 +46,8 @@ type Scope struct {
 	// Shipped is how far live nodes must have shipped first; zero means up to now.
 	// It is not AsOf, because events about an earlier time may have come in a moment ago.
 	Shipped time.Time
+	// CatchUp is nil unless the report is one of several.
+	CatchUp *CatchUp
 }
 
 // ParseAsOf reads a time, or a date, which means the end of that day in the experiment's zone.
@@ -89,7 +85,7 @@ func (r *Reporter) settled(ctx context.Context, e experiments.Experiment, s Scop
 	case e.Phase == 0:
 		return s, nil, &experiments.Error{Message: e.Key + " has not started, so there is nothing to report", Conflict: true}
 	case s.Phase < 1 || s.Phase > e.Phase:
-		return s, nil, noSuchPhase(e)
+		return s, nil, archive.NoSuchPhase(e)
 	}
 	behind, err = r.Settle(ctx, cmp.Or(s.Shipped, r.Now()))
 	return s, behind, err
@@ -109,11 +105,11 @@ func (r *Reporter) Export(ctx context.Context, out io.Writer, e experiments.Expe
 		return err
 	}
 	defer b.end()
-	_, sources := b.audit.sources()
+	_, sources := b.audit.Sources()
 	for _, cause := range slices.Concat(sources.Stale, sources.Warnings) {
 		slog.Warn("the export may be incomplete", "experiment", e.Key, "cause", cause)
 	}
-	return export.Write(ctx, out, b.planned, b.audit.events, request)
+	return export.Write(ctx, out, b.planned, b.events, request)
 }
 
 // Analyse makes a report without storing it.
@@ -122,27 +118,31 @@ func (r *Reporter) Analyse(ctx context.Context, e experiments.Experiment, s Scop
 	if err != nil {
 		return nil, err
 	}
-	// A search rests on its earlier rounds, and their losses bear on it as well.
-	var reports []*report.Report
-	var inherited []report.Loss
-	for phase := 1; phase < s.Phase && e.Tuning != nil; phase++ {
-		earlier, err := r.earlierRound(ctx, e, analysisOf{phase: phase, asOf: s.AsOf, inherited: inherited})
-		if err != nil {
-			return nil, err
-		}
-		reports = append(reports, earlier)
-		// A loss that is only suspected is each round's own to find.
-		inherited = slices.DeleteFunc(slices.Clone(earlier.Losses), func(l report.Loss) bool { return l.Check != "" })
+	asked := analysisOf{phase: s.Phase, asOf: s.AsOf, behind: behind}
+	if len(behind) == 0 { // or a later report would lack a late node's events, and no longer say so
+		asked.catchUp = s.CatchUp
 	}
-	asked := analysisOf{phase: s.Phase, asOf: s.AsOf, behind: behind, inherited: inherited}
-	made, err := r.analysePhase(ctx, e, asked)
-	if err == nil && e.Tuning != nil {
-		err = search.Review(e, append(reports, made))
+	analyse := r.analysePhase
+	if e.Tuning != nil {
+		analyse = r.analyseSearch
 	}
+	made, err := analyse(ctx, e, asked)
 	if err != nil {
 		return nil, err
 	}
-	return made, errors.Join(r.noteCorrections(ctx, e, made), r.noteNewerMetrics(ctx, e, made), r.addDaily(ctx, made))
+	return made, errors.Join(r.noteNewerMetrics(ctx, e, made), r.Archive.AddDaily(ctx, made))
+}
+
+// Publish makes a report, and hands it to the archive. It returns the new report, whether or not that is kept.
+func (r *Reporter) Publish(ctx context.Context, e experiments.Experiment, s Scope) (*report.Report, error) {
+	made, err := r.Analyse(ctx, e, s)
+	if err != nil {
+		return made, err
+	}
+	if phaseHadBegun := made.Phase <= plan.PhaseAt(e, made.AsOf); !phaseHadBegun {
+		return made, nil
+	}
+	return made, r.Archive.Keep(ctx, made)
 }
 
 func (r *Reporter) noteNewerMetrics(ctx context.Context, e experiments.Experiment, made *report.Report) error {
@@ -166,16 +166,20 @@ type analysisOf struct {
 	inherited []report.Loss
 	// harmOnly leaves out all that a harm check does not read.
 	harmOnly bool
+	// events is nil, unless several analyses must see the same ones. catchUp then plays no part.
+	events  *ledger.Snapshot
+	catchUp *CatchUp
 }
 
 // begun is an analysis that has been planned and may read its events. It must be ended.
 type begun struct {
 	planned *plan.Phase
-	audit   audit
+	audit   *audit.Audit
+	events  *ledger.Snapshot
 	end     func()
 }
 
-// begin plans an analysis, pins the loads that it reads, and waits until there is room for it in this process.
+// begin plans an analysis, takes its snapshot, and waits until there is room for it in this process.
 func (r *Reporter) begin(ctx context.Context, e experiments.Experiment, of analysisOf) (*begun, error) {
 	if len(e.Phases[of.phase-1].Ramps) == 0 { // the first release stored none, and a migration has yet to fill them in
 		return nil, errors.New("this phase's traffic is yet to be recovered from history; try again, or see the log")
@@ -190,21 +194,29 @@ func (r *Reporter) begin(ctx context.Context, e experiments.Experiment, of analy
 	if of.harmOnly {
 		planned = planned.ForVerdictOnly()
 	}
-	audit, err := r.beginAudit(ctx, planned, of.behind)
+	events, release := of.events, func() {}
+	if events == nil {
+		events, release, err = of.catchUp.snapshotFor(ctx, r.Ledger, planned)
+	}
 	if err != nil {
 		return nil, err
 	}
-	planned = audit.withSources(planned)
-	leaveLane, err := takeLane(ctx, audit.rowsToRead(), catalog.ReportValues(planned.Experiment.Definition))
+	b := &begun{events: events}
+	b.audit, err = audit.New(ctx, planned, r.Ledger, b.events.Contents)
+	var leaveLane func()
+	if err == nil {
+		leaveLane, err = takeLane(ctx, b.audit.Inputs().Rows, catalog.ReportValues(planned.Experiment.Definition))
+	}
 	if err != nil {
-		audit.events.Release()
+		release()
 		return nil, err
 	}
-	end := func() {
+	b.planned = b.audit.WithSources(planned)
+	b.end = func() {
 		leaveLane()
-		audit.events.Release()
+		release()
 	}
-	return &begun{planned: planned, audit: audit, end: end}, nil
+	return b, nil
 }
 
 // holdoutOf returns the holdout that a phase had, or nil.
@@ -221,19 +233,19 @@ func (r *Reporter) analysePhase(ctx context.Context, e experiments.Experiment, o
 		return nil, err
 	}
 	defer b.end()
-	priors, err := r.priors(ctx, b.planned.Experiment, of.phase)
+	priors, err := r.Archive.Priors(ctx, b.planned.Experiment, of.phase)
 	if err != nil {
 		return nil, fmt.Errorf("read the results of past experiments: %w", err)
 	}
-	accepted, err := r.accepted(ctx, e.Key, of.phase)
+	accepted, err := r.Archive.Accepted(ctx, e.Key, of.phase)
 	if err != nil {
 		return nil, err
 	}
-	sources, ofSources := b.audit.sources()
+	sources, ofSources := b.audit.Sources()
 	made, err := analysis.Live{
 		Phase:        b.planned,
-		Source:       b.audit.events,
-		Losses:       func() ([]report.Loss, error) { return r.losses(ctx, b.audit, of.inherited) },
+		Source:       b.events,
+		Losses:       func() ([]report.Loss, error) { return b.losses(ctx, of) },
 		Priors:       priors,
 		Accepted:     accepted,
 		Sources:      ofSources,
@@ -245,7 +257,33 @@ func (r *Reporter) analysePhase(ctx context.Context, e experiments.Experiment, o
 		return nil, err
 	}
 	made.Sources = sources
-	return made, nil
+	made.Inputs = new(r.inputsOf(e, of.phase, of.asOf, b.audit))
+	return made, noteCorrections(ctx, b.audit, made)
+}
+
+// losses adds those of earlier rounds of a search to the analysis's own.
+func (b *begun) losses(ctx context.Context, of analysisOf) ([]report.Loss, error) {
+	losses, err := b.audit.Losses(ctx, b.events, of.behind)
+	for _, l := range of.inherited {
+		if i := slices.IndexFunc(losses, func(own report.Loss) bool { return own.ID == l.ID }); i < 0 {
+			losses = append(losses, l)
+		} else if l.Events >= losses[i].Events {
+			losses[i] = l
+		}
+	}
+	return losses, err
+}
+
+func noteCorrections(ctx context.Context, a *audit.Audit, made *report.Report) error {
+	const most = 5
+	clauses, err := a.Corrections(ctx, "")
+	if earlier := len(clauses) - most; earlier > 0 {
+		clauses = append(clauses[earlier:], fmt.Sprintf("and %d corrections came before those", earlier))
+	}
+	if clauses != nil {
+		made.Notes = append(made.Notes, "Its data have been corrected: "+strings.Join(clauses, "; ")+".")
+	}
+	return err
 }
 
 // Settle ships this machine's spool, gives live nodes a while to ship what they
@@ -254,5 +292,5 @@ func (r *Reporter) Settle(ctx context.Context, through time.Time) ([]ingest.Behi
 	if err := r.Ship(ctx); err != nil {
 		return nil, fmt.Errorf("ship spooled events: %w", err)
 	}
-	return ingest.Await(ctx, r.Store, r.Warehouse, through, r.Now, patience)
+	return ingest.Await(ctx, r.Ledger.Store, r.Ledger.Warehouse, through, r.Now, patience)
 }

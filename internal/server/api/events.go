@@ -51,8 +51,9 @@ func (s *server) events(c *gin.Context) error {
 		}
 		if r.Type == event.Exposure {
 			r.Attributes = event.Segments(experiment.Segments, r.All)
-			if by := catalog.ClusterBy(experiment, &r.Event, now); by != "" && r.Item == "" {
-				if r.Item = event.ClusterOf(by, r.All); event.CheckText(by, r.Item, true) != nil {
+			if by := catalog.ClusterBy(experiment, &r.Event, now); by != "" && r.Cluster == "" {
+				r.Cluster = event.ClusterOf(by, r.All)
+				if event.CheckText(by, r.Cluster, true) != nil {
 					return &event.Error{Field: event.ClusterField, Message: fmt.Sprintf("is required, since %s goes by %s; give the unit's value of that", r.Name, by)}
 				}
 			}

@@ -16,7 +16,6 @@ import (
 	"github.com/spf13/pflag"
 	"golang.org/x/sync/semaphore"
 
-	"github.com/evenhand-ab/evenhand/internal/events/ledger"
 	"github.com/evenhand-ab/evenhand/internal/files/importer"
 )
 
@@ -58,8 +57,9 @@ func (s *server) importFiles(c *gin.Context) error {
 	if err != nil {
 		return err
 	}
-	writer := &ledger.Writer{Store: s.Catalog.Store, Warehouse: s.Reporter.Warehouse, Name: "analyzer import --url", Now: s.Now}
-	destination := importer.Destination{View: view, Writer: writer, Settle: s.Reporter.Settle}
+	destination := importer.Destination{
+		View: view, Ledger: s.Reporter.Ledger, Writer: "analyzer import --url", Settle: s.Reporter.Settle,
+	}
 	summary, err := importer.ImportAll(ctx, destination, request, inputs)
 	if _, ofStorage := errors.AsType[importer.StorageError](err); ofStorage {
 		return err

@@ -36,10 +36,7 @@ func (s *server) interleave(c *gin.Context) error {
 	q.answer = blend.Decision
 	now := s.Now().UnixNano()
 	if s.logDecision(&q, now, w); blend.Enrolled && q.log {
-		shown, err := event.OfBlend(&blend, q.unit, r.Request)
-		if err != nil {
-			return err
-		}
+		shown := event.OfBlend(&blend, q.unit, r.Request)
 		s.Node.Add(&w.batch, &shown, now)
 	}
 	s.Node.WriteExposures(&w.batch)

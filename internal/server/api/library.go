@@ -8,7 +8,7 @@ import (
 
 	"github.com/evenhand-ab/evenhand/internal/control/library"
 	"github.com/evenhand-ab/evenhand/internal/control/strict"
-	"github.com/evenhand-ab/evenhand/internal/reports/reporting"
+	"github.com/evenhand-ab/evenhand/internal/reports/archive"
 )
 
 func (s *server) listMetrics(c *gin.Context) error {
@@ -61,9 +61,9 @@ func (s *server) listResults(c *gin.Context) error {
 	if c.Query("metric") == "" {
 		return refuse(http.StatusBadRequest, "metric", "metric: is required, as in /v1/results?metric=revenue")
 	}
-	past, err := s.Reporter.PastResults(c.Request.Context(), s.Now())
+	past, err := s.Reporter.Archive.PastResults(c.Request.Context(), s.Now())
 	if err == nil {
-		c.PureJSON(http.StatusOK, gin.H{"results": append([]reporting.PastResult{}, past[c.Query("metric")]...)})
+		c.PureJSON(http.StatusOK, gin.H{"results": append([]archive.PastResult{}, past[c.Query("metric")]...)})
 	}
 	return err
 }

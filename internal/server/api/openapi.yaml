@@ -511,6 +511,8 @@ components:
         shadow: {type: boolean}
         censored: {type: boolean}
         fallback: {type: boolean}
+        no_amount: {type: boolean, description: "In an outcome, that its amount is not known"}
+        date_only: {type: boolean, description: "That only the date of its time is known"}
         scores: {type: object, additionalProperties: {type: number}, description: "In a prediction, the probability of each class"}
         probability: {type: number, description: "In an outcome, the chance with which its request was chosen for a label"}
         alias: {$ref: "#/components/schemas/Id"}
@@ -712,6 +714,7 @@ components:
         not_enrolled: {type: integer}
         unmatched: {type: integer}
         no_unit: {type: integer}
+        erased: {type: integer}
         batch: {type: string, description: For analyzer retract}
         first: {$ref: "#/components/schemas/Time"}
         last: {$ref: "#/components/schemas/Time"}
@@ -844,6 +847,10 @@ components:
           type: array
           description: Those that it read events from, or should have
           items: {type: object, properties: {name: {type: string}, synced: {$ref: "#/components/schemas/Time"}, stale: {type: boolean}}}
+        inputs:
+          type: object
+          description: What it was made from. The daily job sets these against the present ones, and their fields may change
+          additionalProperties: true
         metrics: {type: array, items: {$ref: "#/components/schemas/Metric"}}
         verdict: {$ref: "#/components/schemas/Verdict"}
         final_look:

@@ -9,6 +9,7 @@ import (
 
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/control/strict"
+	"github.com/evenhand-ab/evenhand/internal/reports/archive"
 	"github.com/evenhand-ab/evenhand/internal/reports/render"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 	"github.com/evenhand-ab/evenhand/internal/reports/reporting"
@@ -38,9 +39,9 @@ func (s *server) makeReport(c *gin.Context) error {
 }
 
 // experimentAndReport reads the phase in the query, and the date of a route that has one.
-func (s *server) experimentAndReport(c *gin.Context) (e experiments.Experiment, name reporting.Name, err error) {
+func (s *server) experimentAndReport(c *gin.Context) (e experiments.Experiment, name archive.Name, err error) {
 	if e, err = s.experiment(c); err == nil {
-		name, err = reporting.ParseName(e, c.Query("phase"), c.Param("date"))
+		name, err = archive.ParseName(e, c.Query("phase"), c.Param("date"))
 	}
 	return e, name, err
 }
@@ -76,7 +77,7 @@ func (s *server) listReports(c *gin.Context) error {
 	if err != nil {
 		return err
 	}
-	summaries, err := s.Reporter.Summaries(c.Request.Context(), e.Key, name.Phase)
+	summaries, err := s.Reporter.Archive.Summaries(c.Request.Context(), e.Key, name.Phase)
 	if err != nil {
 		return err
 	}

@@ -24,6 +24,7 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/events/spool"
 	"github.com/evenhand-ab/evenhand/internal/events/warehouse"
 	"github.com/evenhand-ab/evenhand/internal/files/sources"
+	"github.com/evenhand-ab/evenhand/internal/reports/archive"
 	"github.com/evenhand-ab/evenhand/internal/reports/daily"
 	"github.com/evenhand-ab/evenhand/internal/reports/reporting"
 )
@@ -55,6 +56,7 @@ type Backend struct {
 	Store     store.Store
 	Catalog   *catalog.Catalog
 	Warehouse *warehouse.Warehouse
+	Ledger    *ledger.Ledger
 	Reporter  *reporting.Reporter
 	Syncer    *sources.Syncer
 	// Engine is nil with a ClickHouse server.
@@ -103,16 +105,22 @@ func Open(ctx context.Context, s Storage) (*Backend, error) {
 			return nil, errors.Join(err, b.Close())
 		}
 	}
-	b.Reporter = &reporting.Reporter{Warehouse: b.Warehouse, Store: b.Store, Catalog: b.Catalog, Now: s.Now, Ship: b.shipIdleSpool}
-	b.Syncer = &sources.Syncer{Sources: declared, Store: b.Store, Warehouse: b.Warehouse, Catalog: b.Catalog, Now: s.Now, Log: s.Log}
+	b.Ledger = &ledger.Ledger{Store: b.Store, Warehouse: b.Warehouse, Now: s.Now}
+	b.Reporter = &reporting.Reporter{
+		Ledger: b.Ledger, Catalog: b.Catalog, Now: s.Now, Ship: b.shipIdleSpool,
+		Archive: &archive.Archive{Store: b.Store, Catalog: b.Catalog, Results: b.Warehouse.Results(), Now: s.Now},
+	}
+	b.Syncer = &sources.Syncer{Sources: declared, Ledger: b.Ledger, Catalog: b.Catalog, Now: s.Now, Log: s.Log}
 	return b, nil
 }
 
 // migrations are all that a store may need, besides the catalog's own.
 var migrations = []catalog.Migration{
-	{Name: "reports-by-phase", Run: reporting.FileReportsByPhase},
-	{Name: "outdated-withheld-reports", Run: reporting.DropOutdatedWithheld},
+	{Name: "reports-by-phase", Run: archive.FileReportsByPhase},
+	{Name: "outdated-withheld-reports", Run: archive.DropOutdatedWithheld},
 	{Name: "causes-of-corrections", Run: ledger.AddCausesToCorrections},
+	{Name: "entries-of-runs", Run: ledger.MoveRunsToEntries},
+	{Name: "times-of-erasures", Run: ledger.DateErasures},
 }
 
 func (b *Backend) openStore(ctx context.Context) (err error) {
@@ -154,6 +162,7 @@ func (b *Backend) openWarehouse(ctx context.Context) error {
 		return err
 	}
 	b.Warehouse.Registry = ledger.Registry{Store: b.Store, Now: b.Now, Adopting: b.Adopting, MayCreate: b.mayCreateWarehouse}
+	b.Warehouse.Progress = os.Stderr
 	b.closers = append(b.closers, b.Warehouse.Close)
 	return nil
 }
@@ -210,11 +219,6 @@ func (b *Backend) shipIdleSpool(ctx context.Context) error {
 		return err
 	}
 	return errors.Join(node.Ship(ctx), node.Close(ctx))
-}
-
-// Writer returns a way into the warehouse for a command that goes by no spool.
-func (b *Backend) Writer(command string) *ledger.Writer {
-	return &ledger.Writer{Store: b.Store, Warehouse: b.Warehouse, Name: command, Now: b.Now}
 }
 
 // Daily returns the daily job.

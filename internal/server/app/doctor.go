@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
@@ -32,6 +33,10 @@ func Examine(ctx context.Context, s Storage) (found checkup.Findings) {
 	}
 	if s.neverStarted(ctx) {
 		return append(found, examineBeforeFirstStart(ctx, s)...)
+	}
+	// Opening the store would upgrade it, under the release that may still be running.
+	if upgrade := examineUpgrade(ctx, s); len(upgrade) > 0 {
+		return append(found, upgrade...)
 	}
 	b, err := OpenExisting(ctx, s)
 	if err != nil {
@@ -117,6 +122,31 @@ func examineUnusedWarehouse(ctx context.Context, s Storage) (found checkup.Findi
 	return append(found, server.ExamineUnused(ctx)...)
 }
 
+// examineUpgrade finds nothing unless the warehouse has the tables of an earlier release.
+func examineUpgrade(ctx context.Context, s Storage) checkup.Findings {
+	if _, err := os.Stat(s.engineDir()); err != nil && s.ClickHouse == "" {
+		return nil
+	}
+	s.Log = cmp.Or(s.Log, slog.Default())
+	b := &Backend{Storage: s}
+	defer b.Close()
+	options, err := b.clickHouseOptions(ctx)
+	if err != nil {
+		return nil
+	}
+	server, err := warehouse.Open(options, s.Cluster)
+	if err != nil {
+		return nil
+	}
+	defer server.Close()
+	upgrade := server.ExamineUpgrade(ctx)
+	if len(upgrade) == 0 {
+		return nil
+	}
+	hosts, _ := server.Examine(ctx)
+	return append(hosts, upgrade...)
+}
+
 func (b *Backend) examineSources(ctx context.Context) (found checkup.Findings) {
 	statuses, err := synced.Statuses(ctx, b.Store, b.Now())
 	if err != nil {
@@ -133,10 +163,20 @@ func (b *Backend) examineSources(ctx context.Context) (found checkup.Findings) {
 }
 
 func (b *Backend) examineLedger(ctx context.Context) (found checkup.Findings) {
-	shortfalls, err := b.Reporter.Shortfalls(ctx)
-	missing := 0
-	for _, s := range shortfalls {
+	proof, err := b.Ledger.ProveAll(ctx)
+	for _, stray := range proof.Strays {
+		found.Add(checkup.Fault, "ledger", "ClickHouse has an import that the store has no record of. Restore the "+
+			"store, or import the files again and run: analyzer retract --batch %s", stray.ID)
+	}
+	missing, returned := 0, 0
+	for _, s := range proof.Shortfalls {
 		missing += s.Missing
+		returned += s.Returned
+	}
+	if returned > 0 {
+		found.Add(checkup.Warning, "ledger", "ClickHouse got %s back that had been retracted, replaced or erased, "+
+			"as by a restore from an older backup. Take them back once more, unless you have.",
+			report.Plural(returned, "event"))
 	}
 	switch {
 	case err != nil:

@@ -10,7 +10,6 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/events/ingest"
 	"github.com/evenhand-ab/evenhand/internal/events/ledger"
 	"github.com/evenhand-ab/evenhand/internal/events/spool"
-	"github.com/evenhand-ab/evenhand/internal/events/synced"
 	"github.com/evenhand-ab/evenhand/internal/events/warehouse"
 )
 
@@ -23,7 +22,7 @@ type Erasure struct {
 	// Alone keeps the events of the ids that are linked to it.
 	Alone, DryRun bool
 
-	Rows uint64
+	Rows int
 	// Linked has the ids that are erased with it, and Further those that are linked to these in turn, and are kept: they may be other people on a shared device.
 	Linked, Further []string
 }
@@ -32,23 +31,34 @@ type Erasure struct {
 func (b *Backend) Erase(ctx context.Context, e *Erasure) error {
 	behind, err := b.Reporter.Settle(ctx, b.Now())
 	if err == nil {
-		err = b.Reporter.ReadEvents(ctx, func(r warehouse.Reader) error { return e.followLinks(ctx, r) })
+		err = b.Ledger.Read(ctx, func(s *ledger.Snapshot) error { return e.followLinks(ctx, s.Reader) })
 	}
 	ids := append([]string{e.Unit}, e.Linked...)
 	// The links go last, so that after a failure they still lead to every id.
 	if err == nil && !e.DryRun {
-		err = errors.Join(synced.KeepOut(ctx, b.Store, ids), b.Reporter.ForgetUnits(ctx, ids))
-		for _, id := range ids {
-			err = errors.Join(err, b.Store.Forget(ctx, id))
-		}
+		behind, err = b.forgetUnits(ctx, ids)
 	}
-	if err == nil {
-		e.Rows, err = b.Warehouse.Erase(ctx, ids, e.DryRun)
+	if err != nil {
+		return err
 	}
+	erased, err := b.Ledger.Erase(ctx, ids, ledger.Request{Writer: "analyzer erase", DryRun: e.DryRun})
+	e.Rows = erased.Rows
 	if err == nil && len(behind) > 0 && !e.DryRun {
 		err = fmt.Errorf("erased %d rows, but more may wait in the spool of %v; run this again once that has shipped", e.Rows, behind)
 	}
 	return err
+}
+
+// forgetUnits takes them out of the store. It returns the nodes that may yet ship their events without knowing that.
+func (b *Backend) forgetUnits(ctx context.Context, ids []string) ([]ingest.Behind, error) {
+	err := errors.Join(b.Ledger.KeepOut(ctx, ids), b.Reporter.Archive.ForgetUnits(ctx, ids))
+	for _, id := range ids {
+		err = errors.Join(err, b.Store.Forget(ctx, id))
+	}
+	if err != nil {
+		return nil, err
+	}
+	return b.Reporter.Settle(ctx, b.Now())
 }
 
 func (e *Erasure) followLinks(ctx context.Context, r warehouse.Reader) (err error) {
@@ -85,25 +95,12 @@ func (b *Backend) MoveTo(ctx context.Context, to *Backend) (events int, err erro
 	}
 	// Events go before the definitions, so that no report is made on a part of them.
 	copyEvents := func() (err error) {
-		// The destination's ledger counts what arrives, so what is missing here goes along as notices.
-		notices, err := b.Reporter.ShortfallNotices(ctx)
-		if err != nil {
-			return err
-		}
-		writer := to.Writer("analyzer move")
-		if events, err = b.Warehouse.Copy(ctx, writer.Write); err != nil {
-			return err
-		}
-		sources, err := synced.States(ctx, b.Store)
-		for _, g := range synced.Published(sources) {
-			if err == nil {
-				var copied int
-				copied, err = b.Warehouse.CopyGeneration(ctx, g, to.Warehouse)
-				events += copied
-			}
-		}
-		return errors.Join(err, writer.Write(ctx, notices))
+		events, err = b.Ledger.CopyTo(ctx, to.Ledger, "analyzer move")
+		return err
 	}
-	err = store.Copy(ctx, b.Store, to.Store, []string{ingest.NodesFolder, ledger.Folder, synced.PinsFolder}, copyEvents)
-	return events, err
+	leftBehind := append(ledger.WarehouseFolders(), ingest.NodesFolder)
+	if err := store.Copy(ctx, b.Store, to.Store, leftBehind, copyEvents); err != nil {
+		return events, err
+	}
+	return events, to.Ledger.AnnounceErasures(ctx)
 }

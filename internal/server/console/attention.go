@@ -9,8 +9,8 @@ import (
 
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/control/catalog"
+	"github.com/evenhand-ab/evenhand/internal/reports/archive"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
-	"github.com/evenhand-ab/evenhand/internal/reports/reporting"
 )
 
 // concern is a reason to look at an experiment.
@@ -37,8 +37,8 @@ var concerns = []concern{
 type listRow struct {
 	*experiments.Experiment
 	// Report and harm are nil where there is none. harm is later than the Report.
-	Report *reporting.PhaseDigest
-	harm   *reporting.Summary
+	Report *archive.PhaseDigest
+	harm   *archive.Summary
 	// Unread says that the store did not give the report.
 	Unread, onStaleSource bool
 	fromHistory
@@ -96,7 +96,7 @@ func (r *listRow) hasAlarm() bool {
 	return r.isLive() && r.Weights()[treatment] > 0 || r.serves() && r.Winner == treatment
 }
 
-func (r *listRow) summary() *reporting.Summary {
+func (r *listRow) summary() *archive.Summary {
 	if r.Report == nil {
 		return nil
 	}
@@ -172,7 +172,7 @@ func (s *console) readHistory(ctx context.Context, row *listRow) (err error) {
 // listRows has every experiment, also while the store is away. stale names the sources that are.
 func (s *console) listRows(ctx context.Context, stale []string) []listRow {
 	all := s.Catalog.View().All
-	digests, err := s.Reporter.Digests(ctx, all)
+	digests, err := s.Reporter.Archive.Digests(ctx, all)
 	rows := make([]listRow, len(all))
 	for i := range all {
 		row := &rows[i]

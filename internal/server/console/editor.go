@@ -140,7 +140,7 @@ func (s *console) showEditor(c *gin.Context, ed *editor, err error) error {
 	if ed.saved.Version > 0 {
 		p = s.pageOf(c, ed.saved, "Definition", view)
 		restart := lifecycle.Restart(lifecycle.Unchanged)
-		view.RestartWarning = s.lifecycle.WarningBefore(c.Request.Context(), ed.saved, restart)
+		view.RestartWarning = s.lifecycle.WarningBefore(ed.saved, restart)
 	}
 	if err != nil {
 		p.Problem = s.problemOf(c, err)

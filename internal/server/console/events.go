@@ -10,6 +10,7 @@ import (
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 	"github.com/evenhand-ab/evenhand/internal/events/event"
+	"github.com/evenhand-ab/evenhand/internal/events/ledger"
 	"github.com/evenhand-ab/evenhand/internal/events/warehouse"
 )
 
@@ -51,8 +52,8 @@ func (s *console) showEvents(c *gin.Context, e experiments.Experiment) error {
 	}
 	ctx, cancel := context.WithTimeout(c.Request.Context(), countTimeout)
 	defer cancel()
-	err := s.Reporter.ReadEvents(ctx, func(r warehouse.Reader) error {
-		counted, err := r.Activity(ctx, e.Key, e.Outcomes(), since)
+	err := s.Reporter.Ledger.Read(ctx, func(all *ledger.Snapshot) error {
+		counted, err := all.Activity(ctx, e.Key, e.Outcomes(), since)
 		if err == nil {
 			view.Streams, view.Outcomes = s.tally(e, counted)
 		}

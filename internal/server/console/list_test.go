@@ -110,7 +110,8 @@ func TestAnAlarmAndAHoldNeedAttention(t *testing.T) {
 			Format: report.Format, Experiment: key, Phase: 1, Version: 2, Date: "2026-01-01", Control: "control",
 			Variants: []report.Variant{{Key: "control", Units: 5}, {Key: "treatment", Units: 5}}, Verdict: verdict,
 		}
-		require.NoError(t, store.PutJSON(t.Context(), s.Reporter.Store, "phase-reports/"+key, "000000001/"+r.Date, r))
+		require.NoError(t,
+			store.PutJSON(t.Context(), s.Reporter.Archive.Store, "phase-reports/"+key, "000000001/"+r.Date, r))
 	}
 	keep("a-fine", report.Verdict{})
 	keep("b-held", report.Verdict{Held: true})

@@ -1,8 +1,6 @@
 package console
 
 import (
-	"context"
-
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/server/lifecycle"
 )
@@ -65,8 +63,8 @@ func rampWarning(warn func(lifecycle.Action) string) string {
 // rolloutWarning has what holds whichever variant is chosen.
 func rolloutWarning(warn func(lifecycle.Action) string) string { return warn(lifecycle.RollOut("")) }
 
-func (s *console) warning(ctx context.Context, a action, e experiments.Experiment) string {
-	warn := func(asked lifecycle.Action) string { return s.lifecycle.WarningBefore(ctx, e, asked) }
+func (s *console) warning(a action, e experiments.Experiment) string {
+	warn := func(asked lifecycle.Action) string { return s.lifecycle.WarningBefore(e, asked) }
 	if a.warning != nil {
 		return a.warning(warn)
 	}
@@ -77,12 +75,12 @@ func (s *console) warning(ctx context.Context, a action, e experiments.Experimen
 	return warn(asked)
 }
 
-func (s *console) offers(ctx context.Context, e experiments.Experiment) (list []offer) {
+func (s *console) offers(e experiments.Experiment) (list []offer) {
 	for _, a := range actions {
 		if !a.offered(e, s.Now()) {
 			continue
 		}
-		o := offer{action: a, Warning: s.warning(ctx, a, e)}
+		o := offer{action: a, Warning: s.warning(a, e)}
 		if a.effect != nil {
 			o.Effect = a.effect(e)
 		}

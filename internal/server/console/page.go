@@ -119,7 +119,8 @@ func (s *console) pageOf(c *gin.Context, e experiments.Experiment, tab string, d
 	now := s.Now()
 	f := &frame{Experiment: e, State: stateOf(&e, now), Tab: tab}
 	if visitorOf(c).CanChange() {
-		f.Actions, f.CanRefresh = s.offers(c.Request.Context(), e), true
+		f.Actions = s.offers(e)
+		f.CanRefresh = true
 		f.CanReweight = e.Tuning == nil && e.Design == nil && !scheduled(e, now) && while(experiments.Running, experiments.Paused)(e, now)
 	}
 	if n := noticeOf(c); n != nil && n.Saved != "" {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/control/store"
+	"github.com/evenhand-ab/evenhand/internal/reports/archive"
 	"github.com/evenhand-ab/evenhand/internal/reports/render"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 	"github.com/evenhand-ab/evenhand/internal/reports/reporting"
@@ -26,7 +27,7 @@ type reportView struct {
 	// Refreshed differs from Shown only while the present phase has no report, and an earlier one stands in.
 	Shown, Refreshed shownPhase
 	// Harm is set where a check has found some since the report.
-	Harm *reporting.HarmCheck
+	Harm *archive.HarmCheck
 	// Earlier and Later are the dates of its neighbours in its phase.
 	Earlier, Later string
 	Curl           []example
@@ -48,8 +49,8 @@ func showPhase(c *gin.Context, e experiments.Experiment, phase int, path string)
 	return shown
 }
 
-func requestedReport(c *gin.Context, e experiments.Experiment) (reporting.Name, error) {
-	return reporting.ParseName(e, c.Query("phase"), c.Param("date"))
+func requestedReport(c *gin.Context, e experiments.Experiment) (archive.Name, error) {
+	return archive.ParseName(e, c.Query("phase"), c.Param("date"))
 }
 
 func (s *console) showReport(c *gin.Context, e experiments.Experiment) error {
@@ -80,10 +81,11 @@ func (s *console) readReport(c *gin.Context, e experiments.Experiment) (view rep
 		return view, err
 	}
 	view.Shown = showPhase(c, e, cmp.Or(name.Phase, e.Phase), "")
-	if view.Report, err = s.Reporter.Freshest(ctx, e.Key, name); err != nil && (name.Date != "" || !errors.Is(err, store.ErrNotFound)) {
+	view.Report, err = s.Reporter.Archive.Freshest(ctx, e.Key, name)
+	if err != nil && (name.Date != "" || !errors.Is(err, store.ErrNotFound)) {
 		return view, err
 	}
-	harm, err := s.Reporter.LastHarmCheck(ctx, e.Key)
+	harm, err := s.Reporter.Archive.LastHarmCheck(ctx, e.Key)
 	if found := harm.Report; found != nil && found.Phase == view.Shown.Phase && name.Date == "" && (view.Report == nil || view.Report.AsOf.Before(found.AsOf)) {
 		view.Harm = &harm
 	}
@@ -94,11 +96,11 @@ func (s *console) readReport(c *gin.Context, e experiments.Experiment) (view rep
 	if name.Date != "" {
 		view.Refreshed = view.Shown
 	}
-	names, err := s.Reporter.Names(ctx, e.Key, view.Report.Phase)
+	names, err := s.Reporter.Archive.Names(ctx, e.Key, view.Report.Phase)
 	if err != nil {
 		return view, err
 	}
-	at := slices.Index(names, reporting.NameOf(view.Report))
+	at := slices.Index(names, archive.NameOf(view.Report))
 	if at > 0 {
 		view.Earlier = names[at-1].Date
 	}
@@ -140,11 +142,11 @@ func (s *console) listReports(c *gin.Context, e experiments.Experiment) error {
 	if err != nil {
 		return err
 	}
-	names, err := s.Reporter.Names(c.Request.Context(), e.Key, requested.Phase)
+	names, err := s.Reporter.Archive.Names(c.Request.Context(), e.Key, requested.Phase)
 	if err != nil {
 		return err
 	}
-	slices.SortFunc(names, reporting.NewestFirst)
+	slices.SortFunc(names, archive.NewestFirst)
 	var view struct {
 		Reports []*report.Report
 		Shown   shownPhase
@@ -153,7 +155,7 @@ func (s *console) listReports(c *gin.Context, e experiments.Experiment) error {
 	view.Shown = showPhase(c, e, requested.Phase, "/reports")
 	names, view.Pager = paged(c, names)
 	for _, name := range names {
-		r, err := s.Reporter.Read(c.Request.Context(), e.Key, name)
+		r, err := s.Reporter.Archive.Read(c.Request.Context(), e.Key, name)
 		if err != nil {
 			return err
 		}

@@ -9,8 +9,8 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/evenhand-ab/evenhand/experiments"
+	"github.com/evenhand-ab/evenhand/internal/reports/archive"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
-	"github.com/evenhand-ab/evenhand/internal/reports/reporting"
 )
 
 type resultsView struct {
@@ -23,7 +23,7 @@ type resultsView struct {
 }
 
 type resultRow struct {
-	reporting.PastResult
+	archive.PastResult
 	Verdict        report.Verdict
 	Text, Interval string
 	// Tone is empty where the interval holds zero.
@@ -36,7 +36,7 @@ type resultRow struct {
 const margin95 = 1.96
 
 func (s *console) showResults(c *gin.Context) error {
-	past, err := s.Reporter.PastResults(c.Request.Context(), s.Now())
+	past, err := s.Reporter.Archive.PastResults(c.Request.Context(), s.Now())
 	if err != nil {
 		return err
 	}
@@ -54,7 +54,7 @@ func (s *console) showResults(c *gin.Context) error {
 }
 
 // resultRows share one scale.
-func resultRows(results []reporting.PastResult) (rows []resultRow) {
+func resultRows(results []archive.PastResult) (rows []resultRow) {
 	far := 0.0
 	for _, r := range results {
 		far = max(far, math.Abs(r.Lift.Lift)+margin95*r.SE)

@@ -13,9 +13,9 @@ import (
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 	"github.com/evenhand-ab/evenhand/internal/control/store"
+	"github.com/evenhand-ab/evenhand/internal/reports/archive"
 	"github.com/evenhand-ab/evenhand/internal/reports/render"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
-	"github.com/evenhand-ab/evenhand/internal/reports/reporting"
 )
 
 const comingBlocks, mostRegions = 36, 50
@@ -58,7 +58,7 @@ func (s *console) regionsToDraw(c *gin.Context, e experiments.Experiment) (regio
 	if regions != nil {
 		return regions, nil
 	}
-	latest, err := s.Reporter.Stored(c.Request.Context(), e.Key, reporting.Latest)
+	latest, err := s.Reporter.Archive.Stored(c.Request.Context(), e.Key, archive.Latest)
 	if errors.Is(err, store.ErrNotFound) {
 		return nil, nil
 	}

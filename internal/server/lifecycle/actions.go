@@ -2,10 +2,14 @@ package lifecycle
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/control/catalog"
+	"github.com/evenhand-ab/evenhand/internal/control/store"
+	"github.com/evenhand-ab/evenhand/internal/reports/archive"
+	"github.com/evenhand-ab/evenhand/internal/reports/search"
 )
 
 // Action is one thing that can be done to an existing experiment.
@@ -50,7 +54,7 @@ func Stop(winner string, at time.Time) Action {
 	step := func(e experiments.Experiment, now time.Time) (experiments.Experiment, error) {
 		return e.StopAt(winner, at, now)
 	}
-	withStorage := func(ctx context.Context, m Manager) catalog.Step { return m.Reporter.Backdated(ctx, at, step) }
+	withStorage := func(ctx context.Context, m Manager) catalog.Step { return m.backdated(ctx, at, step) }
 	return Action{name: "stop", step: step, withStorage: withStorage}
 }
 
@@ -88,7 +92,15 @@ func Restart(redefine Redefine) Action {
 
 // Advance opens the round of a search that the latest report proposes.
 func Advance() Action {
-	withStorage := func(ctx context.Context, m Manager) catalog.Step { return m.Reporter.Advance(ctx) }
+	withStorage := func(ctx context.Context, m Manager) catalog.Step {
+		return func(e experiments.Experiment, now time.Time) (experiments.Experiment, error) {
+			latest, err := m.Reporter.Archive.Stored(ctx, e.Key, archive.Latest)
+			if err != nil && !errors.Is(err, store.ErrNotFound) {
+				return e, err
+			}
+			return search.Advance(e, latest, now)
+		}
+	}
 	return Action{name: "advance", withStorage: withStorage}
 }
 

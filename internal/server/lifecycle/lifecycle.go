@@ -45,12 +45,12 @@ func (m Manager) Do(ctx context.Context, request catalog.Request, action Action)
 	if err != nil {
 		return Result{}, err
 	}
-	return Result{Experiment: after, Warning: m.Reporter.Warning(ctx, before, after)}, nil
+	return Result{Experiment: after, Warning: m.warning(before, after)}, nil
 }
 
 // WarningBefore is what to know before an action is done. It is empty for one that would be refused.
 // It reads and writes no storage, so a page can ask it for each of its buttons.
-func (m Manager) WarningBefore(ctx context.Context, e experiments.Experiment, action Action) string {
+func (m Manager) WarningBefore(e experiments.Experiment, action Action) string {
 	if action.step == nil {
 		return ""
 	}
@@ -58,7 +58,7 @@ func (m Manager) WarningBefore(ctx context.Context, e experiments.Experiment, ac
 	if err != nil {
 		return ""
 	}
-	warning := m.Reporter.Warning(ctx, e, after)
+	warning := m.warning(e, after)
 	if action.lastChanceToEdit {
 		return withAdvice(e.Definition, warning)
 	}
@@ -72,23 +72,11 @@ func (m Manager) Save(ctx context.Context, request catalog.Request, d experiment
 	if err != nil {
 		return Result{}, err
 	}
-	warning := withAdvice(after.Definition, m.Reporter.Warning(ctx, before, after))
+	warning := withAdvice(after.Definition, m.warning(before, after))
 	return Result{Experiment: after, Warning: warning, Created: created}, nil
 }
 
 // withAdvice puts the doubts about a valid definition before a warning.
 func withAdvice(d experiments.Definition, warning string) string {
 	return strings.TrimSpace(strings.Join(append(advice.On(d), warning), " "))
-}
-
-// Reweight changes the weights within the phase.
-// A dry run writes nothing, and its result has the stored version's number.
-func (m Manager) Reweight(
-	ctx context.Context, request catalog.Request, change experiments.Reweighting, dryRun bool,
-) (Result, error) {
-	done, err := m.Reporter.Reweight(ctx, request, change, dryRun)
-	if err != nil {
-		return Result{}, err
-	}
-	return Result{Experiment: done.Experiment, Warning: done.Warning, Moved: &done.Moved}, nil
 }

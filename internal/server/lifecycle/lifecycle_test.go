@@ -24,7 +24,7 @@ func started(t *testing.T) lifecycle.Manager {
 	t.Cleanup(func() { require.NoError(t, stored.Close()) })
 	all, err := catalog.Open(t.Context(), catalog.Config{Store: stored, Now: time.Now, Log: slog.Default()})
 	require.NoError(t, err)
-	m := lifecycle.Manager{Catalog: all, Reporter: &reporting.Reporter{Store: stored, Catalog: all, Now: time.Now}}
+	m := lifecycle.Manager{Catalog: all, Reporter: &reporting.Reporter{Catalog: all, Now: time.Now}}
 	saved, err := m.Save(t.Context(), request, experiments.Definition{
 		Variants: []experiments.Variant{{Key: "a"}, {Key: "b"}},
 	})
@@ -64,7 +64,7 @@ func TestTheWarningBeforeAnActionIsTheOneAfterIt(t *testing.T) {
 	m := started(t)
 	rolledOut := do(t, m, lifecycle.RollOut("b")).Experiment
 	restart := lifecycle.Restart(lifecycle.Unchanged)
-	before := m.WarningBefore(t.Context(), rolledOut, restart)
+	before := m.WarningBefore(rolledOut, restart)
 	require.Contains(t, before, "This ends the rollout of b")
 	require.Equal(t, before, do(t, m, restart).Warning)
 }

@@ -47,6 +47,9 @@ func StartRedis(t testing.TB) *Redis {
 	return r
 }
 
+// StartRedisIn runs a redis-server on the dump in a folder. It writes one only when it is told to.
+func StartRedisIn(t testing.TB, dir string) *Redis { return redisServerIn(t, dir, `save ""`) }
+
 func newRedis(t testing.TB, address string) *Redis {
 	r := &Redis{URL: "redis://" + address, Client: redis.NewClient(&redis.Options{Addr: address})}
 	t.Cleanup(func() { _ = r.Client.Close() })
@@ -54,11 +57,14 @@ func newRedis(t testing.TB, address string) *Redis {
 }
 
 func redisServer(t testing.TB, config string, args ...string) *Redis {
+	return redisServerIn(t, t.TempDir(), config, args...)
+}
+
+func redisServerIn(t testing.TB, dir, config string, args ...string) *Redis {
 	NeedRedisServer(t)
 	address := FreeAddress(t)
 	r := newRedis(t, address)
-	dir := t.TempDir()
-	path := filepath.Join(dir, "redis.conf")
+	path := filepath.Join(t.TempDir(), "redis.conf")
 	settings := fmt.Sprintf("bind 127.0.0.1\nport %s\ndir %q\n%s\n", Port(address), dir, config)
 	require.NoError(t, os.WriteFile(path, []byte(settings), 0o600))
 	r.Revive = func() {

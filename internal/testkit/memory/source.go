@@ -8,7 +8,6 @@ import (
 	"iter"
 	"maps"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
@@ -73,7 +72,7 @@ func unitOf(q scan.Query, hash uint64, events []event.Event) scan.Unit {
 	unit := scan.Unit{Hash: hash, Extras: []scan.Extra{{}}}
 	for _, e := range events {
 		stream, attributeNames, wanted := streamOf(q, e)
-		if !wanted || min(e.Time, e.Received) >= q.AsOf {
+		if !wanted || min(e.Time, e.Received) >= q.AsOf || e.Time < q.Since && !e.Type.IsIdentity() {
 			continue
 		}
 		unit.Rows = append(unit.Rows, scan.Row{
@@ -83,7 +82,7 @@ func unitOf(q scan.Query, hash uint64, events []event.Event) scan.Unit {
 			Phase:    e.Phase,
 			Period:   e.Period,
 			Extra:    int32(len(unit.Extras)),
-			Key:      hashOf(e.Variant + "\x00" + e.Request + "\x00" + e.Item + "\x00" + e.ID),
+			Key:      hashOf(e.Variant + "\x00" + e.Request + "\x00" + e.Subject() + "\x00" + e.ID),
 			Request:  hashOf(e.Request),
 			Item:     hashOf(e.Item),
 			Time:     e.Time,
@@ -102,26 +101,24 @@ func streamOf(q scan.Query, e event.Event) (stream int, attributeNames []string,
 		return scan.Exposures, q.Segments, e.Name == q.Experiment
 	case event.Prediction:
 		return scan.Predictions, q.OfPredictions, e.Name == q.Experiment
+	case event.TurnedAway:
+		return scan.TurnedAway, nil, e.Name == q.Experiment
 	case event.Profile:
-		return scan.Profiles, q.Segments, true
+		return scan.Profiles, q.Segments, len(q.Segments) > 0
 	}
 	outcome := slices.Index(q.Outcomes, e.Name)
 	return scan.FirstOutcome + outcome, q.OfOutcomes, outcome >= 0
 }
 
 func extraOf(e event.Event, attributeNames []string) scan.Extra {
-	extra := scan.Extra{Class: e.Class}
-	if e.Type == event.Exposure {
-		extra.Cluster = e.Item
+	extra := scan.Extra{
+		Class: e.Class, Cluster: e.Cluster, Teams: e.Teams, Scores: e.Scores, Probability: e.Probability,
 	}
 	for _, item := range e.Items {
 		extra.Items = append(extra.Items, hashOf(item))
 	}
 	for _, name := range attributeNames {
 		extra.Attributes = append(extra.Attributes, attribute(e, name))
-	}
-	if text := attribute(e, event.ProbabilityAttribute); text != "" {
-		extra.Probability, _ = strconv.ParseFloat(text, 64) // the decoder wrote it
 	}
 	return extra
 }
@@ -154,6 +151,18 @@ func (s *source) Feeds(_ context.Context, q scan.Query) ([]scan.Feed, error) {
 		}
 	}
 	return feeds, nil
+}
+
+// CountUnread implements scan.Source.
+func (s *source) CountUnread(_ context.Context, q scan.Query) (exposures int, _ error) {
+	for _, events := range s.byUnitHash {
+		for _, e := range events {
+			if e.Type == event.Exposure && e.Name == q.Experiment && e.Phase <= 1 && e.Time < q.Since {
+				exposures++
+			}
+		}
+	}
+	return exposures, nil
 }
 
 // CountExcluded implements scan.Source.

@@ -1,0 +1,168 @@
+package archive
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/evenhand-ab/evenhand/internal/control/store"
+	"github.com/evenhand-ab/evenhand/internal/reports/report"
+)
+
+const digestFolder = "digests"
+
+// Digest is the little of an experiment's stored reports that is read across all experiments. It can be made again from them.
+type Digest struct {
+	// Phases has those with a report, in order.
+	Phases []PhaseDigest `json:"phases"`
+	// Harm is nil unless the latest harm check found some, or raised an alarm.
+	Harm *Summary `json:"harm,omitempty"`
+}
+
+// PhaseDigest is of the latest report of a phase.
+type PhaseDigest struct {
+	Summary
+	Version int     `json:"version"`
+	Days    float64 `json:"days"`
+	// Idle is set if it has no unit, or no more units and predictions than the report of a day before.
+	Idle    bool     `json:"idle,omitempty"`
+	Sources []string `json:"sources,omitempty"`
+	// Result is as of the phase's first verdict or, while there is none, of the latest report.
+	Result Result `json:"result"`
+}
+
+// Result is how the first treatment did.
+type Result struct {
+	Date      string          `json:"date"`
+	AsOf      time.Time       `json:"as_of"`
+	Decision  report.Decision `json:"decision"`
+	Treatment string          `json:"treatment"`
+	Lifts     []Lift          `json:"lifts,omitempty"`
+}
+
+// Lift is one metric's.
+type Lift struct {
+	Metric string  `json:"metric"`
+	Kind   string  `json:"kind"`
+	Better string  `json:"better"`
+	Lift   float64 `json:"lift"`
+	SE     float64 `json:"se"`
+}
+
+// Of returns nil for a phase with no report.
+func (d Digest) Of(phase int) *PhaseDigest {
+	if i := slices.IndexFunc(d.Phases, func(p PhaseDigest) bool { return p.Phase == phase }); i >= 0 {
+		return &d.Phases[i]
+	}
+	return nil
+}
+
+func isFinal(d report.Decision) bool {
+	return d == report.Ship || d == report.Rollback || d == report.Inconclusive
+}
+
+// resultOf has no lifts for a round that searches, whose first arm is no comparison that anyone chose. Nor has it
+// one for a withheld metric, which would bias the priors of later experiments.
+func resultOf(r *report.Report) Result {
+	result := Result{Date: r.Date, AsOf: r.AsOf, Decision: r.Verdict.Decision, Treatment: r.Treatments()[0]}
+	if r.Verdict.Decision == report.Invalid || r.Tuning != nil && !r.Tuning.Last {
+		return result
+	}
+	for _, m := range r.Metrics {
+		c := m.Comparisons[result.Treatment]
+		if c == nil || m.Neutral || r.IsWithheld(m.Name) {
+			continue
+		}
+		if se := r.LiftSE(c.Difference); c.LiftIsNearNormal() && se > 0 && c.Lift.Defined() {
+			result.Lifts = append(result.Lifts, Lift{m.Name, m.Kind, m.Better, float64(c.Lift), se})
+		}
+	}
+	return result
+}
+
+// digestPhase reads no further report for a Result that known, which may be nil, has from before the changed date.
+func (a *Archive) digestPhase(
+	ctx context.Context, key string, phase int, known *PhaseDigest, changed string,
+) (p PhaseDigest, err error) {
+	names, err := a.Names(ctx, key, phase)
+	if err != nil {
+		return p, err
+	}
+	latest, err := a.Freshest(ctx, key, Name{Phase: phase})
+	if err != nil {
+		return p, err
+	}
+	p = PhaseDigest{Summary: summaryOf(latest), Version: latest.Version, Days: latest.Days, Result: resultOf(latest)}
+	for _, s := range latest.Sources {
+		p.Sources = append(p.Sources, s.Name)
+	}
+	if p.Idle, err = a.isIdle(ctx, latest, names); err != nil {
+		return p, err
+	}
+	if known != nil && isFinal(known.Result.Decision) && known.Result.Date < changed {
+		p.Result = known.Result
+		return p, nil
+	}
+	for _, name := range names[:len(names)-1] {
+		if known != nil && name.Date < changed && name.Date <= known.Date {
+			continue // it had no verdict then
+		}
+		earlier, err := a.Read(ctx, key, name)
+		if err != nil {
+			return p, err
+		}
+		if isFinal(earlier.Verdict.Decision) {
+			p.Result = resultOf(earlier)
+			break
+		}
+	}
+	return p, nil
+}
+
+func (a *Archive) isIdle(ctx context.Context, latest *report.Report, names []Name) (bool, error) {
+	const shortestDay = 23 * time.Hour
+	activity := func(of *report.Report) (n int) {
+		for _, v := range of.Variants {
+			n += v.Units + v.LeftOut + v.Predictions + v.Pending
+		}
+		return n
+	}
+	for _, name := range slices.Backward(names[max(0, len(names)-3) : len(names)-1]) {
+		earlier, err := a.Read(ctx, latest.Experiment, name)
+		if err != nil {
+			return false, err
+		}
+		if latest.AsOf.Sub(earlier.AsOf) >= shortestDay {
+			return activity(latest) == activity(earlier), nil
+		}
+	}
+	return activity(latest) == 0, nil
+}
+
+// updateDigest takes in a report that has changed, or none, and every phase that the digest lacks.
+func (a *Archive) updateDigest(ctx context.Context, key string, changed Name) (updated Digest, err error) {
+	err = store.UpdateJSON(ctx, a.Store, digestFolder, key, func(d *Digest) error {
+		names, err := a.Names(ctx, key, 0)
+		if err != nil {
+			return err
+		}
+		updated = Digest{}
+		for _, name := range slices.CompactFunc(names, func(a, b Name) bool { return a.Phase == b.Phase }) {
+			p := d.Of(name.Phase)
+			if p == nil || name.Phase == changed.Phase {
+				made, err := a.digestPhase(ctx, key, name.Phase, p, changed.Date)
+				if p = &made; err != nil {
+					return err
+				}
+			}
+			updated.Phases = append(updated.Phases, *p)
+		}
+		check, err := a.LastHarmCheck(ctx, key)
+		if check.Report != nil {
+			updated.Harm = new(summaryOf(check.Report))
+		}
+		*d = updated
+		return err
+	})
+	return updated, err
+}
