@@ -160,6 +160,7 @@ func TestSourcesGiveTheReportOfTheSameEventsOverHTTP(t *testing.T) {
 	}
 	require.NotEqual(t, numbers(t, want[0]), numbers(t, want[1]))
 
+	ofSources := regexp.MustCompile(`^(\.inputs)?\.sources`)
 	c := testkit.StartCluster(t, 2)
 	installations := []*testkit.Service{start(t), c.Node(t, 1, "")}
 	for _, s := range installations {
@@ -186,7 +187,7 @@ func TestSourcesGiveTheReportOfTheSameEventsOverHTTP(t *testing.T) {
 					s.T = t
 					declare(s, list...)
 					syncAll(s)
-					testkit.RequireClose(t, want[version], reportOf(s), 1e-12, regexp.MustCompile(`^\.sources`))
+					testkit.RequireClose(t, want[version], reportOf(s), 1e-12, ofSources)
 				}
 			}
 		})

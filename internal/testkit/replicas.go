@@ -2,12 +2,14 @@ package testkit
 
 import (
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -44,9 +46,19 @@ func startZooKeeper(t testing.TB) (port string) {
 		_ = server.Process.Kill()
 		_ = server.Wait()
 	})
-	Eventually(t, func() bool {
-		conn, err := net.Dial("tcp", address)
-		return err == nil && conn.Close() == nil
-	})
+	Eventually(t, func() bool { return isServing(address) })
 	return local.Port(address)
+}
+
+// isServing asks a ZooKeeper, which listens for a while before it takes sessions.
+func isServing(address string) bool {
+	conn, err := net.Dial("tcp", address)
+	if err != nil {
+		return false
+	}
+	defer conn.Close()
+	_ = conn.SetDeadline(time.Now().Add(5 * time.Second))
+	_, _ = io.WriteString(conn, "srvr") // if that fails, there is no answer
+	answer, _ := io.ReadAll(conn)
+	return strings.Contains(string(answer), "Mode: standalone")
 }

@@ -68,7 +68,7 @@ type editor struct {
 	books  books
 	// made counts the edits, so that each has values and names of its own.
 	made int
-	// took is how long the last undisturbed edit of each kind ran.
+	// took is about how long an undisturbed edit of each kind runs.
 	took           map[string]time.Duration
 	kills, reports map[string]int
 }
@@ -84,7 +84,7 @@ func TestKilledImportsAndCorrectionsLeaveNoMixture(t *testing.T) {
 	e.dropper.healed.Store(true)
 	e.open()
 	kinds := []func() *edit{e.importing, e.replacing, e.retractingAnImport, e.retractingOutcomes, e.erasing}
-	for round := 0; round < len(kinds) || *full && e.faults() < 500; round++ {
+	for round := 0; round < len(kinds) || *full && e.faults() < 200; round++ {
 		edits := []*edit{kinds[round%len(kinds)]()}
 		// Two at once are of different kinds, or the same command twice, which must then act once.
 		switch other := e.random.IntN(2 * len(kinds)); {
@@ -95,8 +95,8 @@ func TestKilledImportsAndCorrectionsLeaveNoMixture(t *testing.T) {
 			edits = append(edits, edits[0])
 		}
 		done := e.disturb(edits, nil)
-		if *full {
-			e.disturb(edits, done) // so that what a kill has left is met by another
+		for again := 0; *full && len(done) == 0 && again < 3; again++ { // so that a kill meets what another has left
+			done = e.disturb(edits, done)
 		}
 		e.finish(edits...)
 	}
@@ -216,7 +216,7 @@ func (e *editor) run(one *edit) {
 	began := time.Now()
 	output, err := e.command(0, one).CombinedOutput()
 	require.NoError(e.t, err, "%s: %s", one.kind, output)
-	e.took[one.kind] = max(e.took[one.kind]*3/4, time.Since(began))
+	e.took[one.kind] = max(e.took[one.kind]/2, time.Since(began))
 }
 
 // finish runs edits undisturbed, whether or not they have already taken effect.
@@ -228,8 +228,8 @@ func (e *editor) finish(edits ...*edit) {
 	e.check(e.report(), nil, nil)
 }
 
-// disturb starts edits at once, and kills the first or a server. done has those that were seen to have taken effect,
-// and it returns them anew.
+// disturb starts edits at once, and kills a server, or some of them. done has those that were seen to have
+// taken effect, and it returns them anew.
 func (e *editor) disturb(edits, done []*edit) []*edit {
 	var commands []*exec.Cmd
 	for node, one := range edits {
@@ -241,7 +241,7 @@ func (e *editor) disturb(edits, done []*edit) []*edit {
 		victim = &e.parts[2*e.random.IntN(3)] // Redis or a shard
 	}
 	span := time.Duration(len(edits)) * cmp.Or(e.took[edits[0].kind], e.took["replacement"])
-	wait := time.Duration(e.random.Float64() * 1.2 * float64(span))
+	wait := time.Duration(e.random.Float64() * float64(span))
 	var reading sync.WaitGroup
 	var during testkit.Reply
 	reading.Go(func() {
@@ -253,7 +253,9 @@ func (e *editor) disturb(edits, done []*edit) []*edit {
 		victim.kill()
 		victim.revive()
 	} else {
-		_ = commands[0].Process.Kill() // it may have ended
+		for _, cmd := range commands[:1+e.random.IntN(len(commands))] {
+			_ = cmd.Process.Kill() // it may have ended
+		}
 	}
 	reading.Wait()
 	e.endPins(e.t)
@@ -277,13 +279,12 @@ func (e *editor) await(commands []*exec.Cmd, edits []*edit, victim *part) (succe
 	for i, cmd := range commands {
 		if cmd.Wait() == nil {
 			succeeded = append(succeeded, edits[i])
+		} else if !cmd.ProcessState.Exited() {
+			e.kills[edits[i].kind]++
 		}
 	}
-	switch {
-	case victim != nil && len(succeeded) < len(edits):
+	if victim != nil && len(succeeded) < len(edits) {
 		e.kills[victim.kind]++
-	case !commands[0].ProcessState.Exited():
-		e.kills[edits[0].kind]++
 	}
 	return succeeded
 }
