@@ -24,13 +24,13 @@ func (w witness) call(now time.Time, method, path string, body any) {
 	w.stage.OK(method, path, body, nil)
 }
 
-// fromStoredReports matches the series by day, which a service takes from the reports that it has stored.
-var fromStoredReports = regexp.MustCompile(`^\.daily\b`)
+// fromTheStore matches what a service takes from there: the series by day, and the report's inputs.
+var fromTheStore = regexp.MustCompile(`^\.(daily|inputs)\b`)
 
 func (w witness) confirm(now time.Time, inMemory *report.Report) {
 	w.stage.T.Helper()
 	w.stage.Set(now.Sub(scene.Start))
 	served := new(report.Report)
 	w.stage.OK("POST", "/v1/experiments/e1/reports", scene.M{"phase": inMemory.Phase}, served)
-	testkit.RequireClose(w.stage.T, served, inMemory, 1e-12, fromStoredReports)
+	testkit.RequireClose(w.stage.T, served, inMemory, 1e-12, fromTheStore)
 }
