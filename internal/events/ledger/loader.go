@@ -10,8 +10,8 @@ import (
 
 const (
 	// A load's batches grow from the first size to the largest. A small one then soon has ClickHouse at work beside it,
-	// and a large one leaves few parts to merge, which costs more than inserting them.
-	firstBatchRows, largestBatchRows = 100_000, 600_000
+	// and a large one leaves few parts to merge. Still larger ones took more memory, and no less CPU.
+	firstBatchRows, largestBatchRows = 100_000, 250_000
 	// batchBytes ends a batch of long rankings or many attributes early.
 	batchBytes = 24 << 20
 )
