@@ -10,7 +10,7 @@ import (
 
 const (
 	// A load's batches grow from the first size to the largest. A small one then soon has ClickHouse at work beside it,
-	// and a large one leaves few parts to merge. Still larger ones took more memory, and no less CPU.
+	// and a large one leaves few parts to merge. One of 600,000 doubles the memory, and saves little CPU.
 	firstBatchRows, largestBatchRows = 100_000, 250_000
 	// batchBytes ends a batch of long rankings or many attributes early.
 	batchBytes = 24 << 20
