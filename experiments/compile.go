@@ -33,8 +33,8 @@ type compiled struct {
 	// design may be nil. A switchback's blocks count from start, in Unix nanoseconds.
 	design *Design
 	start  int64
-	// drawsClusters and blends are copied from the design's traits, since every decision asks.
-	drawsClusters, blends bool
+	// These are copied from the design's traits, since every decision asks.
+	drawsClusters, blends, servesControl bool
 
 	holdoutKey string
 	holdout    *compiled
@@ -123,6 +123,9 @@ func compileEntry(e Entry, clock func() time.Time) (*compiled, error) {
 			Enrolled: v.Weight > 0, Reason: Assigned, source: c,
 		})
 	}
+	if e.ListsShadows {
+		c.listShadows()
+	}
 	if e.Status == Stopped {
 		c.winner = c.index(e.Winner)
 	}
@@ -143,6 +146,7 @@ func compileEntry(e Entry, clock func() time.Time) (*compiled, error) {
 	} else {
 		c.drawsClusters = traits.drawsClusters
 		c.blends = traits.blends
+		c.servesControl = traits.servesControl
 	}
 	if missing := features.Lacked(features.Known, e.Requires); missing != nil {
 		err = fmt.Errorf("it requires %s, which this release lacks", strings.Join(missing, ", "))
@@ -151,6 +155,17 @@ func compileEntry(e Entry, clock func() time.Time) (*compiled, error) {
 		c.running, c.winner = false, -1
 	}
 	return c, err
+}
+
+// listShadows gives each variant's decision all the others that have not been dropped.
+func (c *compiled) listShadows() {
+	for i := range c.assigned {
+		for _, other := range c.assigned {
+			if own := &c.assigned[i]; other.Enrolled && other.Variant != own.Variant {
+				own.Shadows = append(own.Shadows, ShadowVariant{other.Variant, other.Payload, other.Threshold})
+			}
+		}
+	}
 }
 
 func rangesOf(e Entry, weights []float64) (ranges layout.Layout, err error) {

@@ -48,10 +48,20 @@ type Decision struct {
 	// Enrolled is true when the unit takes part, so that its exposure is to be logged.
 	Enrolled bool   `json:"enrolled"`
 	Reason   Reason `json:"reason"`
+	// Shadows lists the other variants whose models are to score an enrolled unit's requests too, without being
+	// served. It is empty but in a shadow test, and where a metric has a trigger.
+	Shadows []ShadowVariant `json:"shadows,omitempty"`
 
 	source  *compiled
 	holdout *Decision
 	drawn   bucketing.Unit
+}
+
+// ShadowVariant is a variant that is to score a request.
+type ShadowVariant struct {
+	Variant   string          `json:"variant"`
+	Payload   json.RawMessage `json:"payload"`
+	Threshold *float64        `json:"threshold,omitempty"`
 }
 
 // Segments names the attributes to record with the exposure.
@@ -92,6 +102,9 @@ func (d *Decider) Decide(key, unit string, attrs []eligibility.Attribute, sticky
 	decision = c.assigned[variant]
 	decision.drawn, decision.Block = drawn, block
 	decision.Reason, decision.Enrolled, decision.holdout = reason, reason == Assigned || reason == Sticky, holdout
+	if !decision.Enrolled {
+		decision.Shadows = nil
+	}
 	return decision
 }
 
@@ -146,6 +159,8 @@ func (c *compiled) place(hashed bucketing.Unit) (variant int, reason Reason) {
 		return 0, OutsideTraffic
 	case c.blends:
 		return 0, Interleaved
+	case c.servesControl:
+		return 0, Assigned
 	}
 	at := 0
 	for bucket := c.variantScope.Bucket(hashed); bucket >= c.ranges[at].End; {

@@ -188,6 +188,8 @@ type Metric struct {
 	Given string `json:"given,omitempty"`
 	// Judge names an outcome that every request gets: a guess at the Outcome, which a sample of requests has. It is for a Mean that is ByRequest.
 	Judge string `json:"judge,omitempty"`
+	// Trigger leaves out the units, or the requests, that every variant's model answered alike.
+	Trigger Trigger `json:"trigger,omitempty"`
 	// Use names a metric of the service's library, whose version UseVersion gave the fields that were left out.
 	Use        string `json:"use,omitempty"`
 	UseVersion int    `json:"use_version,omitempty"`

@@ -2,7 +2,7 @@ package experiments
 
 import "slices"
 
-// Design is set where units cannot each draw a variant of their own.
+// Design is set where units do not each draw a variant of their own.
 type Design struct {
 	Kind DesignKind `json:"kind"`
 	// By names the attribute whose value is a unit's cluster, or its region in a switchback, which may do without.
@@ -26,6 +26,8 @@ const (
 	Switchback DesignKind = "switchback"
 	// Interleaving shows each unit a blend of two rankings.
 	Interleaving DesignKind = "interleaving"
+	// Shadow serves everyone the control, and has the other variants' models score the same requests.
+	Shadow DesignKind = "shadow"
 )
 
 // Preference is the one metric of an Interleaving: the treatment's credit less the control's, as a share of all.
@@ -46,6 +48,8 @@ type designTraits struct {
 	drawsClusters bool
 	// blends is set where an enrolled unit gets a blend of both variants' answers.
 	blends bool
+	// servesControl is set where every enrolled unit gets the control.
+	servesControl bool
 	// ownMetric, if set, is the primary and only metric.
 	ownMetric string
 }
@@ -68,6 +72,8 @@ func (d *Design) traits() designTraits {
 			name: "interleaving", fields: []string{"outcome", "window"}, check: (*checker).interleaving,
 			blends: true, ownMetric: Preference,
 		}
+	case d.Is(Shadow):
+		return designTraits{name: "a shadow test", check: (*checker).shadowTest, servesControl: true}
 	}
 	return designTraits{}
 }
@@ -92,7 +98,7 @@ func (c *checker) design(d Definition) {
 	design := d.Design
 	traits := design.traits()
 	c.require(traits.name != "", "design.kind",
-		"%.60q is not cluster, switchback or interleaving; leave design out to split by unit", design.Kind)
+		"%.60q is not shadow, cluster, switchback or interleaving; leave design out to split by unit", design.Kind)
 	if c.err != nil {
 		return
 	}

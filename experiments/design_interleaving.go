@@ -26,8 +26,5 @@ func (c *checker) interleaving(d Definition) {
 	c.refuseWith(design, "metrics", len(d.Metrics) > 0, seesBoth)
 	c.refuseWith(design, "model", d.Model != nil, seesBoth)
 	c.require(policy.Primary == Preference, "decision.primary", "is always preference with interleaving; leave it out")
-
-	const noHarm = "a preference shows no harm"
-	c.refuseWith(design, "auto_pause", d.AutoPause, noHarm)
-	c.refuseWith(design, "decision.check_every", policy.CheckEvery != 0 && policy.CheckEvery != mostCheckEvery, noHarm)
+	c.showsNoHarm(d, "a preference shows no harm")
 }

@@ -103,6 +103,9 @@ func (d Definition) meaningOf(name string) []any {
 			operand.Better = "" // only a ratio's own is read
 			meaning = append(meaning, operand)
 		}
+		if d.IsTriggered(m) {
+			meaning = append(meaning, d.meaningOfDisagreement())
+		}
 		return meaning
 	}
 	if !d.isModelMetric(name) {
@@ -112,12 +115,20 @@ func (d Definition) meaningOf(name string) []any {
 	if traits := d.traitsOf(name); !traits.Has(known.LabelFree) {
 		meaning = append(meaning, d.Model.Judge, d.Model.Classes, map[known.Traits]any{known.NeedsAmount: d.Model.Amount, known.NeedsCosts: d.Model.Costs}[traits&known.Needs])
 	}
-	for _, v := range d.Variants {
-		if d.Model.task().HasThreshold && d.traitsOf(name).Has(known.AtThreshold) {
-			meaning = append(meaning, cmp.Or(v.Threshold, d.Model.Threshold))
-		}
+	if d.traitsOf(name).Has(known.AtThreshold) {
+		meaning = append(meaning, d.thresholds()...)
 	}
 	return meaning
+}
+
+// thresholds lists that of each variant, in a task that has such.
+func (d Definition) thresholds() (all []any) {
+	for _, v := range d.Variants {
+		if d.Model.task().HasThreshold {
+			all = append(all, cmp.Or(v.Threshold, d.Model.Threshold))
+		}
+	}
+	return all
 }
 
 func (d Definition) isModelMetric(name string) bool {

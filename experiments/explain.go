@@ -87,6 +87,9 @@ func (c *compiled) why(e *Explanation) string {
 	case Dropped:
 		return "The unit belongs to a variant that was dropped, so it gets the control."
 	}
+	if c.servesControl {
+		return "The unit is enrolled in a shadow test. It gets the control, and the other variants score its requests."
+	}
 	at, from := c.ranges.Place(e.Buckets["variant"]), 0
 	if at > 0 {
 		from = c.ranges[at-1].End

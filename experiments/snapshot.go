@@ -32,6 +32,8 @@ type Entry struct {
 	Sticky      bool              `json:"sticky,omitempty"`
 	Segments    []string          `json:"segments,omitempty"`
 	Design      *Design           `json:"design,omitempty"`
+	// ListsShadows has an enrolled unit's decision name the other variants that are to score its requests.
+	ListsShadows bool `json:"lists_shadows,omitempty"`
 	// Period is the phase's latest, counted from 1.
 	Period int `json:"period,omitempty"`
 	// Ranges is set once the weights have changed, and then says which variant each bucket has. One whose weight is 0 is dropped.
@@ -59,7 +61,7 @@ func (e Experiment) Entry() Entry {
 	entry := Entry{
 		Key: e.Key, Status: e.Status, Phase: e.Phase, Winner: e.Winner, Traffic: *e.Traffic,
 		Eligibility: e.Eligibility, Layer: e.Layer, Holdout: e.Holdout, Overrides: e.Overrides,
-		Sticky: e.Sticky, Segments: e.Segments, Design: e.Design.drawn(),
+		Sticky: e.Sticky, Segments: e.Segments, Design: e.Design.drawn(), ListsShadows: e.NeedsShadows(),
 	}
 	if e.Phase > 0 {
 		entry.Start, entry.Period = e.current().Start, max(1, len(e.current().Periods))

@@ -33,6 +33,7 @@ func (c *checker) metric(at string, m Metric, d Definition) {
 	onlyFor("quantile", m.Quantile != nil, Quantile)
 	onlyFor("numerator", m.Numerator != "", Ratio)
 	onlyFor("denominator", m.Denominator != "", Ratio)
+	c.trigger(at, m, d)
 	c.join(at+"by", m.By)
 	c.duration(at+"window", m.Window)
 	c.duration(at+"after", m.After)

@@ -194,3 +194,16 @@ func TestReturningUnitAllocatesNothing(t *testing.T) {
 	require.Zero(t, testing.AllocsPerRun(200_000, func() { d = client.Assign(ctx, "e", "u", sdk.String("country", "US"), sdk.Int("age", 31)) }))
 	require.True(t, d.Enrolled)
 }
+
+func TestEveryVariantsAnswerIsLoggedInOneCall(t *testing.T) {
+	s := launch(t, analysis+`,"design":{"kind":"shadow"}`)
+	client := connect(t, s.URL)
+	d := client.Assign(t.Context(), "e", "u")
+	require.Equal(t, "treatment", d.Shadows[0].Variant)
+	client.PredictedAll(d, "r1", map[string]float64{"control": 0.1, "treatment": 0.9})
+	client.RecordAll(d, "r2", map[string]sdk.Prediction{"control": {Score: 0.1}, "treatment": {Fallback: true}})
+	require.NoError(t, client.Close(t.Context()))
+	r := s.Report("e")
+	require.Equal(t, &report.Disagreement{Requests: 2, OfRequests: 0.5, OfUnits: new(1.0)}, r.Disagreement)
+	require.InDelta(t, 0.5, float64(r.Metric("fallback_rate").Values["treatment"].Value), 0)
+}

@@ -1,6 +1,7 @@
 package sdk
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"time"
@@ -56,6 +57,33 @@ type Outcome struct {
 // Predicted logs the score that d's model gave to a request. It does nothing for a unit that is not enrolled.
 func (c *Client) Predicted(d Decision, request string, score float64) {
 	c.Record(d, Prediction{Request: request, Score: score})
+}
+
+// PredictedAll logs the score that each variant's model gave to a request: that of d's own as served, and those of
+// its Shadows as not.
+func (c *Client) PredictedAll(d Decision, request string, scores map[string]float64) {
+	now := c.now()
+	for variant, score := range scores {
+		c.recordAnswer(d, request, variant, Prediction{Score: score}, now)
+	}
+}
+
+// RecordAll is PredictedAll for every kind of prediction. It sets the Request and Shadow of each.
+func (c *Client) RecordAll(d Decision, request string, answers map[string]Prediction) {
+	now := c.now()
+	for variant, answer := range answers {
+		c.recordAnswer(d, request, variant, answer, now)
+	}
+}
+
+func (c *Client) recordAnswer(d Decision, request, variant string, answer Prediction, now time.Time) {
+	answer.Request = request
+	answer.Time = cmp.Or(answer.Time, now)
+	answer.Shadow = variant
+	if variant == d.Variant {
+		answer.Shadow = ""
+	}
+	c.Record(d, answer)
 }
 
 // Record is Predicted for every kind of prediction. Ranking nothing takes an empty Items that is not nil.

@@ -28,6 +28,9 @@ func (q quotients) adjustedByUnit(s *study) verdict.Measured {
 	if m.Span != plan.AllTime && !m.HasDenominator() {
 		needed.Numbers = []accumulate.Values{metricValues(q.metric, daysServedColumn)}
 	}
+	if m.Cut == plan.OutsideTrigger && !m.HasDenominator() { // a triggered unit has less outside, in every arm
+		needed.Numbers = []accumulate.Values{accumulate.Of(triggeredColumn)}
+	}
 	hasDifferences := len(q.tables) > 1 && !math.IsNaN(raw.Estimates[0].SE)
 	if m.Adjustment == plan.Unadjusted && needed.Numbers == nil || !hasDifferences {
 		return raw

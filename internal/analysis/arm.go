@@ -57,10 +57,13 @@ const (
 	firstLabelledColumn
 	// labelFirstColumn counts the predictions whose label is dated before them.
 	labelFirstColumn
+	// labelledPositiveColumn is labelledColumn for the predictions that positiveColumn counts.
+	labelledPositiveColumn
 	// These have its plan.Signs. firstDelayColumn is NaN for a unit with no request.
 	requestsServedColumn
 	firstDelayColumn
 	linkedFreelyColumn
+	triggeredColumn
 	veteranColumn
 	actedBeforeColumn
 	outcomesColumn

@@ -118,7 +118,7 @@ func (w *armWriter) add(answer *plan.Output, r *plan.Request) {
 	}
 	switch {
 	case r.State == plan.Labelled:
-		w.countLabel(r, w.addLabelled(labelledTable, answer, r, own), isFirst)
+		w.countLabel(answer, r, w.addLabelled(labelledTable, answer, r, own), isFirst)
 	case hasDrift(p.plan):
 		p.task.encode(w.newRow(unlabelledTable, p.task.columns(), 1, own, r.Day), p, answer, r)
 	}
@@ -150,7 +150,7 @@ func (w *armWriter) countPrediction(answer *plan.Output, r *plan.Request, isFirs
 	unit[censoredColumn] += accumulate.Indicator(r.Censored)
 	unit[positiveColumn] += accumulate.Indicator(counted && answer.Positive)
 	unit[emptyColumn] += accumulate.Indicator(w.part.plan.Task.Answer == known.Items && len(answer.Items) == 0)
-	unit[fallbackColumn] += accumulate.Indicator(r.Fallback)
+	unit[fallbackColumn] += accumulate.Indicator(answer.Fallback)
 	if isFirst {
 		unit[firstServedColumn] = 1
 		unit[firstCountedColumn] = unit[countedColumn]
@@ -171,12 +171,13 @@ func (w *armWriter) addJudged(answer *plan.Output, r *plan.Request, own marks) {
 }
 
 // countLabel counts a request's label in its unit's row, for the checks. It also takes the request's labelled row.
-func (w *armWriter) countLabel(r *plan.Request, labelled []float64, isFirst bool) {
+func (w *armWriter) countLabel(answer *plan.Output, r *plan.Request, labelled []float64, isFirst bool) {
 	unit, truth := w.unit, &r.Truth
 	weight := truth.Probability.Weight()
 	w.samples[ofLabels].Add(truth.Probability)
 	unit[labelledColumn] += weight
-	unit[labelFirstColumn] += weight * accumulate.Indicator(r.LabelFirst)
+	unit[labelFirstColumn] += weight * accumulate.Indicator(answer.LabelFirst)
+	unit[labelledPositiveColumn] += weight * accumulate.Indicator(answer.Positive)
 	if truth.Unranked > 0 || slices.ContainsFunc(truth.Gains, func(g plan.Gain) bool { return g.Value > 0 }) {
 		unit[relevantColumn] += weight
 	}
@@ -201,6 +202,7 @@ func (w *armWriter) end(u *plan.Unit, values []plan.Value) {
 	w.unit[requestsServedColumn] = float64(u.Signs.Requests)
 	w.unit[firstDelayColumn] = accumulate.Only(u.Signs.Requests > 0, u.Signs.FirstDelay)
 	w.unit[linkedFreelyColumn] = accumulate.Indicator(u.Signs.LinkedFreely)
+	w.unit[triggeredColumn] = accumulate.Indicator(u.Signs.Triggered)
 	w.unit[veteranColumn] = accumulate.Indicator(u.Signs.Veteran)
 	w.unit[actedBeforeColumn] = accumulate.Indicator(u.Signs.ActedBefore)
 	w.unit[outcomesColumn] = float64(u.Signs.Outcomes)

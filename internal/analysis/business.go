@@ -29,7 +29,7 @@ func (s *study) findCaps() []float64 {
 		caps[i] = math.Inf(1)
 		switch {
 		case m.Cap == 0 || !s.plan.Wants(m.Name):
-		case m.Cut != plan.Whole:
+		case !m.Cut.HasOwnCap():
 			caps[i] = caps[s.plan.MetricPlace(m.Name, plan.Whole)]
 		default:
 			table, y := s.valuesOf(i)
@@ -58,6 +58,9 @@ func (s *study) measureBusiness(arms arms, metrics []int) (findings verdict.Find
 		f := s.measureMetric(arms, metric)
 		if s.plan.Metrics[metric].Given != "" {
 			s.noteFirstStep(f, arms, metric)
+		}
+		if s.plan.Metrics[metric].Triggered {
+			s.addOverall(f, arms, metric)
 		}
 		findings = append(findings, f)
 	}
@@ -96,5 +99,9 @@ func (s *study) businessFinding(m plan.Metric, measured verdict.Measured) *verdi
 		}
 	}
 	s.samples.markDoubts(ofMetric(slices.Index(s.plan.Metrics, m)), measured)
-	return verdict.NewFinding(s.plan, m.Name, string(m.Kind), traits, measured)
+	f := verdict.NewFinding(s.plan, m.Name, string(m.Kind), traits, measured)
+	if m.Triggered {
+		f.Trigger = string(experiments.Disagreement)
+	}
+	return f
 }

@@ -120,6 +120,8 @@ var (
 	ofUnits           = needing(func(f *facts) bool { return f.arms != nil })
 	ofIndependentArms = needing((*facts).hasIndependentArms)
 	ofModel           = needing(func(f *facts) bool { return f.hasIndependentArms() && f.task != nil })
+	ofAnswers         = needing(func(f *facts) bool { return (f.hasIndependentArms() || f.isShadowTest()) && f.task != nil })
+	ofShadowTest      = needing((*facts).isShadowTest)
 	ofEvents          = needing(func(f *facts) bool { return f.events != nil })
 	ofSupply          = needing(func(f *facts) bool { return f.events != nil && f.events.isPresent })
 	ofFile            = needing(func(f *facts) bool { return f.file != nil })
@@ -128,6 +130,8 @@ var (
 func (f *facts) hasIndependentArms() bool {
 	return f.arms != nil && !f.plan.Design.Traits().SharesUnits
 }
+
+func (f *facts) isShadowTest() bool { return f.plan.Design.Traits().ServesControl }
 
 func needing(applies func(*facts) bool) func(func(*facts) observation) func(*facts) observation {
 	return func(find func(*facts) observation) func(*facts) observation {

@@ -92,7 +92,7 @@ func (f *facts) labelBalance() observation {
 
 func (f *facts) censoring() observation {
 	censored := 0
-	for arm, tables := range f.own() {
+	for arm, tables := range f.own()[:f.plan.DistinctArms()] {
 		if f.plan.Variants[arm].Dropped == "" {
 			censored += tables.total(censoredColumn)
 		}
@@ -188,7 +188,7 @@ func (f *facts) ratioDenominator() observation {
 	var said, ratios []string
 	for _, place := range f.wantedMetrics(plan.AllTime) {
 		m := f.plan.Metrics[place]
-		if m.Kind != experiments.Ratio || f.plan.Role(m.Name) == "" {
+		if m.Kind != experiments.Ratio || m.PerRequest || f.plan.Role(m.Name) == "" { // a view is for PerRequest
 			continue
 		}
 		below := metricValues(place, xColumn).With(metricValues(place, yColumn), func(x, y float64) float64 {

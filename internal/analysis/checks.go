@@ -28,6 +28,12 @@ var checks = []check{
 		remedy: "Find where its exposures are lost, then restart the experiment.",
 	},
 	{
+		name: "trigger_split", question: report.OfSplit, find: ofIndependentArms((*facts).triggerSplit),
+		fine:      "The arms have as many units with a disagreement.",
+		withholds: thoseNamed, cause: "the arms are not triggered alike",
+		remedy: "Have each model answer in the shadow just as it does when served, or remove the trigger.",
+	},
+	{
 		name: "pre_period_balance", question: report.OfSplit, find: ofIndependentArms((*facts).prePeriodBalance),
 		fine:      "The arms were alike before exposure.",
 		withholds: thoseNamed, cause: "the arms differed before exposure",
@@ -86,6 +92,17 @@ var checks = []check{
 		remedy: "Log a prediction for every request, with fallback: true where the model gave none.",
 	},
 	{
+		name: "missing_shadows", question: report.OfRows, find: ofEvents((*facts).missingShadows),
+		fine:      "Every variant has answered at least 99% of the requests.",
+		withholds: thoseNamed, cause: "many requests lack a variant's answer",
+		remedy: "Log every variant's under the same request, with fallback: true where its model gave none.",
+	},
+	{
+		name: "controls_labels", question: report.OfRows, find: ofShadowTest((*facts).controlsLabels),
+		fine:      "What the control decides does not seem to bear on the labels.",
+		withholds: labelMetrics, cause: "the control's decisions change the labels", remedy: labelARandomShare,
+	},
+	{
 		name: "label_coverage", question: report.OfRows, find: ofModel((*facts).labelCoverage),
 		fine:      "The arms get labels alike.",
 		withholds: labelMetrics, cause: "the arms do not get labels alike", remedy: labelARandomShare,
@@ -97,7 +114,7 @@ var checks = []check{
 		remedy: labelARandomShare,
 	},
 	{
-		name: "censoring", question: report.OfRows, find: ofModel((*facts).censoring),
+		name: "censoring", question: report.OfRows, find: ofAnswers((*facts).censoring),
 		fine:      "No prediction is censored.",
 		withholds: labelMetrics, cause: "each model is judged only on what it let through", remedy: labelARandomShare,
 	},
@@ -123,7 +140,7 @@ var checks = []check{
 		remedy: "Log the exposure before the variant acts, and give each outcome its time of day.",
 	},
 	{
-		name: "labels_first", question: report.OfRows, find: ofModel((*facts).labelsFirst),
+		name: "labels_first", question: report.OfRows, find: ofAnswers((*facts).labelsFirst),
 		withholds: labelMetrics, cause: "one model answers after the label is known",
 		remedy: "Log each prediction with the time of its request, and a missed one as a fallback.",
 	},

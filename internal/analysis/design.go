@@ -39,6 +39,7 @@ var designs = map[plan.Design]design{
 	plan.WholeClusters: wholeClusterDesign{},
 	plan.Switchback:    switchbackDesign{},
 	plan.Interleaved:   interleavedDesign{},
+	plan.Shadowed:      pairedDesign{},
 }
 
 // contrastArms does the work of contrast. It takes one arm at a time, since a fit may hold a sorted copy of its rows.

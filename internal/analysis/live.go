@@ -145,6 +145,7 @@ func (l Live) conclude(r *report.Report, all *joins, s *supply) error {
 	return present.guarded(func() error {
 		f.evidence().Conclude(r, look)
 		present.faults.Describe(r, l.Phase)
+		r.Notes = append(r.Notes, adviceOnTrigger(r)...)
 		r.Ownership = present.faults.Ownership(all.ownership)
 		if together != nil {
 			r.Thompson = together.Thompson(r, l.Phase.DaysRun())

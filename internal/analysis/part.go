@@ -117,12 +117,12 @@ func (p *Part) enterShadows(u *plan.Unit) {
 		if len(r.Outputs) < 2 {
 			continue
 		}
-		control := slices.IndexFunc(r.Outputs, func(o plan.Output) bool { return o.Variant == 0 })
-		if control < 0 {
+		control := r.OutputOf(0)
+		if control == nil {
 			continue
 		}
 		for other := range r.Outputs {
-			if other == control {
+			if r.Outputs[other].Variant == 0 {
 				continue
 			}
 			treatment := r.Outputs[other].Variant
@@ -132,7 +132,7 @@ func (p *Part) enterShadows(u *plan.Unit) {
 				pair[0].begin(u)
 				pair[1].begin(u)
 			}
-			pair[0].add(&r.Outputs[control], r)
+			pair[0].add(control, r)
 			pair[1].add(&r.Outputs[other], r)
 		}
 	}

@@ -91,6 +91,15 @@ var views = []view{
 		},
 	},
 	{
+		name: "untriggered", title: "Without the trigger", read: eachPair(pair.untriggered),
+		note: "A trigger assumes that a treatment acts only through the answers in which it differs. These values " +
+			"are over all exposed units." + bothMustAgree,
+		terms: verdict.ViewTerms{
+			Words:  " without its trigger",
+			Advice: "The treatment seems to act beyond the disagreements too, as a slower model would.",
+		},
+	},
+	{
 		name: "raw_gain", title: "Gain per request (DCG)", read: eachPair(pair.rawGain),
 		note: "The metric is divided by what there was to find, and with live labels a ranker changes that. These " +
 			"values are not divided." + bothMustAgree,

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"time"
 
 	"gonum.org/v1/gonum/stat/distuv"
 
@@ -15,34 +14,55 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
 
-// regulars has 6,000 shoppers enter over two weeks, with default settings. Most seldom buy and a few often do, from
-// 92 days before their exposure on. The treatment has a share of them, and lifts their amounts.
-func regulars(primary string, treated, lift float64) func(seed uint64) *report.Report {
-	e := must(must(experiments.New(must(strict.Definition(fmt.Appendf(nil, `{"key":"e",
-		"variants":[{"key":"control","weight":%g},{"key":"treatment","weight":%g}],
-		"metrics":[{"name":"revenue","kind":"sum","outcome":"purchase","window":"28d"},
-			{"name":"amount","kind":"mean","outcome":"purchase","window":"28d"}],
-		"decision":{"primary":%q,"max_days":14}}`, 1-treated, treated, primary))))).Start(start, start))
-	return func(seed uint64) *report.Report {
-		random := rand.New(rand.NewPCG(seed, 31))
-		purchasesADay := distuv.Gamma{Alpha: 0.3, Beta: 50, Src: random}
-		var rows []scan.Row
-		return reportOn(e, endOf(42), onlyTheVerdict, func(yield func(scan.Unit) bool) {
-			for unit := range uint64(6000) {
-				arm, exposed := chance(random, treated), start.Add(time.Duration(random.Int64N(int64(14*day))))
-				rows = append(rows[:0], scan.Row{Variant: uint8(arm + 1), Time: exposed.UnixNano()})
-				rate, usual := purchasesADay.Rand(), math.Exp(3+0.6*random.NormFloat64())
-				for days := -92 + random.ExpFloat64()/rate; days < 28; days += random.ExpFloat64() / rate {
-					amount := usual * math.Exp(0.4*random.NormFloat64())
-					if days >= 0 {
-						amount *= 1 + lift*arm
-					}
-					at := exposed.UnixNano() + int64(days*float64(day))
-					rows = append(rows, scan.Row{Stream: outcomes, Key: uint64(len(rows)), Time: at, Value: amount})
-				}
-				yield(scan.Unit{Hash: unit, Rows: rows, Extras: extras})
+// shoppers enter evenly over some days. Most seldom buy and a few often do, from 92 days before their exposure until
+// 28 days after it. The treatment has a share of them, and lifts their amounts.
+type shoppers struct {
+	units, days   int
+	treated, lift float64
+	// keepHabits is the share whose rate of buying is the same after the exposure as before.
+	keepHabits float64
+}
+
+func (s shoppers) draw(seed uint64) (units [][]scan.Row) {
+	random := rand.New(rand.NewPCG(seed, 31))
+	purchasesADay := distuv.Gamma{Alpha: 0.3, Beta: 50, Src: random}
+	for range s.units {
+		arm, exposed := chance(random, s.treated), start.UnixNano()+random.Int64N(int64(s.days)*int64(day))
+		rows := []scan.Row{{Variant: uint8(arm + 1), Time: exposed}}
+		rate, usual := purchasesADay.Rand(), math.Exp(3+0.6*random.NormFloat64())
+		buy := func(from, until, lift float64) {
+			for days := from + random.ExpFloat64()/rate; days < until; days += random.ExpFloat64() / rate {
+				rows = append(rows, scan.Row{
+					Stream: outcomes, Key: uint64(len(rows)), Time: exposed + int64(days*float64(day)),
+					Value: usual * math.Exp(0.4*random.NormFloat64()) * (1 + lift),
+				})
 			}
-		})
+		}
+		buy(-92, 0, 0)
+		if random.Float64() >= s.keepHabits {
+			rate = purchasesADay.Rand()
+		}
+		buy(0, 28, s.lift*arm)
+		units = append(units, rows)
+	}
+	return units
+}
+
+// started starts an experiment on a control and a treatment, with some further members.
+func started(treated float64, members string) experiments.Experiment {
+	definition := must(strict.Definition(fmt.Appendf(nil,
+		`{"key":"e","variants":[{"key":"control","weight":%g},{"key":"treatment","weight":%g}],%s}`,
+		1-treated, treated, members)))
+	return must(must(experiments.New(definition)).Start(start, start))
+}
+
+// regulars has 6,000 shoppers enter over two weeks, with default settings.
+func regulars(primary string, treated, lift float64) func(seed uint64) *report.Report {
+	e := started(treated, `"metrics":[{"name":"revenue","kind":"sum","outcome":"purchase","window":"28d"},
+		{"name":"amount","kind":"mean","outcome":"purchase","window":"28d"}],
+		"decision":{"max_days":14,"primary":"`+primary+`"}`)
+	return func(seed uint64) *report.Report {
+		return look(onlyTheVerdict, e, shoppers{6000, 14, treated, lift, 1}.draw(seed), 42)
 	}
 }
 

@@ -28,6 +28,21 @@ type ending struct {
 	firstAlarm int
 }
 
+// decision takes a shadow test's preference for the ship or the rollback that it stands for.
+func (end ending) decision() report.Decision {
+	switch v := end.last.Verdict; {
+	case v.Decision != report.Prefer:
+		return v.Decision
+	case v.Variant == end.last.Control:
+		return report.Rollback
+	}
+	return report.Ship
+}
+
+func (end ending) isDecided() bool {
+	return end.decision() == report.Ship || end.decision() == report.Rollback
+}
+
 func (l life) begin() *course {
 	d := l.definition()
 	changes, traffic := l.changes()
@@ -44,7 +59,7 @@ func (c *course) liveADay() {
 // daysOver counts the days by which the life has outlasted its plan. It is negative until then.
 func (c *course) daysOver() float64 {
 	phase := must(plan.NewPhase(c.experiment, 1, endOf(c.day)))
-	return phase.Days(c.crowd.primary) - float64(c.crowd.days)
+	return phase.Days(c.crowd.primaryMetric()) - float64(c.crowd.days)
 }
 
 func (c *course) report() *report.Report {
@@ -104,10 +119,10 @@ func (l life) run() (end ending) {
 		end.read(c.report(), c.day)
 		over := c.daysOver()
 		waits := end.last.Verdict.Decision == report.Continue && over < patience
-		if decided(end.last) || over >= 0 && !waits || c.day == l.lastDayRead {
+		if end.isDecided() || over >= 0 && !waits || c.day == l.lastDayRead {
 			return end
 		}
-		first := end.last.Metric(l.primary).Comparisons["t1"]
+		first := end.last.Metric(l.primaryMetric()).Comparisons["t1"]
 		c.makeChanges(float64(first.Diff / first.SE))
 	}
 }

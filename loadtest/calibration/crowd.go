@@ -29,6 +29,8 @@ type person struct {
 	firstDay int
 	// variant is set once it has been enrolled.
 	variant string
+	// isTriggered is set once the models have disagreed on one of its requests.
+	isTriggered bool
 
 	// These are the store's. linkedExtra marks the outcomes of the person's other id, and is 0 until that is linked.
 	isExposed   bool
@@ -77,6 +79,7 @@ func newCrowd(l life) *crowd {
 	for _, name := range l.deciding() {
 		c.acts = append(c.acts, measures[name].act)
 	}
+	c.store.retention = l.retention
 	c.foundPlaces()
 	// These people never come back. More of them would tell a report nothing more.
 	for today := -historyDays; today < 0; today++ {
@@ -90,7 +93,7 @@ func newCrowd(l life) *crowd {
 func (c *crowd) foundPlaces() {
 	count := cityCount
 	switch design := measures[c.primary].design; {
-	case design == nil:
+	case design == nil || design.By == "":
 		c.places = []*place{{level: 1}}
 		return
 	case design.Is(experiments.Switchback):
@@ -165,7 +168,7 @@ func (c *crowd) newVisit(p *person, today int) *visit {
 		crowd: c, life: &c.life, random: c.random, person: p,
 		at: endOf(today).UnixNano(), day: today, isFirst: p.firstAt == 0,
 		season: 1, lift: 1, missShare: 0.5,
-		rows: c.current.rows[:0], unowned: c.current.unowned[:0],
+		rows: c.current.rows[:0], unowned: c.current.unowned[:0], shadows: c.current.shadows[:0],
 	}
 	v := &c.current
 	if !p.isBot || !v.isFirst { // a bot's visits are in no order, so its first is at midnight
@@ -184,9 +187,13 @@ func (c *crowd) newVisit(p *person, today int) *visit {
 func (c *crowd) serve(e *experiments.Experiment, v *visit) {
 	p := v.person
 	decision := c.decide(e.Key, v)
-	v.arm = slices.IndexFunc(e.Variants, func(variant experiments.Variant) bool {
-		return variant.Key == decision.Variant
-	})
+	armOf := func(key string) int {
+		return slices.IndexFunc(e.Variants, func(variant experiments.Variant) bool { return variant.Key == key })
+	}
+	v.arm = armOf(decision.Variant)
+	for _, shadow := range decision.Shadows {
+		v.shadows = append(v.shadows, armOf(shadow.Variant))
+	}
 	v.enrolled = decision.Enrolled
 	if c.gaining(v.arm) {
 		v.gain = c.gain

@@ -55,6 +55,8 @@ type life struct {
 	imported bool
 	// maxDays is the definition's, where that is not the life's days.
 	maxDays int
+	// retention, if set, is for how long the store keeps events.
+	retention time.Duration
 	// lastDayRead, if set, cuts the life short, for a study of its first days.
 	lastDayRead int
 }
@@ -133,8 +135,9 @@ func drawLife(seed uint64, possible ...string) life {
 	random := rand.New(rand.NewPCG(seed, 3))
 	l := life{
 		seed: seed, split: pick(random, splits...), treatments: pick(random, 1, 1, 1, 2, 3, 4), days: pick(random, 14, 21, 28),
-		primary: pick(random, auc, didBuy, revenue), guardrail: pick(random, guardrails...),
-		sticky: random.IntN(5) == 0, margin: 1, traffic: 1,
+		primary:   pick(random, auc, didBuy, revenue, regularsRevenue, triggeredRevenue, profit),
+		guardrail: pick(random, guardrails...),
+		sticky:    random.IntN(5) == 0, margin: 1, traffic: 1,
 		gaining: func(int) bool { return false },
 		habits:  habits{returns: 0.6, buyers: 0.15, spread: 1.2, controlAUC: controlAUC, prevalence: 0.2, requests: 1},
 	}
@@ -170,7 +173,7 @@ func (l life) definition() experiments.Definition {
 		Key:      fmt.Sprint("e", l.seed),
 		Variants: []experiments.Variant{{Key: "control", Weight: &l.split[0]}},
 		Sticky:   l.sticky,
-		Decision: experiments.Policy{Primary: l.primary, MaxDays: new(cmp.Or(l.maxDays, l.days))},
+		Decision: experiments.Policy{Primary: l.primaryMetric(), MaxDays: new(cmp.Or(l.maxDays, l.days))},
 	}
 	for arm := range l.treatments {
 		d.Variants = append(d.Variants, experiments.Variant{Key: fmt.Sprint("t", arm+1), Weight: &l.split[1]})

@@ -46,11 +46,14 @@ var lifeHazards = []*lifeHazard{
 	// Logging.
 	datesOnly, lateExposure, amountsInCents, renamedOutcome, timeoutsAsMinusOne,
 	hangsUnlogged, misspeltGuardrail, mistypedFilter, deadFeed, secondDevice, firesTwice, hugePurchase, lateEvents,
+	// Triggers, shadows and history.
+	harmOutsideTrigger, shadowsMissing, hardUnshadowed, controlBlocks, exposureHoursLate, shortRetention,
 }
 
 func (h *lifeHazard) fits(l life) bool {
 	allows := func(names []string, name string) bool { return len(names) == 0 || slices.Contains(names, name) }
-	return allows(h.primaries, l.primary) && allows(h.guardrails, l.guardrail)
+	fitsPrimary := allows(h.primaries, l.primary) || allows(h.primaries, measures[l.primary].kin)
+	return fitsPrimary && allows(h.guardrails, l.guardrail)
 }
 
 // laidHazard is a hazard of one life.

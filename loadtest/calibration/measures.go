@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"math"
 	"time"
 
@@ -13,13 +14,15 @@ import (
 
 // measure is a metric that can decide a life, with what people do that it reads.
 type measure struct {
-	// metric has only a Name where the metric is a model's.
+	// metric is empty where it is a model's, or has only its Name if that is not the measure's.
 	metric experiments.Metric
 	model  *experiments.Model
 	design *experiments.Design
 	// plannedUnits is for a design, which has no default.
 	plannedUnits int
 	act          func(*visit)
+	// kin names another measure, whose hazards fit this one too.
+	kin string
 	// noise is the standard error of the measure's effect in a plain life of usualUnits, as simulated.
 	// Effects are sized by it, and not by a report, so that every build of the product meets the same lives.
 	noise float64
@@ -38,6 +41,11 @@ const (
 	ndcg         = "ndcg@5"
 	wait         = "wait"
 	fares        = "fares"
+
+	regularsRevenue  = "revenue_of_regulars"
+	triggeredRevenue = "triggered_revenue"
+	profit           = "profit_a_request"
+	shadowedAUC      = "auc in the shadow"
 )
 
 // The guardrails.
@@ -50,6 +58,7 @@ const (
 var (
 	primaries = []string{
 		didBuy, boughtInWeek, revenue, checkout, rating, helpful, auc, accuracy, ndcg, wait, fares,
+		regularsRevenue, triggeredRevenue, profit, shadowedAUC,
 	}
 	guardrails = []string{minutes, p95Latency, crashed}
 )
@@ -118,6 +127,30 @@ var measures = map[string]measure{
 		act:    (*visit).ride, noise: 0.045, plannedUnits: cityCount,
 	},
 
+	regularsRevenue: {
+		metric: experiments.Metric{Kind: experiments.Sum, Outcome: "purchase"},
+		act:    (*visit).shopAgain, noise: 0.075, kin: revenue,
+	},
+	triggeredRevenue: {
+		metric: experiments.Metric{Kind: experiments.Sum, Outcome: "purchase", Trigger: experiments.Disagreement},
+		model:  &experiments.Model{},
+		act:    (*visit).shopOnceTriggered, noise: 0.145, kin: revenue,
+	},
+	profit: {
+		metric: experiments.Metric{
+			Kind: experiments.Sum, Outcome: "purchase", Trigger: experiments.Disagreement,
+			By: experiments.ByRequest, Window: anHour,
+		},
+		model: &experiments.Model{},
+		act:   (*visit).pay, noise: 0.042,
+	},
+	shadowedAUC: {
+		metric: experiments.Metric{Name: auc},
+		model:  &experiments.Model{Label: experiments.Label{Outcome: "label"}},
+		design: &experiments.Design{Kind: experiments.Shadow},
+		act:    (*visit).scoreInTheShadow, noise: 0.0048, plannedUnits: usualUnits,
+	},
+
 	minutes: {
 		metric: experiments.Metric{Kind: experiments.Sum, Outcome: "minutes"},
 		act:    (*visit).stay, noise: 0.037,
@@ -142,11 +175,15 @@ func (m measure) addTo(d *experiments.Definition, name string) {
 	}
 	if m.model != nil {
 		d.Model = new(*m.model)
-		return
 	}
-	m.metric.Name = name
-	d.Metrics = append(d.Metrics, m.metric)
+	if m.metric.Kind != "" {
+		m.metric.Name = name
+		d.Metrics = append(d.Metrics, m.metric)
+	}
 }
+
+// primaryMetric is the name that a report has for the life's primary.
+func (l life) primaryMetric() string { return cmp.Or(measures[l.primary].metric.Name, l.primary) }
 
 const (
 	controlAUC = 0.8

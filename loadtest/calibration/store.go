@@ -52,6 +52,8 @@ type store struct {
 	// feeds counts the outcomes of each stream by their own day, whoever they belong to.
 	feeds  [streamCount]map[int]int
 	lastID uint64
+	// retention, if set, is for how long a scan brings an event.
+	retention time.Duration
 }
 
 type sentEvent struct {
@@ -136,7 +138,8 @@ func (s *store) Scan(_ context.Context, q scan.Query, read func(int, iter.Seq[sc
 			}
 			rows = rows[:0]
 			for _, r := range p.rows {
-				if stream := streams[r.Stream]; stream != unread && r.Time < q.AsOf {
+				isKept := s.retention == 0 || r.Time >= s.now-int64(s.retention)
+				if stream := streams[r.Stream]; stream != unread && r.Time < q.AsOf && isKept {
 					r.Stream = uint8(stream)
 					rows = append(rows, r)
 				}

@@ -5,6 +5,8 @@ import (
 	"math"
 	"os"
 	"strings"
+
+	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
 
 // fate is a life that has been lived.
@@ -19,14 +21,14 @@ func (l life) meetFate(seed uint64) fate {
 }
 
 func (f fate) truth() truth       { return f.life.truthOn(f.day) }
-func (f fate) ships() bool        { return shipped(f.last) }
-func (f fate) rollsBack() bool    { return rolledBack(f.last) }
+func (f fate) ships() bool        { return f.decision() == report.Ship }
+func (f fate) rollsBack() bool    { return f.decision() == report.Rollback }
 func (f fate) endsHeld() bool     { return f.last.Verdict.Held }
 func (f fate) hadAlarm() bool     { return f.firstAlarm > 0 }
-func (f fate) contradicted() bool { return f.truth().contradicts(f.last.Verdict.Decision) }
+func (f fate) contradicted() bool { return f.truth().contradicts(f.decision()) }
 
 // isRight reports whether the life ends in the one of ship and rollback that the truth calls for.
-func (f fate) isRight() bool { return decided(f.last) && !f.contradicted() }
+func (f fate) isRight() bool { return f.isDecided() && !f.contradicted() }
 
 func (f fate) describeFailure(row string) {
 	if *showFailures {

@@ -35,7 +35,7 @@ func TestAnEditChangesTheTruthFromTheNextReport(t *testing.T) {
 }
 
 func TestEveryHazardHasAScenarioOfItsOwn(t *testing.T) {
-	scenarios := slices.Concat(hazardRows(), freshRows(), graveRows())
+	scenarios := slices.Concat(hazardRows(), freshRows(), graveRows(), soonerRows())
 	for _, h := range lifeHazards {
 		isItsOwn := func(s scenario) bool { return strings.HasPrefix(s.name, h.name) }
 		require.True(t, slices.ContainsFunc(scenarios, isItsOwn), h.name)

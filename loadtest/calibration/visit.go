@@ -26,8 +26,13 @@ type visit struct {
 	day, arm          int
 	isFirst, enrolled bool
 
+	// shadows has the other arms that are to score its requests.
+	shadows []int
+
 	// gain and harm are those of the visit's arm. season and lift multiply what people do, and are usually 1.
 	gain, harm, season, lift float64
+	// gainOutside is the gain that is left where a trigger takes none to be.
+	gainOutside float64
 	// missShare is the share of a classifier's errors that are missed positives.
 	missShare float64
 	// staysAway is set where the visit does not take place after all.

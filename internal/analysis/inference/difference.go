@@ -155,6 +155,20 @@ func (d Difference) Widened(se float64) Difference {
 	return d
 }
 
+// Spread returns d times a share that is an estimate too, with its lift over another base.
+func (d Difference) Spread(share, base Estimate) Difference {
+	ofShare := d.Value * share.SE
+	d.Value *= share.Value
+	d.SE = math.Hypot(d.SE*share.Value, ofShare)
+	d.cautiousSE = math.Hypot(d.cautiousSE*share.Value, ofShare)
+	d.Lift, d.LiftSE = math.NaN(), math.NaN()
+	if size := math.Abs(base.Value); size > 0 {
+		d.Lift = d.Value / size
+		d.LiftSE = math.Hypot(d.SE, d.Lift*base.SE) / size
+	}
+	return d
+}
+
 // z is how many standard errors lie between the arms. It is NaN without
 // variance, where an interval of zero width would claim certainty.
 func (d Difference) z() float64 {

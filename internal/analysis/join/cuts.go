@@ -10,7 +10,7 @@ import (
 func (j *Joiner) cutTakes(m *metricRules, r *scan.Row) bool {
 	switch m.cut {
 	case plan.LaterOutcomes, plan.ByAge:
-		age := j.ageAt(r.Time)
+		age := j.ageOf(m, r)
 		return m.ages.From <= age && age < m.ages.Until
 	case plan.WithoutRepeats:
 		return len(j.repeats) == 0 || !j.repeats[r]
@@ -22,7 +22,7 @@ func (j *Joiner) cutTakes(m *metricRules, r *scan.Row) bool {
 
 // convertedEarlier reports whether an event is a conversion from before a cut's ages. Only a unit's first one counts.
 func (j *Joiner) convertedEarlier(m *metricRules, t *tally, r *scan.Row) bool {
-	return t.kind == experiments.Conversion && j.occurred(t, r) && j.ageAt(r.Time) < m.ages.From
+	return t.kind == experiments.Conversion && j.occurred(t, r) && j.ageOf(m, r) < m.ages.From
 }
 
 // isOldEnough reports whether the unit has reached the age that a metric's cut needs.
@@ -31,7 +31,13 @@ func (j *Joiner) isOldEnough(m *metricRules) bool {
 	if m.wait == 0 && !m.numerator.byRequest { // its outcomes end with the phase
 		watchedUntil = min(watchedUntil, j.timeline.Until)
 	}
-	return j.ageAt(watchedUntil) >= m.leastAge
+	return max(0, watchedUntil-j.origin(m).Time) >= m.leastAge
 }
 
-func (j *Joiner) ageAt(at int64) int64 { return max(0, at-j.exposure.Time) }
+// ageOf returns how long the unit had been in a metric when a row came.
+func (j *Joiner) ageOf(m *metricRules, r *scan.Row) int64 {
+	if m.triggered {
+		return max(0, j.sinceTrigger(r))
+	}
+	return max(0, r.Time-j.exposure.Time)
+}

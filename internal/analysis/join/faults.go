@@ -42,8 +42,9 @@ type Faults struct {
 	// LinkedOutcomes came under another id of their unit.
 	LinkedOutcomes int
 
-	// Labels goes by arm.
-	Labels []LabelCounts
+	// Labels and Answers go by the arm of the unit.
+	Labels  []LabelCounts
+	Answers []AnswerCounts
 	// Claimed counts, by stream, the outcomes of enrolled units since the phase's start.
 	Claimed []int
 	// Activity counts the exposures and predictions of each scan.Day, from that of the phase's start.
@@ -51,6 +52,15 @@ type Faults struct {
 	Lags     Lags
 	Inputs   []Input
 	Design   DesignCounts
+}
+
+// newFaults has room for what goes by arm.
+func newFaults(arms int) Faults {
+	f := Faults{Labels: make([]LabelCounts, arms), Answers: make([]AnswerCounts, arms)}
+	for arm := range f.Answers {
+		f.Answers[arm].Missing = make([]int, arms)
+	}
+	return f
 }
 
 // LabelCounts counts an arm's served predictions.
@@ -100,6 +110,7 @@ func (f *Faults) Merge(other Faults) {
 	}
 	for arm, labels := range other.Labels {
 		f.Labels[arm].Add(labels)
+		f.Answers[arm].add(other.Answers[arm])
 	}
 }
 
@@ -120,8 +131,12 @@ func (f *Faults) Describe(r *report.Report, phase *plan.Phase) {
 	if phase.Experiment.Model == nil {
 		return
 	}
+	r.Disagreement = f.disagreement(phase)
 	for arm := range r.Variants {
 		v, counts := &r.Variants[arm], f.Labels[arm]
+		if phase.Design.Traits().ServesControl {
+			counts = f.Labels[0]
+		}
 		v.Late = counts.Late
 		v.States = &report.States{
 			Labelled:   v.Labelled,

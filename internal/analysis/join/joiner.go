@@ -73,6 +73,10 @@ type current struct {
 	firstServed []*scan.Row
 	servedAt    index
 
+	// trigger is the first prediction on which the models disagreed, or nil. disputed has the ids of all such requests.
+	trigger  *scan.Row
+	disputed index
+
 	// freeLinks has the times of the links that were not made together with an outcome, and repeats the outcomes that
 	// were sent twice under two ids.
 	freeLinks []int64
@@ -82,6 +86,7 @@ type current struct {
 	lastSeen []int64
 	seen     index
 	segments []string
+	picked   []*scan.Row
 }
 
 // noBucket is what plan.Allocation.Bucket returns where a unit's variant does not follow from its bucket.
@@ -116,7 +121,7 @@ func New(phase *plan.Phase) *Joiner {
 
 	j.streams = make([][]*scan.Row, scan.FirstOutcome+len(j.query.Outcomes))
 	j.unit.Values = make([]plan.Value, len(metrics))
-	j.counted.Labels = make([]LabelCounts, len(phase.Timeline.Variants))
+	j.counted = newFaults(len(phase.Timeline.Variants))
 	j.counted.Claimed = make([]int, len(j.streams))
 	j.counted.Lags = newLags(len(j.streams), len(phase.Timeline.Variants))
 	j.counted.Inputs = j.newInputs()
@@ -233,6 +238,7 @@ func (j *Joiner) findSegments() {
 func (j *Joiner) measure() {
 	j.gatherRequests()
 	if j.model != nil {
+		j.compareAnswers()
 		j.labelRequests()
 		j.countUnlabelled()
 	}
@@ -246,5 +252,5 @@ func (j *Joiner) measure() {
 // Exposure returns the row that enrolled the unit which Join is giving to its caller.
 func (j *Joiner) Exposure() *scan.Row { return j.exposure }
 
-// Prediction returns the row behind one of that unit's Requests.
-func (j *Joiner) Prediction(request int) *scan.Row { return j.predictions[request] }
+// Answer returns the row behind an answer to one of that unit's Requests.
+func (j *Joiner) Answer(o *plan.Output) *scan.Row { return j.streams[scan.Predictions][o.Row] }

@@ -61,11 +61,11 @@ func TestAUnitIsInTheArmOfItsFirstExposureInThePhase(t *testing.T) {
 	require.Equal(t, Faults{
 		Units: 2, CrossedUnits: 1, EarlyUnits: 1, UnknownVariants: 1, Activity: []int{1, 1, 1},
 		Labels: make([]LabelCounts, 2), Claimed: make([]int, scan.FirstOutcome), Design: abCounts{},
-	}, withoutLags(j.Faults()))
+	}, plainCounts(j.Faults()))
 }
 
-func withoutLags(f Faults) Faults {
-	f.Lags = nil
+func plainCounts(f Faults) Faults {
+	f.Lags, f.Answers = nil, nil
 	return f
 }
 
@@ -98,18 +98,21 @@ func TestPredictionsAreServedShadowedPendingOrLeftOut(t *testing.T) {
 		row(scan.Predictions, 1, 2, 1, 0.5), outcome(3, 1, 0), outcome(4, 1, 1),
 		row(scan.Predictions, 1, 30, 2, 0.1), outcome(39, 2, 1), row(scan.Predictions, 1, 96, 3, 0.1))
 	require.Equal(t, []plan.Request{
-		{Served: true, State: plan.Labelled, Truth: plan.Truth{Value: 1}, Outputs: []plan.Output{{Score: 0.5, Positive: true}, {Variant: 1, Score: 0.4}}},
 		{
-			Served: true, Late: true, State: plan.Labelled, Day: 1, Outputs: []plan.Output{{Score: 0.1}},
+			Served: true, State: plan.Labelled, Truth: plan.Truth{Value: 1},
+			Outputs: []plan.Output{{Score: 0.5, Positive: true, Row: 1}, {Variant: 1, Score: 0.4, Row: 2}},
+		},
+		{
+			Served: true, Late: true, State: plan.Labelled, Day: 1, Outputs: []plan.Output{{Score: 0.1, Row: 4}},
 			HasLateTruth: true, LateTruth: plan.Truth{Value: 1},
 		},
-		{Served: true, State: plan.Pending, Day: 4, Outputs: []plan.Output{{Score: 0.1}}},
+		{Served: true, State: plan.Pending, Day: 4, Outputs: []plan.Output{{Score: 0.1, Row: 5}}},
 	}, u.Requests)
 	require.Equal(t, Faults{
 		Units: 1, EarlyPredictions: 1, Served: 4, WrongModel: 1, Activity: []int{5, 1, 0, 0, 1},
 		Labels:  []LabelCounts{{InWindow: 1, Late: 1, SoonAfter: 1, Closed: 2, WatchedAfter: 2}, {}},
 		Claimed: []int{scan.FirstOutcome: 3}, Design: abCounts{},
-	}, withoutLags(j.Faults()))
+	}, plainCounts(j.Faults()))
 }
 
 // requireEveryFieldSet makes the test below fail when a count is added and the test does not know of it.
@@ -129,6 +132,9 @@ func TestMergingLosesNoCount(t *testing.T) {
 		Labels: []LabelCounts{
 			{InWindow: 20, Late: 21, LeftLate: 22, LeftCensored: 23, SoonAfter: 29, Closed: 30, WatchedAfter: 31},
 		},
+		Answers: []AnswerCounts{
+			{Requests: 45, Due: 46, Missing: []int{47}, Compared: 48, Disputed: 49, ComparedUnits: 50, DisputedUnits: 51},
+		},
 		Claimed:  []int{24},
 		Activity: []int{32},
 		Lags:     Lags{{{days: []dayLags{{events: 33, lags: 34, squares: 35, times: 36}}, bins: [lagBins]float64{37}}}},
@@ -140,6 +146,7 @@ func TestMergingLosesNoCount(t *testing.T) {
 	}
 	merged := Faults{
 		Labels:  make([]LabelCounts, 1),
+		Answers: newFaults(1).Answers,
 		Claimed: make([]int, 1),
 		Lags:    newLags(1, 1),
 		Inputs:  []Input{{Untested: []string{"a", "b"}}},

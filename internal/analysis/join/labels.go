@@ -90,7 +90,10 @@ func (j *Joiner) findLabel(place int) (found otherLabels) {
 	}
 
 	request.State = plan.Labelled
-	request.LabelFirst = fitting[from].Time < made-plan.Skew
+	for i := range request.Outputs {
+		answer := &request.Outputs[i]
+		answer.LabelFirst = fitting[from].Time < j.asSeenFrom(j.Answer(answer), fitting[len(fitting)-1])-plan.Skew
+	}
 	gains := &m.ownGains
 	if m.byUnit || prediction.Request == 0 {
 		gains = &m.sharedGains

@@ -14,7 +14,10 @@ type metricRules struct {
 	cut      plan.Cut
 	ages     plan.TimeRange
 	leastAge int64
-	// wait is how long after its exposure a unit begins to count: by then all of the metric's windows have closed.
+	// triggered is as in plan.Metric.
+	triggered bool
+	// wait is how long after its exposure, or its trigger, a unit begins to count: by then all of the metric's windows
+	// have closed.
 	wait int64
 	// numerator is the metric itself, unless the metric is a ratio. denominator is nil outside a ratio.
 	numerator   tally
@@ -37,6 +40,8 @@ type tally struct {
 	ownSum *tally
 	// byRequest is set where the window follows each request's prediction, and not the unit's exposure.
 	byRequest bool
+	// ofRequests is set for a conversion that counts each request once, and not each unit.
+	ofRequests bool
 	// The window opens so long a delay after the exposure or the prediction, and lasts for window.
 	// A window of 0 is none. Nothing then has to close before the unit or request counts, and outcomes are taken up to
 	// the end of the phase by unit, and without end by request.
@@ -49,7 +54,7 @@ func (j *Joiner) newMetricRules(m experiments.Metric, planned plan.Metric) metri
 	d := j.phase.Experiment.Definition
 	rules := metricRules{
 		span: planned.Span, cut: planned.Cut, ages: planned.Ages, leastAge: planned.LeastAge,
-		wait: int64(d.Window(m.Name)),
+		wait: int64(d.Window(m.Name)), triggered: planned.Triggered,
 	}
 	hasClusters := j.phase.Design.Traits().HasClusters
 	if planned.Adjustment == plan.Always || planned.Adjustment == plan.WhereItHelps && hasClusters {
@@ -63,6 +68,11 @@ func (j *Joiner) newMetricRules(m experiments.Metric, planned plan.Metric) metri
 		rules.denominator = &denominator
 	} else {
 		rules.numerator = j.newTally(m)
+	}
+	if planned.PerRequest {
+		rules.numerator.ofRequests = m.Kind == experiments.Conversion
+		rules.denominator = new(requestsBeside(rules.numerator))
+		rules.denominator.knownUntil = knownUntil
 	}
 	rules.numerator.knownUntil = knownUntil
 	if m.Given != "" && planned.Cut != plan.AllUnits {

@@ -19,6 +19,10 @@ type modelRules struct {
 	thresholds []float64
 	// depth is the largest k of a ranking.
 	depth int
+	// needsShadows is set where every variant is to answer each request. Two rankings agree if their first so many
+	// items, shownItems, do.
+	needsShadows, canDisagree bool
+	shownItems                int
 
 	// labelStreams carry the labels. There are several only in a ranking whose outcomes each earn a gain, and gains
 	// then follows labelStreams.
@@ -49,6 +53,11 @@ func (j *Joiner) newModelRules(m *experiments.Model) *modelRules {
 		knownUntil:   j.phase.KnownUntil(m.Outcomes()),
 		byUnit:       m.Label.By == experiments.ByUnit,
 		defaultLabel: m.Label.Default,
+		needsShadows: j.phase.Experiment.NeedsShadows(),
+		canDisagree:  m.CanDisagree(),
+	}
+	if len(m.K) > 0 {
+		rules.shownItems = m.K[0]
 	}
 	for _, v := range j.timeline.Variants {
 		rules.thresholds = append(rules.thresholds, *cmp.Or(v.Threshold, m.Threshold, new(0.0)))

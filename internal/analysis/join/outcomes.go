@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/evenhand-ab/evenhand/experiments"
+	"github.com/evenhand-ab/evenhand/internal/analysis/accumulate"
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 	"github.com/evenhand-ab/evenhand/internal/events/event"
 	"github.com/evenhand-ab/evenhand/internal/events/scan"
@@ -13,8 +14,12 @@ import (
 // measureMetric works out the unit's part in one business metric.
 func (j *Joiner) measureMetric(m *metricRules, v *plan.Value) {
 	*v = plan.Value{Rows: v.Rows[:0]}
+	origin := j.origin(m)
+	if origin == nil {
+		return
+	}
 	wait := j.afterExposure(m.wait) - j.exposure.Time
-	if !j.closed(j.exposure.Time, wait, m.numerator.knownUntil) || !j.isOldEnough(m) {
+	if !j.closed(origin.Time, wait, m.numerator.knownUntil) || !j.isOldEnough(m) {
 		return
 	}
 	var firstStep *scan.Row
@@ -35,7 +40,7 @@ func (j *Joiner) measureMetric(m *metricRules, v *plan.Value) {
 		v.X = j.total(m, m.denominator, nil, v)
 	}
 	if m.span != plan.AllTime {
-		opens := j.exposure.Time + m.numerator.delay
+		opens := origin.Time + m.numerator.delay
 		closes := min(windowEnd(opens, m.numerator.window, plan.Forever)+1, j.frame.asOf)
 		v.DaysServed = j.servedTimes.Days(m.span, plan.TimeRange{From: opens, Until: closes})
 	}
@@ -45,15 +50,15 @@ func (j *Joiner) measureMetric(m *metricRules, v *plan.Value) {
 }
 
 // unitWindow returns the first and last time of a tally that is taken by unit. With no window, it ends with the phase.
-func (j *Joiner) unitWindow(t *tally) (opens, closes int64) {
+func (j *Joiner) unitWindow(delay, window int64) (opens, closes int64) {
 	if j.frame.outcomesPicked {
 		return math.MinInt64, plan.Forever
 	}
-	opens, closes = j.afterExposure(t.delay), j.timeline.Until-1
-	if t.window > 0 {
-		closes = j.afterExposure(t.delay+t.window) - 1
+	opens, closes = j.afterExposure(delay), j.timeline.Until-1
+	if window > 0 {
+		closes = j.afterExposure(delay+window) - 1
 	}
-	if t.delay == 0 {
+	if delay == 0 {
 		opens -= plan.Skew // the outcome's sender may have a slower clock than the exposure's
 	}
 	return opens, closes
@@ -61,8 +66,11 @@ func (j *Joiner) unitWindow(t *tally) (opens, closes int64) {
 
 // findFirstStep returns a funnel's first step between the exposure and the close of the window, or nil.
 func (j *Joiner) findFirstStep(m *metricRules) *scan.Row {
-	_, closes := j.unitWindow(&m.numerator)
-	for _, step := range between(j.streams[m.givenStream], j.exposure.Time-plan.Skew, closes) {
+	window := m.numerator.window
+	if window > 0 {
+		window += m.numerator.delay
+	}
+	for _, step := range j.inUnitWindow(m, j.streams[m.givenStream], 0, window) {
 		if step.Value > 0 && j.servedTimes.Covers(m.span, step.Time) {
 			return step
 		}
@@ -79,9 +87,8 @@ func (j *Joiner) total(m *metricRules, t *tally, firstStep *scan.Row, v *plan.Va
 	if t.byRequest {
 		return j.totalByRequest(m, t, rows, v)
 	}
-	opens, closes := j.unitWindow(t)
 	total := 0.0
-	for _, r := range between(rows, opens, closes) {
+	for _, r := range j.inUnitWindow(m, rows, t.delay, t.window) {
 		if firstStep != nil && (r == firstStep || r.Time < j.asSeenFrom(firstStep, r)) {
 			continue
 		}
@@ -108,6 +115,7 @@ func (j *Joiner) missesWindowOfRequest(t *tally, outcome *scan.Row) bool {
 
 // totalByRequest adds up the rows of those requests whose windows have closed.
 func (j *Joiner) totalByRequest(m *metricRules, t *tally, rows []*scan.Row, v *plan.Value) (total float64) {
+	j.seen.reset()
 	for _, r := range rows {
 		prediction := r
 		if !t.countsRequests() {
@@ -118,7 +126,9 @@ func (j *Joiner) totalByRequest(m *metricRules, t *tally, rows []*scan.Row, v *p
 			prediction = j.firstServed[at]
 		}
 		switch {
-		case !j.closed(prediction.Time, t.delay+t.window, t.knownUntil):
+		case !j.closed(prediction.Time, t.delay+t.window, t.knownUntil) || !j.takesRequest(m, prediction):
+		case t.ofRequests:
+			total += j.convertsRequest(m, t, r, v)
 		case j.cutTakes(m, r):
 			total = j.add(t, total, r, v)
 		case j.convertedEarlier(m, t, r):
@@ -126,6 +136,15 @@ func (j *Joiner) totalByRequest(m *metricRules, t *tally, rows []*scan.Row, v *p
 		}
 	}
 	return total
+}
+
+// convertsRequest is 1 for the first outcome of its request that is a conversion, and otherwise 0.
+func (j *Joiner) convertsRequest(m *metricRules, t *tally, r *scan.Row, v *plan.Value) float64 {
+	if j.add(t, 0, r, v) == 0 {
+		return 0
+	}
+	_, hadConverted := j.seen.getOrAdd(r.Request, 0)
+	return accumulate.Indicator(!hadConverted && j.cutTakes(m, r))
 }
 
 // add returns a total with one more event in it. A mean or a quantile has no total, and gets a row of v instead.
@@ -180,7 +199,7 @@ func (j *Joiner) rateRequests(m *metricRules, v *plan.Value) {
 	}
 	v.Rows = rows[:0]
 	for at, row := range rows {
-		if !j.closed(j.firstServed[at].Time, ratings.window, ratings.knownUntil) {
+		if !j.closed(j.firstServed[at].Time, ratings.window, ratings.knownUntil) || !j.takesRequest(m, j.firstServed[at]) {
 			continue
 		}
 		row.Value /= labels[at]

@@ -18,14 +18,14 @@ func (j *Joiner) gatherRequests() {
 	j.firstServed = j.firstServed[:0]
 	j.seen.reset()
 	j.servedAt.reset()
-	for _, r := range j.streams[scan.Predictions] {
+	for place, r := range j.streams[scan.Predictions] {
 		if !r.Flags.Has(event.Shadow) && j.vetPrediction(r) {
-			j.addServed(r)
+			j.addServed(place)
 		}
 	}
-	for _, r := range j.streams[scan.Predictions] {
+	for place, r := range j.streams[scan.Predictions] {
 		if r.Flags.Has(event.Shadow) && j.vetPrediction(r) && j.model != nil && j.armOf(r) != unknownArm {
-			j.addOutput(r, j.armOf(r))
+			j.addOutput(place, j.armOf(r))
 		}
 	}
 }
@@ -43,9 +43,10 @@ func (j *Joiner) vetPrediction(r *scan.Row) bool {
 	return true
 }
 
-// addServed takes a served prediction, unless it came from another variant than the unit's. A fallback counts for the
-// unit's variant, whichever model gave it.
-func (j *Joiner) addServed(r *scan.Row) {
+// addServed takes the served prediction at a place of its stream, unless it came from another variant than the unit's.
+// A fallback counts for the unit's variant, whichever model gave it.
+func (j *Joiner) addServed(place int) {
+	r := j.streams[scan.Predictions][place]
 	j.faults.Served++
 	if r.Variant != j.exposure.Variant && !r.Flags.Has(event.Fallback) {
 		if j.isForeign(r) {
@@ -58,30 +59,33 @@ func (j *Joiner) addServed(r *scan.Row) {
 		j.firstServed = append(j.firstServed, r)
 	}
 	if j.model != nil {
-		j.addOutput(r, j.armOf(j.exposure))
+		j.addOutput(place, j.armOf(j.exposure))
 	}
 }
 
-// addOutput files a prediction under its request, as the answer of an arm. An arm's first answer wins.
-func (j *Joiner) addOutput(r *scan.Row, arm int) {
+// addOutput files the prediction at a place under its request, as the answer of an arm. An arm's first answer wins.
+func (j *Joiner) addOutput(place, arm int) {
+	r := j.streams[scan.Predictions][place]
 	if !j.has(r, j.model.task.Answer) {
 		j.faults.UnfitPredictions++
 		return
 	}
 	request := j.requestOf(r)
-	if slices.ContainsFunc(request.Outputs, func(o plan.Output) bool { return o.Variant == arm }) {
+	if request.OutputOf(arm) != nil {
 		return
 	}
 	request.Outputs = append(request.Outputs, plan.Output{})
 	output := &request.Outputs[len(request.Outputs)-1]
 	extra := &j.extras[r.Extra]
 	output.Variant = arm
+	output.Row = int32(place)
+	output.Fallback = r.Flags.Has(event.Fallback)
 	output.Score = r.Value
 	output.Positive = j.isPositive(r, arm)
 	output.Class = extra.Class
 	output.Items = extra.Items
 	if j.model.inputs.classes != nil {
-		output.Scores = j.model.inputs.scoresOf(extra, r.Flags.Has(event.Fallback))
+		output.Scores = j.model.inputs.scoresOf(extra, output.Fallback)
 	}
 }
 
@@ -114,12 +118,10 @@ func (j *Joiner) requestOf(r *scan.Row) *plan.Request {
 	request := &j.unit.Requests[place]
 	request.Outputs = request.Outputs[:0]
 	request.Served = !r.Flags.Has(event.Shadow)
-	request.Fallback = request.Served && r.Flags.Has(event.Fallback)
 	request.Censored = r.Flags.Has(event.Censored)
 	request.Day = j.timeline.Day(r.Time)
 	request.State = plan.Unlabelled
 	request.Late = false
-	request.LabelFirst = false
 	request.Truth.Reset()
 	request.HasLateTruth = false
 	request.Segments = request.Segments[:0]

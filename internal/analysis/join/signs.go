@@ -24,6 +24,7 @@ func (j *Joiner) findSigns() {
 	signs := plan.Signs{
 		SinceEdit: j.lastEdit != 0 && cmp.Or(j.frame.opened, j.exposure.Time) >= j.lastEdit,
 		Requests:  len(j.firstServed),
+		Triggered: j.trigger != nil,
 	}
 	if len(j.firstServed) > 0 {
 		signs.FirstDelay = math.Round(time.Duration(max(0, j.firstServed[0].Time-j.exposure.Time)).Seconds())

@@ -18,7 +18,7 @@ type abStrategy struct {
 }
 
 func newABStrategy(j *Joiner) strategy {
-	return &abStrategy{discarded: Faults{Labels: make([]LabelCounts, len(j.timeline.Variants))}}
+	return &abStrategy{discarded: newFaults(len(j.timeline.Variants))}
 }
 
 func (s *abStrategy) join(j *Joiner, use func(*plan.Unit)) {

@@ -24,7 +24,13 @@ const (
 	WithoutRepeats
 	// WithoutLinks leaves out those that came under a second id, unless that id was linked together with an outcome.
 	WithoutLinks
+	// Untriggered does without a trigger, and OutsideTrigger takes only what the trigger leaves out of that.
+	Untriggered
+	OutsideTrigger
 )
+
+// HasOwnCap reports whether the cut's values are of another size than those of the Whole metric.
+func (c Cut) HasOwnCap() bool { return c == Whole || c == Untriggered || c == OutsideTrigger }
 
 // ageBounds are the days since the exposure at which one age ends, and the next begins.
 var ageBounds = []int64{1, 3, 7, 14}
@@ -56,6 +62,13 @@ func (p *Phase) cutsOf(m experiments.Metric) (cuts []Metric) {
 	}
 	if m.Given != "" && p.decides(m.Name) {
 		add(AllUnits)
+	}
+	if whole.Triggered {
+		untriggered, outside := p.untriggered(m), whole
+		untriggered.Cut = Untriggered
+		outside.Cut = OutsideTrigger
+		outside.Triggered = false
+		cuts = append(cuts, untriggered, outside)
 	}
 	if whole.Rated || !p.decides(m.Name) {
 		return cuts

@@ -169,7 +169,7 @@ func (p *Phase) SoFar() *Phase {
 // goes by each treatment's pace, and by any activity that is known for each day of UTC since the start.
 func (p *Phase) IsMostlyOpen(activity []int) bool {
 	t, closedUntil := &p.Timeline, p.Timeline.AsOf-p.decidingLag()
-	if p.Design.Traits().Blends || closedUntil == t.AsOf {
+	if design := p.Design.Traits(); design.Blends || design.ServesControl || closedUntil == t.AsOf { // none can harm
 		return false
 	}
 	for arm := 1; arm < len(t.Variants); arm++ {

@@ -13,7 +13,7 @@ func (p *Phase) ForVerdictOnly() *Phase {
 	names, readsModel := p.Deciding(), false
 	for _, name := range names {
 		m, isBusiness := whole.BusinessMetric(name)
-		names, readsModel = append(names, m.Numerator, m.Denominator), readsModel || !isBusiness
+		names, readsModel = append(names, m.Numerator, m.Denominator), readsModel || !isBusiness || whole.IsTriggered(m)
 	}
 	d := &narrowed.Experiment.Definition
 	isUnread := func(m experiments.Metric) bool { return !slices.Contains(names, m.Name) }

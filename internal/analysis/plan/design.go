@@ -19,6 +19,8 @@ const (
 	Switchback
 	// Interleaved shows each unit both rankers' items.
 	Interleaved
+	// Shadowed is Paired with live units, which are all served the control.
+	Shadowed
 )
 
 // DesignTraits is what the plan, the verdict and the readers of a report need to know of a design.
@@ -42,6 +44,8 @@ type DesignTraits struct {
 	// Blends is set where each unit is served a blend of the variants, so that it has none of its own. The one metric
 	// is then the units' preference.
 	Blends bool
+	// ServesControl is set where no unit gets a treatment. Only the models' answers can then differ.
+	ServesControl bool
 }
 
 // Below these sizes, an arm's intervals are not trusted to decide.
@@ -64,6 +68,7 @@ var designTraits = [...]DesignTraits{
 		Kind: experiments.Switchback, Drawn: "blocks", Least: LeastClusters, HasClusters: true, HasBlocks: true,
 	},
 	Interleaved: {Kind: experiments.Interleaving, Drawn: "units", Least: LeastUnits, SharesUnits: true, Blends: true},
+	Shadowed:    {Kind: experiments.Shadow, Drawn: "units", Least: LeastUnits, SharesUnits: true, ServesControl: true},
 }
 
 // Traits returns the design's row of the table, which must not be changed.

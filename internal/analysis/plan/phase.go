@@ -34,6 +34,9 @@ func NewPhase(e experiments.Experiment, phase int, asOf time.Time) (*Phase, erro
 	if recorded.Definition != nil {
 		e.Definition, e.Version = *recorded.Definition, recorded.Version
 	}
+	if DesignOf(e.Definition).Traits().ServesControl {
+		e.Metrics = nil // they are the same for every variant
+	}
 	zone, err := time.LoadLocation(e.Timezone)
 	if err != nil {
 		return nil, fmt.Errorf("load the time zone of %s: %w", e.Key, err)
@@ -147,7 +150,7 @@ func ModelMetrics(m *experiments.Model) []known.Choice {
 	return known.TaskNamed(m.Task).Chosen(m.K, m.Metrics)
 }
 
-// MetricIDs lists the metrics that a definition asks for.
+// MetricIDs lists the metrics of a definition that past experiments can give a prior.
 func MetricIDs(d experiments.Definition) (ids []MetricID) {
 	if d.Model != nil {
 		for _, name := range known.Names(ModelMetrics(d.Model)) {
@@ -155,7 +158,9 @@ func MetricIDs(d experiments.Definition) (ids []MetricID) {
 		}
 	}
 	for _, m := range d.Metrics {
-		ids = append(ids, MetricID{m.Name, string(m.Kind)})
+		if !d.IsTriggered(m) { // whose lifts are of another size than those of its namesakes
+			ids = append(ids, MetricID{m.Name, string(m.Kind)})
+		}
 	}
 	return ids
 }
@@ -179,6 +184,17 @@ func (p *Phase) Metrics() []Metric {
 
 // metric plans a business metric over all of a unit's time.
 func (p *Phase) metric(m experiments.Metric) Metric {
+	planned := p.untriggered(m)
+	planned.Triggered = p.Experiment.IsTriggered(m)
+	if planned.Triggered && m.By == experiments.ByRequest && !planned.HasRows() {
+		planned.PerRequest = true
+		planned.Kind = experiments.Ratio
+	}
+	return planned
+}
+
+// untriggered plans it as it would be with no trigger.
+func (p *Phase) untriggered(m experiments.Metric) Metric {
 	isTotal := m.Kind == experiments.Sum || m.Kind == experiments.Count
 	return Metric{
 		Name:         m.Name,

@@ -128,6 +128,9 @@ type Metric struct {
 	Rated, Judged bool
 	// Given names the first step of a funnel, or is empty.
 	Given string
+	// Triggered is set where a unit counts only from the first request that the models disagreed on. PerRequest is
+	// set for a sum, count or conversion that is over such requests, or over the others, and so is a Ratio.
+	Triggered, PerRequest bool
 	// Cap and Quantile are 0 where they do not apply.
 	Cap, Quantile float64
 	// A metric with a Span other than AllTime is a second view of the one with its Name.

@@ -39,6 +39,8 @@ type Signs struct {
 	// Veteran is set if it had an outcome of a deciding metric before the start, and ActedBefore if it had one in the
 	// day before its exposure.
 	Veteran, ActedBefore bool
+	// Triggered is set if the variants' models have disagreed on one of its requests.
+	Triggered bool
 	// Requests counts its served ones, even without a model. FirstDelay is the seconds from its exposure to the first.
 	Requests   int
 	FirstDelay float64
@@ -145,10 +147,8 @@ type Request struct {
 	// Censored is set where the answer kept the label from being seen, as when a payment is blocked. Such a request
 	// takes no default label.
 	Censored bool
-	// Fallback is of the served answer. Late says that it has labels, but only outside its window.
-	Fallback, Late bool
-	// LabelFirst is set where its label is dated before it.
-	LabelFirst bool
+	// Late says that it has labels, but only outside its window.
+	Late bool
 	// Segments follows Plan.RequestSegments.
 	Segments []string
 	State    State
@@ -162,6 +162,16 @@ type Request struct {
 	Day int
 }
 
+// OutputOf returns a variant's answer, or nil.
+func (r *Request) OutputOf(variant int) *Output {
+	for i := range r.Outputs {
+		if r.Outputs[i].Variant == variant {
+			return &r.Outputs[i]
+		}
+	}
+	return nil
+}
+
 // Output is one model's answer. Which fields are set depends on the task.
 type Output struct {
 	Variant  int
@@ -172,6 +182,11 @@ type Output struct {
 	Distance float64
 	// Scores follows Plan.Classes, or is empty.
 	Scores []float64
+	// Fallback is set where something else answered in the model's place, and LabelFirst where the request's label is
+	// dated before the answer.
+	Fallback, LabelFirst bool
+	// Row is the place of a live answer among its unit's predictions.
+	Row int32
 }
 
 // Truth is a label. Which fields are set depends on the task.

@@ -22,8 +22,11 @@ type aim interface {
 }
 
 func aimOf(p *plan.Plan) aim {
-	if p.Design.Traits().Blends {
+	switch design := p.Design.Traits(); {
+	case design.Blends:
 		return preference{}
+	case design.ServesControl:
+		return betterAnswers{}
 	}
 	return lift{}
 }
@@ -68,21 +71,45 @@ func (preference) winning(treatment string) (ofLook, ofUnits string) {
 	return "prefer " + treatment, "prefer " + treatment
 }
 
-// finish turns a ship or a rollback into the preference that it stands for.
 func (preference) finish(e Evidence, r *report.Report) {
-	v := &r.Verdict
-	treatment := e.Variants[1].Key
+	const noLift = " A preference is not a lift: "
+	e.prefer(&r.Verdict, noLift+"confirm it with an A/B test before you ship.",
+		noLift+"if you still believe in "+e.Variants[1].Key+", confirm it with an A/B test.")
+}
+
+// betterAnswers is the aim of a shadow test, which shows whose model is the better one on what the control brought
+// about. Nobody has been served it.
+type betterAnswers struct{ lift }
+
+func (betterAnswers) winning(treatment string) (ofLook, ofUnits string) {
+	return preference{}.winning(treatment)
+}
+
+func (betterAnswers) finish(e Evidence, r *report.Report) {
+	e.addPlainTerms(r)
+	for key, arm := range r.Verdict.Arms {
+		arm.Unserved = true
+		r.Verdict.Arms[key] = arm
+	}
+	e.prefer(&r.Verdict, " Nobody has been served it yet. Try it on a few units: choose Start a canary in the "+
+		`console, or restart with {"design": null, "traffic": 0.05}.`, "")
+}
+
+// prefer turns a ship or a rollback into the preference that it stands for, and ends the reason with what to do next.
+func (e Evidence) prefer(v *report.Verdict, ifTreatment, ifControl string) {
 	switch v.Decision {
 	case report.Ship:
 		v.Decision = report.Prefer
-		v.Reason += " A preference is not a lift: confirm it with an A/B test before you ship."
-		arm := v.Arms[treatment]
-		arm.Decision = report.Prefer
-		v.Arms[treatment] = arm
+		v.Reason += ifTreatment
 	case report.Rollback:
 		v.Decision = report.Prefer
 		v.Variant = e.Variants[0].Key
-		v.Reason += " A preference is not a lift: if you still believe in " + treatment +
-			", confirm it with an A/B test."
+		v.Reason += ifControl
+	}
+	for key, arm := range v.Arms {
+		if arm.Decision == report.Ship {
+			arm.Decision = report.Prefer
+			v.Arms[key] = arm
+		}
 	}
 }

@@ -40,6 +40,8 @@ type Finding struct {
 	// Dilution is set in a view that spreads the metric over more units. It is the share of those that the usual view
 	// has, and so scales an absolute margin.
 	Dilution float64
+	// ExposedUnits counts those that a triggered metric's Overall differences are over.
+	ExposedUnits int
 }
 
 // Result is one treatment against the control.

@@ -24,8 +24,12 @@ func (e Evidence) addPlainTerms(r *report.Report) {
 			if lift := (bayes.Lift{Value: result.Lift, SE: r.LiftSE(shown.Difference)}); lift.SE > 0 && !math.IsInf(lift.SE, 0) {
 				shown.Bayes = e.readout(f, lift)
 			}
-			if units := e.unitsInAYear(f, r); units > 0 && shown.CI.Defined() && r.Variants[arm].Dropped == "" {
-				shown.Yearly = &report.Yearly{Value: result.Value * units, CI: report.Interval{shown.CI[0] * units, shown.CI[1] * units}}
+			perUnit := cmp.Or(shown.Overall, &shown.Difference)
+			if units := e.unitsInAYear(f, r); units > 0 && perUnit.CI.Defined() && r.Variants[arm].Dropped == "" {
+				shown.Yearly = &report.Yearly{
+					Value: float64(perUnit.Diff) * units,
+					CI:    report.Interval{perUnit.CI[0] * units, perUnit.CI[1] * units},
+				}
 			}
 		}
 	}
@@ -56,6 +60,7 @@ func (e Evidence) unitsInAYear(f *Finding, r *report.Report) float64 {
 	if e.Design.Traits().HasClusters { // its values count clusters
 		counted = held
 	}
+	counted = cmp.Or(f.ExposedUnits, counted)
 	// Units that a change of weights left out were eligible too.
 	return float64(counted) * float64(entered) / float64(held) * e.Metrics[at].ToFullYear
 }

@@ -6,7 +6,7 @@ import "slices"
 // Periods covers changed weights, and dropped and added arms.
 const Periods = "periods"
 
-// Designs covers clusters, switchbacks and interleaving.
+// Designs covers clusters, switchbacks, interleaving and shadow tests.
 const Designs = "designs"
 
 // Known lists those of this release.

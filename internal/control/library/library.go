@@ -63,6 +63,9 @@ func check(m experiments.Metric) error {
 		return &experiments.Error{Field: "use", Message: "a metric of the library cannot use another"}
 	}
 	d := experiments.Definition{Key: "trial", Variants: []experiments.Variant{{Key: "a"}, {Key: "b"}}, Metrics: []experiments.Metric{m}}
+	if m.Trigger == experiments.Disagreement { // the model that it needs is for that experiment to have too
+		d.Metrics[0].Trigger = ""
+	}
 	for _, name := range slices.Compact([]string{m.Numerator, m.Denominator}) {
 		if name != "" && name != experiments.Requests && name != m.Name {
 			d.Metrics = append(d.Metrics, experiments.Metric{Name: name, Kind: experiments.Sum, Outcome: name})

@@ -62,7 +62,8 @@ func isFinal(d report.Decision) bool {
 }
 
 // resultOf has no lifts for a round that searches, whose first arm is no comparison that anyone chose. Nor has it
-// one for a withheld metric, which would bias the priors of later experiments.
+// one for a withheld metric, which would bias the priors of later experiments, or for a triggered one, whose lift is
+// over only some units.
 func resultOf(r *report.Report) Result {
 	result := Result{Date: r.Date, AsOf: r.AsOf, Decision: r.Verdict.Decision, Treatment: r.Treatments()[0]}
 	if r.Verdict.Decision == report.Invalid || r.Tuning != nil && !r.Tuning.Last {
@@ -70,7 +71,7 @@ func resultOf(r *report.Report) Result {
 	}
 	for _, m := range r.Metrics {
 		c := m.Comparisons[result.Treatment]
-		if c == nil || m.Neutral || r.IsWithheld(m.Name) {
+		if c == nil || m.Neutral || r.IsWithheld(m.Name) || m.Trigger != "" {
 			continue
 		}
 		if se := r.LiftSE(c.Difference); c.LiftIsNearNormal() && se > 0 && c.Lift.Defined() {

@@ -39,6 +39,7 @@ func (t metricTable) byTreatment(titlePrefix string, notes ...string) (sections 
 				guardrails = append(guardrails, guardrailSentence(row))
 			}
 			caveats.add(row.Caveat, m.name)
+			caveats.add(triggerNote(row), m.name)
 			dropped = row.Dropped
 		}
 		s := Section{
@@ -52,6 +53,20 @@ func (t metricTable) byTreatment(titlePrefix string, notes ...string) (sections 
 		sections = append(sections, s.only(Prose))
 	}
 	return sections
+}
+
+// triggerNote says what a triggered metric is over, and what that comes to for all units. It is empty for any other.
+func triggerNote(row Row) string {
+	const over = "only where the models disagreed"
+	switch overall := row.Overall; {
+	case row.Trigger == "":
+		return ""
+	case overall.Diff.IsBlank():
+		return over
+	default:
+		return fmt.Sprintf("%s; per exposed unit, the difference of %s is %s (%s), interval %s",
+			over, row.Variant, overall.Diff, overall.Lift, overall.Shown.Interval)
+	}
 }
 
 func guardrailSentence(row Row) string {
@@ -80,6 +95,7 @@ func (t metricTable) byMetric(title, caption string) Section {
 		groups = append(groups, group)
 		for _, row := range group.Rows {
 			caveats.add(row.Caveat, m.name)
+			caveats.add(triggerNote(row), m.name)
 		}
 	}
 	s := Section{Title: title, Notes: append([]string{caption}, caveats.sentences()...)}

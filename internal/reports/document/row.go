@@ -14,8 +14,10 @@ type Row struct {
 	// Other tables than a segment's have a mark in brackets, such as "(week)".
 	Segment, SegmentValue string
 	Metric, Role, Better  string
-	Variant               string
-	IsControl             bool
+	// Trigger is as in report.Metric.
+	Trigger   string
+	Variant   string
+	IsControl bool
 	// Dropped is the date on which the variant was, if it was.
 	Dropped string
 	// ArmVerdict is the report's on this variant.
@@ -43,6 +45,8 @@ type Comparison struct {
 	// ControlValue is what this treatment is set against. After a change of weights, each may have its own.
 	ControlValue Cell
 	Difference
+	// Overall is the difference per exposed unit. It is blank unless the metric is a total with a trigger.
+	Overall Difference
 	// Signal is better, worse or blank.
 	Signal Cell
 	// Standing is the one judgement to show where there is room for only one: the Signal or the guardrail's state.
@@ -100,6 +104,7 @@ func newRow(r *report.Report, m report.Metric, variant report.Variant) Row {
 		Metric:     m.Name,
 		Role:       m.Role,
 		Better:     m.Better,
+		Trigger:    m.Trigger,
 		Variant:    variant.Key,
 		IsControl:  variant.Key == r.Control,
 		Dropped:    variant.Dropped,
@@ -164,6 +169,9 @@ func newComparison(r *report.Report, m report.Metric, treatment string) Comparis
 		Guardrail:    newGuardrail(m, c.Guardrail),
 		PlainTerms:   newPlainTerms(c),
 		Caveat:       caveat(r, m, treatment),
+	}
+	if c.Overall != nil {
+		shown.Overall = newDifference(*c.Overall)
 	}
 	if c.PAdjusted != nil {
 		shown.AdjustedP = PValue(*c.PAdjusted)

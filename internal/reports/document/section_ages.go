@@ -11,8 +11,12 @@ func agesSection(r *report.Report) []Section {
 		return nil
 	}
 	control := orIfLong(r.Control, "control")
+	origin := "exposure"
+	if r.Ages[0].Metric.Trigger != "" {
+		origin = "the first disagreement"
+	}
 	s := Section{
-		Title: r.Ages[0].Metric.Name + ", by days since exposure",
+		Title: r.Ages[0].Metric.Name + ", by days since " + origin,
 		Table: NewTable("days", "variant", control, "value", "diff", ownIntervalName(r)),
 		Notes: []string{"Each line holds the outcomes of those days, over the units that are that old."},
 	}

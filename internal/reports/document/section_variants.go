@@ -63,6 +63,10 @@ func variantNotes(r *report.Report) (notes []string) {
 	if slices.ContainsFunc(r.Variants, func(v report.Variant) bool { return v.LeftOut > 0 }) {
 		notes = append(notes, "Units are left out when a change of weights gave their bucket to another variant.")
 	}
+	if r.Traits().ServesControl {
+		notes = append(notes, "A shadow test: every unit was served "+r.Control+", so no business metric is measured. "+
+			"Only the requests that every variant answered count.")
+	}
 	o := r.Ownership
 	if o == nil {
 		return notes

@@ -39,9 +39,12 @@ func (all *columns) add(prefix string, c column) {
 
 func sharedColumns(p *plan.Phase) *columns {
 	all := columns{{name: "unit", text: func(s *subject) string { return s.id }}, {name: "variant", text: func(s *subject) string {
-		if s.Arm == plan.NoArm || p.Design.Traits().Blends {
+		switch {
+		case s.answer != nil:
+			return p.Timeline.Variants[s.answer.Variant].Key
+		case s.Arm == plan.NoArm || p.Design.Traits().Blends:
 			return ""
-		} else if s.Arm >= len(p.Timeline.Variants) {
+		case s.Arm >= len(p.Timeline.Variants):
 			return p.Timeline.Variants[0].Key
 		}
 		return p.Timeline.Variants[s.Arm].Key
@@ -64,6 +67,11 @@ var weight = column{name: "weight", number: func(s *subject) float64 { return cm
 
 func (all *columns) addUnitColumns(p *plan.Phase) {
 	*all = append(*all, column{name: "exposed", time: func(s *subject) int64 { return s.exposure.Time }}, weight)
+	if p.Experiment.NeedsShadows() && p.Experiment.Model.CanDisagree() {
+		*all = append(*all, column{name: "triggered", number: func(s *subject) float64 {
+			return accumulate.Indicator(s.Signs.Triggered)
+		}})
+	}
 	for i, name := range p.Experiment.Segments {
 		all.add("segment", column{name: name, text: func(s *subject) string { return s.Segments[i] }})
 	}
@@ -148,7 +156,7 @@ func (all *columns) addPredictionColumns(ctx context.Context, p *plan.Phase, sou
 		column{name: "time", time: func(s *subject) int64 { return s.prediction.Time }})
 	*all = append(append(*all, answerAndLabel(known.TaskNamed(p.Experiment.Model.Task))...),
 		column{name: "state", text: stateOf},
-		column{name: "fallback", number: func(s *subject) float64 { return accumulate.Indicator(s.request.Fallback) }},
+		column{name: "fallback", number: func(s *subject) float64 { return accumulate.Indicator(s.answer.Fallback) }},
 		column{name: weight.name, number: func(s *subject) float64 { return weight.number(s) * s.request.Truth.Probability.Weight() }})
 	if p.Experiment.Model.Judge != "" {
 		*all = append(*all, column{name: "judge", number: func(s *subject) float64 { return s.request.Judgement }})
@@ -198,7 +206,7 @@ func answerAndLabel(task known.Task) columns {
 	switch task.Answer {
 	case known.Class:
 		return columns{
-			{name: "class", text: func(s *subject) string { return s.request.Outputs[0].Class }},
+			{name: "class", text: func(s *subject) string { return s.answer.Class }},
 			{name: "label", text: func(s *subject) string { return s.request.Truth.Class }},
 		}
 	case known.Items:
@@ -212,9 +220,9 @@ func answerAndLabel(task known.Task) columns {
 			}},
 		}
 	}
-	all := columns{{name: "score", number: func(s *subject) float64 { return s.request.Outputs[0].Score }}}
+	all := columns{{name: "score", number: func(s *subject) float64 { return s.answer.Score }}}
 	if task.HasThreshold {
-		all = append(all, column{name: "positive", number: func(s *subject) float64 { return accumulate.Indicator(s.request.Outputs[0].Positive) }})
+		all = append(all, column{name: "positive", number: func(s *subject) float64 { return accumulate.Indicator(s.answer.Positive) }})
 	}
 	return append(all, column{name: "label", number: func(s *subject) float64 {
 		if !s.isLabelled() {
@@ -230,7 +238,7 @@ func (s *subject) gains() (served, missed []float64) {
 	for _, g := range s.request.Truth.Gains {
 		left[g.Item] = g.Value
 	}
-	for _, item := range s.request.Outputs[0].Items {
+	for _, item := range s.answer.Items {
 		served = append(served, left[item])
 		delete(left, item) // an item that is listed twice gains once
 	}

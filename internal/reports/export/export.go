@@ -52,6 +52,7 @@ type subject struct {
 	id       string
 
 	request    *plan.Request
+	answer     *plan.Output
 	prediction *scan.Row
 	texts      *scan.Texts
 	scores     []event.Score
@@ -78,6 +79,10 @@ func Write(ctx context.Context, out io.Writer, phase *plan.Phase, source Source,
 	query := join.New(phase).Query()
 	query.Texts = true
 	query.Scores = true
+	answers := 1 // the served one comes first
+	if phase.Design.Traits().ServesControl {
+		answers = len(phase.Timeline.Variants)
+	}
 	var writing sync.Mutex
 	_, err = source.Scan(ctx, query, func(_ int, units iter.Seq[scan.Unit]) {
 		writing.Lock()
@@ -85,7 +90,7 @@ func Write(ctx context.Context, out io.Writer, phase *plan.Phase, source Source,
 		joiner := join.New(phase)
 		for events := range units {
 			joiner.Join(events, func(u *plan.Unit) {
-				if err := writeUnit(table.write, joiner, events, u, r.Rows); err != nil {
+				if err := writeUnit(table.write, joiner, events, u, r.Rows, answers); err != nil {
 					fail(err)
 				}
 			})
@@ -102,8 +107,11 @@ func Write(ctx context.Context, out io.Writer, phase *plan.Phase, source Source,
 	return table.close()
 }
 
-// writeUnit writes a unit that a joiner has just made of some events: as one row, or as a row for each served request.
-func writeUnit(write func(*subject) error, joiner *join.Joiner, events scan.Unit, u *plan.Unit, rows string) error {
+// writeUnit writes a unit that a joiner has just made of some events: as one row, or as a row for each of the first so
+// many answers to each served request.
+func writeUnit(
+	write func(*subject) error, joiner *join.Joiner, events scan.Unit, u *plan.Unit, rows string, answers int,
+) error {
 	if u.LeftOut {
 		return nil
 	}
@@ -113,15 +121,15 @@ func writeUnit(write func(*subject) error, joiner *join.Joiner, events scan.Unit
 		return write(&s)
 	}
 	for i := range u.Requests {
-		if !u.Requests[i].Served {
-			continue
-		}
 		s.request = &u.Requests[i]
-		s.prediction = joiner.Prediction(i)
-		s.texts = events.Extras[s.prediction.Extra].Texts
-		s.scores = events.Extras[s.prediction.Extra].Scores
-		if err := write(&s); err != nil {
-			return err
+		for answer := 0; answer < answers && s.request.Served; answer++ {
+			s.answer = &s.request.Outputs[answer]
+			s.prediction = joiner.Answer(s.answer)
+			s.texts = events.Extras[s.prediction.Extra].Texts
+			s.scores = events.Extras[s.prediction.Extra].Scores
+			if err := write(&s); err != nil {
+				return err
+			}
 		}
 	}
 	return nil

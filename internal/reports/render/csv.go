@@ -93,6 +93,12 @@ func optionalFields(d *document.Document, row document.Row) [][]field {
 		{{"held_by", document.Text(strings.Join(d.Summary.HeldBy, " "))}},
 		{{"alarm", document.Text(d.Summary.Alarm)}},
 		{{"adjusted", row.Adjusted}},
+		{
+			{"trigger", document.Text(row.Trigger)},
+			{"overall", row.Overall.Diff},
+			{"overall_low", row.Overall.Shown.Interval.Low()},
+			{"overall_high", row.Overall.Shown.Interval.High()},
+		},
 	}
 }
 

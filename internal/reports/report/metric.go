@@ -13,6 +13,8 @@ type Metric struct {
 	// Kind is "model", or the kind of a business metric.
 	Kind string `json:"kind"`
 	Role string `json:"role,omitempty"`
+	// Trigger is "disagreement" where the values are over the units, or the requests, on which the models disagreed.
+	Trigger string `json:"trigger,omitempty"`
 	// Neutral marks a metric with no better direction of its own.
 	Neutral     bool                   `json:"neutral,omitempty"`
 	Cap         *float64               `json:"cap,omitempty"`
@@ -117,6 +119,8 @@ type Comparison struct {
 	// Uncapped is the difference without the cap, and Unadjusted without the covariates.
 	Uncapped   *Difference `json:"uncapped,omitempty"`
 	Unadjusted *Difference `json:"unadjusted,omitempty"`
+	// Overall is a triggered sum, count or conversion's difference per exposed unit, which is what shipping brings.
+	Overall *Difference `json:"overall,omitempty"`
 	// Guardrail is set for a metric that is one. Bayes and Yearly are nil where the metric can decide nothing, or the control is near 0.
 	Guardrail *Guard  `json:"guardrail,omitempty"`
 	Bayes     *Bayes  `json:"bayes,omitempty"`

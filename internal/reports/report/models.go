@@ -95,3 +95,12 @@ type DayDrift struct {
 	Predictions int    `json:"predictions"`
 	Divergence
 }
+
+// Disagreement says how often the variants' models gave different answers to the same request.
+type Disagreement struct {
+	// Requests counts those that every variant answered, and OfRequests is the share of them with a disagreement.
+	Requests   int     `json:"requests"`
+	OfRequests float64 `json:"of_requests"`
+	// OfUnits is the share of their units that had one. It is nil where only a sample of requests has shadows.
+	OfUnits *float64 `json:"of_units,omitempty"`
+}

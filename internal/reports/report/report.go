@@ -37,6 +37,8 @@ type Report struct {
 	// Periods is empty while the weights have not changed.
 	Periods  []Period  `json:"periods,omitempty"`
 	Thompson *Thompson `json:"thompson,omitempty"`
+	// Disagreement is nil unless every variant's model has answered some requests.
+	Disagreement *Disagreement `json:"disagreement,omitempty"`
 	// Ownership is nil where every outcome named its own unit.
 	Ownership *Ownership `json:"ownership,omitempty"`
 	Health    []Check    `json:"health"`

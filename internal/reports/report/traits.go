@@ -14,6 +14,8 @@ type Traits struct {
 	// MeasuresPreference is set where the one metric says which variant units favour. The control then has no value
 	// of its own, so there is no lift.
 	MeasuresPreference bool
+	// ServesControl is set where the treatments only scored requests, and no unit got one.
+	ServesControl bool
 
 	// UnitsHeading heads the count of each variant's units. It is empty where each unit is a group of its own.
 	UnitsHeading string
@@ -58,6 +60,13 @@ var designs = map[string]Traits{
 		DrawsGroups:  true,
 		UnitsHeading: "units, once a block",
 		WeekHolds:    "the blocks that began in it",
+	},
+	"shadow": {
+		Drawn:         "units",
+		SharesUnits:   true,
+		ServesControl: true,
+		UnitsHeading:  "units",
+		UnitsDetail:   "all were served the control",
 	},
 	"interleaving": {
 		Drawn:              "units",

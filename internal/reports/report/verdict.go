@@ -16,7 +16,8 @@ const (
 	Ship         Decision = "ship"
 	Inconclusive Decision = "inconclusive"
 	Continue     Decision = "continue"
-	// Prefer names the ranker that units favour in an interleaving, which may be the control. It is no reason to ship.
+	// Prefer names the better variant of a shadow test or an interleaving, which may be the control. It is no reason
+	// to ship.
 	Prefer Decision = "prefer"
 	// Drop is the Rollback of one treatment.
 	Drop Decision = "drop"
@@ -60,12 +61,15 @@ const (
 	SingleLook = "single_look"
 )
 
-// ArmVerdict is Ship, Continue, Drop or Inconclusive for one treatment. In an interleaving, Prefer takes the place of Ship.
+// ArmVerdict is Ship, Continue, Drop or Inconclusive for one treatment. In a shadow test or an interleaving, Prefer
+// takes the place of Ship.
 type ArmVerdict struct {
 	Decision Decision `json:"decision"`
 	Reason   string   `json:"reason"`
 	// Firm is set, in a verdict that is held, on a Drop that rests on nothing that holds it.
 	Firm bool `json:"firm,omitempty"`
+	// Unserved is set in a shadow test, where a treatment that is worse has harmed nobody.
+	Unserved bool `json:"unserved,omitempty"`
 }
 
 // FindsHarmful is the one test of whether a treatment does harm. It needs only the verdict, which is all that a list
@@ -77,7 +81,7 @@ func (v Verdict) FindsHarmful(treatment string) bool {
 	case Prefer: // the ranker that loses is less liked, which shows no harm
 		return false
 	}
-	return v.Arms[treatment].Decision == Drop
+	return v.Arms[treatment].Decision == Drop && !v.Arms[treatment].Unserved
 }
 
 // Harmful lists the harmful treatments that are yet to be dropped, in the report's order.

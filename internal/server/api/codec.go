@@ -177,13 +177,29 @@ func appendDecision(dst []byte, d *experiments.Decision) []byte {
 	if d.Block != 0 {
 		dst = strconv.AppendInt(append(dst, `,"block":`...), int64(d.Block), 10)
 	}
-	dst = event.AppendString(append(dst, `,"variant":`...), d.Variant)
-	if dst = append(append(dst, `,"payload":`...), d.Payload...); len(d.Payload) == 0 {
+	dst = appendVariant(append(dst, ','), d.Variant, d.Payload, d.Threshold)
+	dst = strconv.AppendBool(append(dst, `,"enrolled":`...), d.Enrolled)
+	dst = append(append(append(dst, `,"reason":"`...), d.Reason...), '"')
+	if len(d.Shadows) > 0 {
+		dst = append(dst, `,"shadows":[`...)
+		for _, shadow := range d.Shadows {
+			dst = appendVariant(append(dst, '{'), shadow.Variant, shadow.Payload, shadow.Threshold)
+			dst = append(dst, "},"...)
+		}
+		dst[len(dst)-1] = ']'
+	}
+	return append(dst, '}')
+}
+
+// appendVariant writes the members that a decision and each of its shadows have.
+func appendVariant(dst []byte, key string, payload []byte, threshold *float64) []byte {
+	dst = event.AppendString(append(dst, `"variant":`...), key)
+	dst = append(append(dst, `,"payload":`...), payload...)
+	if len(payload) == 0 {
 		dst = append(dst, "null"...)
 	}
-	if d.Threshold != nil {
-		dst = strconv.AppendFloat(append(dst, `,"threshold":`...), *d.Threshold, 'g', -1, 64)
+	if threshold != nil {
+		dst = strconv.AppendFloat(append(dst, `,"threshold":`...), *threshold, 'g', -1, 64)
 	}
-	dst = strconv.AppendBool(append(dst, `,"enrolled":`...), d.Enrolled)
-	return append(append(append(dst, `,"reason":"`...), d.Reason...), `"}`...)
+	return dst
 }

@@ -486,6 +486,16 @@ components:
         threshold: {type: number}
         enrolled: {type: boolean}
         reason: {type: string, enum: [override, not_running, sticky, ineligible, holdout, rollout, no_cluster, outside_layer, outside_traffic, interleaved, dropped, assigned]}
+        shadows:
+          type: array
+          description: The other variants to score for an enrolled unit, in a shadow test or where a metric has a trigger
+          items:
+            type: object
+            required: [variant, payload]
+            properties:
+              variant: {type: string}
+              payload: {$ref: "#/components/schemas/Any"}
+              threshold: {type: number}
     Explanation:
       type: object
       required: [variant, reason, explanation]
@@ -580,7 +590,7 @@ components:
                   type: object
                   required: [kind]
                   properties:
-                    kind: {type: string, enum: [cluster, switchback, interleaving]}
+                    kind: {type: string, enum: [shadow, cluster, switchback, interleaving]}
                     by: {type: string}
                     block: {$ref: "#/components/schemas/Duration"}
                     burn_in: {$ref: "#/components/schemas/Duration"}
@@ -588,6 +598,7 @@ components:
                     window: {$ref: "#/components/schemas/Duration"}
                 segments: {$ref: "#/components/schemas/Texts"}
               start: {$ref: "#/components/schemas/Time"}
+              lists_shadows: {type: boolean, description: An enrolled unit's decision names the other variants}
               period: {type: integer}
               ranges:
                 type: array
@@ -659,6 +670,7 @@ components:
               where: {type: string}
               after: {$ref: "#/components/schemas/Duration"}
               given: {type: string}
+              trigger: {type: string, enum: [disagreement]}
               judge: {type: string}
               use: {type: string, description: A metric of the library}
               use_version: {type: integer, description: The version that was copied. The server sets it}
@@ -839,6 +851,13 @@ components:
                 fallbacks: {type: integer}
                 went_first: {$ref: "#/components/schemas/ByVariant"}
                 credit: {$ref: "#/components/schemas/ByVariant"}
+        disagreement:
+          type: object
+          description: Absent unless every variant's model has answered some requests
+          properties:
+            requests: {type: integer}
+            of_requests: {type: number, description: The share of them on which the models disagreed}
+            of_units: {type: number, description: The share of units with such a request. Absent for a sample of requests}
         ownership:
           type: object
           description: Absent where every outcome named its own unit
@@ -1035,7 +1054,7 @@ components:
         arms:
           type: object
           description: By treatment, unless the decision is invalid or none
-          additionalProperties: {type: object, properties: {decision: {type: string, enum: [ship, prefer, continue, drop, inconclusive]}, reason: {type: string}, firm: {type: boolean}}}
+          additionalProperties: {type: object, properties: {decision: {type: string, enum: [ship, prefer, continue, drop, inconclusive]}, reason: {type: string}, firm: {type: boolean}, unserved: {type: boolean}}}
         broken: {type: object, description: Broken guardrails by treatment, additionalProperties: {$ref: "#/components/schemas/Texts"}}
     Metric:
       type: object
@@ -1045,6 +1064,7 @@ components:
         better: {type: string, enum: [higher, lower]}
         kind: {type: string}
         role: {type: string, enum: [primary, guardrail]}
+        trigger: {type: string, enum: [disagreement]}
         neutral: {type: boolean}
         cap: {type: number}
         values:
@@ -1097,6 +1117,7 @@ components:
               signal: {type: string, enum: [better, worse]}
               paired: {$ref: "#/components/schemas/Difference"}
               uncapped: {$ref: "#/components/schemas/Difference"}
+              overall: {$ref: "#/components/schemas/Difference"}
               unadjusted: {$ref: "#/components/schemas/Difference"}
               guardrail:
                 type: object

@@ -63,7 +63,19 @@ var actions = []action{{
 	ask: func(e experiments.Experiment) input {
 		return input{Name: "traffic", Label: "Traffic, % of eligible units", Value: percentText(*e.Traffic)}
 	},
-	read: readRamp, warning: rampWarning,
+	read: readTraffic(lifecycle.Ramp), warning: rampWarning,
+}, {
+	Name: "canary", Label: "Start a canary", done: "The canary has begun, in a new phase.",
+	Effect: "The shadow test ends. A new phase splits this share of the units among the variants, and serves them. " +
+		"It leaves out any that the latest report has found worse.",
+	offered: func(e experiments.Experiment, now time.Time) bool {
+		isShadowTest := plan.DesignOf(e.Definition).Traits().ServesControl
+		return isShadowTest && while(experiments.Running, experiments.Paused, experiments.Stopped)(e, now)
+	},
+	ask: func(experiments.Experiment) input {
+		return input{Name: "traffic", Label: "Traffic, % of eligible units", Value: "5"}
+	},
+	read: readTraffic(lifecycle.Canary),
 }, {
 	Name: "advance", Label: "Next round", done: "The next round has begun.",
 	Effect: "This round ends, and the one that the latest report proposes begins. A round that is invalid is repeated.",
@@ -127,12 +139,14 @@ func readStop(e experiments.Experiment, form url.Values) (lifecycle.Action, erro
 
 const needsPercent = "must be a percentage from 0 to 100"
 
-func readRamp(_ experiments.Experiment, form url.Values) (lifecycle.Action, error) {
-	share, err := parsePercent(form.Get("traffic"))
-	if err != nil || share < 0 || share > 1 {
-		return lifecycle.Action{}, invalid("traffic", needsPercent)
+func readTraffic(action func(share float64) lifecycle.Action) formReader {
+	return func(_ experiments.Experiment, form url.Values) (lifecycle.Action, error) {
+		share, err := parsePercent(form.Get("traffic"))
+		if err != nil || share < 0 || share > 1 {
+			return lifecycle.Action{}, invalid("traffic", needsPercent)
+		}
+		return action(share), nil
 	}
-	return lifecycle.Ramp(share), nil
 }
 
 // askForWinner chooses for nobody: the first of the list could be rolled out by a slip.

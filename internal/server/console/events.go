@@ -74,15 +74,17 @@ func (s *console) showEvents(c *gin.Context, e experiments.Experiment) error {
 // tally has a row for everything that the experiment expects, since a zero is what shows a fault in the wiring.
 func (s *console) tally(e experiments.Experiment, counted []warehouse.Activity) (streams, outcomes []eventCount) {
 	logged := e.Variants
-	blends := plan.DesignOf(e.Definition).Traits().Blends
-	if blends { // a blend is logged under the control
+	design := plan.DesignOf(e.Definition).Traits()
+	if design.Blends { // a blend is logged under the control
 		logged = logged[:1]
 	}
-	for _, v := range logged {
-		streams = append(streams, eventCount{Type: event.Exposure.String(), Of: v.Key})
+	for i, v := range logged {
+		if i == 0 || !design.ServesControl {
+			streams = append(streams, eventCount{Type: event.Exposure.String(), Of: v.Key})
+		}
 	}
 	for _, v := range logged {
-		if e.Model != nil || blends {
+		if e.Model != nil || design.Blends {
 			streams = append(streams, eventCount{Type: event.Prediction.String(), Of: v.Key})
 		}
 	}

@@ -87,6 +87,13 @@ func (s *console) examples(c *gin.Context, e experiments.Experiment) (list []exa
 			purpose = "Log a prediction, with the variant that the unit has just got. It changes from block to block."
 		}
 		add(purpose, "/v1/events", object{"type": "prediction", "experiment": e.Key, "variant": variant}, ofRequest, examplePrediction(e.Model))
+		for _, other := range e.Variants {
+			if e.NeedsShadows() && other.Key != variant && e.Weights()[other.Key] > 0 {
+				shadow := object{"type": "prediction", "experiment": e.Key, "variant": other.Key, "shadow": true}
+				add("Log the answer of "+other.Key+" to the same request, which is not served.",
+					"/v1/events", shadow, ofRequest, examplePrediction(e.Model))
+			}
+		}
 		if e.Model.LabelOutcomes() != nil {
 			if value = maps.Clone(exampleMembers[task.Label]); e.Model.Classes != nil {
 				value["class"] = e.Model.Classes[0]

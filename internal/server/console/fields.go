@@ -115,8 +115,11 @@ var fieldsets = []fieldset{{
 		{input{Name: "eligibility", Label: "Eligibility rule", Lines: 2, Code: true, Hint: `Such as country in ["US", "CA"] and age >= 18. Empty means everyone.`}, asText},
 	},
 }, {
-	Title: "Design", Rare: "Cannot be split by user? Clusters, switchbacks and interleaving", fields: []field{
-		{input{Name: "design.kind", Label: "Kind", Placeholder: "split by unit", Options: []string{"", "cluster", "switchback", "interleaving"}}, asText},
+	Title: "Design", Rare: "Not a split by user? Shadow tests, clusters, switchbacks and interleaving", fields: []field{
+		{input{
+			Name: "design.kind", Label: "Kind", Placeholder: "split by unit",
+			Options: []string{"", "shadow", "cluster", "switchback", "interleaving"},
+		}, asText},
 		{input{Name: "design.by", Label: "By attribute", Hint: "The cluster, or a switchback's region, such as city."}, asText},
 		{input{Name: "decision.planned_units", Label: "Planned clusters or blocks", Hint: "How many you expect, over all variants. Otherwise, units."}, asNumber},
 		{input{Name: "design.block", Label: "Block", Hint: "For a switchback, such as 2h."}, asText},
@@ -134,7 +137,10 @@ var fieldsets = []fieldset{{
 		{input{Name: "model.metrics", Label: "Further metrics", Hint: furtherMetricsHint()}, asList},
 	},
 }, {
-	Title: "Business metrics", Hint: "Empty a name to remove its metric. Filters, funnels, and the rest of a ratio or quantile are set in YAML.", List: "metrics", Entry: "metric", fields: []field{
+	Title: "Business metrics",
+	Hint: "Empty a name to remove its metric. " +
+		"Filters, funnels, triggers, and the rest of a ratio or quantile are set in YAML.",
+	List: "metrics", Entry: "metric", fields: []field{
 		{input{Name: "name", Label: "Name"}, asText},
 		{input{Name: "kind", Label: "Kind", Options: []string{"", "conversion", "sum", "count", "mean", "ratio", "quantile"}}, asText},
 		{input{Name: "outcome", Label: "Outcome"}, asText},

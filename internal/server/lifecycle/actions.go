@@ -3,12 +3,14 @@ package lifecycle
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/control/catalog"
 	"github.com/evenhand-ab/evenhand/internal/control/store"
 	"github.com/evenhand-ab/evenhand/internal/reports/archive"
+	"github.com/evenhand-ab/evenhand/internal/reports/report"
 	"github.com/evenhand-ab/evenhand/internal/reports/search"
 )
 
@@ -88,6 +90,31 @@ func Restart(redefine Redefine) Action {
 		}
 	}
 	return Action{name: "restart", step: step, withStorage: withStorage}
+}
+
+// Canary restarts a shadow test as an ordinary one, on a share of the traffic. It leaves out the variants that the
+// latest report has found worse.
+func Canary(traffic float64) Action {
+	withStorage := func(ctx context.Context, m Manager) catalog.Step {
+		return func(e experiments.Experiment, now time.Time) (experiments.Experiment, error) {
+			latest, err := m.Reporter.Archive.Stored(ctx, e.Key, archive.Latest)
+			if err != nil && !errors.Is(err, store.ErrNotFound) {
+				return e, err
+			}
+			d := e.Definition
+			d.Design = nil
+			d.Traffic = &traffic
+			d.Variants = slices.DeleteFunc(slices.Clone(d.Variants), func(v experiments.Variant) bool {
+				return err == nil && latest.Phase == e.Phase && latest.Verdict.Arms[v.Key].Decision == report.Drop
+			})
+			if len(d.Variants) == 1 {
+				const why = "the shadow test has found every treatment worse than the control, so there is none to try"
+				return e, &experiments.Error{Message: why, Conflict: true}
+			}
+			return m.Catalog.Restart(ctx, e, d, now)
+		}
+	}
+	return Action{name: "restart", withStorage: withStorage}
 }
 
 // Advance opens the round of a search that the latest report proposes.

@@ -22,6 +22,8 @@ func (m Manager) warning(before, after experiments.Experiment) string {
 	switch {
 	case after.Winner != before.Winner && after.Winner != "" && after.Weights()[after.Winner] == 0:
 		warnings = append(warnings, after.Winner+" was dropped, and every eligible unit now gets it.")
+	case after.Winner != before.Winner && after.Winner != "" && isShadowed(after, after.Winner):
+		warnings = append(warnings, after.Winner+" has only scored in the shadow, and every eligible unit now gets it.")
 	case after.Phase > before.Phase:
 		warnings = append(warnings, backInService(before), backToTheDefinition(before, after))
 	case len(is) > len(was) && !is[len(is)-1].Elsewhere:
@@ -31,6 +33,10 @@ func (m Manager) warning(before, after experiments.Experiment) string {
 		}
 	}
 	return strings.Join(slices.DeleteFunc(warnings, func(warning string) bool { return warning == "" }), " ")
+}
+
+func isShadowed(e experiments.Experiment, variant string) bool {
+	return plan.DesignOf(e.Definition).Traits().ServesControl && variant != e.Variants[0].Key
 }
 
 // heldOut names the experiments from which a holdout took units at a time.

@@ -7,8 +7,8 @@ import re
 import ssl
 import threading
 from collections.abc import Iterable, Mapping
-from datetime import datetime
-from typing import Callable, SupportsFloat
+from datetime import datetime, timezone
+from typing import Any, Callable, SupportsFloat
 
 from . import _values
 from ._decisions import Blend, Decider, Decision
@@ -162,6 +162,24 @@ class Client:
             }
 
         self._enqueue(prediction, subject)
+
+    def predicted_all(self, decision: Decision, request: Id, answers: Mapping[str, object], **shared: Any) -> None:
+        """Queues each variant's answer to a request: that of the decision's own as served, and the others as shadows.
+
+        An answer is a score, or a mapping of the arguments of `predicted`, such as `{"class_": "cat"}`.
+        Any further arguments, such as `attributes`, go with every answer.
+        """
+        try:
+            shared.setdefault("time", datetime.now(timezone.utc))
+            for variant, answer in answers.items():
+                own = answer if isinstance(answer, Mapping) else {"score": answer}
+                shadow = None if variant == decision.variant else variant
+                self.predicted(decision, request, **{**shared, **own, "shadow": shadow})
+        except Exception as error:  # the caller's objects can raise anything
+            subject = Subject(experiment=decision.experiment) if isinstance(decision, Decision) else Subject()
+            parts = self._parts.get()
+            parts.queue.lose(subject, "they had invalid answers", error)
+            parts.sender.wake()
 
     def track(
         self,

@@ -14,6 +14,15 @@ from ._transport import Refused, Transport, Unavailable
 
 
 @dataclass(frozen=True)
+class Shadow:
+    """A variant whose model is to score a request too, without being served."""
+
+    variant: str
+    payload: Any = None
+    threshold: float | None = None
+
+
+@dataclass(frozen=True)
 class Decision:
     """The variant to serve to a unit, and why. Only an enrolled unit is analysed."""
 
@@ -28,6 +37,7 @@ class Decision:
     # Programs compare decisions with ones that they build from the fields above.
     period: int = field(default=0, compare=False)
     block: int = field(default=0, compare=False)
+    shadows: tuple[Shadow, ...] = field(default=(), compare=False)
 
 
 @dataclass(frozen=True)
@@ -161,9 +171,12 @@ def _decision(experiment: str, unit: str, reply: dict[str, Any]) -> Decision:
     if not (isinstance(variant, str) and isinstance(enrolled, bool) and isinstance(reason, str)):
         raise Unavailable("the reply is not a decision")
     phase, period, block = reply.get("phase", 0), reply.get("period", 0), reply.get("block", 0)
-    return Decision(
-        experiment, unit, variant, enrolled, reason, phase, reply.get("payload"), reply.get("threshold"), period, block
-    )
+    payload, threshold = reply.get("payload"), reply.get("threshold")
+    try:
+        shadows = tuple(Shadow(s["variant"], s.get("payload"), s.get("threshold")) for s in reply.get("shadows", ()))
+    except (KeyError, TypeError):
+        raise Unavailable("the reply is not a decision") from None
+    return Decision(experiment, unit, variant, enrolled, reason, phase, payload, threshold, period, block, shadows)
 
 
 def _reason(error: Exception) -> str:

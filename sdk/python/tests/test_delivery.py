@@ -2,7 +2,7 @@ import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-from evenhand import Stats
+from evenhand import Shadow, Stats
 
 from .mock_service import MockService, dead_url
 from .service import PATIENCE, REPOSITORY, Case, Report, call, service_url
@@ -57,6 +57,22 @@ class RealService(Case):
         self.assertEqual(client.stats(), Stats(queued=0, sent=57, dropped=3))
         report = Report(key)
         self.assertEqual((report.total("predictions"), report.lost()), (57, 3))
+
+    def test_every_variants_answer_is_logged_in_one_call(self):
+        variants = [{"key": "control"}, {"key": "treatment", "payload": {"model": "new"}}]
+        key, client = self.start(design={"kind": "shadow"}, variants=variants), self.client()
+        decision = client.assign(key, "u")
+        self.assertEqual(decision.shadows, (Shadow("treatment", {"model": "new"}, 0.5),))
+        client.predicted_all(decision, "a", {"control": 0.1, "treatment": 0.9}, attributes={"amount": 3})
+        client.predicted_all(decision, "b", {"control": 0.1, "treatment": {"score": 0.1, "fallback": True}})
+        self.assertTrue(client.flush(PATIENCE))
+        report = Report(key)
+        self.assertEqual(report.value("positive_rate", "treatment"), 0.5)
+        self.assertEqual(report.value("fallback_rate", "treatment"), 0.5)
+        self.assertEqual(report.value("positive_rate", "control"), 0)
+
+        client.predicted_all(decision, "c", [0.1, 0.9])
+        self.assertFalse(client.flush(PATIENCE))
 
     def test_service_accepts_every_field(self):
         key, client = self.start(), self.client()
