@@ -15,10 +15,10 @@ import (
 	"github.com/evenhand-ab/evenhand/bucketing"
 	"github.com/evenhand-ab/evenhand/eligibility"
 	"github.com/evenhand-ab/evenhand/experiments"
-	"github.com/evenhand-ab/evenhand/internal/command/power"
 	"github.com/evenhand-ab/evenhand/internal/control/strict"
 	"github.com/evenhand-ab/evenhand/internal/events/event"
 	"github.com/evenhand-ab/evenhand/internal/events/scan"
+	"github.com/evenhand-ab/evenhand/internal/reports/power"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
 

@@ -81,13 +81,13 @@ func ways() []way {
 	const shadow = `,"design":{"kind":"shadow"}`
 	profit := payers{0.5, 1.8, true}.draw
 	return []way{
-		{"Revenue, the usual way", 12_200, revenue(usual), "revenue", true, likeCDNOW, 28},
-		{"Revenue, with default settings", 6600, revenue(""), "revenue", false, likeCDNOW, 28},
-		{"Profit, the usual way", 10_000, paid(usual), "profit", true, profit, 1},
-		{"Profit, with a trigger by unit", 3100, paid(trigger), "profit", false, profit, 1},
-		{"Profit, with a trigger by request", 750, paid(trigger + `,"by":"request"`), "profit", false, profit, 1},
-		{"AUC, the usual way", 5600, model, "auc", true, payers{0.5, 1.72, false}.draw, 0},
-		{"AUC, in a shadow test", 350, model + shadow, "auc", false, payers{0, 1.72, false}.draw, 0},
+		{"Revenue, the usual way", 12_000, revenue(usual), "revenue", true, likeCDNOW, 28},
+		{"Revenue, with default settings", 6300, revenue(""), "revenue", false, likeCDNOW, 28},
+		{"Profit, the usual way", 10_100, paid(usual), "profit", true, profit, 1},
+		{"Profit, with a trigger by unit", 2850, paid(trigger), "profit", false, profit, 1},
+		{"Profit, with a trigger by request", 800, paid(trigger + `,"by":"request"`), "profit", false, profit, 1},
+		{"AUC, the usual way", 5800, model, "auc", true, payers{0.5, 1.72, false}.draw, 0},
+		{"AUC, in a shadow test", 380, model + shadow, "auc", false, payers{0, 1.72, false}.draw, 0},
 	}
 }
 

@@ -5,7 +5,7 @@ import (
 	"math"
 
 	"github.com/evenhand-ab/evenhand/experiments"
-	"github.com/evenhand-ab/evenhand/internal/command/power"
+	"github.com/evenhand-ab/evenhand/internal/reports/power"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
 

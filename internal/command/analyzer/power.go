@@ -1,8 +1,6 @@
 package analyzer
 
 import (
-	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"math"
@@ -10,11 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/evenhand-ab/evenhand/experiments"
-	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 	"github.com/evenhand-ab/evenhand/internal/command/cli"
-	"github.com/evenhand-ab/evenhand/internal/command/power"
-	"github.com/evenhand-ab/evenhand/internal/reports/report"
+	"github.com/evenhand-ab/evenhand/internal/reports/power"
 	"github.com/evenhand-ab/evenhand/internal/server/app"
 )
 
@@ -23,6 +18,7 @@ type powerFlags struct {
 	numbers                             power.Numbers
 	setting                             power.Setting
 	question                            power.Question
+	correlations                        power.Correlations
 	metric                              string
 	unitsPerDay, margin, absoluteMargin float64
 	clusters, sizeCV                    float64
@@ -38,11 +34,19 @@ func powerCommand() *cobra.Command {
 		Example: "  analyzer power --rate 0.1 --lift 0.05 --units-per-day 5000\n  analyzer power --auc 0.8 --prevalence 0.05 --units 40000\n  analyzer power fraud-v2 --effect 0.01\n" +
 			"  analyzer power --mean 20 --sd 3 --clusters 40 --size-cv 1.2",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			answers, err := p.solve(cmd, args)
+			basis, err := p.basis(cmd, args)
 			if err != nil {
 				return err
 			}
-			return output.Result(cmd, map[string]any{"metrics": answers}, power.Section(answers, p.setting))
+			answers, err := basis.Solve()
+			if err != nil {
+				return err
+			}
+			result := map[string]any{"metrics": answers}
+			if basis.Notes != nil {
+				result["notes"] = basis.Notes
+			}
+			return output.Result(cmd, result, basis.Sections(answers)...)
 		},
 	}
 	f := cmd.Flags()
@@ -67,16 +71,25 @@ func powerCommand() *cobra.Command {
 	f.Float64Var(&p.setting.Alpha, "alpha", 0.05, "the chance of a false result")
 	f.Float64Var(&p.setting.Power, "power", 0.8, "the chance of finding a real effect")
 	f.IntVar(&p.setting.PlannedUnits, "planned-units", 0, "decision.planned_units (default: the experiment's, or else the answer)")
+	f.Float64Var(&p.correlations.History, "history-correlation", 0,
+		"plan an adjustment, for a past that has this correlation with the metric")
+	f.Float64Var(&p.correlations.Disagreement, "disagreement", 0,
+		"plan a trigger, for models that disagree on this share of the units or, by request, of the requests")
+	f.Float64Var(&p.correlations.Models, "model-correlation", 0,
+		"plan a shadow test, for models whose errors have this correlation")
 	cli.StorageFlags(f, &p.storage)
 	output.Flags(f)
 	cmd.MarkFlagsMutuallyExclusive("rate", "mean", "auc", "metric")
 	cmd.MarkFlagsMutuallyExclusive("effect", "lift", "margin", "absolute-margin")
 	cmd.MarkFlagsMutuallyExclusive("units", "days", "clusters")
+	cmd.MarkFlagsMutuallyExclusive("model-correlation", "disagreement")
+	cmd.MarkFlagsMutuallyExclusive("model-correlation", "history-correlation")
+	cmd.MarkFlagsMutuallyExclusive("model-correlation", "weights")
 	cmd.MarkFlagsRequiredTogether("per-unit", "correlation")
 	return cmd
 }
 
-func (p *powerFlags) solve(cmd *cobra.Command, args []string) (answers []power.Answer, err error) {
+func (p *powerFlags) basis(cmd *cobra.Command, args []string) (basis *power.Basis, err error) {
 	sizes := []float64{p.question.Units, p.question.Days, p.unitsPerDay, p.margin, p.absoluteMargin, p.clusters, p.sizeCV, float64(p.setting.PlannedUnits)}
 	if slices.ContainsFunc(sizes, func(x float64) bool { return !(x >= 0) || math.IsInf(x, 0) }) {
 		return nil, errors.New("units, clusters, days, margins and --size-cv must be positive numbers")
@@ -87,89 +100,69 @@ func (p *powerFlags) solve(cmd *cobra.Command, args []string) (answers []power.A
 	if p.question.Units += p.clusters; cmd.Flags().Changed("size-cv") || p.clusters > 0 && len(args) == 0 {
 		p.numbers.Clusters = &power.Clusters{SizeCV: p.sizeCV}
 	}
-	baselines := make([]power.Baseline, 1)
+	if err := p.correlations.Check(); err != nil {
+		return nil, err
+	}
 	switch {
 	case len(args) == 0:
-		baselines[0], err = p.numbers.Baseline()
-	case p.numbers != (power.Numbers{PerUnit: 1}):
+		basis, err = p.ofNumbers()
+	case p.numbers != (power.Numbers{PerUnit: 1}) || p.correlations.History > 0:
 		err = errors.New("give either an experiment's KEY or numbers such as --rate, not both")
 	default:
 		err = withBackend(cmd.Context(), p.storage, func(b *app.Backend) (err error) {
-			baselines, err = p.observe(cmd.Context(), b, args[0], cmd.Flags().Changed)
+			basis, err = p.ofExperiment(cmd, b, args[0])
 			return err
 		})
 	}
 	if err != nil {
 		return nil, err
 	}
-	baselines[0].Margin = cmp.Or(p.absoluteMargin, p.margin*math.Abs(baselines[0].Value), baselines[0].Margin)
-	for _, b := range baselines {
-		b.UnitsPerDay = cmp.Or(p.unitsPerDay, b.UnitsPerDay)
-		answer, err := power.Solve(b, p.setting, p.question)
-		if err != nil {
-			return nil, err
-		}
-		answers = append(answers, answer)
+	if first := &basis.Baselines[0]; p.margin+p.absoluteMargin > 0 {
+		first.Margin, first.RelativeMargin = p.absoluteMargin, p.margin
 	}
-	return answers, nil
+	for i := 0; i < len(basis.Baselines) && p.unitsPerDay > 0; i++ {
+		basis.Baselines[i].SetTraffic(p.unitsPerDay)
+	}
+	return basis, nil
 }
 
-// observe takes baselines from an experiment's data, and its settings where no flag was given.
-func (p *powerFlags) observe(ctx context.Context, b *app.Backend, key string, given func(flag string) bool) (baselines []power.Baseline, err error) {
-	r, err := analyse(ctx, b, key, "", 0)
+func (p *powerFlags) ofNumbers() (*power.Basis, error) {
+	baseline, err := p.numbers.Baseline()
 	if err != nil {
 		return nil, err
 	}
-	e := *b.Catalog.View().Find(key)
-	phase, err := plan.NewPhase(e, r.Phase, r.AsOf)
+	for _, saving := range p.correlations.Given() {
+		baseline.Use(saving)
+	}
+	return &power.Basis{Baselines: []power.Baseline{baseline}, Setting: p.setting, Question: p.question}, nil
+}
+
+// ofExperiment takes an experiment's own settings where no flag was given.
+func (p *powerFlags) ofExperiment(cmd *cobra.Command, b *app.Backend, key string) (*power.Basis, error) {
+	e, err := b.Catalog.View().Get(key)
 	if err != nil {
 		return nil, err
 	}
-	if p.clusters > 0 && !r.Traits().DrawsGroups {
+	basis, err := power.BasisOf(cmd.Context(), b.Reporter, e, p.metric, p.correlations)
+	if err != nil {
+		return nil, err
+	}
+	if p.clusters > 0 && basis.Baselines[0].Clusters == nil {
 		return nil, fmt.Errorf("%s has no clusters; give --units", key)
 	}
-	p.adopt(e, r, given)
-	wanted := append([]experiments.Guardrail{{Metric: cmp.Or(p.metric, e.Decision.Primary)}}, e.Decision.Guardrails...)
-	if p.metric != "" {
-		wanted = wanted[:1]
-	} else if e.Decision.Primary == "" {
-		return nil, fmt.Errorf("%s names no primary metric; choose one with --metric", key)
+	given, setting := cmd.Flags().Changed, &basis.Setting
+	setting.Power = p.setting.Power
+	if given("alpha") {
+		setting.Alpha = p.setting.Alpha
 	}
-	for _, g := range wanted {
-		if r.Metric(g.Metric) == nil {
-			return nil, fmt.Errorf("%s has no metric %q", key, g.Metric)
-		}
-		baseline, err := power.Observed(r, r.Metric(g.Metric), phase.Days(g.Metric))
-		if err != nil {
-			return nil, err
-		}
-		baseline.Margin = *cmp.Or(g.AbsoluteMargin, new(0.0)) + *cmp.Or(g.Margin, new(0.0))*math.Abs(baseline.Value)
-		baselines = append(baselines, baseline)
+	if given("planned-units") {
+		setting.PlannedUnits = p.setting.PlannedUnits
 	}
-	return baselines, nil
-}
-
-func (p *powerFlags) adopt(e experiments.Experiment, r *report.Report, given func(flag string) bool) {
-	if !given("alpha") {
-		p.setting.Alpha = *e.Decision.Alpha
+	if given("weights") {
+		setting.Weights, setting.AlphaShares = p.setting.Weights, 0
 	}
-	if !given("planned-units") {
-		p.setting.PlannedUnits = *e.Decision.PlannedUnits
+	if p.question != (power.Question{}) || p.margin+p.absoluteMargin > 0 {
+		basis.Question = p.question
 	}
-	if !given("weights") {
-		weights := e.Weights()
-		p.setting.Weights, p.setting.AlphaShares = nil, max(len(e.Variants)-1, e.Decision.MaxTreatments)
-		for _, v := range e.Variants {
-			if weights[v.Key] > 0 {
-				p.setting.Weights = append(p.setting.Weights, weights[v.Key])
-			}
-		}
-	}
-	switch {
-	case p.question != (power.Question{}) || p.margin+p.absoluteMargin > 0:
-	case r.Traits().FixedDraws:
-		p.question.Units = float64(len(r.Design.Clusters) + r.Design.Unlisted)
-	default:
-		p.question.Days = float64(*e.Decision.MaxDays)
-	}
+	return basis, nil
 }

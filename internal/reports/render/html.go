@@ -48,6 +48,11 @@ func ScheduleFragment(s report.Schedule, variants []string) (template.HTML, erro
 	return fragment("schedule", document.NewSchedule(s, variants))
 }
 
+// SectionsFragment returns sections that are of no report, for another page.
+func SectionsFragment(sections []document.Section) (template.HTML, error) {
+	return fragment("sections", sections)
+}
+
 func documentFragment(d *document.Document) (template.HTML, error) {
 	return fragment("report", map[string]any{"Summary": d.Summary, "Sections": d.Sections(document.Page)})
 }

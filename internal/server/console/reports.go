@@ -31,6 +31,7 @@ type reportView struct {
 	// Earlier and Later are the dates of its neighbours in its phase.
 	Earlier, Later string
 	Curl           []example
+	Plan           *planView
 }
 
 // shownPhase is the one that a page is about, or 0 for all. Phases lists the choices, where there is more than one.
@@ -71,6 +72,7 @@ func (s *console) reportPage(c *gin.Context, e experiments.Experiment) page {
 	if (view.Report == nil || view.Report.Units() == 0) && visitorOf(c).CanChange() {
 		view.Curl = s.examples(c, e)
 	}
+	view.Plan = s.planOf(c.Request.Context(), e)
 	return s.pageOf(c, e, "Report", view)
 }
 

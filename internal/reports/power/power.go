@@ -27,10 +27,27 @@ type Baseline struct {
 	LowerIsBetter bool
 	// UnitsPerDay counts all arms, and is 0 if unknown.
 	UnitsPerDay float64
-	// Margin is the harm that a guardrail must rule out, and 0 for any other metric.
-	Margin float64
+	// A guardrail must rule out a harm of its Margin, or of its RelativeMargin times the Value. Any other metric has 0.
+	Margin, RelativeMargin float64
 	// Clusters is nil unless those are what is counted as units.
 	Clusters *Clusters
+	Savings  []Saving
+	// IsTriggered is set where all this is of the units that trigger.
+	IsTriggered bool
+	// Assumed, unless it is empty, is a sentence on what stands in for a figure.
+	Assumed string
+
+	// ofActiveUnits is set for a total that was measured only on the units that have some of it.
+	ofActiveUnits bool
+}
+
+// SetTraffic gives the units of a day. Where only active units were seen, any further ones have nothing.
+func (b *Baseline) SetTraffic(unitsPerDay float64) {
+	if share := b.UnitsPerDay / unitsPerDay; b.ofActiveUnits && share < 1 {
+		b.Value *= share
+		b.Variance = constant(share*b.Variance(0) - b.Value*b.Value)
+	}
+	b.UnitsPerDay = unitsPerDay
 }
 
 // Clusters describes those of a plan.
@@ -62,10 +79,11 @@ type Answer struct {
 	Baseline  float64 `json:"baseline"`
 	Guardrail bool    `json:"guardrail"`
 	// OfClusters is set where the plans' Units count those.
-	OfClusters bool `json:"of_clusters,omitempty"`
-	Fixed      Plan `json:"fixed_horizon"`
-	Hybrid     Plan `json:"hybrid"`
-	Sequential Plan `json:"sequential"`
+	OfClusters bool     `json:"of_clusters,omitempty"`
+	Fixed      Plan     `json:"fixed_horizon"`
+	Hybrid     Plan     `json:"hybrid"`
+	Sequential Plan     `json:"sequential"`
+	Sooner     []Sooner `json:"sooner,omitempty"`
 	// Warning is empty unless a dominant cluster would withhold the metric, or is likely to.
 	Warning string `json:"warning,omitempty"`
 }
@@ -84,6 +102,7 @@ type Plan struct {
 // Solve answers the question for one metric.
 func Solve(b Baseline, s Setting, q Question) (Answer, error) {
 	effect, units := q.Effect+q.Lift*math.Abs(b.Value), q.Units+q.Days*b.UnitsPerDay
+	b.Margin += b.RelativeMargin * math.Abs(b.Value)
 	if b.Margin > 0 {
 		// Ruling out a harm when there is none takes what finding an effect of that size does, with both arms alike.
 		alike := b.Variance(0)
@@ -121,6 +140,7 @@ func Solve(b Baseline, s Setting, q Question) (Answer, error) {
 	answer := Answer{Metric: b.Name, Baseline: b.Value, Guardrail: b.Margin > 0, OfClusters: b.Clusters != nil, Fixed: p.plan(design)}
 	answer.Hybrid = p.daily(design, func(d metrics.Design) method { return metrics.Hybrid(d) })
 	answer.Sequential = p.daily(design, func(d metrics.Design) method { return d })
+	answer.Sooner = b.sooner(answer.Hybrid)
 	if b.Clusters != nil {
 		answer.Warning = b.Clusters.dominanceWarning(float64(answer.Hybrid.Units))
 	}

@@ -6,8 +6,44 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/reports/document"
 )
 
-// Section lays out the answers for people.
-func Section(answers []Answer, setting Setting) document.Section {
+// Sections lays out the answers for people.
+func (b *Basis) Sections(answers []Answer) []document.Section {
+	plans := planSection(answers, b.Setting)
+	plans.Notes = slices.Concat(b.Notes, plans.Notes)
+	if sooner := soonerSection(answers); len(sooner.Table.Rows) > 0 {
+		return []document.Section{plans, sooner}
+	}
+	return []document.Section{plans}
+}
+
+var wayNames = map[Way]string{
+	Adjustment: "adjustment for history", Trigger: "trigger: disagreement", ShadowTest: "a shadow test",
+}
+
+func soonerSection(answers []Answer) document.Section {
+	s := document.Section{
+		Title: "Sooner",
+		Table: document.NewTable("metric", "way", "in the plan", "units with it", "without", "days with it", "without"),
+		Notes: []string{"Each row finds the effect of the hybrid plan above."},
+	}
+	for _, a := range answers {
+		for _, way := range a.Sooner {
+			inPlan := "no"
+			if way.InUse {
+				inPlan = "yes"
+			}
+			s.Table.Add(document.Text(a.Metric), document.Text(wayNames[way.Way]), document.Text(inPlan),
+				document.Count(way.With.Units), document.Count(way.Without.Units),
+				document.Count(way.With.Days), document.Count(way.Without.Days))
+			if way.Assumes != "" {
+				s.Notes = append(s.Notes, "The row of "+wayNames[way.Way]+" assumes that "+way.Assumes+".")
+			}
+		}
+	}
+	return s
+}
+
+func planSection(answers []Answer, setting Setting) document.Section {
 	drawn := "units"
 	drawnNote := "Units count all arms. Days leave out the wait for windows to close."
 	if answers[0].OfClusters {

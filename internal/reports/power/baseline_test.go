@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/evenhand-ab/evenhand/internal/command/power"
+	"github.com/evenhand-ab/evenhand/internal/reports/power"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
 

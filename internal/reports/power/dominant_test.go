@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/evenhand-ab/evenhand/internal/command/power"
+	"github.com/evenhand-ab/evenhand/internal/reports/power"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
 
@@ -17,7 +17,7 @@ func warningOn(t *testing.T, b power.Baseline, clusters float64) string {
 	answer, err := power.Solve(b, evenSplit, power.Question{Units: clusters})
 	require.NoError(t, err)
 	if answer.Warning != "" {
-		section := power.Section([]power.Answer{answer, answer}, evenSplit)
+		section := (&power.Basis{Setting: evenSplit}).Sections([]power.Answer{answer, answer})[0]
 		require.Equal(t, []string{"Warning: " + answer.Warning}, section.Lines)
 	}
 	return answer.Warning

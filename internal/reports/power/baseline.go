@@ -76,13 +76,23 @@ func Observed(r *report.Report, m *report.Metric, days float64) (Baseline, error
 		units, squares = units+n, squares+n*n*float64(v.SE*v.SE)
 	}
 	variance := squares / units
-	if c := m.Comparisons[r.Treatments()[0]]; c.Unadjusted != nil && c.Unadjusted.SE > 0 {
-		variance *= math.Pow(float64(c.SE/c.Unadjusted.SE), 2)
-	}
-	if r.Traits().MeasuresPreference { // one sample tells as much as two arms with a quarter of its variance
+	var savings []Saving
+	switch c, traits := m.Comparisons[r.Treatments()[0]], r.Traits(); {
+	case traits.MeasuresPreference: // one sample tells as much as two arms with a quarter of its variance
 		variance /= 4
+	case traits.SharesUnits: // and so do pairs
+		units = float64(control.Units)
+		variance = units * float64(c.SE*c.SE) / 4
+	case c.Unadjusted != nil && c.Unadjusted.SE > 0:
+		savings = []Saving{{Way: Adjustment, Share: math.Pow(float64(c.SE/c.Unadjusted.SE), 2), InUse: true}}
+		variance *= savings[0].Share
+	case c.Paired != nil && c.Paired.SE > 0 && c.Paired.SE < c.SE:
+		savings = []Saving{{Way: ShadowTest, Share: math.Pow(float64(c.Paired.SE/c.SE), 2)}}
 	}
-	b := Baseline{Name: m.Name, Value: float64(control.Value), Variance: func(float64) float64 { return variance }, LowerIsBetter: m.Better == "lower"}
+	b := Baseline{
+		Name: m.Name, Value: float64(control.Value), Variance: constant(variance), LowerIsBetter: m.Better == "lower",
+		Savings: savings, IsTriggered: m.Trigger != "",
+	}
 	if r.Traits().DrawsGroups { // the observed error already has the spread of their sizes
 		b.Clusters = new(Clusters)
 		b.Clusters.Largest, b.Clusters.LargestShare = largestOf(r)
