@@ -37,6 +37,7 @@ func TestDemoShowsEachDesignAndRunsAgain(t *testing.T) {
 	for _, want := range [][3]string{
 		{"", "demo-fraud,", "ship"}, {"cluster", "demo-pricing,", "ship"}, {"switchback", "demo-dispatch,", "ship"},
 		{"interleaving", "demo-search,", "prefer"}, {"interleaving", "demo-search-2,", "prefer"},
+		{"shadow", "demo-fraud-2,", "prefer"},
 	} {
 		args := []string{"demo", "--exit", "--data", data, "--listen", "127.0.0.1:0"}
 		if want[0] != "" {
@@ -53,7 +54,7 @@ func TestDemoShowsEachDesignAndRunsAgain(t *testing.T) {
 		}
 	}
 	reporter := testkit.Start(t, app.ServiceConfig{Storage: app.Storage{Data: data}}).Reporter
-	dates := noError[[]archive.Name](t)(reporter.Archive.Names(t.Context(), "demo-fraud", 0))
+	dates := noError[[]archive.Name](t)(reporter.Archive.Names(t.Context(), "demo-fraud", 2))
 	require.GreaterOrEqual(t, len(dates), 14) // 15 if midnight has passed since
 	require.Len(t,
 		noError[*report.Report](t)(reporter.Archive.Stored(t.Context(), "demo-fraud", dates[13])).Daily.Days, 14)

@@ -19,7 +19,7 @@ func demoCommand() *cobra.Command {
 		design string
 	)
 	cmd := &cobra.Command{
-		Use: "demo", Short: "Compare two fraud models on 14 days of simulated traffic, and keep serving", Args: cli.Needs(),
+		Use: "demo", Short: "Compare two fraud models on simulated traffic, and keep serving", Args: cli.Needs(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			service, comparison, err := demo.Run(cmd.Context(), config, design, cmd.ErrOrStderr())
 			if err != nil {
@@ -28,13 +28,14 @@ func demoCommand() *cobra.Command {
 			if err := output.Report(cmd, comparison); err != nil || exit {
 				return errors.Join(err, service.Close())
 			}
-			fmt.Fprintf(cmd.ErrOrStderr(), "\nThe console, with all 14 daily reports, is at %s (Ctrl-C stops it).\n", service.URL)
+			fmt.Fprintf(cmd.ErrOrStderr(), "\nThe console, with every daily report, is at %s (Ctrl-C stops it).\n", service.URL)
 			return service.Wait(cmd.Context())
 		},
 	}
 	serviceFlags(cmd.Flags(), &config)
 	output.Flags(cmd.Flags())
-	cmd.Flags().StringVar(&design, "design", "", "show another `design`: cluster (prices by city), switchback (dispatch by hour) or interleaving (search)")
+	cmd.Flags().StringVar(&design, "design", "", "show another `design`: shadow (the first stage alone), "+
+		"cluster (prices by city), switchback (dispatch by hour) or interleaving (search)")
 	cmd.Flags().BoolVar(&exit, "exit", false, "stop after printing the comparison")
 	return cmd
 }

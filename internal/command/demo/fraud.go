@@ -29,6 +29,8 @@ type shop struct {
 	inTransit map[int][]sdk.Outcome
 }
 
+func newShop(s *stage) world { return &shop{stage: s, inTransit: map[int][]sdk.Outcome{}} }
+
 func (s *shop) prepare(d *experiments.Definition) string {
 	history, heldOut := pastPayments(s.random), pastPayments(s.random)
 	s.models = map[string]*network{"control": train(history, 0, s.random), "treatment": train(history, 8, s.random)}
@@ -91,7 +93,12 @@ func (s *shop) checkout(ctx context.Context, c customer, hour int) {
 	d := s.client.Assign(ctx, s.key, c.id, sdk.String("country", c.country), sdk.Int("age", c.age))
 	model := s.models[d.Variant]
 	score := model.score(p)
-	s.client.Record(d, sdk.Prediction{Request: request, Score: score, Attributes: []sdk.Attribute{sdk.String("payment_method", methods[s.payments%len(methods)])}})
+	method := []sdk.Attribute{sdk.String("payment_method", methods[s.payments%len(methods)])}
+	answers := map[string]sdk.Prediction{d.Variant: {Score: score, Attributes: method}}
+	for _, shadow := range d.Shadows {
+		answers[shadow.Variant] = sdk.Prediction{Score: s.models[shadow.Variant].score(p)}
+	}
+	s.client.RecordAll(d, request, answers)
 
 	latency := math.Round(math.Exp(2.8+0.35*s.random.NormFloat64()) + 0.15*float64(len(model.hidden)))
 	s.client.Track(sdk.Outcome{Name: "latency_ms", Unit: c.id, Request: request, Value: latency})

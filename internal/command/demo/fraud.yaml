@@ -17,7 +17,9 @@ metrics:
   - {name: orders, kind: count, outcome: purchase, window: 3d}
   - {name: order_value, kind: ratio, numerator: revenue, denominator: orders}
   - {name: fraud_loss, kind: sum, outcome: loss, by: request, window: 3d, better: lower}
+  - {name: triggered_loss, kind: sum, outcome: loss, by: request, window: 3d, better: lower, trigger: disagreement}
   - {name: p95_latency, kind: quantile, quantile: 0.95, outcome: latency_ms, better: lower}
 decision:
   primary: auc
+  min_days: 7
   guardrails: [{metric: bought, margin: 0.05}]
