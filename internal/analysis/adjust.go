@@ -40,6 +40,10 @@ func (q quotients) adjustedByUnit(s *study) verdict.Measured {
 		all := s.covariates[q.metric]
 		all.Numbers = slices.Concat(all.Numbers, needed.Numbers)
 		p := q.predict(m, all)
+		if p.Rank == 0 && !s.plan.IsLive() {
+			raw.Notes = slices.Repeat([]string{"the units are not adjusted: no covariate varies"}, len(q.tables))
+			return raw
+		}
 		helps := p.Left*math.Pow(costOfSlopes(p), 2) <= mostVarianceLeft && p.Rows >= unitsACovariate*p.Rank
 		if helps || m.Adjustment == plan.Always && p.Rows >= unitsARequestedCovariate*p.Rank {
 			return q.less(p, raw)
