@@ -111,7 +111,10 @@ func thoseNamed(f *verdict.Finding, o observation) bool { return slices.Contains
 
 func guardrails(f *verdict.Finding, _ observation) bool { return f.Role == report.Guardrail }
 
-func modelMetrics(f *verdict.Finding, _ observation) bool { return f.Kind == report.ModelKind }
+// ofPredictions picks the model's metrics, and those whose units the predictions choose.
+func ofPredictions(f *verdict.Finding, _ observation) bool {
+	return f.Kind == report.ModelKind || f.Trigger != ""
+}
 
 func labelMetrics(f *verdict.Finding, _ observation) bool { return !f.Traits.Has(known.LabelFree) }
 
@@ -120,7 +123,7 @@ var (
 	ofUnits           = needing(func(f *facts) bool { return f.arms != nil })
 	ofIndependentArms = needing((*facts).hasIndependentArms)
 	ofModel           = needing(func(f *facts) bool { return f.hasIndependentArms() && f.task != nil })
-	ofAnswers         = needing(func(f *facts) bool { return (f.hasIndependentArms() || f.isShadowTest()) && f.task != nil })
+	ofAnswers         = needing((*facts).hasAnswersThatWereServed)
 	ofShadowTest      = needing((*facts).isShadowTest)
 	ofEvents          = needing(func(f *facts) bool { return f.events != nil })
 	ofSupply          = needing(func(f *facts) bool { return f.events != nil && f.events.isPresent })
@@ -132,6 +135,10 @@ func (f *facts) hasIndependentArms() bool {
 }
 
 func (f *facts) isShadowTest() bool { return f.plan.Design.Traits().ServesControl }
+
+func (f *facts) hasAnswersThatWereServed() bool {
+	return (f.hasIndependentArms() || f.isShadowTest()) && f.task != nil
+}
 
 func needing(applies func(*facts) bool) func(func(*facts) observation) func(*facts) observation {
 	return func(find func(*facts) observation) func(*facts) observation {

@@ -42,7 +42,7 @@ func (f *facts) missingShadows() observation {
 // judged on what it let through, and any other model seems to find what it missed.
 func (f *facts) controlsLabels() observation {
 	control := f.arms[0]
-	if !f.plan.Task.HasThreshold || control.total(censoredColumn) > 0 { // the check on censoring is for those
+	if !f.plan.Task.HasThreshold || f.censoring().level == biased { // which has said it already
 		return observation{}
 	}
 	units, rows := control[unitsTable], control[labelledTable]

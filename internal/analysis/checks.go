@@ -88,14 +88,15 @@ var checks = []check{
 	{
 		name: "prediction_coverage", question: report.OfRows, find: ofModel((*facts).predictionCoverage),
 		fine:      "The arms log predictions alike.",
-		withholds: modelMetrics, cause: "one arm's requests go unlogged",
+		withholds: ofPredictions, cause: "one arm's requests go unlogged",
 		remedy: "Log a prediction for every request, with fallback: true where the model gave none.",
 	},
 	{
 		name: "missing_shadows", question: report.OfRows, find: ofEvents((*facts).missingShadows),
 		fine:      "Every variant has answered at least 99% of the requests.",
 		withholds: thoseNamed, cause: "many requests lack a variant's answer",
-		remedy: "Log every variant's under the same request, with fallback: true where its model gave none.",
+		remedy: "Log every variant's answer under the same request, with fallback: true where its model gave none. " +
+			"If the missing ones cannot be sent, restart.",
 	},
 	{
 		name: "controls_labels", question: report.OfRows, find: ofShadowTest((*facts).controlsLabels),
@@ -228,7 +229,7 @@ var checks = []check{
 	{
 		name: "task_mismatch", question: report.OfLeftOut, find: ofEvents((*facts).taskMismatch),
 		fine:      "Predictions and labels fit the task.",
-		withholds: modelMetrics, cause: "many rows do not fit the task", remedy: "Mend the definition or the logging.",
+		withholds: ofPredictions, cause: "many rows do not fit the task", remedy: "Mend the definition or the logging.",
 	},
 	{
 		name: "differing_repeats", question: report.OfLeftOut, find: ofEvents((*facts).differingRepeats),

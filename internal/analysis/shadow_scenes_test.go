@@ -1,6 +1,7 @@
 package analysis_test
 
 import (
+	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -112,6 +113,13 @@ func TestAShadowTestIsHeldWhereTheLabelsFavourAModel(t *testing.T) {
 			return events[:label]
 		}
 	}
+	blockingAllOfASample := func(unit int, events []scene.M) []scene.M {
+		events[label]["probability"] = 0.5
+		if events = blocking(true)(unit, events); unit%2 == 0 {
+			return events[:label]
+		}
+		return events
+	}
 	scoredLater := func(_ int, events []scene.M) []scene.M {
 		events[shadow]["time"] = scene.Start.Add(scene.Day)
 		return events
@@ -123,6 +131,7 @@ func TestAShadowTestIsHeldWhereTheLabelsFavourAModel(t *testing.T) {
 		{shadowTest{log: blocking(true)}, "censoring"},
 		{shadowTest{log: blocking(false)}, "controls_labels"},
 		{shadowTest{log: blocking(false), label: `,"window":"1d","default":0`}, "controls_labels"},
+		{shadowTest{log: blockingAllOfASample}, "controls_labels"},
 		{shadowTest{log: scoredLater}, "labels_first"},
 	} {
 		c.errs = []float64{0.2, 0.1}
@@ -149,4 +158,17 @@ func TestServingTheCandidateMakesAShadowTestInvalid(t *testing.T) {
 	}
 	r, _ := shadowTest{errs: []float64{0.2, 0.1}, log: served}.play(t)
 	scene.RequireVerdict(t, r, report.Invalid, "shadow: true")
+}
+
+func TestAModelIsNotPreferredToItsOwnRoundedScores(t *testing.T) {
+	c := memory.Launch(t, scene.DecidesOnAUC+`,"design":{"kind":"shadow"}`)
+	random := rand.New(rand.NewPCG(31, 4))
+	for unit := range 12_000 {
+		score := random.Float64()
+		c.Expose(unit, time.Hour)
+		c.Predict(unit, time.Hour, "r", math.Round(score*8)/8)
+		c.Predict(unit, time.Hour, "r", score, scene.Treated, scene.M{"shadow": true})
+		c.Outcome("label", unit, time.Hour, "r", scene.Coin(random, score))
+	}
+	scene.RequireVerdict(t, c.ReportAt(scene.Day), report.Continue, "auc with equal ties")
 }

@@ -19,9 +19,9 @@ func (s *study) reach(arms arms, metric int) (inference.Estimate, bool) {
 	if m.Given != "" || !m.PerRequest && (m.HasDenominator() || m.HasRows()) {
 		return inference.Estimate{}, false
 	}
-	own := metricValues(metric, xColumn)
-	if !m.PerRequest {
-		own = own.Map(func(x float64) float64 { return accumulate.Only(!math.IsNaN(x), 1) })
+	own := accumulate.Of(triggeredColumn) // whether or not the window from there has closed
+	if m.PerRequest {
+		own = metricValues(metric, xColumn)
 	}
 	exposed := metricValues(s.plan.MetricPlace(m.Name, plan.Untriggered), yColumn)
 	perUnit := own.With(exposed, func(own, exposed float64) float64 {
@@ -58,8 +58,8 @@ func (p pair) untriggered() (*verdict.Finding, string) {
 		return nil, ""
 	}
 	sign := p.outsideTriggerAgainst()
-	if sign == "" && m.PerRequest {
-		sign = p.changesRequests()
+	if sign == "" {
+		sign = p.changesRequests(m)
 	}
 	if sign == "" {
 		return nil, ""
@@ -81,16 +81,21 @@ func (p pair) outsideTriggerAgainst() (sign string) {
 		p.plan.Variants[1].Key, p.usual.Name, report.Signed(outside.Value))
 }
 
-// changesRequests says so if the triggered units of one arm go on to ask more, which a value per request hides.
-func (p pair) changesRequests() (sign string) {
-	disputed := metricValues(p.metric, xColumn)
-	all := accumulate.Of(requestsServedColumn).With(disputed, func(all, disputed float64) float64 {
-		return accumulate.Only(!math.IsNaN(disputed), all)
-	})
-	worst := imbalances{
-		p.imbalance("The number of disagreements of a triggered unit", report.Figure, meanOf(disputed)),
-		p.imbalance("The number of requests of a triggered unit", report.Figure, meanOf(all)),
-	}.worst()
+// changesRequests says so if the arms differ in the requests of units that no variant should have affected. A value
+// per request also hides that the triggered units of one arm go on to ask more.
+func (p pair) changesRequests(m plan.Metric) (sign string) {
+	requestsIf := func(triggered float64) func(arm) accumulate.Fit {
+		pick := func(requests, own float64) float64 { return accumulate.Only(own == triggered, requests) }
+		return meanOf(accumulate.Of(requestsServedColumn).With(accumulate.Of(triggeredColumn), pick))
+	}
+	signs := imbalances{p.imbalance("The number of requests of an untriggered unit", report.Figure, requestsIf(0))}
+	if m.PerRequest {
+		disputed := meanOf(metricValues(p.metric, xColumn))
+		signs = append(signs,
+			p.imbalance("The number of disagreements of a triggered unit", report.Figure, disputed),
+			p.imbalance("The number of requests of a triggered unit", report.Figure, requestsIf(1)))
+	}
+	worst := signs.worst()
 	if !worst.isSign() {
 		return ""
 	}

@@ -93,8 +93,8 @@ func TestEachTaskHasItsOwnDisagreement(t *testing.T) {
 			c.Predict(unit, time.Hour, "r", 0, shadow, scene.Treated, scene.M{"shadow": true})
 		}
 		require.Contains(t, c.ReportAt(scene.Day).Notes, "The models disagree on 25.0% of requests, and for 25.0% "+
-			"of units. With trigger: disagreement, a business metric would need about 4.0 times fewer units by request, "+
-			"or 4.0 by unit.", task.model)
+			"of units. With trigger: disagreement, a business metric would need about 4.0 times fewer units "+
+			"by request, or 4.0 by unit.", task.model)
 	}
 }
 
@@ -216,4 +216,43 @@ func TestADroppedVariantNeedNoLongerAnswer(t *testing.T) {
 	r := c.ReportAt(2 * scene.Day)
 	require.False(t, r.Verdict.Held, r.Verdict.Reason)
 	require.Equal(t, disputed, r.Metric("profit").Values["treatment"].Units)
+}
+
+func TestRequestsThatOneArmLeavesUnloggedWithholdATriggeredMetric(t *testing.T) {
+	c := memory.Launch(t, `"model":{},"decision":{"primary":"profit"},"metrics":[
+		{"name":"profit","kind":"sum","outcome":"paid","trigger":"disagreement"}]`)
+	for unit := range 2000 {
+		c.Expose(unit, time.Hour, scene.Arm(unit))
+		c.Outcome("paid", unit, time.Hour, nil, float64(unit/2%7))
+		if unit%2 == 0 || unit/2%7 > 0 {
+			answer(c, unit, time.Hour, "r", 0, float64(unit/2%10/9))
+		}
+	}
+	require.Contains(t, c.ReportAt(scene.Day).Verdict.HeldBy, "prediction_coverage")
+}
+
+// Half of the units trigger and gain 2, but the windows of half of those are still open.
+func TestTheOverallDifferenceCountsUnitsWhoseWindowIsOpen(t *testing.T) {
+	c := memory.Launch(t, `"model":{},"metrics":[
+		{"name":"profit","kind":"sum","outcome":"paid","trigger":"disagreement","window":"2d"}]`)
+	for unit := range 16 {
+		c.Expose(unit, time.Hour, scene.Arm(unit))
+		at := time.Duration(1+unit/2%2*2) * scene.Day
+		answer(c, unit, at, "r", 0, float64(unit/8))
+		c.Outcome("paid", unit, at, nil, float64(unit/4%2+unit%2*2))
+	}
+	got := c.ReportAt(4 * scene.Day).Metric("profit").Comparisons["treatment"]
+	require.InDelta(t, 1, float64(got.Overall.Diff), 1e-12)
+}
+
+func TestARequestIsDisputedIfAnyOfItsItemsIs(t *testing.T) {
+	c := memory.Launch(t, `"model":{}`)
+	c.Expose(0, time.Hour)
+	for i := range 20 {
+		item := scene.M{"item": i % 10}
+		c.Predict(0, time.Hour, i/10, 0, item)
+		c.Predict(0, time.Hour, i/10, float64(i/19), item, scene.Treated, scene.M{"shadow": true})
+	}
+	want := &report.Disagreement{Requests: 2, OfRequests: 0.5, OfUnits: new(1.0)}
+	require.Equal(t, want, c.ReportAt(scene.Day).Disagreement)
 }

@@ -157,7 +157,8 @@ func starvedDays(predictions, labels accumulate.Counts) (days []int) {
 
 // equalTies gives the finer model as many ties as the other, whose scores may only have been rounded for the log.
 func (p pair) equalTies() (*verdict.Finding, string) {
-	const widestGap = 0.05
+	// Paired models are told apart so finely that any coarse scale shows.
+	const widestGap, widestPairedGap = 0.05, 0.001
 	choice, found := p.labelMetric()
 	if !found || choice.Name != "auc" && choice.Name != "average_precision" || p.plan.Judged {
 		return nil, ""
@@ -167,7 +168,8 @@ func (p pair) equalTies() (*verdict.Finding, string) {
 	treatment := accumulate.TiesOf(tables[1], accumulate.Answer)
 	coarse := int(accumulate.Indicator(treatment.Chance > control.Chance))
 	looksRounded := []accumulate.Ties{control, treatment}[coarse].LookRounded
-	if math.Abs(treatment.Chance-control.Chance) < widestGap || !looksRounded {
+	gap := math.Abs(treatment.Chance - control.Chance)
+	if mayMislead := gap >= widestGap && looksRounded || gap >= widestPairedGap && p.IsPaired(); !mayMislead {
 		return nil, ""
 	}
 	alike := p.arms.only(labelledTable)

@@ -82,7 +82,8 @@ func TestSeveralCovariatesAdjustARatioTogether(t *testing.T) {
 		rows += fmt.Sprintf("%s,%d,%d,%d,100\n", []string{"control", "t"}[i%2], a, b, a+3*(b%100)+5*(i%2))
 	}
 	file := testkit.File(t, "clicks.csv", rows)
-	constant := testkit.File(t, "constant.csv", "arm,y,x\n"+strings.Repeat("control,1,7\ncontrol,2,7\nt,1,7\nt,3,7\n", 9))
+	constant := testkit.File(t, "constant.csv",
+		"arm,y,x\n"+strings.Repeat("control,1,7\ncontrol,2,7\nt,1,7\nt,3,7\n", 9))
 	unadjusted := compareFile(t, constant, "--variant arm --metric y --covariate x").Metrics[0].Comparisons["t"]
 	require.Contains(t, unadjusted.Note, "no covariate varies")
 	got := compareFile(t, file, "--variant arm --metric clicks/views --covariate a --covariate b").Metrics[0]

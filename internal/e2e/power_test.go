@@ -101,7 +101,13 @@ func TestPowerOfADraftFromStoredOutcomes(t *testing.T) {
 	require.False(t, trigger.InUse)
 	require.InDelta(t, 0.2*float64(answer.Hybrid.Days), float64(trigger.With.Days), 1)
 
-	page := string(s.Do("GET", "/experiments/e", nil).Body)
+	s.Launch("triggered", `"model":{},"decision":{"primary":"revenue"},
+		"metrics":[{"name":"revenue","kind":"sum","outcome":"purchase","trigger":"disagreement"}]`)
+	begun := plan(t, strings.Join(s.Command("triggered", "--lift", "0.1", "--disagreement", "0.2"), " "))[0]
+	require.InDelta(t, 0.2*float64(answer.Fixed.Units), float64(begun.Fixed.Units), 1)
+	require.True(t, begun.Sooner[1].InUse)
+
+	page := s.Do("GET", "/experiments/e", nil).Body
 	require.Contains(t, page, "adjustment for history")
 	require.Contains(t, page, "assumes that the models disagree for 10% of units")
 }

@@ -17,7 +17,7 @@ import (
 func TestAShadowTestLeadsToACanary(t *testing.T) {
 	t.Parallel()
 	s := start(t)
-	s.Launch("e", scene.ThreeArms+","+binaryModel+`,"design":{"kind":"shadow"},
+	s.Launch("e", scene.ThreeArms+","+binaryModel+`,"design":{"kind":"shadow"},"overrides":{"qa":"b"},
 		"decision":{"primary":"accuracy","min_days":0}`, time.Now().Add(-day))
 	d := s.Assign("e", "first", nil)
 	require.Equal(t, "control", d.Variant)
@@ -42,11 +42,12 @@ func TestAShadowTestLeadsToACanary(t *testing.T) {
 	s.Send(events...)
 	r := s.Report("e")
 	require.Equal(t, report.Prefer, r.Verdict.Decision, r.Verdict.Reason)
+	require.Contains(t, r.Verdict.Reason, "variants that leave out b")
 	require.Equal(t, 1+3*400, strings.Count(s.Analyzer("export", "e", "--rows", "predictions"), "\n"))
 	planned := plan(t, strings.Join(s.Command("e", "--effect", "0.125", "--alpha", "0.1"), " "))[0]
 	require.InDelta(t, 7.849*0.125*0.875/(0.125*0.125), float64(planned.Fixed.Units), 1.5, "as for one sample")
 
-	require.Contains(t, string(s.Do("GET", "/experiments/e", nil).Body), "Start a canary")
+	require.Contains(t, s.Do("GET", "/experiments/e", nil).Body, "Start a canary")
 	s.Do("POST", "/experiments/e/canary", url.Values{"traffic": {"5"}, "version": {"2"}}.Encode(),
 		"Content-Type", "application/x-www-form-urlencoded")
 	var e experiments.Experiment

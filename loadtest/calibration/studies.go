@@ -42,7 +42,7 @@ var studies = []study{
 	{"hybrid", "Planted effect: the hybrid ships it, with 1.15 times the units of one look", "one look", hybridPower},
 	{"floor", "Hazards: skew and rare events", "", runHazards(floorHazards(), cupedHazard())},
 	{"adjustment", "Default adjustment for history", "", runHazards(adjustmentHazards())},
-	{"sooner", "The units that give 80% power, read daily: the effect is found", "share of the usual units", unitsNeeded},
+	{"sooner", "Units for 80% power, read daily: the effect is found", "share of the usual units", unitsNeeded},
 	{"rare-harm", "Hazards: a harm too rare for an interval", "", rareHarm},
 	{"requests", "Hazards: bots and retries", "", runHazards(requestHazards())},
 	{"quantiles", "Hazards: quantiles", "", runHazards(quantileHazards())},

@@ -11,11 +11,13 @@ import (
 
 // AnswerCounts says how fully the variants answered the requests of one arm's units, and how often they disagreed.
 type AnswerCounts struct {
-	// Requests counts all, and Due those that are older than outcome_delay. Missing counts, by variant, the due ones
-	// that lack its answer. Only an experiment that needs shadows has these two.
-	Requests, Due int
-	Missing       []int
-	// Every variant answered the Compared requests, and not alike on the Disputed ones.
+	// Requests counts all, with each item of a request as one. Every variant answered the Complete ones.
+	Requests, Complete int
+	// Due counts those that are older than outcome_delay, and Missing, by variant, the due ones that lack its answer.
+	// Only an experiment that needs shadows has these two.
+	Due     int
+	Missing []int
+	// Compared counts the complete ones by their request's id alone, and Disputed those of them with a disagreement.
 	Compared, Disputed int
 	// These count the units that have such requests.
 	ComparedUnits, DisputedUnits int
@@ -23,6 +25,7 @@ type AnswerCounts struct {
 
 func (c *AnswerCounts) add(other AnswerCounts) {
 	c.Requests += other.Requests
+	c.Complete += other.Complete
 	c.Due += other.Due
 	c.Compared += other.Compared
 	c.Disputed += other.Disputed
@@ -44,7 +47,7 @@ func (f *Faults) disagreement(phase *plan.Phase) *report.Disagreement {
 	}
 	d := &report.Disagreement{Requests: all.Compared, OfRequests: float64(all.Disputed) / float64(all.Compared)}
 	const mostRequests = 0.9 // a sample of them would miss the disagreements of many units
-	if float64(all.Compared) >= mostRequests*float64(all.Requests) {
+	if float64(all.Complete) >= mostRequests*float64(all.Requests) {
 		d.OfUnits = new(float64(all.DisputedUnits) / float64(all.ComparedUnits))
 	}
 	return d
@@ -55,6 +58,7 @@ func (f *Faults) disagreement(phase *plan.Phase) *report.Disagreement {
 func (j *Joiner) compareAnswers() {
 	j.trigger = nil
 	j.disputed.reset()
+	j.seen.reset()
 	counts := &j.faults.Answers[j.armOf(j.exposure)]
 	counts.Requests += len(j.unit.Requests)
 	keepsOnlyCompared := j.phase.Design.Traits().ServesControl
@@ -64,9 +68,13 @@ func (j *Joiner) compareAnswers() {
 		if len(request.Outputs) == 1 && !j.model.needsShadows || !j.hasEveryAnswer(request, prediction, counts) {
 			continue
 		}
+		if _, known := j.seen.getOrAdd(prediction.Request, place); !known {
+			counts.Compared++
+		}
 		if j.isDisputed(request, prediction) {
-			counts.Disputed++
-			j.disputed.getOrAdd(prediction.Request, place)
+			if _, known := j.disputed.getOrAdd(prediction.Request, place); !known {
+				counts.Disputed++
+			}
 			if j.trigger == nil { // served requests are in the order in which they were made
 				j.trigger = prediction
 			}
@@ -81,7 +89,7 @@ func (j *Joiner) compareAnswers() {
 		j.unit.Requests = j.unit.Requests[:compared]
 		j.predictions = j.predictions[:compared]
 	}
-	counts.Compared += compared
+	counts.Complete += compared
 	counts.ComparedUnits += min(compared, 1)
 	if j.trigger != nil {
 		counts.DisputedUnits++

@@ -133,7 +133,10 @@ func TestMergingLosesNoCount(t *testing.T) {
 			{InWindow: 20, Late: 21, LeftLate: 22, LeftCensored: 23, SoonAfter: 29, Closed: 30, WatchedAfter: 31},
 		},
 		Answers: []AnswerCounts{
-			{Requests: 45, Due: 46, Missing: []int{47}, Compared: 48, Disputed: 49, ComparedUnits: 50, DisputedUnits: 51},
+			{
+				Requests: 45, Complete: 52, Due: 46, Missing: []int{47},
+				Compared: 48, Disputed: 49, ComparedUnits: 50, DisputedUnits: 51,
+			},
 		},
 		Claimed:  []int{24},
 		Activity: []int{32},

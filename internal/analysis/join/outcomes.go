@@ -199,11 +199,12 @@ func (j *Joiner) rateRequests(m *metricRules, v *plan.Value) {
 	}
 	v.Rows = rows[:0]
 	for at, row := range rows {
-		if !j.closed(j.firstServed[at].Time, ratings.window, ratings.knownUntil) || !j.takesRequest(m, j.firstServed[at]) {
+		prediction := j.firstServed[at]
+		if !j.closed(prediction.Time, ratings.window, ratings.knownUntil) || !j.takesRequest(m, prediction) {
 			continue
 		}
 		row.Value /= labels[at]
-		row.Day = j.timeline.Day(j.firstServed[at].Time)
+		row.Day = j.timeline.Day(prediction.Time)
 		v.Rows = append(v.Rows, row)
 		if labels[at] > 0 {
 			v.Sample.Add(row.Probability)

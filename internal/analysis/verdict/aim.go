@@ -3,6 +3,8 @@ package verdict
 import (
 	"fmt"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
@@ -87,12 +89,22 @@ func (betterAnswers) winning(treatment string) (ofLook, ofUnits string) {
 
 func (betterAnswers) finish(e Evidence, r *report.Report) {
 	e.addPlainTerms(r)
-	for key, arm := range r.Verdict.Arms {
-		arm.Unserved = true
-		r.Verdict.Arms[key] = arm
+	var losers []string
+	for _, v := range e.Variants {
+		if arm, isJudged := r.Verdict.Arms[v.Key]; isJudged {
+			arm.Unserved = true
+			r.Verdict.Arms[v.Key] = arm
+		}
+		if r.Verdict.Arms[v.Key].Decision == report.Drop {
+			losers = append(losers, v.Key)
+		}
 	}
-	e.prefer(&r.Verdict, " Nobody has been served it yet. Try it on a few units: choose Start a canary in the "+
-		`console, or restart with {"design": null, "traffic": 0.05}.`, "")
+	next := " Nobody has been served it yet. Try it on a few units: choose Start a canary in the console, " +
+		`or restart with {"design": null, "traffic": 0.05}`
+	if losers != nil {
+		next += " and variants that leave out " + english.WordSeries(losers, "and")
+	}
+	e.prefer(&r.Verdict, next+".", "")
 }
 
 // prefer turns a ship or a rollback into the preference that it stands for, and ends the reason with what to do next.

@@ -28,7 +28,8 @@ func demoCommand() *cobra.Command {
 			if err := output.Report(cmd, comparison); err != nil || exit {
 				return errors.Join(err, service.Close())
 			}
-			fmt.Fprintf(cmd.ErrOrStderr(), "\nThe console, with every daily report, is at %s (Ctrl-C stops it).\n", service.URL)
+			fmt.Fprintf(cmd.ErrOrStderr(),
+				"\nThe console, with every daily report, is at %s (Ctrl-C stops it).\n", service.URL)
 			return service.Wait(cmd.Context())
 		},
 	}

@@ -222,7 +222,8 @@ func answerAndLabel(task known.Task) columns {
 	}
 	all := columns{{name: "score", number: func(s *subject) float64 { return s.answer.Score }}}
 	if task.HasThreshold {
-		all = append(all, column{name: "positive", number: func(s *subject) float64 { return accumulate.Indicator(s.answer.Positive) }})
+		positive := func(s *subject) float64 { return accumulate.Indicator(s.answer.Positive) }
+		all = append(all, column{name: "positive", number: positive})
 	}
 	return append(all, column{name: "label", number: func(s *subject) float64 {
 		if !s.isLabelled() {

@@ -49,7 +49,11 @@ func BasisOf(
 	if err != nil {
 		return nil, err
 	}
-	isMeasured := hasBegun && (!isShadowTest || !isBusiness)
+	measured := r.Metric(wanted[0].Metric)
+	if hasBegun && measured == nil && !isBusiness {
+		return nil, fmt.Errorf("%s has no metric %q", e.Key, wanted[0].Metric)
+	}
+	isMeasured := measured != nil && (measured.Values[r.Control].Units > 0 || r.Design != nil)
 	if isMeasured {
 		err = b.fromReport(e, r, wanted)
 	} else {
@@ -62,7 +66,9 @@ func BasisOf(
 	switch {
 	case isBusiness && e.Model.CanDisagree() && !primary.IsTriggered && primary.Clusters == nil:
 		m, _ := e.BusinessMetric(primary.Name)
-		primary.Savings = append(primary.Savings, known.trigger(r.Disagreement, m.By == experiments.ByRequest))
+		saving := known.trigger(r.Disagreement, m.By == experiments.ByRequest)
+		saving.InUse = e.IsTriggered(m)
+		primary.Use(saving)
 	case !isBusiness && e.Model != nil && e.Model.Task != experiments.Ranking && primary.saving(ShadowTest).Share == 0:
 		b.planShadows(known.shadowTest(), isShadowTest, isMeasured)
 	}
@@ -102,9 +108,6 @@ func (b *Basis) fromReport(e experiments.Experiment, r *report.Report, wanted []
 		return err
 	}
 	for _, g := range wanted {
-		if r.Metric(g.Metric) == nil {
-			return fmt.Errorf("%s has no metric %q", e.Key, g.Metric)
-		}
 		baseline, err := Observed(r, r.Metric(g.Metric), phase.Days(g.Metric))
 		if err != nil {
 			return err

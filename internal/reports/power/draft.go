@@ -35,7 +35,7 @@ func (b *Basis) fromStoredOutcomes(
 	for i, g := range wanted {
 		standIns := standInsFor(e.Definition, g.Metric)
 		if standIns == nil && i == 0 {
-			return cannotPlan(g.Metric + " needs the experiment's own predictions; plan from numbers, such as --rate")
+			return cannotPlan(g.Metric + " is no metric that stored outcomes can tell of; plan from numbers")
 		}
 		if standIns == nil {
 			b.Notes = append(b.Notes, g.Metric+" is left out, since it needs the experiment's own predictions.")
@@ -97,7 +97,8 @@ func (r *rehearsal) seesOnlyActiveUnits() bool { return r.byOwnOutcome > 0.5 }
 
 func (r *rehearsal) notes(e experiments.Experiment) []string {
 	notes := []string{fmt.Sprintf("This is from the stored events of the %.0f days from %s. Each unit is taken to "+
-		"enter at its first, of any name.", r.days, r.from.Format(time.DateOnly))}
+		"enter at its first, of any name. A longer test gains fewer new units a day, as more of them return.",
+		r.days, r.from.Format(time.DateOnly))}
 	if r.seesOnlyActiveUnits() {
 		notes = append(notes, "Nearly only those with an outcome can be seen, so the baseline and the units are of "+
 			"those. The lift and the days hold if many more are exposed. --units-per-day says how many.")

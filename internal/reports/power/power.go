@@ -45,7 +45,11 @@ type Baseline struct {
 func (b *Baseline) SetTraffic(unitsPerDay float64) {
 	if share := b.UnitsPerDay / unitsPerDay; b.ofActiveUnits && share < 1 {
 		b.Value *= share
-		b.Variance = constant(share*b.Variance(0) - b.Value*b.Value)
+		variance := share * b.Variance(0)
+		if !b.saving(Trigger).InUse { // otherwise the mean's part has been cut with the rest
+			variance -= b.Value * b.Value
+		}
+		b.Variance = constant(variance)
 	}
 	b.UnitsPerDay = unitsPerDay
 }

@@ -31,7 +31,9 @@ type rehearsal struct {
 }
 
 // rehearse measures the business metrics of a definition, whose max_days bounds the days.
-func rehearse(ctx context.Context, events warehouse.Reader, d experiments.Definition, now time.Time) (*rehearsal, error) {
+func rehearse(
+	ctx context.Context, events warehouse.Reader, d experiments.Definition, now time.Time,
+) (*rehearsal, error) {
 	draft, err := experiments.New(d)
 	if err != nil {
 		return nil, err

@@ -3,6 +3,7 @@ package lifecycle
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"time"
 
@@ -93,7 +94,7 @@ func Restart(redefine Redefine) Action {
 }
 
 // Canary restarts a shadow test as an ordinary one, on a share of the traffic. It leaves out the variants that the
-// latest report has found worse.
+// latest report has found worse, with their overrides.
 func Canary(traffic float64) Action {
 	withStorage := func(ctx context.Context, m Manager) catalog.Step {
 		return func(e experiments.Experiment, now time.Time) (experiments.Experiment, error) {
@@ -104,9 +105,13 @@ func Canary(traffic float64) Action {
 			d := e.Definition
 			d.Design = nil
 			d.Traffic = &traffic
-			d.Variants = slices.DeleteFunc(slices.Clone(d.Variants), func(v experiments.Variant) bool {
-				return err == nil && latest.Phase == e.Phase && latest.Verdict.Arms[v.Key].Decision == report.Drop
-			})
+			hasLost := func(variant string) bool {
+				return err == nil && latest.Phase == e.Phase && latest.Verdict.Arms[variant].Decision == report.Drop
+			}
+			isOfLoser := func(v experiments.Variant) bool { return hasLost(v.Key) }
+			d.Variants = slices.DeleteFunc(slices.Clone(d.Variants), isOfLoser)
+			d.Overrides = maps.Clone(d.Overrides)
+			maps.DeleteFunc(d.Overrides, func(_, variant string) bool { return hasLost(variant) })
 			if len(d.Variants) == 1 {
 				const why = "the shadow test has found every treatment worse than the control, so there is none to try"
 				return e, &experiments.Error{Message: why, Conflict: true}
