@@ -112,14 +112,16 @@ func TestPowerOfADraftFromStoredOutcomes(t *testing.T) {
 	require.Contains(t, page, "assumes that the models disagree for 10% of units")
 }
 
-// Buyers alone all spend 10. Among twice as many units, the mean is 5 and the variance 25 again.
+// Buyers alone all spend 10, which among many others is a variance of 100 for each. A history tells of half of them.
+// With twice as many units the mean is 5, and the variance at most 25.
 func TestPowerOfADraftThatSeesOnlyBuyers(t *testing.T) {
 	t.Parallel()
 	s := start(t)
 	s.Put("e", scene.DecidesOnRevenue)
 	storeVisitors(s, false)
 	unseen := plan(t, strings.Join(s.Command("e", "--lift", "0.1"), " "))[0]
-	require.InEpsilon(t, 4*7.849*100, float64(unseen.Fixed.Units), 0.001)
+	require.InEpsilon(t, 4*7.849*50, float64(unseen.Fixed.Units), 0.001)
+	require.InDelta(t, 0.5, unseen.Sooner[0].Share, 1e-9)
 	told := plan(t, strings.Join(s.Command("e", "--lift", "0.1", "--units-per-day", "100"), " "))[0]
 	require.InDelta(t, 5, told.Baseline, 1e-9)
 	require.InEpsilon(t, 4*7.849*25/0.25, float64(told.Fixed.Units), 0.001)

@@ -125,8 +125,8 @@ func (b *Basis) add(baseline Baseline, g experiments.Guardrail) {
 	baseline.Margin = *cmp.Or(g.AbsoluteMargin, new(0.0))
 	baseline.RelativeMargin = *cmp.Or(g.Margin, new(0.0))
 	b.Baselines = append(b.Baselines, baseline)
-	if baseline.Assumed != "" {
-		b.Notes = append(b.Notes, baseline.Assumed)
+	if baseline.Note != "" {
+		b.Notes = append(b.Notes, baseline.Note)
 	}
 	if baseline.IsTriggered {
 		b.Notes = append(b.Notes, "The baseline, effect and units of "+baseline.Name+" are of those that trigger.")

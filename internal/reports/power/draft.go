@@ -93,15 +93,13 @@ func standInsFor(d experiments.Definition, name string) (standIns []experiments.
 	return standIns
 }
 
-func (r *rehearsal) seesOnlyActiveUnits() bool { return r.byOwnOutcome > 0.5 }
-
 func (r *rehearsal) notes(e experiments.Experiment) []string {
 	notes := []string{fmt.Sprintf("This is from the stored events of the %.0f days from %s. Each unit is taken to "+
 		"enter at its first, of any name. A longer test gains fewer new units a day, as more of them return.",
 		r.days, r.from.Format(time.DateOnly))}
-	if r.seesOnlyActiveUnits() {
-		notes = append(notes, "Nearly only those with an outcome can be seen, so the baseline and the units are of "+
-			"those. The lift and the days hold if many more are exposed. --units-per-day says how many.")
+	if r.seesOnlyBuyers {
+		notes = append(notes, "Few events but those outcomes are stored, so the baseline and the units are of all "+
+			"who had one lately. The lift and the days hold if many more are exposed; give --units-per-day.")
 	}
 	if e.Eligibility != "" {
 		notes = append(notes, "The eligibility rule is not applied. Give its traffic with --units-per-day.")
@@ -127,10 +125,16 @@ func (r *rehearsal) baseline(e experiments.Experiment, name string) (Baseline, e
 	adjusted := b.Variance(0)
 	unadjusted := adjusted / cmp.Or(b.saving(Adjustment).Share, 1)
 	isTotal := m.Kind == experiments.Sum || m.Kind == experiments.Count || m.Kind == experiments.Conversion
-	if isTotal && m.Given == "" { // how many units come with an outcome is a matter of chance too
-		adjusted += r.byOwnOutcome * b.Value * b.Value
-		unadjusted += r.byOwnOutcome * b.Value * b.Value
-		b.ofActiveUnits = r.seesOnlyActiveUnits()
+	if isTotal && m.Given == "" && r.seesOnlyBuyers {
+		// Among many unseen units the mean is near 0, and so is what a history predicts of a newcomer.
+		ofVisitor := b.Value * r.units / r.visitors
+		adjusted += r.newcomers / r.units * ofVisitor * ofVisitor
+		unadjusted += b.Value * b.Value
+		b.ofActiveUnits = true
+	}
+	const leastSaving = 0.05 // as in a report
+	if adjusted > (1-leastSaving)*unadjusted {
+		adjusted = unadjusted
 	}
 	b.Variance = constant(adjusted)
 	if m.CUPED == experiments.NoHistory {
@@ -139,6 +143,8 @@ func (r *rehearsal) baseline(e experiments.Experiment, name string) (Baseline, e
 	b.Savings = nil
 	if adjusted < unadjusted {
 		b.Savings = []Saving{{Way: Adjustment, Share: adjusted / unadjusted, InUse: m.CUPED != experiments.NoHistory}}
+	} else if name == e.Decision.Primary && m.Kind != experiments.Quantile {
+		b.Note = "The stored history predicts too little of " + name + " for an adjustment to shorten the test."
 	}
 	return b, nil
 }
@@ -163,7 +169,7 @@ func (b Baseline) asAUC(e experiments.Experiment) (Baseline, error) {
 	auc, isKnown := e.Variants[0].Offline["auc"]
 	if !isKnown {
 		auc = assumedAUC
-		b.Assumed = fmt.Sprintf("The control's AUC is taken as %g. Give its own as offline.auc.", auc)
+		b.Note = fmt.Sprintf("The control's AUC is taken as %g. Give its own as offline.auc.", auc)
 	}
 	ofRow := metrics.AUCVariance(auc, prevalence)
 	if math.IsNaN(ofRow(0)) {

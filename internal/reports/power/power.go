@@ -34,8 +34,8 @@ type Baseline struct {
 	Savings  []Saving
 	// IsTriggered is set where all this is of the units that trigger.
 	IsTriggered bool
-	// Assumed, unless it is empty, is a sentence on what stands in for a figure.
-	Assumed string
+	// Note, unless it is empty, is a sentence for whoever reads the plan.
+	Note string
 
 	// ofActiveUnits is set for a total that was measured only on the units that have some of it.
 	ofActiveUnits bool
@@ -46,7 +46,7 @@ func (b *Baseline) SetTraffic(unitsPerDay float64) {
 	if share := b.UnitsPerDay / unitsPerDay; b.ofActiveUnits && share < 1 {
 		b.Value *= share
 		variance := share * b.Variance(0)
-		if !b.saving(Trigger).InUse { // otherwise the mean's part has been cut with the rest
+		if !b.saving(Trigger).InUse && !b.saving(Adjustment).InUse { // which have cut the mean's part with the rest
 			variance -= b.Value * b.Value
 		}
 		b.Variance = constant(variance)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/analysis"
+	"github.com/evenhand-ab/evenhand/internal/analysis/accumulate"
 	"github.com/evenhand-ab/evenhand/internal/analysis/join"
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 	"github.com/evenhand-ab/evenhand/internal/events/scan"
@@ -25,9 +26,11 @@ type rehearsal struct {
 	// Units entered for so many days from some time. share is of all such units.
 	from        time.Time
 	days, share float64
-	// byOwnOutcome is the share of units whose first event was an outcome that the metrics read. Near 1, those who
-	// have no such outcome cannot be seen.
-	byOwnOutcome float64
+	// seesOnlyBuyers is set where most visitors' first event is an outcome that the metrics read, so that those with
+	// none cannot be seen. Every unit with a history is then taken to enter too.
+	seesOnlyBuyers bool
+	// Of all units that entered, the visitors had an event in those days, and the newcomers had none before.
+	units, visitors, newcomers float64
 }
 
 // rehearse measures the business metrics of a definition, whose max_days bounds the days.
@@ -58,6 +61,7 @@ func rehearse(
 		return nil, err
 	}
 	r := &rehearsal{from: from, days: until.Sub(from).Hours() / 24, share: visitors.Share}
+	r.count(visitors)
 	r.Report, err = analysis.Live{Phase: phase, Source: r.expose(visitors)}.Report(ctx)
 	return r, err
 }
@@ -94,31 +98,59 @@ func rehearsedDays(
 
 func cannotPlan(why string) error { return &experiments.Error{Message: why, Conflict: true} }
 
-// expose gives each visitor an exposure, and notes how many came with an outcome of their own.
-func (r *rehearsal) expose(visitors warehouse.Visitors) scan.Units {
-	exposure := func(hash uint64) scan.Row {
-		return scan.Row{Stream: scan.Exposures, Variant: 1 + uint8(hash%2), Time: visitors.First[hash]}
+func (r *rehearsal) count(visitors warehouse.Visitors) {
+	var byOwnOutcome, others float64
+	visitors.Units(func(unit scan.Unit) bool {
+		first, isVisitor := visitors.First[unit.Hash]
+		switch {
+		case !isVisitor && r.hasHistory(unit):
+			others++
+		case isVisitor && slices.ContainsFunc(unit.Rows, func(row scan.Row) bool { return row.Time == first }):
+			byOwnOutcome++
+			r.newcomers += accumulate.Indicator(!r.hasHistory(unit))
+		}
+		return true
+	})
+	r.visitors = float64(len(visitors.First))
+	r.units = r.visitors
+	r.seesOnlyBuyers = byOwnOutcome > r.visitors/2
+	if r.seesOnlyBuyers {
+		r.units += others
 	}
+}
+
+func (r *rehearsal) hasHistory(unit scan.Unit) bool {
+	return slices.ContainsFunc(unit.Rows, func(row scan.Row) bool {
+		return row.Stream >= scan.FirstOutcome && row.Time < r.from.UnixNano()
+	})
+}
+
+// expose gives each unit that enters an exposure. One that did not visit enters along with some visitor, so that the
+// day of entry says nothing of who buys.
+func (r *rehearsal) expose(visitors warehouse.Visitors) scan.Units {
+	hashes := slices.Sorted(maps.Keys(visitors.First))
 	return func(yield func(scan.Unit) bool) {
 		var rows []scan.Row
-		withoutRows, byOwnOutcome := maps.Clone(visitors.First), 0.0
+		enter := func(unit scan.Unit, at int64) bool {
+			exposure := scan.Row{Stream: scan.Exposures, Variant: 1 + uint8(unit.Hash%2), Time: at}
+			rows = append(append(rows[:0], unit.Rows...), exposure)
+			unit.Rows = rows
+			return yield(unit)
+		}
+		withoutRows := maps.Clone(visitors.First)
 		visitors.Units(func(unit scan.Unit) bool {
-			first, isVisitor := visitors.First[unit.Hash]
-			if !isVisitor {
-				return true
-			}
 			delete(withoutRows, unit.Hash)
-			if slices.ContainsFunc(unit.Rows, func(row scan.Row) bool { return row.Time == first }) {
-				byOwnOutcome++
+			if first, isVisitor := visitors.First[unit.Hash]; isVisitor {
+				return enter(unit, first)
 			}
-			rows = append(append(rows[:0], unit.Rows...), exposure(unit.Hash))
-			return yield(scan.Unit{Hash: unit.Hash, Rows: rows, Extras: unit.Extras})
+			if r.seesOnlyBuyers && r.hasHistory(unit) {
+				return enter(unit, visitors.First[hashes[unit.Hash/2%uint64(len(hashes))]])
+			}
+			return true
 		})
-		r.byOwnOutcome = byOwnOutcome / float64(len(visitors.First))
 		noExtras := []scan.Extra{{}}
-		for _, hash := range slices.Sorted(maps.Keys(withoutRows)) {
-			rows = append(rows[:0], exposure(hash))
-			if !yield(scan.Unit{Hash: hash, Rows: rows, Extras: noExtras}) {
+		for _, hash := range hashes {
+			if first, found := withoutRows[hash]; found && !enter(scan.Unit{Hash: hash, Extras: noExtras}, first) {
 				return
 			}
 		}
