@@ -59,6 +59,17 @@ func (c *Client) Predicted(d Decision, request string, score float64) {
 	c.Record(d, Prediction{Request: request, Score: score})
 }
 
+// Served logs a request that has no score, such as a call to a language model, so that outcomes can name it. It is for
+// an experiment with no model.
+func (c *Client) Served(d Decision, request string, attributes ...Attribute) {
+	if d.Enrolled {
+		c.enqueue(&event.Event{
+			Type: event.Prediction, Name: d.Experiment, Phase: uint32(d.Phase), Unit: d.Unit, Variant: d.Variant,
+			Request: request, Attributes: event.Typed(attributes),
+		})
+	}
+}
+
 // PredictedAll logs the score that each variant's model gave to a request: that of d's own as served, and those of
 // its Shadows as not.
 func (c *Client) PredictedAll(d Decision, request string, scores map[string]float64) {

@@ -103,7 +103,7 @@ func (s shared) in(t accumulate.Table) accumulate.Column {
 	return accumulate.Column(t.Width() - int(s))
 }
 
-// marks say which views take a row.
+// marks say which views take a row, and how its answer went wrong.
 type marks int
 
 const (
@@ -113,6 +113,11 @@ const (
 	sinceEdit
 	// withLateLabels is on the rows of lateTable, and on those of labelledTable whose unit is not in lateTable.
 	withLateLabels
+	// These are on the rows of labelledTable, and say what its plan.Mistake does.
+	firstKindOfError
+	secondKindOfError
+	mended
+	broke
 )
 
 // sort is a groupOf for Split: 0 for a row that has the mark, and 1 for another.

@@ -118,6 +118,7 @@ func (w *armWriter) add(answer *plan.Output, r *plan.Request) {
 	}
 	switch {
 	case r.State == plan.Labelled:
+		own |= marksOf(p.plan.MistakeOf(answer, r))
 		w.countLabel(answer, r, w.addLabelled(labelledTable, answer, r, own), isFirst)
 	case hasDrift(p.plan):
 		p.task.encode(w.newRow(unlabelledTable, p.task.columns(), 1, own, r.Day), p, answer, r)
@@ -135,7 +136,7 @@ func (w *armWriter) add(answer *plan.Output, r *plan.Request) {
 
 func (w *armWriter) addLabelled(table int, answer *plan.Output, r *plan.Request, own marks) []float64 {
 	p := w.part
-	p.setRequestSegments(r)
+	p.setRequestSegments(r.Attributes)
 	row := w.newRow(table, p.task.columns(), r.Truth.Probability.Weight(), own, r.Day)
 	p.task.encode(row, p, answer, r)
 	return row
@@ -162,7 +163,7 @@ func (w *armWriter) countPrediction(answer *plan.Output, r *plan.Request, isFirs
 // addJudged writes a row of judgedTable: the task's columns, the judge's value, and the label's weight or NaN.
 func (w *armWriter) addJudged(answer *plan.Output, r *plan.Request, own marks) {
 	p := w.part
-	p.setRequestSegments(r)
+	p.setRequestSegments(r.Attributes)
 	ofTask := p.task.columns()
 	row := w.newRow(judgedTable, ofTask+2, 1, own, r.Day)
 	p.task.encode(row, p, answer, r)
@@ -209,14 +210,15 @@ func (w *armWriter) end(u *plan.Unit, values []plan.Value) {
 	w.unit[repeatsColumn] = float64(u.Signs.Repeats)
 	w.unit[linkedOutcomesColumn] = float64(u.Signs.LinkedOutcomes)
 	for i := range w.metrics {
-		w.addValue(i, &values[i], u.Day)
+		w.addValue(i, &values[i], u)
 	}
+	w.part.setRequestSegments(u.FirstRequest)
 	copy(w.unit[metricColumn(len(w.metrics), yColumn):], u.Covariates)
 	copy(w.unitRow(unitsTable, len(w.unit), 1, u.Day), w.unit)
 }
 
 // addValue puts a unit's value of a metric in the unit's row or, for a metric over events, in that metric's own table.
-func (w *armWriter) addValue(metric int, v *plan.Value, day int) {
+func (w *armWriter) addValue(metric int, v *plan.Value, u *plan.Unit) {
 	w.samples[ofMetric(metric)].Merge(v.Sample)
 	columns := w.unit[metricColumn(metric, yColumn):]
 	columns[stoppedColumn] = accumulate.Only(v.Counts || v.Stopped, accumulate.Indicator(v.Stopped))
@@ -228,14 +230,15 @@ func (w *armWriter) addValue(metric int, v *plan.Value, day int) {
 	case m.HasRows():
 		for _, row := range v.Rows {
 			if !math.IsNaN(row.Value) {
-				w.unitRow(rowsTable(metric), 1, row.Probability.Weight(), w.dayOf(m, row, day))[0] = row.Value
+				w.setSegmentsOf(row, u)
+				w.unitRow(rowsTable(metric), 1, row.Probability.Weight(), w.dayOf(m, row, u.Day))[0] = row.Value
 				columns[yColumn] += row.Probability.Weight()
 				columns[rowsSumColumn] += row.Probability.Weight() * row.Value
 			}
 		}
 		columns[xColumn] = float64(v.OfRequests)
 		if m.Rated {
-			w.addRated(metric, v.Rows, day)
+			w.addRated(metric, v.Rows, u)
 		}
 	default:
 		columns[yColumn] = v.Y
@@ -253,14 +256,27 @@ func (w *armWriter) dayOf(m *plan.Metric, row plan.Row, entered int) int {
 	return entered
 }
 
-// addRated writes a row of sums for each day of a unit's requests.
-func (w *armWriter) addRated(metric int, requests []plan.Row, entered int) {
+// setSegmentsOf puts a single value with the request that it names, or else with its unit's first.
+func (w *armWriter) setSegmentsOf(row plan.Row, u *plan.Unit) {
+	if row.Attributes == nil {
+		row.Attributes = u.FirstRequest
+	}
+	w.part.setRequestSegments(row.Attributes)
+}
+
+// addRated writes a row of sums for each run of a unit's requests that have the same day and segments.
+func (w *armWriter) addRated(metric int, requests []plan.Row, u *plan.Unit) {
 	m := &w.metrics[metric]
 	for len(requests) > 0 {
-		day, count := w.dayOf(m, requests[0], entered), 1
-		for count < len(requests) && w.dayOf(m, requests[count], entered) == day {
+		first, day := requests[0], w.dayOf(m, requests[0], u.Day)
+		isAlike := func(r plan.Row) bool {
+			return w.dayOf(m, r, u.Day) == day && slices.Equal(r.Attributes, first.Attributes)
+		}
+		count := 1
+		for count < len(requests) && isAlike(requests[count]) {
 			count++
 		}
+		w.setSegmentsOf(first, u)
 		addUpRatings(w.unitRow(ratedTable(metric), int(ratedColumns), 1, day), requests[:count])
 		requests = requests[count:]
 	}

@@ -153,7 +153,7 @@ func needing(applies func(*facts) bool) func(func(*facts) observation) func(*fac
 
 // evidence runs the checks.
 func (f *facts) evidence() verdict.Evidence {
-	e := verdict.Evidence{Plan: f.plan, Findings: f.findings, Views: f.views}
+	e := verdict.Evidence{Plan: f.plan, Findings: f.findings, Views: f.views, Segments: f.allSegments}
 	for _, c := range checks {
 		f.enter(&e, c, c.find(f))
 	}

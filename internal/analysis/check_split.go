@@ -15,6 +15,7 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/analysis/join"
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 	"github.com/evenhand-ab/evenhand/internal/analysis/verdict"
+	"github.com/evenhand-ab/evenhand/internal/base/known"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 	"github.com/evenhand-ab/evenhand/metrics"
 )
@@ -301,4 +302,22 @@ func (f *facts) prePeriodBalance() observation {
 		"Exposures may be logged after the variant has already acted, or an earlier experiment split the same units.")
 	o.metrics = differing
 	return o
+}
+
+// segmentSpelling is absent unless two clusters or regions are probably one. Each was randomised as it is spelled.
+func (s *study) segmentSpelling() observation {
+	const named = 5
+	var twins []string
+	if s.plan.By == "" {
+		return observation{}
+	}
+	spelled := map[string]string{}
+	for _, name := range slices.Sorted(slices.Values(s.regions())) {
+		if earlier, found := spelled[known.SegmentKey(name)]; found && len(twins) < named {
+			twins = append(twins, fmt.Sprintf("%s has both %q and %q.", s.plan.By, earlier, name))
+		}
+		spelled[known.SegmentKey(name)] = name
+	}
+	return listed(twins, "They differ only in case or outer spaces, and are randomised apart. If they are one, "+
+		"spell it one way.").ifAmiss()
 }

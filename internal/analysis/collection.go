@@ -17,7 +17,7 @@ import (
 // Collection gathers units, in parts that may be filled side by side, and then reports on them.
 type Collection struct {
 	// RowSegments is for a file. They are reported and closed with the collection.
-	RowSegments []RowSegment
+	RowSegments []RowSegments
 
 	plan   *plan.Plan
 	design design
@@ -29,6 +29,8 @@ type Collection struct {
 	// classes numbers a classifier's answers and labels, and segmentValues those of each attribute: of units, and then of requests.
 	classes       dictionary.Shared
 	segmentValues []dictionary.Shared
+	// unitAttributes counts the first kind.
+	unitAttributes int
 
 	mu    sync.Mutex
 	parts map[int]*Part
@@ -44,8 +46,9 @@ func NewCollection(ctx context.Context, p plan.Plan, limits accumulate.Limits) *
 	p.ModelMetrics = slices.DeleteFunc(slices.Clone(p.ModelMetrics), func(m known.Choice) bool { return !p.Wants(m.String()) })
 	c := &Collection{
 		plan: &p, design: designs[p.Design], store: accumulate.NewStore(ctx, limits),
-		segmentValues: make([]dictionary.Shared, len(p.Segments)+len(p.RequestSegments)), parts: map[int]*Part{}, clusters: clusters{},
+		unitAttributes: len(p.UnitAttributes()), parts: map[int]*Part{}, clusters: clusters{},
 	}
+	c.segmentValues = make([]dictionary.Shared, c.unitAttributes+len(p.RequestAttributes()))
 	c.store.ByCluster = p.Design.Traits().HasClusters
 	decides := func(m known.Choice) bool { return p.Role(m.String()) != "" }
 	c.readsLateLabels = slices.ContainsFunc(p.ModelMetrics, decides)
@@ -58,8 +61,10 @@ func NewCollection(ctx context.Context, p plan.Plan, limits accumulate.Limits) *
 // Close gives up the units.
 func (c *Collection) Close() {
 	c.store.Close()
-	for _, segment := range c.RowSegments {
-		segment.Units.Close()
+	for _, column := range c.RowSegments {
+		for _, units := range column.Units {
+			units.Close()
+		}
 	}
 }
 

@@ -6,7 +6,6 @@ import (
 
 	"github.com/evenhand-ab/evenhand/internal/analysis/accumulate"
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
-	"github.com/evenhand-ab/evenhand/internal/base/known"
 )
 
 const (
@@ -70,12 +69,12 @@ func (s *study) categoriesAtEntry(units accumulate.Table) []accumulate.Category 
 		day = day.Map(func(day float64) float64 { return math.Floor(day / daysALevel) })
 	}
 	categories := []accumulate.Category{{Of: day, Levels: int(math.Ceil(days / daysALevel))}}
-	for attribute := range s.plan.Segments {
-		ranked, segmentOf := s.rankSegments(units, attribute)
+	for attribute, name := range s.plan.Segments {
+		groups := s.groupingOf(plan.Attribute{Name: name}, units)
 		code := accumulate.Of((firstSegmentColumn + shared(attribute)).in(units))
 		segment := accumulate.Category{
-			Of:     code.Map(func(code float64) float64 { return float64(segmentOf(code)) }),
-			Levels: min(len(ranked), known.MaxSegmentValues+1),
+			Of:     code.Map(func(code float64) float64 { return float64(groups.Of[int(code)]) }),
+			Levels: len(groups.Groups),
 		}
 		// A variant may change an attribute, as an imported one. To adjust for that would take out the effect itself.
 		if !(segment.PIfAlike(s.arms.tables(unitsTable)) < imbalanceP) {

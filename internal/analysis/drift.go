@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -180,4 +181,20 @@ func chancePSI(counts, reference []int) float64 {
 		return 0
 	}
 	return (1/n + 1/m) * distuv.ChiSquared{K: used - 1}.Quantile(0.95)
+}
+
+// byFrequency returns the codes that occur, the commonest first and then by their texts, and each code's place among
+// them.
+func byFrequency(counts accumulate.Counts, texts []string) (ranked, ranks []int) {
+	for code, n := range counts {
+		if n > 0 {
+			ranked = append(ranked, code)
+		}
+	}
+	slices.SortFunc(ranked, func(a, b int) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(texts[a], texts[b])) })
+	ranks = make([]int, len(counts))
+	for rank, code := range ranked {
+		ranks[code] = rank
+	}
+	return ranked, ranks
 }

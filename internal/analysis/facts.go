@@ -13,7 +13,9 @@ type facts struct {
 	// The study has only its plan where a file's reader has measured the metrics itself.
 	*study
 	findings verdict.Findings
-	segments []report.Segment
+	// segments has the declared ones, which checks read. allSegments also has those that were asked for.
+	segments    []report.Segment
+	allSegments []verdict.Segment
 	// weeks has the primary within each, where it is measured so.
 	weeks verdict.Findings
 	// views is what the report shows of them.

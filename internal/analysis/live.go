@@ -171,7 +171,8 @@ func (l Live) heading() *report.Report {
 func (l Live) joinDeciding(ctx context.Context, phase *plan.Phase, p plan.Plan) *joined {
 	p.DecidingOnly = true
 	p.Segments = nil
-	return newJoined(ctx, phase, p, l.Limits)
+	p.Breakdown = plan.Breakdown{}
+	return newJoined(ctx, phase.BrokenDownBy(plan.Breakdown{}), p, l.Limits)
 }
 
 // forFinalLook takes the report's own plan. It returns nil unless a final look has been taken.

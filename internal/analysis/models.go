@@ -124,7 +124,7 @@ func (s *study) ownModelFindings(r *report.Report) verdict.Findings {
 		all.keepDetails = func(variant int, details *report.Model) { r.Models[s.plan.Variants[variant].Key] = details }
 	}
 	findings := s.modelFindings(all)
-	if len(s.shadows) > 0 && s.plan.Task.Answer == known.Items && s.plan.EmptyRankingsCount {
+	if len(s.shadows) > 0 && !s.plan.ComparesShadows() {
 		r.Notes = append(r.Notes, "Shadow rankings are not compared: only the served list could get clicks, "+
 			"so the served model would always look better.")
 	} else {

@@ -23,6 +23,8 @@ type Part struct {
 	// segments has the codes of the unit and the request at hand. They are in the order of a row's columns, which count
 	// back from the end, so the first attribute comes last.
 	segments []float64
+	// noRequest has an empty value for each attribute of requests.
+	noRequest []string
 	// cluster is the hash of the cluster of the unit at hand, in a design that has clusters.
 	cluster uint64
 }
@@ -33,6 +35,7 @@ func (c *Collection) newPart() *Part {
 		shadows:    map[int][]*armWriter{},
 		clusters:   clusters{},
 		segments:   make([]float64, len(c.segmentValues)),
+		noRequest:  make([]string, len(c.segmentValues)-c.unitAttributes),
 	}
 	for range c.plan.Cohorts() {
 		p.arms = append(p.arms, p.newArmWriter(c.plan.Metrics))
@@ -52,8 +55,8 @@ func (p *Part) newCoders() {
 
 // Add takes in one unit, and keeps no reference to it.
 func (p *Part) Add(u *plan.Unit) {
-	clear(p.segments)
-	p.setSegments(0, u.Segments[:len(p.plan.Segments)])
+	p.setSegments(0, u.Segments[:p.unitAttributes])
+	p.setRequestSegments(u.FirstRequest)
 	// After a change of weights, the check on the split needs every unit that entered, and each only once.
 	if p.plan.Allocation.Periods != nil && u.Arm < len(p.plan.Variants) {
 		p.arms[u.Arm].noteEntry(u)
@@ -71,9 +74,12 @@ func (p *Part) setSegments(first int, values []string) {
 	}
 }
 
-// setRequestSegments sets the attributes of a request, which follow those of its unit.
-func (p *Part) setRequestSegments(r *plan.Request) {
-	p.setSegments(len(p.plan.Segments), r.Segments[:len(p.plan.RequestSegments)])
+// setRequestSegments sets the attributes of a request, which follow those of its unit. With no request, none is set.
+func (p *Part) setRequestSegments(values []string) {
+	if values == nil {
+		values = p.noRequest
+	}
+	p.setSegments(p.unitAttributes, values[:len(p.noRequest)])
 }
 
 // Flush packs the rows so far, and frees the part's scratch space. More units may follow.

@@ -1,167 +1,176 @@
 package analysis
 
 import (
-	"cmp"
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/evenhand-ab/evenhand/internal/analysis/accumulate"
+	"github.com/evenhand-ab/evenhand/internal/analysis/grouping"
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 	"github.com/evenhand-ab/evenhand/internal/analysis/verdict"
-	"github.com/evenhand-ab/evenhand/internal/base/known"
+	"github.com/evenhand-ab/evenhand/internal/events/event"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
 
-func (s *study) segments() (all []report.Segment) {
-	var family []report.Metric
-	for attribute, name := range slices.Concat(s.plan.Segments, s.plan.RequestSegments) {
-		all = append(all, s.segmentsOf(attribute, name)...)
-	}
-	for _, of := range s.RowSegments {
-		all = append(all, of.measure(s))
-	}
-	for _, segment := range all {
-		family = append(family, segment.Metrics...)
-	}
-	verdict.AdjustForMany(family, s.plan.Alpha)
-	return all
+// breakdown is the segments of one attribute.
+type breakdown struct {
+	plan.Attribute
+	segments []verdict.Segment
+	// isUneven is set where its mix differs between the arms.
+	isUneven bool
 }
 
-// segmentsOf returns those of one attribute, largest first.
-// A unit may have predictions in several segments of a request's attribute, and its intervals are still by unit.
-func (s *study) segmentsOf(attribute int, name string) []report.Segment {
-	ofRequests, whole, counted := attribute >= len(s.plan.Segments), s.arms, unitsTable
-	if ofRequests {
-		whole, counted = s.arms.only(labelledTable, judgedTable), labelledTable
+// breakDown measures the declared segments, and then any that were asked for. The former are judged just as in any other
+// report, and the latter among all.
+func (f *facts) breakDown(r *report.Report) {
+	declared, asked := f.plan.DeclaredAttributes(), f.plan.Breakdown.Attributes
+	var all []breakdown
+	for _, a := range declared {
+		all = append(all, f.breakdownBy(a, len(declared)+len(f.RowSegments)))
 	}
-	column, values := firstSegmentColumn+shared(attribute), s.segmentValues[attribute].Texts
-	ranked, segmentOf := s.rankSegments(accumulate.Concat(s.own().tables(counted)...), attribute)
-	segments := make([]report.Segment, min(len(ranked), known.MaxSegmentValues+1))
+	for _, column := range f.RowSegments {
+		all = append(all, f.breakdownOfRows(column, len(declared)+len(f.RowSegments)))
+	}
+	declaredCount, ofDeclared := len(all), candidatesIn(all)
+	for _, a := range asked {
+		if !slices.Contains(declared, a) {
+			all = append(all, f.breakdownBy(a, len(declared)+len(asked)))
+		}
+	}
+	ofAll := candidatesIn(all)
+	var family []report.Metric
+	for i, b := range all {
+		isShown := asked == nil || slices.Contains(asked, b.Attribute)
+		if b.isUneven && isShown {
+			r.Notes = append(r.Notes, noteOnMix(b.Name))
+		}
+		for _, segment := range b.segments {
+			segment.IsShown = isShown
+			segment.Candidates = ofAll
+			if i < declaredCount {
+				segment.Candidates = ofDeclared
+				f.segments = append(f.segments, segment.Segment)
+			}
+			if isShown {
+				family = append(family, segment.Findings.Shown()...)
+			}
+			f.allSegments = append(f.allSegments, segment)
+		}
+	}
+	verdict.AdjustForMany(family, f.plan.Alpha)
+}
+
+// candidatesIn counts each deciding metric in each segment.
+func candidatesIn(all []breakdown) (candidates int) {
+	for _, b := range all {
+		for _, segment := range b.segments {
+			for _, f := range segment.Findings {
+				if f.Role != "" {
+					candidates++
+				}
+			}
+		}
+	}
+	return candidates
+}
+
+// placeOf returns that of an attribute among the collection's.
+func (s *study) placeOf(a plan.Attribute) int {
+	if a.OfRequests {
+		return s.unitAttributes + slices.Index(s.plan.RequestAttributes(), a.Name)
+	}
+	return slices.Index(s.plan.UnitAttributes(), a.Name)
+}
+
+// groupingOf goes by how often some tables have each of an attribute's values.
+func (s *study) groupingOf(a plan.Attribute, tables ...accumulate.Table) grouping.Grouping {
+	place := s.placeOf(a)
+	var counts accumulate.Counts
+	for _, t := range tables {
+		counts.Merge(new(accumulate.Count(t, (firstSegmentColumn + shared(place)).in(t))))
+	}
+	values := s.segmentValues[place].Texts
+	if a.OfRequests {
+		values = slices.Clone(values)
+		for i, typed := range values {
+			values[i] = event.Label(typed)
+		}
+	}
+	return grouping.New(values, counts, a.Listing)
+}
+
+// breakdownBy takes one of so many attributes. A unit may have predictions in several groups of a request's attribute,
+// and their intervals are still by unit.
+func (s *study) breakdownBy(a plan.Attribute, attributes int) breakdown {
+	wanted := s.metricsBy(a)
+	counted := wanted.countedTables(s, a)
+	var ownRows []accumulate.Table
+	for _, table := range counted {
+		ownRows = append(ownRows, accumulate.Concat(s.own().tables(table)...))
+	}
+	groups := s.groupingOf(a, ownRows...)
+	groupOf := func(code float64) int { return groups.Of[int(code)] }
+	column := firstSegmentColumn + shared(s.placeOf(a))
 	store := s.store.Scratch()
 	defer store.Close()
-	for i, arms := range whole.split(store, len(segments), column, segmentOf) {
-		segment := report.Segment{Attribute: name, OfPredictions: ofRequests, Other: i == known.MaxSegmentValues, Units: map[string]int{}}
-		if !segment.Other {
-			segment.Value = strings.TrimSpace(values[ranked[i]])
+	parts := s.arms.only(wanted.tables(s, a)...).split(store, len(groups.Groups), column, groupOf)
+	beside := make([][]accumulate.Table, len(parts))
+	for _, whole := range s.answeredBeside() {
+		for i, part := range accumulate.Split(whole, store, len(parts), column.in(whole), groupOf) {
+			beside[i] = append(beside[i], part)
 		}
-		for arm, v := range s.plan.Variants {
-			segment.Units[v.Key] = arms[arm][counted].Units()
-		}
-		if !ofRequests {
-			segment.SampleRatio = s.design.sampleRatio(s.plan, arms).ofSegment()
-		}
-		segment.Metrics = s.segmentFindings(arms, ofRequests).Shown()
-		segments[i] = segment
 	}
-	return segments
-}
-
-// rankSegments returns the codes of an attribute's values in some rows, the commonest first, and what gives a code its
-// segment. The rarest share the last.
-func (s *study) rankSegments(rows accumulate.Table, attribute int) (ranked []int, segmentOf func(code float64) int) {
-	column, values := firstSegmentColumn+shared(attribute), s.segmentValues[attribute].Texts
-	spelledAs, counts := mergeSpellings(accumulate.Count(rows, column.in(rows)), values)
-	ranked, ranks := byFrequency(counts, values)
-	return ranked, func(code float64) int {
-		spelling := spelledAs[int(code)]
-		if counts[spelling] == 0 {
-			return -1 // only units that are left out have it
+	b := breakdown{Attribute: a}
+	measuring := s.measuringBy(a)
+	for i, part := range parts {
+		segment := measuring.segment(a, groups.Groups[i], part, wanted, counted[0])
+		segment.Errors = s.errorsOf(part, beside[i])
+		if !a.OfRequests {
+			segment.SampleRatio = s.design.sampleRatio(s.plan, part).ofSegment()
+			segment.Rule = groups.RuleWithout(i, a.Name)
 		}
-		return min(ranks[spelling], known.MaxSegmentValues)
+		b.segments = append(b.segments, segment)
 	}
+	s.markUnlike(&b, parts, attributes)
+	return b
 }
 
-// segmentFindings measures some of a study's rows. Those of requests have only the metrics that read labels.
-func (s *study) segmentFindings(arms arms, ofRequests bool) verdict.Findings {
-	leftOut := known.Resampled | known.LabelFree.If(ofRequests)
-	metrics := slices.DeleteFunc(slices.Clone(s.plan.ModelMetrics), func(m known.Choice) bool {
-		isBiasedBySize := m.Traits.Has(known.Descriptive) && !m.Traits.Has(known.Neutral)
-		return m.Traits.Has(leftOut) || isBiasedBySize
-	})
-	findings := s.modelFindings(predictions{design: s.design, arms: arms, metrics: metrics})
-	if ofRequests {
-		return findings
-	}
-	// A segment has no blocks of its own to share a sum among.
-	business := slices.DeleteFunc(s.wantedMetrics(plan.AllTime), func(metric int) bool {
-		return s.plan.Metrics[metric].PerBlock
-	})
-	return append(findings, s.businessFindings(arms, business)...)
-}
-
-// RowSegment is one value of a file's column that varies within units. Units has them as only those rows make them.
-type RowSegment struct {
-	Attribute, Value string
-	Other            bool
-	Units            *Collection
-}
-
-func (of RowSegment) measure(whole *study) report.Segment {
-	s := of.Units.merged()
-	s.plan = whole.plan
-	s.divide()
-	segment := report.Segment{
-		Attribute: of.Attribute, Value: of.Value, Other: of.Other, OfPredictions: true, Units: map[string]int{},
-		Metrics: s.segmentFindings(s.arms, false).Shown(),
+// segment measures one group's part of the arms. It counts the units of one of their tables.
+func (s *study) segment(a plan.Attribute, g grouping.Group, part arms, wanted segmentMetrics, counted int) verdict.Segment {
+	segment := verdict.Segment{
+		Segment: report.Segment{Attribute: a.Name, OfPredictions: a.OfRequests, Group: g.Group, Units: map[string]int{}},
+		Findings: slices.Concat(
+			s.modelFindings(predictions{design: s.design, arms: part, metrics: wanted.ofModel}),
+			s.businessFindings(part, wanted.business)),
 	}
 	for arm, v := range s.plan.Variants {
-		segment.Units[v.Key] = s.arms[arm][unitsTable].Units()
+		segment.Units[v.Key] = part[arm][counted].Units()
+	}
+	for _, f := range segment.Findings {
+		f.ByFirstRequest = a.OfRequests && s.plan.IsLive() && s.mixTable(a, f) == unitsTable
 	}
 	return segment
 }
 
-// mergeSpellings gives each value the commonest of those that differ from it only in case or outer spaces, and gives
-// that one the counts of them all.
-func mergeSpellings(counts accumulate.Counts, values []string) (spelledAs []int, merged accumulate.Counts) {
-	commonest := map[string]int{}
-	ranked, _ := byFrequency(counts, values)
-	for _, code := range slices.Backward(ranked) {
-		commonest[known.SegmentKey(values[code])] = code
-	}
-	merged = make(accumulate.Counts, len(values))
-	for code, value := range values {
-		spelling, occurs := commonest[known.SegmentKey(value)]
-		if !occurs {
-			spelling = code
-		}
-		spelledAs = append(spelledAs, spelling)
-	}
-	for code, n := range counts {
-		merged[spelledAs[code]] += n
-	}
-	return spelledAs, merged
+// RowSegments is a file's column that varies within units.
+type RowSegments struct {
+	Attribute string
+	// Units follows Groups, and has the units as only that group's rows make them.
+	Groups []grouping.Group
+	Units  []*Collection
 }
 
-// byFrequency returns the codes that occur, the commonest first and then by their texts, and each code's place among them.
-func byFrequency(counts accumulate.Counts, texts []string) (ranked, ranks []int) {
-	for code, n := range counts {
-		if n > 0 {
-			ranked = append(ranked, code)
-		}
+func (s *study) breakdownOfRows(column RowSegments, attributes int) breakdown {
+	b := breakdown{Attribute: plan.Attribute{Name: column.Attribute, OfRequests: true}}
+	var parts []arms
+	for i, units := range column.Units {
+		own := units.merged()
+		own.plan = s.plan
+		own.divide()
+		segment := own.segment(b.Attribute, column.Groups[i], own.arms, s.metricsBy(plan.Attribute{}), unitsTable)
+		segment.Errors = own.errorsOf(own.arms, own.answeredBeside())
+		b.segments = append(b.segments, segment)
+		parts = append(parts, own.arms)
 	}
-	slices.SortFunc(ranked, func(a, b int) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(texts[a], texts[b])) })
-	ranks = make([]int, len(counts))
-	for rank, code := range ranked {
-		ranks[code] = rank
-	}
-	return ranked, ranks
-}
-
-// segmentSpelling is absent unless two clusters or regions are probably one. Each was randomised as it is spelled.
-func (s *study) segmentSpelling() observation {
-	const named = 5
-	var twins []string
-	if s.plan.By == "" {
-		return observation{}
-	}
-	spelled := map[string]string{}
-	for _, name := range slices.Sorted(slices.Values(s.regions())) {
-		if earlier, found := spelled[known.SegmentKey(name)]; found && len(twins) < named {
-			twins = append(twins, fmt.Sprintf("%s has both %q and %q.", s.plan.By, earlier, name))
-		}
-		spelled[known.SegmentKey(name)] = name
-	}
-	return listed(twins, "They differ only in case or outer spaces, and are randomised apart. If they are one, "+
-		"spell it one way.").ifAmiss()
+	s.markUnlike(&b, parts, attributes)
+	return b
 }

@@ -40,8 +40,10 @@ func (c *Collection) guarded(work func() error) error {
 		return err
 	}
 	err := cmp.Or(guard.Run(work), c.store.Err())
-	for _, segment := range c.RowSegments {
-		err = cmp.Or(err, segment.Units.store.Err())
+	for _, column := range c.RowSegments {
+		for _, units := range column.Units {
+			err = cmp.Or(err, units.store.Err())
+		}
 	}
 	return err
 }
@@ -83,8 +85,8 @@ func (c *Collection) measure(r *report.Report, of *events, soFar *verdict.Eviden
 
 		f.study = s
 		f.findings = slices.Concat(s.ownModelFindings(r), s.businessFindings(s.arms, s.wantedMetrics(plan.AllTime)))
-		r.Segments = s.segments()
-		f.segments = r.Segments
+		r.Errors = s.errorsOf(s.arms, s.answeredBeside())
+		f.breakDown(r)
 		f.addViews()
 		f.measureOverTime(r)
 		return nil

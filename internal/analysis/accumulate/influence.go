@@ -23,15 +23,46 @@ func (f Fit) Influence() *Influence {
 		return &Influence{Value: math.NaN()}
 	}
 	total := Reduce(f.table, func(total *Influence, b *Block) {
-		const spreading = 0x9E3779B97F4A7C15 // a file may only number its units
 		for unit, influence := range f.rawTerms(b).influence {
 			if !math.IsNaN(influence) {
-				total.groups[b.drawn(unit)*spreading>>(64-influenceBits)] += influence
+				total.add(b, unit, influence)
 			}
 		}
 	}, func(into, from *Influence) { floats.Add(into.groups[:], from.groups[:]) })
 	total.Value = f.Value
 	return total
+}
+
+func (a *Influence) add(b *Block, unit int, influence float64) {
+	const spreading = 0x9E3779B97F4A7C15 // a file may only number its units
+	a.groups[b.drawn(unit)*spreading>>(64-influenceBits)] += influence
+}
+
+// Shares returns each table's part in the weight of them all. A unit may have rows in several.
+func Shares(tables []Table) (shares []*Influence) {
+	merge := func(into, from *Influence) {
+		into.Value += from.Value
+		floats.Add(into.groups[:], from.groups[:])
+	}
+	var all Influence
+	for _, t := range tables {
+		weight := Reduce(t, func(total *Influence, b *Block) {
+			weights := b.Weights()
+			for unit, rows := range b.units() {
+				own := floats.Sum(weights[rows.from:rows.to])
+				total.Value += own
+				total.add(b, unit, own)
+			}
+		}, merge)
+		merge(&all, weight)
+		shares = append(shares, weight)
+	}
+	for _, share := range shares {
+		share.Value /= all.Value
+		floats.AddScaled(share.groups[:], -share.Value, all.groups[:])
+		floats.Scale(1/all.Value, share.groups[:])
+	}
+	return shares
 }
 
 // Minus returns the difference of two values.

@@ -1,6 +1,7 @@
 package join
 
 import (
+	"iter"
 	"maps"
 	"slices"
 
@@ -41,6 +42,8 @@ type rules struct {
 	distinguishing event.Flags
 	// decidingStreams has all that the verdict rests on, and businessStreams the outcomes of its business metrics.
 	decidingStreams, businessStreams []int
+	// firstAttribute is where the phase's RequestAttributes begin among those that the query reads of predictions.
+	firstAttribute int
 	// lastEdit is that of plan.Phase.
 	lastEdit int64
 }
@@ -108,6 +111,8 @@ func New(phase *plan.Phase) *Joiner {
 	if e.Model != nil {
 		j.model = j.newModelRules(e.Model)
 	}
+	j.firstAttribute = len(j.query.OfPredictions)
+	j.query.OfPredictions = append(j.query.OfPredictions, phase.RequestAttributes()...)
 	j.strategy = strategies[phase.Design](j)
 	metrics := phase.MetricsAndCuts()
 	for _, planned := range metrics {
@@ -152,7 +157,7 @@ func newQuery(phase *plan.Phase) scan.Query {
 	e, timeline := phase.Experiment, &phase.Timeline
 	q := scan.Query{
 		Experiment: e.Key,
-		Segments:   e.Segments,
+		Segments:   phase.UnitAttributes(),
 		Excluded:   slices.Sorted(maps.Keys(e.Overrides)),
 		Phase:      timeline.Phase.Phase,
 		From:       timeline.From,
@@ -254,3 +259,17 @@ func (j *Joiner) Exposure() *scan.Row { return j.exposure }
 
 // Answer returns the row behind an answer to one of that unit's Requests.
 func (j *Joiner) Answer(o *plan.Output) *scan.Row { return j.streams[scan.Predictions][o.Row] }
+
+// Outcomes yields that unit's, from its exposure on, and without repeats.
+func (j *Joiner) Outcomes() iter.Seq[*scan.Row] {
+	return func(yield func(*scan.Row) bool) {
+		opens, _ := j.unitWindow(0, 0)
+		for _, stream := range j.streams[scan.FirstOutcome:] {
+			for _, outcome := range between(stream, opens, plan.Forever) {
+				if !yield(outcome) {
+					return
+				}
+			}
+		}
+	}
+}

@@ -163,7 +163,7 @@ func (j *Joiner) add(t *tally, total float64, r *scan.Row, v *plan.Value) float6
 	case t.kind == experiments.Sum:
 		return total + amount*probability.Weight()
 	case t.kind == experiments.Quantile || t.kind == experiments.Mean:
-		v.Rows = append(v.Rows, plan.Row{Value: amount, Probability: probability})
+		v.Rows = append(v.Rows, plan.Row{Value: amount, Probability: probability, Attributes: j.attributesBehind(r)})
 		if r.Request != 0 {
 			v.OfRequests++
 		}
@@ -205,6 +205,7 @@ func (j *Joiner) rateRequests(m *metricRules, v *plan.Value) {
 		}
 		row.Value /= labels[at]
 		row.Day = j.timeline.Day(prediction.Time)
+		row.Attributes = j.attributesOf(prediction)
 		v.Rows = append(v.Rows, row)
 		if labels[at] > 0 {
 			v.Sample.Add(row.Probability)

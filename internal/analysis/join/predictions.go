@@ -28,6 +28,10 @@ func (j *Joiner) gatherRequests() {
 			j.addOutput(place, j.armOf(r))
 		}
 	}
+	j.unit.FirstRequest = nil
+	if len(j.firstServed) > 0 {
+		j.unit.FirstRequest = j.attributesOf(j.firstServed[0])
+	}
 }
 
 // vetPrediction reports whether a prediction was made while its unit was in the experiment. It counts one that came
@@ -124,7 +128,7 @@ func (j *Joiner) requestOf(r *scan.Row) *plan.Request {
 	request.Late = false
 	request.Truth.Reset()
 	request.HasLateTruth = false
-	request.Segments = request.Segments[:0]
+	request.Attributes = j.attributesOf(r)
 	j.model.inputs.describe(request, j.extras[r.Extra].Attributes)
 	return request
 }

@@ -2,7 +2,6 @@ package join
 
 import (
 	"math"
-	"slices"
 
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
@@ -11,19 +10,19 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/events/scan"
 )
 
-// requestInputs reads a prediction's scores, and its attributes: its segments, and then its amount.
+// requestInputs reads a prediction's scores and its amount.
 type requestInputs struct {
-	segments  int
 	hasAmount bool
 	// classes has the place of each that is declared, or is nil.
 	classes map[string]int
 }
 
+// newRequestInputs also returns the attributes that it reads. They come first among those of predictions.
 func newRequestInputs(m *experiments.Model) (in requestInputs, attributes []string) {
-	in.segments, in.hasAmount, attributes = len(m.Segments), m.Amount != "", slices.Clone(m.Segments)
+	in.hasAmount = m.Amount != ""
 	switch {
 	case in.hasAmount:
-		attributes = append(attributes, m.Amount)
+		attributes = []string{m.Amount}
 	case len(m.Classes) > 0:
 		in.classes = map[string]int{}
 		for place, class := range m.Classes {
@@ -33,18 +32,31 @@ func newRequestInputs(m *experiments.Model) (in requestInputs, attributes []stri
 	return in, attributes
 }
 
+// attributesOf returns a prediction's, as plan.Request has them.
+func (j *Joiner) attributesOf(prediction *scan.Row) []string {
+	return j.extras[prediction.Extra].Attributes[j.firstAttribute:]
+}
+
+// attributesBehind returns those of the served request that an outcome names, or nil.
+func (j *Joiner) attributesBehind(outcome *scan.Row) []string {
+	if j.firstAttribute == len(j.query.OfPredictions) || outcome.Request == 0 {
+		return nil
+	}
+	if at, found := j.servedAt.get(outcome.Request); found {
+		return j.attributesOf(j.firstServed[at])
+	}
+	return nil
+}
+
 func (in *requestInputs) declares(class string) bool {
 	_, declared := in.classes[known.ClassName(class)]
 	return declared
 }
 
 func (in *requestInputs) describe(r *plan.Request, attributes []string) {
-	for _, typed := range attributes[:in.segments] {
-		r.Segments = append(r.Segments, event.Label(typed))
-	}
 	if in.hasAmount {
 		r.Amount = math.NaN()
-		if amount, known := event.Amount(attributes[in.segments]); known && amount >= 0 {
+		if amount, known := event.Amount(attributes[0]); known && amount >= 0 {
 			r.Amount = amount
 		}
 	}

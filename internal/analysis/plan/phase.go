@@ -26,6 +26,8 @@ type Phase struct {
 	TakesOpenWindows, hasAges bool
 	// assignedElsewhere is set by AssignedElsewhere.
 	assignedElsewhere bool
+	// breakdown is set by BrokenDownBy.
+	breakdown Breakdown
 }
 
 // NewPhase takes the number of a phase that exists.
@@ -80,6 +82,7 @@ func (p *Phase) Plan() Plan {
 		Allocation:    p.Allocation,
 		Metrics:       p.MetricsAndCuts(),
 		Segments:      e.Segments,
+		Breakdown:     p.breakdown,
 		FirstDay:      time.Date(year, month, day, 0, 0, 0, 0, time.UTC),
 		FindUnit:      findUnit,
 		Method:        Sequential,

@@ -46,6 +46,7 @@ type Plan struct {
 	Metrics []Metric
 	// Segments are attributes of units, and RequestSegments of predictions.
 	Segments, RequestSegments []string
+	Breakdown                 Breakdown
 	// Directions has those that a file's flags state, by the metric's name.
 	Directions map[string]experiments.Direction
 	// FirstDay is the date that days count from. It is zero for data with no dates.

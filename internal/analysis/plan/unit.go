@@ -21,9 +21,12 @@ type Unit struct {
 	// Linked is set where another id has been linked to it.
 	Linked bool
 	Signs  Signs
-	// Segments and Values follow Plan.Segments and Plan.Metrics. In a Paired design, Values has those of each variant in turn.
+	// Segments and Values follow Plan.UnitAttributes and Plan.Metrics. In a Paired design, Values has those of each
+	// variant in turn.
 	Segments []string
 	Values   []Value
+	// FirstRequest has the Attributes of its first served request. It is nil for a unit that made none.
+	FirstRequest []string
 	// Covariates were known before its exposure: a file's columns, or what Phase.Histories lists.
 	Covariates []float64
 	// Requests has the served ones in the order in which they were made.
@@ -79,6 +82,8 @@ type Row struct {
 	Probability      Probability
 	// Day is that of a Rated metric's request.
 	Day int
+	// Attributes are those of the served request that its outcome names, or nil.
+	Attributes []string
 }
 
 // Weighed returns the sum of some rows and their number, each row standing for as many as its Probability says.
@@ -149,10 +154,10 @@ type Request struct {
 	Censored bool
 	// Late says that it has labels, but only outside its window.
 	Late bool
-	// Segments follows Plan.RequestSegments.
-	Segments []string
-	State    State
-	Truth    Truth
+	// Attributes follows Plan.RequestAttributes, with each value as JSON. It may go on past those.
+	Attributes []string
+	State      State
+	Truth      Truth
 	// LateTruth is what Truth would be if the labels after the window counted too. It is set if HasLateTruth is.
 	LateTruth    Truth
 	HasLateTruth bool

@@ -54,6 +54,7 @@ func (e Evidence) Conclude(r *report.Report, look *Evidence) {
 	r.Verdict = e.verdict(look)
 	aimOf(e.Plan).finish(e, r)
 	e.markGuardrails()
+	e.concludeSegments(r)
 	e.withdrawWithheld()
 	r.WithdrawSignals()
 }

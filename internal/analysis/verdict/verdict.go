@@ -15,6 +15,7 @@ import (
 type Evidence struct {
 	*plan.Plan
 	Findings Findings
+	Segments []Segment
 	Health   []report.Check
 	// Holds has one for each check that warns.
 	Holds []Hold

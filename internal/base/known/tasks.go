@@ -19,10 +19,22 @@ const (
 
 // Tasks are in the order in which people are offered them.
 var Tasks = []Task{
-	{Name: Binary, Live: true, Answer: Score, Label: Value, Labels: zeroOrOne, Defaults: zeroOrOne, HasThreshold: true, Judgeable: true, Headline: "auc"},
-	{Name: Multiclass, Live: true, Answer: Class, Label: Class, Labels: anyNumber, Defaults: anyNumber},
-	{Name: Regression, Live: true, Answer: Score, Label: Value, Labels: anyNumber, Defaults: anyNumber, Judgeable: true},
-	{Name: Ranking, Live: true, Answer: Items, Label: Item, Labels: notNegative, Defaults: zero, Headline: "ndcg@K"},
+	{
+		Name: Binary, Live: true, Answer: Score, Label: Value, Labels: zeroOrOne, Defaults: zeroOrOne,
+		HasThreshold: true, Judgeable: true, Headline: "auc", Errors: []string{"miss", "false_alarm"},
+	},
+	{
+		Name: Multiclass, Live: true, Answer: Class, Label: Class, Labels: anyNumber, Defaults: anyNumber,
+		Errors: []string{"wrong_class"},
+	},
+	{
+		Name: Regression, Live: true, Answer: Score, Label: Value, Labels: anyNumber, Defaults: anyNumber,
+		Judgeable: true, Errors: []string{"too_low", "too_high"},
+	},
+	{
+		Name: Ranking, Live: true, Answer: Items, Label: Item, Labels: notNegative, Defaults: zero,
+		Headline: "ndcg@K", Errors: []string{"no_hit"},
+	},
 	{Name: Embedding, Answer: Vector, Label: Vector},
 	{Name: Detection, Answer: Boxes, Label: Boxes},
 }
@@ -42,6 +54,8 @@ type Task struct {
 	Judgeable bool
 	// Headline stands for the model where no primary is named. By default it is the first metric.
 	Headline string
+	// Errors names the one or two ways in which an answer can be wrong, as plan.MistakeOf tells them apart.
+	Errors []string
 }
 
 // Field is a part of an event, by its name in JSON, or a kind of cell that only files have.

@@ -1,6 +1,13 @@
 package analyzer
 
 import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
 	"github.com/spf13/cobra"
 
 	"github.com/evenhand-ab/evenhand/internal/analysis/bayes"
@@ -14,6 +21,7 @@ func compareCommand() *cobra.Command {
 		o            compare.Options
 		output       cli.Output
 		defaultLabel float64
+		errorsPath   string
 	)
 	cmd := &cobra.Command{
 		Use: "compare FILE...", Short: "Compare variants or models from files, with no server", Args: cli.NeedsSome("FILE"),
@@ -26,11 +34,21 @@ func compareCommand() *cobra.Command {
 			if cmd.Flags().Changed("default-label") {
 				o.DefaultLabel = &defaultLabel
 			}
-			r, err := compare.Run(cmd.Context(), args, o)
-			if err != nil {
+			run := func(listOfErrors io.Writer) error {
+				o.Errors = listOfErrors
+				r, err := compare.Run(cmd.Context(), args, o)
+				if err != nil {
+					return err
+				}
+				return output.Report(cmd, r)
+			}
+			if errorsPath == "" {
+				return run(nil)
+			}
+			if err := checkErrorsPath(errorsPath, append(args, o.Truth)); err != nil {
 				return err
 			}
-			return output.Report(cmd, r)
+			return writeWhole(cmd, errorsPath, run)
 		},
 	}
 	f := cmd.Flags()
@@ -75,8 +93,24 @@ func compareCommand() *cobra.Command {
 	f.StringVar(&o.Item, "item", "", "the `column` that identifies a ranked item")
 	f.StringArrayVar(&o.ModelMetrics, "model-metric", nil, "a model `metric` to show beside the default ones; may repeat")
 	f.IntSliceVar(&o.K, "k", []int{10}, "cut-offs of the ranking metrics")
+	f.StringVar(&errorsPath, "errors", "",
+		"a .csv `file` to write, with the requests on which a model errs, and what each treatment mended or broke")
 	o.Table.Flags(f)
 	o.Table.ColumnsFlag(f)
 	output.Flags(f)
 	return cmd
+}
+
+// checkErrorsPath keeps a slip from overwriting a file that is being compared.
+func checkErrorsPath(path string, inputs []string) error {
+	if !strings.EqualFold(filepath.Ext(path), ".csv") {
+		return errors.New("--errors must end in .csv")
+	}
+	written, _ := os.Stat(path) // nil for a new file, which is no input
+	for _, input := range inputs {
+		if read, err := os.Stat(input); err == nil && os.SameFile(read, written) {
+			return fmt.Errorf("--errors would overwrite %s, which is being compared", input)
+		}
+	}
+	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
 
+	"github.com/evenhand-ab/evenhand/internal/base/known"
 	"github.com/evenhand-ab/evenhand/internal/command/cli"
 	"github.com/evenhand-ab/evenhand/internal/reports/export"
 	"github.com/evenhand-ab/evenhand/internal/reports/reporting"
@@ -23,7 +24,9 @@ func exportCommand() *cobra.Command {
 		asOf, path string
 	)
 	cmd := &cobra.Command{
-		Use: "export KEY --rows units|predictions", Short: "Write the rows that an experiment's report is made of", Args: cli.Needs("KEY"),
+		Use:   "export KEY --rows " + strings.Join(export.Kinds, "|"),
+		Short: "Write the rows that an experiment's report is made of",
+		Args:  cli.Needs("KEY"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if path != "" && path != "-" {
 				request.Format = strings.TrimPrefix(strings.ToLower(filepath.Ext(path)), ".")
@@ -32,7 +35,7 @@ func exportCommand() *cobra.Command {
 				return errors.New("--out must end in .csv or .parquet")
 			}
 			if request.Check() != nil {
-				return errors.New("give --rows units or --rows predictions")
+				return errors.New("give --rows " + known.Either(export.Kinds))
 			}
 			return withBackend(cmd.Context(), storage, func(b *app.Backend) error {
 				e, err := b.Catalog.View().Get(args[0])
@@ -47,7 +50,7 @@ func exportCommand() *cobra.Command {
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&request.Rows, "rows", "", "the `kind` of row: units or predictions")
+	flags.StringVar(&request.Rows, "rows", "", "the `kind` of row: "+known.Either(export.Kinds))
 	flags.StringVar(&path, "out", "", "write to this .csv or .parquet `file` instead of CSV to standard output")
 	flags.StringVar(&asOf, "as-of", "", "ignore events from this `time` on; a date means the end of that day")
 	flags.IntVar(&scope.Phase, "phase", 0, "the phase to export (default: the latest)")

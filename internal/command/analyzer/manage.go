@@ -16,6 +16,7 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/events/ledger"
 	"github.com/evenhand-ab/evenhand/internal/reports/render"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
+	"github.com/evenhand-ab/evenhand/internal/reports/reporting"
 	"github.com/evenhand-ab/evenhand/internal/server/app"
 )
 
@@ -108,7 +109,7 @@ func forgetNodeCommand() *cobra.Command {
 func acceptLossCommand() *cobra.Command {
 	var phase int
 	cmd := storageCommand("accept-loss", "KEY", "Let an experiment's verdict go on without the events that it has lost", func(cmd *cobra.Command, b *app.Backend, key string) (string, error) {
-		r, err := analyse(cmd.Context(), b, key, "", phase)
+		r, err := analyse(cmd.Context(), b, key, "", reporting.Scope{Phase: phase})
 		if err != nil || len(r.Losses) == 0 {
 			return key + " has lost no events, so there is nothing to accept.", err
 		}

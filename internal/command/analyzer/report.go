@@ -16,7 +16,7 @@ func reportCommand() *cobra.Command {
 		storage app.Storage
 		output  cli.Output
 		asOf    string
-		phase   int
+		scope   reporting.Scope
 	)
 	cmd := &cobra.Command{
 		Use: "report KEY", Short: "Compare the variants of an experiment", Args: cli.Needs("KEY"),
@@ -25,7 +25,7 @@ func reportCommand() *cobra.Command {
 				if err := b.Syncer.SyncDue(cmd.Context(), b.Now()); err != nil {
 					return err
 				}
-				r, err := analyse(cmd.Context(), b, args[0], asOf, phase)
+				r, err := analyse(cmd.Context(), b, args[0], asOf, scope)
 				if err != nil {
 					return err
 				}
@@ -37,16 +37,18 @@ func reportCommand() *cobra.Command {
 	cli.SourcesFlag(cmd.Flags(), &storage)
 	output.Flags(cmd.Flags())
 	cmd.Flags().StringVar(&asOf, "as-of", "", "ignore events from this `time` on; a date means the end of that day")
-	cmd.Flags().IntVar(&phase, "phase", 0, "the phase to report on (default: the latest)")
+	cmd.Flags().IntVar(&scope.Phase, "phase", 0, "the phase to report on (default: the latest)")
+	cmd.Flags().StringArrayVar(&scope.By, "by", nil,
+		"an `attribute` to break the report down by, or '*' to search all; may repeat")
+	cli.NotFromEnvironment(cmd.Flags(), "by")
 	return cmd
 }
 
-func analyse(ctx context.Context, b *app.Backend, key, asOf string, phase int) (*report.Report, error) {
+func analyse(ctx context.Context, b *app.Backend, key, asOf string, scope reporting.Scope) (*report.Report, error) {
 	e, err := b.Catalog.View().Get(key)
 	if err != nil {
 		return nil, err
 	}
-	scope := reporting.Scope{Phase: phase}
 	if scope.AsOf, err = reporting.ParseAsOf(asOf, e); err != nil {
 		return nil, err
 	}

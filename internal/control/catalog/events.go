@@ -29,7 +29,19 @@ func (v *View) Admit(e *event.Event) (*experiments.Experiment, error) {
 	if int(e.Phase) > max(x.Phase, 1) {
 		return nil, &event.Error{Field: "phase", Message: fmt.Sprintf("%s has no phase %d", x.Key, e.Phase)}
 	}
+	if e.Type == event.Prediction && !e.HasAnswer() && hasModel(x, int(e.Phase)) {
+		message := "a prediction needs a score, a class or items, since " + x.Key + " has a model"
+		return nil, &event.Error{Field: "score", Message: message}
+	}
 	return x, nil
+}
+
+// hasModel goes by the present definition, unless an earlier phase is named.
+func hasModel(x *experiments.Experiment, phase int) bool {
+	if phase > 0 && phase < x.Phase {
+		return x.Phases[phase-1].Definition.Model != nil
+	}
+	return x.Model != nil
 }
 
 // ClusterBy names the attribute whose value an exposure must carry, or is empty. It goes by the event's own phase.

@@ -105,6 +105,9 @@ type Notice struct {
 // tells it from the unit's other events of its name.
 func (e *Event) Subject() string { return cmp.Or(e.Item, e.Cluster, e.Alias) }
 
+// HasAnswer is false for a prediction that only names a request, which is enough where there is no model.
+func (e *Event) HasAnswer() bool { return e.Flags.Has(HasValue|HasItems) || e.Class != "" }
+
 // Error names the field at fault.
 type Error struct {
 	Field, Message string
@@ -150,8 +153,8 @@ func (e *Event) Validate(now time.Time) error {
 		return fault("time", "%s is more than a day ahead", time.Unix(0, e.Time).UTC().Format(time.RFC3339))
 	case !(math.Abs(e.Value) <= MaxMagnitude):
 		return fault(e.Type.valueField(), "must be a number no larger than %g in size", MaxMagnitude)
-	case e.Type == Prediction && !e.Flags.Has(HasValue|HasItems) && e.Class == "":
-		return fault("score", "a prediction needs a score, a class or items")
+	case e.Type == Prediction && !e.HasAnswer() && e.Request == "":
+		return fault("score", "a prediction needs a score, a class or items, unless it only names a request")
 	case e.Flags.Has(NoAmount) && e.Value != 1:
 		return fault("no_amount", "cannot go with a value")
 	case e.Type == Loss && e.Value < 0:

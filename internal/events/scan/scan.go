@@ -63,6 +63,8 @@ type Query struct {
 	Earlier Earlier
 	// Classes and Items ask for the columns that only some tasks read, and Texts for those of an export.
 	Classes, Items, Texts bool
+	// TextsOfOutcomes gives outcomes their Texts too.
+	TextsOfOutcomes bool
 	// Clusters asks for that of each exposure, and Scores and Teams for those of each prediction.
 	Clusters, Scores, Teams bool
 }
@@ -128,16 +130,24 @@ type Extra struct {
 	Texts    *Texts
 }
 
-// Texts has an exposure's unit, or all else of a prediction.
+// Texts has an exposure's unit, or all else of a prediction or an outcome.
 type Texts struct {
 	Unit, Request, Item string
 	Items               []string
 	Attributes          map[string]string
 }
 
-// Logged says what some predictions have beside their answers.
+// Logged says what some events have beside their answers or values.
 type Logged struct {
 	// IsNumber has each attribute, and whether all its values are numbers.
 	IsNumber  map[string]bool
 	HasScores bool
+}
+
+// Attribute is one that some of an experiment's predictions have, or else some profiles.
+type Attribute struct {
+	Name          string
+	OfPredictions bool
+	// MakesGroups is unset for one whose texts seldom repeat, such as an id.
+	MakesGroups bool
 }

@@ -91,6 +91,9 @@ func newScanColumns(q scan.Query) *scanColumns {
 	if q.Texts {
 		s.addTexts()
 	}
+	if q.TextsOfOutcomes {
+		s.addTextsOfEvents(scan.FirstOutcome)
+	}
 	s.addAttributes(q.Segments, scan.Exposures, scan.Profiles)
 	s.addAttributes(q.OfPredictions, scan.Predictions)
 	s.addAttributes(q.OfOutcomes, scan.FirstOutcome)
@@ -132,23 +135,29 @@ func (s *scanColumns) addScores() {
 	s.cells[scan.Predictions] = append(s.cells[scan.Predictions], copyScores)
 }
 
-func (s *scanColumns) addTexts() {
-	texts := func(e *scan.Extra) *scan.Texts {
-		if e.Texts == nil {
-			e.Texts = new(scan.Texts)
-		}
-		return e.Texts
+func textsOf(e *scan.Extra) *scan.Texts {
+	if e.Texts == nil {
+		e.Texts = new(scan.Texts)
 	}
+	return e.Texts
+}
+
+func (s *scanColumns) addTexts() {
 	addCell(s, "unit", new(proto.ColStr),
-		func(e *scan.Extra, unit string) { texts(e).Unit = unit }, scan.Exposures)
-	addCell(s, "request", new(proto.ColStr),
-		func(e *scan.Extra, request string) { texts(e).Request = request }, scan.Predictions)
-	addCell(s, "item", new(proto.ColStr),
-		func(e *scan.Extra, item string) { texts(e).Item = item }, scan.Predictions)
+		func(e *scan.Extra, unit string) { textsOf(e).Unit = unit }, scan.Exposures)
 	addCell(s, "items", new(proto.ColStr).Array(),
-		func(e *scan.Extra, items []string) { texts(e).Items = items }, scan.Predictions)
+		func(e *scan.Extra, items []string) { textsOf(e).Items = items }, scan.Predictions)
+	s.addTextsOfEvents(scan.Predictions)
+}
+
+// addTextsOfEvents adds those that predictions and outcomes both have.
+func (s *scanColumns) addTextsOfEvents(stream int) {
+	addCell(s, "request", new(proto.ColStr),
+		func(e *scan.Extra, request string) { textsOf(e).Request = request }, stream)
+	addCell(s, "item", new(proto.ColStr),
+		func(e *scan.Extra, item string) { textsOf(e).Item = item }, stream)
 	addCell(s, "CAST(attributes AS Map(String, String))", proto.NewMap(new(proto.ColStr), new(proto.ColStr)),
-		func(e *scan.Extra, all map[string]string) { texts(e).Attributes = all }, scan.Predictions)
+		func(e *scan.Extra, all map[string]string) { textsOf(e).Attributes = all }, stream)
 }
 
 // unit identifies the unit of one of the block's rows.

@@ -8,8 +8,6 @@ import (
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/ClickHouse/clickhouse-go/v2/ext"
-
-	"github.com/evenhand-ab/evenhand/internal/events/scan"
 )
 
 // requestsPerQuery bounds the set that ClickHouse holds in memory.
@@ -72,40 +70,4 @@ func (r Reader) Linked(ctx context.Context, ids []string, most int) (others []st
 		return nil, fmt.Errorf("follow the unit's links: %w", err)
 	}
 	return others, nil
-}
-
-// maxExportedAttributes bounds the columns of an export, since senders choose the names. The commonest are kept.
-const maxExportedAttributes = 500
-
-// A number of many digits may be an id, which a float would spoil.
-const attributeTypesSQL = `
-	SELECT toString(attribute) AS attribute, toBool(min(abs(ifNull(toFloat64OrNull(typed), inf)) < 1e15)) AS is_number
-	FROM (
-		SELECT attribute, typed FROM (SELECT attributes FROM {{type = 'prediction' AND name = @experiment}})
-		ARRAY JOIN mapKeys(attributes) AS attribute, mapValues(attributes) AS typed)
-	GROUP BY attribute ORDER BY count() DESC, attribute LIMIT @most`
-
-const hasScoresSQL = `SELECT toBool(count()) FROM {{type = 'prediction' AND name = @experiment AND notEmpty(scores)}}`
-
-// OfPredictions implements export.Source.
-func (r Reader) OfPredictions(ctx context.Context, q scan.Query) (scan.Logged, error) {
-	r = r.during(q)
-	logged := scan.Logged{IsNumber: map[string]bool{}}
-	var found []struct {
-		Name     string `ch:"attribute"`
-		IsNumber bool   `ch:"is_number"`
-	}
-	experiment := clickhouse.Named("experiment", q.Experiment)
-	most := clickhouse.Named("most", maxExportedAttributes)
-	err := r.conn.Select(ctx, &found, r.expand(attributeTypesSQL), experiment, most)
-	if err == nil {
-		err = r.conn.QueryRow(ctx, r.expand(hasScoresSQL), experiment).Scan(&logged.HasScores)
-	}
-	if err != nil {
-		return logged, fmt.Errorf("list the attributes of predictions: %w", r.noticing(err))
-	}
-	for _, a := range found {
-		logged.IsNumber[a.Name] = a.IsNumber
-	}
-	return logged, nil
 }

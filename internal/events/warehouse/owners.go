@@ -23,7 +23,7 @@ const (
 
 	// An event keeps its key, so one that was also sent under its owner's id counts once.
 	carried = `event_key, request_hash, item_hash, time, received, value, probability, phase, flags, type, variant,
-		name, period, class, attributes, live`
+		name, period, class, attributes, live, request, item`
 	outcomesSQL = `
 	SELECT unit_hash AS named_hash, unit_check AS named_check, ` + carried + `
 	FROM {{type = 'outcome' AND name IN @outcomes AND ` + known + `}}`
@@ -71,6 +71,7 @@ func (r Reader) findOwners(ctx context.Context, q scan.Query) (*owners, error) {
 	o := &owners{Reader: r, query: scan.Query{
 		Experiment: q.Experiment, Phase: q.Phase, From: q.From, Until: q.Until, AsOf: q.AsOf,
 		Variants: q.Variants, Outcomes: q.Outcomes, OfOutcomes: q.OfOutcomes, Excluded: q.Excluded, Classes: q.Classes,
+		TextsOfOutcomes: q.TextsOfOutcomes,
 	}}
 	if len(q.Outcomes) == 0 {
 		return o, nil

@@ -66,7 +66,10 @@ func (s *stream) report(ctx context.Context, r *report.Report) error {
 	if err := s.collectRowSegments(ctx, s.plan, units); err != nil {
 		return err
 	}
-	return units.Report(r, file)
+	if err := units.Report(r, file); err != nil {
+		return err
+	}
+	return s.listErrors()
 }
 
 // prepare reads all rows, and makes the plan that they complete.
@@ -74,6 +77,9 @@ func (s *stream) prepare(ctx context.Context) (err error) {
 	o, p := s.options, &s.plan
 	if *p, s.specs, err = o.plan(s.inputs); err != nil {
 		return err
+	}
+	if o.Errors != nil && p.Task.Errors == nil {
+		return errors.New("--errors needs a classifier, a regression or a ranking, with --score and --label")
 	}
 	isOneArm := len(s.inputs.tables) == 1 && o.Variant == "" && !o.hasModel() && !o.rates()
 	if isOneArm && seemsToHaveArms(ctx, s.inputs.tables[0], o) {

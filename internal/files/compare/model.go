@@ -49,6 +49,9 @@ type model struct {
 	gathered []float64
 	places   []int32
 
+	// firstRows has that of each request of the unit at hand.
+	firstRows []int32
+
 	withoutScore, repeated, partlyLabelled int
 	// unscored goes by answer, the control's first.
 	unscored absences
@@ -203,7 +206,9 @@ func (m *model) countUnscored(rows []int32, control int) {
 func (m *model) requestsOf(rows []int32, control int) []plan.Request {
 	groups := m.group(rows, control)
 	requests, outputs := make([]plan.Request, len(groups)), make([]plan.Output, len(groups)*m.answers)
+	m.firstRows = m.firstRows[:0]
 	for i, group := range groups {
+		m.firstRows = append(m.firstRows, group[0])
 		r := &requests[i]
 		r.Served, r.Day, r.Outputs = true, m.dates.day(group[0]), outputs[i*m.answers:][:m.answers]
 		r.Amount, r.Judgement = at(m.amounts, group[0]), at(m.judgements, group[0])

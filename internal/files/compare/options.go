@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"math"
 	"slices"
 	"strings"
@@ -47,6 +48,8 @@ type Options struct {
 	ThresholdAssumed bool
 	K                []int
 	ModelMetrics     []string
+	// Errors, if set, is given the requests on which a model errs, as CSV.
+	Errors io.Writer
 }
 
 // models has each one's columns.

@@ -43,6 +43,8 @@ type file struct {
 	amounts, probabilities, judgements []float64
 	// requests and items are by row, if there is a model or a request.
 	requests, items []int32
+	// origins is by row too, if errors are to be listed.
+	origins []origin
 	// contents has each row's hash, where identical ones are looked for.
 	contents []uint64
 	// dropped is nil, or marks the rows that count for nothing. These two count such repeats.
@@ -85,7 +87,13 @@ func readAll(ctx context.Context, in *inputs, o *Options, specs []metricSpec) (f
 			name = in.names[i]
 		}
 		if err == nil {
-			err = t.Each(ctx, func(row *table.Row) error { return f.add(row, name, keys, o) })
+			err = t.Each(ctx, func(row *table.Row) error {
+				err := f.add(row, name, keys, o)
+				if o.Errors != nil && len(f.origins) < len(f.units) {
+					f.origins = append(f.origins, origin{t, row.Line()})
+				}
+				return err
+			})
 		}
 		if err == nil && len(f.units) == before && (name != "" || before == 0 && i == len(in.tables)-1) {
 			err = fmt.Errorf("%s has no rows to compare", t.Name())

@@ -1,12 +1,12 @@
 package compare
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
 	"github.com/evenhand-ab/evenhand/internal/analysis"
 	"github.com/evenhand-ab/evenhand/internal/analysis/accumulate"
+	"github.com/evenhand-ab/evenhand/internal/analysis/grouping"
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 	"github.com/evenhand-ab/evenhand/internal/base/dictionary"
 	"github.com/evenhand-ab/evenhand/internal/base/known"
@@ -46,31 +46,6 @@ func (s *segment) add(text string, unit int32) {
 	}
 }
 
-// places returns the values to show, the commonest first, and each value's place among them. The place after the last
-// is that of all the rest.
-func (s *segment) places() (shown []string, placeOf []int) {
-	rows := make([]int, len(s.same))
-	for _, code := range s.byRow {
-		rows[s.same[code]]++
-	}
-	ranked := slices.Compact(slices.Sorted(slices.Values(s.same)))
-	slices.SortFunc(ranked, func(a, b int32) int {
-		return cmp.Or(rows[b]-rows[a], cmp.Compare(s.values.Texts[a], s.values.Texts[b]))
-	})
-	ranked = ranked[:min(len(ranked), known.MaxSegmentValues)]
-	for _, code := range ranked {
-		shown = append(shown, s.values.Texts[code])
-	}
-	for _, code := range s.same {
-		place := slices.Index(ranked, code)
-		if place < 0 {
-			place = len(ranked)
-		}
-		placeOf = append(placeOf, place)
-	}
-	return shown, placeOf
-}
-
 func (f *file) segmentsOfUnits() []*segment {
 	return slices.DeleteFunc(slices.Clone(f.segments), func(s *segment) bool { return s.isOfRows })
 }
@@ -82,18 +57,20 @@ func (s *stream) collectRowSegments(ctx context.Context, p plan.Plan, into *anal
 		if !segment.isOfRows {
 			continue
 		}
-		shown, placeOf := segment.places()
-		parts := make([]*analysis.Part, slices.Max(placeOf)+1)
-		for place := range parts {
-			units := analysis.NewCollection(ctx, p, accumulate.Limits{})
-			own := analysis.RowSegment{Attribute: segment.name, Other: place == len(shown), Units: units}
-			if !own.Other {
-				own.Value = shown[place]
-			}
-			into.RowSegments = append(into.RowSegments, own)
-			parts[place] = units.Part(0)
+		rows := make([]int, len(segment.values.Texts))
+		for _, code := range segment.byRow {
+			rows[code]++
 		}
-		if err := s.divide(func(row int32) int { return placeOf[segment.byRow[row]] }, parts); err != nil {
+		groups := grouping.New(segment.values.Texts, rows, grouping.Commonest)
+		column := analysis.RowSegments{Attribute: segment.name, Groups: groups.Groups}
+		var parts []func(*plan.Unit)
+		for range groups.Groups {
+			units := analysis.NewCollection(ctx, p, accumulate.Limits{})
+			column.Units = append(column.Units, units)
+			parts = append(parts, units.Part(0).Add)
+		}
+		into.RowSegments = append(into.RowSegments, column)
+		if err := s.divide(func(row int32) int { return groups.Of[segment.byRow[row]] }, parts); err != nil {
 			return err
 		}
 	}

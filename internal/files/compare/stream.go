@@ -46,11 +46,13 @@ func (s *stream) run(into *analysis.Part) error {
 	if s.paired && s.model != nil {
 		s.model.answers, s.model.places = len(s.plan.Variants), make([]int32, len(s.units))
 	}
-	return s.divide(func(int32) int { return 0 }, []*analysis.Part{into})
+	return s.divide(inOnePart, []func(*plan.Unit){into.Add})
 }
 
+func inOnePart(int32) int { return 0 }
+
 // divide gives each of some parts the units as its own rows make them.
-func (s *stream) divide(partOf func(row int32) int, parts []*analysis.Part) error {
+func (s *stream) divide(partOf func(row int32) int, parts []func(*plan.Unit)) error {
 	arms := 1
 	if s.paired {
 		arms = len(s.plan.Variants)
@@ -75,7 +77,7 @@ func (s *stream) divide(partOf func(row int32) int, parts []*analysis.Part) erro
 			if err := s.fill(&u, unit, rows[:end], control); err != nil {
 				return err
 			}
-			parts[part].Add(&u)
+			parts[part](&u)
 			rows = rows[end:]
 		}
 	}

@@ -182,7 +182,7 @@ func (f *file) requireColumns() error {
 		return f.lacks("variant", "")
 	case isOutcome && !f.has("name") && f.Name == "":
 		return f.lacks("name", " or "+spelling.With(setting.Outcome, "OUTCOME"))
-	case f.Type == event.Prediction && !f.has("score", "items") && !f.answers("class"):
+	case f.Type == event.Prediction && !f.has("score", "items") && !f.answers("class") && !f.onlyNamesRequests():
 		return f.lacks(cmp.Or(f.named.predictionField(), "score"), "")
 	case !f.has("time") && f.Time == "":
 		return f.lacks("time", ", or "+spelling.Name(setting.Time)+" for one time for all rows")

@@ -182,7 +182,7 @@ func (f *file) readPrediction(c *cells, r *record) {
 	switch {
 	case needed != "" && !f.answers(needed): // validate says so
 	case needed == "score" && !scored, needed == "class" && r.Class == "", needed == "items" && !listed,
-		!scored && !listed && r.Class == "":
+		!r.HasAnswer() && r.Request == "":
 		r.fate = noValue
 	}
 }

@@ -68,3 +68,6 @@ func (f *file) checkCluster(r *record) error {
 	}
 	return nil
 }
+
+// onlyNamesRequests reports whether the file's predictions can do without an answer.
+func (f *file) onlyNamesRequests() bool { return f.has("request") && f.named.predictionField() == "" }

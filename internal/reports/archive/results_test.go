@@ -172,7 +172,7 @@ func TestAnOldBrokenGuardrailIsInEveryFormat(t *testing.T) {
 func TestASegmentOfABrokenPrimaryIsWorseAndNotBroken(t *testing.T) {
 	r := reportInFile(t, firstReleaseReports+"rollback.json")
 	sameFigures := reportInFile(t, firstReleaseReports+"rollback.json").Metrics
-	r.Segments = []report.Segment{{Attribute: "plan", Value: "pro", Metrics: sameFigures}}
+	r.Segments = []report.Segment{{Attribute: "plan", Group: report.Group{Value: "pro"}, Metrics: sameFigures}}
 	r.Verdict.Broken = map[string][]string{"treatment": {"revenue"}}
 	r.Metric("revenue").Comparisons["treatment"].Guardrail = &report.Guard{Margin: 1, State: report.Broken}
 	out := writeEveryOutput(t, r)

@@ -93,16 +93,17 @@ func (w Webhook) post(ctx context.Context, body []byte) error {
 }
 
 // longestLine keeps a digest, with a line for each question, under the 40,000 characters at which Slack cuts it.
-const longestLine = 3000
+const longestLine = 2000
 
 var slackEscaper = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "\n", " ")
 
 func (w Webhook) digest(r *report.Report, occasion, action string) string {
 	health := document.HealthOf(r)
-	lines := []string{
-		fmt.Sprintf("%s, %s: %s", r.Experiment, occasion, headline(r)), r.Verdict.Reason, action, r.Description,
-		fmt.Sprintf("%s. Health: %s.", report.Plural(r.Units(), "unit"), health.Status),
-	}
+	lines := slices.Concat(
+		[]string{fmt.Sprintf("%s, %s: %s", r.Experiment, occasion, headline(r)), r.Verdict.Reason},
+		document.HarmedLines(r.Verdict),
+		[]string{action, r.Description, fmt.Sprintf("%s. Health: %s.", report.Plural(r.Units(), "unit"), health.Status)},
+	)
 	for _, doubt := range health.Doubts {
 		lines = append(lines, doubt.WithoutMessages().String())
 	}
@@ -124,6 +125,9 @@ func headline(r *report.Report) string {
 	line := strings.TrimSpace(string(r.Verdict.Decision) + " " + r.Verdict.Subject())
 	if r.Verdict.Held {
 		line += " (held)"
+	}
+	if harm := document.HarmOf(r.Verdict); harm != "" {
+		line += " (" + harm + ")"
 	}
 	if harmful := r.Harmful(); len(harmful) > 0 && r.Verdict.Decision != report.Rollback {
 		line = "drop " + strings.Join(harmful, ", ") + "; " + line

@@ -9,10 +9,10 @@ import (
 // contents lists a report's sections, in the order in which people ask for them. To add one, write a function that
 // builds it, and give it a row here. It then appears in every medium for which it has something to show.
 var contents = []entry{
-	{build: verdictSection, only: Prose}, // a Page has its Summary instead
-	{build: noDataSection, only: Page, withoutUnits: true},
+	{build: verdictSection, only: Prose, inBreakdown: true}, // a Page has its Summary instead
+	{build: noDataSection, only: Page, withoutUnits: true, inBreakdown: true},
 	{build: armsSection},
-	{build: healthSection, only: Prose},
+	{build: healthSection, only: Prose, inBreakdown: true},
 	{build: variantsSection, only: Prose}, // a Page has it further down, and the periods too
 	{build: periodsSection, only: Prose | Sheet},
 	{build: loneValuesSection},
@@ -38,8 +38,8 @@ var contents = []entry{
 	{build: classesSection},
 	{build: cocoSection},
 	{build: thresholdsSection},
-	{build: segmentsSections},
-	{build: loneSegmentsSection},
+	{build: segmentsSections, fold: unlessAskedFor, inBreakdown: true},
+	{build: errorsSection, fold: unlessAskedFor, inBreakdown: true},
 	{build: offlineSection},
 	{build: driftSection, fold: asAside()},
 	{build: variantsSection, only: Page, withoutUnits: true},
@@ -55,6 +55,8 @@ type entry struct {
 	fold foldRule
 	// withoutUnits keeps the sections on the Page of a report that has no unit yet. All others are left off it.
 	withoutUnits bool
+	// inBreakdown shows the sections to people who asked for a report to be broken down. They see no others.
+	inBreakdown bool
 }
 
 func (e entry) sections(r *report.Report) []Section {
@@ -69,6 +71,9 @@ func (e entry) sections(r *report.Report) []Section {
 		}
 		if r.Units() == 0 && !e.withoutUnits {
 			s = s.only(Prose | Sheet)
+		}
+		if r.By != nil && !e.inBreakdown {
+			s = s.only(Sheet)
 		}
 		s.Folded = s.Folded || fold(r, s)
 		sections[i] = s
@@ -91,6 +96,8 @@ func ifLong(_ *report.Report, s Section) bool {
 	const header = 1
 	return header+len(s.Table.Rows) > longestOpenTable
 }
+
+func unlessAskedFor(r *report.Report, s Section) bool { return r.By == nil && ifLong(r, s) }
 
 // asAside folds what a reader who came for a verdict can pass over, unless a named check or view points to it.
 func asAside(names ...string) foldRule {

@@ -41,6 +41,7 @@ func newTable(r *report.Report, metrics []report.Metric, segment, segmentValue s
 			row := newRow(r, m, variant)
 			row.Segment = segment
 			row.SegmentValue = segmentValue
+			row.markHarm(r.Verdict)
 			rows = append(rows, row)
 			compared[variant.Key] = compared[variant.Key] || row.Compared
 		}

@@ -51,6 +51,9 @@ type Comparison struct {
 	Signal Cell
 	// Standing is the one judgement to show where there is room for only one: the Signal or the guardrail's state.
 	Standing Cell
+	// Harmed is blank unless the verdict names the row's segment so. Rule then leaves that segment's units out.
+	Harmed Cell
+	Rule   string
 	// Guardrail is blank unless the metric is one.
 	Guardrail Guardrail
 	// PlainTerms is blank where the metric can decide nothing, or the control is near 0.

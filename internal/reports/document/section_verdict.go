@@ -11,10 +11,13 @@ import (
 func verdictSection(r *report.Report) []Section {
 	s := Section{
 		Title: strings.TrimSpace("Verdict: " + string(r.Verdict.Decision) + " " + r.Verdict.Subject()),
-		Lines: slices.Concat([]string{r.Verdict.Reason}, r.Notes),
+		Lines: slices.Concat([]string{r.Verdict.Reason}, HarmedLines(r.Verdict), r.Notes),
 	}
 	if r.Verdict.Held {
 		s.Title += " (held)"
+	}
+	if harm := HarmOf(r.Verdict); harm != "" {
+		s.Title += " (" + harm + ")"
 	}
 	if alarm := AlarmOf(r.Verdict); alarm != "" {
 		s.Title = "Alarm: " + alarm + ". " + s.Title

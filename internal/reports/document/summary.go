@@ -16,6 +16,9 @@ type Summary struct {
 	Subject, Reason string
 	// Alarm is empty unless the verdict has one.
 	Alarm string
+	// Harm is empty unless the verdict names harmed groups, which HarmedLines tell of.
+	Harm        string
+	HarmedLines []string
 	// Held is set while the checks of HeldBy withhold a deciding metric.
 	Held   bool
 	HeldBy []string
@@ -33,17 +36,19 @@ type Fact struct{ Label, Value, Detail string }
 
 func summarise(r *report.Report) Summary {
 	s := Summary{
-		Decision:  r.Verdict.Decision,
-		Subject:   r.Verdict.Subject(),
-		Reason:    r.Verdict.Reason,
-		OutOfDate: r.OutOfDate,
-		Date:      r.Date,
-		Scope:     "As of " + utcMinute(r.AsOf),
-		Notes:     r.Notes,
-		Health:    HealthOf(r),
-		Alarm:     AlarmOf(r.Verdict),
-		Held:      r.Verdict.Held,
-		HeldBy:    r.Verdict.HeldBy,
+		Decision:    r.Verdict.Decision,
+		Subject:     r.Verdict.Subject(),
+		Reason:      r.Verdict.Reason,
+		OutOfDate:   r.OutOfDate,
+		Date:        r.Date,
+		Scope:       "As of " + utcMinute(r.AsOf),
+		Notes:       r.Notes,
+		Health:      HealthOf(r),
+		Alarm:       AlarmOf(r.Verdict),
+		Harm:        HarmOf(r.Verdict),
+		HarmedLines: HarmedLines(r.Verdict),
+		Held:        r.Verdict.Held,
+		HeldBy:      r.Verdict.HeldBy,
 	}
 	if r.Phase > 0 {
 		s.Scope += fmt.Sprintf(" · phase %d · version %d", r.Phase, r.Version)

@@ -2,7 +2,6 @@ package export
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -12,10 +11,9 @@ import (
 
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/analysis/accumulate"
-	"github.com/evenhand-ab/evenhand/internal/analysis/join"
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
-	"github.com/evenhand-ab/evenhand/internal/base/known"
 	"github.com/evenhand-ab/evenhand/internal/events/event"
+	"github.com/evenhand-ab/evenhand/internal/events/scan"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
 
@@ -146,104 +144,24 @@ func list[T any](present bool, values []T) string {
 	return string(text)
 }
 
-func (all *columns) addPredictionColumns(ctx context.Context, p *plan.Phase, source Source) error {
-	if p.Experiment.Model == nil {
-		return &experiments.Error{Field: "rows", Message: p.Experiment.Key + " has no model, so its report uses no predictions"}
-	}
-	*all = append(*all,
-		column{name: "request", text: func(s *subject) string { return s.texts.Request }},
-		column{name: "item", text: func(s *subject) string { return s.texts.Item }},
-		column{name: "time", time: func(s *subject) int64 { return s.prediction.Time }})
-	*all = append(append(*all, answerAndLabel(known.TaskNamed(p.Experiment.Model.Task))...),
-		column{name: "state", text: stateOf},
-		column{name: "fallback", number: func(s *subject) float64 { return accumulate.Indicator(s.answer.Fallback) }},
-		column{name: weight.name, number: func(s *subject) float64 { return weight.number(s) * s.request.Truth.Probability.Weight() }})
-	if p.Experiment.Model.Judge != "" {
-		*all = append(*all, column{name: "judge", number: func(s *subject) float64 { return s.request.Judgement }})
-	}
-	logged, err := source.OfPredictions(ctx, join.New(p).Query())
-	if logged.HasScores {
-		*all = append(*all, column{name: "scores", text: scoresOf})
-	}
-	isNumber := logged.IsNumber
-	for _, name := range slices.Sorted(maps.Keys(isNumber)) {
-		if !isNumber[name] {
-			all.add("attribute", column{name: name, text: func(s *subject) string { return event.Plain(s.texts.Attributes[name]) }})
+// eventColumns are those of a prediction and of an outcome.
+var eventColumns = columns{
+	{name: "request", text: func(s *subject) string { return s.extra.Texts.Request }},
+	{name: "item", text: func(s *subject) string { return s.extra.Texts.Item }},
+	{name: "time", time: func(s *subject) int64 { return s.event.Time }},
+}
+
+// addAttributes adds those of the subject's event.
+func (all *columns) addAttributes(logged scan.Logged) {
+	for _, name := range slices.Sorted(maps.Keys(logged.IsNumber)) {
+		if !logged.IsNumber[name] {
+			text := func(s *subject) string { return event.Plain(s.extra.Texts.Attributes[name]) }
+			all.add("attribute", column{name: name, text: text})
 			continue
 		}
 		all.add("attribute", column{name: name, number: func(s *subject) float64 {
-			x, err := strconv.ParseFloat(s.texts.Attributes[name], 64)
+			x, err := strconv.ParseFloat(s.extra.Texts.Attributes[name], 64)
 			return accumulate.Only(err == nil, x)
 		}})
 	}
-	return err
-}
-
-func scoresOf(s *subject) string {
-	if len(s.scores) == 0 {
-		return ""
-	}
-	return string(event.AppendScores(nil, s.scores))
-}
-
-func stateOf(s *subject) string {
-	switch r := s.request; {
-	case r.State == plan.Pending:
-		return "pending"
-	case r.State == plan.Labelled:
-		return "labelled"
-	case r.Late:
-		return "late"
-	case r.Censored:
-		return "censored"
-	}
-	return "unlabelled"
-}
-
-func (s *subject) isLabelled() bool { return s.request.State == plan.Labelled }
-
-func answerAndLabel(task known.Task) columns {
-	switch task.Answer {
-	case known.Class:
-		return columns{
-			{name: "class", text: func(s *subject) string { return s.answer.Class }},
-			{name: "label", text: func(s *subject) string { return s.request.Truth.Class }},
-		}
-	case known.Items:
-		return columns{
-			{name: "items", text: func(s *subject) string { return list(true, s.texts.Items) }},
-			{name: "label", text: func(s *subject) string { gains, _ := s.gains(); return list(s.isLabelled(), gains) }},
-			{name: "missed", text: func(s *subject) string { _, missed := s.gains(); return list(s.isLabelled(), missed) }},
-			{name: "missed.count", number: func(s *subject) float64 {
-				_, missed := s.gains()
-				return accumulate.Only(s.isLabelled(), float64(len(missed)-len(s.request.Truth.BestUnranked)+s.request.Truth.Unranked))
-			}},
-		}
-	}
-	all := columns{{name: "score", number: func(s *subject) float64 { return s.answer.Score }}}
-	if task.HasThreshold {
-		positive := func(s *subject) float64 { return accumulate.Indicator(s.answer.Positive) }
-		all = append(all, column{name: "positive", number: positive})
-	}
-	return append(all, column{name: "label", number: func(s *subject) float64 {
-		if !s.isLabelled() {
-			return math.NaN()
-		}
-		return s.request.Truth.Value
-	}})
-}
-
-// gains gives that of each served item, and the highest of the relevant items that were not served.
-func (s *subject) gains() (served, missed []float64) {
-	left := map[uint64]float64{}
-	for _, g := range s.request.Truth.Gains {
-		left[g.Item] = g.Value
-	}
-	for _, item := range s.answer.Items {
-		served = append(served, left[item])
-		delete(left, item) // an item that is listed twice gains once
-	}
-	missed = slices.DeleteFunc(slices.AppendSeq(slices.Clone(s.request.Truth.BestUnranked), maps.Values(left)), func(gain float64) bool { return gain == 0 })
-	slices.SortFunc(missed, func(a, b float64) int { return cmp.Compare(b, a) })
-	return served, missed
 }

@@ -12,50 +12,80 @@ import (
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/analysis/join"
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
-	"github.com/evenhand-ab/evenhand/internal/events/event"
+	"github.com/evenhand-ab/evenhand/internal/base/known"
 	"github.com/evenhand-ab/evenhand/internal/events/scan"
 )
 
 // Request says what to write.
 type Request struct {
-	// Rows is Units or Predictions, and Format is CSV or Parquet.
+	// Rows is one of Kinds, and Format is CSV or Parquet.
 	Rows, Format string
 }
 
 // The kinds of row, and the formats.
 const (
-	Units, Predictions = "units", "predictions"
-	CSV, Parquet       = "csv", "parquet"
+	Units, Predictions, Outcomes, Errors = "units", "predictions", "outcomes", "errors"
+	CSV, Parquet                         = "csv", "parquet"
 )
+
+// Kinds lists the kinds of row.
+var Kinds = []string{Units, Predictions, Outcomes, Errors}
 
 // Check names what is wrong with a request.
 func (r Request) Check() error {
 	switch {
-	case r.Rows != Units && r.Rows != Predictions:
-		return &experiments.Error{Field: "rows", Message: "must be units or predictions"}
+	case !slices.Contains(Kinds, r.Rows):
+		return &experiments.Error{Field: "rows", Message: "must be " + known.Either(Kinds)}
 	case r.Format != CSV && r.Format != Parquet:
 		return &experiments.Error{Field: "format", Message: "must be csv or parquet"}
 	}
 	return nil
 }
 
-// Source also knows what was logged with a query's predictions.
+// Source also knows what was logged with a query's predictions, and with its outcomes.
 type Source interface {
 	scan.Source
 	OfPredictions(ctx context.Context, q scan.Query) (scan.Logged, error)
+	OfOutcomes(ctx context.Context, q scan.Query) (scan.Logged, error)
 }
 
-// subject is the unit at hand and, among predictions, the request.
+// subject is the unit at hand and, in a row of an event, that event.
 type subject struct {
 	*plan.Unit
+	joiner   *join.Joiner
+	extras   []scan.Extra
 	exposure *scan.Row
 	id       string
 
-	request    *plan.Request
-	answer     *plan.Output
-	prediction *scan.Row
-	texts      *scan.Texts
-	scores     []event.Score
+	// event is a prediction or an outcome, and extra is its own. Only a prediction has a request and an answer.
+	event   *scan.Row
+	extra   *scan.Extra
+	request *plan.Request
+	answer  *plan.Output
+}
+
+func (s *subject) setEvent(row *scan.Row) {
+	s.event = row
+	s.extra = &s.extras[row.Extra]
+}
+
+// rows is one kind of them.
+type rows struct {
+	columns columns
+	// each calls write once for each row of a unit, which it has made the subject.
+	each func(s *subject, write func(*subject) error) error
+}
+
+func newRows(ctx context.Context, phase *plan.Phase, source Source, kind string) (rows, error) {
+	switch kind {
+	case Units:
+		all := sharedColumns(phase)
+		all.addUnitColumns(phase)
+		return rows{*all, func(s *subject, write func(*subject) error) error { return write(s) }}, nil
+	case Outcomes:
+		return outcomeRows(ctx, phase, source)
+	}
+	return predictionRows(ctx, phase, source, kind == Errors)
 }
 
 // Write streams the rows of a phase, in no order that means anything.
@@ -64,25 +94,21 @@ func Write(ctx context.Context, out io.Writer, phase *plan.Phase, source Source,
 	if err != nil {
 		return err
 	}
-	columns := sharedColumns(phase)
-	if r.Rows == Units {
-		columns.addUnitColumns(phase)
-	} else if err := columns.addPredictionColumns(ctx, phase, source); err != nil {
+	wanted, err := newRows(ctx, phase, source, r.Rows)
+	if err != nil {
 		return err
 	}
-	table := newCSV(out, *columns)
+	table := newCSV(out, wanted.columns)
 	if r.Format == Parquet {
-		table = newParquet(out, *columns)
+		table = newParquet(out, wanted.columns)
 	}
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	query := join.New(phase).Query()
 	query.Texts = true
 	query.Scores = true
-	answers := 1 // the served one comes first
-	if phase.Design.Traits().ServesControl {
-		answers = len(phase.Timeline.Variants)
-	}
+	query.TextsOfOutcomes = r.Rows == Outcomes
+	query.Classes = query.Classes || r.Rows == Outcomes
 	var writing sync.Mutex
 	_, err = source.Scan(ctx, query, func(_ int, units iter.Seq[scan.Unit]) {
 		writing.Lock()
@@ -90,7 +116,12 @@ func Write(ctx context.Context, out io.Writer, phase *plan.Phase, source Source,
 		joiner := join.New(phase)
 		for events := range units {
 			joiner.Join(events, func(u *plan.Unit) {
-				if err := writeUnit(table.write, joiner, events, u, r.Rows, answers); err != nil {
+				if u.LeftOut {
+					return
+				}
+				s := subject{Unit: u, joiner: joiner, extras: events.Extras, exposure: joiner.Exposure()}
+				s.id = events.Extras[s.exposure.Extra].Texts.Unit
+				if err := wanted.each(&s, table.write); err != nil {
 					fail(err)
 				}
 			})
@@ -105,34 +136,6 @@ func Write(ctx context.Context, out io.Writer, phase *plan.Phase, source Source,
 		return err
 	}
 	return table.close()
-}
-
-// writeUnit writes a unit that a joiner has just made of some events: as one row, or as a row for each of the first so
-// many answers to each served request.
-func writeUnit(
-	write func(*subject) error, joiner *join.Joiner, events scan.Unit, u *plan.Unit, rows string, answers int,
-) error {
-	if u.LeftOut {
-		return nil
-	}
-	exposure := joiner.Exposure()
-	s := subject{Unit: u, exposure: exposure, id: events.Extras[exposure.Extra].Texts.Unit}
-	if rows == Units {
-		return write(&s)
-	}
-	for i := range u.Requests {
-		s.request = &u.Requests[i]
-		for answer := 0; answer < answers && s.request.Served; answer++ {
-			s.answer = &s.request.Outputs[answer]
-			s.prediction = joiner.Answer(s.answer)
-			s.texts = events.Extras[s.prediction.Extra].Texts
-			s.scores = events.Extras[s.prediction.Extra].Scores
-			if err := write(&s); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }
 
 // against lists, for a cohort of the control, the treatments that it is set against.

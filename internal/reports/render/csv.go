@@ -99,6 +99,11 @@ func optionalFields(d *document.Document, row document.Row) [][]field {
 			{"overall_low", row.Overall.Shown.Interval.Low()},
 			{"overall_high", row.Overall.Shown.Interval.High()},
 		},
+		{
+			{"harmed_groups", document.Text(d.Summary.Harm)},
+			{"harmed", row.Harmed},
+			{"rule", document.Text(row.Rule)},
+		},
 	}
 }
 

@@ -33,6 +33,7 @@ var signs = map[string]string{
 	string(report.Fail):         "✕",
 	report.Better:               "✓",
 	report.Worse:                "✕",
+	document.Harmed:             "✕",
 	string(report.Holds):        "✓",
 	string(report.Open):         "?",
 	string(report.Broken):       "✕",

@@ -15,6 +15,9 @@ type Metric struct {
 	Role string `json:"role,omitempty"`
 	// Trigger is "disagreement" where the values are over the units, or the requests, on which the models disagreed.
 	Trigger string `json:"trigger,omitempty"`
+	// ByFirstRequest is set, in a segment of predictions, for a metric of whole units. It has those whose first request
+	// lies in the segment.
+	ByFirstRequest bool `json:"by_first_request,omitempty"`
 	// Neutral marks a metric with no better direction of its own.
 	Neutral     bool                   `json:"neutral,omitempty"`
 	Cap         *float64               `json:"cap,omitempty"`

@@ -56,7 +56,11 @@ type Report struct {
 	Views     []View     `json:"views,omitempty"`
 	Weeks     []Week     `json:"weeks,omitempty"`
 	Ages      []Age      `json:"ages,omitempty"`
-	Segments  []Segment  `json:"segments,omitempty"`
+	// By has what the report was asked to be broken down by. Segments are then those, and not the declared ones.
+	By       []string  `json:"by,omitempty"`
+	Segments []Segment `json:"segments,omitempty"`
+	// Errors is keyed by variant.
+	Errors map[string]Errors `json:"errors,omitempty"`
 	// Models is keyed by variant.
 	Models map[string]*Model `json:"models,omitempty"`
 	Drift  *Drift            `json:"drift,omitempty"`
@@ -87,20 +91,6 @@ type Variant struct {
 	// Added and Dropped are dates within the phase.
 	Added   string `json:"added,omitempty"`
 	Dropped string `json:"dropped,omitempty"`
-}
-
-// Segment compares the units that share one value of an attribute.
-type Segment struct {
-	Attribute string `json:"attribute"`
-	// OfPredictions is set where the attribute is a request's. Units then counts those with a labelled prediction in it.
-	OfPredictions bool `json:"of_predictions,omitempty"`
-	// Value is empty for units without the attribute, and for the Other segment.
-	Value string `json:"value"`
-	// Other gathers the values that are too rare to list.
-	Other       bool           `json:"other,omitempty"`
-	Units       map[string]int `json:"units"`
-	SampleRatio *Check         `json:"sample_ratio,omitempty"`
-	Metrics     []Metric       `json:"metrics"`
 }
 
 // Daily follows the primary metric through the phase's stored reports, ending with this one.
@@ -176,17 +166,6 @@ func (r *Report) allComparisons() (all []*Comparison) {
 		}
 	}
 	return all
-}
-
-// Label is a segment's value as people read it.
-func (s Segment) Label() string {
-	switch {
-	case s.Other:
-		return "(other)"
-	case s.Value == "":
-		return "(not set)"
-	}
-	return s.Value
 }
 
 // Units counts the units in all arms.

@@ -38,6 +38,8 @@ type Verdict struct {
 	HeldBy []string `json:"held_by,omitempty"`
 	// Alarm is nil unless a live treatment shows grave harm on a metric that cannot decide yet.
 	Alarm *Alarm `json:"alarm,omitempty"`
+	// Harmed names the groups that a treatment harms, the surest harm to the primary first. It changes no decision.
+	Harmed []HarmedGroup `json:"harmed,omitempty"`
 	// Arms has each treatment's own verdict, unless the decision is None or Invalid.
 	Arms map[string]ArmVerdict `json:"arms,omitempty"`
 	// Broken lists, by treatment, the guardrails that are worse by more than their margin.

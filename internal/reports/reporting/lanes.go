@@ -4,6 +4,9 @@ import (
 	"context"
 
 	"golang.org/x/sync/semaphore"
+
+	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
+	"github.com/evenhand-ab/evenhand/internal/control/catalog"
 )
 
 // From these, a report takes seconds, and hundreds of megabytes.
@@ -19,4 +22,12 @@ func takeLane(ctx context.Context, rows, values int) (leave func(), err error) {
 		lane = largeLane
 	}
 	return func() { lane.Release(1) }, lane.Acquire(ctx, 1)
+}
+
+// valuesOf takes any breakdown to be large, since only its events say how many groups it has.
+func valuesOf(p *plan.Phase) int {
+	if p.Plan().Breakdown.Attributes != nil {
+		return largeValues
+	}
+	return catalog.ReportValues(p.Experiment.Definition)
 }

@@ -48,6 +48,8 @@ type Scope struct {
 	Shipped time.Time
 	// CatchUp is nil unless the report is one of several.
 	CatchUp *CatchUp
+	// By names attributes to break a report down by, in place of its segments. Such a report is never stored.
+	By []string
 }
 
 // ParseAsOf reads a time, or a date, which means the end of that day in the experiment's zone.
@@ -118,7 +120,7 @@ func (r *Reporter) Analyse(ctx context.Context, e experiments.Experiment, s Scop
 	if err != nil {
 		return nil, err
 	}
-	asked := analysisOf{phase: s.Phase, asOf: s.AsOf, behind: behind}
+	asked := analysisOf{phase: s.Phase, asOf: s.AsOf, behind: behind, by: s.By}
 	if len(behind) == 0 { // or a later report would lack a late node's events, and no longer say so
 		asked.catchUp = s.CatchUp
 	}
@@ -130,6 +132,9 @@ func (r *Reporter) Analyse(ctx context.Context, e experiments.Experiment, s Scop
 	if err != nil {
 		return nil, err
 	}
+	if len(s.By) > 0 {
+		made.By = s.By
+	}
 	return made, errors.Join(r.noteNewerMetrics(ctx, e, made), r.Archive.AddDaily(ctx, made))
 }
 
@@ -139,7 +144,7 @@ func (r *Reporter) Publish(ctx context.Context, e experiments.Experiment, s Scop
 	if err != nil {
 		return made, err
 	}
-	if phaseHadBegun := made.Phase <= plan.PhaseAt(e, made.AsOf); !phaseHadBegun {
+	if phaseHadBegun := made.Phase <= plan.PhaseAt(e, made.AsOf); !phaseHadBegun || made.By != nil {
 		return made, nil
 	}
 	return made, r.Archive.Keep(ctx, made)
@@ -164,6 +169,8 @@ type analysisOf struct {
 	behind []ingest.Behind
 	// inherited has the losses of earlier rounds of a search.
 	inherited []report.Loss
+	// by is as in Scope.
+	by []string
 	// harmOnly leaves out all that a harm check does not read.
 	harmOnly bool
 	// events is nil, unless several analyses must see the same ones. catchUp then plays no part.
@@ -202,10 +209,13 @@ func (r *Reporter) begin(ctx context.Context, e experiments.Experiment, of analy
 		return nil, err
 	}
 	b := &begun{events: events}
-	b.audit, err = audit.New(ctx, planned, r.Ledger, b.events.Contents)
+	planned, err = brokenDown(ctx, planned, events, of.by)
+	if err == nil {
+		b.audit, err = audit.New(ctx, planned, r.Ledger, b.events.Contents)
+	}
 	var leaveLane func()
 	if err == nil {
-		leaveLane, err = takeLane(ctx, b.audit.Inputs().Rows, catalog.ReportValues(planned.Experiment.Definition))
+		leaveLane, err = takeLane(ctx, b.audit.Inputs().Rows, valuesOf(planned))
 	}
 	if err != nil {
 		release()

@@ -81,6 +81,7 @@ func keepSearching(r *report.Report) {
 	v.Decision = report.Continue
 	v.Variant = ""
 	v.DecidedBy = ""
+	v.Harmed = nil // a search expects some of its points to be worse
 	var drops []string
 	for _, key := range r.Treatments() {
 		if arm := v.Arms[key]; arm.Decision == report.Drop {

@@ -258,7 +258,15 @@ paths:
       requestBody:
         content:
           application/json:
-            schema: {type: object, properties: {as_of: {type: string, description: "A time, or a date for the end of that day"}, phase: {type: integer}}}
+            schema:
+              type: object
+              properties:
+                as_of: {type: string, description: "A time, or a date for the end of that day"}
+                phase: {type: integer}
+                by:
+                  type: array
+                  items: {type: string}
+                  description: Attributes to break the report down by, or * to search all. Such a report is not stored
       responses: &report
         "200":
           description: The report
@@ -281,7 +289,7 @@ paths:
       summary: The rows that a report is made of
       parameters:
         - {$ref: "#/components/parameters/Key"}
-        - {name: rows, in: query, required: true, schema: {type: string, enum: [units, predictions]}}
+        - {name: rows, in: query, required: true, schema: {type: string, enum: [units, predictions, outcomes, errors]}}
         - {name: format, in: query, schema: {type: string, enum: [csv, parquet], default: csv}}
         - {name: as_of, in: query, description: "A time, or a date for the end of that day", schema: {type: string}}
         - {name: phase, in: query, schema: {type: integer}}
@@ -920,11 +928,32 @@ components:
               from: {type: integer}
               through: {type: integer, description: "Left out in the last, which has no end"}
               metric: {$ref: "#/components/schemas/Metric"}
+        by: {type: array, items: {type: string}, description: "What the report was asked to be broken down by. Its segments are then those"}
+        errors: &errors
+          type: object
+          description: By variant, how its labelled predictions went wrong
+          additionalProperties:
+            type: object
+            properties:
+              labelled: {type: integer}
+              counts:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    kind: {type: string, enum: [miss, false_alarm, wrong_class, too_low, too_high, no_hit]}
+                    count: {type: integer}
+              changes:
+                type: object
+                description: Of the requests that the control answered too, those that this variant answered better, and worse
+                properties: {requests: {type: integer}, mended: {type: integer}, broke: {type: integer}}
         segments:
           type: array
           items:
             type: object
             properties:
+              errors: *errors
+              range: {type: object, description: Of a quartile, properties: {above: {type: number}, up_to: {type: number}}}
               attribute: {type: string}
               value: {type: string}
               other: {type: boolean}
@@ -1050,6 +1079,19 @@ components:
           description: Grave harm on a metric that cannot decide yet. It may be only a delay, so it rolls nothing back
           required: [variant, metric]
           properties: {variant: {type: string}, metric: {type: string}}
+        harmed:
+          type: array
+          description: The groups in which a treatment is worse on the primary, or breaks a guardrail. They change no decision
+          items:
+            type: object
+            required: [variant, metric, attribute, value]
+            properties:
+              variant: {type: string}
+              metric: {type: string}
+              attribute: {type: string}
+              value: {type: string}
+              reason: {type: string}
+              rule: {type: string, description: "For a group of units, the condition of eligibility that leaves it out"}
         decided_by: {type: string, enum: [sequence, final_look, single_look]}
         arms:
           type: object
@@ -1066,6 +1108,7 @@ components:
         role: {type: string, enum: [primary, guardrail]}
         trigger: {type: string, enum: [disagreement]}
         neutral: {type: boolean}
+        by_first_request: {type: boolean, description: "In a segment of predictions, the metric has the units whose first request lies in it"}
         cap: {type: number}
         values:
           type: object

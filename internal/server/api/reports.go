@@ -17,8 +17,9 @@ import (
 
 func (s *server) makeReport(c *gin.Context) error {
 	var in struct {
-		AsOf  string `json:"as_of"`
-		Phase int    `json:"phase"`
+		AsOf  string   `json:"as_of"`
+		Phase int      `json:"phase"`
+		By    []string `json:"by"`
 	}
 	e, err := s.experiment(c)
 	if err != nil {
@@ -34,7 +35,7 @@ func (s *server) makeReport(c *gin.Context) error {
 	return replyReport(c, func() (*report.Report, error) {
 		// A large report outlasts the server's write timeout.
 		_ = http.NewResponseController(c.Writer).SetWriteDeadline(time.Time{})
-		return s.Reporter.Publish(c.Request.Context(), e, reporting.Scope{AsOf: asOf, Phase: in.Phase})
+		return s.Reporter.Publish(c.Request.Context(), e, reporting.Scope{AsOf: asOf, Phase: in.Phase, By: in.By})
 	})
 }
 

@@ -25,6 +25,7 @@ var concerns = []concern{
 	{"rollback", "Roll back", "fail", func(r *listRow) bool { return r.serves() && r.harms() }},
 	{"alarm", "Alarm", "fail", (*listRow).hasAlarm},
 	{"invalid", "Invalid", "fail", func(r *listRow) bool { return r.isLive() && r.decision() == report.Invalid }},
+	{"harmed", "Harms a group", "fail", (*listRow).harmsAGroup},
 	{"auto-paused", "Paused automatically", "warn", func(r *listRow) bool { return r.autoPaused }},
 	{"held", "Held", "warn", func(r *listRow) bool { return r.isLive() && r.Report != nil && r.Report.Verdict.Held }},
 	{"ship", "Ready to ship", "ok", func(r *listRow) bool { return r.isLive() && r.decision() == report.Ship && r.OutOfDate == "" }},
@@ -78,12 +79,22 @@ func (r *listRow) harms() bool {
 		return false
 	}
 	for _, treatment := range r.Variants[1:] {
-		served := r.Weights()[treatment.Key] > 0 && (r.Winner == "" || r.Winner == treatment.Key)
-		if served && latest.Verdict.FindsHarmful(treatment.Key) {
+		if r.gives(treatment.Key) && latest.Verdict.FindsHarmful(treatment.Key) {
 			return true
 		}
 	}
 	return false
+}
+
+// gives reports whether units get a treatment while the experiment serves any.
+func (r *listRow) gives(treatment string) bool {
+	return r.Weights()[treatment] > 0 && r.Winner == "" || r.Winner == treatment
+}
+
+// harmsAGroup reports whether a treatment that is still on trial, or has been rolled out, harms one.
+func (r *listRow) harmsAGroup() bool {
+	isGiven := func(h report.HarmedGroup) bool { return r.gives(h.Variant) }
+	return (r.isLive() || r.serves()) && r.Report != nil && slices.ContainsFunc(r.Report.Verdict.Harmed, isGiven)
 }
 
 // hasAlarm reports whether an alarm names a treatment that units get, or will get once the experiment is resumed.

@@ -137,9 +137,15 @@ func (s *console) pageOf(c *gin.Context, e experiments.Experiment, tab string, d
 
 // Tabs lists the names and paths of an experiment's pages.
 func (f *frame) Tabs() [][2]string {
-	tabs := [][2]string{{"Report", ""}, {"All reports", "/reports"}, {"Events", "/events"}, {"Explain", "/explain"}, {"Definition", "/edit"}, {"History", "/history"}}
+	tabs := [][2]string{
+		{"Report", ""}, {"All reports", "/reports"}, {"Events", "/events"},
+		{"Explain", "/explain"}, {"Definition", "/edit"}, {"History", "/history"},
+	}
 	if plan.DesignOf(f.Definition).Traits().HasBlocks {
 		tabs = slices.Insert(tabs, 2, [2]string{"Schedule", "/schedule"})
+	}
+	if f.CanRefresh { // since that page makes a report
+		tabs = slices.Insert(tabs, 2, [2]string{"Groups", "/groups"})
 	}
 	return tabs
 }

@@ -122,6 +122,7 @@ class Client:
     ) -> None:
         """Queues a model's answer: a score, a class, each class's probability, or items in served order.
 
+        Where the experiment has no model it may have none of those, and only names the request.
         It does nothing for a unit that is not enrolled, but counts a drop if that is for want of
         an answer. `shadow` names the variant whose model scored the request without serving it.
         `fallback` says that something other than the variant's model answered, as after a timeout.
@@ -138,8 +139,8 @@ class Client:
         def prediction() -> dict[str, object]:
             if not is_decision:
                 raise ValueError("decision: must be what assign returned")
-            if score is None and class_ is None and items is None and scores is None:
-                raise ValueError("score: a prediction needs a score, a class or items")
+            if score is None and class_ is None and items is None and scores is None and request in (None, ""):
+                raise ValueError("score: a prediction needs a score, a class or items, unless it only names a request")
             shadow_variant = _values.optional_identifier("shadow", shadow)
             return {
                 "type": "prediction",

@@ -196,6 +196,13 @@ for variant in report["variants"]:
     fallbacks = mean(column(own, "fallback"))
     compare(report["metrics"], key, business(own_units, cap) | model(own) | {"fallback_rate": fallbacks})
     for s in report["segments"]:
-        rows = [row for row in (own if s.get("of_predictions") else own_units) if row[s["attribute"]] == s["value"]]
-        compare(s["metrics"], key, model(rows) if s.get("of_predictions") else business(rows, cap))
+        name = s["attribute"]
+        if not s.get("of_predictions"):
+            compare(s["metrics"], key, business([row for row in own_units if row[name] == s["value"]], cap))
+            continue
+        first = {row["unit"]: row[name] for row in sorted(own, key=lambda row: row["time"], reverse=True)}
+        rows = [row for row in own_units if first.get(row["unit"], "") == s["value"]]
+        compare(s["metrics"], key, {"orders": mean(column(rows, "orders"))})
+        if s["value"]:
+            compare(s["metrics"], key, model([row for row in own if row[name] == s["value"]]))
 print(checked, "values agree")

@@ -1,0 +1,104 @@
+package warehouse
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/ClickHouse/clickhouse-go/v2"
+
+	"github.com/evenhand-ab/evenhand/internal/events/event"
+	"github.com/evenhand-ab/evenhand/internal/events/scan"
+)
+
+// Names are taken from all rows, which costs little, since their values lie in another file. Values are taken from a
+// sample, and an attribute that is too rare for that makes groups.
+const (
+	withAttributes = `{{type = 'prediction' AND name = @experiment OR type = 'profile'}}`
+
+	attributeNamesSQL = `
+	SELECT toString(attribute) AS attribute, toBool(type = 'prediction') AS of_predictions
+	FROM (SELECT type, attributes.keys AS names FROM ` + withAttributes + `) ARRAY JOIN names AS attribute
+	GROUP BY attribute, type ORDER BY of_predictions DESC, count() DESC, attribute LIMIT @most`
+
+	idsAmongAttributesSQL = `
+	SELECT toString(attribute) AS attribute
+	FROM (SELECT attributes FROM ` + withAttributes + ` LIMIT 20000)
+	ARRAY JOIN mapKeys(attributes) AS attribute, mapValues(attributes) AS typed
+	GROUP BY attribute HAVING uniqIf(typed, isNull(toFloat64OrNull(trim(BOTH '"' FROM typed)))) > 100 + count() / 2`
+)
+
+// Attributes lists those that a report could be broken down by: of predictions and then of profiles, each with the
+// commonest first.
+func (r Reader) Attributes(ctx context.Context, q scan.Query) (all []scan.Attribute, err error) {
+	r = r.during(q)
+	var names, ids []struct {
+		Name          string `ch:"attribute"`
+		OfPredictions bool   `ch:"of_predictions"`
+	}
+	experiment := clickhouse.Named("experiment", q.Experiment)
+	err = r.conn.Select(ctx, &names, r.expand(attributeNamesSQL), experiment, clickhouse.Named("most", maxExportedAttributes))
+	if err == nil {
+		err = r.conn.Select(ctx, &ids, r.expand(idsAmongAttributesSQL), experiment)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("list the attributes of %s: %w", q.Experiment, r.noticing(err))
+	}
+	isID := map[string]bool{}
+	for _, id := range ids {
+		isID[id.Name] = true
+	}
+	for _, a := range names {
+		all = append(all, scan.Attribute{Name: a.Name, OfPredictions: a.OfPredictions, MakesGroups: !isID[a.Name]})
+	}
+	return all, nil
+}
+
+// maxExportedAttributes bounds the columns of an export, since senders choose the names. The commonest are kept.
+const maxExportedAttributes = 500
+
+// A number of many digits may be an id, which a float would spoil.
+const attributeTypesSQL = `
+	SELECT toString(attribute) AS attribute, toBool(min(abs(ifNull(toFloat64OrNull(typed), inf)) < 1e15)) AS is_number
+	FROM (
+		SELECT attribute, typed FROM (SELECT attributes FROM {{type = @type AND name IN @names}})
+		ARRAY JOIN mapKeys(attributes) AS attribute, mapValues(attributes) AS typed)
+	GROUP BY attribute ORDER BY count() DESC, attribute LIMIT @most`
+
+const hasScoresSQL = `SELECT toBool(count()) FROM {{type = 'prediction' AND name = @experiment AND notEmpty(scores)}}`
+
+// OfPredictions implements export.Source.
+func (r Reader) OfPredictions(ctx context.Context, q scan.Query) (scan.Logged, error) {
+	r = r.during(q)
+	logged, err := r.attributeTypes(ctx, event.Prediction, []string{q.Experiment})
+	if err == nil {
+		experiment := clickhouse.Named("experiment", q.Experiment)
+		err = r.conn.QueryRow(ctx, r.expand(hasScoresSQL), experiment).Scan(&logged.HasScores)
+	}
+	if err != nil {
+		return logged, fmt.Errorf("list the attributes of predictions: %w", r.noticing(err))
+	}
+	return logged, nil
+}
+
+// OfOutcomes implements export.Source.
+func (r Reader) OfOutcomes(ctx context.Context, q scan.Query) (scan.Logged, error) {
+	logged, err := r.during(q).attributeTypes(ctx, event.Outcome, q.Outcomes)
+	if err != nil {
+		return logged, fmt.Errorf("list the attributes of outcomes: %w", r.noticing(err))
+	}
+	return logged, nil
+}
+
+func (r Reader) attributeTypes(ctx context.Context, of event.Type, names []string) (scan.Logged, error) {
+	var found []struct {
+		Name     string `ch:"attribute"`
+		IsNumber bool   `ch:"is_number"`
+	}
+	err := r.conn.Select(ctx, &found, r.expand(attributeTypesSQL), clickhouse.Named("type", of.String()),
+		clickhouse.Named("names", names), clickhouse.Named("most", maxExportedAttributes))
+	logged := scan.Logged{IsNumber: map[string]bool{}}
+	for _, a := range found {
+		logged.IsNumber[a.Name] = a.IsNumber
+	}
+	return logged, err
+}
