@@ -39,9 +39,10 @@ type compiled struct {
 	holdoutKey string
 	holdout    *compiled
 
-	layer, traffic span
-	variantScope   bucketing.Scope
-	ranges         layout.Layout
+	// watched has the units that a rollout enrols.
+	layer, traffic, watched span
+	variantScope            bucketing.Scope
+	ranges                  layout.Layout
 	// assigned holds the finished decision for each variant. A dropped one's is not enrolled.
 	assigned []Decision
 }
@@ -128,6 +129,7 @@ func compileEntry(e Entry, clock func() time.Time) (*compiled, error) {
 	}
 	if e.Status == Stopped {
 		c.winner = c.index(e.Winner)
+		c.watched = span{scope: c.traffic.scope, to: bucketing.Boundary(e.WatchedShare)}
 	}
 	if len(e.Overrides) > 0 {
 		c.overrides = make(map[string]int, len(e.Overrides))

@@ -105,6 +105,9 @@ func (d *Decider) Decide(key, unit string, attrs []eligibility.Attribute, sticky
 	if !decision.Enrolled {
 		decision.Shadows = nil
 	}
+	if reason == Rollout && c.watched.to > 0 {
+		decision.Enrolled = c.watched.holds(bucketing.NewUnit(unit))
+	}
 	return decision
 }
 

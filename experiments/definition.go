@@ -231,7 +231,7 @@ const (
 
 // openingMethod is the method of a phase that opens under d.
 func (d Definition) openingMethod() Method {
-	if d.Tuning != nil || d.Allocation == Thompson {
+	if d.Tuning != nil || d.Allocation == Thompson || d.Design.Is(Watch) {
 		return Sequential
 	}
 	return cmp.Or(d.Decision.Method, Hybrid)

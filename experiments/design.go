@@ -13,6 +13,8 @@ type Design struct {
 	// Outcome names what earns an interleaved item's ranker credit, if it comes within Window of the request.
 	Outcome string   `json:"outcome,omitempty"`
 	Window  Duration `json:"window,omitzero"`
+	// Margin is as in Watching.
+	Margin *float64 `json:"margin,omitempty"`
 }
 
 // DesignKind says what is randomised.
@@ -28,6 +30,8 @@ const (
 	Interleaving DesignKind = "interleaving"
 	// Shadow serves everyone the control, and has the other variants' models score the same requests.
 	Shadow DesignKind = "shadow"
+	// Watch serves its one variant, and sets each week of it against a baseline.
+	Watch DesignKind = "watch"
 )
 
 // Preference is the one metric of an Interleaving: the treatment's credit less the control's, as a share of all.
@@ -74,6 +78,10 @@ func (d *Design) traits() designTraits {
 		}
 	case d.Is(Shadow):
 		return designTraits{name: "a shadow test", check: (*checker).shadowTest, servesControl: true}
+	case d.Is(Watch):
+		return designTraits{
+			name: "a watch", fields: []string{"margin"}, check: (*checker).watch,
+		}
 	}
 	return designTraits{}
 }
@@ -98,7 +106,7 @@ func (c *checker) design(d Definition) {
 	design := d.Design
 	traits := design.traits()
 	c.require(traits.name != "", "design.kind",
-		"%.60q is not shadow, cluster, switchback or interleaving; leave design out to split by unit", design.Kind)
+		"%.60q is not shadow, cluster, switchback, interleaving or watch; leave design out to split by unit", design.Kind)
 	if c.err != nil {
 		return
 	}
@@ -110,6 +118,7 @@ func (c *checker) design(d Definition) {
 	mustApply("burn_in", design.BurnIn != 0)
 	mustApply("outcome", design.Outcome != "")
 	mustApply("window", design.Window != 0)
+	mustApply("margin", design.Margin != nil)
 	c.refuseWith(design, "allocation", d.Allocation != "", "its shares are fixed for the phase")
 	c.refuseWith(design, "tuning", d.Tuning != nil, "a search needs many independent units in each round")
 	c.refuseWith(design, "sticky", d.Sticky, "a unit has no variant of its own to keep")

@@ -75,6 +75,9 @@ func (c *compiled) why(e *Explanation) string {
 	case Holdout:
 		return "The unit is in the control of the holdout " + c.holdout.assigned[0].Experiment + "."
 	case Rollout:
+		if e.Enrolled {
+			return "The experiment was stopped with this variant as the winner, and the unit is among those that are watched."
+		}
 		return "The experiment was stopped with this variant as the winner."
 	case NoCluster:
 		return fmt.Sprintf("The variant goes by the attribute %s, which the unit lacks, so it is not enrolled. Give it, as text of 1 to %d bytes or as a number.", c.design.By, maxUnitBytes)

@@ -44,6 +44,8 @@ type Phase struct {
 	Method Method `json:"method,omitempty"`
 	// AdjustsByDefault gives DefaultHistory to the metrics that name none. A phase that opened without it stays so.
 	AdjustsByDefault bool `json:"adjusts_by_default,omitempty"`
+	// Watched is set in the phase that StopAndWatch opens.
+	Watched *Watched `json:"watch,omitempty"`
 	// Ramps holds the traffic that the phase opened with, and each change of it.
 	// The first release stored none, and the service fills them in from the history.
 	Ramps []Ramp `json:"ramps,omitempty"`
@@ -114,7 +116,8 @@ func (e Experiment) Edit(d Definition, now time.Time) (Experiment, error) {
 		phase.Method = edited.openingMethod()
 		return edited, nil
 	}
-	if method := cmp.Or(phase.Method, Sequential); cmp.Or(edited.Decision.Method, method) != method {
+	method := cmp.Or(phase.Method, Sequential)
+	if cmp.Or(edited.Decision.Method, method) != method && phase.Watched == nil {
 		return e, needsRestart("decision.method", "this phase is %s, and has been read so", method)
 	}
 	for _, field := range readingChanges(e.Definition, edited.Definition) {

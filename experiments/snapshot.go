@@ -34,6 +34,8 @@ type Entry struct {
 	Design      *Design           `json:"design,omitempty"`
 	// ListsShadows has an enrolled unit's decision name the other variants that are to score its requests.
 	ListsShadows bool `json:"lists_shadows,omitempty"`
+	// WatchedShare is that of the units which are enrolled as they get the Winner.
+	WatchedShare float64 `json:"watched_share,omitempty"`
 	// Period is the phase's latest, counted from 1.
 	Period int `json:"period,omitempty"`
 	// Ranges is set once the weights have changed, and then says which variant each bucket has. One whose weight is 0 is dropped.
@@ -65,6 +67,9 @@ func (e Experiment) Entry() Entry {
 	}
 	if e.Phase > 0 {
 		entry.Start, entry.Period = e.current().Start, max(1, len(e.current().Periods))
+	}
+	if e.Status == Stopped && e.current().Watched != nil && e.current().End.IsZero() {
+		entry.WatchedShare = e.current().Watched.Share
 	}
 	if e.Design != nil && e.Status == Running {
 		entry.Requires = []string{features.Designs}

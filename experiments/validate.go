@@ -60,7 +60,7 @@ func (d Definition) validate() error {
 	var c checker
 	c.key("key", d.Key)
 	c.filing(d)
-	c.variants(d.Variants)
+	c.variants(d)
 	c.audience(d)
 	_, err := time.LoadLocation(d.Timezone)
 	c.require(err == nil && d.Timezone != "Local", "timezone", "%q is not an IANA zone such as UTC or Europe/Paris", d.Timezone)
@@ -86,8 +86,10 @@ func (c *checker) filing(d Definition) {
 	}
 }
 
-func (c *checker) variants(variants []Variant) {
-	c.require(len(variants) >= 2, "variants", "needs a control and at least one treatment")
+func (c *checker) variants(d Definition) {
+	variants := d.Variants
+	c.require(len(variants) >= 2 || len(variants) == 1 && d.Design.Is(Watch), "variants",
+		"needs a control and at least one treatment")
 	c.require(len(variants) <= maxVariants, "variants", "has %d entries; the limit is %d", len(variants), maxVariants)
 	if c.err != nil {
 		return

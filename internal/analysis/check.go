@@ -131,7 +131,8 @@ var (
 )
 
 func (f *facts) hasIndependentArms() bool {
-	return f.arms != nil && !f.plan.Design.Traits().SharesUnits
+	design := f.plan.Design.Traits()
+	return f.arms != nil && !design.SharesUnits && !design.IsAlone
 }
 
 func (f *facts) isShadowTest() bool { return f.plan.Design.Traits().ServesControl }

@@ -39,6 +39,7 @@ var designs = map[plan.Design]design{
 	plan.WholeClusters: wholeClusterDesign{},
 	plan.Switchback:    switchbackDesign{},
 	plan.Interleaved:   interleavedDesign{},
+	plan.Watched:       watchDesign{},
 	plan.Shadowed:      pairedDesign{},
 }
 

@@ -49,3 +49,8 @@ func (abDesign) sampleRatio(p *plan.Plan, arms arms) observation {
 		return sampleRatioOverPeriods(p, periods, counts)
 	})
 }
+
+// watchDesign has one arm, so there is no split to test.
+type watchDesign struct{ abDesign }
+
+func (watchDesign) sampleRatio(*plan.Plan, arms) observation { return observation{} }

@@ -46,15 +46,24 @@ func (s *study) driftBinning(served accumulate.Table) driftBinning {
 			return bins
 		}}
 	}
-	sample := accumulate.Sample(served, accumulate.Of(accumulate.Answer), binSample/float64(served.Rows()))
-	// A score on a decile belongs to the bin below, so the next begins just above it.
-	var edges accumulate.Edges
-	for _, decile := range deciles(sample) {
-		edges = append(edges, math.Nextafter(decile, math.Inf(1)))
-	}
+	sample := sampleOf(served)
+	edges := edgesOf(sample)
 	// The histogram spans all but the outer thousandths, which fall in its end bins.
 	low, high := sample[len(sample)/1000], sample[len(sample)-1-len(sample)/1000]
 	return driftBinning{len(edges) + 1, edges.Bins, low, (high - low) / histogramBins}
+}
+
+// sampleOf returns some of a table's scores, in order.
+func sampleOf(served accumulate.Table) []float64 {
+	return accumulate.Sample(served, accumulate.Of(accumulate.Answer), binSample/float64(served.Rows()))
+}
+
+// edgesOf puts a score that is on a decile in the bin below, so the next begins just above it.
+func edgesOf(sample []float64) (edges accumulate.Edges) {
+	for _, decile := range deciles(sample) {
+		edges = append(edges, math.Nextafter(decile, math.Inf(1)))
+	}
+	return edges
 }
 
 // binCounts counts an arm's served predictions, labelled or not.

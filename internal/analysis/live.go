@@ -14,6 +14,7 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/analysis/bayes"
 	"github.com/evenhand-ab/evenhand/internal/analysis/join"
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
+	"github.com/evenhand-ab/evenhand/internal/analysis/verdict"
 	"github.com/evenhand-ab/evenhand/internal/base/guard"
 	"github.com/evenhand-ab/evenhand/internal/events/scan"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
@@ -38,12 +39,20 @@ type Live struct {
 	// SequenceOnly leaves out the final look, and the next shares of Thompson sampling.
 	SequenceOnly bool
 	Limits       accumulate.Limits
+	// EarlierWatch is that of the phase's latest earlier report, if the phase is a watch. It may be nil.
+	EarlierWatch *report.Watch
+
+	// inspect, if set, sees the facts and the evidence while their tables are open.
+	inspect func(*facts, verdict.Evidence)
 }
 
 // Report scans the events once, unless that scan shows it to have been the wrong one. Where one arm's events come later
 // than another's, it scans again up to the time by which both are in. Where most units came late, it scans again with
 // their open windows.
 func (l Live) Report(ctx context.Context) (*report.Report, error) {
+	if l.Phase.Watch != nil {
+		return l.reportOnWatch(ctx)
+	}
 	r := l.heading()
 	phase, err := join.KnowingWhoAssigned(ctx, l.Phase, l.Source)
 	if err != nil {
@@ -143,7 +152,11 @@ func (l Live) conclude(r *report.Report, all *joins, s *supply) error {
 		s.losses = append(s.losses, loss)
 	}
 	return present.guarded(func() error {
-		f.evidence().Conclude(r, look)
+		evidence := f.evidence()
+		evidence.Conclude(r, look)
+		if l.inspect != nil {
+			l.inspect(f, evidence)
+		}
 		present.faults.Describe(r, l.Phase)
 		r.Notes = append(r.Notes, adviceOnTrigger(r)...)
 		r.Ownership = present.faults.Ownership(all.ownership)

@@ -87,7 +87,9 @@ func (c *Collection) measure(r *report.Report, of *events, soFar *verdict.Eviden
 		f.findings = slices.Concat(s.ownModelFindings(r), s.businessFindings(s.arms, s.wantedMetrics(plan.AllTime)))
 		r.Errors = s.errorsOf(s.arms, s.answeredBeside())
 		f.breakDown(r)
-		f.addViews()
+		if !s.plan.Design.Traits().IsAlone {
+			f.addViews()
+		}
 		f.measureOverTime(r)
 		return nil
 	})

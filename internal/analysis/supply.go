@@ -20,7 +20,7 @@ func (l Live) askForSupply(ctx context.Context, all *joins) (*supply, error) {
 	if len(s.query.Excluded) > 0 {
 		s.overridden, err = l.Source.CountExcluded(ctx, s.query)
 	}
-	if err == nil && s.query.Phase == 1 {
+	if err == nil && s.query.Phase == 1 && !l.Phase.Design.Traits().IsAlone {
 		s.unread, err = l.Source.CountUnread(ctx, s.query)
 	}
 	if err != nil {

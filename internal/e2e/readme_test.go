@@ -37,7 +37,7 @@ func TestDemoShowsEachDesignAndRunsAgain(t *testing.T) {
 	for _, want := range [][3]string{
 		{"", "demo-fraud,", "ship"}, {"cluster", "demo-pricing,", "ship"}, {"switchback", "demo-dispatch,", "ship"},
 		{"interleaving", "demo-search,", "prefer"}, {"interleaving", "demo-search-2,", "prefer"},
-		{"shadow", "demo-fraud-2,", "prefer"},
+		{"shadow", "demo-fraud-2,", "prefer"}, {"watch", "demo-fraud-3, phase 3", "degraded"},
 	} {
 		args := []string{"demo", "--exit", "--data", data, "--listen", "127.0.0.1:0"}
 		if want[0] != "" {
@@ -47,7 +47,7 @@ func TestDemoShowsEachDesignAndRunsAgain(t *testing.T) {
 		require.False(t, result.Failed, result.Err)
 		require.Contains(t, result.Err, "simulated")
 		require.Contains(t, result.Out, want[1])
-		require.Contains(t, result.Out, "Verdict: "+want[2]+" treatment")
+		require.Regexp(t, "Verdict: "+want[2]+"( treatment|.*\n  auc has degraded)", result.Out)
 		require.NotContains(t, result.Out, "WARN")
 		for line := range strings.Lines(result.Out) {
 			require.LessOrEqual(t, utf8.RuneCountInString(line), 101, line)

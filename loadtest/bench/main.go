@@ -36,6 +36,7 @@ var comparisons = []struct {
 	{"ingest", false, (*bench).ingest},
 	{"report", false, (*bench).report},
 	{"links", false, (*bench).links},
+	{"groups", false, (*bench).groups},
 	{"history", false, (*bench).history},
 	{"catch-up", false, (*bench).catchUp},
 	{"rounds", false, (*bench).rounds},

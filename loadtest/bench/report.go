@@ -33,6 +33,8 @@ type traffic struct {
 	span time.Duration
 	// variants is empty for a control and a treatment.
 	variants []string
+	// attributes, if set, is the SQL for those of each prediction.
+	attributes string
 }
 
 func newLoad(origin product.Origin) product.Load {
@@ -72,7 +74,10 @@ func (w *warehouse) insert(t traffic) product.Load {
 		}
 		values := fmt.Sprintf("'%s', '%s', concat('user-', toString(%s)), %s, %s, %s, %s AS at, at, 1, %s",
 			stream.kind, stream.name, unit, variant, request, id, at, stream.value)
-		const columns = "type, name, unit, variant, request, id, time, received, flags, value"
+		columns := "type, name, unit, variant, request, id, time, received, flags, value"
+		if stream.kind == "prediction" && t.attributes != "" {
+			columns, values = columns+", attributes", values+", "+t.attributes
+		}
 		w.fill(load, columns, values, int(stream.perUnit*float64(t.units)))
 	}
 	return load
@@ -106,14 +111,18 @@ type loaded struct {
 }
 
 func (b *bench) load(units int) *loaded {
+	return b.loadTraffic(traffic{units: units, from: time.Now().Add(-time.Minute)})
+}
+
+func (b *bench) loadTraffic(t traffic) *loaded {
 	l := &loaded{
 		server: b.serve(fmt.Sprint("report-", time.Now().UnixNano())), analyzer: filepath.Join(b.dir, "analyzer"),
-		start: time.Now().Add(-time.Minute), units: units,
+		start: t.from, units: t.units,
 	}
 	l.call(http.MethodPut, "/v1/experiments/fraud", fraudDefinition)
 	l.call(http.MethodPost, "/v1/experiments/fraud/start", fmt.Sprintf(`{"at":%q}`, l.start.Format(time.RFC3339)))
 	l.warehouse = attach(l.data)
-	l.enterInLedger(l.data, l.insert(traffic{units: units, from: l.start}), time.Now())
+	l.enterInLedger(l.data, l.insert(t), time.Now())
 	l.awaitMerges()
 	return l
 }
@@ -131,10 +140,13 @@ func (l *loaded) fresh() {
 }
 
 // timeReport runs analyzer report, and returns its seconds.
-func (l *loaded) timeReport() float64 {
+func (l *loaded) timeReport() float64 { return l.timeReportWith() }
+
+func (l *loaded) timeReportWith(flags ...string) float64 {
 	l.fresh()
 	var out bytes.Buffer
-	cmd, began := exec.Command(l.analyzer, "report", "fraud", "--data", l.data, "--format", "json"), time.Now()
+	args := append([]string{"report", "fraud", "--data", l.data, "--format", "json"}, flags...)
+	cmd, began := exec.Command(l.analyzer, args...), time.Now()
 	cmd.Stdout = &out
 	watch(cmd, func() { l.peakMiB = max(l.peakMiB, residentMiB(cmd.Process.Pid)+residentMiB(l.pid)) })
 	seconds := time.Since(began).Seconds()

@@ -19,6 +19,7 @@ func TestPromisesHold(t *testing.T) {
 		"weights": 30, "arms": 4, "ratio": 2, "checks": 2, "thompson": 1, "links": 100, "points": 12, "sampling": 30,
 		"clusters": 12, "cluster-verdicts": 12, "switchback": 12, "interleaving": 10, "readout": 100,
 		"truth-rows": 12, "truth-fresh": 12, "truth-grave": 8, "truth-settling": 8,
+		"groups": 6, "watch-small": 6, "watch-large": 1, "watch-fall": 14,
 		"sooner": 10, "truth-sooner": 8, "adjustment": 30, "truth-mixed": 200, "truth-clean": 6,
 	}
 	require.Len(t, runs, len(studies))

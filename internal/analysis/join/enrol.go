@@ -38,7 +38,9 @@ func (j *Joiner) isOnDayOfChange(exposure *scan.Row) bool {
 // isExposed reports whether a unit had any exposure by the report's time, by its sender's clock or the service's.
 func (j *Joiner) isExposed(rows []scan.Row) bool {
 	for i := range rows {
-		if r := &rows[i]; r.Stream == scan.Exposures && min(r.Time, r.Received) < j.query.AsOf {
+		r := &rows[i]
+		enrols := r.Stream == scan.Exposures || r.Stream == scan.Predictions && j.query.PredictionsEnrol
+		if enrols && min(r.Time, r.Received) < j.query.AsOf {
 			return true
 		}
 	}

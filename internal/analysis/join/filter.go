@@ -63,7 +63,8 @@ func (f *filter) read(value float64, hasValue bool, attributes []string) {
 
 // segmentsOf fills those that an exposure lacks from the latest profile that has each. A later one may be an effect of the treatment.
 func (j *Joiner) segmentsOf(exposure *scan.Row) []string {
-	j.segments = append(j.segments[:0], j.extras[exposure.Extra].Attributes...)
+	j.segments = slices.Grow(j.segments[:0], len(j.query.Segments))[:len(j.query.Segments)]
+	clear(j.segments[copy(j.segments, j.extras[exposure.Extra].Attributes):])
 	for _, profile := range slices.Backward(between(j.streams[scan.Profiles], 0, exposure.Time)) {
 		for i, typed := range j.extras[profile.Extra].Attributes {
 			if j.segments[i] == "" {

@@ -58,6 +58,8 @@ type current struct {
 	extras  []scan.Extra
 	// exposure is the row that enrolled the unit.
 	exposure *scan.Row
+	// standIn is that row, where a prediction may enrol a unit.
+	standIn scan.Row
 	// aligned holds the rows that alignToExposure has moved. midnight is when the exposure's day began, as the unit's
 	// dates have it.
 	aligned  []scan.Row
@@ -228,6 +230,9 @@ func (j *Joiner) enter(events scan.Unit) bool {
 	j.extras = events.Extras
 	j.bucket = j.allocation.Bucket(events.Hash)
 	j.sortIntoStreams(events.Rows)
+	if j.query.PredictionsEnrol {
+		j.enrolByFirstEvent()
+	}
 	j.exposure = j.findEnrolment()
 	return j.exposure != nil
 }

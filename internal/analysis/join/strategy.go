@@ -20,6 +20,7 @@ var strategies = map[plan.Design]func(*Joiner) strategy{
 	plan.Clustered:   newClusterStrategy,
 	plan.Switchback:  newSwitchbackStrategy,
 	plan.Interleaved: newInterleavingStrategy,
+	plan.Watched:     newWatchStrategy,
 	plan.Shadowed:    newShadowStrategy,
 }
 

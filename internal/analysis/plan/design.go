@@ -21,6 +21,8 @@ const (
 	Interleaved
 	// Shadowed is Paired with live units, which are all served the control.
 	Shadowed
+	// Watched has one variant, and one Stretch of a Watch.
+	Watched
 )
 
 // DesignTraits is what the plan, the verdict and the readers of a report need to know of a design.
@@ -46,6 +48,8 @@ type DesignTraits struct {
 	Blends bool
 	// ServesControl is set where no unit gets a treatment. Only the models' answers can then differ.
 	ServesControl bool
+	// IsAlone is set where there are no arms to compare, and the days that are read have others before them.
+	IsAlone bool
 }
 
 // Below these sizes, an arm's intervals are not trusted to decide.
@@ -69,6 +73,7 @@ var designTraits = [...]DesignTraits{
 	},
 	Interleaved: {Kind: experiments.Interleaving, Drawn: "units", Least: LeastUnits, SharesUnits: true, Blends: true},
 	Shadowed:    {Kind: experiments.Shadow, Drawn: "units", Least: LeastUnits, SharesUnits: true, ServesControl: true},
+	Watched:     {Kind: experiments.Watch, Drawn: "units", Least: LeastUnits, IsAlone: true},
 }
 
 // Traits returns the design's row of the table, which must not be changed.

@@ -22,6 +22,8 @@ type Phase struct {
 	Design     Design
 	// Blocks is nil outside a switchback.
 	Blocks *Blocks
+	// Watch is nil unless the phase is one.
+	Watch *Watch
 	// TakesOpenWindows is set by SoFar, and hasAges by WithAges.
 	TakesOpenWindows, hasAges bool
 	// assignedElsewhere is set by AssignedElsewhere.
@@ -36,7 +38,8 @@ func NewPhase(e experiments.Experiment, phase int, asOf time.Time) (*Phase, erro
 	if recorded.Definition != nil {
 		e.Definition, e.Version = *recorded.Definition, recorded.Version
 	}
-	if DesignOf(e.Definition).Traits().ServesControl {
+	watched := e.WatchedIn(phase)
+	if DesignOf(e.Definition).Traits().ServesControl && watched == nil {
 		e.Metrics = nil // they are the same for every variant
 	}
 	zone, err := time.LoadLocation(e.Timezone)
@@ -44,6 +47,10 @@ func NewPhase(e experiments.Experiment, phase int, asOf time.Time) (*Phase, erro
 		return nil, fmt.Errorf("load the time zone of %s: %w", e.Key, err)
 	}
 	p := &Phase{Experiment: e, Timeline: Timeline{Phase: recorded, zone: zone}, Audience: newAudience(e.Key, recorded)}
+	if watched != nil {
+		p.Timeline = newTimeline(recorded, zone, asOf)
+		return newWatch(e, p, *watched), nil
+	}
 	return p.AsOf(asOf), nil
 }
 

@@ -79,7 +79,7 @@ func (e Evidence) harmsIn(s *Segment) (harms []harm) {
 				shown.Signal = ""
 				continue
 			}
-			if f.Role == "" || e.DecidingOnly {
+			if f.Role == "" {
 				continue
 			}
 			r := View{Finding: f, Place: arm}.reading()

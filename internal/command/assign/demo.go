@@ -36,6 +36,7 @@ func demoCommand() *cobra.Command {
 	serviceFlags(cmd.Flags(), &config)
 	output.Flags(cmd.Flags())
 	cmd.Flags().StringVar(&design, "design", "", "show another `design`: shadow (the first stage alone), "+
+		"watch (on to a decay after the rollout), "+
 		"cluster (prices by city), switchback (dispatch by hour) or interleaving (search)")
 	cmd.Flags().BoolVar(&exit, "exit", false, "stop after printing the comparison")
 	return cmd

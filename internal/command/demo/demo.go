@@ -21,8 +21,8 @@ import (
 	"github.com/evenhand-ab/evenhand/sdk"
 )
 
-// An experiment runs for days, and any shadow stage for shadowDays before that.
-const days, shadowDays = 14, 7
+// An experiment runs for days. Any shadow stage has shadowDays before that, and any watch watchedDays after.
+const days, shadowDays, watchedDays = 14, 7, 28
 
 //go:embed *.yaml
 var definitions embed.FS
@@ -44,17 +44,19 @@ type stage struct {
 
 // scenarios go by design. Each has its definition in the file of its name.
 var scenarios = map[experiments.DesignKind]scenario{
-	"":                       {"fraud", newShop, shadowDays, days},
-	experiments.Shadow:       {"fraud", newShop, shadowDays, 0},
-	experiments.Cluster:      {"pricing", func(s *stage) world { return &pricing{stage: s} }, 0, days},
-	experiments.Switchback:   {"dispatch", func(s *stage) world { return &dispatch{stage: s} }, 0, days},
-	experiments.Interleaving: {"search", func(s *stage) world { return &search{s} }, 0, days},
+	"":                 {name: "fraud", world: newShop, shadowDays: shadowDays, days: days},
+	experiments.Shadow: {name: "fraud", world: newShop, shadowDays: shadowDays},
+	experiments.Watch:  {name: "fraud", world: newShop, shadowDays: shadowDays, days: days, watchedDays: watchedDays},
+
+	experiments.Cluster:      {name: "pricing", world: func(s *stage) world { return &pricing{stage: s} }, days: days},
+	experiments.Switchback:   {name: "dispatch", world: func(s *stage) world { return &dispatch{stage: s} }, days: days},
+	experiments.Interleaving: {name: "search", world: func(s *stage) world { return &search{s} }, days: days},
 }
 
 type scenario struct {
-	name             string
-	world            func(*stage) world
-	shadowDays, days int
+	name                          string
+	world                         func(*stage) world
+	shadowDays, days, watchedDays int
 }
 
 // clock shows simulated time while it is set, and the real time otherwise.
@@ -74,7 +76,7 @@ func (c *clock) advance(d time.Duration) { c.nanos.Add(int64(d)) }
 func Run(ctx context.Context, config app.ServiceConfig, design string, progress io.Writer) (*app.Service, *report.Report, error) {
 	scenario, found := scenarios[experiments.DesignKind(design)]
 	if !found {
-		return nil, nil, fmt.Errorf("--design %q is not shadow, cluster, switchback or interleaving", design)
+		return nil, nil, fmt.Errorf("--design %q is not shadow, cluster, switchback, interleaving or watch", design)
 	}
 	simulated := new(clock)
 	config.Now = simulated.now

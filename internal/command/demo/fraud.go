@@ -17,6 +17,8 @@ const (
 	trainingPayments   = 20_000
 	newCustomersAnHour = 70
 	returnVisitsAnHour = 130
+	// healthyDays is for how long after its rollout the model gets all its inputs.
+	healthyDays = 12
 )
 
 // shop compares two fraud models, split by customer.
@@ -92,8 +94,12 @@ func (s *shop) checkout(ctx context.Context, c customer, hour int) {
 
 	d := s.client.Assign(ctx, s.key, c.id, sdk.String("country", c.country), sdk.Int("age", c.age))
 	model := s.models[d.Variant]
+	paidBy := methods[s.payments%len(methods)]
+	if hour >= 24*(shadowDays+days+healthyDays) && paidBy == "card" {
+		p.features[sizeFeature] = 0
+	}
 	score := model.score(p)
-	method := []sdk.Attribute{sdk.String("payment_method", methods[s.payments%len(methods)])}
+	method := []sdk.Attribute{sdk.String("payment_method", paidBy)}
 	answers := map[string]sdk.Prediction{d.Variant: {Score: score, Attributes: method}}
 	for _, shadow := range d.Shadows {
 		answers[shadow.Variant] = sdk.Prediction{Score: s.models[shadow.Variant].score(p)}

@@ -20,6 +20,9 @@ type payment struct {
 	fraud    bool
 }
 
+// sizeFeature is the place of the one that follows the amount.
+const sizeFeature = 1
+
 var countries = []string{"US", "US", "US", "CA", "GB", "GB", "DE", "BR"}
 
 func newCustomer(random *rand.Rand, prefix string, number int) customer {

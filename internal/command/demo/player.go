@@ -42,7 +42,8 @@ func (p *player) play(ctx context.Context, s scenario, simulated *clock) (last *
 	}
 	definition.Key = key
 	fmt.Fprintln(p.progress, "All traffic in this demo is simulated.", p.world.prepare(&definition))
-	simulated.nanos.Store(time.Now().Truncate(24*time.Hour).AddDate(0, 0, -s.shadowDays-s.days).UnixNano())
+	allDays := s.shadowDays + s.days + s.watchedDays
+	simulated.nanos.Store(time.Now().Truncate(24*time.Hour).AddDate(0, 0, -allDays).UnixNano())
 	defer simulated.nanos.Store(0)
 
 	if s.shadowDays > 0 {
@@ -56,7 +57,25 @@ func (p *player) play(ctx context.Context, s scenario, simulated *clock) (last *
 		fmt.Fprintf(p.progress, "The shadow stage's verdict is %s %s. Now both models are served.\n",
 			last.Verdict.Decision, last.Verdict.Variant)
 	}
-	return p.playPhase(ctx, definition, s.days)
+	last, err = p.playPhase(ctx, definition, s.days)
+	if err != nil || s.watchedDays == 0 {
+		return last, err
+	}
+	fmt.Fprintf(p.progress, "The experiment's verdict is %s %s. It is rolled out and watched. On day %d of that, "+
+		"a release breaks one of its inputs for some payments.\n",
+		last.Verdict.Decision, last.Verdict.Variant, healthyDays+1)
+	return p.playWatch(ctx, s.watchedDays)
+}
+
+func (p *player) playWatch(ctx context.Context, days int) (*report.Report, error) {
+	rollOut := func(e experiments.Experiment, now time.Time) (experiments.Experiment, error) {
+		return e.StopAndWatch("treatment", experiments.Watching{}, time.Time{}, now)
+	}
+	request := catalog.Request{Key: p.key, Author: "demo"}
+	if _, err := p.service.Catalog.Change(ctx, request, "rollout", rollOut); err != nil {
+		return nil, err
+	}
+	return p.playDays(ctx, days)
 }
 
 // inTheShadow makes a short shadow test of a definition, without its business guardrails.
@@ -66,10 +85,15 @@ func inTheShadow(d experiments.Definition) experiments.Definition {
 	return d
 }
 
-func (p *player) playPhase(ctx context.Context, d experiments.Definition, days int) (_ *report.Report, err error) {
+func (p *player) playPhase(ctx context.Context, d experiments.Definition, days int) (*report.Report, error) {
 	if err := p.open(ctx, d); err != nil {
 		return nil, err
 	}
+	return p.playDays(ctx, days)
+}
+
+// playDays returns the last one's report.
+func (p *player) playDays(ctx context.Context, days int) (_ *report.Report, err error) {
 	// The other end is this very process, whose certificate need not name its loopback address.
 	trusting := &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}}
 	p.client, err = sdk.New(ctx, p.service.URL,

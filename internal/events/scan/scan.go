@@ -52,6 +52,8 @@ type Query struct {
 	Outcomes   []string
 	// These name the attributes to read: of exposures and profiles, of predictions, and of outcomes.
 	Segments, OfPredictions, OfOutcomes []string
+	// PredictionsEnrol has a unit with a prediction count as exposed.
+	PredictionsEnrol bool
 	// Excluded units never count.
 	Excluded []string
 	// Phase ran from From up to Until. Times are in Unix nanoseconds.
@@ -130,7 +132,7 @@ type Extra struct {
 	Texts    *Texts
 }
 
-// Texts has an exposure's unit, or all else of a prediction or an outcome.
+// Texts has an exposure's unit, or those of a prediction or an outcome.
 type Texts struct {
 	Unit, Request, Item string
 	Items               []string

@@ -13,7 +13,12 @@ import (
 
 // argumentsOf gives the parameters that the SQL of any scan may name.
 func argumentsOf(q scan.Query) []any {
+	enrolling := []string{event.Exposure.String()}
+	if q.PredictionsEnrol {
+		enrolling = append(enrolling, event.Prediction.String())
+	}
 	return []any{
+		clickhouse.Named("enrolling", enrolling),
 		clickhouse.Named("experiment", q.Experiment),
 		clickhouse.Named("variants", q.Variants),
 		clickhouse.Named("outcomes", list(q.Outcomes)),
@@ -144,7 +149,7 @@ func textsOf(e *scan.Extra) *scan.Texts {
 
 func (s *scanColumns) addTexts() {
 	addCell(s, "unit", new(proto.ColStr),
-		func(e *scan.Extra, unit string) { textsOf(e).Unit = unit }, scan.Exposures)
+		func(e *scan.Extra, unit string) { textsOf(e).Unit = unit }, scan.Exposures, scan.Predictions)
 	addCell(s, "items", new(proto.ColStr).Array(),
 		func(e *scan.Extra, items []string) { textsOf(e).Items = items }, scan.Predictions)
 	s.addTextsOfEvents(scan.Predictions)

@@ -18,7 +18,7 @@ type scanSize struct{ rows, kept, units uint64 }
 // the set of its units.
 func (r Reader) estimate(ctx context.Context, q scan.Query) (size scanSize, err error) {
 	parts := max(16, uint64(r.view.Rows)/(8*rowsPerSlice))
-	sql := r.expand(`SELECT count(), countIf(true` + notLater + onlyExposed + `), uniqIf(unit_hash, type = 'exposure')
+	sql := r.expand(`SELECT count(), countIf(true` + notLater + onlyExposed + `), uniqIf(unit_hash, type IN @enrolling)
 		FROM {{` + wanted + ` AND ` + inSlice + `}}`)
 	arguments := append(argumentsOf(q), clickhouse.Named("low", 0), clickhouse.Named("high", math.MaxUint64/parts))
 	err = r.conn.QueryRow(withSettings(ctx, scanSettings), sql, arguments...).Scan(&size.rows, &size.kept, &size.units)

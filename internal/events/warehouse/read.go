@@ -28,7 +28,8 @@ const (
 
 	// The join applies these two as well. Here they spare sending rows, but testing every row costs more where few fail.
 	notLater    = ` AND ` + known
-	onlyExposed = ` AND unit_hash IN (SELECT unit_hash FROM {{type = 'exposure' AND name = @experiment AND ` + inSlice + notLater + `}})`
+	onlyExposed = ` AND unit_hash IN (SELECT unit_hash FROM {{type IN @enrolling AND name = @experiment AND ` +
+		inSlice + notLater + `}})`
 
 	notExcluded = ` AND (unit_hash, unit_check) NOT IN (SELECT xxHash64(arrayJoin(@excluded) AS excluded), cityHash64(excluded))`
 )

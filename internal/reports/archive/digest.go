@@ -65,7 +65,11 @@ func isFinal(d report.Decision) bool {
 // one for a withheld metric, which would bias the priors of later experiments, or for a triggered one, whose lift is
 // over only some units.
 func resultOf(r *report.Report) Result {
-	result := Result{Date: r.Date, AsOf: r.AsOf, Decision: r.Verdict.Decision, Treatment: r.Treatments()[0]}
+	result := Result{Date: r.Date, AsOf: r.AsOf, Decision: r.Verdict.Decision}
+	if r.Watch != nil {
+		return result
+	}
+	result.Treatment = r.Treatments()[0]
 	if r.Verdict.Decision == report.Invalid || r.Tuning != nil && !r.Tuning.Last {
 		return result
 	}
@@ -96,6 +100,10 @@ func (a *Archive) digestPhase(
 	p = PhaseDigest{Summary: summaryOf(latest), Version: latest.Version, Days: latest.Days, Result: resultOf(latest)}
 	for _, s := range latest.Sources {
 		p.Sources = append(p.Sources, s.Name)
+	}
+	if latest.Watch != nil { // which has no first verdict to look for, and says itself when nothing is logged
+		p.Idle = slices.Contains(latest.Verdict.Signs, report.NoExposures)
+		return p, nil
 	}
 	if p.Idle, err = a.isIdle(ctx, latest, names); err != nil {
 		return p, err

@@ -123,12 +123,7 @@ func (w Webhook) digest(r *report.Report, occasion, action string) string {
 // headline has the most urgent first: any alarm, then the treatments to drop, and then the decision.
 func headline(r *report.Report) string {
 	line := strings.TrimSpace(string(r.Verdict.Decision) + " " + r.Verdict.Subject())
-	if r.Verdict.Held {
-		line += " (held)"
-	}
-	if harm := document.HarmOf(r.Verdict); harm != "" {
-		line += " (" + harm + ")"
-	}
+	line += document.Qualifiers(r.Verdict)
 	if harmful := r.Harmful(); len(harmful) > 0 && r.Verdict.Decision != report.Rollback {
 		line = "drop " + strings.Join(harmful, ", ") + "; " + line
 	}

@@ -12,6 +12,7 @@ var contents = []entry{
 	{build: verdictSection, only: Prose, inBreakdown: true}, // a Page has its Summary instead
 	{build: noDataSection, only: Page, withoutUnits: true, inBreakdown: true},
 	{build: armsSection},
+	{build: watchSection, fold: never, withoutUnits: true},
 	{build: healthSection, only: Prose, inBreakdown: true},
 	{build: variantsSection, only: Prose}, // a Page has it further down, and the periods too
 	{build: periodsSection, only: Prose | Sheet},

@@ -13,12 +13,7 @@ func verdictSection(r *report.Report) []Section {
 		Title: strings.TrimSpace("Verdict: " + string(r.Verdict.Decision) + " " + r.Verdict.Subject()),
 		Lines: slices.Concat([]string{r.Verdict.Reason}, HarmedLines(r.Verdict), r.Notes),
 	}
-	if r.Verdict.Held {
-		s.Title += " (held)"
-	}
-	if harm := HarmOf(r.Verdict); harm != "" {
-		s.Title += " (" + harm + ")"
-	}
+	s.Title += Qualifiers(r.Verdict)
 	if alarm := AlarmOf(r.Verdict); alarm != "" {
 		s.Title = "Alarm: " + alarm + ". " + s.Title
 	}
@@ -30,6 +25,20 @@ func verdictSection(r *report.Report) []Section {
 		s.Notes = append(s.Notes, fmt.Sprintf("%s: %s (%s).", look.Label, look.Value, look.Detail))
 	}
 	return []Section{s}
+}
+
+// Qualifiers follow a decision in a heading. Each is in brackets, after a space.
+func Qualifiers(v report.Verdict) string {
+	var all strings.Builder
+	if v.Held {
+		all.WriteString(" (held)")
+	}
+	for _, words := range append(signsOf(v), HarmOf(v)) {
+		if words != "" {
+			all.WriteString(" (" + words + ")")
+		}
+	}
+	return all.String()
 }
 
 // AlarmOf says what a verdict's alarm is about, for a heading. It is empty where there is none.

@@ -14,6 +14,8 @@ type Summary struct {
 	Decision report.Decision
 	// Subject is what the Decision is about, if anything.
 	Subject, Reason string
+	// Qualifiers follow the Subject.
+	Qualifiers string
 	// Alarm is empty unless the verdict has one.
 	Alarm string
 	// Harm is empty unless the verdict names harmed groups, which HarmedLines tell of.
@@ -38,6 +40,7 @@ func summarise(r *report.Report) Summary {
 	s := Summary{
 		Decision:    r.Verdict.Decision,
 		Subject:     r.Verdict.Subject(),
+		Qualifiers:  Qualifiers(r.Verdict),
 		Reason:      r.Verdict.Reason,
 		OutOfDate:   r.OutOfDate,
 		Date:        r.Date,
@@ -52,6 +55,10 @@ func summarise(r *report.Report) Summary {
 	}
 	if r.Phase > 0 {
 		s.Scope += fmt.Sprintf(" · phase %d · version %d", r.Phase, r.Version)
+	}
+	if r.Watch != nil {
+		s.Facts = append(watchFacts(r), healthFacts(r, s.Health)...)
+		return s
 	}
 	s.Facts = slices.Concat(
 		leadFacts(r), chanceFacts(r), unitFacts(r), dayFacts(r), lookFacts(r), healthFacts(r, s.Health),

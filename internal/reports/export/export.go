@@ -120,7 +120,7 @@ func Write(ctx context.Context, out io.Writer, phase *plan.Phase, source Source,
 					return
 				}
 				s := subject{Unit: u, joiner: joiner, extras: events.Extras, exposure: joiner.Exposure()}
-				s.id = events.Extras[s.exposure.Extra].Texts.Unit
+				s.id = idOf(events)
 				if err := wanted.each(&s, table.write); err != nil {
 					fail(err)
 				}
@@ -136,6 +136,16 @@ func Write(ctx context.Context, out io.Writer, phase *plan.Phase, source Source,
 		return err
 	}
 	return table.close()
+}
+
+// idOf finds a unit's id in its exposures or predictions.
+func idOf(u scan.Unit) string {
+	for _, row := range u.Rows {
+		if row.Stream == scan.Exposures || row.Stream == scan.Predictions {
+			return u.Extras[row.Extra].Texts.Unit
+		}
+	}
+	return ""
 }
 
 // against lists, for a cohort of the control, the treatments that it is set against.

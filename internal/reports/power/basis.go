@@ -29,6 +29,9 @@ type Basis struct {
 func BasisOf(
 	ctx context.Context, reporter *reporting.Reporter, e experiments.Experiment, metric string, known Correlations,
 ) (*Basis, error) {
+	if e.Design.Is(experiments.Watch) || e.WatchedIn(e.Phase) != nil {
+		return nil, cannotPlan(e.Key + " is a watch, which has no end to plan for")
+	}
 	wanted := append([]experiments.Guardrail{{Metric: cmp.Or(metric, e.Decision.Primary)}}, e.Decision.Guardrails...)
 	if metric != "" {
 		wanted = wanted[:1]

@@ -16,6 +16,8 @@ var decisionLabels = map[report.Decision]string{
 	report.Inconclusive: "Inconclusive",
 	report.Continue:     "Continue",
 	report.Prefer:       "Prefer",
+	report.Steady:       "Steady",
+	report.Degraded:     "Degraded",
 }
 
 // DecisionLabel is a decision as a heading.
@@ -28,6 +30,8 @@ var signs = map[string]string{
 	string(report.Continue):     "→",
 	string(report.Inconclusive): "≈",
 	string(report.Prefer):       "★",
+	string(report.Steady):       "✓",
+	string(report.Degraded):     "✕",
 	string(report.OK):           "✓",
 	string(report.Warn):         "!",
 	string(report.Fail):         "✕",

@@ -4,7 +4,7 @@ import "time"
 
 // Design describes one that does not split by unit.
 type Design struct {
-	// Kind is shadow, cluster, switchback or interleaving.
+	// Kind is shadow, cluster, switchback, interleaving or watch.
 	Kind string `json:"kind"`
 	By   string `json:"by,omitempty"`
 	// Clusters lists the largest first. Unlisted counts any further ones, or further regions of the Schedule.

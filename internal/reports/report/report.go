@@ -65,6 +65,7 @@ type Report struct {
 	Models map[string]*Model `json:"models,omitempty"`
 	Drift  *Drift            `json:"drift,omitempty"`
 	Daily  *Daily            `json:"daily,omitempty"`
+	Watch  *Watch            `json:"watch,omitempty"`
 	Tuning *Tuning           `json:"tuning,omitempty"`
 }
 

@@ -68,6 +68,10 @@ var designs = map[string]Traits{
 		UnitsHeading:  "units",
 		UnitsDetail:   "all were served the control",
 	},
+	"watch": {
+		Drawn:        "units",
+		UnitsHeading: "units in the last closed week",
+	},
 	"interleaving": {
 		Drawn:              "units",
 		SharesUnits:        true,

@@ -19,6 +19,9 @@ const (
 	// Prefer names the better variant of a shadow test or an interleaving, which may be the control. It is no reason
 	// to ship.
 	Prefer Decision = "prefer"
+	// Steady and Degraded are those of a watch.
+	Steady   Decision = "steady"
+	Degraded Decision = "degraded"
 	// Drop is the Rollback of one treatment.
 	Drop Decision = "drop"
 )
@@ -40,6 +43,8 @@ type Verdict struct {
 	Alarm *Alarm `json:"alarm,omitempty"`
 	// Harmed names the groups that a treatment harms, the surest harm to the primary first. It changes no decision.
 	Harmed []HarmedGroup `json:"harmed,omitempty"`
+	// Signs is empty outside a watch.
+	Signs []Sign `json:"signs,omitempty"`
 	// Arms has each treatment's own verdict, unless the decision is None or Invalid.
 	Arms map[string]ArmVerdict `json:"arms,omitempty"`
 	// Broken lists, by treatment, the guardrails that are worse by more than their margin.

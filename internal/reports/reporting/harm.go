@@ -46,6 +46,7 @@ func keepOnlyHarm(made *report.Report) {
 		}
 	}
 	v.Variant = ""
+	v.Harmed = nil // a check reads only some of the segments
 	if v.Decision != report.Rollback {
 		v.Decision = report.Continue
 		v.DecidedBy = ""

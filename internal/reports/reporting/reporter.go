@@ -125,7 +125,7 @@ func (r *Reporter) Analyse(ctx context.Context, e experiments.Experiment, s Scop
 		asked.catchUp = s.CatchUp
 	}
 	analyse := r.analysePhase
-	if e.Tuning != nil {
+	if e.Tuning != nil && e.WatchedIn(s.Phase) == nil {
 		analyse = r.analyseSearch
 	}
 	made, err := analyse(ctx, e, asked)
@@ -183,7 +183,9 @@ type begun struct {
 	planned *plan.Phase
 	audit   *audit.Audit
 	events  *ledger.Snapshot
-	end     func()
+	// earlierWatch is as in analysis.Live.
+	earlierWatch *report.Watch
+	end          func()
 }
 
 // begin plans an analysis, takes its snapshot, and waits until there is room for it in this process.
@@ -201,14 +203,19 @@ func (r *Reporter) begin(ctx context.Context, e experiments.Experiment, of analy
 	if of.harmOnly {
 		planned = planned.ForVerdictOnly()
 	}
+	b := new(begun)
 	events, release := of.events, func() {}
-	if events == nil {
+	switch {
+	case planned.Watch != nil:
+		events, b.earlierWatch, err = r.beginWatch(ctx, planned)
+		release = func() { events.Release() }
+	case events == nil:
 		events, release, err = of.catchUp.snapshotFor(ctx, r.Ledger, planned)
 	}
 	if err != nil {
 		return nil, err
 	}
-	b := &begun{events: events}
+	b.events = events
 	planned, err = brokenDown(ctx, planned, events, of.by)
 	if err == nil {
 		b.audit, err = audit.New(ctx, planned, r.Ledger, b.events.Contents)
@@ -227,6 +234,25 @@ func (r *Reporter) begin(ctx context.Context, e experiments.Experiment, of analy
 		release()
 	}
 	return b, nil
+}
+
+// beginWatch returns what the report before has for this one to carry on, and a snapshot. That reaches back to the
+// baselines only while they are yet to be measured.
+func (r *Reporter) beginWatch(ctx context.Context, p *plan.Phase) (_ *ledger.Snapshot, earlier *report.Watch, err error) {
+	t := &p.Timeline
+	before, err := r.Archive.Before(ctx, p.Experiment.Key, archive.Name{Phase: t.Phase.Phase, Date: t.Date(t.AsOf - 1)})
+	if err != nil {
+		return nil, nil, err
+	}
+	if before != nil {
+		earlier = before.Watch
+	}
+	firstDay := ledger.AllTime
+	if analysis.HasItsBaselines(p.Watch, earlier) {
+		firstDay = audit.FirstDay(p)
+	}
+	events, err := r.Ledger.Snapshot(ctx, firstDay)
+	return events, earlier, err
 }
 
 // holdoutOf returns the holdout that a phase had, or nil.
@@ -260,6 +286,7 @@ func (r *Reporter) analysePhase(ctx context.Context, e experiments.Experiment, o
 		Accepted:     accepted,
 		Sources:      ofSources,
 		Now:          r.Now(),
+		EarlierWatch: b.earlierWatch,
 		DecidingOnly: of.harmOnly,
 		SequenceOnly: of.harmOnly,
 	}.Report(ctx)

@@ -78,10 +78,14 @@ func readStart(body []byte) (lifecycle.Action, error) {
 
 func readStop(body []byte) (lifecycle.Action, error) {
 	var in struct {
-		Variant string    `json:"variant"`
-		At      time.Time `json:"at"`
+		Variant string                `json:"variant"`
+		At      time.Time             `json:"at"`
+		Watch   *experiments.Watching `json:"watch"`
 	}
 	err := strict.Decode(body, &in)
+	if in.Watch != nil {
+		return lifecycle.StopAndWatch(in.Variant, *in.Watch, in.At), err
+	}
 	return lifecycle.Stop(in.Variant, in.At), err
 }
 

@@ -169,7 +169,18 @@ paths:
     post:
       operationId: stop
       summary: End the phase, and roll out a variant if one is named. Before the final look, the reply has a warning
-      requestBody: {content: {application/json: {schema: {type: object, properties: {variant: {type: string}, at: {$ref: "#/components/schemas/Past"}}}}}}
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                variant: {type: string}
+                at: {$ref: "#/components/schemas/Past"}
+                watch:
+                  type: object
+                  description: Opens a phase in which a share of the units that get the variant are logged
+                  properties: {share: {type: number, default: 1}, margin: {type: number, default: 0.05}}
       responses: *experiment
   /v1/experiments/{key}/reweight:
     parameters: *changing
@@ -598,7 +609,8 @@ components:
                   type: object
                   required: [kind]
                   properties:
-                    kind: {type: string, enum: [shadow, cluster, switchback, interleaving]}
+                    kind: {type: string, enum: [shadow, cluster, switchback, interleaving, watch]}
+                    margin: {type: number}
                     by: {type: string}
                     block: {$ref: "#/components/schemas/Duration"}
                     burn_in: {$ref: "#/components/schemas/Duration"}
@@ -607,6 +619,7 @@ components:
                 segments: {$ref: "#/components/schemas/Texts"}
               start: {$ref: "#/components/schemas/Time"}
               lists_shadows: {type: boolean, description: An enrolled unit's decision names the other variants}
+              watched_share: {type: number, description: The share of the traffic buckets whose units are enrolled as they get the winner}
               period: {type: integer}
               ranges:
                 type: array
@@ -720,6 +733,7 @@ components:
               start: {$ref: "#/components/schemas/Time"}
               end: {$ref: "#/components/schemas/Time"}
               ended_elsewhere: {type: boolean}
+              watch: {type: object, description: Set where the phase watches a rollout, properties: {variant: {type: string}, share: {type: number}, margin: {type: number}}}
               adjusts_by_default: {type: boolean, description: Whether its metrics with no cuped have the default history}
               variants: {$ref: "#/components/schemas/Variants"}
               periods:
@@ -799,7 +813,7 @@ components:
         control: {type: string}
         task: {type: string}
         alpha: {type: number}
-        method: {type: string, enum: [hybrid, sequential, single_look]}
+        method: {type: string, enum: [hybrid, sequential, single_look, watch]}
         sequential: {type: boolean, description: The intervals of metrics are read as a sequence}
         paired: {type: boolean, description: Every variant was measured on the same rows}
         days: {type: number, description: Running days whose windows have closed}
@@ -984,6 +998,51 @@ components:
                   se: {$ref: "#/components/schemas/Number"}
                   broken: {$ref: "#/components/schemas/Texts"}
             best: *trial
+        watch:
+          type: object
+          description: The last closed week of a watch against its baseline
+          properties:
+            share: {type: number}
+            metrics:
+              type: array
+              items:
+                type: object
+                properties:
+                  name: {type: string}
+                  role: {type: string, enum: [primary, guardrail]}
+                  better: {type: string, enum: [higher, lower]}
+                  meaning: {type: string, description: "It changes with the metric's definition, which then gets a new baseline"}
+                  state: {type: string, enum: [steady, degraded, continue]}
+                  baseline: &level
+                    type: object
+                    properties:
+                      <<: &dates {from: {type: string}, through: {type: string}, provisional: {type: boolean}}
+                      value: {$ref: "#/components/schemas/Number"}
+                      ci: {$ref: "#/components/schemas/Interval"}
+                      units: {type: integer}
+                      rows: {type: integer}
+                      events: {type: integer}
+                      prevalence: {type: number}
+                      undecided: {type: string}
+                  week: *level
+                  diff: {$ref: "#/components/schemas/Number"}
+                  ci: {$ref: "#/components/schemas/Interval"}
+                  margin: {$ref: "#/components/schemas/Number"}
+                  days:
+                    type: array
+                    description: The week that ended on each of the last 91 dates
+                    items: {type: object, properties: {through: {type: string}, value: {$ref: "#/components/schemas/Number"}, ci: {$ref: "#/components/schemas/Interval"}}}
+            answers:
+              type: object
+              properties:
+                edges: {type: array, items: {type: number}}
+                classes: {$ref: "#/components/schemas/Texts"}
+                baseline: &answerCounts {type: object, properties: {<<: *dates, counts: {type: array, items: {type: integer}}}}
+                week: *answerCounts
+                kl: {type: number}
+                kl_reverse: {type: number}
+                psi: {type: number}
+                chance_psi: {type: number}
         daily:
           type: object
           description: The primary's difference in each of the phase's stored reports
@@ -1066,7 +1125,8 @@ components:
       type: object
       required: [decision, reason]
       properties:
-        decision: {type: string, enum: [invalid, none, rollback, ship, prefer, inconclusive, continue]}
+        decision: {type: string, enum: [invalid, none, rollback, ship, prefer, inconclusive, continue, steady, degraded]}
+        signs: {type: array, description: What a watch announces beside its decision, items: {type: string, enum: [drift, no_exposures]}}
         variant: {type: string}
         reason: {type: string}
         settings: {type: string, description: The parameters of a variant that a search found}

@@ -24,8 +24,8 @@ type action struct {
 	effect  func(experiments.Experiment) string
 	done    string
 	offered func(e experiments.Experiment, now time.Time) bool
-	// ask, if set, returns the one input that read reads.
-	ask  func(experiments.Experiment) input
+	// ask, if set, returns the inputs that read reads.
+	ask  func(experiments.Experiment) []input
 	read formReader
 	// warning, if set, takes the place of the one that the action has with an empty form.
 	warning func(warn func(lifecycle.Action) string) string
@@ -47,8 +47,8 @@ var actions = []action{{
 	offered: func(e experiments.Experiment, now time.Time) bool {
 		return e.Status == experiments.Draft || scheduled(e, now)
 	},
-	ask: func(e experiments.Experiment) input {
-		return whenInput(e, "Leave it empty to start now.")
+	ask: func(e experiments.Experiment) []input {
+		return []input{whenInput(e, "Leave it empty to start now.")}
 	},
 	read: readStart,
 }, {
@@ -60,8 +60,8 @@ var actions = []action{{
 		takesAllTraffic := plan.DesignOf(e.Definition).Traits().HasBlocks
 		return while(experiments.Running, experiments.Paused)(e, now) && !takesAllTraffic
 	},
-	ask: func(e experiments.Experiment) input {
-		return input{Name: "traffic", Label: "Traffic, % of eligible units", Value: percentText(*e.Traffic)}
+	ask: func(e experiments.Experiment) []input {
+		return []input{{Name: "traffic", Label: "Traffic, % of eligible units", Value: percentText(*e.Traffic)}}
 	},
 	read: readTraffic(lifecycle.Ramp), warning: rampWarning,
 }, {
@@ -72,8 +72,8 @@ var actions = []action{{
 		isShadowTest := plan.DesignOf(e.Definition).Traits().ServesControl
 		return isShadowTest && while(experiments.Running, experiments.Paused, experiments.Stopped)(e, now)
 	},
-	ask: func(experiments.Experiment) input {
-		return input{Name: "traffic", Label: "Traffic, % of eligible units", Value: "5"}
+	ask: func(experiments.Experiment) []input {
+		return []input{{Name: "traffic", Label: "Traffic, % of eligible units", Value: "5"}}
 	},
 	read: readTraffic(lifecycle.Canary),
 }, {
@@ -92,8 +92,8 @@ var actions = []action{{
 	offered: func(e experiments.Experiment, _ time.Time) bool {
 		return e.Status == experiments.Running || e.Status == experiments.Paused || e.Status == experiments.Stopped && e.Winner != ""
 	},
-	ask: func(e experiments.Experiment) input {
-		return whenInput(e, "Leave it empty to stop now. A past time is for an experiment that ran elsewhere.")
+	ask: func(e experiments.Experiment) []input {
+		return []input{whenInput(e, "Leave it empty to stop now. A past time is for an experiment that ran elsewhere.")}
 	},
 	read: readStop,
 }, {
@@ -150,7 +150,7 @@ func readTraffic(action func(share float64) lifecycle.Action) formReader {
 }
 
 // askForWinner chooses for nobody: the first of the list could be rolled out by a slip.
-func askForWinner(e experiments.Experiment) input {
+func askForWinner(e experiments.Experiment) []input {
 	in := input{Name: "variant", Label: "Variant", Value: e.Winner, Placeholder: "Choose…", Options: []string{""}}
 	var dropped []string
 	for _, v := range e.Variants {
@@ -161,14 +161,28 @@ func askForWinner(e experiments.Experiment) input {
 	if dropped != nil {
 		in.Hint = "Dropped in this phase: " + strings.Join(dropped, ", ") + "."
 	}
-	return in
+	if e.WatchedMetrics() == nil {
+		return []input{in}
+	}
+	return []input{in, {
+		Name: "watch", Label: "Watch it afterwards, in % of units", Placeholder: "Not at all",
+		Hint: "Those units are still logged, and each day's report says whether it has degraded on " +
+			strings.Join(e.WatchedMetrics(), ", ") + ".",
+	}}
 }
 
 func readRollOut(_ experiments.Experiment, form url.Values) (lifecycle.Action, error) {
 	if form.Get("variant") == "" {
 		return lifecycle.Action{}, invalid("variant", "choose the variant to roll out")
 	}
-	return lifecycle.RollOut(form.Get("variant")), nil
+	if strings.TrimSpace(form.Get("watch")) == "" {
+		return lifecycle.RollOut(form.Get("variant")), nil
+	}
+	share, err := parsePercent(form.Get("watch"))
+	if err != nil || share <= 0 || share > 1 {
+		return lifecycle.Action{}, invalid("watch", "must be a percentage over 0 and up to 100, or empty")
+	}
+	return lifecycle.RollOutAndWatch(form.Get("variant"), experiments.Watching{Share: &share}), nil
 }
 
 func (s *console) act(a action) func(*gin.Context, experiments.Experiment) error {
@@ -188,8 +202,12 @@ func (s *console) act(a action) func(*gin.Context, experiments.Experiment) error
 		p := s.reportPage(c, e)
 		p.Problem = s.problemOf(c, err)
 		for _, o := range p.Frame.Actions {
-			if o.Name == a.Name && o.Input != nil && o.Input.Name == p.Problem.Field {
-				o.Input.Value, o.Input.Error = form.Get(o.Input.Name), p.Problem.Message
+			for i := 0; i < len(o.Inputs) && o.Name == a.Name; i++ {
+				in := &o.Inputs[i]
+				in.Value = form.Get(in.Name)
+				if in.Name == p.Problem.Field {
+					in.Error = p.Problem.Message
+				}
 			}
 		}
 		return s.show(c, "report", p)

@@ -24,11 +24,15 @@ type concern struct {
 var concerns = []concern{
 	{"rollback", "Roll back", "fail", func(r *listRow) bool { return r.serves() && r.harms() }},
 	{"alarm", "Alarm", "fail", (*listRow).hasAlarm},
+	{"degraded", "Degraded", "fail", func(r *listRow) bool { return r.isLive() && r.decision() == report.Degraded }},
 	{"invalid", "Invalid", "fail", func(r *listRow) bool { return r.isLive() && r.decision() == report.Invalid }},
 	{"harmed", "Harms a group", "fail", (*listRow).harmsAGroup},
 	{"auto-paused", "Paused automatically", "warn", func(r *listRow) bool { return r.autoPaused }},
 	{"held", "Held", "warn", func(r *listRow) bool { return r.isLive() && r.Report != nil && r.Report.Verdict.Held }},
 	{"ship", "Ready to ship", "ok", func(r *listRow) bool { return r.isLive() && r.decision() == report.Ship && r.OutOfDate == "" }},
+	{"drift", "Answers drift", "warn", func(r *listRow) bool {
+		return r.isLive() && r.Report != nil && slices.Contains(r.Report.Verdict.Signs, report.Drifting)
+	}},
 	{"overdue", "Past its last day", "warn", (*listRow).isOverdue},
 	{"no-traffic", "No traffic", "warn", (*listRow).isIdle},
 	{"stale", "Stale source", "warn", func(r *listRow) bool { return r.isLive() && r.onStaleSource }},
@@ -53,8 +57,13 @@ type fromHistory struct {
 	autoPaused bool
 }
 
+// isLive reports whether its present phase is open.
 func (r *listRow) isLive() bool {
-	return r.Status == experiments.Running || r.Status == experiments.Paused
+	return r.Status == experiments.Running || r.Status == experiments.Paused || r.watchesARollout()
+}
+
+func (r *listRow) watchesARollout() bool {
+	return r.Status == experiments.Stopped && r.Phases[r.Phase-1].End.IsZero()
 }
 
 func (r *listRow) serves() bool {
@@ -116,12 +125,15 @@ func (r *listRow) summary() *archive.Summary {
 
 // isOverdue leaves out an experiment with nothing to decide, such as a holdout, which may run for ever.
 func (r *listRow) isOverdue() bool {
-	return r.isLive() && r.Report != nil && r.Decision.Primary != "" && (r.Report.Days > float64(*r.Decision.MaxDays) || r.decision() == report.Inconclusive)
+	if !r.isLive() || r.Report == nil || r.Decision.Primary == "" || r.WatchedIn(r.Phase) != nil {
+		return false
+	}
+	return r.Report.Days > float64(*r.Decision.MaxDays) || r.decision() == report.Inconclusive
 }
 
 // isIdle leaves out a day that the start or a pause cut into.
 func (r *listRow) isIdle() bool {
-	if r.Status != experiments.Running || r.Report == nil || !r.Report.Idle {
+	if r.Status != experiments.Running && !r.watchesARollout() || r.Report == nil || !r.Report.Idle {
 		return false
 	}
 	since := r.Phases[r.Phase-1].Start

@@ -75,6 +75,9 @@ func (s *console) showEvents(c *gin.Context, e experiments.Experiment) error {
 func (s *console) tally(e experiments.Experiment, counted []warehouse.Activity) (streams, outcomes []eventCount) {
 	logged := e.Variants
 	design := plan.DesignOf(e.Definition).Traits()
+	if watched := e.WatchedIn(e.Phase); watched != nil {
+		logged = []experiments.Variant{{Key: watched.Variant}}
+	}
 	if design.Blends { // a blend is logged under the control
 		logged = logged[:1]
 	}

@@ -115,10 +115,10 @@ var fieldsets = []fieldset{{
 		{input{Name: "eligibility", Label: "Eligibility rule", Lines: 2, Code: true, Hint: `Such as country in ["US", "CA"] and age >= 18. Empty means everyone.`}, asText},
 	},
 }, {
-	Title: "Design", Rare: "Not a split by user? Shadow tests, clusters, switchbacks and interleaving", fields: []field{
+	Title: "Design", Rare: "Not a split by user? Shadow tests, clusters, switchbacks, interleaving and watches", fields: []field{
 		{input{
 			Name: "design.kind", Label: "Kind", Placeholder: "split by unit",
-			Options: []string{"", "shadow", "cluster", "switchback", "interleaving"},
+			Options: []string{"", "shadow", "cluster", "switchback", "interleaving", "watch"},
 		}, asText},
 		{input{Name: "design.by", Label: "By attribute", Hint: "The cluster, or a switchback's region, such as city."}, asText},
 		{input{Name: "decision.planned_units", Label: "Planned clusters or blocks", Hint: "How many you expect, over all variants. Otherwise, units."}, asNumber},
@@ -126,6 +126,9 @@ var fieldsets = []fieldset{{
 		{input{Name: "design.burn_in", Label: "Burn-in", Hint: "Left out of each block, such as 20m."}, asText},
 		{input{Name: "design.outcome", Label: "Credited outcome", Hint: "For interleaving, such as click."}, asText},
 		{input{Name: "design.window", Label: "Credit window", Hint: "Such as 1h."}, asText},
+		{input{
+			Name: "design.margin", Label: "Margin, % of the baseline", Hint: "For a watch, which has one variant. By default 5.",
+		}, asPercent},
 	},
 }, {
 	Title: "Model", Hint: "With a task, reports score predictions against their labels. Amounts, costs, classes, gains and a judge are set in YAML.", fields: []field{

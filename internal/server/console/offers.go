@@ -1,6 +1,8 @@
 package console
 
 import (
+	"slices"
+
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/server/lifecycle"
 )
@@ -8,9 +10,14 @@ import (
 // offer is an action that fits an experiment now.
 type offer struct {
 	action
-	Input *input
+	Inputs []input
 	// Warning says what it would give up, or do that its name does not tell.
 	Warning string
+}
+
+// HasError reports whether its form was refused for one of its inputs.
+func (o offer) HasError() bool {
+	return slices.ContainsFunc(o.Inputs, func(in input) bool { return in.Error != "" })
 }
 
 func startEffect(e experiments.Experiment) string {
@@ -38,6 +45,9 @@ func rolloutEffect(e experiments.Experiment) string {
 	}
 	if e.Holdout != "" {
 		effect += ", but for the control of the holdout"
+	}
+	if e.Entry().WatchedShare > 0 {
+		return effect + ". The present watch ends."
 	}
 	if e.Status == experiments.Stopped {
 		return effect + "."
@@ -85,8 +95,10 @@ func (s *console) offers(e experiments.Experiment) (list []offer) {
 			o.Effect = a.effect(e)
 		}
 		if a.ask != nil {
-			o.Input = new(a.ask(e))
-			o.Input.ID = a.Name + "-" + o.Input.Name
+			o.Inputs = a.ask(e)
+		}
+		for i, in := range o.Inputs {
+			o.Inputs[i].ID = a.Name + "-" + in.Name
 		}
 		list = append(list, o)
 	}

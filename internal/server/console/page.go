@@ -103,6 +103,8 @@ func (f *frame) Serving() string {
 	switch {
 	case f.State.Class == "running":
 		return traffic
+	case f.Entry().WatchedShare > 0:
+		return "every eligible unit gets " + f.Winner + ", and " + percentText(f.Entry().WatchedShare) + "% are watched"
 	case f.State.Class == "rolled-out":
 		return "every eligible unit gets " + f.Winner
 	case f.Status == experiments.Stopped || f.Status == experiments.Archived:

@@ -22,7 +22,7 @@ type planView struct {
 
 // planOf is nil unless the experiment is a draft with a primary.
 func (s *console) planOf(ctx context.Context, e experiments.Experiment) *planView {
-	if e.Status != experiments.Draft || e.Decision.Primary == "" {
+	if e.Status != experiments.Draft || e.Decision.Primary == "" || e.Design.Is(experiments.Watch) {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, planTimeout)

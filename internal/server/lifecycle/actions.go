@@ -66,6 +66,20 @@ func RollOut(winner string) Action {
 	return Action{name: "rollout", step: Stop(winner, time.Time{}).step}
 }
 
+// StopAndWatch is Stop with a winner, whose rollout is then watched.
+func StopAndWatch(winner string, w experiments.Watching, at time.Time) Action {
+	step := func(e experiments.Experiment, now time.Time) (experiments.Experiment, error) {
+		return e.StopAndWatch(winner, w, at, now)
+	}
+	withStorage := func(ctx context.Context, m Manager) catalog.Step { return m.backdated(ctx, at, step) }
+	return Action{name: "stop", step: step, withStorage: withStorage}
+}
+
+// RollOutAndWatch does that now.
+func RollOutAndWatch(winner string, w experiments.Watching) Action {
+	return Action{name: "rollout", step: StopAndWatch(winner, w, time.Time{}).step}
+}
+
 // Redefine returns the definition of a new phase, given the present one.
 type Redefine func(experiments.Definition) (experiments.Definition, error)
 

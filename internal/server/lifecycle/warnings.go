@@ -17,13 +17,14 @@ func (m Manager) warning(before, after experiments.Experiment) string {
 		return m.asHoldout(before, after)
 	}
 	now := m.Catalog.Now()
-	warnings := []string{m.asHoldout(before, after), plan.Forfeit(before, after, now)}
+	warnings := []string{m.asHoldout(before, after), plan.Forfeit(before, after, now), aboutWatch(before, after)}
 	was, is := before.Phases[before.Phase-1].Periods, after.Phases[after.Phase-1].Periods
 	switch {
 	case after.Winner != before.Winner && after.Winner != "" && after.Weights()[after.Winner] == 0:
 		warnings = append(warnings, after.Winner+" was dropped, and every eligible unit now gets it.")
 	case after.Winner != before.Winner && after.Winner != "" && isShadowed(after, after.Winner):
 		warnings = append(warnings, after.Winner+" has only scored in the shadow, and every eligible unit now gets it.")
+	case after.Phase > before.Phase && after.Status == experiments.Stopped: // for a watch
 	case after.Phase > before.Phase:
 		warnings = append(warnings, backInService(before), backToTheDefinition(before, after))
 	case len(is) > len(was) && !is[len(is)-1].Elsewhere:
@@ -33,6 +34,20 @@ func (m Manager) warning(before, after experiments.Experiment) string {
 		}
 	}
 	return strings.Join(slices.DeleteFunc(warnings, func(warning string) bool { return warning == "" }), " ")
+}
+
+// aboutWatch is the warning on ending a watch, or on beginning one that can find no harm. It may be empty.
+func aboutWatch(before, after experiments.Experiment) string {
+	was, is := before.Entry().WatchedShare > 0, after.Entry().WatchedShare > 0
+	switch {
+	case is && after.Phase > before.Phase && after.WatchedMetrics() == nil:
+		return "No deciding metric is a model metric, a mean, a quantile or a ratio, so the watch will have no verdict."
+	case was && is && after.Phase > before.Phase:
+		return "This begins a new watch, whose baseline is its own first week."
+	case was && !is && after.Status == experiments.Stopped:
+		return "This ends the watch."
+	}
+	return ""
 }
 
 func isShadowed(e experiments.Experiment, variant string) bool {

@@ -30,6 +30,8 @@ type Scene struct {
 	experiment experiments.Experiment
 	source     source
 	witness    witness
+	// last is the latest report, or nil. A watch needs each of its reports to be of a later day.
+	last *report.Report
 }
 
 // Launch starts the experiment e1 at scene.Start, from the members of its definition.
@@ -71,6 +73,13 @@ func (c *Scene) Stop() {
 	c.t.Helper()
 	c.become(c.experiment.Stop("", c.now))
 	c.witness.call(c.now, "POST", "/v1/experiments/e1/stop", nil)
+}
+
+// Watch stops the experiment, and watches the rollout of the treatment.
+func (c *Scene) Watch() {
+	c.t.Helper()
+	c.become(c.experiment.StopAndWatch("treatment", experiments.Watching{}, time.Time{}, c.now))
+	c.witness.call(c.now, "POST", "/v1/experiments/e1/stop", scene.M{"variant": "treatment", "watch": scene.M{}})
 }
 
 // Restart opens a new phase, in which the given members of the definition are replaced.
@@ -123,10 +132,15 @@ func (c *Scene) ReportOnPhase(number int) *report.Report {
 	c.t.Helper()
 	phase, err := plan.NewPhase(c.experiment, number, c.now)
 	require.NoError(c.t, err)
-	made, err := analysis.Live{Phase: phase, Source: &c.source}.Report(c.t.Context())
+	live := analysis.Live{Phase: phase, Source: &c.source}
+	if c.last != nil && c.last.Phase == number {
+		live.EarlierWatch = c.last.Watch
+	}
+	made, err := live.Report(c.t.Context())
 	require.NoError(c.t, err)
 	parsed, err := report.Parse(c.marshal(made))
 	require.NoError(c.t, err)
+	c.last = parsed
 	scene.RequireNoDoubtedVerdict(c.t, parsed)
 	c.witness.confirm(c.now, parsed)
 	return parsed
