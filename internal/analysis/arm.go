@@ -173,6 +173,13 @@ func (a arms) only(tables ...int) arms {
 
 // split returns the arms of each group. It leaves out unlabelledTable, which only the whole needs.
 func (a arms) split(into *accumulate.Store, groups int, by shared, groupOf func(value float64) int) []arms {
+	return a.splitEach(groups, func(_ int, rows accumulate.Table) []accumulate.Table {
+		return accumulate.Split(rows, into, groups, by.in(rows), groupOf)
+	})
+}
+
+// splitEach is split, with a function that splits one table.
+func (a arms) splitEach(groups int, splitTable func(table int, rows accumulate.Table) []accumulate.Table) []arms {
 	split := make([]arms, groups)
 	for _, whole := range a {
 		for group := range split {
@@ -182,7 +189,7 @@ func (a arms) split(into *accumulate.Store, groups int, by shared, groupOf func(
 			if table == unlabelledTable || rows.Rows() == 0 {
 				continue
 			}
-			for group, part := range accumulate.Split(rows, into, groups, by.in(rows), groupOf) {
+			for group, part := range splitTable(table, rows) {
 				split[group][len(split[group])-1][table] = part
 			}
 		}

@@ -9,9 +9,11 @@ import (
 	"sync"
 
 	"github.com/evenhand-ab/evenhand/internal/analysis/accumulate"
+	"github.com/evenhand-ab/evenhand/internal/analysis/grouping"
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 	"github.com/evenhand-ab/evenhand/internal/base/dictionary"
 	"github.com/evenhand-ab/evenhand/internal/base/known"
+	"github.com/evenhand-ab/evenhand/internal/events/event"
 )
 
 // Collection gathers units, in parts that may be filled side by side, and then reports on them.
@@ -28,7 +30,7 @@ type Collection struct {
 	readsLateLabels bool
 	// classes numbers a classifier's answers and labels, and segmentValues those of each attribute: of units, and then of requests.
 	classes       dictionary.Shared
-	segmentValues []dictionary.Shared
+	segmentValues []grouping.Values
 	// unitAttributes counts the first kind.
 	unitAttributes int
 
@@ -48,7 +50,15 @@ func NewCollection(ctx context.Context, p plan.Plan, limits accumulate.Limits) *
 		plan: &p, design: designs[p.Design], store: accumulate.NewStore(ctx, limits),
 		unitAttributes: len(p.UnitAttributes()), parts: map[int]*Part{}, clusters: clusters{},
 	}
-	c.segmentValues = make([]dictionary.Shared, c.unitAttributes+len(p.RequestAttributes()))
+	c.segmentValues = make([]grouping.Values, c.unitAttributes+len(p.RequestAttributes()))
+	for i := c.unitAttributes; i < len(c.segmentValues); i++ {
+		c.segmentValues[i].Label = event.Label
+	}
+	for _, a := range p.Breakdown.Attributes {
+		if a.Listing == grouping.EachValue {
+			c.segmentValues[c.placeOf(a)].KeepsTexts = true
+		}
+	}
 	c.store.ByCluster = p.Design.Traits().HasClusters
 	decides := func(m known.Choice) bool { return p.Role(m.String()) != "" }
 	c.readsLateLabels = slices.ContainsFunc(p.ModelMetrics, decides)

@@ -73,7 +73,7 @@ func (s *study) categoriesAtEntry(units accumulate.Table) []accumulate.Category 
 		groups := s.groupingOf(plan.Attribute{Name: name}, units)
 		code := accumulate.Of((firstSegmentColumn + shared(attribute)).in(units))
 		segment := accumulate.Category{
-			Of:     code.Map(func(code float64) float64 { return float64(groups.Of[int(code)]) }),
+			Of:     code.Map(func(code float64) float64 { return float64(groups.OfCode(code)) }),
 			Levels: len(groups.Groups),
 		}
 		// A variant may change an attribute, as an imported one. To adjust for that would take out the effect itself.

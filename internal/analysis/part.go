@@ -18,13 +18,15 @@ type Part struct {
 
 	// Tables hold only numbers, so a class and each attribute's value get a code from these.
 	classCode    func(string) int32
-	segmentCodes []func(string) int32
+	segmentCodes []func(string) float64
 
 	// segments has the codes of the unit and the request at hand. They are in the order of a row's columns, which count
 	// back from the end, so the first attribute comes last.
 	segments []float64
 	// noRequest has an empty value for each attribute of requests.
 	noRequest []string
+	// request points to the first attribute of the request at hand, within the unit at hand.
+	request *string
 	// cluster is the hash of the cluster of the unit at hand, in a design that has clusters.
 	cluster uint64
 }
@@ -56,6 +58,7 @@ func (p *Part) newCoders() {
 // Add takes in one unit, and keeps no reference to it.
 func (p *Part) Add(u *plan.Unit) {
 	p.setSegments(0, u.Segments[:p.unitAttributes])
+	p.request = nil
 	p.setRequestSegments(u.FirstRequest)
 	// After a change of weights, the check on the split needs every unit that entered, and each only once.
 	if p.plan.Allocation.Periods != nil && u.Arm < len(p.plan.Variants) {
@@ -70,16 +73,22 @@ func (p *Part) Add(u *plan.Unit) {
 func (p *Part) setSegments(first int, values []string) {
 	for i, value := range values {
 		attribute := first + i
-		p.segments[len(p.segments)-1-attribute] = float64(p.segmentCodes[attribute](value))
+		p.segments[len(p.segments)-1-attribute] = p.segmentCodes[attribute](value)
 	}
 }
 
 // setRequestSegments sets the attributes of a request, which follow those of its unit. With no request, none is set.
 func (p *Part) setRequestSegments(values []string) {
+	if len(p.noRequest) == 0 {
+		return
+	}
 	if values == nil {
 		values = p.noRequest
 	}
-	p.setSegments(p.unitAttributes, values[:len(p.noRequest)])
+	if p.request != &values[0] { // a unit's rows often ask for those of one request in turn
+		p.request = &values[0]
+		p.setSegments(p.unitAttributes, values[:len(p.noRequest)])
+	}
 }
 
 // Flush packs the rows so far, and frees the part's scratch space. More units may follow.

@@ -7,7 +7,6 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/analysis/grouping"
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 	"github.com/evenhand-ab/evenhand/internal/analysis/verdict"
-	"github.com/evenhand-ab/evenhand/internal/events/event"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
 
@@ -74,28 +73,29 @@ func candidatesIn(all []breakdown) (candidates int) {
 }
 
 // placeOf returns that of an attribute among the collection's.
-func (s *study) placeOf(a plan.Attribute) int {
+func (c *Collection) placeOf(a plan.Attribute) int {
 	if a.OfRequests {
-		return s.unitAttributes + slices.Index(s.plan.RequestAttributes(), a.Name)
+		return c.unitAttributes + slices.Index(c.plan.RequestAttributes(), a.Name)
 	}
-	return slices.Index(s.plan.UnitAttributes(), a.Name)
+	return slices.Index(c.plan.UnitAttributes(), a.Name)
 }
 
 // groupingOf goes by how often some tables have each of an attribute's values.
-func (s *study) groupingOf(a plan.Attribute, tables ...accumulate.Table) grouping.Grouping {
+func (s *study) groupingOf(a plan.Attribute, tables ...accumulate.Table) grouping.Coded {
+	const sampledRows = 100_000
 	place := s.placeOf(a)
+	column := firstSegmentColumn + shared(place)
 	var counts accumulate.Counts
 	for _, t := range tables {
-		counts.Merge(new(accumulate.Count(t, (firstSegmentColumn + shared(place)).in(t))))
+		counts.Merge(new(accumulate.Count(t, column.in(t))))
 	}
-	values := s.segmentValues[place].Texts
-	if a.OfRequests {
-		values = slices.Clone(values)
-		for i, typed := range values {
-			values[i] = event.Label(typed)
+	return s.segmentValues[place].Group(counts, a.Listing, func(numberOf func(float64) float64) (sample []float64) {
+		for _, t := range tables {
+			numbers := accumulate.Of(column.in(t)).Map(numberOf)
+			sample = append(sample, accumulate.Sample(t, numbers, sampledRows/float64(counts.Sum()))...)
 		}
-	}
-	return grouping.New(values, counts, a.Listing)
+		return sample
+	})
 }
 
 // breakdownBy takes one of so many attributes. A unit may have predictions in several groups of a request's attribute,
@@ -108,14 +108,20 @@ func (s *study) breakdownBy(a plan.Attribute, attributes int) breakdown {
 		ownRows = append(ownRows, accumulate.Concat(s.own().tables(table)...))
 	}
 	groups := s.groupingOf(a, ownRows...)
-	groupOf := func(code float64) int { return groups.Of[int(code)] }
 	column := firstSegmentColumn + shared(s.placeOf(a))
 	store := s.store.Scratch()
 	defer store.Close()
-	parts := s.arms.only(wanted.tables(s, a)...).split(store, len(groups.Groups), column, groupOf)
+	split := func(table int, rows accumulate.Table) []accumulate.Table {
+		by := column
+		if table != unitsTable { // whose other segments may be covariates
+			rows, by = withOnlySegment(rows, column, len(s.segmentValues)), firstSegmentColumn
+		}
+		return accumulate.Split(rows, store, len(groups.Groups), by.in(rows), groups.OfCode)
+	}
+	parts := s.arms.only(wanted.tables(s, a)...).splitEach(len(groups.Groups), split)
 	beside := make([][]accumulate.Table, len(parts))
 	for _, whole := range s.answeredBeside() {
-		for i, part := range accumulate.Split(whole, store, len(parts), column.in(whole), groupOf) {
+		for i, part := range split(labelledTable, whole) {
 			beside[i] = append(beside[i], part)
 		}
 	}
@@ -132,6 +138,12 @@ func (s *study) breakdownBy(a plan.Attribute, attributes int) breakdown {
 	}
 	s.markUnlike(&b, parts, attributes)
 	return b
+}
+
+// withOnlySegment leaves out a table's columns of all other attributes, which a split would only copy.
+func withOnlySegment(t accumulate.Table, kept shared, attributes int) accumulate.Table {
+	first, last := (firstSegmentColumn + shared(attributes) - 1).in(t), firstSegmentColumn.in(t)
+	return t.Without(func(c accumulate.Column) bool { return first <= c && c <= last && c != kept.in(t) })
 }
 
 // segment measures one group's part of the arms. It counts the units of one of their tables.

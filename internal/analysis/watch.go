@@ -111,7 +111,7 @@ func addChecks(r, other *report.Report) {
 			r.Health = append(r.Health, c)
 		case r.Health[at].Status == report.OK && c.Status != report.OK:
 			r.Health[at] = c
-		case c.Status == report.Warn:
+		case c.Withholds != nil:
 			all := slices.Concat(r.Health[at].Withholds, c.Withholds)
 			r.Health[at].Withholds = slices.Compact(slices.Sorted(slices.Values(all)))
 		}

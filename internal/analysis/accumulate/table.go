@@ -44,6 +44,21 @@ func Concat(tables ...Table) (all Table) {
 	return all
 }
 
+// Without returns the table, less some columns. It copies no values.
+func (t Table) Without(isLeftOut func(Column) bool) (narrow Table) {
+	for _, b := range t.blocks {
+		kept := *b
+		kept.columns = slices.Clone(b.columns[:ownColumns])
+		for c, column := range b.columns[ownColumns:] {
+			if !isLeftOut(Column(c)) {
+				kept.columns = append(kept.columns, column)
+			}
+		}
+		narrow.blocks = append(narrow.blocks, &kept)
+	}
+	return narrow
+}
+
 // Units counts the units, each of which has a row.
 func (t Table) Units() (units int) {
 	for _, b := range t.blocks {

@@ -35,6 +35,8 @@ type Grouping struct {
 	Groups []Group
 	// Of gives the place of each value's group. That is -1 for a value that no row has.
 	Of []int
+	// ends has that of each quartile, which come first among the Groups.
+	ends []float64
 }
 
 // Group is some values of an attribute.
@@ -46,18 +48,39 @@ type Group struct {
 
 // New takes an attribute's values, and how many rows have each. rows may end early.
 func New(values []string, rows []int, how Listing) Grouping {
-	g := Grouping{Of: slices.Repeat([]int{-1}, len(values))}
-	var occurring []int
+	g, occurring := withoutGroups(values, rows)
+	if numbers, texts := numbersAmong(values, rows, occurring); how != EachValue && wantsQuartiles(values, numbers, texts) {
+		g.addQuartiles(numbers)
+		g.placeNumbers(numbers)
+		occurring = texts
+	}
+	g.addTexts(mergeSpellings(values, rows, occurring), values, how)
+	return g
+}
+
+// newOfSample is New for an attribute with more numbers than its values list. A sample of all its rows' numbers then
+// places the quartiles.
+func newOfSample(values []string, rows []int, how Listing, sample []float64) Grouping {
+	g, occurring := withoutGroups(values, rows)
+	sampled := make([]number, len(sample))
+	for i, x := range sample {
+		sampled[i] = number{x: x, rows: 1}
+	}
+	g.addQuartiles(sampled)
+	numbers, texts := numbersAmong(values, rows, occurring)
+	g.placeNumbers(numbers)
+	g.addTexts(mergeSpellings(values, rows, texts), values, how)
+	return g
+}
+
+// withoutGroups also returns the places of the values that some row has.
+func withoutGroups(values []string, rows []int) (g Grouping, occurring []int) {
 	for value, count := range rows {
 		if count > 0 {
 			occurring = append(occurring, value)
 		}
 	}
-	if how != EachValue {
-		occurring = g.addQuartiles(values, rows, occurring)
-	}
-	g.addTexts(mergeSpellings(values, rows, occurring), values, how)
-	return g
+	return Grouping{Of: slices.Repeat([]int{-1}, len(values))}, occurring
 }
 
 // text is the values that differ only in case or outer spaces.

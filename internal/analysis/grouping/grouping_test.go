@@ -2,6 +2,7 @@ package grouping_test
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"strconv"
@@ -89,4 +90,31 @@ func TestARuleLeavesOutItsGroupAndNobodyElse(t *testing.T) {
 			}
 		}
 	}
+}
+
+// NumPy's quantiles of 1 to 5,000, in thousandths, are 1.25, 2.5 and 3.75.
+func TestAmountsThatNeverRepeatAreGroupedWithoutBeingKept(t *testing.T) {
+	var values grouping.Values
+	code, codes, rows := values.Coder(), []float64{}, make([]int, 5001)
+	for _, i := range rand.New(rand.NewPCG(3, 3)).Perm(5001) {
+		text := strconv.FormatFloat(float64(i)/1000, 'f', -1, 64)
+		if i == 0 {
+			text = "n/a"
+		}
+		codes = append(codes, code(text))
+		rows[int(code(text))]++
+	}
+	require.Less(t, slices.Max(codes), 1010.0)
+	g := values.Group(rows[:1+int(slices.Max(codes))], grouping.Commonest, func(numberOf func(float64) float64) (all []float64) {
+		for _, c := range codes {
+			all = append(all, numberOf(c))
+		}
+		return slices.DeleteFunc(all, math.IsNaN)
+	})
+	require.Equal(t, []string{"up to 1.25", "over 1.25, up to 2.5", "over 2.5, up to 3.75", "over 3.75", "n/a"}, labels(g.Grouping))
+	sizes := make([]int, 5)
+	for _, c := range codes {
+		sizes[g.OfCode(c)]++
+	}
+	require.Equal(t, []int{1250, 1250, 1250, 1250, 1}, sizes)
 }

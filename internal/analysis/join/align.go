@@ -45,7 +45,7 @@ func (j *Joiner) alignToExposure() {
 // hasSlowClock reports whether a row came in live after the exposure, and is dated just before it.
 func (j *Joiner) hasSlowClock(r *scan.Row) bool {
 	behind := j.exposure.Time - r.Time
-	if behind <= plan.Skew || behind > slowestClock || !r.Flags.Has(scan.Live) {
+	if behind <= plan.Skew || behind > slowestClock || !r.Flags.Has(scan.Live) || j.exposure == &j.standIn {
 		return false
 	}
 	sinceExposure, sinceReceipt := r.Received-j.exposure.Time, r.Received-j.exposure.Received

@@ -161,11 +161,18 @@ func (p *Phase) During(s Stretch, window experiments.Duration) *Phase {
 	part := w.phaseOf(s, w.MetricsWith(window), min(closed, w.Timeline.AsOf))
 	part.Feeds, part.breakdown = p.Feeds, p.breakdown
 	d := &part.Experiment.Definition
+	isRead := func(m experiments.Metric) bool {
+		stated, _ := w.Definition.BusinessMetric(m.Name)
+		// With no trigger it would be another metric under the same name, which only watching it is worth.
+		isAsStated := !w.Definition.IsTriggered(stated) || slices.Contains(w.MetricsWith(window), m.Name)
+		return isAsStated && w.Definition.Window(m.Name) == window
+	}
+	all := slices.Clone(d.Metrics)
 	isUnread := func(m experiments.Metric) bool {
 		isOperand := func(of experiments.Metric) bool {
-			return w.Definition.Window(of.Name) == window && (of.Numerator == m.Name || of.Denominator == m.Name)
+			return isRead(of) && (of.Numerator == m.Name || of.Denominator == m.Name)
 		}
-		return w.Definition.Window(m.Name) != window && !slices.ContainsFunc(w.Definition.Metrics, isOperand)
+		return !isRead(m) && !slices.ContainsFunc(all, isOperand)
 	}
 	d.Metrics = slices.DeleteFunc(d.Metrics, isUnread)
 	return part

@@ -96,7 +96,7 @@ func (s *shop) checkout(ctx context.Context, c customer, hour int) {
 	model := s.models[d.Variant]
 	paidBy := methods[s.payments%len(methods)]
 	if hour >= 24*(shadowDays+days+healthyDays) && paidBy == "card" {
-		p.features[sizeFeature] = 0
+		p.features[sizeFeature], p.features[velocityFeature] = 0, 0
 	}
 	score := model.score(p)
 	method := []sdk.Attribute{sdk.String("payment_method", paidBy)}

@@ -20,8 +20,8 @@ type payment struct {
 	fraud    bool
 }
 
-// sizeFeature is the place of the one that follows the amount.
-const sizeFeature = 1
+// These are places among a payment's features.
+const sizeFeature, velocityFeature = 1, 3
 
 var countries = []string{"US", "US", "US", "CA", "GB", "GB", "DE", "BR"}
 

@@ -62,7 +62,7 @@ func (p *player) play(ctx context.Context, s scenario, simulated *clock) (last *
 		return last, err
 	}
 	fmt.Fprintf(p.progress, "The experiment's verdict is %s %s. It is rolled out and watched. On day %d of that, "+
-		"a release breaks one of its inputs for some payments.\n",
+		"a release breaks two of its inputs for card payments.\n",
 		last.Verdict.Decision, last.Verdict.Variant, healthyDays+1)
 	return p.playWatch(ctx, s.watchedDays)
 }

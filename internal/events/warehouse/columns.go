@@ -2,6 +2,7 @@ package warehouse
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/ClickHouse/ch-go/proto"
@@ -100,7 +101,11 @@ func newScanColumns(q scan.Query) *scanColumns {
 		s.addTextsOfEvents(scan.FirstOutcome)
 	}
 	s.addAttributes(q.Segments, scan.Exposures, scan.Profiles)
-	s.addAttributes(q.OfPredictions, scan.Predictions)
+	if len(q.OfPredictions) <= mostLookedUp {
+		s.addAttributes(q.OfPredictions, scan.Predictions)
+	} else {
+		s.addAllAttributes(q.OfPredictions)
+	}
 	s.addAttributes(q.OfOutcomes, scan.FirstOutcome)
 	return s
 }
@@ -131,6 +136,41 @@ func (s *scanColumns) addAttributes(names []string, streams ...int) {
 			e.Attributes[i] = value
 		}, streams...)
 	}
+}
+
+// mostLookedUp bounds the attributes that ClickHouse picks out, which costs it a pass over all of a row's for each.
+const mostLookedUp = 3
+
+// addAllAttributes fetches all of each prediction's as lines of one text, with the place of each among some names. They
+// are JSON, which has no line break.
+func (s *scanColumns) addAllAttributes(names []string) {
+	wanted := slices.Compact(slices.Sorted(slices.Values(names)))
+	s.args = append(s.args, clickhouse.Named("attributeNames", wanted))
+	var places proto.ColUInt8
+	ofRows := proto.NewArray(&places)
+	s.add("CAST(arrayMap(key -> transform(key, @attributeNames, arrayEnumerate(@attributeNames), 0), "+
+		"mapKeys(attributes)) AS Array(UInt8))", ofRows)
+	lines := new(proto.ColStr)
+	s.add("arrayStringConcat(mapValues(attributes), char(10))", lines)
+	askedAt := make([][]int, 1+len(wanted)) // a name may be asked for twice, as an amount and as a segment
+	for i, name := range names {
+		place := 1 + slices.Index(wanted, name)
+		askedAt[place] = append(askedAt[place], i)
+	}
+	s.cells[scan.Predictions] = append(s.cells[scan.Predictions], func(row int, e *scan.Extra) {
+		e.Attributes = make([]string, len(names))
+		from, rest := uint64(0), lines.Row(row)
+		if row > 0 {
+			from = ofRows.Offsets[row-1]
+		}
+		for _, place := range places[from:ofRows.Offsets[row]] {
+			var value string
+			value, rest, _ = strings.Cut(rest, "\n")
+			for _, i := range askedAt[place] {
+				e.Attributes[i] = value
+			}
+		}
+	})
 }
 
 func (s *scanColumns) addScores() {

@@ -34,7 +34,7 @@ func (r Reader) Scan(
 	if err != nil {
 		return scan.Ownership{}, err
 	}
-	division := divide(size, owners.unitless)
+	division := divide(size, owners.unitless, len(q.OfPredictions))
 
 	// One goroutine lists the slices in order, each with the outcomes that move to its units. The others read them.
 	group, ctx := errgroup.WithContext(ctx)
@@ -82,8 +82,11 @@ type division struct {
 	rows, slices, readers uint64
 }
 
-// divide takes a scan's size, and the number of outcomes that name no unit.
-func divide(size scanSize, unitless uint64) division {
+// attributesARow is about how many attributes take as much memory as the rest of a row.
+const attributesARow = 4
+
+// divide takes a scan's size, the number of outcomes that name no unit, and that of the attributes of a prediction.
+func divide(size scanSize, unitless uint64, attributes int) division {
 	d := division{sifting: sifting{sql: notLater + onlyExposed, byIndex: size.isSparse()}, rows: size.kept}
 	if size.keepsMost() {
 		d = division{rows: size.rows}
@@ -93,7 +96,7 @@ func divide(size scanSize, unitless uint64) division {
 	}
 	cores := uint64(max(2, runtime.GOMAXPROCS(0)))
 	d.readers = min((size.rows+unitless)/rowsPerSlice+1, cores, maxReaders)
-	d.slices = max(d.readers, (d.rows+unitless)/rowsPerSlice+1)
+	d.slices = max(d.readers, (d.rows+unitless)*uint64(1+attributes/attributesARow)/rowsPerSlice+1)
 	return d
 }
 
