@@ -7,6 +7,7 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/analysis/grouping"
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 	"github.com/evenhand-ab/evenhand/internal/analysis/verdict"
+	"github.com/evenhand-ab/evenhand/internal/base/guard"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
 
@@ -22,19 +23,13 @@ type breakdown struct {
 // report, and the latter among all.
 func (f *facts) breakDown(r *report.Report) {
 	declared, asked := f.plan.DeclaredAttributes(), f.plan.Breakdown.Attributes
-	var all []breakdown
-	for _, a := range declared {
-		all = append(all, f.breakdownBy(a, len(declared)+len(f.RowSegments)))
-	}
+	all := f.breakdownsBy(declared, len(declared)+len(f.RowSegments))
 	for _, column := range f.RowSegments {
 		all = append(all, f.breakdownOfRows(column, len(declared)+len(f.RowSegments)))
 	}
 	declaredCount, ofDeclared := len(all), candidatesIn(all)
-	for _, a := range asked {
-		if !slices.Contains(declared, a) {
-			all = append(all, f.breakdownBy(a, len(declared)+len(asked)))
-		}
-	}
+	further := slices.DeleteFunc(slices.Clone(asked), func(a plan.Attribute) bool { return slices.Contains(declared, a) })
+	all = append(all, f.breakdownsBy(further, len(declared)+len(further))...)
 	ofAll := candidatesIn(all)
 	var family []report.Metric
 	for i, b := range all {
@@ -96,6 +91,13 @@ func (s *study) groupingOf(a plan.Attribute, tables ...accumulate.Table) groupin
 		}
 		return sample
 	})
+}
+
+// breakdownsBy measures some of so many attributes, side by side.
+func (s *study) breakdownsBy(some []plan.Attribute, attributes int) []breakdown {
+	all := make([]breakdown, len(some))
+	guard.Each(len(some), func(i int) { all[i] = s.breakdownBy(some[i], attributes) })
+	return all
 }
 
 // breakdownBy takes one of so many attributes. A unit may have predictions in several groups of a request's attribute,

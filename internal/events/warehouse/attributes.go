@@ -16,19 +16,18 @@ const (
 	withAttributes = `{{type = 'prediction' AND name = @experiment OR type = 'profile'}}`
 
 	attributeNamesSQL = `
-	SELECT toString(attribute) AS attribute, toBool(type = 'prediction') AS of_predictions
-	FROM (SELECT type, attributes.keys AS names FROM ` + withAttributes + `) ARRAY JOIN names AS attribute
-	GROUP BY attribute, type ORDER BY of_predictions DESC, count() DESC, attribute LIMIT @most`
+	SELECT toString(arrayJoin(names)) AS attribute, toBool(type = 'prediction') AS of_predictions
+	FROM (SELECT type, groupUniqArrayArray(@most)(attributes.keys) AS names FROM ` + withAttributes + ` GROUP BY type)
+	ORDER BY of_predictions DESC, attribute`
 
 	idsAmongAttributesSQL = `
 	SELECT toString(attribute) AS attribute
-	FROM (SELECT attributes FROM ` + withAttributes + ` LIMIT 20000)
+	FROM (SELECT attributes FROM ` + withAttributes + ` LIMIT 5000)
 	ARRAY JOIN mapKeys(attributes) AS attribute, mapValues(attributes) AS typed
 	GROUP BY attribute HAVING uniqIf(typed, isNull(toFloat64OrNull(trim(BOTH '"' FROM typed)))) > 100 + count() / 2`
 )
 
-// Attributes lists those that a report could be broken down by: of predictions and then of profiles, each with the
-// commonest first.
+// Attributes lists those that a report could be broken down by: of predictions and then of profiles, each by name.
 func (r Reader) Attributes(ctx context.Context, q scan.Query) (all []scan.Attribute, err error) {
 	r = r.during(q)
 	var names, ids []struct {

@@ -83,7 +83,7 @@ type division struct {
 }
 
 // attributesARow is about how many attributes take as much memory as the rest of a row.
-const attributesARow = 4
+const attributesARow = 8
 
 // divide takes a scan's size, the number of outcomes that name no unit, and that of the attributes of a prediction.
 func divide(size scanSize, unitless uint64, attributes int) division {
