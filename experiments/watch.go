@@ -48,6 +48,15 @@ func (e Experiment) StopAndWatch(winner string, w Watching, at, now time.Time) (
 	return stopped, nil
 }
 
+// ArchiveAt is Archive, and also closes the phase of any watch.
+func (e Experiment) ArchiveAt(now time.Time) (Experiment, error) {
+	archived, err := e.Archive()
+	if err == nil && archived.Phase > 0 {
+		archived.closePhase(now)
+	}
+	return archived, err
+}
+
 // WatchedIn is nil unless a phase is a watch: of a rollout, or by its design. It takes any number.
 func (e Experiment) WatchedIn(phase int) *Watched {
 	if phase < 1 || phase > e.Phase {

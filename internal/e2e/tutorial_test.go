@@ -20,12 +20,45 @@ func TestTutorialEndsInTheVerdictThatItShows(t *testing.T) {
 	const page = "docs/tutorial.md"
 	// The trap stops the service if a step fails before the tutorial does so itself.
 	script := fmt.Sprintf("cd %q; trap 'kill $(jobs -p) 2>/dev/null || true; wait' EXIT\n", t.TempDir())
-	for _, match := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(testkit.Read(t, filepath.Join(testkit.Root(), page)), -1) {
-		script += match[1]
-	}
+	script += commandsOn(t, page)
 	output := shell(t, strings.ReplaceAll(script, "localhost:8080", testkit.FreeAddress(t))+"wait\n")
 
 	require.Contains(t, output, block(t, page, "Read the verdict", "text"))
 	require.NotContains(t, output, "WARN")
 	require.Regexp(t, `"variant":"treatment".*"reason":"rollout"`, output)
+}
+
+func TestThePageOnPromptsEndsInTheVerdictThatItShows(t *testing.T) {
+	t.Parallel()
+	const page = "docs/llm.md"
+	s, dir := start(t), t.TempDir()
+	analyzer := fmt.Sprintf("analyzer() { command analyzer \"$@\" %s; }\n", strings.Join(s.Command(), " "))
+	script := strings.ReplaceAll(commandsOn(t, page), "http://localhost:8080", s.URL)
+	output := shell(t, fmt.Sprintf("cd %q\n", dir)+analyzer+script)
+	for line := range strings.Lines(block(t, page, "Read the verdict", "text")) {
+		require.Contains(t, output, line)
+	}
+	require.Equal(t, 1+2*18_000+1786, strings.Count(testkit.Read(t, filepath.Join(dir, "outcomes.csv")), "\n"))
+
+	application := fmt.Sprintf(`import types, evenhand
+def call_the_model(prompt, question):
+    return types.SimpleNamespace(cost=0.01, tokens=1000, milliseconds=900, text=prompt)
+%s
+with evenhand.Client(%q, timeout=30) as client:
+    print(answer(client, "u", "r", "Why?", "billing"))
+    on_judged(client, "r", 0.5)
+    on_rated(client, "r", True)
+    print(client.flush(30))
+`, block(t, page, "Log each call", "python"), s.URL)
+	output = shell(t, "PYTHONPATH=sdk/python python3 -B "+testkit.File(t, "app.py", application))
+	require.Regexp(t, "^Answer the customer's question.*\nTrue\n$", output)
+}
+
+// commandsOn joins a page's blocks of shell.
+func commandsOn(t *testing.T, page string) (script string) {
+	text := testkit.Read(t, filepath.Join(testkit.Root(), page))
+	for _, match := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(text, -1) {
+		script += match[1]
+	}
+	return script
 }

@@ -151,7 +151,4 @@ func Advance() Action {
 }
 
 // Archive retires a draft or a stopped experiment.
-func Archive() Action {
-	step := func(e experiments.Experiment, _ time.Time) (experiments.Experiment, error) { return e.Archive() }
-	return Action{name: "archive", step: step}
-}
+func Archive() Action { return Action{name: "archive", step: experiments.Experiment.ArchiveAt} }

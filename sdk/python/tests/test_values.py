@@ -35,6 +35,10 @@ class Values(Case):
         self.sdk.predicted(ENROLLED, "r", items=[])
         self.assertSent(items=[], score=None, phase=2, variant="control", shadow=None)
 
+    def test_a_prediction_may_only_name_its_request(self):
+        self.sdk.predicted(ENROLLED, "r", attributes={"topic": "billing"})
+        self.assertSent(type="prediction", request="r", score=None, attributes={"topic": "billing"})
+
     def test_an_unknown_amount_is_sent_as_such(self):
         self.sdk.track("buy", "u", no_amount=True)
         self.assertSent(name="buy", no_amount=True)
@@ -62,7 +66,8 @@ class Values(Case):
             for value in (float("nan"), float("inf"), Decimal("NaN"), 10**400, None, "1", [1, 2]):
                 self.sdk.track("buy", "u", value)
             self.sdk.predicted(None, "r", 1)
-            for fields in ({}, {"items": "abc"}, {"items": {1}}, {"items": range(1001)}, {"score": 1, "shadow": True}):
+            self.sdk.predicted(ENROLLED, None)
+            for fields in ({"items": "abc"}, {"items": {1}}, {"items": range(1001)}, {"score": 1, "shadow": True}):
                 self.sdk.predicted(ENROLLED, "r", **fields)
         self.assertIn("no time zone", logs.output[0])
         self.assertFalse(self.sdk.flush())
