@@ -106,7 +106,8 @@ func (c *checker) design(d Definition) {
 	design := d.Design
 	traits := design.traits()
 	c.require(traits.name != "", "design.kind",
-		"%.60q is not shadow, cluster, switchback, interleaving or watch; leave design out to split by unit", design.Kind)
+		"%.60q is not shadow, cluster, switchback, interleaving or watch; leave design out to split by unit",
+		design.Kind)
 	if c.err != nil {
 		return
 	}

@@ -76,7 +76,7 @@ func (c *compiled) why(e *Explanation) string {
 		return "The unit is in the control of the holdout " + c.holdout.assigned[0].Experiment + "."
 	case Rollout:
 		if e.Enrolled {
-			return "The experiment was stopped with this variant as the winner, and the unit is among those that are watched."
+			return "The experiment was stopped with this variant as the winner, and the unit is watched."
 		}
 		return "The experiment was stopped with this variant as the winner."
 	case NoCluster:

@@ -29,7 +29,8 @@ func (e Experiment) StopAndWatch(winner string, w Watching, at, now time.Time) (
 	watched := Watched{winner, *cmp.Or(w.Share, new(1.0)), *cmp.Or(w.Margin, new(DefaultWatchMargin))}
 	var c checker
 	c.require(winner != "", "variant", "is required with watch: name the variant to roll out")
-	c.require(watched.Share > 0 && watched.Share <= 1, "watch.share", "must be over 0 and at most 1, such as 0.1 for 10%%")
+	c.require(watched.Share > 0 && watched.Share <= 1, "watch.share",
+		"must be over 0 and at most 1, such as 0.1 for 10%%")
 	c.watchMargin("watch.margin", watched.Margin)
 	c.require(!e.Design.Is(Interleaving), "watch", "cannot follow interleaving, which measures only a preference")
 	if c.err != nil {
@@ -99,7 +100,8 @@ func (d Definition) MeaningOf(metric string) any {
 
 // watch has the rules for defining one that follows no experiment.
 func (c *checker) watch(d Definition) {
-	c.require(len(d.Variants) == 1, "variants", "must have one entry in a watch, which compares a model with its own past")
+	c.require(len(d.Variants) == 1, "variants",
+		"must have one entry in a watch, which compares a model with its own past")
 	c.watchMargin("design.margin", *cmp.Or(d.Design.Margin, new(DefaultWatchMargin)))
 	c.refuseWith(d.Design, "metrics", slices.ContainsFunc(d.Metrics, hasTrigger), "a trigger needs a second model")
 	c.showsNoHarm(d, "there is no other variant to go back to")

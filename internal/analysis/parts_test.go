@@ -47,7 +47,8 @@ func richPlan(task string, design plan.Design) plan.Plan {
 func randomUnits(p plan.Plan, count int) (units []plan.Unit) {
 	random := rand.New(rand.NewPCG(1, 1))
 	for i := range count {
-		u := plan.Unit{ID: random.Uint64(), Arm: i % 2, Weight: 0.5 + random.Float64(), Day: random.IntN(15), Segments: []string{fmt.Sprint("g", random.IntN(23)), fmt.Sprint(i % 3)}}
+		u := plan.Unit{ID: random.Uint64(), Arm: i % 2, Weight: 0.5 + random.Float64(), Day: random.IntN(15)}
+		u.Segments = []string{fmt.Sprint("g", random.IntN(23)), fmt.Sprint(i % 3)}
 		for range p.Metrics {
 			x := random.ExpFloat64()
 			u.Covariates = append(u.Covariates, x)

@@ -123,7 +123,8 @@ func TestSingleValuesGoWithTheirRequestAndTotalsWithTheFirst(t *testing.T) {
 			}
 		}
 	}
-	require.Equal(t, map[string]report.Number{"chat tokens true": 110, "chat size false": 100, "search size false": 10}, values)
+	require.Equal(t,
+		map[string]report.Number{"chat tokens true": 110, "chat size false": 100, "search size false": 10}, values)
 }
 
 // The counts are made here, request by request.
@@ -160,7 +161,8 @@ func TestErrorsAreCountedWithWhatATreatmentMendedAndBroke(t *testing.T) {
 		}
 		require.Equal(t, want, got, design)
 		require.Equal(t, &report.Changes{
-			Requests: 300, Mended: want["small mended"] + want["large mended"], Broke: want["small broke"] + want["large broke"],
+			Requests: 300,
+			Mended:   want["small mended"] + want["large mended"], Broke: want["small broke"] + want["large broke"],
 		}, r.Errors["treatment"].Changes)
 		require.Contains(t, memory.Text(t, r, "text"), "Where it errs")
 	}

@@ -19,7 +19,7 @@ type breakdown struct {
 	isUneven bool
 }
 
-// breakDown measures the declared segments, and then any that were asked for. The former are judged just as in any other
+// breakDown measures the declared segments, and then any that were asked for. The former are judged as in any other
 // report, and the latter among all.
 func (f *facts) breakDown(r *report.Report) {
 	declared, asked := f.plan.DeclaredAttributes(), f.plan.Breakdown.Attributes
@@ -28,7 +28,8 @@ func (f *facts) breakDown(r *report.Report) {
 		all = append(all, f.breakdownOfRows(column, len(declared)+len(f.RowSegments)))
 	}
 	declaredCount, ofDeclared := len(all), candidatesIn(all)
-	further := slices.DeleteFunc(slices.Clone(asked), func(a plan.Attribute) bool { return slices.Contains(declared, a) })
+	isDeclared := func(a plan.Attribute) bool { return slices.Contains(declared, a) }
+	further := slices.DeleteFunc(slices.Clone(asked), isDeclared)
 	all = append(all, f.breakdownsBy(further, len(declared)+len(further))...)
 	ofAll := candidatesIn(all)
 	var family []report.Metric
@@ -149,9 +150,13 @@ func withOnlySegment(t accumulate.Table, kept shared, attributes int) accumulate
 }
 
 // segment measures one group's part of the arms. It counts the units of one of their tables.
-func (s *study) segment(a plan.Attribute, g grouping.Group, part arms, wanted segmentMetrics, counted int) verdict.Segment {
+func (s *study) segment(
+	a plan.Attribute, g grouping.Group, part arms, wanted segmentMetrics, counted int,
+) verdict.Segment {
 	segment := verdict.Segment{
-		Segment: report.Segment{Attribute: a.Name, OfPredictions: a.OfRequests, Group: g.Group, Units: map[string]int{}},
+		Segment: report.Segment{
+			Attribute: a.Name, OfPredictions: a.OfRequests, Group: g.Group, Units: map[string]int{},
+		},
 		Findings: slices.Concat(
 			s.modelFindings(predictions{design: s.design, arms: part, metrics: wanted.ofModel}),
 			s.businessFindings(part, wanted.business)),

@@ -126,7 +126,8 @@ func (w watching) measure(l Live, s plan.Stretch, window experiments.Duration, l
 
 // followsPrevalence holds for the metrics that rise with the share of positives, even where a model is as it was.
 func followsPrevalence(task known.Task, metric string) bool {
-	return task.HasThreshold && (strings.Contains(metric, "precision") || metric == "f1" || strings.HasPrefix(metric, "ap_"))
+	return task.HasThreshold &&
+		(strings.Contains(metric, "precision") || metric == "f1" || strings.HasPrefix(metric, "ap_"))
 }
 
 // levelOf takes a baseline, or nil.

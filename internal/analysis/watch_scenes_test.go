@@ -83,7 +83,8 @@ func TestAWatchFindsADecayAgainstTheWeeksThatShippedIt(t *testing.T) {
 	served{auc: 0.53, prevalence: 0.3, latency: 115}.play(c, 24, 50, 14)
 	r = c.ReportAt(50 * scene.Day)
 	scene.RequireVerdict(t, r, report.Degraded, "auc has degraded")
-	require.Equal(t, map[string]report.Decision{"auc": "degraded", "precision": "degraded", "latency": "steady"}, states(r))
+	require.Equal(t, map[string]report.Decision{"auc": "degraded", "precision": "degraded", "latency": "steady"},
+		states(r))
 	require.Equal(t, auc.Baseline, r.Watch.Metric("auc").Baseline)
 	require.InDelta(t, 0.53, float64(r.Watch.Metric("auc").Week.Value), 0.04)
 	for _, format := range []string{"text", "markdown", "html", "csv"} {

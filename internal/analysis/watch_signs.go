@@ -48,7 +48,8 @@ func (w watching) findSigns(shown *report.Watch, e *verdict.WatchEvidence) error
 	if err != nil {
 		return err
 	}
-	if day := w.LastDay(); day.Until > day.From && !w.WasPaused(day) && !week.hasLastDay && w.Timeline.Until > w.Timeline.AsOf {
+	day, isOpen := w.LastDay(), w.Timeline.Until > w.Timeline.AsOf
+	if isOpen && day.Until > day.From && !w.WasPaused(day) && !week.hasLastDay {
 		e.Signs = append(e.Signs, report.NoExposures)
 		e.SignsSaid = append(e.SignsSaid, "No exposure or prediction was logged on "+w.Timeline.Date(day.From)+".")
 	}
@@ -74,7 +75,8 @@ func (w watching) findSigns(shown *report.Watch, e *verdict.WatchEvidence) error
 	if d.PSI > max(driftingPSI, beyondChance*d.ChancePSI) {
 		e.Signs = append(e.Signs, report.Drifting)
 		e.SignsSaid = append(e.SignsSaid, fmt.Sprintf(
-			"The model's answers have drifted from their baseline (PSI %s), which decides nothing.", report.Figure(d.PSI)))
+			"The model's answers have drifted from their baseline (PSI %s), which decides nothing.",
+			report.Figure(d.PSI)))
 	}
 	return nil
 }

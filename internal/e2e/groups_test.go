@@ -75,13 +75,13 @@ func TestACallToALanguageModelIsOneEventWithNoScore(t *testing.T) {
 	client := noError[*sdk.Client](t)(sdk.New(t.Context(), s.URL))
 	d := client.Assign(t.Context(), "e", "u")
 	client.Served(d, "sent")
+	rows := fmt.Sprintf("unit,variant,request,time\nu,%s,imported,%s\n", d.Variant, time.Now().Format(time.RFC3339Nano))
+	s.Analyzer("import", testkit.File(t, "calls.csv", rows), "--type", "prediction", "--experiment", "e")
 	for request, usd := range map[string]float64{"sent": 0.25, "imported": 0.75, "unknown": 9} {
-		client.TrackWith(sdk.Outcome{Name: "call", Unit: "u", Request: request, Time: time.Now().Add(2 * time.Millisecond)},
+		client.TrackWith(sdk.Outcome{Name: "call", Unit: "u", Request: request},
 			sdk.Float("usd", usd))
 	}
 	require.NoError(t, client.Close(t.Context()))
-	rows := fmt.Sprintf("unit,variant,request,time\nu,%s,imported,%s\n", d.Variant, time.Now().Format(time.RFC3339Nano))
-	s.Analyzer("import", testkit.File(t, "calls.csv", rows), "--type", "prediction", "--experiment", "e")
 	requireValues(t, s.Report("e"), d.Variant, map[string]float64{"cost": 0.5, "calls": 2})
 
 	exported := s.Analyzer("export", "e", "--rows", "outcomes")

@@ -44,7 +44,8 @@ func TestARolloutIsWatchedFromTheConsoleToTheWebhook(t *testing.T) {
 	serveDays(c, 0, 7, healthy)
 	c.Set(7 * scene.Day)
 	require.Contains(t, c.Do("GET", "/experiments/e1", nil).Body, "Watch it afterwards")
-	c.Do("POST", "/experiments/e1/rollout", url.Values{"variant": {"treatment"}, "watch": {"80"}, "version": {"2"}}.Encode(),
+	c.Do("POST", "/experiments/e1/rollout",
+		url.Values{"variant": {"treatment"}, "watch": {"80"}, "version": {"2"}}.Encode(),
 		"Content-Type", "application/x-www-form-urlencoded")
 	require.Equal(t, &experiments.Watched{Variant: "treatment", Share: 0.8, Margin: 0.05}, c.Present().WatchedIn(2))
 

@@ -75,11 +75,14 @@ func search(units []scan.Unit, days int) *report.Report {
 	all := plan.Breakdown{IsSearch: true}
 	for _, of := range []string{"unit", "request"} {
 		for i := range valuesOfAttributes {
-			all.Attributes = append(all.Attributes, plan.Attribute{Name: fmt.Sprint(of, i), OfRequests: of == "request"})
+			all.Attributes = append(all.Attributes,
+				plan.Attribute{Name: fmt.Sprint(of, i), OfRequests: of == "request"})
 		}
 	}
 	phase := must(plan.NewPhase(e, 1, start.Add(time.Duration(days)*day))).BrokenDownBy(all)
-	live := analysis.Live{Phase: phase, Source: scan.Units(slices.Values(units)), DecidingOnly: true, SequenceOnly: true}
+	live := analysis.Live{
+		Phase: phase, Source: scan.Units(slices.Values(units)), DecidingOnly: true, SequenceOnly: true,
+	}
 	return must(live.Report(context.Background()))
 }
 
@@ -89,7 +92,9 @@ func harmedGroups(runs int) []result {
 		for days := 1; days <= entryDays && !isNamed; days++ {
 			r := search(units[:len(units)*days/entryDays], days)
 			isNamed = r.Verdict.Harmed != nil
-			isUneven = slices.ContainsFunc(r.Notes, func(note string) bool { return strings.HasPrefix(note, "The mix") })
+			isUneven = slices.ContainsFunc(r.Notes, func(note string) bool {
+				return strings.HasPrefix(note, "The mix")
+			})
 		}
 		hit("falsely", isNamed)
 		hit("uneven", isUneven)

@@ -102,7 +102,8 @@ func (r *rollout) watch(seed uint64, days int) (degradedOn int, hasDrifted bool)
 			continue
 		}
 		phase := must(plan.NewPhase(e, 2, start.Add(time.Duration(len(r.days))*day)))
-		made := must(analysis.Live{Phase: phase, Source: r, EarlierWatch: earlier, DecidingOnly: true}.Report(context.Background()))
+		live := analysis.Live{Phase: phase, Source: r, EarlierWatch: earlier, DecidingOnly: true}
+		made := must(live.Report(context.Background()))
 		earlier = made.Watch
 		hasDrifted = hasDrifted || made.Verdict.Signs != nil
 		if made.Verdict.Decision == report.Degraded {
@@ -120,7 +121,9 @@ func steadyYears(requests int) func(runs int) []result {
 			hit("sign", hasDrifted)
 		})
 		name := fmt.Sprintf("%d labelled requests a day", requests)
-		return []result{{name: name, measured: shares["degraded"], bound: upper, promised: 0.02, beside: shares["sign"]}}
+		return []result{{
+			name: name, measured: shares["degraded"], bound: upper, promised: 0.02, beside: shares["sign"],
+		}}
 	}
 }
 
@@ -133,6 +136,7 @@ func falls(runs int) []result {
 		hit("found", degradedOn > r.fallsOn)
 	})
 	return []result{{
-		name: "2000 labelled requests a day", measured: shares["found"], bound: lower, promised: 0.95, beside: math.NaN(),
+		name: "2000 labelled requests a day", measured: shares["found"], bound: lower, promised: 0.95,
+		beside: math.NaN(),
 	}}
 }

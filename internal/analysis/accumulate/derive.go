@@ -150,7 +150,8 @@ func rowsWhere(t Table, x, weight Values) Table {
 
 // Reweighted returns a table whose rows' weights are multiplied by some factors.
 func Reweighted(t Table, factors Values) Table {
-	return rowsWhere(t, factors, factors.With((*Block).Weights, func(factor, weight float64) float64 { return factor * weight }))
+	times := func(factor, weight float64) float64 { return factor * weight }
+	return rowsWhere(t, factors, factors.With((*Block).Weights, times))
 }
 
 // row fills in a row's first values, and returns them.

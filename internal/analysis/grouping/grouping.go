@@ -49,7 +49,8 @@ type Group struct {
 // New takes an attribute's values, and how many rows have each. rows may end early.
 func New(values []string, rows []int, how Listing) Grouping {
 	g, occurring := withoutGroups(values, rows)
-	if numbers, texts := numbersAmong(values, rows, occurring); how != EachValue && wantsQuartiles(values, numbers, texts) {
+	numbers, texts := numbersAmong(values, rows, occurring)
+	if how != EachValue && wantsQuartiles(values, numbers, texts) {
 		g.addQuartiles(numbers)
 		g.placeNumbers(numbers)
 		occurring = texts

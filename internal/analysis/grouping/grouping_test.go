@@ -54,7 +54,9 @@ func TestFewNumbersAndCodesStayAsTheyAre(t *testing.T) {
 func TestVersionsAreListedInOrderAndInFull(t *testing.T) {
 	versions := numbered("v%d", 1, 400)
 	shuffled := slices.Clone(versions)
-	rand.New(rand.NewPCG(1, 1)).Shuffle(len(shuffled), func(i, j int) { shuffled[i], shuffled[j] = shuffled[j], shuffled[i] })
+	rand.New(rand.NewPCG(1, 1)).Shuffle(len(shuffled), func(i, j int) {
+		shuffled[i], shuffled[j] = shuffled[j], shuffled[i]
+	})
 	require.Equal(t, versions, labels(once(shuffled, grouping.InFull)))
 	require.Equal(t, numbered("%d", -5, 60), labels(once(numbered("%d", -5, 60), grouping.EachValue)))
 	require.Len(t, once(numbered("v%d", 1, 900), grouping.InFull).Groups, grouping.MaxInFull+1)
@@ -69,7 +71,8 @@ func TestARuleLeavesOutItsGroupAndNobodyElse(t *testing.T) {
 	}
 	for name, sent := range map[string][]any{
 		"os": {"iOS", "ios ", "android", `a "b" \`, "née"}, "user-agent": {1, "1", 2, "two", 2.5},
-		"unit": {true, false, "true", "no"}, "not": amounts, "amount": append(slices.Clone(amounts), "n/a"), "user.age": {3, 4},
+		"unit": {true, false, "true", "no"}, "not": amounts,
+		"amount": append(slices.Clone(amounts), "n/a"), "user.age": {3, 4},
 	} {
 		var texts []string
 		for _, value := range sent {
@@ -86,7 +89,8 @@ func TestARuleLeavesOutItsGroupAndNobodyElse(t *testing.T) {
 			require.NoError(t, err, group.Label())
 			for i, value := range sent {
 				attributes := eligibility.AppendValue([]eligibility.Attribute{eligibility.Int("other", 1)}, name, value)
-				require.Equal(t, g.Of[i] != place, rule.Match("u", attributes), "%s on %v", g.RuleWithout(place, name), value)
+				require.Equal(t, g.Of[i] != place, rule.Match("u", attributes),
+					"%s on %v", g.RuleWithout(place, name), value)
 			}
 		}
 	}
@@ -105,13 +109,15 @@ func TestAmountsThatNeverRepeatAreGroupedWithoutBeingKept(t *testing.T) {
 		rows[int(code(text))]++
 	}
 	require.Less(t, slices.Max(codes), 1010.0)
-	g := values.Group(rows[:1+int(slices.Max(codes))], grouping.Commonest, func(numberOf func(float64) float64) (all []float64) {
+	rows = rows[:1+int(slices.Max(codes))]
+	g := values.Group(rows, grouping.Commonest, func(numberOf func(float64) float64) (all []float64) {
 		for _, c := range codes {
 			all = append(all, numberOf(c))
 		}
 		return slices.DeleteFunc(all, math.IsNaN)
 	})
-	require.Equal(t, []string{"up to 1.25", "over 1.25, up to 2.5", "over 2.5, up to 3.75", "over 3.75", "n/a"}, labels(g.Grouping))
+	require.Equal(t, []string{"up to 1.25", "over 1.25, up to 2.5", "over 2.5, up to 3.75", "over 3.75", "n/a"},
+		labels(g.Grouping))
 	sizes := make([]int, 5)
 	for _, c := range codes {
 		sizes[g.OfCode(c)]++

@@ -50,7 +50,9 @@ func (e Evidence) concludeSegments(r *report.Report) {
 			shown = append(shown, s)
 		}
 	}
-	slices.SortStableFunc(harms, func(a, b harm) int { return cmp.Or(a.role-b.role, cmp.Compare(a.mostGain, b.mostGain)) })
+	slices.SortStableFunc(harms, func(a, b harm) int {
+		return cmp.Or(a.role-b.role, cmp.Compare(a.mostGain, b.mostGain))
+	})
 	for _, h := range harms {
 		isNamed := func(named report.HarmedGroup) bool {
 			named.Reason = h.Reason // which has the interval, and one attribute may be listed in two ways

@@ -72,7 +72,8 @@ func Weigh(m *report.WatchedMetric, w *plan.Watch) string {
 		return fmt.Sprintf("%s needs %d events of the rarer kind, and counts %d.", m.Name, minEvents, events)
 	case harm-reach > allowed && harm > reach*widening:
 		m.State = report.Degraded
-		return fmt.Sprintf("%s has degraded beyond its margin of %s: it is %s.", m.Name, report.Figure(allowed), figures)
+		return fmt.Sprintf("%s has degraded beyond its margin of %s: it is %s.",
+			m.Name, report.Figure(allowed), figures)
 	}
 	m.State = report.Steady
 	if harm > allowed {

@@ -48,8 +48,10 @@ var scenarios = map[experiments.DesignKind]scenario{
 	experiments.Shadow: {name: "fraud", world: newShop, shadowDays: shadowDays},
 	experiments.Watch:  {name: "fraud", world: newShop, shadowDays: shadowDays, days: days, watchedDays: watchedDays},
 
-	experiments.Cluster:      {name: "pricing", world: func(s *stage) world { return &pricing{stage: s} }, days: days},
-	experiments.Switchback:   {name: "dispatch", world: func(s *stage) world { return &dispatch{stage: s} }, days: days},
+	experiments.Cluster: {name: "pricing", world: func(s *stage) world { return &pricing{stage: s} }, days: days},
+	experiments.Switchback: {
+		name: "dispatch", world: func(s *stage) world { return &dispatch{stage: s} }, days: days,
+	},
 	experiments.Interleaving: {name: "search", world: func(s *stage) world { return &search{s} }, days: days},
 }
 

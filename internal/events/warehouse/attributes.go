@@ -35,7 +35,8 @@ func (r Reader) Attributes(ctx context.Context, q scan.Query) (all []scan.Attrib
 		OfPredictions bool   `ch:"of_predictions"`
 	}
 	experiment := clickhouse.Named("experiment", q.Experiment)
-	err = r.conn.Select(ctx, &names, r.expand(attributeNamesSQL), experiment, clickhouse.Named("most", maxExportedAttributes))
+	err = r.conn.Select(ctx, &names, r.expand(attributeNamesSQL), experiment,
+		clickhouse.Named("most", maxExportedAttributes))
 	if err == nil {
 		err = r.conn.Select(ctx, &ids, r.expand(idsAmongAttributesSQL), experiment)
 	}

@@ -102,7 +102,8 @@ func (w Webhook) digest(r *report.Report, occasion, action string) string {
 	lines := slices.Concat(
 		[]string{fmt.Sprintf("%s, %s: %s", r.Experiment, occasion, headline(r)), r.Verdict.Reason},
 		document.HarmedLines(r.Verdict),
-		[]string{action, r.Description, fmt.Sprintf("%s. Health: %s.", report.Plural(r.Units(), "unit"), health.Status)},
+		[]string{action, r.Description},
+		[]string{fmt.Sprintf("%s. Health: %s.", report.Plural(r.Units(), "unit"), health.Status)},
 	)
 	for _, doubt := range health.Doubts {
 		lines = append(lines, doubt.WithoutMessages().String())

@@ -16,7 +16,7 @@ func clustersSection(r *report.Report) []Section {
 		return nil
 	}
 	clusters := r.Design.Clusters
-	primary, _ := ownTable(r).headline(r.Task)
+	primary := ownTable(r).headline(r.Task)
 	hasUnits := r.Traits().UnitsHeading != ""
 	hasValues := slices.ContainsFunc(clusters, func(c report.Cluster) bool { return c.Value != nil })
 

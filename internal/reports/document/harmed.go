@@ -41,7 +41,8 @@ func HarmedLines(v report.Verdict) (lines []string) {
 // markHarm marks the row of a segment that the verdict names as harmed.
 func (row *Row) markHarm(v report.Verdict) {
 	for _, h := range v.Harmed {
-		if h.Attribute == row.Segment && h.Value == row.SegmentValue && h.Metric == row.Metric && h.Variant == row.Variant {
+		isOfGroup := h.Attribute == row.Segment && h.Value == row.SegmentValue
+		if isOfGroup && h.Metric == row.Metric && h.Variant == row.Variant {
 			row.Harmed = Signal(Harmed)
 			row.Standing = row.Harmed
 			row.Rule = h.Rule

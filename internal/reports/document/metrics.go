@@ -78,7 +78,7 @@ func (t metricTable) byRole() metricTable {
 }
 
 // headline returns the metric that stands for the table: the primary, else the usual one for the task, else the first.
-func (t metricTable) headline(taskName string) (m metricRows, found bool) {
+func (t metricTable) headline(taskName string) metricRows {
 	task := known.TaskNamed(taskName)
 	isPrimary := func(m metricRows) bool { return m.role == report.Primary }
 	isUsual := func(m metricRows) bool {
@@ -86,14 +86,14 @@ func (t metricTable) headline(taskName string) (m metricRows, found bool) {
 		return found && choice.Name == task.Headline
 	}
 	if len(t.metrics) == 0 {
-		return metricRows{}, false
+		return metricRows{}
 	}
 	for _, fits := range []func(metricRows) bool{isPrimary, isUsual} {
 		if i := slices.IndexFunc(t.metrics, fits); i >= 0 {
-			return t.metrics[i], true
+			return t.metrics[i]
 		}
 	}
-	return t.metrics[0], true
+	return t.metrics[0]
 }
 
 func (m metricRows) decides() bool { return m.role != "" }

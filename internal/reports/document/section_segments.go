@@ -29,12 +29,13 @@ func segmentsSections(r *report.Report) []Section {
 		t := newTable(r, segment.Metrics, segment.Attribute, segment.Label())
 		sheet.Rows = append(sheet.Rows, t.rows()...)
 		for i, m := range t.metrics {
-			byMetric[m.name] = append(byMetric[m.name], segmentRows{m, segmentName(segment), segment.Metrics[i].ByFirstRequest})
+			byMetric[m.name] = append(byMetric[m.name],
+				segmentRows{m, segmentName(segment), segment.Metrics[i].ByFirstRequest})
 		}
 	}
 	sections := []Section{sheet}
 	measured := ownTable(r).byRole().where(func(m metricRows) bool { return byMetric[m.name] != nil })
-	headline, _ := measured.headline(r.Task)
+	headline := measured.headline(r.Task)
 	for _, m := range measured.metrics {
 		leads := m.decides() || m.name == headline.name
 		if !leads && r.By == nil {
@@ -65,7 +66,8 @@ func segmentsOfMetric(r *report.Report, m metricRows, segments []segmentRows) []
 	if m.role == report.Primary || ownTable(r).where(metricRows.decides).metrics == nil {
 		notes = append(notes, "Segments decide nothing. A reading also allows for how many there are.")
 	}
-	table := NewTable("segment", "variant", "units", orIfLong(r.Control, "control"), "value", "diff", ownIntervalName(r), "")
+	table := NewTable("segment", "variant", "units", orIfLong(r.Control, "control"),
+		"value", "diff", ownIntervalName(r), "")
 	var groups []Group
 	var reach float64
 	for _, segment := range segments {

@@ -82,9 +82,13 @@ func watchChart(m report.WatchedMetric) Chart {
 		x := dateNumber(day.Through)
 		weeks.Points = append(weeks.Points, [2]float64{x, float64(day.Value)})
 		weeks.Band = append(weeks.Band, [3]float64{x, day.CI[0], day.CI[1]})
-		weeks.Tips = append(weeks.Tips, fmt.Sprintf("%s: %s (%s)", day.Through, Figure(day.Value), Interval(Figure, day.CI)))
+		weeks.Tips = append(weeks.Tips,
+			fmt.Sprintf("%s: %s (%s)", day.Through, Figure(day.Value), Interval(Figure, day.CI)))
 	}
-	chart := Chart{Title: m.Name + ", day by day", Wide: true, X: Axis{Dates: true}, Y: Axis{Label: m.Name}, Series: []Series{weeks}}
+	chart := Chart{
+		Title: m.Name + ", day by day", Wide: true,
+		X: Axis{Dates: true}, Y: Axis{Label: m.Name}, Series: []Series{weeks},
+	}
 	if m.Baseline == nil || !m.Margin.Defined() {
 		return chart
 	}
@@ -96,7 +100,8 @@ func watchChart(m report.WatchedMetric) Chart {
 		limit = m.Baseline.Value + m.Margin
 	}
 	chart.Series = append(chart.Series,
-		Series{Name: "baseline", Points: across(m.Baseline.Value)}, Series{Name: "margin", Style: 2, Points: across(limit)})
+		Series{Name: "baseline", Points: across(m.Baseline.Value)},
+		Series{Name: "margin", Style: 2, Points: across(limit)})
 	return chart
 }
 
@@ -113,5 +118,5 @@ func watchFacts(r *report.Report) (facts []Fact) {
 	}
 	return append(facts,
 		Fact{Label: "Units", Value: Count(r.Units()).String(), Detail: "in the last closed week"},
-		Fact{Label: "Days", Value: Count(r.Days).String(), Detail: "watched, in " + report.Percent(r.Watch.Share) + " of units"})
+		Fact{Label: "Days", Value: Count(r.Days).String(), Detail: "in " + report.Percent(r.Watch.Share) + " of units"})
 }

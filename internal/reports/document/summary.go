@@ -72,7 +72,7 @@ func leadFacts(r *report.Report) []Fact {
 	if look, taken := lookTable(r); taken && r.Verdict.DecidedBy == report.ByFinalLook {
 		deciding = look
 	}
-	m, _ := deciding.headline(r.Task)
+	m := deciding.headline(r.Task)
 	control := m.of(r.Control).Value
 	if !control.Defined() {
 		return nil
@@ -110,7 +110,7 @@ func leadTreatment(r *report.Report, t metricTable) string {
 
 func chanceFacts(r *report.Report) []Fact {
 	own := ownTable(r)
-	m, _ := own.headline(r.Task)
+	m := own.headline(r.Task)
 	terms := m.of(leadTreatment(r, own)).PlainTerms
 	if m.role != report.Primary || terms.ChanceToBeat.IsBlank() || r.IsWithheld(m.name) {
 		return nil

@@ -23,7 +23,8 @@ func outcomeRows(ctx context.Context, phase *plan.Phase, source Source) (rows, e
 	all = append(all, eventColumns...)
 	all = append(all,
 		column{name: "value", number: func(s *subject) float64 {
-			return accumulate.Only(s.event.Flags.Has(event.HasValue) && !s.event.Flags.Has(event.NoAmount), s.event.Value)
+			hasAmount := s.event.Flags.Has(event.HasValue) && !s.event.Flags.Has(event.NoAmount)
+			return accumulate.Only(hasAmount, s.event.Value)
 		}},
 		column{name: "class", text: func(s *subject) string { return s.extra.Class }},
 		column{name: weight.name, number: func(s *subject) float64 {

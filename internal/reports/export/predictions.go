@@ -109,11 +109,18 @@ func answerAndLabel(task known.Task) columns {
 	case known.Items:
 		return columns{
 			{name: "items", text: func(s *subject) string { return list(true, s.extra.Texts.Items) }},
-			{name: "label", text: func(s *subject) string { gains, _ := s.gains(); return list(s.isLabelled(), gains) }},
-			{name: "missed", text: func(s *subject) string { _, missed := s.gains(); return list(s.isLabelled(), missed) }},
+			{name: "label", text: func(s *subject) string {
+				gains, _ := s.gains()
+				return list(s.isLabelled(), gains)
+			}},
+			{name: "missed", text: func(s *subject) string {
+				_, missed := s.gains()
+				return list(s.isLabelled(), missed)
+			}},
 			{name: "missed.count", number: func(s *subject) float64 {
 				_, missed := s.gains()
-				return accumulate.Only(s.isLabelled(), float64(len(missed)-len(s.request.Truth.BestUnranked)+s.request.Truth.Unranked))
+				unlisted := s.request.Truth.Unranked - len(s.request.Truth.BestUnranked)
+				return accumulate.Only(s.isLabelled(), float64(len(missed)+unlisted))
 			}},
 		}
 	}
@@ -140,7 +147,8 @@ func (s *subject) gains() (served, missed []float64) {
 		served = append(served, left[item])
 		delete(left, item) // an item that is listed twice gains once
 	}
-	missed = slices.DeleteFunc(slices.AppendSeq(slices.Clone(s.request.Truth.BestUnranked), maps.Values(left)), func(gain float64) bool { return gain == 0 })
+	missed = slices.AppendSeq(slices.Clone(s.request.Truth.BestUnranked), maps.Values(left))
+	missed = slices.DeleteFunc(missed, func(gain float64) bool { return gain == 0 })
 	slices.SortFunc(missed, func(a, b float64) int { return cmp.Compare(b, a) })
 	return served, missed
 }

@@ -88,7 +88,8 @@ func breakdownOf(p *plan.Phase, logged []scan.Attribute, by []string) (b plan.Br
 		return plan.Breakdown{Attributes: searched, IsSearch: true}, nil
 	}
 	if len(by) > mostNamed {
-		return b, refuseBreakdown("has %d names; the limit is %d, and %s searches all", len(by), mostNamed, report.Search)
+		return b, refuseBreakdown("has %d names; the limit is %d, and %s searches all",
+			len(by), mostNamed, report.Search)
 	}
 	for _, name := range by {
 		listing, place := grouping.InFull, placeOf(offered, name)

@@ -31,9 +31,11 @@ func tablets(t *testing.T) *testkit.Scene {
 			score = 1 - label
 		}
 		c.Events = append(c.Events, scene.M{
-			"type": "profile", "unit": c.UnitID(unit), "time": scene.Start, "attributes": scene.M{"age": 18 + random.IntN(60)},
+			"type": "profile", "unit": c.UnitID(unit), "time": scene.Start,
+			"attributes": scene.M{"age": 18 + random.IntN(60)},
 		})
-		c.Expose(unit, time.Hour, scene.Arm(unit), scene.M{"attributes": scene.M{"country": []string{"US", "CA"}[unit/16%2]}})
+		c.Expose(unit, time.Hour, scene.Arm(unit),
+			scene.M{"attributes": scene.M{"country": []string{"US", "CA"}[unit/16%2]}})
 		c.Predict(unit, time.Hour, "r", score, scene.Arm(unit), scene.M{"attributes": scene.M{
 			"device": device, "version": 1 + random.IntN(40), "trace": fmt.Sprint("t", unit),
 		}})
@@ -94,9 +96,11 @@ func TestAReportIsBrokenDownByWhatWasLogged(t *testing.T) {
 func TestTheExportOfErrorsHasThoseThatTheReportCounts(t *testing.T) {
 	t.Parallel()
 	c := tablets(t)
-	rows, err := csv.NewReader(strings.NewReader(c.Do("GET", "/v1/experiments/e1/export?rows=errors", nil).Body)).ReadAll()
+	exported := c.Do("GET", "/v1/experiments/e1/export?rows=errors", nil).Body
+	rows, err := csv.NewReader(strings.NewReader(exported)).ReadAll()
 	require.NoError(t, err)
-	require.Equal(t, []string{"unit", "variant", "request", "item", "time", "score", "positive", "label", "error"}, rows[0][:9])
+	require.Equal(t, []string{"unit", "variant", "request", "item", "time", "score", "positive", "label", "error"},
+		rows[0][:9])
 	listed := map[string]int{}
 	for _, row := range rows[1:] {
 		require.NotEqual(t, row[6], row[7])

@@ -238,7 +238,9 @@ func (r *Reporter) begin(ctx context.Context, e experiments.Experiment, of analy
 
 // beginWatch returns what the report before has for this one to carry on, and a snapshot. That reaches back to the
 // baselines only while they are yet to be measured.
-func (r *Reporter) beginWatch(ctx context.Context, p *plan.Phase) (_ *ledger.Snapshot, earlier *report.Watch, err error) {
+func (r *Reporter) beginWatch(
+	ctx context.Context, p *plan.Phase,
+) (_ *ledger.Snapshot, earlier *report.Watch, err error) {
 	t := &p.Timeline
 	before, err := r.Archive.Before(ctx, p.Experiment.Key, archive.Name{Phase: t.Phase.Phase, Date: t.Date(t.AsOf - 1)})
 	if err != nil {

@@ -115,7 +115,8 @@ var fieldsets = []fieldset{{
 		{input{Name: "eligibility", Label: "Eligibility rule", Lines: 2, Code: true, Hint: `Such as country in ["US", "CA"] and age >= 18. Empty means everyone.`}, asText},
 	},
 }, {
-	Title: "Design", Rare: "Not a split by user? Shadow tests, clusters, switchbacks, interleaving and watches", fields: []field{
+	Title: "Design", Rare: "Not a split by user? Shadow tests, clusters, switchbacks, interleaving and watches",
+	fields: []field{
 		{input{
 			Name: "design.kind", Label: "Kind", Placeholder: "split by unit",
 			Options: []string{"", "shadow", "cluster", "switchback", "interleaving", "watch"},
@@ -127,7 +128,8 @@ var fieldsets = []fieldset{{
 		{input{Name: "design.outcome", Label: "Credited outcome", Hint: "For interleaving, such as click."}, asText},
 		{input{Name: "design.window", Label: "Credit window", Hint: "Such as 1h."}, asText},
 		{input{
-			Name: "design.margin", Label: "Margin, % of the baseline", Hint: "For a watch, which has one variant. By default 5.",
+			Name: "design.margin", Label: "Margin, % of the baseline",
+			Hint: "For a watch, which has one variant. By default 5.",
 		}, asPercent},
 	},
 }, {
