@@ -87,8 +87,29 @@ func (d Definition) isOverRows(metric string) bool {
 	if !isBusiness {
 		return d.isModelMetric(metric)
 	}
-	countsUnits := func(operand Metric) bool { return operand.Kind == Conversion }
-	return m.Kind == Mean || m.Kind == Quantile || m.Kind == Ratio && !slices.ContainsFunc(d.Operands(m), countsUnits)
+	followsAUnit := func(operand Metric) bool { return operand.Kind == Conversion || operand.isPutOffByUnit() }
+	return (m.Kind == Mean || m.Kind == Quantile || m.Kind == Ratio) && !slices.ContainsFunc(d.Operands(m), followsAUnit)
+}
+
+func (m Metric) isPutOffByUnit() bool { return m.After > 0 && m.By != ByRequest }
+
+// AsWatched returns the definition with no window on any metric by unit. That would run from the unit's first exposure,
+// which for a returning unit is on the first day of whatever is read.
+func (d Definition) AsWatched() Definition {
+	d.Metrics = slices.Clone(d.Metrics)
+	for i, m := range d.Metrics {
+		if m.By != ByRequest && !m.isPutOffByUnit() {
+			d.Metrics[i].Window = 0
+		}
+	}
+	return d
+}
+
+// IsOpenEnded reports whether a business metric reads some outcome with no window. The shorter the time that is read,
+// the more of those come after it.
+func (d Definition) IsOpenEnded(metric string) bool {
+	m, isBusiness := d.BusinessMetric(metric)
+	return isBusiness && slices.ContainsFunc(d.Operands(m), func(operand Metric) bool { return operand.Window == 0 })
 }
 
 // MeaningOf returns all that defines a metric in one variant, so that a stored value can be told from one that it

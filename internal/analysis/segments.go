@@ -1,6 +1,8 @@
 package analysis
 
 import (
+	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/evenhand-ab/evenhand/internal/analysis/accumulate"
@@ -30,7 +32,13 @@ func (f *facts) breakDown(r *report.Report) {
 	declaredCount, ofDeclared := len(all), candidatesIn(all)
 	isDeclared := func(a plan.Attribute) bool { return slices.Contains(declared, a) }
 	further := slices.DeleteFunc(slices.Clone(asked), isDeclared)
-	all = append(all, f.breakdownsBy(further, len(declared)+len(further))...)
+	for _, b := range f.breakdownsBy(further, len(declared)+len(further)) {
+		if small := b.leaveOutSmall(); small > 0 && !f.plan.Breakdown.IsSearch {
+			r.Notes = append(r.Notes, fmt.Sprintf("Of %s, %s left out for having under %d units in every variant.",
+				b.Name, report.Agreeing(small, "group is", "groups are"), fewestListedUnits))
+		}
+		all = append(all, b)
+	}
 	ofAll := candidatesIn(all)
 	var family []report.Metric
 	for i, b := range all {
@@ -52,6 +60,18 @@ func (f *facts) breakDown(r *report.Report) {
 		}
 	}
 	verdict.AdjustForMany(family, f.plan.Alpha)
+}
+
+// fewestListedUnits keeps a breakdown by an attribute such as an email address from listing people and their outcomes.
+const fewestListedUnits = 5
+
+// leaveOutSmall returns how many segments it took away.
+func (b *breakdown) leaveOutSmall() int {
+	all := len(b.segments)
+	b.segments = slices.DeleteFunc(b.segments, func(s verdict.Segment) bool {
+		return slices.Max(slices.Collect(maps.Values(s.Units))) < fewestListedUnits
+	})
+	return all - len(b.segments)
 }
 
 // candidatesIn counts each deciding metric in each segment.

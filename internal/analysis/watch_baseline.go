@@ -60,19 +60,57 @@ func (w watching) findBaselines(window experiments.Duration) (levels, error) {
 		}
 		return found, err
 	}
-	found, err := w.baselinesOver(w.ShippedWeeks(window), window, nil)
+	found, err := w.shippedBaselines(window)
 	if err != nil {
 		return nil, err
 	}
 	ofFirstWeek, err := w.baselinesOver(w.FirstWeek(window), window, found)
 	for name, first := range ofFirstWeek {
-		m := report.WatchedMetric{Name: name, Better: w.betterOf(name), Baseline: found[name], Week: *first}
-		verdict.Weigh(&m, w.Watch)
+		m := w.weighed(name, found[name], first)
 		if m.Baseline == nil || m.Baseline.Rows < first.Rows && !m.SeemsBeyondMargin() {
 			found[name] = first
 		}
 	}
 	return found, err
+}
+
+// shippedBaselines gives an open-ended metric just one week, so that its outcomes have had as long to come as those of
+// a watched week.
+func (w watching) shippedBaselines(window experiments.Duration) (levels, error) {
+	weeks, lastWeek := w.ShippedWeeks(window), w.LastShippedWeek(window)
+	if weeks.IsEmpty() {
+		return w.degradedAtOnce(window)
+	}
+	found, err := w.baselinesOver(weeks, window, nil)
+	if err != nil || weeks == lastWeek || !slices.ContainsFunc(w.MetricsWith(window), w.Definition.IsOpenEnded) {
+		return found, err
+	}
+	ofLastWeek, err := w.baselinesOver(lastWeek, window, nil)
+	maps.DeleteFunc(found, func(name string, _ *report.Level) bool { return w.Definition.IsOpenEnded(name) })
+	maps.DeleteFunc(ofLastWeek, func(name string, _ *report.Level) bool { return !w.Definition.IsOpenEnded(name) })
+	maps.Copy(found, ofLastWeek)
+	return found, err
+}
+
+// degradedAtOnce takes an experiment of less than a week. That is a baseline only for the metrics which had degraded by
+// the same weekdays of the watch's first week.
+func (w watching) degradedAtOnce(window experiments.Duration) (levels, error) {
+	shipped, watched := w.LikeDays(window)
+	before, err := w.baselinesOver(shipped, window, nil)
+	if err != nil {
+		return nil, err
+	}
+	after, err := w.baselinesOver(watched, window, before)
+	maps.DeleteFunc(before, func(name string, baseline *report.Level) bool {
+		return after[name] == nil || w.weighed(name, baseline, after[name]).State != report.Degraded
+	})
+	return before, err
+}
+
+func (w watching) weighed(metric string, baseline, later *report.Level) *report.WatchedMetric {
+	m := &report.WatchedMetric{Name: metric, Better: w.betterOf(metric), Baseline: baseline, Week: *later}
+	verdict.Weigh(m, w.Watch)
+	return m
 }
 
 func isFitForBaseline(level report.Level) bool { return level.Undecided == "" }

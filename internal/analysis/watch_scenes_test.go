@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"strings"
 	"testing"
 	"time"
 
@@ -156,4 +157,71 @@ func TestAWatchsReportStopsGrowing(t *testing.T) {
 		sizes = append(sizes, len(text))
 	}
 	require.InEpsilon(t, sizes[100], sizes[119], 0.02)
+}
+
+// Nothing changes, but weekends differ, and the same units return each day.
+func TestAMetricByUnitIsWatchedOverItsWholeWeek(t *testing.T) {
+	c := memory.Launch(t, `"metrics":[{"name":"order","kind":"mean","outcome":"bought","window":"1d"},
+		{"name":"spent","kind":"sum","outcome":"bought"},{"name":"visits","kind":"count","outcome":"came","window":"1d"},
+		{"name":"per_visit","kind":"ratio","numerator":"spent","denominator":"visits"}],
+		"decision":{"primary":"order","guardrails":[{"metric":"per_visit","margin":0.01}]}`)
+	for day := range 42 {
+		at, amount := time.Duration(day)*scene.Day+time.Hour, 10.0
+		if day%7 < 2 {
+			amount = 13
+		}
+		for unit := 1; unit < 300; unit += 1 + min(day/21, 1) {
+			c.Expose(unit, at, scene.Arm(unit))
+			c.Outcome("came", unit, at, nil, 1)
+			c.Outcome("bought", unit, at, nil, amount+float64(unit%5))
+		}
+		switch now := time.Duration(day+1) * scene.Day; {
+		case day == 20:
+			c.SendAt(now)
+			c.Watch()
+		case day >= 27:
+			r := c.ReportAt(now)
+			require.Equal(t, report.Steady, r.Verdict.Decision, r.Verdict.Reason)
+			for _, m := range r.Watch.Metrics {
+				require.InDelta(t, (2*13+5*10)/7.0+2, float64(m.Week.Value), 1e-9, m.Name)
+				require.Equal(t, 7*150, r.Watch.Metric("order").Baseline.Rows)
+			}
+		}
+	}
+}
+
+func TestADaysLongTestStillShowsThatAModelBrokeAtItsRollout(t *testing.T) {
+	for verdict, after := range map[report.Decision]served{
+		report.Steady: healthy, report.Degraded: {auc: 0.55, prevalence: 0.3, latency: 100},
+	} {
+		c := memory.Launch(t, watchedModel)
+		healthy.play(c, 0, 6, 6)
+		c.SendAt(6 * scene.Day)
+		c.Watch()
+		after.play(c, 6, 18, 6)
+		r := c.ReportAt(18 * scene.Day)
+		require.Equal(t, verdict, r.Verdict.Decision, r.Verdict.Reason)
+		require.InDelta(t, 0.85, float64(r.Watch.Metric("auc").Baseline.Value), 0.03)
+	}
+}
+
+func TestAModelThatStopsAnsweringIsAnnounced(t *testing.T) {
+	c := rolledOut(t)
+	healthy.play(c, 14, 24, 14)
+	c.Expose(1, 24*scene.Day+time.Hour, scene.Treated)
+	require.Contains(t, c.ReportAt(25*scene.Day).Verdict.Reason, "No prediction was logged on 2025-03-25.")
+	require.Contains(t, c.ReportAt(40*scene.Day).Verdict.Signs, report.Unjudged)
+}
+
+// The outcome "timed" has none in the days of the baseline, as if those had expired.
+func TestABaselineThatIsLostToAnEditIsAnnounced(t *testing.T) {
+	c := rolledOut(t)
+	healthy.play(c, 14, 24, 14)
+	require.Empty(t, c.ReportAt(24*scene.Day).Verdict.Signs)
+	healthy.play(c, 24, 30, 14)
+	for unit := 1; unit < 400; unit += 2 {
+		c.Outcome("timed", unit, 29*scene.Day+2*time.Hour, nil, float64(unit))
+	}
+	c.Edit(strings.Replace(watchedModel, `"took"`, `"timed"`, 1))
+	require.Equal(t, []report.Sign{report.NewBaseline}, c.ReportAt(30*scene.Day).Verdict.Signs)
 }

@@ -48,10 +48,9 @@ func (w watching) findSigns(shown *report.Watch, e *verdict.WatchEvidence) error
 	if err != nil {
 		return err
 	}
-	day, isOpen := w.LastDay(), w.Timeline.Until > w.Timeline.AsOf
-	if isOpen && day.Until > day.From && !w.WasPaused(day) && !week.hasLastDay {
-		e.Signs = append(e.Signs, report.NoExposures)
-		e.SignsSaid = append(e.SignsSaid, "No exposure or prediction was logged on "+w.Timeline.Date(day.From)+".")
+	w.findSilence(week, e)
+	for i := range shown.Metrics {
+		w.findSignsOf(&shown.Metrics[i], e)
 	}
 	if !w.hasAnswers() {
 		return nil
@@ -73,12 +72,37 @@ func (w watching) findSigns(shown *report.Watch, e *verdict.WatchEvidence) error
 	d := divergence(week.Counts, drift.Baseline.Counts)
 	shown.Answers.Divergence = d
 	if d.PSI > max(driftingPSI, beyondChance*d.ChancePSI) {
-		e.Signs = append(e.Signs, report.Drifting)
-		e.SignsSaid = append(e.SignsSaid, fmt.Sprintf(
+		e.Announce(report.Drifting, fmt.Sprintf(
 			"The model's answers have drifted from their baseline (PSI %s), which decides nothing.",
 			report.Figure(d.PSI)))
 	}
 	return nil
+}
+
+func (w watching) findSilence(week answers, e *verdict.WatchEvidence) {
+	day, isOpen := w.LastDay(), w.Timeline.Until > w.Timeline.AsOf
+	switch date := w.Timeline.Date(day.From); {
+	case !isOpen || day.Until <= day.From || w.WasPaused(day):
+	case week.lastSign < day.From:
+		e.Announce(report.NoExposures, "No exposure or prediction was logged on "+date+".")
+	case week.lastAnswer < day.From && w.Definition.Model != nil:
+		e.Announce(report.NoExposures, "No prediction was logged on "+date+".")
+	}
+}
+
+// findSignsOf announces that a metric is no longer watched as it was.
+func (w watching) findSignsOf(m *report.WatchedMetric, e *verdict.WatchEvidence) {
+	hasBaseline := func(m *report.WatchedMetric) bool { return m != nil && m.Baseline != nil && !m.Baseline.Provisional }
+	if !hasBaseline(m) {
+		return
+	}
+	if m.State == report.Continue {
+		e.Announce(report.Unjudged, "")
+	}
+	if hasBaseline(w.EarlierWatch.Metric(m.Name)) && w.carried(m.Name) == nil && m.Baseline.Dates == m.Week.Dates {
+		e.Announce(report.NewBaseline, m.Name+" was redefined, and the days of its baseline cannot be measured again. "+
+			"This week takes their place, so any decay until now is no longer seen.")
+	}
 }
 
 // baselineOfAnswers returns nil where there is none yet. Otherwise only its bins and its Baseline are of use.
@@ -109,8 +133,8 @@ type answers struct {
 	report.AnswerCounts
 	bins  report.AnswerDrift
 	units int
-	// hasLastDay is set if anything was logged on the stretch's last day.
-	hasLastDay bool
+	// lastSign and lastAnswer are as in join.Faults.
+	lastSign, lastAnswer int64
 }
 
 // asBaseline is nil for too few.
@@ -128,7 +152,7 @@ func (w watching) answersOver(s plan.Stretch, baseline *report.AnswerDrift) (a a
 	l.Phase, l.Losses, l.DecidingOnly = w.Phase.AnswersDuring(s), nil, false
 	a.Dates = w.datesOf(s)
 	l.inspect = func(f *facts, _ verdict.Evidence) {
-		a.hasLastDay = f.events.LastSign >= w.LastDay().From
+		a.lastSign, a.lastAnswer = f.events.LastSign, f.events.LastAnswer
 		served := f.arms[0][unlabelledTable]
 		a.units = served.Units()
 		if served.Rows() == 0 {

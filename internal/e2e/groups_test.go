@@ -46,6 +46,9 @@ func TestAHarmedGroupIsNamedEverywhereAndItsRuleLeavesItOut(t *testing.T) {
 	require.False(t, c.Assign(c.Key, "u", M{"os": "<tv>"}).Enrolled)
 	require.True(t, c.Assign(c.Key, "u", M{"os": "web"}).Enrolled)
 	require.True(t, c.Assign(c.Key, "u", nil).Enrolled)
+
+	c.Act(c.Key, "stop", M{"variant": "treatment", "watch": M{}})
+	require.Contains(t, c.Do("GET", "/", nil).Body, "<b>1</b> Harms a group", "by the phase that shipped it")
 }
 
 func TestCompareListsWhatWasMendedAndBroken(t *testing.T) {

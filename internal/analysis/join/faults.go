@@ -37,8 +37,9 @@ type Faults struct {
 	// Future counts the events that were received before their own time, by up to FurthestAhead.
 	Future        int
 	FurthestAhead int64
-	// LastSign is the time of the latest exposure or served prediction. Only a watch sets it.
-	LastSign int64
+	// LastSign is the time of the latest exposure or served prediction, and LastAnswer of the latter. Only a watch sets
+	// them.
+	LastSign, LastAnswer int64
 	// These have the id of an earlier event, but other values. An outcome's then count, and no other event's do.
 	CorrectedOutcomes, DifferingRepeats int
 	// LinkedOutcomes came under another id of their unit.
@@ -97,6 +98,7 @@ func (f *Faults) Merge(other Faults) {
 	f.DifferingRepeats += other.DifferingRepeats
 	f.CorrectedOutcomes += other.CorrectedOutcomes
 	f.LastSign = max(f.LastSign, other.LastSign)
+	f.LastAnswer = max(f.LastAnswer, other.LastAnswer)
 	f.Future += other.Future
 	f.WithoutCluster += other.WithoutCluster
 	f.FurthestAhead = max(f.FurthestAhead, other.FurthestAhead)

@@ -128,7 +128,7 @@ func TestMergingLosesNoCount(t *testing.T) {
 		UnknownVariants: 5, OutsidePeriods: 6, WithoutCluster: 7,
 		OffScale: 43, Served: 8, WrongModel: 9, EarlyPredictions: 10, UnfitPredictions: 11, UnfitLabels: 12,
 		LateOutcomes: 13, LongestDelay: 14, SlowEvents: 15, Future: 16, FurthestAhead: 17,
-		DifferingRepeats: 18, CorrectedOutcomes: 38, LinkedOutcomes: 19,
+		DifferingRepeats: 18, CorrectedOutcomes: 38, LinkedOutcomes: 19, LastSign: 53, LastAnswer: 54,
 		Labels: []LabelCounts{
 			{InWindow: 20, Late: 21, LeftLate: 22, LeftCensored: 23, SoonAfter: 29, Closed: 30, WatchedAfter: 31},
 		},

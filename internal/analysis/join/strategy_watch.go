@@ -37,6 +37,9 @@ func (j *Joiner) enrolByFirstEvent() {
 				continue
 			}
 			j.faults.LastSign = max(j.faults.LastSign, r.Time)
+			if stream == scan.Predictions {
+				j.faults.LastAnswer = max(j.faults.LastAnswer, r.Time)
+			}
 			if first == nil || r.Time < first.Time {
 				first = r
 			}

@@ -22,7 +22,7 @@ const (
 // its Stretches is analysed like a small experiment with one arm.
 type Watch struct {
 	experiments.Watched
-	// Definition is the experiment's own.
+	// Definition is the experiment's own, AsWatched.
 	Definition experiments.Definition
 	// Timeline is that of the whole phase.
 	Timeline Timeline
@@ -44,6 +44,7 @@ func (s Stretch) IsEmpty() bool { return s.Until <= s.From }
 // newWatch returns a Phase whose Timeline has only the days that a report reads, so that neither its cost nor its
 // proof grows with the age of the watch.
 func newWatch(e experiments.Experiment, whole *Phase, watched experiments.Watched) *Phase {
+	whole.Experiment.Definition = whole.Experiment.AsWatched()
 	w := &Watch{Watched: watched, Definition: whole.Experiment.Definition, Timeline: whole.Timeline, whole: whole}
 	if number := whole.Timeline.Phase.Phase; number > 1 && whole.Timeline.Watched != nil {
 		before := e.Phases[number-2]
@@ -111,6 +112,31 @@ func (w *Watch) ShippedWeeks(window experiments.Duration) Stretch {
 		return Stretch{}
 	}
 	return Stretch{TimeRange{all.Until - weeks*aWeek, all.Until}, &w.shipped.Phase}
+}
+
+// LastShippedWeek returns the last of the ShippedWeeks.
+func (w *Watch) LastShippedWeek(window experiments.Duration) Stretch {
+	s := w.ShippedWeeks(window)
+	s.From = max(s.From, s.Until-aWeek)
+	return s
+}
+
+// LikeDays is for an experiment that has less than a week. It returns as much of it as the watch's first week has in
+// one piece, and that piece. They may be empty.
+func (w *Watch) LikeDays(window experiments.Duration) (shipped, watched Stretch) {
+	all, first := w.shippedAsItIs(window), w.FirstWeek(window)
+	if all.Until <= all.From {
+		return Stretch{}, Stretch{}
+	}
+	nearest := (first.Until - all.Until) / aWeek * aWeek
+	for _, later := range []int64{nearest, nearest + aWeek} {
+		piece := TimeRange{all.From + later, all.Until + later}.within(first.TimeRange)
+		if piece.length() > watched.length() {
+			watched = Stretch{piece, first.phase}
+			shipped = Stretch{TimeRange{piece.From - later, piece.Until - later}, &w.shipped.Phase}
+		}
+	}
+	return shipped, watched
 }
 
 // ShippedLike returns the latest time of that experiment which has the weekdays of a stretch. It may be empty.

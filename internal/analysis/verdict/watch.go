@@ -86,18 +86,29 @@ func Weigh(m *report.WatchedMetric, w *plan.Watch) string {
 type WatchEvidence struct {
 	// Weeks has the evidence of the last week, for each window.
 	Weeks []Evidence
-	// Said follows the metrics of the report's Watch, and SignsSaid the Signs.
-	Said, SignsSaid []string
-	Signs           []report.Sign
+	// Said follows the metrics of the report's Watch.
+	Said      []string
+	signs     []report.Sign
+	signsSaid []string
+}
+
+// Announce adds a sign, with any sentence on it.
+func (e *WatchEvidence) Announce(sign report.Sign, sentence string) {
+	if !slices.Contains(e.signs, sign) {
+		e.signs = append(e.signs, sign)
+	}
+	if sentence != "" {
+		e.signsSaid = append(e.signsSaid, sentence)
+	}
 }
 
 // Conclude gives a report that has its Watch and its checks a verdict.
-func (e WatchEvidence) Conclude(r *report.Report) {
+func (e *WatchEvidence) Conclude(r *report.Report) {
 	said := map[report.Decision][]string{}
 	for i, m := range r.Watch.Metrics {
 		said[m.State] = append(said[m.State], e.Said[i])
 	}
-	v := report.Verdict{Signs: e.Signs}
+	v := report.Verdict{Signs: e.signs}
 	var holds []string
 	for _, week := range e.Weeks {
 		if c, failed := week.failedCheck(); failed {
@@ -122,7 +133,7 @@ func (e WatchEvidence) Conclude(r *report.Report) {
 	default:
 		v.Decision = report.Steady
 	}
-	sentences := slices.Concat(said[report.Degraded], e.SignsSaid, holds, said[report.Continue], said[report.Steady])
+	sentences := slices.Concat(said[report.Degraded], e.signsSaid, holds, said[report.Continue], said[report.Steady])
 	v.Reason = strings.TrimSpace(strings.Join(sentences, " ") + " " + ending)
 	r.Verdict = v
 }

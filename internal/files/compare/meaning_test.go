@@ -253,3 +253,16 @@ func TestRowsAreNoUnitsWhereAUserHasSeveral(t *testing.T) {
 		require.Equal(t, status, scene.Amiss(r)["shared_variant"])
 	}
 }
+
+func TestASegmentsNumbersAreCutIntoQuartilesHoweverTheyAreWritten(t *testing.T) {
+	for _, format := range []string{"1%03d.5", "1.%03d,5", "1 %03d,5", "1,%03d.5"} {
+		rows := "arm;amount;spent\n"
+		for row := range 400 {
+			rows += fmt.Sprintf("%s;"+format+";%d\n", []string{"control", "b"}[row%2], row, row%7)
+		}
+		r, err := run(t, rows, Options{Variant: "arm", Metrics: []string{"spent"}, Segments: []string{"amount"}})
+		require.NoError(t, err)
+		require.Len(t, r.Segments, 4, format)
+		require.Equal(t, "up to 1100", r.Segments[0].Value, format)
+	}
+}

@@ -298,7 +298,7 @@ func (f *file) unitOf(row *table.Row, arm int32) (int32, error) {
 		}
 	}
 	for i, column := range f.segmentColumns {
-		f.segments[i].add(row.Text(column), unit)
+		f.segments[i].add(row, column, unit)
 	}
 	if f.unitWeight != nil {
 		if err := f.addUnitWeight(row, unit); err != nil {

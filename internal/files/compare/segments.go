@@ -3,6 +3,7 @@ package compare
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/evenhand-ab/evenhand/internal/analysis"
 	"github.com/evenhand-ab/evenhand/internal/analysis/accumulate"
@@ -11,6 +12,7 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/base/dictionary"
 	"github.com/evenhand-ab/evenhand/internal/base/known"
 	"github.com/evenhand-ab/evenhand/internal/events/event"
+	"github.com/evenhand-ab/evenhand/internal/files/table"
 )
 
 // segment is one --segment. It is of units, unless some unit has two values. It is then of rows, as a live
@@ -18,6 +20,9 @@ import (
 type segment struct {
 	name   string
 	values dictionary.Dictionary
+	// plain follows the values, with each number as a program writes it. numbers counts those.
+	plain   []string
+	numbers int
 	// same has, for each of the values, the first that differs from it only in case.
 	same []int32
 	keys map[string]int32
@@ -26,7 +31,16 @@ type segment struct {
 	isOfRows      bool
 }
 
-func (s *segment) add(text string, unit int32) {
+// texts has the values to group. Numbers are respelled only where there are enough to cut into quartiles.
+func (s *segment) texts() []string {
+	if s.numbers > known.MaxSegmentValues {
+		return s.plain
+	}
+	return s.values.Texts
+}
+
+func (s *segment) add(row *table.Row, column *table.Column, unit int32) {
+	text := row.Text(column)
 	code, seen := s.values.Code(event.SegmentValue(text))
 	if !seen {
 		key := known.SegmentKey(s.values.Texts[code])
@@ -34,6 +48,11 @@ func (s *segment) add(text string, unit int32) {
 			s.keys[key] = code
 		}
 		s.same = append(s.same, s.keys[key])
+		s.plain = append(s.plain, s.values.Texts[code])
+		if number, isNumber := row.PlainNumber(column); isNumber {
+			s.plain[code] = strings.Clone(number)
+			s.numbers++
+		}
 	}
 	s.byRow = append(s.byRow, code)
 	switch {
@@ -61,7 +80,7 @@ func (s *stream) collectRowSegments(ctx context.Context, p plan.Plan, into *anal
 		for _, code := range segment.byRow {
 			rows[code]++
 		}
-		groups := grouping.New(segment.values.Texts, rows, grouping.Commonest)
+		groups := grouping.New(segment.texts(), rows, grouping.Commonest)
 		column := analysis.RowSegments{Attribute: segment.name, Groups: groups.Groups}
 		var parts []func(*plan.Unit)
 		for range groups.Groups {

@@ -63,7 +63,7 @@ func (s *stream) divide(partOf func(row int32) int, parts []func(*plan.Unit)) er
 	u := plan.Unit{Segments: make([]string, len(segments)), Values: make([]plan.Value, arms*len(s.specs))}
 	for unit := range s.hashes {
 		for i, segment := range segments {
-			u.Segments[i] = segment.values.Texts[segment.byUnit[unit]]
+			u.Segments[i] = segment.texts()[segment.byUnit[unit]]
 		}
 		rows := allRows[starts[unit]:starts[unit+1]]
 		if len(parts) > 1 {

@@ -34,6 +34,21 @@ func (r *Row) Number(c *Column) (x float64, present bool, err error) {
 	return x, present, err
 }
 
+// PlainNumber respells a cell such as 1.234,5 as a program would write it. ok is false for any cell that is no number,
+// or may be either of two.
+func (r *Row) PlainNumber(c *Column) (text string, ok bool) {
+	r = r.holding(c)
+	text = r.cell(c)
+	if !strings.ContainsAny(text, "0123456789") {
+		return "", false
+	}
+	x, present, _ := r.number(c)
+	if plain, isPlain := parseFinite(text); !present || isPlain && plain == x {
+		return text, present
+	}
+	return strconv.FormatFloat(x, 'f', -1, 64), true
+}
+
 func (r *Row) number(c *Column) (x float64, present bool, err error) {
 	if r.table.isQuery() {
 		if x, isNumber := r.table.query.Row[c.index].number(); isNumber {

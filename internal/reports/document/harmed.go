@@ -24,15 +24,17 @@ func HarmOf(v report.Verdict) string {
 	return report.Agreeing(len(groups), "group is", "groups are") + " harmed"
 }
 
-// HarmedLines has a line on each of the first few.
+// HarmedLines has a line on each of the first few. A rule gets one of its own, to be copied.
 func HarmedLines(v report.Verdict) (lines []string) {
 	for _, h := range v.Harmed[:min(len(v.Harmed), mostHarmedShown)] {
-		if h.Rule != "" {
-			h.Reason += " To leave these units out, require: " + h.Rule
+		if h.Rule == "" {
+			lines = append(lines, h.Reason)
+			continue
 		}
-		lines = append(lines, h.Reason)
+		advice := " To leave these units out, send " + h.Attribute + " with each decision, and require:"
+		lines = append(lines, h.Reason+advice, h.Rule)
 	}
-	if more := len(v.Harmed) - len(lines); more > 0 {
+	if more := len(v.Harmed) - mostHarmedShown; more > 0 {
 		lines = append(lines, fmt.Sprintf("The report's segments show %d more.", more))
 	}
 	return lines

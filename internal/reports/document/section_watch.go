@@ -12,7 +12,10 @@ const watchMark = "(watch)"
 
 // signsOf says what a watch announces beside its verdict, for a heading.
 func signsOf(v report.Verdict) (all []string) {
-	words := map[report.Sign]string{report.Drifting: "answers drift", report.NoExposures: "nothing logged"}
+	words := map[report.Sign]string{
+		report.Drifting: "answers drift", report.NoExposures: "logging stopped",
+		report.Unjudged: "no longer judged", report.NewBaseline: "new baseline",
+	}
 	for _, sign := range v.Signs {
 		all = append(all, words[sign])
 	}

@@ -112,4 +112,8 @@ type Sign string
 const (
 	Drifting    Sign = "drift"
 	NoExposures Sign = "no_exposures"
+	// Unjudged is of a metric that has a baseline, and a week that cannot be set against it.
+	Unjudged Sign = "unjudged"
+	// NewBaseline is of one that has lost its baseline, and taken the present week.
+	NewBaseline Sign = "new_baseline"
 )

@@ -82,6 +82,7 @@ func TestAReportIsBrokenDownByWhatWasLogged(t *testing.T) {
 	require.Len(t, versions, 40)
 	require.Equal(t, []string{"version 9", "version 10"}, versions[8:10])
 	require.Empty(t, c.Stored()[0].By)
+	require.Equal(t, []string{"trace (other)"}, groupsOf(by(c, "trace")), "no single unit is listed")
 
 	text := c.Analyzer("report", c.Key, "--by", "device", "--as-of", "2025-03-02")
 	require.Regexp(t, `(?s)Segments: accuracy.*Segments: recall.*Where it errs.*false alarm`, text)

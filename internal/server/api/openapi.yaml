@@ -1126,7 +1126,7 @@ components:
       required: [decision, reason]
       properties:
         decision: {type: string, enum: [invalid, none, rollback, ship, prefer, inconclusive, continue, steady, degraded]}
-        signs: {type: array, description: What a watch announces beside its decision, items: {type: string, enum: [drift, no_exposures]}}
+        signs: {type: array, description: What a watch announces beside its decision, items: {type: string, enum: [drift, no_exposures, unjudged, new_baseline]}}
         variant: {type: string}
         reason: {type: string}
         settings: {type: string, description: The parameters of a variant that a search found}

@@ -30,9 +30,8 @@ var concerns = []concern{
 	{"auto-paused", "Paused automatically", "warn", func(r *listRow) bool { return r.autoPaused }},
 	{"held", "Held", "warn", func(r *listRow) bool { return r.isLive() && r.Report != nil && r.Report.Verdict.Held }},
 	{"ship", "Ready to ship", "ok", func(r *listRow) bool { return r.isLive() && r.decision() == report.Ship && r.OutOfDate == "" }},
-	{"drift", "Answers drift", "warn", func(r *listRow) bool {
-		return r.isLive() && r.Report != nil && slices.Contains(r.Report.Verdict.Signs, report.Drifting)
-	}},
+	{"drift", "Answers drift", "warn", func(r *listRow) bool { return r.announces(report.Drifting) }},
+	{"unjudged", "No longer judged", "warn", func(r *listRow) bool { return r.announces(report.Unjudged) }},
 	{"overdue", "Past its last day", "warn", (*listRow).isOverdue},
 	{"no-traffic", "No traffic", "warn", (*listRow).isIdle},
 	{"stale", "Stale source", "warn", func(r *listRow) bool { return r.isLive() && r.onStaleSource }},
@@ -44,6 +43,8 @@ type listRow struct {
 	// Report and harm are nil where there is none. harm is later than the Report.
 	Report *archive.PhaseDigest
 	harm   *archive.Summary
+	// trial is the Report or, in a watched rollout, that of the last phase which compared variants.
+	trial *archive.PhaseDigest
 	// Unread says that the store did not give the report.
 	Unread, onStaleSource bool
 	fromHistory
@@ -77,6 +78,19 @@ func (r *listRow) decision() report.Decision {
 	return r.Report.Verdict.Decision
 }
 
+func (r *listRow) announces(sign report.Sign) bool {
+	return r.isLive() && r.Report != nil && slices.Contains(r.Report.Verdict.Signs, sign)
+}
+
+// trialPhase is the present phase or, in a watched rollout, the last that compared variants.
+func (r *listRow) trialPhase() int {
+	phase := r.Phase
+	for r.Phases[phase-1].Watched != nil {
+		phase--
+	}
+	return phase
+}
+
 // harms reports whether a treatment that units still get has been found harmful.
 func (r *listRow) harms() bool {
 	latest := cmp.Or(r.harm, r.summary())
@@ -103,7 +117,7 @@ func (r *listRow) gives(treatment string) bool {
 // harmsAGroup reports whether a treatment that is still on trial, or has been rolled out, harms one.
 func (r *listRow) harmsAGroup() bool {
 	isGiven := func(h report.HarmedGroup) bool { return r.gives(h.Variant) }
-	return (r.isLive() || r.serves()) && r.Report != nil && slices.ContainsFunc(r.Report.Verdict.Harmed, isGiven)
+	return (r.isLive() || r.serves()) && r.trial != nil && slices.ContainsFunc(r.trial.Verdict.Harmed, isGiven)
 }
 
 // hasAlarm reports whether an alarm names a treatment that units get, or will get once the experiment is resumed.
@@ -117,10 +131,10 @@ func (r *listRow) hasAlarm() bool {
 }
 
 func (r *listRow) summary() *archive.Summary {
-	if r.Report == nil {
+	if r.trial == nil {
 		return nil
 	}
-	return &r.Report.Summary
+	return &r.trial.Summary
 }
 
 // isOverdue leaves out an experiment with nothing to decide, such as a holdout, which may run for ever.
@@ -207,7 +221,9 @@ func (s *console) listRows(ctx context.Context, stale []string) []listRow {
 		if row.Unread = d == nil; row.Unread {
 			continue
 		}
-		if row.Report = d.Of(row.Phase); d.Harm != nil && d.Harm.Phase == row.Phase && (row.Report == nil || row.Report.AsOf.Before(d.Harm.AsOf)) {
+		row.Report, row.trial = d.Of(row.Phase), d.Of(row.trialPhase())
+		isOfTrial := d.Harm != nil && d.Harm.Phase == row.trialPhase()
+		if isOfTrial && (row.trial == nil || row.trial.AsOf.Before(d.Harm.AsOf)) {
 			row.harm = d.Harm
 		}
 		row.onStaleSource = row.Report != nil && slices.ContainsFunc(row.Report.Sources, func(name string) bool { return slices.Contains(stale, name) })
