@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"sync"
 )
 
 // Column is a place in a table's rows.
@@ -102,14 +103,19 @@ type Writer struct {
 
 	store *Store
 	table Table
-	// units holds the four values of each unit so far, and rows each row's weight and values.
-	units, rows []float64
-	width       int
+	buffers
+	width int
 
 	id      uint64
 	weight  float64
 	hasRows bool
 }
+
+// buffers hold the four values of each unit so far, and each row's weight and values.
+type buffers struct{ units, rows []float64 }
+
+// spareBuffers has the empty ones of writers that have ended, since a breakdown makes thousands of writers in turn.
+var spareBuffers = sync.Pool{New: func() any { return new(buffers) }}
 
 // NewWriter returns a writer of a table in s.
 func (s *Store) NewWriter() *Writer { return &Writer{store: s} }
@@ -132,6 +138,9 @@ func (w *Writer) NewRow(weight float64, columns int) []float64 {
 		return make([]float64, columns)
 	}
 	if !w.hasRows {
+		if w.units == nil {
+			w.buffers = *spareBuffers.Get().(*buffers)
+		}
 		// A unit's four values are its id, its cluster, its weight and its count of rows. Every column holds floats, so
 		// the two hashes are kept as their bits.
 		w.units = append(w.units, math.Float64frombits(w.id), math.Float64frombits(w.Cluster), w.weight, 0)
@@ -163,6 +172,9 @@ func (w *Writer) flush() {
 // Table ends the last unit, and returns all that has been written.
 func (w *Writer) Table() Table {
 	w.flush()
-	w.units, w.rows = nil, nil
+	if w.units != nil {
+		spareBuffers.Put(new(w.buffers))
+	}
+	w.buffers = buffers{}
 	return Table{slices.Clip(w.table.blocks)}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/evenhand-ab/evenhand/internal/events/event"
 	"github.com/evenhand-ab/evenhand/internal/events/scan"
@@ -35,12 +36,11 @@ func (r Reader) Attributes(ctx context.Context, q scan.Query) (all []scan.Attrib
 		OfPredictions bool   `ch:"of_predictions"`
 	}
 	experiment := clickhouse.Named("experiment", q.Experiment)
-	err = r.conn.Select(ctx, &names, r.expand(attributeNamesSQL), experiment,
-		clickhouse.Named("most", maxExportedAttributes))
-	if err == nil {
-		err = r.conn.Select(ctx, &ids, r.expand(idsAmongAttributesSQL), experiment)
-	}
-	if err != nil {
+	most := clickhouse.Named("most", maxExportedAttributes)
+	both, ctx := errgroup.WithContext(ctx)
+	both.Go(func() error { return r.conn.Select(ctx, &names, r.expand(attributeNamesSQL), experiment, most) })
+	both.Go(func() error { return r.conn.Select(ctx, &ids, r.expand(idsAmongAttributesSQL), experiment) })
+	if err := both.Wait(); err != nil {
 		return nil, fmt.Errorf("list the attributes of %s: %w", q.Experiment, r.noticing(err))
 	}
 	isID := map[string]bool{}
