@@ -88,7 +88,8 @@ func (d Definition) isOverRows(metric string) bool {
 		return d.isModelMetric(metric)
 	}
 	followsAUnit := func(operand Metric) bool { return operand.Kind == Conversion || operand.isPutOffByUnit() }
-	return (m.Kind == Mean || m.Kind == Quantile || m.Kind == Ratio) && !slices.ContainsFunc(d.Operands(m), followsAUnit)
+	return (m.Kind == Mean || m.Kind == Quantile || m.Kind == Ratio) &&
+		!slices.ContainsFunc(d.Operands(m), followsAUnit)
 }
 
 func (m Metric) isPutOffByUnit() bool { return m.After > 0 && m.By != ByRequest }

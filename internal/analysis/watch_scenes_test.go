@@ -162,7 +162,8 @@ func TestAWatchsReportStopsGrowing(t *testing.T) {
 // Nothing changes, but weekends differ, and the same units return each day.
 func TestAMetricByUnitIsWatchedOverItsWholeWeek(t *testing.T) {
 	c := memory.Launch(t, `"metrics":[{"name":"order","kind":"mean","outcome":"bought","window":"1d"},
-		{"name":"spent","kind":"sum","outcome":"bought"},{"name":"visits","kind":"count","outcome":"came","window":"1d"},
+		{"name":"spent","kind":"sum","outcome":"bought"},
+		{"name":"visits","kind":"count","outcome":"came","window":"1d"},
 		{"name":"per_visit","kind":"ratio","numerator":"spent","denominator":"visits"}],
 		"decision":{"primary":"order","guardrails":[{"metric":"per_visit","margin":0.01}]}`)
 	for day := range 42 {

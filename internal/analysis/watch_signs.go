@@ -92,7 +92,9 @@ func (w watching) findSilence(week answers, e *verdict.WatchEvidence) {
 
 // findSignsOf announces that a metric is no longer watched as it was.
 func (w watching) findSignsOf(m *report.WatchedMetric, e *verdict.WatchEvidence) {
-	hasBaseline := func(m *report.WatchedMetric) bool { return m != nil && m.Baseline != nil && !m.Baseline.Provisional }
+	hasBaseline := func(m *report.WatchedMetric) bool {
+		return m != nil && m.Baseline != nil && !m.Baseline.Provisional
+	}
 	if !hasBaseline(m) {
 		return
 	}
