@@ -172,11 +172,8 @@ func (c *compiler) membership(member, list term) (*node, error) {
 	case member.isVersion:
 		return nil, c.errorAt(list.position, `expected a list of versions, as in semver(app) in ["2.1.0"]`)
 	case list.isList():
-		items := make([]scalar, len(list.items))
-		for i := range items {
-			items[i] = list.items[i].literal.scalar
-		}
-		return &node{op: opInLiterals, left: member.operand, literals: newLiteralSet(items)}, nil
+		items := list.scalars()
+		return &node{op: opInLiterals, left: member.operand, literals: newLiteralSet(items), listed: items}, nil
 	case list.origin != fromAttribute || list.isVersion:
 		return nil, c.errorAt(list.position, `"in" needs a list, as in ["a", "b"]; to search text, use contains`)
 	}
@@ -192,7 +189,7 @@ func (c *compiler) versionMembership(member, list term) (*node, error) {
 		versions[i] = "v" + strings.TrimPrefix(item.literal.text, "v")
 	}
 	semver.Sort(versions)
-	return &node{op: opInVersions, left: member.operand, versions: versions}, nil
+	return &node{op: opInVersions, left: member.operand, versions: versions, listed: list.scalars()}, nil
 }
 
 func (c *compiler) textClause(op operation, left, right term) (*node, error) {

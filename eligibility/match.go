@@ -34,6 +34,7 @@ type node struct {
 	children    []*node
 	literals    *literalSet
 	versions    versionSet
+	listed      []scalar // the literals or versions as they are written, for Tree
 	pattern     *regexp.Regexp
 	text        string // for Explain
 }

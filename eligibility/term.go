@@ -20,6 +20,15 @@ type term struct {
 func (t *term) isLiteral() bool { return t.origin == fromLiteral }
 func (t *term) isList() bool    { return t.literal.kind == kindList }
 
+// scalars returns the items of a list.
+func (t *term) scalars() []scalar {
+	items := make([]scalar, len(t.items))
+	for i := range items {
+		items[i] = t.items[i].literal.scalar
+	}
+	return items
+}
+
 func (c *compiler) term(n ast.Node) (term, error) {
 	position := n.Location().From
 	if s, ok := literalOf(n); ok {

@@ -22,6 +22,8 @@ type Decider struct {
 
 type compiled struct {
 	running bool
+	// isUnreadable is set where this release cannot run it.
+	isUnreadable bool
 	// notBefore is set only while the start is ahead, so other decisions read no clock.
 	notBefore time.Time
 	clock     func() time.Time
@@ -154,7 +156,7 @@ func compileEntry(e Entry, clock func() time.Time) (*compiled, error) {
 		err = fmt.Errorf("it requires %s, which this release lacks", strings.Join(missing, ", "))
 	}
 	if err != nil {
-		c.running, c.winner = false, -1
+		c.running, c.winner, c.isUnreadable = false, -1, true
 	}
 	return c, err
 }

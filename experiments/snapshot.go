@@ -42,6 +42,8 @@ type Entry struct {
 	Ranges []Range `json:"ranges,omitempty"`
 	// Requires names the features without which a reader must serve the control and log nothing.
 	Requires []string `json:"requires,omitempty"`
+	// Portable is set by Published. Compile does not read it.
+	Portable *Portable `json:"portable,omitempty"`
 }
 
 // Range gives the variant buckets from the end of the one before up to End to the variant at the place Arm.

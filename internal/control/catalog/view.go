@@ -64,7 +64,7 @@ func (v *View) encodeSnapshot() ([]byte, error) {
 	for _, e := range v.All {
 		entry := e.Entry()
 		entry.Requires = v.requires(e)
-		snapshot.Experiments = append(snapshot.Experiments, entry)
+		snapshot.Experiments = append(snapshot.Experiments, v.Decider.Published(entry))
 	}
 	return json.Marshal(snapshot)
 }

@@ -625,6 +625,7 @@ components:
                 type: array
                 description: Once weights have changed. The buckets from the previous end up to this one go to the variant at the place arm
                 items: {type: object, properties: {end: {type: integer}, arm: {type: integer}}}
+              portable: {type: object, additionalProperties: true, description: "The entry as it is compiled, for SDKs that parse no rule. docs/architecture.md has its form"}
               requires: {type: array, description: A reader that lacks one of these features serves the control and logs nothing, items: {type: string}}
     Experiment:
       type: object
