@@ -39,19 +39,6 @@ func TestThePageOnPromptsEndsInTheVerdictThatItShows(t *testing.T) {
 		require.Contains(t, output, line)
 	}
 	require.Equal(t, 1+2*18_000+1786, strings.Count(testkit.Read(t, filepath.Join(dir, "outcomes.csv")), "\n"))
-
-	application := fmt.Sprintf(`import types, evenhand
-def call_the_model(prompt, question):
-    return types.SimpleNamespace(cost=0.01, tokens=1000, milliseconds=900, text=prompt)
-%s
-with evenhand.Client(%q, timeout=30) as client:
-    print(answer(client, "u", "r", "Why?", "billing"))
-    on_judged(client, "r", 0.5)
-    on_rated(client, "r", True)
-    print(client.flush(30))
-`, block(t, page, "Log each call", "python"), s.URL)
-	output = shell(t, "PYTHONPATH=sdk/python python3 -B "+testkit.File(t, "app.py", application))
-	require.Regexp(t, "^Answer the customer's question.*\nTrue\n$", output)
 }
 
 // commandsOn joins a page's blocks of shell.

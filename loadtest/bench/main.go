@@ -19,7 +19,7 @@ var (
 	turn    = flag.Duration("turn", 2*time.Second, "how long one side is under HTTP load in a round")
 	units   = flag.Int("units", 2_000_000, "units in the report, each with five predictions and labels")
 	rows    = flag.Int("rows", 10_000_000, "rows in a sync")
-	python  = flag.String("python", "python3", "the Python that runs the pandas report")
+	python  = flag.String("python", "python3", "the Python that runs the pandas report, and the Python client")
 	profile = flag.String("profile", "", "write the CPU profile of this process to a file")
 	soak    = flag.Duration("soak", 10*time.Minute, "how long the memory run lasts")
 )
@@ -31,6 +31,7 @@ var comparisons = []struct {
 	run  func(*bench)
 }{
 	{"decision", false, (*bench).decision},
+	{"python", false, (*bench).pythonDecision},
 	{"designs", false, (*bench).designs},
 	{"http", false, (*bench).http},
 	{"ingest", false, (*bench).ingest},

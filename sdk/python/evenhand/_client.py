@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+import asyncio
 import contextlib
 import re
 import ssl
 import threading
 from collections.abc import Iterable, Mapping
 from datetime import datetime, timezone
+from functools import partial
 from typing import Any, Callable, SupportsFloat
 
 from . import _values
 from ._decisions import Blend, Decider, Decision
 from ._endpoint import Endpoint
+from ._follower import Follower
+from ._local import LocalDecider
 from ._losses import Leftovers, Subject
 from ._process import PerProcess
 from ._queue import EventQueue, Stats
@@ -32,13 +36,21 @@ class _Parts:
         self.decider = Decider(self.transport, timeout)
         self.queue = EventQueue(queue_size)
         self.sender = Sender(self.queue, self.transport, Leftovers(endpoint.url))
+        self.local = LocalDecider(partial(_send_members, self.queue, self.sender))
+        self.follower = Follower(endpoint, self.local)
+
+
+def _send_members(queue: EventQueue, sender: Sender, members: str, subject: Subject) -> bool:
+    is_queued = queue.push_members(members, subject)
+    sender.wake()
+    return is_queued
 
 
 class Client:
     """A client of the Evenhand service, safe across threads and fork.
 
     Only the constructor raises, for a bad argument. It does not contact the service.
-    `timeout` is the seconds that one `assign` may take in all.
+    `timeout` is the seconds that one `assign` may take in all, where it must ask the service.
     """
 
     def __init__(
@@ -69,9 +81,31 @@ class Client:
     ) -> Decision:
         """Decides, and logs the exposure of an enrolled unit unless `log` is false.
 
-        On any failure it returns `fallback`, not enrolled, with the reason.
+        It decides in process where it can, and otherwise asks the service. On any failure it returns
+        `fallback`, not enrolled, with the reason.
         """
-        return self._parts.get().decider.decide(experiment, unit, attributes, fallback, log)
+        decision = self._parts.get().local.decide(experiment, unit, attributes, log)
+        return decision or self._ask(experiment, unit, attributes, fallback, log)
+
+    async def assign_async(
+        self,
+        experiment: str,
+        unit: Id,
+        attributes: Mapping[str, object] | None = None,
+        *,
+        fallback: str = "control",
+        log: bool = True,
+    ) -> Decision:
+        """Is `assign` for asyncio. Where it must ask the service, it does so from a thread."""
+        decision = self._parts.get().local.decide(experiment, unit, attributes, log)
+        if decision is not None:
+            return decision
+        return await asyncio.to_thread(self._ask, experiment, unit, attributes, fallback, log)
+
+    def _ask(self, experiment: str, unit: Id, attributes: object, fallback: str, log: bool) -> Decision:
+        parts = self._parts.get()
+        parts.follower.start()
+        return parts.decider.decide(experiment, unit, attributes, fallback, log)
 
     def interleave(
         self,
@@ -265,6 +299,8 @@ class Client:
     def close(self, timeout: float = 10.0) -> bool:
         """Flushes, and ends this process's use of the client. Returns what `flush` does."""
         parts = self._parts.get()
+        parts.local.close()
+        parts.follower.stop()
         parts.decider.close()
         parts.queue.close()
         parts.sender.stop()
@@ -282,6 +318,12 @@ class Client:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    async def __aenter__(self) -> Client:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await asyncio.to_thread(self.close)
 
     def __repr__(self) -> str:
         return f"evenhand.Client({self._url!r})"

@@ -30,14 +30,20 @@ class Endpoint:
         self._prefix = quote(parts.path.rstrip("/"), safe="/%")
         self.url = f"{parts.scheme}://{self._authority}{self._prefix}"
 
-    def request(self, path: str, content_type: str, body: bytes) -> bytes:
-        """Returns a whole POST, so that it can leave in one write."""
+    def post(self, path: str, content_type: str, body: bytes) -> bytes:
+        """Returns a whole request, so that it can leave in one write."""
+        return self._head("POST", path, f"Content-Type: {content_type}\r\nContent-Length: {len(body)}\r\n") + body
+
+    def get_unless(self, path: str, tag: str) -> bytes:
+        """Returns a request for what no longer has an entity tag, which may be empty."""
+        return self._head("GET", path, f'If-None-Match: "{tag}"\r\n' if tag else "")
+
+    def _head(self, method: str, path: str, headers: str) -> bytes:
         authorization = f"Authorization: Bearer {self._token}\r\n" if self._token else ""
-        head = (
-            f"POST {self._prefix}{path} HTTP/1.1\r\nHost: {self._authority}\r\nUser-Agent: evenhand-python\r\n"
-            f"{authorization}Content-Type: {content_type}\r\nContent-Length: {len(body)}\r\n\r\n"
-        )
-        return head.encode() + body
+        return (
+            f"{method} {self._prefix}{path} HTTP/1.1\r\nHost: {self._authority}\r\nUser-Agent: evenhand-python\r\n"
+            f"{authorization}{headers}\r\n"
+        ).encode()
 
     def redact(self, text: str) -> str:
         """Makes the other side's words fit for a log: a proxy may echo the request."""

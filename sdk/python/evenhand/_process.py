@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import _thread
+import asyncio
 import atexit
 import contextlib
 import multiprocessing.util
 import os
 import signal
 import socket
+import sys
 import threading
 import weakref
-from typing import Callable, Generic, Protocol, TypeVar
+from typing import Any, Callable, Generic, Protocol, TypeVar
 
 T = TypeVar("T")
 
@@ -76,6 +78,34 @@ def finish_when_terminated() -> None:
         signal.set_wakeup_fd(earlier)
     else:
         threading.Thread(target=_watch, args=(woken, waker), name="evenhand-watcher", daemon=True).start()
+
+
+def finish_with_uvicorn() -> None:
+    """After a graceful shutdown uvicorn raises SIGTERM again, so that no exit handler runs.
+
+    A handler of our own would not do: only the main thread can set one, and uvicorn puts back the one that it found.
+    But its server can be reached from any thread, through its handler.
+    """
+    server: Any = getattr(signal.getsignal(signal.SIGTERM), "__self__", None)
+    is_uvicorn = isinstance(server, getattr(sys.modules.get("uvicorn"), "Server", ()))
+    if not is_uvicorn or "shutdown" in vars(server):
+        return
+    shut_down = server.shutdown
+
+    async def shut_down_and_finish(*arguments: object, **keywords: object) -> None:
+        try:
+            await shut_down(*arguments, **keywords)
+        finally:
+            if _is_being_terminated(server):
+                await asyncio.to_thread(_finish_all)
+
+    server.shutdown = shut_down_and_finish
+    if _is_being_terminated(server):  # so its shutdown may have begun already
+        _finish_all()
+
+
+def _is_being_terminated(server: object) -> bool:
+    return signal.SIGTERM in getattr(server, "_captured_signals", ())
 
 
 def _on_termination(*_: object) -> None:

@@ -8,7 +8,6 @@ import threading
 from collections import deque
 from dataclasses import dataclass
 from itertools import count, islice
-from typing import NamedTuple
 
 from . import _values
 from ._log import Throttled
@@ -28,11 +27,13 @@ class Stats:
     dropped: int
 
 
-class Entry(NamedTuple):
-    serial: int
-    line: bytes
-    # None for a notice of loss, which is not itself counted, bounded or reported lost.
-    subject: Subject | None
+class Entry:
+    """`subject` is None for a notice of loss, which is not itself counted, bounded or reported lost."""
+
+    __slots__ = ("line", "serial", "subject")
+
+    def __init__(self, serial: int, line: bytes, subject: Subject | None) -> None:
+        self.serial, self.line, self.subject = serial, line, subject
 
     @property
     def is_notice(self) -> bool:
@@ -53,15 +54,23 @@ class EventQueue:
         self._losses = Losses()
         self._closed = False
 
-    def push(self, event: dict[str, object], subject: Subject) -> None:
-        line = self._encode(event)
+    def push(self, event: dict[str, object], subject: Subject) -> bool:
+        """Returns whether it was queued, and not counted as lost."""
+        return self._push_line(self._encode(event), subject)
+
+    def push_members(self, members: str, subject: Subject) -> bool:
+        """Is push for an event that has no id, and is already JSON but for its braces."""
+        return self._push_line(f'{{{members},"id":"{self._next_id()}"}}\n'.encode(), subject)
+
+    def _push_line(self, line: bytes, subject: Subject) -> bool:
         with self._lock:
             if not self._closed and self._queued < self._limit and self._bytes < self._max_bytes:
                 self._append(line, subject)
                 self._queued += 1
-                return
+                return True
         cause = "the client is closed" if self._closed else "the queue was full"
         self.lose(subject, cause, cause)
+        return False
 
     def lose(self, subject: Subject | None, cause: str, detail: object) -> None:
         """`cause` goes into reports, so it holds none of the event's values. With no subject, no report is told."""
@@ -106,8 +115,11 @@ class EventQueue:
 
     def acknowledge(self, entries: int) -> None:
         with self._lock:
-            for _ in range(entries):
-                self._sent += not self._remove(0).is_notice
+            removed = [self._entries.popleft() for _ in range(entries)]
+            events = sum(entry.subject is not None for entry in removed)
+            self._bytes -= sum(len(entry.line) for entry in removed)
+            self._queued -= events
+            self._sent += events
 
     def reject(self, index: int, cause: str, detail: object) -> None:
         with self._lock:
@@ -143,8 +155,11 @@ class EventQueue:
         if subject is not None:
             self._losses.add(subject, cause, _values.timestamp(None))
 
+    def _next_id(self) -> str:
+        return f"{self._id_prefix}-{next(self._id_numbers)}"
+
     def _encode(self, event: dict[str, object]) -> bytes:
-        event["id"] = event.get("id") or f"{self._id_prefix}-{next(self._id_numbers):x}"
+        event["id"] = event.get("id") or self._next_id()
         return _values.to_json(event) + b"\n"
 
     def _append(self, line: bytes, subject: Subject | None) -> None:

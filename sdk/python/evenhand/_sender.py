@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import contextlib
 import os
-import random
 import threading
 import time
-from collections.abc import Iterator
 
 from . import _process
+from ._backoff import backoff
 from ._log import Throttled, logger
 from ._losses import Leftovers
 from ._queue import EventQueue
@@ -20,16 +19,6 @@ _REQUEST_TIMEOUT = 10.0
 _EXIT_TIMEOUT = 5.0
 _BATCH_EVENTS = 5000
 _BATCH_EVENTS_AFTER_REFUSAL = 16
-
-# Leaves the application's seeded generator alone, and differs between forked workers.
-_jitter = random.SystemRandom()
-
-
-def _backoff(longest: float) -> Iterator[float]:
-    pause = 0.05
-    while True:
-        yield pause * _jitter.uniform(0.5, 1)
-        pause = min(2 * pause, longest)
 
 
 class Sender:
@@ -50,9 +39,10 @@ class Sender:
         """Sees to it that what was just queued, or lost, gets sent."""
         if _process.exiting():
             self.finish()  # no later hook will
-        elif not self._stopped and self._running.acquire(blocking=False):
+        elif not self._running.locked() and not self._stopped and self._running.acquire(blocking=False):
             try:
                 _process.finish_when_terminated()  # a spawned worker makes its client before it knows what it is
+                _process.finish_with_uvicorn()
                 threading.Thread(target=self._run, name="evenhand-sender", daemon=True).start()
             except RuntimeError:  # the next event, flush or exit tries again
                 self._running.release()
@@ -77,7 +67,7 @@ class Sender:
         self._batch_ready.set()
 
     def _deliver(self, deadline: float) -> bool:
-        pauses = _backoff(longest=1)
+        pauses = backoff(longest=1)
         while not self._queue.is_idle():
             try:
                 self._send(deadline)
@@ -109,7 +99,7 @@ class Sender:
                 return
 
     def _send_until_delivered(self) -> None:
-        pauses = _backoff(longest=5)
+        pauses = backoff(longest=5)
         while not self._stopped:
             try:
                 self._send(deadline=float("inf"))

@@ -15,7 +15,8 @@ from ._dial import Dialer, remaining
 from ._endpoint import Endpoint
 
 _MAX_IDLE = 32
-_MAX_REPLY_BYTES = 1 << 20
+# The largest reply is a snapshot, which has every payload and rule.
+_MAX_REPLY_BYTES = 256 << 20
 # So that a proxy's page cannot silence a client for long.
 _LONGEST_WAIT = 30
 _HUNG_UP = (ConnectionError, ssl.SSLEOFError, ssl.SSLZeroReturnError)
@@ -65,14 +66,25 @@ class Transport:
         self._endpoint = endpoint
         self._dialer = Dialer(endpoint.host, endpoint.port, endpoint.tls)
         self._idle: list[socket.socket] = []
-        self._closed = False
+        self._busy: set[socket.socket] = set()
+        self._closed = self._interrupted = False
 
     def post(self, path: str, content_type: str, body: bytes, deadline: float) -> dict[str, Any]:
         """Returns the JSON object of a 200, or raises Refused or Unavailable. The request may arrive twice."""
+        return self._document(self._reply_to(self._endpoint.post(path, content_type, body), deadline))
+
+    def get_unless(self, path: str, tag: str, deadline: float) -> dict[str, Any] | None:
+        """Is like post, but returns None for what still has that entity tag."""
+        reply = self._reply_to(self._endpoint.get_unless(path, tag), deadline)
+        return None if reply.status == 304 else self._document(reply)
+
+    def _reply_to(self, request: bytes, deadline: float) -> _Reply:
         try:
-            reply = self._round_trip(self._endpoint.request(path, content_type, body), deadline)
+            return self._round_trip(request, deadline)
         except (OSError, HTTPException, ValueError) as error:
             raise Unavailable(self._endpoint.redact(f"{type(error).__name__}: {error}")) from None
+
+    def _document(self, reply: _Reply) -> dict[str, Any]:
         document = _json_object(reply.body)
         if reply.status == 200:
             return document
@@ -85,6 +97,14 @@ class Transport:
         self._closed = True
         while sock := self._take_idle():
             sock.close()
+
+    def interrupt(self) -> None:
+        """Closes, and fails the requests in flight and all later ones."""
+        self._interrupted = True
+        self.close()
+        for sock in self._busy.copy():
+            with contextlib.suppress(OSError):
+                socket.socket.shutdown(sock, socket.SHUT_RDWR)  # that of TLS would pull its state from the reader
 
     def _take_idle(self) -> socket.socket | None:
         try:
@@ -102,21 +122,33 @@ class Transport:
 
     def _exchange(self, sock: socket.socket, request: bytes, deadline: float) -> _Reply:
         reusable = False
+        self._busy.add(sock)
         try:
+            if self._interrupted:
+                raise OSError("the client is closed")
             unsent = memoryview(request)
             while unsent:
                 sock.settimeout(remaining(deadline))
                 unsent = unsent[sock.send(unsent) :]
             with HTTPResponse(cast(socket.socket, _DeadlineReader(sock, deadline)), method="POST") as response:
                 response.begin()
-                body = response.read(_MAX_REPLY_BYTES)
+                body = _read_body(response)
                 reusable = response.isclosed() and not response.will_close
                 return _Reply(response.status, body, response.getheader("Retry-After", ""))
         finally:
+            self._busy.discard(sock)
             if reusable and not self._closed and len(self._idle) < _MAX_IDLE:
                 self._idle.append(sock)
             else:
                 sock.close()
+
+
+def _read_body(response: HTTPResponse) -> bytes:
+    """Reads in pieces, since one read would set aside its whole limit where no length is given."""
+    body = bytearray()
+    while len(body) < _MAX_REPLY_BYTES and (piece := response.read(1 << 16)):
+        body += piece
+    return bytes(body)
 
 
 def _json_object(body: bytes) -> dict[str, Any]:

@@ -19,6 +19,10 @@ class Request(BaseHTTPRequestHandler):
         with contextlib.suppress(OSError):
             self.server.answer(self)
 
+    def do_GET(self):
+        with contextlib.suppress(OSError):
+            self.server.answer_get(self)
+
     def events(self):
         return [json.loads(line) for line in self.body.splitlines()]
 
@@ -45,6 +49,7 @@ class MockService(ThreadingHTTPServer):
             self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}"
         self.seen, self.events, self.answer = [], [], self.behave
+        self.answer_get = lambda request: request.reply({}, 404)
         self.ended = threading.Event()
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
         for cleanup in (self.server_close, self.shutdown, self.ended.set):

@@ -12,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 import unittest
 import urllib.request
 from pathlib import Path
@@ -59,11 +60,19 @@ def _drain(stream):
             pass
 
 
-def call(method, path, body):
-    data = body if isinstance(body, bytes) else json.dumps(body).encode()
+def call(method, path, body=None):
+    data = body if body is None or isinstance(body, bytes) else json.dumps(body).encode()
     headers = {"Authorization": f"Bearer {ADMIN_TOKEN}", "Content-Type": "application/json"}
     with _opener.open(urllib.request.Request(service_url() + path, data, headers, method=method)) as response:
         return json.load(response)
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + PATIENCE
+    while not condition():
+        if time.monotonic() > deadline:
+            raise TimeoutError("the condition never held")
+        time.sleep(0.01)
 
 
 class Report:

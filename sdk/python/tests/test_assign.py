@@ -65,6 +65,7 @@ class RealService(Case):
         self.assertEqual(d.period, 1)
         self.assertTrue(client.assign(key, "用户7", {"user": {"age": 30}}, log=False).enrolled)
         self.assertEqual(client.assign(key, "u", {"user": {"age": float("nan")}}).reason, "ineligible")
+        self.assertTrue(client.flush())
         self.assertEqual(Report(key).total("units"), 1)
 
     def test_bad_calls_fall_back_and_cost_good_ones_nothing(self):

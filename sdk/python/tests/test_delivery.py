@@ -1,6 +1,7 @@
 import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 from evenhand import Shadow, Stats
 
@@ -17,6 +18,20 @@ class RealService(Case):
         self.assertEqual([report.total(field) for field in ("units", "predictions", "labelled")], [1, 1, 1])
         self.assertEqual(report.value("revenue", "treatment"), 12.5)  # user-42's bucket is 645,720
 
+    def test_example_on_the_page_about_prompts(self):
+        variants = [{"key": key, "payload": {"prompt": key}} for key in ("control", "stepwise")]
+        cost = {"name": "cost", "kind": "mean", "outcome": "llm_call", "value": "usd"}
+        rated = {"name": "helpful", "kind": "mean", "outcome": "rated", "by": "request"}
+        key, client = self.start("support-prompt", variants=variants, model=None, metrics=[cost, rated]), self.client()
+        page = {"call_the_model": lambda prompt, _: SimpleNamespace(cost=0.25, tokens=9, milliseconds=9, text=prompt)}
+        exec(re.search(r"```python\n(.*?)```", (REPOSITORY / "docs/llm.md").read_text("utf-8"), re.S)[1], page)
+        variant = page["answer"](client, "u", key, "Why?", "billing")
+        page["on_judged"](client, key, 0.5)
+        page["on_rated"](client, key, True)
+        self.assertTrue(client.flush(PATIENCE))
+        report = Report(key)
+        self.assertEqual([report.value(metric, variant) for metric in ("cost", "helpful")], [0.25, 1])
+
     def test_threads(self):
         key, client = self.start(), self.client()
 
@@ -28,7 +43,7 @@ class RealService(Case):
         with ThreadPoolExecutor(8) as pool:
             self.assertTrue(all(pool.map(serve, range(400))))
         self.assertTrue(client.close(PATIENCE))
-        self.assertEqual(client.stats(), Stats(queued=0, sent=800, dropped=0))
+        self.assertEqual((client.stats().queued, client.stats().dropped), (0, 0))
         report = Report(key)
         self.assertEqual([report.total(field) for field in ("units", "predictions", "labelled")], [400] * 3)
 

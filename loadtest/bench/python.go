@@ -1,0 +1,25 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"strconv"
+)
+
+// pythonDecision sets the Python client's assign beside the same rule and bucket written out in plain Python.
+func (b *bench) pythonDecision() {
+	if exec.Command(*python, "-c", "import xxhash").Run() != nil {
+		row("Python", "not run: give -python one that has xxhash")
+		return
+	}
+	service := b.serve("python")
+	defer service.stop()
+	cmd := exec.Command(*python, "-B", "python_decision.py", service.url, strconv.Itoa(3**rounds))
+	cmd.Env, cmd.Stderr = append(os.Environ(), "PYTHONPATH=../../sdk/python"), os.Stderr
+	var plain, returning, fresh float64
+	must(fmt.Sscan(string(must(cmd.Output())), &plain, &returning, &fresh))
+	row("plain Python and xxhash", "%6.0f ns", plain)
+	row("Python client, a returning unit", "%6.0f ns  %4.1f× the time", returning, returning/plain)
+	row("  a new unit", "%6.0f ns  %4.1f× the time", fresh, fresh/plain)
+}
