@@ -23,3 +23,20 @@ func (b *bench) pythonDecision() {
 	row("Python client, a returning unit", "%6.0f ns  %4.1f× the time", returning, returning/plain)
 	row("  a new unit", "%6.0f ns  %4.1f× the time", fresh, fresh/plain)
 }
+
+// nodeDecision sets the Node client's assign beside GrowthBook's evaluation.
+func (b *bench) nodeDecision() {
+	if _, err := os.Stat("../../sdk/js/dist"); err != nil {
+		row("Node", "not run: run npm ci in sdk/js first")
+		return
+	}
+	service := b.serve("node")
+	defer service.stop()
+	cmd := exec.Command("node", "../../sdk/js/bench/decision.js", service.url, strconv.Itoa(3**rounds))
+	cmd.Stderr = os.Stderr
+	var peer, returning, fresh float64
+	must(fmt.Sscan(string(must(cmd.Output())), &peer, &returning, &fresh))
+	row("GrowthBook for Node", "%6.0f ns", peer)
+	row("Node client, a returning unit", "%6.0f ns  %4.1f times as fast", returning, peer/returning)
+	row("  a new unit", "%6.0f ns  %4.1f times as fast", fresh, peer/fresh)
+}

@@ -32,6 +32,7 @@ var comparisons = []struct {
 }{
 	{"decision", false, (*bench).decision},
 	{"python", false, (*bench).pythonDecision},
+	{"node", false, (*bench).nodeDecision},
 	{"designs", false, (*bench).designs},
 	{"http", false, (*bench).http},
 	{"ingest", false, (*bench).ingest},

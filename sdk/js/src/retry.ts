@@ -1,0 +1,24 @@
+// Pauses between tries, and warnings about them that cannot flood a log.
+
+import { Failure } from "./transport.js";
+
+const QUIET = 10_000;
+
+/** Returns the milliseconds to wait after so many failures in a row, of which this is the last. */
+export function pauseAfter(failures: number, error: unknown, longest: number): number {
+  const asked = error instanceof Failure ? error.retryAfter : 0;
+  return asked + Math.min(25 * 2 ** failures, longest) * (0.5 + Math.random() / 2);
+}
+
+export type Warn = (kind: string, cause: unknown) => void;
+
+/** Passes on each kind of warning at most once in ten seconds. */
+export function throttled(write: (message: string) => void): Warn {
+  const quietUntil = new Map<string, number>();
+  return (kind, cause) => {
+    if (performance.now() >= (quietUntil.get(kind) ?? 0)) {
+      quietUntil.set(kind, performance.now() + QUIET);
+      write(`evenhand: ${kind}: ${cause instanceof Error ? cause.message : cause}`);
+    }
+  };
+}
