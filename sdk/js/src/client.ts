@@ -18,6 +18,8 @@ import { flatten, Invalid, identifier, members, optionalIdentifier } from "./val
 // With these reasons, the service might have enrolled the unit.
 const UNANSWERED = ["unavailable", "unauthorized", "closed"];
 const FLUSH_TIMEOUT = 10_000;
+// Awaiting a decision does not let the event loop run, so a batch job would neither send events nor hear of a change.
+const DECISIONS_IN_A_TURN = 256;
 
 /** A client of the Evenhand service. Only `connect` throws. */
 export class Client {
@@ -28,6 +30,8 @@ export class Client {
   readonly #local: LocalDecider;
   readonly #remote: Remote;
   readonly #follower: Follower;
+  readonly #timeout: number;
+  #localDecisions = 0;
   #droppedBefore = 0;
 
   private constructor(url: string, options: types.ClientOptions, hash: Hash) {
@@ -35,6 +39,7 @@ export class Client {
     if (!(timeout > 0 && timeout < 2 ** 31 && queueSize >= 1)) {
       throw new RangeError("timeout and queueSize must be positive numbers");
     }
+    this.#timeout = timeout;
     this.#transport = new Transport(url, options.token);
     this.#warn = throttled(options.warn ?? console.warn);
     this.#queue = new EventQueue(queueSize, this.#warn);
@@ -76,6 +81,9 @@ export class Client {
       const log = options?.log !== false;
       const decision = this.#queue.isClosed ? undefined : this.#local.decide(experiment, id, flat, log);
       if (decision !== undefined) {
+        if (++this.#localDecisions % DECISIONS_IN_A_TURN === 0) {
+          await this.#sender.keepUp(this.#timeout);
+        }
         return decision;
       }
       const question = members({ experiment, unit: id, log }, flat);
@@ -144,7 +152,10 @@ export class Client {
   }
 
   /** Queues an outcome, such as a label or a purchase. With a `request`, the unit may be null. */
-  track(name: string, unit: Id | null, value: number | boolean = 1, options: types.OutcomeOptions = {}): void {
+  track(name: string, unit: Id | null, ...rest: [value?: number | boolean, options?: types.OutcomeOptions]): void {
+    // A value that is left out is 1. One that is given as undefined is an amount that the caller does not know.
+    const [value = 1, given = {}] = rest;
+    const options = rest.length > 0 && rest[0] === undefined ? { ...given, noAmount: true } : given;
     let subject: Subject | undefined; // without a valid name, it would have been in no report
     try {
       subject = { outcome: identifier("name", name) };

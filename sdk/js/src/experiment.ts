@@ -111,6 +111,7 @@ export class Experiment {
     if (last?.cluster === cluster && last.block === block) {
       return last;
     }
-    return { ...this.#draw(nth(this.#hash(cluster), block)), cluster, block };
+    // The cluster is copied, for the same reason as a logged unit.
+    return { ...this.#draw(nth(this.#hash(cluster), block)), cluster: JSON.parse(JSON.stringify(cluster)), block };
   }
 }

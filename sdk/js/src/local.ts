@@ -89,7 +89,8 @@ export class LocalDecider {
     if (now !== this.#lastTime.now) {
       this.#lastTime = { now, text: new Date(Math.floor(now / 1000)).toISOString() };
     }
-    let members = `${answer.event},"unit":${JSON.stringify(unit)},"time":"${this.#lastTime.text}"`;
+    const quotedUnit = JSON.stringify(unit);
+    let members = `${answer.event},"unit":${quotedUnit},"time":"${this.#lastTime.text}"`;
     if (answer.enrolled && answer.cluster !== "") {
       members += `,"cluster":${JSON.stringify(answer.cluster)}`;
     }
@@ -99,7 +100,8 @@ export class LocalDecider {
       members += `,"attributes":${JSON.stringify(Object.fromEntries(labels))}`;
     }
     if (this.enqueue(members, { experiment: answer.experiment })) {
-      experiment.logged.set(unit, answer);
+      // A copy, since an id that was cut from a header would keep all of that in memory.
+      experiment.logged.set(JSON.parse(quotedUnit), answer);
       this.#remembered++;
     }
   }

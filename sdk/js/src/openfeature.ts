@@ -62,7 +62,7 @@ export class EvenhandProvider implements Provider {
   track(name: string, context: EvaluationContext, details: TrackingEventDetails = {}): void {
     const { value, request, item, class: ofClass, id, ...attributes } = details;
     const ids = { request, item, class: ofClass, id } as Record<string, Id | undefined>;
-    const options = { ...ids, noAmount: value === undefined, attributes: attributes as Attributes };
+    const options = { ...ids, attributes: attributes as Attributes };
     this.client.track(name, context.targetingKey ?? null, value, options);
   }
 

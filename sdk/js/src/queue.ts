@@ -36,7 +36,11 @@ export class EventQueue {
   }
 
   get hasBatch(): boolean {
-    return this.#length >= BATCH_LENGTH || 2 * this.#stats.queued >= this.limit;
+    return this.#length >= BATCH_LENGTH || this.isHalfFull;
+  }
+
+  get isHalfFull(): boolean {
+    return 2 * this.#stats.queued >= this.limit;
   }
 
   stats(): Stats {

@@ -18,7 +18,11 @@ export function throttled(write: (message: string) => void): Warn {
   return (kind, cause) => {
     if (performance.now() >= (quietUntil.get(kind) ?? 0)) {
       quietUntil.set(kind, performance.now() + QUIET);
-      write(`evenhand: ${kind}: ${cause instanceof Error ? cause.message : cause}`);
+      try {
+        write(`evenhand: ${kind}: ${cause instanceof Error ? cause.message : cause}`);
+      } catch {
+        // A logger that fails must not end the process, as it would from the background.
+      }
     }
   };
 }

@@ -1,6 +1,6 @@
 // Delivers queued events, in the background and on demand.
 
-import { setTimeout as sleep } from "node:timers/promises";
+import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
 import { type Finisher, setBusy } from "./exit.js";
 import { Leftovers } from "./losses.js";
 import type { EventQueue } from "./queue.js";
@@ -52,6 +52,11 @@ export class Sender implements Finisher {
     const isDelivered = this.queue.isIdle || (await Promise.race([this.#deliverBy(deadline), expiry]));
     ended.abort();
     return isDelivered;
+  }
+
+  /** Lets the event loop run. If events come faster than they are sent, it waits up to so long for some to leave. */
+  async keepUp(timeout: number): Promise<void> {
+    await (this.queue.isHalfFull && this.#failures === 0 ? this.flush(timeout) : nextTurn());
   }
 
   stop(): void {
@@ -151,7 +156,8 @@ export class Sender implements Finisher {
     if (timeout <= 0) {
       throw new Failure("timed out");
     }
-    const reply = await this.transport.post("/v1/events", "application/x-ndjson", lines.join(""), timeout);
+    // A flush keeps the process alive by its own timer.
+    const reply = await this.transport.post("/v1/events", "application/x-ndjson", lines.join(""), timeout, true);
     if (reply.accepted !== lines.length) {
       throw new Failure(`the reply does not acknowledge the ${lines.length} events sent`);
     }

@@ -59,8 +59,8 @@ export class Transport {
   }
 
   /** Returns the JSON object of a 200, or throws a Failure. The request may arrive twice. */
-  async post(path: string, type: string, body: string, timeout: number): Promise<Json> {
-    return (await this.#exchange({ path, headers: { "Content-Type": type }, body, timeout })) ?? {};
+  async post(path: string, type: string, body: string, timeout: number, isInBackground = false): Promise<Json> {
+    return (await this.#exchange({ path, headers: { "Content-Type": type }, body, timeout, isInBackground })) ?? {};
   }
 
   /** Returns undefined for what still has that entity tag. */
@@ -105,7 +105,7 @@ export class Transport {
       return (await once(request.end(exchange.body), "response"))[0];
     } catch (error) {
       const wasClosedWhileIdle = request.reusedSocket && (error as NodeJS.ErrnoException).code === "ECONNRESET";
-      if (wasClosedWhileIdle && !exchange.isInBackground) {
+      if (wasClosedWhileIdle && method === "POST") {
         return this.#send(exchange, signal);
       }
       throw error;

@@ -1,6 +1,6 @@
 // Turns the values that applications hold into what rules and the service read.
 
-import type { Attribute, Attributes } from "./types.js";
+import type { Attributes } from "./types.js";
 
 /** A number has one form, so that === compares two: a bigint only where a number would not be a safe integer. */
 export type Numeric = number | bigint;
@@ -74,7 +74,13 @@ export function numeric(value: Numeric): Numeric | undefined {
   return Number.isFinite(float) ? float : undefined;
 }
 
-function scalar(value: Attribute): Scalar | undefined {
+/** Takes an object as JSON would, so that a Date is its ISO text, and a record of a database library its fields. */
+function asData(value: unknown): unknown {
+  const toJson = typeof value === "object" ? (value as { toJSON?: unknown } | null)?.toJSON : undefined;
+  return typeof toJson === "function" ? toJson.call(value) : value;
+}
+
+function scalar(value: unknown): Scalar | undefined {
   switch (typeof value) {
     case "string":
     case "boolean":
@@ -83,29 +89,35 @@ function scalar(value: Attribute): Scalar | undefined {
     case "bigint":
       return numeric(value);
     default:
-      return value instanceof Date ? (value.toJSON() ?? undefined) : undefined;
+      return undefined;
   }
+}
+
+/** Any other object, such as a Map or a Promise, would seem to have no attributes. It may be of another realm. */
+function isPlain(value: unknown): value is Record<string, unknown> {
+  const prototype = typeof value === "object" && value !== null ? Object.getPrototypeOf(value) : undefined;
+  return prototype === Object.prototype || prototype === null || (prototype && !Object.getPrototypeOf(prototype));
 }
 
 export function flatten(attributes: Attributes | undefined): Flat {
   const flat: Flat = new Map();
   if (attributes !== undefined && attributes !== null) {
-    addMembers(flat, "", attributes, 0);
+    addMembers(flat, "", asData(attributes), 0);
   }
   return flat;
 }
 
-function addMembers(flat: Flat, prefix: string, members: Attributes, depth: number): void {
-  if (typeof members !== "object" || Symbol.iterator in members) {
+function addMembers(flat: Flat, prefix: string, members: unknown, depth: number): void {
+  if (!isPlain(members)) {
     throw new Invalid("attributes", "must be a plain object, with arrays for lists");
   }
   for (const key of Object.keys(members)) {
-    const member = members[key];
+    const member = asData(members[key]);
     let value: Value = scalar(member);
     if (Array.isArray(member)) {
-      value = member.map(scalar);
-    } else if (typeof member === "object" && member !== null && !(member instanceof Date) && depth < DEEPEST) {
-      addMembers(flat, `${prefix}${key}.`, member as Attributes, depth + 1);
+      value = Array.from(member, (entry) => scalar(asData(entry)));
+    } else if (typeof member === "object" && member !== null && depth < DEEPEST) {
+      addMembers(flat, `${prefix}${key}.`, member, depth + 1);
     }
     const name = depth === 0 ? key : prefix + key;
     if (value !== undefined && !flat.has(name)) {

@@ -95,6 +95,8 @@ test("what needs the service is asked of it, and a bad call falls back", async (
     ...Array(4).fill(["unknown_experiment", "missing", "u"]),
     ...invalid,
     ["invalid_request", patterned, "u", new Map([["os", "ios"]])],
+    ["invalid_request", patterned, "u", Promise.resolve({ os: "ios" })],
+    ["assigned", patterned, "u", { toJSON: () => ({ os: { toJSON: () => "ios" } }) }],
     ["assigned", patterned, "u", { os: "ios 17" }],
     ["ineligible", patterned, "u", { os: "tv" }],
   ]) {
@@ -201,4 +203,25 @@ test("OpenFeature logs no exposure for a value of another type", async (t) => {
   flags.track(key, context, { value: 12.5, plan: "pro" });
   await waitUntil(() => client.stats().sent === 2);
   assert.equal((await service.report(key)).value("spent", variant), 12.5);
+});
+
+test("a batch job that only awaits decisions loses none of its exposures", async (t) => {
+  const { key, mock, client } = await behindAMock(t, { queueSize: 1000 });
+  for (let unit = 0; unit < 5000; unit++) {
+    await client.assign(key, unit);
+  }
+  assert.ok(await client.flush(PATIENCE));
+  assert.equal(mock.events.length, 5000);
+});
+
+test("an undefined value is no amount, and a logger that fails harms nothing", async (t) => {
+  const { mock, client } = await behindAMock(t, { warn: assert.fail });
+  client.track("buy", "u");
+  client.track("buy", "u", undefined);
+  client.track("buy", "u", Number.NaN);
+  await client.flush(PATIENCE);
+  assert.deepEqual(
+    mock.events.map((event) => event.no_amount ?? event.type),
+    ["outcome", true, "loss"],
+  );
 });

@@ -24,8 +24,8 @@ _MOST_ATTRIBUTES, _MOST_ENTRIES, _DEEPEST, _MOST_BYTES = 200, 1000, 16, 256
 def flatten(attributes: Any) -> Flat:
     """Raises for what the service would refuse. A plain dict of plain values is used as it is."""
     if type(attributes) is dict and len(attributes) <= _MOST_ATTRIBUTES:
-        for value in attributes.values():
-            if type(value) not in _SCALARS:
+        for name, value in attributes.items():
+            if type(value) not in _SCALARS or type(name) is not str:
                 break
         else:
             return attributes

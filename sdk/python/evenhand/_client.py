@@ -8,8 +8,10 @@ import re
 import ssl
 import threading
 from collections.abc import Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timezone
 from functools import partial
+from time import monotonic
 from typing import Any, Callable, SupportsFloat
 
 from . import _values
@@ -26,18 +28,23 @@ from ._values import Id
 
 # With these reasons, the service might have enrolled the unit.
 _UNANSWERED = ("unavailable", "unauthorized", "closed")
+_MOST_ASKERS = 32
 
 
 class _Parts:
     """Everything that a forked child must not share with its parent."""
 
-    def __init__(self, endpoint: Endpoint, timeout: float, queue_size: int) -> None:
+    def __init__(self, endpoint: Endpoint, timeout: float, queue_size: int, parent: _Parts | None) -> None:
         self.transport = Transport(endpoint)
         self.decider = Decider(self.transport, timeout)
         self.queue = EventQueue(queue_size)
         self.sender = Sender(self.queue, self.transport, Leftovers(endpoint.url))
         self.local = LocalDecider(partial(_send_members, self.queue, self.sender))
         self.follower = Follower(endpoint, self.local)
+        # The parent's snapshot may be old, so it serves only if the service is away before the child has its own.
+        self.inherited: dict[str, Any] | None = (parent.local.snapshot or parent.inherited) if parent else None
+        # The application's own threads may all be busy.
+        self.askers = ThreadPoolExecutor(_MOST_ASKERS, "evenhand-asker")
 
 
 def _send_members(queue: EventQueue, sender: Sender, members: str, subject: Subject) -> bool:
@@ -68,7 +75,7 @@ class Client:
             raise ValueError("queue_size: must be at least 1")
         endpoint = Endpoint(url, token, ssl_context)
         self._url = endpoint.url
-        self._parts = PerProcess(lambda: _Parts(endpoint, timeout, queue_size))
+        self._parts: PerProcess[_Parts] = PerProcess(partial(_Parts, endpoint, timeout, queue_size))
 
     def assign(
         self,
@@ -85,7 +92,7 @@ class Client:
         `fallback`, not enrolled, with the reason.
         """
         decision = self._parts.get().local.decide(experiment, unit, attributes, log)
-        return decision or self._ask(experiment, unit, attributes, fallback, log)
+        return decision or self._ask(experiment, unit, attributes, fallback, log, monotonic())
 
     async def assign_async(
         self,
@@ -100,12 +107,21 @@ class Client:
         decision = self._parts.get().local.decide(experiment, unit, attributes, log)
         if decision is not None:
             return decision
-        return await asyncio.to_thread(self._ask, experiment, unit, attributes, fallback, log)
+        ask = partial(self._ask, experiment, unit, attributes, fallback, log, monotonic())
+        try:
+            asked = self._parts.get().askers.submit(ask)
+        except RuntimeError:  # the client is closed, or the interpreter is exiting
+            return ask()
+        return await asyncio.wrap_future(asked)
 
-    def _ask(self, experiment: str, unit: Id, attributes: object, fallback: str, log: bool) -> Decision:
+    def _ask(self, experiment: str, unit: Id, attributes: object, fallback: str, log: bool, began: float) -> Decision:
         parts = self._parts.get()
         parts.follower.start()
-        return parts.decider.decide(experiment, unit, attributes, fallback, log)
+        decision = parts.decider.decide(experiment, unit, attributes, fallback, log, began)
+        if decision.reason != "unavailable" or parts.inherited is None:
+            return decision
+        parts.local.use(parts.inherited, unless_it_has_one=True)
+        return parts.local.decide(experiment, unit, attributes, log) or decision
 
     def interleave(
         self,
@@ -302,6 +318,7 @@ class Client:
         parts.local.close()
         parts.follower.stop()
         parts.decider.close()
+        parts.askers.shutdown(wait=False)
         parts.queue.close()
         parts.sender.stop()
         try:

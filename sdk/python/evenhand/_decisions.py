@@ -63,7 +63,10 @@ class Decider:
     def close(self) -> None:
         self._closed = True
 
-    def decide(self, experiment: str, unit: object, attributes: object, fallback: str, log: bool) -> Decision:
+    def decide(
+        self, experiment: str, unit: object, attributes: object, fallback: str, log: bool, began: float
+    ) -> Decision:
+        """The timeout runs from `began`, a time.monotonic."""
         unit_id = ""
 
         def question() -> dict[str, object]:
@@ -73,6 +76,7 @@ class Decider:
 
         return self._ask(
             "/v1/assign",
+            began,
             question,
             lambda reply: _decision(experiment, unit_id, reply),
             lambda reason: Decision(experiment, unit_id, fallback, enrolled=False, reason=reason),
@@ -111,17 +115,19 @@ class Decider:
             items = lists.get(fallback, next(iter(lists.values()), []))[:cut]
             return Blend(items, [None] * len(items), enrolled=False, reason=reason)
 
-        return self._ask("/v1/interleave", question, lambda reply: _blend(reply, own), unblended, unanswered)
+        began = time.monotonic()
+        return self._ask("/v1/interleave", began, question, lambda reply: _blend(reply, own), unblended, unanswered)
 
     def _ask(
         self,
         route: str,
+        began: float,
         question: Callable[[], dict[str, object]],
         read: Callable[[dict[str, Any]], _Answer],
         instead: Callable[[str], _Answer],
         unanswered: Callable[[], None] = lambda: None,
     ) -> _Answer:
-        deadline = time.monotonic() + self._timeout
+        deadline = began + self._timeout
 
         def fall_back(reason: str, cause: object) -> _Answer:
             self._log.warn(f"serving the fallback ({reason})", cause)

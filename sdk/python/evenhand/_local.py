@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import threading
 from json.encoder import encode_basestring_ascii as _quoted
 from time import gmtime, strftime, time_ns
 from typing import Any, Callable
@@ -26,22 +27,29 @@ class LocalDecider:
 
     def __init__(self, enqueue: Callable[[str, Subject], bool]) -> None:
         self._enqueue = enqueue
-        self._epoch = ""
+        self.snapshot: dict[str, Any] | None = None
+        self._changing = threading.Lock()
         self._is_closed = False
         # Each with its holdout, if it has one. The whole is replaced at once, so that threads need no lock.
         self._experiments: dict[str, tuple[Experiment, Experiment | None]] = {}
         self._remembered = self._forget_at = 0
         self._second = (0, "")
 
-    def use(self, snapshot: dict[str, Any]) -> None:
+    def use(self, snapshot: dict[str, Any], *, unless_it_has_one: bool = False) -> None:
+        with self._changing:
+            if self.snapshot is None or not unless_it_has_one:
+                self._compile(snapshot)
+
+    def _compile(self, snapshot: dict[str, Any]) -> None:
         """Keeps the experiments that have not changed, with the units that they have logged."""
-        earlier = self._experiments if snapshot["epoch"] == self._epoch else {}
+        earlier = self._experiments if self.snapshot and snapshot["epoch"] == self.snapshot["epoch"] else {}
         usable: dict[str, Experiment] = {}
         for entry in snapshot["experiments"]:
             kept, _ = earlier.get(entry["key"], (None, None))
             with contextlib.suppress(NeedsService):
-                usable[entry["key"]] = kept if kept and kept.entry == entry else Experiment(entry)
-        self._epoch = snapshot["epoch"]
+                # Not ==, to which a payload of 0 is one of False.
+                usable[entry["key"]] = kept if kept and repr(kept.entry) == repr(entry) else Experiment(entry)
+        self.snapshot = snapshot
         self._experiments = {
             key: (experiment, usable.get(experiment.entry.get("holdout", "")))
             for key, experiment in usable.items()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import _thread
-import asyncio
 import atexit
 import contextlib
 import multiprocessing.util
@@ -13,6 +12,7 @@ import socket
 import sys
 import threading
 import weakref
+from collections.abc import Iterator
 from typing import Any, Callable, Generic, Protocol, TypeVar
 
 T = TypeVar("T")
@@ -33,15 +33,16 @@ class PerProcess(Generic[T]):
     It goes by the process id, since servers that fork from C may run no fork hooks.
     """
 
-    def __init__(self, make: Callable[[], T]) -> None:
+    def __init__(self, make: Callable[[T | None], T]) -> None:
+        """`make` takes the parent's value, if there is one."""
         self._make = make
-        self._by_pid = {os.getpid(): make()}
+        self._by_pid = {os.getpid(): make(None)}
 
     def get(self) -> T:
         pid, by_pid = os.getpid(), self._by_pid
         if pid not in by_pid:
             # setdefault picks one winner among threads without a lock, which the parent might have held.
-            self._by_pid = {pid: by_pid.setdefault(pid, self._make())}
+            self._by_pid = {pid: by_pid.setdefault(pid, self._make(list(by_pid.values())[-1]))}
         return by_pid[pid]
 
 
@@ -80,32 +81,28 @@ def finish_when_terminated() -> None:
         threading.Thread(target=_watch, args=(woken, waker), name="evenhand-watcher", daemon=True).start()
 
 
-def finish_with_uvicorn() -> None:
+class _SignalsToRaise(list[int]):
+    """Takes the place of uvicorn's list of them, which it goes through once it has shut down."""
+
+    def __reversed__(self) -> Iterator[int]:
+        if signal.SIGTERM in self:
+            _finish_all()
+        return super().__reversed__()
+
+
+def finish_with_uvicorn() -> bool:
     """After a graceful shutdown uvicorn raises SIGTERM again, so that no exit handler runs.
 
     A handler of our own would not do: only the main thread can set one, and uvicorn puts back the one that it found.
-    But its server can be reached from any thread, through its handler.
+    But its server can be reached from any thread, through its handler. Returns whether one is serving.
     """
+    if "uvicorn" not in sys.modules:
+        return False
     server: Any = getattr(signal.getsignal(signal.SIGTERM), "__self__", None)
-    is_uvicorn = isinstance(server, getattr(sys.modules.get("uvicorn"), "Server", ()))
-    if not is_uvicorn or "shutdown" in vars(server):
-        return
-    shut_down = server.shutdown
-
-    async def shut_down_and_finish(*arguments: object, **keywords: object) -> None:
-        try:
-            await shut_down(*arguments, **keywords)
-        finally:
-            if _is_being_terminated(server):
-                await asyncio.to_thread(_finish_all)
-
-    server.shutdown = shut_down_and_finish
-    if _is_being_terminated(server):  # so its shutdown may have begun already
-        _finish_all()
-
-
-def _is_being_terminated(server: object) -> bool:
-    return signal.SIGTERM in getattr(server, "_captured_signals", ())
+    captured = getattr(server, "_captured_signals", None)
+    if type(captured) is list:
+        server._captured_signals = _SignalsToRaise(captured)
+    return captured is not None
 
 
 def _on_termination(*_: object) -> None:

@@ -83,7 +83,7 @@ def _presence(leaf: Tree, wanted: bool) -> Condition:
     read, parent = _reader(leaf), leaf.get("attribute", "") + "."
 
     def holds(attributes: Flat, unit: str) -> bool:
-        nested = (value for name, value in attributes.items() if str(name).startswith(parent))
+        nested = (value for name, value in attributes.items() if name.startswith(parent))
         is_there = settled(read(attributes, unit)) is not None or any(settled(value) is not None for value in nested)
         return is_there is wanted
 

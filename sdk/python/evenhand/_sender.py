@@ -32,17 +32,20 @@ class Sender:
         self._running = threading.Lock()
         self._sending = threading.Lock()
         self._batch_ready = threading.Event()
-        self._stopped = False
+        self._stopped = self._is_under_uvicorn = False
         _process.finish_at_exit(self)
 
     def wake(self) -> None:
         """Sees to it that what was just queued, or lost, gets sent."""
+        if not self._is_under_uvicorn:
+            self._is_under_uvicorn = _process.finish_with_uvicorn()
         if _process.exiting():
+            if self._stopped:
+                self._leave_word()
             self.finish()  # no later hook will
         elif not self._running.locked() and not self._stopped and self._running.acquire(blocking=False):
             try:
                 _process.finish_when_terminated()  # a spawned worker makes its client before it knows what it is
-                _process.finish_with_uvicorn()
                 threading.Thread(target=self._run, name="evenhand-sender", daemon=True).start()
             except RuntimeError:  # the next event, flush or exit tries again
                 self._running.release()
@@ -101,6 +104,7 @@ class Sender:
     def _send_until_delivered(self) -> None:
         pauses = backoff(longest=5)
         while not self._stopped:
+            _process.finish_with_uvicorn()  # which may have started since the last event
             try:
                 self._send(deadline=float("inf"))
                 return

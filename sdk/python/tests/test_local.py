@@ -59,7 +59,14 @@ class RealService(Case):
         reasons = [client.assign(patterned, "u", {"os": os}).reason for os in ("web", "ios 17", "tv")]
         self.assertEqual(reasons, ["assigned", "assigned", "ineligible"])
         self.assertEqual([client.assign(sticky, "u").reason for _ in range(2)], ["assigned", "sticky"])
-        for unit, attributes in [("", None), (1.5, None), ("\ud800", None), ("u", {"a": object()}), ("u", ["a"])]:
+        for unit, attributes in [
+            ("", None),
+            (1.5, None),
+            ("\ud800", None),
+            ("u", {"a": object()}),
+            ("u", ["a"]),
+            ("u", {b"os": 1}),
+        ]:
             self.assertEqual(client.assign(patterned, unit, attributes).reason, "invalid_request")
         client.close()
         self.assertEqual(client.assign(patterned, "u", {"os": "web"}).reason, "closed")
@@ -128,6 +135,22 @@ class BehindAProxy(Case):
         self.proxy.answer = self.proxy.behave
         self.assertTrue(self.sdk.flush(PATIENCE))
         self.assertEqual([event["unit"] for event in self.proxy.events], ["u", "new"])
+
+    def test_a_child_that_is_forked_while_the_service_is_away_has_its_parents_snapshot(self):
+        expected = self.sdk.assign(self.key, "u")
+        self.proxy.answer = self.proxy.answer_get = lambda request: request.hang_up()
+        self.addCleanup(self.sdk._parts.get().follower.stop)
+        with mock.patch("os.getpid", return_value=-1):
+            self.assertEqual(self.sdk.assign(self.key, "u"), expected)
+            self.sdk.close(0)
+
+    def test_a_payload_that_only_changes_its_type_is_followed(self):
+        for revision, payload in enumerate((0, False)):
+            entry = next(e for e in self.snapshot["experiments"] if e["key"] == self.key)
+            variants = [{**variant, "payload": payload} for variant in entry["variants"]]
+            self.snapshot = {"epoch": "other", "revision": revision, "experiments": [{**entry, "variants": variants}]}
+            self.wait_for_a_poll()
+            self.assertIs(self.sdk.assign(self.key, "u").payload, payload)
 
     def test_a_feature_or_a_service_that_it_does_not_know_is_left_to_the_service(self):
         entry = next(e for e in self.snapshot["experiments"] if e["key"] == self.key)

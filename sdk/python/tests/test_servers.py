@@ -33,6 +33,7 @@ async def app(scope, receive, send):
 
 if __name__ == "__main__":
     import uvicorn
+    client.track("warm-up", "u")  # so that the sender starts before the server
     uvicorn.run(app, fd=int(sys.argv[1]))
 """
 
