@@ -48,6 +48,10 @@ func TestATriggeredMetricRunsFromTheFirstDisagreement(t *testing.T) {
 		answer(c, unit, 3*scene.Day+2*time.Hour, "agreed again", 0.6, 0.9)
 		c.Outcome("cart", unit, 3*scene.Day+2*time.Hour, nil, 1)
 		c.Outcome("purchase", unit, 3*scene.Day+3*time.Hour, "agreed again", 10)
+	}
+	early := c.ReportAt(3*scene.Day + 23*time.Hour)
+	require.Zero(t, early.Metric("day").Values["control"].Units, "the window runs from the trigger")
+	for unit := range 2 {
 		answer(c, unit, 4*scene.Day, "second", 0.6, 0.4)
 		c.Outcome("purchase", unit, 4*scene.Day, nil, 100)
 	}
@@ -60,9 +64,6 @@ func TestATriggeredMetricRunsFromTheFirstDisagreement(t *testing.T) {
 		require.Equal(t, 1, r.Metric("day").Values[variant].Units)
 	}
 	require.Equal(t, &report.Disagreement{Requests: 10, OfRequests: 0.4, OfUnits: new(0.5)}, r.Disagreement)
-
-	c.Set(3*scene.Day + 23*time.Hour)
-	require.Zero(t, c.ReportOnPhase(1).Metric("day").Values["control"].Units, "the window runs from the trigger")
 }
 
 func TestAnOutcomeWithOnlyADateCountsOnTheDayOfItsTrigger(t *testing.T) {
