@@ -121,6 +121,29 @@ func (c *Client) send(ctx context.Context, batches int) error {
 
 // post settles the oldest batch, unless it returns an error that is worth a retry.
 func (c *Client) post(ctx context.Context, b batch) error {
+	if len(b.records) == 0 {
+		return c.postAsLines(ctx, b)
+	}
+	accepted, err := c.postBody(ctx, event.RecordsMediaType, b.records)
+	refusal, refused := errors.AsType[*remote.Error](err)
+	switch {
+	case err == nil && accepted == b.events:
+		c.queue.settle(batch{}, accepted)
+		return nil
+	case err == nil:
+		return fmt.Errorf("the reply acknowledges %d of %d events", accepted, b.events)
+	case !refused || refusal.Status >= http.StatusInternalServerError || refusal.Status == http.StatusTooManyRequests:
+		return err
+	}
+	// The fault may lie with one event, with the size, or with something on the way that passes only JSON. Lines
+	// get past all three.
+	b = b.asLines()
+	c.queue.settle(b, 0)
+	return c.postAsLines(ctx, b)
+}
+
+// postAsLines is post for a batch of NDJSON. It drops only the events that the service refuses.
+func (c *Client) postAsLines(ctx context.Context, b batch) error {
 	for most := math.MaxInt; len(b.lines) > 0; {
 		head, count := firstLines(b.lines, most)
 		accepted, err := c.postLines(ctx, head)
@@ -128,7 +151,7 @@ func (c *Client) post(ctx context.Context, b batch) error {
 		switch {
 		case err == nil && accepted == count:
 			sent := min(count, b.events)
-			b, most = batch{b.lines[len(head):], b.events - sent}, 2*count
+			b, most = batch{lines: b.lines[len(head):], events: b.events - sent}, 2*count
 			c.queue.settle(b, sent)
 		case err == nil:
 			return fmt.Errorf("the reply acknowledges %d of %d events", accepted, count)
@@ -146,12 +169,16 @@ func (c *Client) post(ctx context.Context, b batch) error {
 	return nil
 }
 
-// postLines makes one attempt at sending NDJSON.
 func (c *Client) postLines(ctx context.Context, lines []byte) (accepted int, err error) {
+	return c.postBody(ctx, "application/x-ndjson", lines)
+}
+
+// postBody makes one attempt at sending events.
+func (c *Client) postBody(ctx context.Context, mediaType string, body []byte) (accepted int, err error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	var reply struct{ Accepted int }
-	err = c.service.JSON(ctx, http.MethodPost, "/v1/events", lines, &reply, "Content-Type", "application/x-ndjson")
+	err = c.service.JSON(ctx, http.MethodPost, "/v1/events", body, &reply, "Content-Type", mediaType)
 	return reply.Accepted, err
 }
 

@@ -21,11 +21,22 @@ var (
 	errClosed = errors.New("the client is closed")
 )
 
-// batch is some events as NDJSON.
+// batch is some events, either as records or as lines of NDJSON.
 type batch struct {
-	lines []byte
+	records, lines []byte
 	// events leaves out the notices of loss, which have batches of their own.
 	events int
+}
+
+func (b batch) size() int { return len(b.records) + len(b.lines) }
+
+func (b batch) asLines() batch {
+	_ = event.EachSent(b.records, func(r *event.Received) error { // this client wrote them
+		b.lines = r.AppendJSON(b.lines, nil)
+		return nil
+	})
+	b.records = nil
+	return b
 }
 
 // queue holds events until the service has acknowledged them.
@@ -60,14 +71,14 @@ func (q *queue) push(e *event.Event, ids *event.IDs) error {
 	case q.stats.Queued >= q.limit || q.bytes >= max(batchBytes, q.limit*bytesPerEvent):
 		return errFull
 	}
-	before := len(q.open.lines)
-	q.open.lines = e.AppendJSON(q.open.lines, ids)
-	q.bytes += len(q.open.lines) - before
+	before := len(q.open.records)
+	q.open.records = e.AppendSent(q.open.records, ids)
+	size := len(q.open.records)
+	q.bytes += size - before
 	q.open.events++
 	q.stats.Queued++
-	if len(q.open.lines) >= batchBytes || q.open.events >= (q.limit+1)/2 {
-		size := len(q.open.lines)
-		q.sealed, q.open = append(q.sealed, q.open), batch{lines: make([]byte, 0, size+bytesPerEvent)}
+	if size >= batchBytes || q.open.events >= (q.limit+1)/2 {
+		q.sealed, q.open = append(q.sealed, q.open), batch{records: make([]byte, 0, size+bytesPerEvent)}
 		select {
 		case q.full <- struct{}{}:
 		default:
@@ -117,10 +128,11 @@ func (q *queue) oldest() (batch, bool) {
 func (q *queue) settle(left batch, sent int) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	q.bytes -= len(q.sealed[0].lines) - len(left.lines)
+	q.bytes -= q.sealed[0].size() - left.size()
 	q.stats.Queued -= q.sealed[0].events - left.events
 	q.stats.Sent += sent
-	if q.sealed[0] = left; len(left.lines) == 0 {
+	q.sealed[0] = left
+	if left.size() == 0 {
 		q.sealed[0], q.sealed = batch{}, q.sealed[1:]
 	}
 }
@@ -136,7 +148,7 @@ func (q *queue) abandoned(ids *event.IDs, now time.Time) (notices []byte) {
 			notices = append(notices, b.lines...)
 			continue
 		}
-		eachQueued(b.lines, func(e *event.Event) {
+		eachQueued(b.asLines().lines, func(e *event.Event) {
 			undelivered.add(e, time.Unix(0, min(e.Time, now.UnixNano())), "it was closed while the service was away")
 		})
 	}

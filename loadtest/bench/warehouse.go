@@ -15,6 +15,7 @@ import (
 
 	"github.com/evenhand-ab/evenhand/internal/events/engine"
 	"github.com/evenhand-ab/evenhand/internal/events/event"
+	"github.com/evenhand-ab/evenhand/sdk"
 )
 
 // warehouse is a direct connection to a service's own engine.
@@ -77,6 +78,16 @@ func (b *bench) ingest() {
 		}
 	}
 	ctx := context.Background()
+	client := must(sdk.New(ctx, service.url, sdk.WithQueueSize(events)))
+	defer func() { do(client.Close(ctx)) }()
+	track := func(batch int) {
+		for i := batch * perBatch; i < (batch+1)*perBatch; i++ {
+			client.Track(sdk.Outcome{Name: "purchase", Unit: ids[i], Request: requests[i], ID: requests[i], Value: values[i]})
+		}
+		if batch == len(bodies)-1 {
+			do(client.Flush(ctx))
+		}
+	}
 	rates := interleave(*rounds, timed(func(batch int) {
 		insert := must(w.conn.PrepareBatch(ctx, "INSERT INTO evenhand.events (type, name, unit, request, id, time, received, flags, value) SETTINGS async_insert = 0"))
 		from, to, now := batch*perBatch, (batch+1)*perBatch, slices.Repeat([]time.Time{time.Now()}, perBatch)
@@ -87,9 +98,11 @@ func (b *bench) ingest() {
 			do(insert.Column(i).Append(column))
 		}
 		do(insert.Send())
-	}), timed(func(batch int) { must(service.client.Do(ctx, http.MethodPost, "/v1/events", bodies[batch])) }))
+	}), timed(func(batch int) { must(service.client.Do(ctx, http.MethodPost, "/v1/events", bodies[batch])) }),
+		timed(track))
 	row("clickhouse-go, by column", "%7.0f rows a second", rates[0])
 	row("POST /v1/events, until it can be queried", "%7.0f rows a second  %.2f× that rate", rates[1], rates[1]/rates[0])
+	row("the Go SDK's Track, likewise", "%7.0f rows a second  %.2f× that rate", rates[2], rates[2]/rates[0])
 
 	batch, now := make([]event.Event, perBatch), time.Now().UnixNano()
 	for i := range batch {

@@ -35,12 +35,14 @@ const (
 var le = binary.LittleEndian
 
 // AppendRecord appends the spool record of a valid event.
-func (e *Event) AppendRecord(dst []byte) []byte {
+func (e *Event) AppendRecord(dst []byte) []byte { return e.appendRecord(dst, e.ID) }
+
+func (e *Event) appendRecord(dst []byte, id string) []byte {
 	dst = le.AppendUint16(append(dst, tagged|byte(e.Type)), uint16(e.Flags))
 	dst = le.AppendUint32(le.AppendUint32(dst, e.Phase), e.Period)
 	dst = le.AppendUint64(le.AppendUint64(dst, uint64(e.Time)), uint64(e.Received))
 	dst = appendFloat(dst, e.Value)
-	for _, text := range [...]string{e.Name, e.Unit, e.Variant, e.Request, e.ID} {
+	for _, text := range [...]string{e.Name, e.Unit, e.Variant, e.Request, id} {
 		dst = appendText(dst, text)
 	}
 	for tag, text := range [...]string{itemTag: e.Item, classTag: e.Class, clusterTag: e.Cluster, aliasTag: e.Alias} {
@@ -102,10 +104,19 @@ func ParseRecord(record []byte) (Event, error) {
 	if len(record) > 0 && record[0] < tagged {
 		return parseFirstRecord(record)
 	}
-	if len(record) < fixedBytes || Type(record[0]-tagged) < Exposure || Type(record[0]-tagged) > TurnedAway {
-		return Event{}, errBadRecord
+	var e Event
+	if err := e.readRecord(record); err != nil {
+		return Event{}, err
 	}
-	e := Event{
+	return e, nil
+}
+
+// readRecord replaces the event by that of a record in the present form.
+func (e *Event) readRecord(record []byte) error {
+	if len(record) < fixedBytes || record[0] < tagged|byte(Exposure) || record[0] > tagged|byte(TurnedAway) {
+		return errBadRecord
+	}
+	*e = Event{
 		Type: Type(record[0] - tagged), Flags: Flags(le.Uint16(record[1:])),
 		Phase: le.Uint32(record[3:]), Period: le.Uint32(record[7:]),
 		Time: int64(le.Uint64(record[11:])), Received: int64(le.Uint64(record[19:])),
@@ -114,12 +125,12 @@ func ParseRecord(record []byte) (Event, error) {
 	r := recordReader{rest: view(record[fixedBytes:])}
 	e.Name, e.Unit, e.Variant, e.Request, e.ID = r.text(), r.text(), r.text(), r.text(), r.text()
 	for r.rest != "" && !r.bad {
-		r.readPart(&e)
+		r.readPart(e)
 	}
 	if r.bad {
-		return Event{}, errBadRecord
+		return errBadRecord
 	}
-	return e, nil
+	return nil
 }
 
 // recordReader gives zero values once it has found its record to be bad.

@@ -50,9 +50,21 @@ func (w *scratch) release() {
 	}
 }
 
-// read returns the request's body, decompressed and as text, reading no further than the limit.
-// It counts against the budget until release.
+// read is readBytes for a body that is text.
 func (w *scratch) read(r *http.Request, limit int64) ([]byte, error) {
+	body, err := w.readBytes(r, limit)
+	switch {
+	case err != nil:
+		return nil, err
+	case bytes.HasPrefix(body, []byte{0x1f, 0x8b}):
+		return nil, refuse(http.StatusBadRequest, "", "the body is gzip; send it with Content-Encoding: gzip")
+	}
+	return asText(body)
+}
+
+// readBytes returns the request's body, decompressed, reading no further than the limit.
+// It counts against the budget until release.
+func (w *scratch) readBytes(r *http.Request, limit int64) ([]byte, error) {
 	tooLarge := func() error {
 		return refuse(http.StatusRequestEntityTooLarge, "", "the body is larger than the limit of %s", humanize.IBytes(uint64(limit)))
 	}
@@ -84,10 +96,8 @@ func (w *scratch) read(r *http.Request, limit int64) ([]byte, error) {
 		return nil, refuse(http.StatusBadRequest, "", "cannot read the body: %v", err)
 	case w.limited.N == 0:
 		return nil, tooLarge()
-	case bytes.HasPrefix(w.body.Bytes(), []byte{0x1f, 0x8b}):
-		return nil, refuse(http.StatusBadRequest, "", "the body is gzip; send it with Content-Encoding: gzip")
 	}
-	return asText(w.body.Bytes())
+	return w.body.Bytes(), nil
 }
 
 // asText is the one place where the bytes of a request become text: UTF-8, with no byte order mark.

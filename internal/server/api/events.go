@@ -20,7 +20,11 @@ const catchUpTimeout = time.Second
 func (s *server) events(c *gin.Context) error {
 	w := borrow()
 	defer w.release()
-	body, err := w.read(c.Request, event.MaxBatchBytes)
+	read, decode := w.read, event.DecodeBatch
+	if c.ContentType() == event.RecordsMediaType {
+		read, decode = w.readBytes, event.DecodeSent
+	}
+	body, err := read(c.Request, event.MaxBatchBytes)
 	if err != nil {
 		return err
 	}
@@ -32,7 +36,7 @@ func (s *server) events(c *gin.Context) error {
 	view, now, accepted, discarded := s.Catalog.View(), s.Now(), 0, 0
 	w.batch.Grow(len(body))
 	var storeErr error
-	err = event.DecodeBatch(body, now, func(r *event.Received) error {
+	err = decode(body, now, func(r *event.Received) error {
 		if r.Discard {
 			discarded++
 			return nil
