@@ -142,16 +142,16 @@ func TestScanOfAFewUnitsReadsLittleOfALongHistoryYetAllOfTheirs(t *testing.T) {
 	require.ElementsMatch(t, []float64{0, 7, 100007, 200007, 0, 99999, 199999, 299999}, values)
 }
 
-// stalling takes no more writes after so many bytes, as a frozen server does.
+// stalling takes no more writes after 100 kB, as a frozen server does.
 type stalling struct {
 	net.Conn
-	left   int
-	closed chan struct{}
-	once   sync.Once
+	written atomic.Int64
+	closed  chan struct{}
+	once    sync.Once
 }
 
 func (s *stalling) Write(p []byte) (int, error) {
-	if s.left -= len(p); s.left < 0 {
+	if s.written.Add(int64(len(p))) > 100_000 {
 		<-s.closed
 	}
 	return s.Conn.Write(p)
@@ -168,7 +168,7 @@ func TestALargeInsertEndsWithItsContext(t *testing.T) {
 	dial := options.DialContext
 	options.DialContext = func(ctx context.Context, address string) (net.Conn, error) {
 		conn, err := dial(ctx, address)
-		return &stalling{Conn: conn, left: 100_000, closed: make(chan struct{})}, err
+		return &stalling{Conn: conn, closed: make(chan struct{})}, err
 	}
 	w, err := Open(options, "")
 	require.NoError(t, err)
