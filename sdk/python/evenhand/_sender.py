@@ -128,7 +128,9 @@ class Sender:
 
     def _post(self, body: bytes, events: int, deadline: float) -> None:
         deadline = min(deadline, time.monotonic() + _REQUEST_TIMEOUT)
-        if self._transport.post("/v1/events", "application/x-ndjson", body, deadline).get("accepted") != events:
+        reply = self._transport.post("/v1/events", "application/x-ndjson", body, deadline)
+        discarded = reply.get("discarded")  # as an alias of an id with itself is
+        if reply.get("accepted") != events - (discarded if isinstance(discarded, int) else 0):
             raise Unavailable(f"the reply does not acknowledge the {events} events sent")
 
     def _send_leftovers(self, deadline: float) -> None:

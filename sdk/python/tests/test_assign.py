@@ -24,6 +24,7 @@ class RealService(Case):
         client.track("by request", None, request=key)
         for gift in (True, False):
             client.track("gift sale", "account", 5, attributes={"gift": gift})
+        client.alias("account", "account")
         client.alias("account", "visitor")
         self.assertTrue(client.flush())
         report = Report(key)
