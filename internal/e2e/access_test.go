@@ -24,8 +24,9 @@ import (
 
 // rules lists every route and page under the roles that may use it. A route that it lacks fails the test.
 var rules = map[string]string{
-	"none sdk viewer editor admin": "GET /healthz, GET /readyz",
-	"sdk editor admin": `POST /v1/assign, POST /v1/assignments, POST /v1/interleave, POST /v1/events, POST /v1/batch, GET /v1/snapshot,
+	"none browser sdk viewer editor admin": "GET /healthz, GET /readyz",
+	"browser sdk editor admin":             "POST /v1/assign, POST /v1/events",
+	"sdk editor admin": `POST /v1/assignments, POST /v1/interleave, POST /v1/batch, GET /v1/snapshot,
 		POST /v1/b, POST /v1/import, POST /v1/import/, POST /v1/track, POST /v1/t, POST /v1/identify, POST /v1/i,
 		POST /v1/alias, POST /v1/a, POST /v1/page, POST /v1/p, POST /v1/screen, POST /v1/s, POST /v1/group, POST /v1/g,
 		POST /ofrep/v1/evaluate/flags, POST /ofrep/v1/evaluate/flags/:key`,
@@ -57,7 +58,7 @@ func TestEveryRouteWithEveryRole(t *testing.T) {
 	type credential struct{ role, header, value string }
 	users := filepath.Join(t.TempDir(), "users.yaml")
 	credentials := []credential{{"none", "X-Other", ""}, {"none", "Authorization", "Bearer secret"}, {"admin", "Authorization", "Bearer secret-new"}, {"sdk", "X-Api-Key", "secret-b"}}
-	for _, role := range []string{"viewer", "editor", "admin", "sdk"} {
+	for _, role := range []string{"viewer", "editor", "admin", "sdk", "browser"} {
 		token := testkit.MustRun(t, "assign", "token", "the "+role, "--role", role, "--users", users)
 		require.Regexp(t, `^eh_\w{26}\n$`, token)
 		credentials = append(credentials, credential{role, "Authorization", "Bearer " + strings.TrimSpace(token)}, credential{role, "X-User", "the " + role})
@@ -69,6 +70,9 @@ func TestEveryRouteWithEveryRole(t *testing.T) {
 			Access:  access.Config{AdminTokens: []string{"secret-old,secret-new"}, SDKTokens: []string{"secret-a", "secret-b"}, Users: users, TrustedHeader: "X-User", TrustedProxies: []string{proxy}},
 		})
 		for _, route := range s.Router.Routes() {
+			if route.Method == http.MethodOptions {
+				continue // a preflight goes by its origin alone
+			}
 			for _, c := range credentials {
 				if c.header == "X-User" && !trusted {
 					c.role = "none"
@@ -92,7 +96,7 @@ func TestWithoutTokensOnlyThisMachineIsServed(t *testing.T) {
 	t.Parallel()
 	s := testkit.StartEmbedded(t)
 	for _, route := range s.Router.Routes() {
-		if slices.Contains(rolesOf(t, route), "none") {
+		if route.Method != http.MethodOptions && slices.Contains(rolesOf(t, route), "none") {
 			continue
 		}
 		for _, header := range [][]string{{"Host", "rebound.example:8080"}, {"Origin", "http://localhost:1"}, {"Origin", "null"}, {"Sec-Fetch-Site", "cross-site"}} {

@@ -3,6 +3,7 @@ package e2e_test
 import (
 	"encoding/json"
 	"io"
+	"net/http"
 	"net/http/httptest"
 	"regexp"
 	"strings"
@@ -152,8 +153,8 @@ func TestOpenAPIDescribesRealTraffic(t *testing.T) {
 	}
 	require.Len(t, exercised, described)
 	for _, route := range s.Router.Routes() {
-		if strings.Contains(route.Handler, "/internal/server/console.") {
-			continue // pages are no part of the API
+		if strings.Contains(route.Handler, "/internal/server/console.") || route.Method == http.MethodOptions {
+			continue // pages and preflights are no part of the API
 		}
 		path := regexp.MustCompile(`:(\w+)`).ReplaceAllString(strings.TrimSuffix(route.Path, "/"), "{$1}")
 		require.Contains(t, exercised, route.Method+" "+path)

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/evenhand-ab/evenhand/internal/command/cli"
+	"github.com/evenhand-ab/evenhand/internal/server/access"
 	"github.com/evenhand-ab/evenhand/internal/server/app"
 )
 
@@ -22,6 +23,12 @@ func serviceFlags(flags *pflag.FlagSet, c *app.ServiceConfig) {
 	flags.StringVar(&c.Access.TrustedHeader, "trusted-header", "", "the `header` in which a proxy for single sign-on names the user")
 	flags.StringArrayVar(&c.Access.TrustedProxies, "trusted-proxy", nil, "the `CIDR` range of that proxy; the header counts from no other address")
 	flags.StringVar(&c.Access.TrustedRole, "trusted-role", "", "the `role` of a name in that header which --users lacks (default: refused)")
+	flags.StringArrayVar(&c.Access.AllowOrigins, "allow-origin", nil,
+		"an `origin` whose pages may call as the role browser, such as https://shop.example.com")
+	flags.IntVar(&c.Access.BrowserRate, "browser-rate", access.DefaultBrowserRate,
+		"the `number` of requests and events a second that the role browser may send from one address")
+	flags.StringArrayVar(&c.Access.BrowserProxies, "browser-proxy", nil,
+		"the `CIDR` range of a load balancer that gives that address in X-Forwarded-For")
 	flags.StringVar(&c.TLSCert, "tls-cert", "", "serve HTTPS with the certificate in this `file`")
 	flags.StringVar(&c.TLSKey, "tls-key", "", "the `file` of that certificate's key")
 	flags.BoolVar(&c.NoDaily, "no-daily", false, "leave the daily job to analyzer daily, as --redis does")

@@ -27,7 +27,7 @@ func tokenCommand() *cobra.Command {
 			return err
 		},
 	}
-	cmd.Flags().StringVar(&roleName, "role", "", "the user's `role`: viewer, editor, admin or sdk")
+	cmd.Flags().StringVar(&roleName, "role", "", "the user's `role`: viewer, editor, admin, sdk or browser")
 	cmd.Flags().StringVar(&path, "users", "", "the `file` of users; it is created if there is none")
 	cobra.CheckErr(errors.Join(cmd.MarkFlagRequired("role"), cmd.MarkFlagRequired("users")))
 	return cmd

@@ -129,8 +129,8 @@ func (e *Event) hasStrayPart() bool {
 		e.Type != Prediction && (e.Teams != nil || e.Scores != nil) ||
 		e.Type != Outcome && e.Probability != 0 ||
 		!inExperiment.has(e.Type) && e.Period != 0 ||
-		!(inExperiment | inTurnedAway).has(e.Type) && e.Phase != 0 ||
-		(inAlias | inTurnedAway).has(e.Type) && e.Attributes != nil
+		!(inExperiment|inTurnedAway).has(e.Type) && e.Phase != 0 ||
+		(inAlias|inTurnedAway).has(e.Type) && e.Attributes != nil
 }
 
 // strayTextsOf lists, for each type, the texts that it has no field for.

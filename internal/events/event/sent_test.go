@@ -42,7 +42,8 @@ func change(random *rand.Rand, e *event.Event) {
 	case 6:
 		e.Scores = []event.Score{{Class: "a", Value: pick(random, 0.25, 2)}, {Class: "b", Value: 0.75}}
 	case 7:
-		e.Attributes = []event.Attribute{{Name: "a", Value: pick(random, `1.5`, `"x"`, `[true]`, `x`, `1 2`, `{}`, `null`)}}
+		value := pick(random, `1.5`, `"x"`, `[true]`, `x`, `1 2`, `{}`, `null`)
+		e.Attributes = []event.Attribute{{Name: "a", Value: value}}
 	case 8:
 		e.Time = pick(random, -1, 1, now.UnixNano(), math.MaxInt64)
 	}

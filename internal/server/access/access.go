@@ -9,6 +9,8 @@ import (
 	"net/http"
 	"strings"
 	"unicode"
+
+	"github.com/rs/cors"
 )
 
 // Config is what the service's flags say of its callers.
@@ -22,6 +24,12 @@ type Config struct {
 	TrustedProxies []string
 	// TrustedRole, if set, is that of a name in the header that Users lacks.
 	TrustedRole string
+	// AllowOrigins are those of other sites whose pages may call as the role browser.
+	AllowOrigins []string
+	// BrowserRate is the requests and events a second that one address may send in that role; 0 for the default.
+	BrowserRate int
+	// BrowserProxies name that address in X-Forwarded-For.
+	BrowserProxies []string
 }
 
 // digest is the SHA-256 of a token. How long a look-up by it takes tells nothing of the token.
@@ -29,10 +37,13 @@ type digest = [sha256.Size]byte
 
 // Gate knows the service's callers. It is safe for concurrent use.
 type Gate struct {
+	Allowances *Allowances
+
 	flagged map[digest]Caller
-	// users and proxy are nil without their flags.
-	users *usersFile
-	proxy *proxy
+	// users, proxy and origins are nil without their flags.
+	users   *usersFile
+	proxy   *proxy
+	origins *cors.Cors
 }
 
 // New checks the flags, and reads the file of users.
@@ -49,6 +60,12 @@ func New(c Config) (g *Gate, err error) {
 			return nil, errors.New("the same token is given as --admin-token and as --sdk-token")
 		}
 		g.flagged[sha256.Sum256([]byte(token))] = Caller{Name: fmt.Sprint("SDK token ", i+1), Role: SDK}
+	}
+	if g.origins, err = newOrigins(c.AllowOrigins); err != nil {
+		return nil, err
+	}
+	if g.Allowances, err = newAllowances(c); err != nil {
+		return nil, err
 	}
 	if g.proxy, err = newProxy(c); err == nil && c.Users != "" {
 		g.users = &usersFile{path: c.Users}

@@ -30,15 +30,8 @@ func newProxy(c Config) (p *proxy, err error) {
 		return nil, fmt.Errorf("--trusted-header: %.60q is not the name of a header, such as X-Forwarded-Email", c.TrustedHeader)
 	}
 	p = &proxy{header: c.TrustedHeader}
-	for _, text := range addresses {
-		prefix, err := netip.ParsePrefix(text)
-		if one, notOne := netip.ParseAddr(text); notOne == nil {
-			prefix, err = one.Prefix(one.BitLen())
-		}
-		if err != nil {
-			return nil, fmt.Errorf("--trusted-proxy: %.60q is not an address or a range such as 10.0.1.0/24", text)
-		}
-		p.addresses = append(p.addresses, prefix)
+	if p.addresses, err = parseRanges(addresses); err != nil {
+		return nil, fmt.Errorf("--trusted-proxy: %w", err)
 	}
 	if c.TrustedRole != "" {
 		if p.role, err = ParseRole(c.TrustedRole); err != nil {
@@ -46,6 +39,21 @@ func newProxy(c Config) (p *proxy, err error) {
 		}
 	}
 	return p, nil
+}
+
+// parseRanges reads the values of a flag. An address is a range of one.
+func parseRanges(flags []string) (ranges []netip.Prefix, err error) {
+	for _, text := range list(flags) {
+		prefix, err := netip.ParsePrefix(text)
+		if one, notOne := netip.ParseAddr(text); notOne == nil {
+			prefix, err = one.Prefix(one.BitLen())
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%.60q is not an address or a range such as 10.0.1.0/24", text)
+		}
+		ranges = append(ranges, prefix)
+	}
+	return ranges, nil
 }
 
 // vouchesFor goes by the connection's own address, since anyone can write X-Forwarded-For. Of two names, one is the client's.

@@ -30,6 +30,8 @@ const (
 	Editor Role = "editor"
 	Admin  Role = "admin"
 	SDK    Role = "sdk"
+	// Browser has a token that anyone can read, and so has no permission. A few routes take it apart, within limits.
+	Browser Role = "browser"
 )
 
 var permissions = map[Role]Permission{Viewer: Read, Editor: Read | Change | Decide, Admin: Read | Change | Decide | Administer, SDK: Decide}
@@ -38,10 +40,10 @@ var holders = map[Permission]string{Decide: "sdk, editor or admin", Read: "viewe
 
 // ParseRole takes a role in any case.
 func ParseRole(text string) (Role, error) {
-	if role := Role(foldName(strings.TrimSpace(text))); permissions[role] != 0 {
+	if role := Role(foldName(strings.TrimSpace(text))); permissions[role] != 0 || role == Browser {
 		return role, nil
 	}
-	return "", fmt.Errorf("%.40q is not viewer, editor, admin or sdk", text)
+	return "", fmt.Errorf("%.40q is not viewer, editor, admin, sdk or browser", text)
 }
 
 // Caller is who sent a request. The zero one is nobody.

@@ -15,7 +15,13 @@ func (s *server) require(permission access.Permission) gin.HandlerFunc {
 }
 
 func (s *server) admit(c *gin.Context, permission access.Permission) error {
-	switch caller, err := s.Gate.Admit(c.Request); {
+	caller, err := s.Gate.Admit(c.Request)
+	return refusalOf(c, caller, err, permission)
+}
+
+// refusalOf returns the refusal, if any, for what the Gate said of a caller.
+func refusalOf(c *gin.Context, caller access.Caller, err error, permission access.Permission) error {
+	switch {
 	case err != nil:
 		return refuse(http.StatusForbidden, "", "%v", err)
 	case caller == access.Caller{}:

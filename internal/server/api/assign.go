@@ -14,10 +14,10 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/events/event"
 )
 
-func (s *server) assign(c *gin.Context) error {
+func (s *server) assign(c *gin.Context, from *page) error {
 	w := borrow()
 	defer w.release()
-	body, err := w.read(c.Request, maxDecisionBytes)
+	body, err := w.read(c.Request, from.limit(maxDecisionBytes))
 	if err != nil {
 		return err
 	}
@@ -31,6 +31,9 @@ func (s *server) assign(c *gin.Context) error {
 		return refuse(http.StatusNotFound, "experiment", "%v", &catalog.NotFoundError{Key: q.experiment})
 	}
 	s.decide(c.Request.Context(), view, questions[:], w)
+	if from != nil {
+		q.answer.Shadows = nil // a page logs no predictions, and is not to see what is not served
+	}
 	w.reply = append(appendDecision(w.reply, &q.answer), '\n')
 	return replyJSON(c, w.reply)
 }

@@ -34,6 +34,7 @@ var codes = map[int]string{
 	http.StatusPreconditionFailed:    "version_mismatch",
 	http.StatusRequestEntityTooLarge: "too_large",
 	http.StatusUnsupportedMediaType:  "unsupported_encoding",
+	http.StatusTooManyRequests:       "too_many_requests",
 	http.StatusInternalServerError:   "internal",
 	http.StatusBadGateway:            "source_failed",
 	http.StatusServiceUnavailable:    "unavailable",

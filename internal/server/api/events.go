@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/base64"
@@ -17,14 +18,14 @@ import (
 
 const catchUpTimeout = time.Second
 
-func (s *server) events(c *gin.Context) error {
+func (s *server) events(c *gin.Context, from *page) error {
 	w := borrow()
 	defer w.release()
 	read, decode := w.read, event.DecodeBatch
 	if c.ContentType() == event.RecordsMediaType {
 		read, decode = w.readBytes, event.DecodeSent
 	}
-	body, err := read(c.Request, event.MaxBatchBytes)
+	body, err := read(c.Request, from.limit(event.MaxBatchBytes))
 	if err != nil {
 		return err
 	}
@@ -34,12 +35,20 @@ func (s *server) events(c *gin.Context) error {
 		idPrefix = base64.RawURLEncoding.EncodeToString(digest[:12]) + "-"
 	}
 	view, now, accepted, discarded := s.Catalog.View(), s.Now(), 0, 0
+	sent, err := senderClock(c.Request, now)
+	if err != nil {
+		return err
+	}
+	behind := now.Sub(sent)
 	w.batch.Grow(len(body))
 	var storeErr error
-	err = decode(body, now, func(r *event.Received) error {
+	err = decode(body, sent, func(r *event.Received) error {
 		if r.Discard {
 			discarded++
 			return nil
+		}
+		if err := cmp.Or(from.check(&r.Event), correctClock(&r.Event, behind)); err != nil {
+			return err
 		}
 		experiment, err := view.Admit(&r.Event)
 		if err != nil {
@@ -78,6 +87,9 @@ func (s *server) events(c *gin.Context) error {
 	}
 	if err := s.Node.Write(&w.batch); err != nil {
 		return fmt.Errorf("keep the events: %w", err)
+	}
+	if from != nil {
+		from.allowance.ChargeEvents(now, accepted)
 	}
 	s.meters.accepted.Add(float64(accepted))
 	c.PureJSON(http.StatusOK, struct {

@@ -11,6 +11,7 @@ paths:
     post:
       operationId: assign
       summary: Decide, and log the exposure of an enrolled unit
+      security: [{token: []}, {pageToken: []}, {}]
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Question"}}}}
       responses:
         "200": {description: The decision, content: {application/json: {schema: {$ref: "#/components/schemas/Decision"}}}}
@@ -68,7 +69,9 @@ paths:
     post:
       operationId: sendEvents
       summary: Log events. One bad event refuses the batch
+      security: [{token: []}, {pageToken: []}, {}]
       parameters:
+        - {name: sent_at, in: query, description: "The sender's clock as it sends, by which the events' times are corrected", schema: {type: string, format: date-time}}
         - {name: Idempotency-Key, in: header, description: Makes a repeat of a batch without ids count once, schema: {type: string}}
         - {name: Content-Encoding, in: header, schema: {type: string, enum: [gzip, identity]}}
       requestBody:
@@ -77,6 +80,7 @@ paths:
           application/json:
             schema: {oneOf: [{$ref: "#/components/schemas/Event"}, {type: array, items: {$ref: "#/components/schemas/Event"}}]}
           application/x-ndjson: {schema: {type: string}}
+          application/vnd.evenhand.records: {schema: {type: string, format: binary, description: The Go SDK's own form}}
       responses:
         "200":
           description: The events are on disk
@@ -432,6 +436,7 @@ paths:
 components:
   securitySchemes:
     token: {type: http, scheme: bearer, description: "The role sdk decides and sends events. A viewer reads definitions, history and reports. An editor does both, and changes experiments. An admin also exports, imports and syncs"}
+    pageToken: {type: apiKey, in: query, name: token, description: "Of the role browser, which asks for single decisions and sends outcomes and aliases, at a limited rate"}
     writeKey: {type: http, scheme: basic, description: The token as the user name}
   parameters:
     Key: {name: key, in: path, required: true, schema: {type: string}}

@@ -55,6 +55,8 @@ func New(c Config) *gin.Engine {
 	s.lifecycle = lifecycle.Manager{Catalog: c.Catalog, Reporter: c.Reporter}
 	router := gin.New()
 	router.HandleMethodNotAllowed = true
+	router.RemoteIPHeaders = []string{"X-Forwarded-For"}
+	_ = router.SetTrustedProxies(c.Gate.Allowances.Proxies) // the Gate has checked them
 	router.Use(s.observe)
 	router.NoRoute(s.handle(func(*gin.Context) error { return refuse(http.StatusNotFound, "", "there is no such route") }))
 	router.NoMethod(s.handle(func(c *gin.Context) error {
@@ -64,11 +66,14 @@ func New(c Config) *gin.Engine {
 	router.GET("/healthz", func(c *gin.Context) { c.JSON(http.StatusOK, gin.H{"status": "ok"}) })
 	router.GET("/readyz", s.handle(s.ready))
 
+	router.POST("/v1/assign", s.openToPages(s.assign))
+	router.POST("/v1/events", s.openToPages(s.events))
+	router.OPTIONS("/v1/assign", s.handle(s.preflight))
+	router.OPTIONS("/v1/events", s.handle(s.preflight))
+
 	sdk := router.Group("/", s.require(access.Decide))
-	sdk.POST("/v1/assign", s.handle(s.assign))
 	sdk.POST("/v1/assignments", s.handle(s.assignments))
 	sdk.POST("/v1/interleave", s.handle(s.interleave))
-	sdk.POST("/v1/events", s.handle(s.events))
 	sdk.GET("/v1/snapshot", s.handle(refuseForeignLink), s.handle(s.snapshot))
 	sdk.POST("/ofrep/v1/evaluate/flags/:key", s.evaluateFlag)
 	sdk.POST("/ofrep/v1/evaluate/flags", s.handle(s.evaluateFlags))

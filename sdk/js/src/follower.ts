@@ -3,8 +3,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { LocalDecider } from "./local.js";
 import { pauseAfter, type Warn } from "./retry.js";
+import { Failure } from "./service.js";
 import type { Snapshot } from "./snapshot.js";
-import { Failure, type Transport } from "./transport.js";
+import type { Transport } from "./transport.js";
 
 const WAIT = 30_000;
 const REQUEST_TIMEOUT = 10_000;

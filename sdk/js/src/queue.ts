@@ -1,12 +1,10 @@
 // Holds events until the service has acknowledged them, and counts those that are lost.
 
-import { randomBytes } from "node:crypto";
 import { Losses, type Subject } from "./losses.js";
 import type { Warn } from "./retry.js";
 import type { Stats } from "./types.js";
 import { timestamp } from "./values.js";
 
-const BATCH_LENGTH = 512 << 10;
 // Bounds the queue's memory when events are large, as long rankings are.
 const LENGTH_PER_EVENT = 1 << 10;
 
@@ -20,23 +18,25 @@ interface Entry {
 export class EventQueue {
   lastSerial = 0;
   isClosed = false;
-  readonly #idPrefix = randomBytes(12).toString("base64url");
+  readonly idPrefix = btoa(String.fromCharCode(...crypto.getRandomValues(new Uint8Array(12))));
   readonly #entries: Entry[] = [];
-  readonly #losses = new Losses();
   readonly #stats = { queued: 0, sent: 0, dropped: 0 };
   #length = 0;
 
+  /** Without `losses`, the service is not told of what is dropped. */
   constructor(
     private readonly limit: number,
-    private readonly warn: Warn,
+    private readonly batchLength: number,
+    readonly warn: Warn,
+    private readonly losses?: Losses,
   ) {}
 
   get isIdle(): boolean {
-    return this.#entries.length === 0 && this.#losses.isEmpty;
+    return this.#entries.length === 0 && (this.losses?.isEmpty ?? true);
   }
 
   get hasBatch(): boolean {
-    return this.#length >= BATCH_LENGTH || this.isHalfFull;
+    return this.#length >= this.batchLength || this.isHalfFull;
   }
 
   get isHalfFull(): boolean {
@@ -49,28 +49,27 @@ export class EventQueue {
 
   /** Takes an event's members as JSON. Returns whether it was queued, and not counted as lost. */
   push(members: string, subject: Subject, id?: string): boolean {
-    const mostLength = Math.max(BATCH_LENGTH, this.limit * LENGTH_PER_EVENT);
-    if (this.isClosed || this.#stats.queued >= this.limit || this.#length >= mostLength) {
-      this.lose(subject, this.isClosed ? "the client is closed" : "the queue was full");
-      return false;
-    }
-    this.#append(members, subject, id);
-    this.#stats.queued++;
-    return true;
+    return this.#admit(this.#line(members, id), subject);
+  }
+
+  /** Takes an event that another client queued. */
+  adopt(line: string): void {
+    this.lastSerial++;
+    this.#admit(line, {});
   }
 
   /** With no subject, no report is told. */
   lose(subject: Subject | undefined, cause: string, detail: unknown = cause): void {
     this.#stats.dropped++;
     if (subject !== undefined) {
-      this.#losses.add(subject, cause, timestamp());
+      this.losses?.add(subject, cause, timestamp());
     }
     this.warn("dropping events", detail);
   }
 
   queueLossNotices(): void {
-    for (const notice of this.#losses.take()) {
-      this.#append(notice, undefined);
+    for (const notice of this.losses?.take() ?? []) {
+      this.#append(this.#line(notice), undefined);
     }
   }
 
@@ -93,16 +92,23 @@ export class EventQueue {
 
   /** Returns the lines of the next batch. */
   oldest(most: number, throughSerial: number): string[] {
-    const lines: string[] = [];
+    const due = this.#entries.slice(0, most).filter((entry) => entry.serial <= throughSerial);
+    const lines = due.map((entry) => entry.line);
+    return lines.slice(0, this.countInBatch(lines));
+  }
+
+  /** Says how many of the first lines make a batch. */
+  countInBatch(lines: string[]): number {
     let length = 0;
-    for (const { serial, line } of this.#entries) {
-      if (serial > throughSerial || lines.length >= most || length >= BATCH_LENGTH) {
-        break;
-      }
-      lines.push(line);
+    const last = lines.findIndex((line) => {
       length += line.length;
-    }
-    return lines;
+      return length >= this.batchLength;
+    });
+    return last < 0 ? lines.length : last + 1;
+  }
+
+  linesAfter(serial: number): string[] {
+    return this.#entries.filter((entry) => entry.serial > serial).map((entry) => entry.line);
   }
 
   acknowledge(entries: number): void {
@@ -117,11 +123,21 @@ export class EventQueue {
 
   #line(members: string, id?: string): string {
     this.lastSerial++;
-    return `{${members},"id":${id === undefined ? `"${this.#idPrefix}-${this.lastSerial}"` : JSON.stringify(id)}}\n`;
+    return `{${members},"id":${id === undefined ? `"${this.idPrefix}-${this.lastSerial}"` : JSON.stringify(id)}}\n`;
   }
 
-  #append(members: string, subject: Subject | undefined, id?: string): void {
-    const line = this.#line(members, id);
+  #admit(line: string, subject: Subject): boolean {
+    const mostLength = Math.max(this.batchLength, this.limit * LENGTH_PER_EVENT);
+    if (this.isClosed || this.#stats.queued >= this.limit || this.#length >= mostLength) {
+      this.lose(subject, this.isClosed ? "the client is closed" : "the queue was full");
+      return false;
+    }
+    this.#append(line, subject);
+    this.#stats.queued++;
+    return true;
+  }
+
+  #append(line: string, subject: Subject | undefined): void {
     this.#entries.push({ serial: this.lastSerial, line, subject });
     this.#length += line.length;
   }

@@ -1,7 +1,7 @@
 // Asks the service for what cannot be decided in process.
 
 import { decisionOf, deeplyFrozen } from "./answers.js";
-import { Failure, type Json, type Transport } from "./transport.js";
+import { Failure, type Json, type Service } from "./service.js";
 import type { Decision, Shadow } from "./types.js";
 
 const FAILURES_TO_PAUSE = 3;
@@ -11,7 +11,7 @@ export class Remote {
   #nextTry = 0;
 
   constructor(
-    private readonly transport: Transport,
+    private readonly service: Service,
     private readonly timeout: number,
   ) {}
 
@@ -22,7 +22,7 @@ export class Remote {
     }
     this.#nextTry = performance.now() + Math.max(1000, 5 * this.timeout);
     try {
-      const answer = read(await this.transport.post(route, "application/json", `{${members}}`, this.timeout));
+      const answer = read(await this.service.post(route, "application/json", `{${members}}`, this.timeout));
       this.#failures = 0;
       return answer;
     } catch (error) {

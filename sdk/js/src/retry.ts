@@ -1,6 +1,6 @@
 // Pauses between tries, and warnings about them that cannot flood a log.
 
-import { Failure } from "./transport.js";
+import { Failure } from "./service.js";
 
 const QUIET = 10_000;
 
@@ -8,6 +8,17 @@ const QUIET = 10_000;
 export function pauseAfter(failures: number, error: unknown, longest: number): number {
   const asked = error instanceof Failure ? error.retryAfter : 0;
   return asked + Math.min(25 * 2 ** failures, longest) * (0.5 + Math.random() / 2);
+}
+
+/** It ends early, without failing, when the signal says so. */
+export function sleep(pause: number, signal?: AbortSignal): Promise<void> {
+  return new Promise((wake) => {
+    const timer = setTimeout(wake, pause);
+    signal?.addEventListener("abort", () => {
+      clearTimeout(timer);
+      wake();
+    });
+  });
 }
 
 export type Warn = (kind: string, cause: unknown) => void;

@@ -11,6 +11,7 @@ export type Value = Scalar | undefined | (Scalar | undefined)[];
 export type Flat = Map<string, Value>;
 
 export const MOST_BYTES = 256;
+const UTF8 = new TextEncoder();
 const INT_LIMIT = 2 ** 63;
 // These are the service's limits, so that a call gives the same decision wherever it is made.
 const MOST_ATTRIBUTES = 200;
@@ -28,7 +29,7 @@ export class Invalid extends Error {
 }
 
 export function fitsAnId(text: string): boolean {
-  return text !== "" && (3 * text.length <= MOST_BYTES || Buffer.byteLength(text) <= MOST_BYTES);
+  return text !== "" && (3 * text.length <= MOST_BYTES || UTF8.encode(text).length <= MOST_BYTES);
 }
 
 export function identifier(field: string, value: unknown): string {
@@ -141,7 +142,7 @@ export function label(value: Value): string {
 /** Cuts an overlong label, since an exposure must not be lost over one. */
 export function segmentLabel(value: Value): string {
   const text = label(value).toWellFormed();
-  return fitsAnId(text) ? text : text.slice(0, new TextEncoder().encodeInto(text, new Uint8Array(MOST_BYTES)).read);
+  return fitsAnId(text) ? text : text.slice(0, UTF8.encodeInto(text, new Uint8Array(MOST_BYTES)).read);
 }
 
 function valueAsJson(value: Value): string {

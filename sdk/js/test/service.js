@@ -36,7 +36,7 @@ export async function waitUntil(condition) {
 export class Service {
   #experiments = 0;
 
-  static async start() {
+  static async start(...flags) {
     const service = new Service();
     service.folder = mkdtempSync(join(tmpdir(), "evenhand-test-"));
     process.env.EVENHAND_STATE_DIR = join(service.folder, "state");
@@ -47,7 +47,10 @@ export class Service {
     // The developer's own settings must not point the tests at real stores.
     const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith("EVENHAND_"));
     const env = { ...Object.fromEntries(inherited), EVENHAND_ADMIN_TOKEN: ADMIN_TOKEN, EVENHAND_SDK_TOKEN: SDK_TOKEN };
-    const command = ["serve", "--listen", "127.0.0.1:0", "--data", join(service.folder, "data")];
+    const users = ["--users", join(service.folder, "users.yaml")];
+    const newToken = ["token", "pages", "--role", "browser", ...users];
+    service.browserToken = execFileSync(binary, newToken, { env, encoding: "utf8" }).trim();
+    const command = ["serve", "--listen", "127.0.0.1:0", "--data", join(service.folder, "data"), ...users, ...flags];
     service.process = spawn(binary, command, { env, stdio: ["ignore", "ignore", "pipe"] });
     for await (const line of createInterface({ input: service.process.stderr })) {
       service.url = /url=(http:\S+)/.exec(line)?.[1];
