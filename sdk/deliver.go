@@ -125,11 +125,15 @@ func (c *Client) post(ctx context.Context, b batch) error {
 		return c.postAsLines(ctx, b)
 	}
 	accepted, err := c.postBody(ctx, event.RecordsMediaType, b.records)
+	if err == nil && accepted == b.events {
+		c.queue.settle(batch{}, accepted)
+		b.recycle()
+		return nil
+	}
+	b.hasFailed = true
+	c.queue.settle(b, 0)
 	refusal, refused := errors.AsType[*remote.Error](err)
 	switch {
-	case err == nil && accepted == b.events:
-		c.queue.settle(batch{}, accepted)
-		return nil
 	case err == nil:
 		return fmt.Errorf("the reply acknowledges %d of %d events", accepted, b.events)
 	case !refused || refusal.Status >= http.StatusInternalServerError || refusal.Status == http.StatusTooManyRequests:

@@ -3,6 +3,7 @@ package sdk
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -26,6 +27,18 @@ type batch struct {
 	records, lines []byte
 	// events leaves out the notices of loss, which have batches of their own.
 	events int
+	// hasFailed is set once a post of the records has. That request may still be reading them.
+	hasFailed bool
+}
+
+// spareRecords has the memory of batches that were delivered. New memory would cost a sixth of an exposure's time.
+var spareRecords = sync.Pool{New: func() any { return new([]byte) }}
+
+// recycle gives up the memory of a batch that has been delivered.
+func (b batch) recycle() {
+	if !b.hasFailed && cap(b.records) >= batchBytes {
+		spareRecords.Put(new(b.records[:0]))
+	}
 }
 
 func (b batch) size() int { return len(b.records) + len(b.lines) }
@@ -78,7 +91,8 @@ func (q *queue) push(e *event.Event, ids *event.IDs) error {
 	q.open.events++
 	q.stats.Queued++
 	if size >= batchBytes || q.open.events >= (q.limit+1)/2 {
-		q.sealed, q.open = append(q.sealed, q.open), batch{records: make([]byte, 0, size+bytesPerEvent)}
+		q.sealed = append(q.sealed, q.open)
+		q.open = batch{records: slices.Grow(*spareRecords.Get().(*[]byte), size+bytesPerEvent)}
 		select {
 		case q.full <- struct{}{}:
 		default:

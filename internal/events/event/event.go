@@ -142,7 +142,11 @@ func Of(d *experiments.Decision, unit string, attrs []eligibility.Attribute) Eve
 // Validate checks an event against the limits, given the present time.
 func (e *Event) Validate(now time.Time) error {
 	for _, f := range textsOf[e.Type] {
-		if err := CheckText(f.name, f.text.of(e), f.required.has(e.Type)); err != nil {
+		text, isRequired := f.text.of(e), f.required.has(e.Type)
+		if text == "" && !isRequired {
+			continue
+		}
+		if err := CheckText(f.name, text, isRequired); err != nil {
 			return err
 		}
 	}

@@ -2,6 +2,7 @@ package warehouse
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/ClickHouse/ch-go/proto"
@@ -146,7 +147,20 @@ func (b *Batch) input() (input proto.Input) {
 		}
 		input = append(input, proto.InputColumn{Name: column.name, Data: column.data})
 	}
+	input[0].Data = makingRoom{input[0].Data, b.bytes + len(input)*b.Rows()}
 	return input
+}
+
+// makingRoom is a column that, before it is written, grows the connection's buffer for the texts that follow. Growing
+// it a text at a time would copy them several times over.
+type makingRoom struct {
+	proto.ColInput
+	bytes int
+}
+
+func (m makingRoom) WriteColumn(w *proto.Writer) {
+	w.ChainBuffer(func(b *proto.Buffer) { b.Buf = slices.Grow(b.Buf, m.bytes) })
+	m.ColInput.WriteColumn(w)
 }
 
 func isUnused(column proto.Column) bool {
