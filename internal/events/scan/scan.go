@@ -141,10 +141,21 @@ type Texts struct {
 
 // Logged says what some events have beside their answers or values.
 type Logged struct {
-	// IsNumber has each attribute, and whether all its values are numbers.
-	IsNumber  map[string]bool
+	// Kinds has each attribute, with the kind that all its values are of.
+	Kinds     map[string]ValueKind
 	HasScores bool
 }
+
+// ValueKind is the type of an attribute's values.
+type ValueKind string
+
+// The kinds. AnyValues covers texts, lists, and values of several kinds.
+const (
+	AnyValues ValueKind = "any"
+	Booleans  ValueKind = "booleans"
+	Integers  ValueKind = "integers"
+	Numbers   ValueKind = "numbers"
+)
 
 // Attribute is one that some of an experiment's predictions have, or else some profiles.
 type Attribute struct {

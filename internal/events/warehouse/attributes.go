@@ -58,7 +58,10 @@ const maxExportedAttributes = 500
 
 // A number of many digits may be an id, which a float would spoil.
 const attributeTypesSQL = `
-	SELECT toString(attribute) AS attribute, toBool(min(abs(ifNull(toFloat64OrNull(typed), inf)) < 1e15)) AS is_number
+	SELECT toString(attribute) AS attribute, multiIf(
+		min(typed IN ('true', 'false')), 'booleans',
+		min(ifNull(toString(toInt64OrNull(typed)) = typed, 0)), 'integers',
+		min(abs(ifNull(toFloat64OrNull(typed), inf)) < 1e15), 'numbers', 'any') AS kind
 	FROM (
 		SELECT attribute, typed FROM (SELECT attributes FROM {{type = @type AND name IN @names}})
 		ARRAY JOIN mapKeys(attributes) AS attribute, mapValues(attributes) AS typed)
@@ -89,16 +92,33 @@ func (r Reader) OfOutcomes(ctx context.Context, q scan.Query) (scan.Logged, erro
 	return logged, nil
 }
 
+// BooleanSegments implements export.Source. An exposure keeps a segment as its label, so no other kind can be told.
+func (r Reader) BooleanSegments(ctx context.Context, q scan.Query) (names []string, err error) {
+	r = r.during(q)
+	err = r.conn.QueryRow(ctx, r.expand(booleanSegmentsSQL), clickhouse.Named("experiment", q.Experiment)).Scan(&names)
+	if err != nil {
+		return nil, fmt.Errorf("list the segments of %s: %w", q.Experiment, r.noticing(err))
+	}
+	return names, nil
+}
+
+const booleanSegmentsSQL = `
+	SELECT groupArray(toString(attribute)) FROM (
+		SELECT attribute
+		FROM (SELECT attributes FROM {{type = 'exposure' AND name = @experiment OR type = 'profile'}})
+		ARRAY JOIN mapKeys(attributes) AS attribute, mapValues(attributes) AS label
+		WHERE label != '' GROUP BY attribute HAVING min(label IN ('true', 'false')))`
+
 func (r Reader) attributeTypes(ctx context.Context, of event.Type, names []string) (scan.Logged, error) {
 	var found []struct {
-		Name     string `ch:"attribute"`
-		IsNumber bool   `ch:"is_number"`
+		Name string `ch:"attribute"`
+		Kind string `ch:"kind"`
 	}
 	err := r.conn.Select(ctx, &found, r.expand(attributeTypesSQL), clickhouse.Named("type", of.String()),
 		clickhouse.Named("names", names), clickhouse.Named("most", maxExportedAttributes))
-	logged := scan.Logged{IsNumber: map[string]bool{}}
+	logged := scan.Logged{Kinds: map[string]scan.ValueKind{}}
 	for _, a := range found {
-		logged.IsNumber[a.Name] = a.IsNumber
+		logged.Kinds[a.Name] = scan.ValueKind(a.Kind)
 	}
 	return logged, err
 }

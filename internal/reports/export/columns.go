@@ -23,6 +23,8 @@ type column struct {
 	text   func(*subject) string
 	number func(*subject) float64
 	time   func(*subject) int64
+	// spells is set where the text is that of a boolean or an integer, which a format may have a type for.
+	spells scan.ValueKind
 }
 
 type columns []column
@@ -63,7 +65,7 @@ func sharedColumns(p *plan.Phase) *columns {
 
 var weight = column{name: "weight", number: func(s *subject) float64 { return cmp.Or(s.Weight, 1) }}
 
-func (all *columns) addUnitColumns(p *plan.Phase) {
+func (all *columns) addUnitColumns(p *plan.Phase, booleanSegments []string) {
 	*all = append(*all, column{name: "exposed", time: func(s *subject) int64 { return s.exposure.Time }}, weight)
 	if p.Experiment.NeedsShadows() && p.Experiment.Model.CanDisagree() {
 		*all = append(*all, column{name: "triggered", number: func(s *subject) float64 {
@@ -71,7 +73,11 @@ func (all *columns) addUnitColumns(p *plan.Phase) {
 		}})
 	}
 	for i, name := range p.Experiment.Segments {
-		all.add("segment", column{name: name, text: func(s *subject) string { return s.Segments[i] }})
+		segment := column{name: name, text: func(s *subject) string { return s.Segments[i] }}
+		if slices.Contains(booleanSegments, name) {
+			segment.spells = scan.Booleans
+		}
+		all.add("segment", segment)
 	}
 	for i, m := range p.Metrics() {
 		all.addMetric(i, m)
@@ -153,10 +159,10 @@ var eventColumns = columns{
 
 // addAttributes adds those of the subject's event.
 func (all *columns) addAttributes(logged scan.Logged) {
-	for _, name := range slices.Sorted(maps.Keys(logged.IsNumber)) {
-		if !logged.IsNumber[name] {
+	for _, name := range slices.Sorted(maps.Keys(logged.Kinds)) {
+		if kind := logged.Kinds[name]; kind != scan.Numbers {
 			text := func(s *subject) string { return event.Plain(s.extra.Texts.Attributes[name]) }
-			all.add("attribute", column{name: name, text: text})
+			all.add("attribute", column{name: name, text: text, spells: kind})
 			continue
 		}
 		all.add("attribute", column{name: name, number: func(s *subject) float64 {

@@ -47,6 +47,8 @@ type Source interface {
 	scan.Source
 	OfPredictions(ctx context.Context, q scan.Query) (scan.Logged, error)
 	OfOutcomes(ctx context.Context, q scan.Query) (scan.Logged, error)
+	// BooleanSegments names those that are always true or false.
+	BooleanSegments(ctx context.Context, q scan.Query) ([]string, error)
 }
 
 // subject is the unit at hand and, in a row of an event, that event.
@@ -79,13 +81,21 @@ type rows struct {
 func newRows(ctx context.Context, phase *plan.Phase, source Source, kind string) (rows, error) {
 	switch kind {
 	case Units:
-		all := sharedColumns(phase)
-		all.addUnitColumns(phase)
-		return rows{*all, func(s *subject, write func(*subject) error) error { return write(s) }}, nil
+		return unitRows(ctx, phase, source)
 	case Outcomes:
 		return outcomeRows(ctx, phase, source)
 	}
 	return predictionRows(ctx, phase, source, kind == Errors)
+}
+
+func unitRows(ctx context.Context, phase *plan.Phase, source Source) (_ rows, err error) {
+	var booleans []string
+	if len(phase.Experiment.Segments) > 0 {
+		booleans, err = source.BooleanSegments(ctx, join.New(phase).Query())
+	}
+	all := sharedColumns(phase)
+	all.addUnitColumns(phase, booleans)
+	return rows{*all, func(s *subject, write func(*subject) error) error { return write(s) }}, err
 }
 
 // Write streams the rows of a phase, in no order that means anything.

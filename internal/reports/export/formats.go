@@ -3,13 +3,16 @@ package export
 import (
 	"bufio"
 	"encoding/csv"
+	"fmt"
 	"io"
 	"math"
+	"slices"
 	"strconv"
 	"time"
 
 	"github.com/parquet-go/parquet-go"
 
+	"github.com/evenhand-ab/evenhand/internal/events/scan"
 	"github.com/evenhand-ab/evenhand/internal/reports/render"
 )
 
@@ -38,6 +41,8 @@ func newCSV(out io.Writer, all columns) table {
 
 func (c column) csvCell(s *subject) string {
 	switch {
+	case c.spells == scan.Integers:
+		return c.text(s) // its sign starts no formula
 	case c.text != nil:
 		return render.Inert(c.text(s))[0]
 	case c.time != nil:
@@ -52,24 +57,38 @@ func (c column) csvCell(s *subject) string {
 // rowsPerGroup bounds what the Parquet writer holds in memory.
 const rowsPerGroup = 100_000
 
+// inOrder is a group whose fields are in the order of the columns, and not of the alphabet.
+type inOrder struct {
+	parquet.Group
+	places map[string]int
+}
+
+func (g inOrder) Fields() []parquet.Field {
+	fields := g.Group.Fields()
+	slices.SortFunc(fields, func(a, b parquet.Field) int { return g.places[a.Name()] - g.places[b.Name()] })
+	return fields
+}
+
 func newParquet(out io.Writer, all columns) table {
-	fields := parquet.Group{}
-	for _, c := range all {
-		fields[c.name] = parquet.Optional(c.parquetType())
+	group := inOrder{parquet.Group{}, map[string]int{}}
+	for place, c := range all {
+		group.Group[c.name] = parquet.Optional(c.parquetType())
+		group.places[c.name] = place
 	}
-	schema, places := parquet.NewSchema("rows", fields), make([]int, len(all))
-	for i, c := range all {
-		leaf, _ := schema.Lookup(c.name)
-		places[i] = leaf.ColumnIndex
-	}
-	w, rows := parquet.NewWriter(out, schema, parquet.MaxRowsPerRowGroup(rowsPerGroup), parquet.Compression(&parquet.Snappy)), []parquet.Row{make(parquet.Row, len(all))}
+	w := parquet.NewWriter(out, parquet.NewSchema("rows", group),
+		parquet.MaxRowsPerRowGroup(rowsPerGroup), parquet.Compression(&parquet.Snappy))
+	rows := []parquet.Row{make(parquet.Row, len(all))}
 	return table{close: w.Close, write: func(s *subject) error {
-		for i, c := range all {
-			value, definition := c.parquetValue(s), 1
+		for place, c := range all {
+			value, err := c.parquetValue(s)
+			if err != nil {
+				return fmt.Errorf("%.60q got a value of another type during the export; try again", c.name)
+			}
+			definition := 1
 			if value.IsNull() {
 				definition = 0
 			}
-			rows[0][places[i]] = value.Level(0, definition, places[i])
+			rows[0][place] = value.Level(0, definition, place)
 		}
 		_, err := w.WriteRows(rows)
 		return err
@@ -78,6 +97,10 @@ func newParquet(out io.Writer, all columns) table {
 
 func (c column) parquetType() parquet.Node {
 	switch {
+	case c.spells == scan.Booleans:
+		return parquet.Leaf(parquet.BooleanType)
+	case c.spells == scan.Integers:
+		return parquet.Int(64)
 	case c.text != nil:
 		return parquet.String()
 	case c.time != nil:
@@ -86,18 +109,29 @@ func (c column) parquetType() parquet.Node {
 	return parquet.Leaf(parquet.DoubleType)
 }
 
-func (c column) parquetValue(s *subject) parquet.Value {
+func (c column) parquetValue(s *subject) (parquet.Value, error) {
 	switch {
 	case c.time != nil:
-		return parquet.Int64Value(c.time(s))
+		return parquet.Int64Value(c.time(s)), nil
 	case c.text != nil:
-		if text := c.text(s); text != "" {
-			return parquet.ByteArrayValue([]byte(text))
-		}
-	default:
-		if x := c.number(s); !math.IsNaN(x) {
-			return parquet.DoubleValue(x)
-		}
+		return c.parquetValueOf(c.text(s))
 	}
-	return parquet.NullValue()
+	if x := c.number(s); !math.IsNaN(x) {
+		return parquet.DoubleValue(x), nil
+	}
+	return parquet.NullValue(), nil
+}
+
+func (c column) parquetValueOf(text string) (parquet.Value, error) {
+	switch {
+	case text == "":
+		return parquet.NullValue(), nil
+	case c.spells == scan.Booleans:
+		yes, err := strconv.ParseBool(text)
+		return parquet.BooleanValue(yes), err
+	case c.spells == scan.Integers:
+		whole, err := strconv.ParseInt(text, 10, 64)
+		return parquet.Int64Value(whole), err
+	}
+	return parquet.ByteArrayValue([]byte(text)), nil
 }

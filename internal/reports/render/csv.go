@@ -107,8 +107,8 @@ func optionalFields(d *document.Document, row document.Row) [][]field {
 	}
 }
 
-// writeRowsCSV writes a document's rows, at full precision.
-func writeRowsCSV(out io.Writer, d *document.Document) error {
+// sheetOf returns a document's rows as a table.
+func sheetOf(d *document.Document) (header []string, table [][]document.Cell) {
 	rows := d.Rows()
 	usedGroups := map[int]bool{}
 	for _, row := range rows {
@@ -128,15 +128,31 @@ func writeRowsCSV(out io.Writer, d *document.Document) error {
 		return fields
 	}
 
-	var header []string
 	for _, f := range fieldsOf(document.Row{}) {
 		header = append(header, f.column)
 	}
-	records := [][]string{header}
 	for _, row := range rows {
-		var record []string
+		var cells []document.Cell
 		for _, f := range fieldsOf(row) {
-			record = append(record, csvCell(f.cell, document.Cell.Exact))
+			cells = append(cells, f.cell)
+		}
+		table = append(table, cells)
+	}
+	return header, table
+}
+
+// fixedTextColumns are those of fixedFields that hold words.
+var fixedTextColumns = strings.Fields(
+	"experiment date verdict segment segment_value metric role better variant signal note arm_verdict health")
+
+// writeRowsCSV writes a document's rows, at full precision.
+func writeRowsCSV(out io.Writer, d *document.Document) error {
+	header, table := sheetOf(d)
+	records := [][]string{header}
+	for _, row := range table {
+		var record []string
+		for _, cell := range row {
+			record = append(record, csvCell(cell, document.Cell.Exact))
 		}
 		records = append(records, record)
 	}

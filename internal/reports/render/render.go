@@ -17,8 +17,8 @@ import (
 type Format struct {
 	Name        string
 	ContentType string
-	// The writers are nil for JSON, which is the value itself.
-	writeDocument func(io.Writer, *document.Document) error
+	writeReport func(io.Writer, *report.Report) error
+	// writeSections is nil for JSON, which is the value itself.
 	writeSections func(io.Writer, []document.Section) error
 }
 
@@ -26,39 +26,39 @@ var formats = []Format{
 	{
 		Name:          "text",
 		ContentType:   "text/plain; charset=utf-8",
-		writeDocument: asProse(writeText),
+		writeReport:   asDocument(asProse(writeText)),
 		writeSections: writeText,
 	},
 	{
 		Name:        "json",
 		ContentType: "application/json; charset=utf-8",
+		writeReport: func(w io.Writer, r *report.Report) error { return writeJSON(w, r) },
 	},
 	{
 		Name:          "markdown",
 		ContentType:   "text/markdown; charset=utf-8",
-		writeDocument: asProse(writeMarkdown),
+		writeReport:   asDocument(asProse(writeMarkdown)),
 		writeSections: writeMarkdown,
 	},
 	{
 		Name:          "csv",
 		ContentType:   "text/csv; charset=utf-8",
-		writeDocument: writeRowsCSV,
+		writeReport:   asDocument(writeRowsCSV),
 		writeSections: writeTablesCSV,
 	},
 	{
 		Name:          "html",
 		ContentType:   "text/html; charset=utf-8",
-		writeDocument: writeDocumentHTML,
+		writeReport:   asDocument(writeDocumentHTML),
 		writeSections: writeSectionsHTML,
 	},
 }
 
 // Write writes a report.
-func (f Format) Write(w io.Writer, r *report.Report) error {
-	if f.writeDocument == nil {
-		return writeJSON(w, r)
-	}
-	return f.writeDocument(w, document.Of(r))
+func (f Format) Write(w io.Writer, r *report.Report) error { return f.writeReport(w, r) }
+
+func asDocument(write func(io.Writer, *document.Document) error) func(io.Writer, *report.Report) error {
+	return func(w io.Writer, r *report.Report) error { return write(w, document.Of(r)) }
 }
 
 // WriteResult writes a command's result: value in JSON, and its sections in any other format.
@@ -77,7 +77,7 @@ func asProse(write func(io.Writer, []document.Section) error) func(io.Writer, *d
 	}
 }
 
-// Formats lists every format.
+// Formats lists every format that people choose from.
 func Formats() []Format { return slices.Clone(formats) }
 
 // Names lists the formats, for people.
@@ -91,7 +91,7 @@ func Names() string {
 
 // ByName returns a format.
 func ByName(name string) (Format, error) {
-	for _, f := range formats {
+	for _, f := range append(Formats(), notebook) {
 		if f.Name == name {
 			return f, nil
 		}

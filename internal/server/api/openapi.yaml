@@ -444,7 +444,7 @@ components:
     IfNoneMatch: {name: If-None-Match, in: header, schema: {type: string}}
     Author: {name: Evenhand-Author, in: header, description: "The name to record in history, unless the caller is a named user", schema: {type: string}}
     Phase: {name: phase, in: query, description: "Left out, a list has every phase, and a date gives the latest phase that has it", schema: {type: integer}}
-    Format: {name: format, in: query, schema: {type: string, enum: [json, text, markdown, csv, html], default: json}}
+    Format: {name: format, in: query, schema: {type: string, enum: [json, text, markdown, csv, html, notebook], default: json}}
   requestBodies:
     Context:
       required: true
