@@ -27,8 +27,11 @@ class Endpoint:
         self.tls = (ssl_context or ssl.create_default_context()) if secure else None
         name = f"[{self.host}]" if ":" in self.host else self.host
         self._authority = f"{name}:{parts.port}" if parts.port else name
-        self._prefix = quote(parts.path.rstrip("/"), safe="/%")
-        self.url = f"{parts.scheme}://{self._authority}{self._prefix}"
+        self.prefix = quote(parts.path.rstrip("/"), safe="/%")
+        self.url = f"{parts.scheme}://{self._authority}{self.prefix}"
+        self.headers = {"Host": self._authority, "User-Agent": "evenhand-python"}
+        if self._token:
+            self.headers["Authorization"] = f"Bearer {self._token}"
 
     def post(self, path: str, content_type: str, body: bytes) -> bytes:
         """Returns a whole request, so that it can leave in one write."""
@@ -39,11 +42,8 @@ class Endpoint:
         return self._head("GET", path, f'If-None-Match: "{tag}"\r\n' if tag else "")
 
     def _head(self, method: str, path: str, headers: str) -> bytes:
-        authorization = f"Authorization: Bearer {self._token}\r\n" if self._token else ""
-        return (
-            f"{method} {self._prefix}{path} HTTP/1.1\r\nHost: {self._authority}\r\nUser-Agent: evenhand-python\r\n"
-            f"{authorization}{headers}\r\n"
-        ).encode()
+        own = "".join(f"{name}: {value}\r\n" for name, value in self.headers.items())
+        return f"{method} {self.prefix}{path} HTTP/1.1\r\n{own}{headers}\r\n".encode()
 
     def redact(self, text: str) -> str:
         """Makes the other side's words fit for a log: a proxy may echo the request."""

@@ -85,7 +85,7 @@ class Transport:
             raise Unavailable(self._endpoint.redact(f"{type(error).__name__}: {error}")) from None
 
     def _document(self, reply: _Reply) -> dict[str, Any]:
-        document = _json_object(reply.body)
+        document = json_object(reply.body)
         if reply.status == 200:
             return document
         detail = document["error"] if isinstance(document.get("error"), dict) else {}
@@ -151,7 +151,7 @@ def _read_body(response: HTTPResponse) -> bytes:
     return bytes(body)
 
 
-def _json_object(body: bytes) -> dict[str, Any]:
+def json_object(body: bytes) -> dict[str, Any]:
     """Returns an empty object for anything else, such as a proxy's HTML."""
     try:
         document = json.loads(body)

@@ -31,18 +31,29 @@ _numbers = itertools.count()
 
 
 @functools.cache
-def service_url():
+def scratch_folder():
     folder = tempfile.mkdtemp(prefix="evenhand-test-")
     atexit.register(shutil.rmtree, folder)
-    binary = os.environ.get("EVENHAND_ASSIGN")
-    if not binary:
-        binary = os.path.join(folder, "assign")
-        subprocess.run(["go", "build", "-o", binary, "./cmd/assign"], cwd=REPOSITORY, check=True)
+    return folder
+
+
+@functools.cache
+def command(name):
+    """Returns the path of assign or analyzer. EVENHAND_ASSIGN may name an assign, with analyzer beside it."""
+    if built := os.environ.get("EVENHAND_ASSIGN"):
+        return built if name == "assign" else os.path.join(os.path.dirname(built), name)
+    path = os.path.join(scratch_folder(), name)
+    subprocess.run(["go", "build", "-o", path, f"./cmd/{name}"], cwd=REPOSITORY, check=True)
+    return path
+
+
+@functools.cache
+def service_url():
     # The developer's own settings must not point the tests at real stores.
     environment = {k: v for k, v in os.environ.items() if not k.startswith(("EVENHAND_CLICKHOUSE", "EVENHAND_REDIS"))}
     environment.update(EVENHAND_ADMIN_TOKEN=ADMIN_TOKEN, EVENHAND_SDK_TOKEN=SDK_TOKEN)
-    command = [binary, "serve", "--listen", "127.0.0.1:0", "--data", os.path.join(folder, "data")]
-    process = subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True)
+    serve = [command("assign"), "serve", "--listen", "127.0.0.1:0", "--data", os.path.join(scratch_folder(), "data")]
+    process = subprocess.Popen(serve, env=environment, stderr=subprocess.PIPE, text=True)
     atexit.register(process.wait, PATIENCE)
     atexit.register(process.terminate)
     log = ""
