@@ -27,7 +27,7 @@ func (b *bench) pythonDecision() {
 // nodeDecision sets the Node client's assign beside GrowthBook's evaluation.
 func (b *bench) nodeDecision() {
 	if _, err := os.Stat("../../sdk/js/dist"); err != nil {
-		row("Node", "not run: run npm ci in sdk/js first")
+		row("Node", "not run: run npm ci first")
 		return
 	}
 	service := b.serve("node")

@@ -9,14 +9,14 @@ import { join } from "node:path";
 import { after, test } from "node:test";
 import { build } from "esbuild";
 import { chromium } from "playwright-core";
-import { PACKAGE, PATIENCE, REPOSITORY, SDK_TOKEN, Service, waitUntil } from "./service.js";
+import { PATIENCE, REPOSITORY, SDK_TOKEN, Service, waitUntil } from "./service.js";
 
 const executablePath = spawnSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).stdout.trim();
 const skip = !executablePath && !process.env.CI && "these tests need chromium on PATH";
 
 /** Bundles as a site would, by the package's name. It fails on any module of Node's. */
 async function bundle(contents) {
-  const options = { stdin: { contents, resolveDir: PACKAGE }, bundle: true, format: "esm", write: false };
+  const options = { stdin: { contents, resolveDir: REPOSITORY }, bundle: true, format: "esm", write: false };
   return (await build(options)).outputFiles[0].text;
 }
 

@@ -6,6 +6,7 @@ import { once } from "node:events";
 import { cpSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, test } from "node:test";
+import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
 import { PACKAGE, PATIENCE, REPOSITORY, SDK_TOKEN, Service, temporaryFolder } from "./service.js";
 
@@ -40,33 +41,37 @@ for (const [ending, code, expected] of [
   });
 }
 
-test("the packed file installs elsewhere, and runs and types the manual's example", async (t) => {
-  const key = await service.launch({ metrics: [{ name: "revenue", kind: "sum", outcome: "purchase" }] }, "fraud-v2");
-  const [source, app] = [temporaryFolder(t), temporaryFolder(t)];
-  for (const part of ["package.json", "dist"]) {
-    cpSync(join(PACKAGE, part), join(source, part), { recursive: true });
-  }
-  await run(source, "npm", "pkg", "delete", "scripts"); // it has been built, and other tests are reading that
-  await run(source, "npm", "pack", "--pack-destination", app);
+/** Installs the package in a new project, and runs and types the manual's example there. */
+async function tryInstalled(t, source) {
+  const app = temporaryFolder(t);
   writeFileSync(join(app, "package.json"), '{"type":"module"}');
-  await run(app, "npm", "install", "--prefer-offline", "--no-audit", "./evenhand-0.1.0.tgz");
+  await run(app, "npm", "install", "--prefer-offline", "--no-audit", source);
 
+  const key = await service.launch({ metrics: [{ name: "revenue", kind: "sum", outcome: "purchase" }] });
   const [, example] = /```js\n(.*?)```/s.exec(readFileSync(join(REPOSITORY, "docs/node.md"), "utf8"));
+  const own = example.replace("http://127.0.0.1:8080", service.url).replace("fraud-v2", key).replaceAll("user-42", key);
   for (const name of ["app.js", "app.ts"]) {
-    writeFileSync(join(app, name), example.replace("http://127.0.0.1:8080", service.url));
+    writeFileSync(join(app, name), own);
   }
   await run(app, process.execPath, "app.js");
   const report = await service.report(key);
-  assert.deepEqual([report.total("labelled"), report.value("revenue", "treatment")], [1, 12.5]);
-  const types = ["--typeRoots", join(PACKAGE, "node_modules/@types"), "--types", "node"];
-  await run(
-    app,
-    join(PACKAGE, "node_modules/.bin/tsc"),
-    "--noEmit",
-    "--strict",
-    "--module",
-    "nodenext",
-    ...types,
-    "app.ts",
-  );
+  const { variant } = await service.call("POST", "/v1/assign", { experiment: key, unit: key });
+  assert.deepEqual([report.total("labelled"), report.value("revenue", variant)], [1, 12.5]);
+  const types = ["--typeRoots", join(REPOSITORY, "node_modules/@types"), "--types", "node"];
+  const compiler = join(REPOSITORY, "node_modules/.bin/tsc");
+  await run(app, compiler, "--noEmit", "--strict", "--module", "nodenext", ...types, "app.ts");
+}
+
+test("the packed file installs elsewhere", async (t) => {
+  const source = temporaryFolder(t);
+  for (const part of ["package.json", "sdk/js/dist"]) {
+    cpSync(join(REPOSITORY, part), join(source, part), { recursive: true });
+  }
+  await run(source, "npm", "pkg", "delete", "scripts"); // it has been built, and other tests are reading that
+  await run(source, "npm", "pack");
+  await tryInstalled(t, join(source, "evenhand-0.1.0.tgz"));
+});
+
+test("the last commit installs from a git URL", { skip: !process.env.CI && "it builds afresh; set CI" }, async (t) => {
+  await tryInstalled(t, `git+${pathToFileURL(REPOSITORY)}`);
 });
