@@ -50,8 +50,8 @@ func randomVisits() (visits []visit) {
 func playInGo(t *testing.T, url string, visits []visit) {
 	client := must(sdk.New(t.Context(), url))
 	for _, v := range visits {
-		d := client.Assign(t.Context(), "e", v.Unit,
-			eligibility.String("country", v.Country), eligibility.Int("age", v.Age), eligibility.Bool("member", v.Member))
+		d := client.Assign(t.Context(), "e", v.Unit, eligibility.String("country", v.Country),
+			eligibility.Int("age", v.Age), eligibility.Bool("member", v.Member))
 		client.PredictedAll(d, v.Request, v.Scores)
 		client.Track(sdk.Outcome{Name: "label", Request: v.Request, Value: v.Label})
 		if v.Spent != 0 {
@@ -73,7 +73,9 @@ func TestEveryClientGivesTheSameReportForTheSameTraffic(t *testing.T) {
 		play(s.URL)
 		r := s.Report("e")
 		require.Empty(t, amiss(r))
-		return &report.Report{Variants: r.Variants, Metrics: r.Metrics, Segments: r.Segments, Disagreement: r.Disagreement}
+		return &report.Report{
+			Variants: r.Variants, Metrics: r.Metrics, Segments: r.Segments, Disagreement: r.Disagreement,
+		}
 	}
 	fromGo := figuresAfter(t, func(url string) { playInGo(t, url, visits) })
 	require.Positive(t, value(fromGo, "gifts", "treatment"))
