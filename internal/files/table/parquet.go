@@ -152,6 +152,8 @@ func (f *parquetFile) addTypes() {
 		case leaf.MaxRepetitionLevel() > 1:
 		case ofArrow[c.name].isDuration:
 			c.whyUnread = "is a duration, which has no unit as a number; store it as seconds or milliseconds"
+		case ofArrow[c.name].isPeriod:
+			c.whyUnread = "is a period of pandas, which is stored as a bare count; store it as text or as a date"
 		case isHalf:
 			c.text, c.bare = halfText, true
 		default:

@@ -7,16 +7,17 @@ import (
 	"github.com/parquet-go/parquet-go"
 )
 
-// Arrow, and so pandas and Polars, store a duration as a bare integer, and note its type only in a schema of their
-// own. Arrow's reader of that allocates whatever a damaged one claims, so the two facts that matter are read here.
+// Arrow, and so pandas and Polars, store a duration or a period as a bare integer, and note its type only in a schema
+// of their own. Arrow's reader of that allocates whatever a damaged one claims, so the facts that matter are read here.
 
 // arrowType is what that schema says of a column.
-type arrowType struct{ isDuration, hasZone bool }
+type arrowType struct{ isDuration, isPeriod, hasZone bool }
 
 // These are offsets in the tables of Arrow's Message.fbs and Schema.fbs, and two members of its union Type.
 const (
 	messageHeader, schemaFields                        = 8, 6
 	fieldName, fieldTypeKind, fieldType, fieldChildren = 4, 8, 10, 14
+	fieldMetadata, metadataValue                       = 16, 6
 	timestampZone                                      = 6
 	timestampKind, durationKind                        = 10, 18
 )
@@ -45,8 +46,7 @@ func (w *arrowWalk) fields(holder flatbuffers.Table, slot flatbuffers.VOffsetT, 
 	list := flatbuffers.UOffsetT(holder.Offset(slot))
 	for i := 0; list != 0 && i < holder.VectorLen(list) && w.visited < 4*maxColumns; i++ {
 		w.visited++
-		entry := holder.Vector(list) + flatbuffers.UOffsetT(i*flatbuffers.SizeUOffsetT)
-		field := flatbuffers.Table{Bytes: holder.Bytes, Pos: holder.Indirect(entry)}
+		field := entryOf(holder, list, i)
 		own := textOf(field, fieldName)
 		if len(prefix)+len(own) > maxNameBytes {
 			continue
@@ -55,10 +55,28 @@ func (w *arrowWalk) fields(holder flatbuffers.Table, slot flatbuffers.VOffsetT, 
 		kind := field.GetByteSlot(fieldTypeKind, 0)
 		w.types[name] = arrowType{
 			isDuration: kind == durationKind,
+			isPeriod:   hasMetadata(field, "pandas.period"),
 			hasZone:    kind == timestampKind && len(textOf(member(field, fieldType), timestampZone)) > 0,
 		}
 		w.fields(field, fieldChildren, name+".")
 	}
+}
+
+// hasMetadata reports whether one of a field's first few notes has a value.
+func hasMetadata(field flatbuffers.Table, value string) bool {
+	const mostRead = 8
+	list := flatbuffers.UOffsetT(field.Offset(fieldMetadata))
+	for i := 0; list != 0 && i < min(field.VectorLen(list), mostRead); i++ {
+		if string(textOf(entryOf(field, list, i), metadataValue)) == value {
+			return true
+		}
+	}
+	return false
+}
+
+func entryOf(holder flatbuffers.Table, list flatbuffers.UOffsetT, i int) flatbuffers.Table {
+	entry := holder.Vector(list) + flatbuffers.UOffsetT(i*flatbuffers.SizeUOffsetT)
+	return flatbuffers.Table{Bytes: holder.Bytes, Pos: holder.Indirect(entry)}
 }
 
 func member(holder flatbuffers.Table, slot flatbuffers.VOffsetT) (table flatbuffers.Table) {

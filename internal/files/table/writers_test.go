@@ -28,6 +28,9 @@ func TestWhatPandasWritesIsReadOrRefusedWithItsCause(t *testing.T) {
 	_, _, err = column(t, content, "took", table.Options{}, number)
 	require.ErrorContains(t, err, `column "took" is a duration`)
 
+	_, _, err = column(t, fixture(t, "period.parquet"), "month", table.Options{}, number) // by pandas 3.0
+	require.ErrorContains(t, err, `column "month" is a period`)
+
 	rows, _, err := column(t, fixture(t, "empty_day.parquet"), "n", table.Options{}, number)
 	require.NoError(t, err)
 	require.Empty(t, rows)

@@ -18,6 +18,7 @@ from ._report import Report
 _CARRIED = Path(__file__).parent / "bin" / "analyzer"
 # These take one pair each time that they are given. Other flags take all their pairs at once.
 _PAIR_BY_PAIR = ("guardrail", "absolute_guardrail")
+_OF_PAIRS = (*_PAIR_BY_PAIR, "weights", "costs")
 # These take a list with commas. Other flags are repeated.
 _WITH_COMMAS = ("class_scores", "columns")
 
@@ -59,8 +60,10 @@ def _files_of(data: Any, folder: Path) -> list[str]:
         # The analyzer names each arm after its file.
         if not all(hasattr(frame, "columns") for frame in data.values()):
             raise TypeError("a dict must have a DataFrame for each arm; make one of columns with DataFrame(...)")
-        return [_file_of(frame, folder, str(arm)) for arm, frame in data.items()]
+        return [_file_of(frame, folder, _text(arm)) for arm, frame in data.items()]
     if isinstance(data, (list, tuple)):
+        if any(hasattr(entry, "columns") for entry in data):
+            raise TypeError('give several DataFrames as a dict that names their arms: {"control": old, "new": new}')
         return [os.fspath(path) for path in data]
     return [_file_of(data, folder, "frame")]
 
@@ -78,16 +81,16 @@ def _file_of(table: Any, folder: Path, name: str) -> str:
     return str(path)
 
 
-def _texts(flag: str, value: object) -> list[str]:
+def _texts(flag: str, value: Any) -> list[str]:
     """Returns what to give the flag, each time."""
     if value is None:
         return []
-    if isinstance(value, Mapping):
-        pairs = [f"{name}={amount}" for name, amount in value.items()]
+    if isinstance(value, Mapping) or hasattr(value, "to_dict") and flag in _OF_PAIRS:  # a Series may be a list too
+        pairs = [f"{_text(name)}={amount}" for name, amount in value.items()]
         return pairs if flag in _PAIR_BY_PAIR else [",".join(pairs)]
     if not _is_list(value):
         return [_text(value)]
-    entries = list(value)  # type: ignore[call-overload]
+    entries = list(value)
     if flag in _WITH_COMMAS and not any(_is_list(entry) for entry in entries):
         entries = [entries]
     return [",".join(map(_text, entry)) if _is_list(entry) else _text(entry) for entry in entries]
@@ -98,5 +101,9 @@ def _is_list(value: object) -> bool:
 
 
 def _text(value: object) -> str:
-    """Spells a bool as a file's cell and a flag have it."""
-    return str(value).lower() if isinstance(value, bool) else str(value)
+    """Spells a value as the analyzer spells a cell that holds it."""
+    if hasattr(value, "item"):  # a scalar of NumPy
+        value = value.item()
+    if isinstance(value, bool):
+        return str(value).lower()
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib.util
 from collections.abc import Callable
 from pathlib import Path
@@ -34,14 +35,46 @@ def _is_installed(module: str) -> bool:
 
 
 def write_parquet(frame: Any, path: Path) -> None:
-    if hasattr(frame, "sink_parquet"):  # a LazyFrame
-        frame.sink_parquet(path, compression="snappy")
-    elif hasattr(frame, "write_parquet"):
-        frame.write_parquet(path, compression="snappy")
+    """A column of a type that Parquet lacks, such as the bins of `pandas.cut`, is written as the text that it shows."""
+    if hasattr(frame, "lazy") and not hasattr(frame, "index"):
+        _write_polars(frame.lazy(), path)
     elif hasattr(frame, "to_parquet"):
-        # An index with a name, as groupby leaves, holds data. One without would make identical rows differ.
-        levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
-        columns = frame.reset_index(levels) if levels else frame
-        columns.rename(columns=str).to_parquet(path, index=False)
+        _write_pandas(frame, path)
     else:
         raise TypeError(f"a {type(frame).__name__} is neither a path nor a DataFrame of pandas or Polars")
+
+
+def _write_polars(frame: Any, path: Path) -> None:
+    import polars
+
+    objects_as_text = polars.selectors.object().map_elements(str, return_dtype=polars.String)
+    frame.with_columns(objects_as_text).sink_parquet(path, compression="snappy")
+
+
+def _write_pandas(frame: Any, path: Path) -> None:
+    import pyarrow
+    import pyarrow.parquet
+
+    # An index with a name, as groupby leaves, holds data. One without would make identical rows differ.
+    levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    columns = [(name, frame.index.get_level_values(name).to_series()) for name in levels] + list(frame.items())
+    table = pyarrow.table([_as_arrow(cells) for _, cells in columns], names=[_column_name(name) for name, _ in columns])
+    # A dictionary of values pays only for text.
+    texts = [field.name for field in table.schema if not pyarrow.types.is_primitive(field.type)]
+    pyarrow.parquet.write_table(table, path, use_dictionary=texts)
+
+
+def _column_name(name: object) -> str:
+    """Joins the levels that `agg` leaves, as in revenue_sum."""
+    return "_".join(str(level) for level in name if level != "") if isinstance(name, tuple) else str(name)
+
+
+def _as_arrow(cells: Any) -> Any:
+    import pyarrow
+
+    with contextlib.suppress(pyarrow.ArrowException, TypeError, OverflowError):
+        array = pyarrow.array(cells, from_pandas=True)
+        kind = array.type.value_type if pyarrow.types.is_dictionary(array.type) else array.type
+        if not isinstance(kind, pyarrow.BaseExtensionType) and kind != pyarrow.struct([]):
+            return array
+    return pyarrow.array([str(cell) for cell in cells], pyarrow.string(), mask=cells.isna().to_numpy(bool))

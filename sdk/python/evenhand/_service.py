@@ -71,7 +71,7 @@ class Service:
 
     def reweight(self, key: str, weights: Mapping[str, float], **options: object) -> dict[str, Any]:
         """Changes the split within the phase. The options are the route's: `add`, `at` and `dry_run`."""
-        return self._change("POST", _path(key, "reweight"), {"weights": weights, **options})
+        return self._change("POST", _path(key, "reweight"), {"weights": dict(weights), **options})
 
     def archive(self, key: str) -> dict[str, Any]:
         return self._change("POST", _path(key, "archive"), {})

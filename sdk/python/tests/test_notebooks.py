@@ -92,6 +92,27 @@ class Compare(unittest.TestCase):
         report = evenhand.compare(scores, truth=truth, request="id", label="kind", class_scores=["cat", "dog"])
         self.assertEqual(list(own_values(report, "accuracy").values()), [0.75])  # by hand: all but the third
 
+    def test_columns_that_parquet_lacks_are_read_as_they_show(self):
+        frame = shoppers()
+        frame["month"] = pandas.PeriodIndex(["2026-01"] * 1000 + ["2026-02"] * 1000, freq="M")
+        frame["band"] = pandas.cut(frame.user, [-1, 1499, 1999])
+        frame["user"] = [user if user % 2 else f"guest-{user}" for user in frame.user]
+        frame["notes"] = [{}] * len(frame)
+        frame["rare"] = pandas.arrays.SparseArray(numpy.zeros(len(frame)))
+        flags = {"variant": "arm", "unit": "user", "metric": "revenue"}
+        report = evenhand.compare(frame, where='month == "2026-02"', segment="band", **flags)
+        self.assert_means(report, frame[1000:], "revenue")
+        self.assertEqual({group["value"] for group in report.data["segments"]}, {"(-1, 1499]", "(1499, 1999]"})
+        with_objects = polars.from_pandas(shoppers()).with_columns(polars.Series("o", [object()] * 2000))
+        self.assert_means(evenhand.compare(with_objects, **flags), frame, "revenue")
+
+    def test_values_taken_from_a_frame_match_its_cells(self):
+        for control, treatment in [(False, True), (0.0, 1.0)]:
+            frame = shoppers().assign(arm=[control, treatment] * 1000)
+            totals = frame.groupby(["user", "arm"]).agg({"revenue": ["sum", "max"]})
+            flags = {"control": frame.arm[0], "weights": frame.arm.value_counts(), "primary": "revenue_sum"}
+            self.assertEqual(evenhand.compare(totals, variant="arm", metric="revenue_sum", **flags).verdict, "ship")
+
     def test_a_mistake_is_named(self):
         frame = shoppers()
         for flags, words in [({"metric": "revenu"}, "revenu"), ({"metrics": "revenue"}, "--metrics")]:
