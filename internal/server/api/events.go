@@ -39,10 +39,14 @@ func (s *server) events(c *gin.Context, from *page) error {
 	if err != nil {
 		return err
 	}
-	behind := now.Sub(sent)
+	// The time on the way differs for each request. Left in, it would decide which copy of an outcome is the latest.
+	behind := now.Sub(sent).Round(time.Minute)
+	if from != nil && c.Query("last_call") == "true" {
+		decode = decodeValidLines
+	}
 	w.batch.Grow(len(body))
 	var storeErr error
-	err = decode(body, sent, func(r *event.Received) error {
+	err = decode(body, now.Add(-behind), func(r *event.Received) error {
 		if r.Discard {
 			discarded++
 			return nil

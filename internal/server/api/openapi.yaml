@@ -71,6 +71,7 @@ paths:
       summary: Log events. One bad event refuses the batch
       security: [{token: []}, {pageToken: []}, {}]
       parameters:
+        - {name: last_call, in: query, description: "For the role browser: keep the valid lines, whatever the others are", schema: {type: boolean}}
         - {name: sent_at, in: query, description: "The sender's clock as it sends, by which the events' times are corrected", schema: {type: string, format: date-time}}
         - {name: Idempotency-Key, in: header, description: Makes a repeat of a batch without ids count once, schema: {type: string}}
         - {name: Content-Encoding, in: header, schema: {type: string, enum: [gzip, identity]}}
@@ -269,7 +270,7 @@ paths:
     post:
       operationId: makeReport
       summary: Analyse now, and store the report under its phase and date
-      parameters: [{$ref: "#/components/parameters/Format"}]
+      parameters: [{$ref: "#/components/parameters/Format"}, {$ref: "#/components/parameters/Full"}]
       requestBody:
         content:
           application/json:
@@ -297,6 +298,7 @@ paths:
         - {name: date, in: path, required: true, description: "A date such as 2026-03-15, or latest", schema: {type: string}}
         - {$ref: "#/components/parameters/Phase"}
         - {$ref: "#/components/parameters/Format"}
+        - {$ref: "#/components/parameters/Full"}
       responses: *report
   /v1/experiments/{key}/export:
     get:
@@ -445,6 +447,7 @@ components:
     Author: {name: Evenhand-Author, in: header, description: "The name to record in history, unless the caller is a named user", schema: {type: string}}
     Phase: {name: phase, in: query, description: "Left out, a list has every phase, and a date gives the latest phase that has it", schema: {type: integer}}
     Format: {name: format, in: query, schema: {type: string, enum: [json, text, markdown, csv, html, notebook], default: json}}
+    Full: {name: full, in: query, description: "In text and Markdown, every metric and section", schema: {type: boolean, default: false}}
   requestBodies:
     Context:
       required: true

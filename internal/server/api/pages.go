@@ -1,6 +1,7 @@
 package api
 
 import (
+	"bytes"
 	"net/http"
 	"time"
 
@@ -79,6 +80,20 @@ func senderClock(r *http.Request, now time.Time) (time.Time, error) {
 		return now, refuse(http.StatusBadRequest, "sent_at", "sent_at: must be a time such as 2026-03-15T09:30:00Z")
 	}
 	return sent, nil
+}
+
+// decodeValidLines passes over the events that are refused. A page that is closing cannot hear of one, and so cannot
+// send the others again.
+func decodeValidLines(body []byte, now time.Time, each func(*event.Received) error) error {
+	index := 0
+	for line := range bytes.Lines(body) {
+		_ = event.DecodeBatch(line, now, func(r *event.Received) error {
+			r.Index = index
+			index++
+			return each(r)
+		})
+	}
+	return nil
 }
 
 // correctClock gives an event the time that our clock would have.

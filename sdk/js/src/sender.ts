@@ -129,13 +129,13 @@ export abstract class Sender {
     }
   }
 
-  protected async post(lines: string[], deadline: number): Promise<void> {
+  protected async post(lines: string[], deadline: number, path = "/v1/events"): Promise<void> {
     const timeout = Math.min(deadline - performance.now(), REQUEST_TIMEOUT);
     if (timeout <= 0) {
       throw new Failure("timed out");
     }
     // A flush keeps the process alive by its own timer.
-    const reply = await this.service.post("/v1/events", "application/x-ndjson", lines.join(""), timeout, true);
+    const reply = await this.service.post(path, "application/x-ndjson", lines.join(""), timeout, true);
     // The service discards an alias of an id with itself.
     if (Number(reply.accepted) + Number(reply.discarded ?? 0) !== lines.length) {
       throw new Failure(`the reply does not acknowledge the ${lines.length} events sent`);

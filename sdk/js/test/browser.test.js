@@ -82,6 +82,7 @@ for (const [leaving, leave] of [
       for (let order = 0; order < 200; order++) {
         client.track(key, "u", 1);
       }
+      client.track(key, "u", 1, { attributes: { refused: "x".repeat(1100) } });
       addEventListener("pagehide", () => client.track(key, "u", 0.5));
     }, key);
     await leave(page);
@@ -125,6 +126,22 @@ for (const days of [-3, 3]) {
     assert.equal(await spent(key, decision), 5);
   });
 }
+
+test("a correction wins over a first copy that was slow on its way", { skip }, async (t) => {
+  const key = await service.launch();
+  const page = await open(await visitor(t));
+  const decision = await assign(page, key);
+  await page.evaluate(async (key) => {
+    const [realFetch, order] = [fetch, { id: "order", time: new Date() }];
+    window.fetch = (...request) => new Promise((go) => setTimeout(go, 300)).then(() => realFetch(...request));
+    client.track(key, "u", 50, order);
+    await client.flush();
+    window.fetch = realFetch;
+    client.track(key, "u", 20, order);
+    await client.flush();
+  }, key);
+  assert.equal(await spent(key, decision), 20);
+});
 
 test("an event that is refused, or too large, costs no others", { skip }, async (t) => {
   const key = await service.launch();

@@ -22,6 +22,7 @@ export class PageSender extends Sender {
     globalThis.addEventListener?.("pagehide", () => this.#setLeaving(true), options);
     globalThis.addEventListener?.("pageshow", () => this.#setLeaving(false), options);
     this.#shelf?.takeOthers((line) => queue.adopt(line));
+    this.#shelf?.keep(queue.linesAfter(0));
     this.wake();
   }
 
@@ -61,7 +62,8 @@ export class PageSender extends Sender {
     this.#calledSerial = this.queue.lastSerial;
     while (lines.length > 0) {
       const batch = lines.splice(0, this.queue.countInBatch(lines));
-      this.post(batch, Number.POSITIVE_INFINITY).catch(() => {}); // the next delivery tells of a failure
+      // The next delivery, if there is one, tells of a failure or a refusal.
+      this.post(batch, Number.POSITIVE_INFINITY, "/v1/events?last_call=true").catch(() => {});
     }
   }
 }

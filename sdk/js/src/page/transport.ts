@@ -7,11 +7,13 @@ const MOST_KEEPALIVE_BYTES = 64 << 10;
 
 export class PageTransport extends Service {
   override async post(path: string, _: string, body: string, timeout: number, isInBackground = false): Promise<Json> {
-    const query = new URLSearchParams({ token: this.token, sent_at: new Date().toISOString() });
+    const address = new URL(this.url + path);
+    address.searchParams.set("token", this.token);
+    address.searchParams.set("sent_at", new Date().toISOString());
     let response: Response;
     let reply: string;
     try {
-      response = await fetch(`${this.url}${path}?${query}`, {
+      response = await fetch(address, {
         method: "POST",
         body,
         keepalive: isInBackground && new Blob([body]).size <= MOST_KEEPALIVE_BYTES,
