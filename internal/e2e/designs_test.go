@@ -70,6 +70,7 @@ func statuses(r *report.Report) (amiss []string) {
 func requireInEveryFormat(t *testing.T, r *report.Report, text string) {
 	for _, format := range render.Formats() {
 		var out bytes.Buffer
+		format.Full = true
 		require.NoError(t, format.Write(&out, r))
 		require.Contains(t, out.String(), text, format.Name)
 	}

@@ -20,7 +20,9 @@ import (
 
 func written(t *testing.T, r *report.Report, format string) string {
 	var out bytes.Buffer
-	require.NoError(t, noError[render.Format](t)(render.ByName(format)).Write(&out, r))
+	full := noError[render.Format](t)(render.ByName(format))
+	full.Full = true
+	require.NoError(t, full.Write(&out, r))
 	return html.UnescapeString(out.String())
 }
 

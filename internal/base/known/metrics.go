@@ -10,15 +10,15 @@ import (
 
 // Metrics are in the order of a report. Package accumulate finds each one's mathematics by its name.
 var Metrics = []Metric{
-	{"accuracy", classifiers, AtThreshold},
+	{"accuracy", classifiers, AtThreshold | Leading},
 	{"balanced_accuracy", classifiers, AtThreshold},
-	{"precision", binary, AtThreshold},
-	{"recall", binary, AtThreshold},
+	{"precision", binary, AtThreshold | Leading},
+	{"recall", binary, AtThreshold | Leading},
 	{"f1", binary, AtThreshold},
 	{"mcc", classifiers, AtThreshold | OnRequest},
 	{"fpr", binary, AtThreshold | Lower},
 	{"positive_rate", binary, AtThreshold | Neutral | LabelFree},
-	{"auc", binary, Higher},
+	{"auc", binary, Higher | Leading},
 	{"average_precision", binary, Higher},
 	{"ap_11point", binary, Resampled},
 	{"ap_interpolated", binary, Resampled},
@@ -35,15 +35,15 @@ var Metrics = []Metric{
 	{"value_recall_at_budget@C", binary, OnRequest | NeedsAmount},
 	{"cost", binary, AtThreshold | Lower | Volunteered | NeedsCosts},
 
-	{"macro_precision", multiclass, Higher},
-	{"macro_recall", multiclass, Higher},
-	{"macro_f1", multiclass, Higher},
+	{"macro_precision", multiclass, Higher | Leading},
+	{"macro_recall", multiclass, Higher | Leading},
+	{"macro_f1", multiclass, Higher | Leading},
 	{"accuracy@N", multiclass, OnRequest | NeedsScores},
 	{"macro_auc", multiclass, Volunteered | NeedsScores},
 	{"log_loss", multiclass, Lower | Volunteered | NeedsScores},
 
-	{"rmse", regression, Lower},
-	{"mae", regression, Lower},
+	{"rmse", regression, Lower | Leading},
+	{"mae", regression, Lower | Leading},
 	{"mape", regression, Lower},
 	{"rmse_trimmed", regression, Lower | Descriptive},
 	{"bias", regression, Neutral | Descriptive | Volunteered},
@@ -52,23 +52,23 @@ var Metrics = []Metric{
 	{"over_rate@X", regression, Lower | OnRequest},
 
 	{"precision@K", ranking, Higher},
-	{"recall@K", ranking, Higher},
+	{"recall@K", ranking, Higher | Leading},
 	{"f1@K", ranking, Higher},
-	{"ndcg@K", ranking, Higher},
+	{"ndcg@K", ranking, Higher | Leading},
 	{"hit_rate@K", ranking, Higher},
-	{"map", []string{Ranking, Detection}, Higher},
-	{"mrr", ranking, Higher},
+	{"map", []string{Ranking, Detection}, Higher | Leading},
+	{"mrr", ranking, Higher | Leading},
 
 	{FallbackRate, live, Lower | LabelFree | Volunteered | NeedsFallbacks},
 
-	{"cosine_similarity", embedding, Higher},
+	{"cosine_similarity", embedding, Higher | Leading},
 	{"cosine_distance", embedding, Lower},
-	{"euclidean_distance", embedding, Lower},
+	{"euclidean_distance", embedding, Lower | Leading},
 
-	{"map50", detection, Higher},
-	{"map75", detection, Higher},
-	{"voc07", detection, Higher},
-	{"voc10", detection, Higher},
+	{"map50", detection, Higher | Leading},
+	{"map75", detection, Higher | Leading},
+	{"voc07", detection, Higher | Leading},
+	{"voc10", detection, Higher | Leading},
 }
 
 var (
@@ -111,6 +111,8 @@ const (
 	OnRequest
 	// Volunteered is like OnRequest, but is also shown where the report has what it needs and its name is free.
 	Volunteered
+	// Leading is one of the handful that stand for a task in a brief report.
+	Leading
 	// These are needed beside an answer and a label. A file for compare has no fallbacks.
 	NeedsAmount
 	NeedsCosts

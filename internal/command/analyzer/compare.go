@@ -97,7 +97,7 @@ func compareCommand() *cobra.Command {
 		"a .csv `file` to write, with the requests on which a model errs, and what each treatment mended or broke")
 	o.Table.Flags(f)
 	o.Table.ColumnsFlag(f)
-	output.Flags(f)
+	output.ReportFlags(f)
 	return cmd
 }
 

@@ -33,6 +33,6 @@ func detectCommand() *cobra.Command {
 	f.Float64Var(&o.IoU, "iou", 0.5, "the least overlap of a match in voc07 and voc10")
 	f.StringVar(&o.Primary, "primary", "", "the `metric` that the verdict rests on: map, map50, map75, voc07 or voc10")
 	f.Float64Var(&o.Alpha, "alpha", 0.05, "the chance of a false result")
-	output.Flags(f)
+	output.ReportFlags(f)
 	return cmd
 }

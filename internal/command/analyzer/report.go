@@ -35,7 +35,7 @@ func reportCommand() *cobra.Command {
 	}
 	cli.StorageFlags(cmd.Flags(), &storage)
 	cli.SourcesFlag(cmd.Flags(), &storage)
-	output.Flags(cmd.Flags())
+	output.ReportFlags(cmd.Flags())
 	cmd.Flags().StringVar(&asOf, "as-of", "", "ignore events from this `time` on; a date means the end of that day")
 	cmd.Flags().IntVar(&scope.Phase, "phase", 0, "the phase to report on (default: the latest)")
 	cmd.Flags().StringArrayVar(&scope.By, "by", nil,

@@ -34,7 +34,7 @@ func demoCommand() *cobra.Command {
 		},
 	}
 	serviceFlags(cmd.Flags(), &config)
-	output.Flags(cmd.Flags())
+	output.ReportFlags(cmd.Flags())
 	cmd.Flags().StringVar(&design, "design", "", "show another `design`: shadow (the first stage alone), "+
 		"watch (on to a decay after the rollout), "+
 		"cluster (prices by city), switchback (dispatch by hour) or interleaving (search)")

@@ -17,6 +17,7 @@ import (
 type Output struct {
 	format formatFlag
 	path   string
+	full   bool
 }
 
 type formatFlag struct{ render.Format }
@@ -36,8 +37,15 @@ func (o *Output) Flags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.path, "out", "", "write to this `file` instead of standard output")
 }
 
+// ReportFlags adds --full too.
+func (o *Output) ReportFlags(flags *pflag.FlagSet) {
+	o.Flags(flags)
+	flags.BoolVar(&o.full, "full", false, "in text and Markdown, show every metric and section")
+}
+
 // Report writes a report.
 func (o *Output) Report(cmd *cobra.Command, r *report.Report) error {
+	o.format.Full = o.full
 	return WriteTo(cmd, o.path, func(w io.Writer) error { return o.format.Write(w, r) })
 }
 

@@ -47,6 +47,7 @@ func writeEveryOutput(t *testing.T, r *report.Report) everyOutput {
 	written := func(name string) string {
 		format, err := render.ByName(name)
 		require.NoError(t, err)
+		format.Full = true
 		var out strings.Builder
 		require.NoError(t, format.Write(&out, r))
 		return out.String()

@@ -125,7 +125,7 @@ func (w Webhook) digest(r *report.Report, occasion, action string) string {
 func headline(r *report.Report) string {
 	line := strings.TrimSpace(string(r.Verdict.Decision) + " " + r.Verdict.Subject())
 	line += document.Qualifiers(r.Verdict)
-	if harmful := r.Harmful(); len(harmful) > 0 && r.Verdict.Decision != report.Rollback {
+	if harmful := r.ToDrop(); harmful != nil {
 		line = "drop " + strings.Join(harmful, ", ") + "; " + line
 	}
 	if alarm := document.AlarmOf(r.Verdict); alarm != "" {

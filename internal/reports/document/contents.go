@@ -9,40 +9,40 @@ import (
 // contents lists a report's sections, in the order in which people ask for them. To add one, write a function that
 // builds it, and give it a row here. It then appears in every medium for which it has something to show.
 var contents = []entry{
-	{build: verdictSection, only: Prose, inBreakdown: true}, // a Page has its Summary instead
-	{build: noDataSection, only: Page, withoutUnits: true, inBreakdown: true},
-	{build: armsSection},
-	{build: watchSection, fold: never, withoutUnits: true},
-	{build: healthSection, only: Prose, inBreakdown: true},
+	{build: verdictSection, only: Prose, leads: always, inBreakdown: true}, // a Page has its Summary instead
+	{build: noDataSection, only: Page, leads: always, withoutUnits: true, inBreakdown: true},
+	{build: armsSection, leads: always},
+	{build: watchSection, leads: always, staysOpen: true, withoutUnits: true},
+	{build: healthSection, only: Prose, leads: ifUnwell, inBreakdown: true},
 	{build: variantsSection, only: Prose}, // a Page has it further down, and the periods too
 	{build: periodsSection, only: Prose | Sheet},
-	{build: loneValuesSection},
-	{build: searchSection, fold: never, withoutUnits: true},
-	{build: decidingLookSections},
-	{build: ownMetricsSections, fold: never},
-	{build: viewSections},
+	{build: loneValuesSections, leads: always},
+	{build: searchSection, leads: always, staysOpen: true, withoutUnits: true},
+	{build: decidingLookSections, leads: always},
+	{build: ownMetricsSections, leads: always, staysOpen: true},
+	{build: viewSections, leads: always},
+	{build: draftSection, leads: always},
+	{build: operatingPointsSection, leads: always},
+	{build: dailySection, leads: always},
+	{build: informingMetricsSections, leads: always},
+	{build: cocoSection, leads: always},
 	{build: otherLookSections},
-	{build: plainTermsSection, fold: always},
+	{build: plainTermsSection},
 	{build: clustersSection},
 	{build: scheduleSections},
-	{build: draftSection},
 	{build: judgeSection},
-	{build: operatingPointsSection},
-	{build: dailySection},
-	{build: periodsSection, only: Page, fold: never},
-	{build: weeksSection, fold: asAside("time_consistency")},
-	{build: agesSection, fold: asAside(report.LaterOutcomes, report.OlderHalf)},
-	{build: informingMetricsSections},
-	{build: otherViewsSection, fold: asAside()},
+	{build: periodsSection, only: Page},
+	{build: weeksSection, leads: ifPointedTo("time_consistency")},
+	{build: agesSection, leads: ifPointedTo(report.LaterOutcomes, report.OlderHalf)},
+	{build: otherViewsSection},
 	{build: curvesSection},
 	{build: confusionSections},
 	{build: classesSection},
-	{build: cocoSection},
 	{build: thresholdsSection},
-	{build: segmentsSections, fold: unlessAskedFor, inBreakdown: true},
-	{build: errorsSection, fold: unlessAskedFor, inBreakdown: true},
+	{build: segmentsSections, leads: ifSegmentsWereAskedFor, inBreakdown: true},
+	{build: errorsSection, inBreakdown: true},
 	{build: offlineSection},
-	{build: driftSection, fold: asAside()},
+	{build: driftSection, leads: ifDrifting},
 	{build: variantsSection, only: Page, withoutUnits: true},
 }
 
@@ -52,8 +52,10 @@ type entry struct {
 	build func(*report.Report) []Section
 	// only, if set, keeps the sections to some media.
 	only Medium
-	// fold says whether a section starts closed. The default is ifLong.
-	fold foldRule
+	// leads says whether the sections are among those that every reader sees. Without it they are one step away.
+	leads func(*report.Report) bool
+	// staysOpen keeps even a long table unfolded.
+	staysOpen bool
 	// withoutUnits keeps the sections on the Page of a report that has no unit yet. All others are left off it.
 	withoutUnits bool
 	// inBreakdown shows the sections to people who asked for a report to be broken down. They see no others.
@@ -61,10 +63,8 @@ type entry struct {
 }
 
 func (e entry) sections(r *report.Report) []Section {
-	fold := e.fold
-	if fold == nil {
-		fold = ifLong
-	}
+	isAskedFor := r.By != nil && e.inBreakdown
+	leads := isAskedFor || e.leads != nil && e.leads(r)
 	sections := e.build(r)
 	for i, s := range sections {
 		if e.only != 0 {
@@ -76,21 +76,19 @@ func (e entry) sections(r *report.Report) []Section {
 		if r.By != nil && !e.inBreakdown {
 			s = s.only(Sheet)
 		}
-		s.Folded = s.Folded || fold(r, s)
+		if !leads {
+			s = s.further()
+		}
+		s.Folded = s.Folded || s.isLong() && !e.staysOpen && !isAskedFor
 		sections[i] = s
 	}
 	return sections
 }
 
-type foldRule func(*report.Report, Section) bool
-
-func never(*report.Report, Section) bool  { return false }
-func always(*report.Report, Section) bool { return true }
-
 // longestOpenTable is the most lines of a table that a reader has to scroll past.
 const longestOpenTable = 30
 
-func ifLong(_ *report.Report, s Section) bool {
+func (s Section) isLong() bool {
 	if s.Differences != nil {
 		return s.Differences.rowCount() > longestOpenTable
 	}
@@ -98,14 +96,20 @@ func ifLong(_ *report.Report, s Section) bool {
 	return header+len(s.Table.Rows) > longestOpenTable
 }
 
-func unlessAskedFor(r *report.Report, s Section) bool { return r.By == nil && ifLong(r, s) }
+func always(*report.Report) bool { return true }
 
-// asAside folds what a reader who came for a verdict can pass over, unless a named check or view points to it.
-func asAside(names ...string) foldRule {
-	return func(r *report.Report, s Section) bool {
+func ifUnwell(r *report.Report) bool { return r.HealthStatus() != report.OK }
+
+func ifDrifting(r *report.Report) bool { return slices.Contains(r.Verdict.Signs, report.Drifting) }
+
+// ifSegmentsWereAskedFor holds for a file, whose segments were named in the very command that made the report.
+func ifSegmentsWereAskedFor(r *report.Report) bool { return r.Phase == 0 }
+
+// ifPointedTo holds where a check of one of the names is not well, or the report has a view of such a name.
+func ifPointedTo(names ...string) func(*report.Report) bool {
+	return func(r *report.Report) bool {
 		byCheck := func(c report.Check) bool { return c.Status != report.OK && slices.Contains(names, c.Check) }
 		byView := func(v report.View) bool { return slices.Contains(names, v.Name) }
-		pointedTo := slices.ContainsFunc(r.Health, byCheck) || slices.ContainsFunc(r.Views, byView)
-		return ifLong(r, s) || r.Verdict.Decision != report.None && !pointedTo
+		return slices.ContainsFunc(r.Health, byCheck) || slices.ContainsFunc(r.Views, byView)
 	}
 }

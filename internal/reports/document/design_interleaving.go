@@ -24,6 +24,7 @@ func draftSection(r *report.Report) []Section {
 		Lines: []string{lists},
 		Table: NewTable("ranker", "credit", "went first"),
 		Notes: []string{
+			"A ranker earns credit from each outcome, such as a click, on an item that it put into the blend.",
 			"The preference is the treatment's credit less the control's, as a share of both. " +
 				"It runs from -1 to 1, and 0 is none.",
 		},

@@ -27,12 +27,18 @@ type Medium uint8
 
 // The media.
 const (
-	// Prose is the terminal and Markdown. It shows a section's sentences and Table.
-	Prose Medium = 1 << iota
+	// Brief is the terminal and Markdown, by default. It shows the sentences and Table of the sections that most
+	// readers need.
+	Brief Medium = 1 << iota
+	// Full is the same, with every section.
+	Full
 	// Page is HTML. It shows a section's Drawings too.
 	Page
 	// Sheet is CSV. It has only a section's Rows.
 	Sheet
+
+	// Prose is the terminal and Markdown, at either length.
+	Prose = Brief | Full
 )
 
 // Section is one part of a report, or of a command's result. Any field may be empty.
@@ -115,6 +121,20 @@ func (s Section) ShowsIn(medium Medium) bool {
 func (s Section) only(media Medium) Section {
 	s.notIn |= ^media
 	return s
+}
+
+// keptTo returns the sections, each kept to some media.
+func keptTo(media Medium, sections []Section) (kept []Section) {
+	for _, s := range sections {
+		kept = append(kept, s.only(media))
+	}
+	return kept
+}
+
+// further returns the section, put one step away: out of the Brief, and folded on a Page.
+func (s Section) further() Section {
+	s.Folded = true
+	return s.only(^Brief)
 }
 
 func utcMinute(t time.Time) string { return t.UTC().Format(time.DateOnly + " 15:04 UTC") }

@@ -29,7 +29,7 @@ func titles(d *document.Document, medium document.Medium) (all []string) {
 func TestOneSectionServesEveryMedium(t *testing.T) {
 	clusters := []report.Cluster{{Key: "Oslo", Variant: "b", Units: 7}, {Key: "Rome", Variant: "a", Units: 5}}
 	d := document.Of(withDesign(&report.Design{Kind: "cluster", By: "city", Clusters: clusters}))
-	require.Equal(t, []string{"Verdict: continue", "Variants", "Clusters"}, titles(d, document.Prose))
+	require.Equal(t, []string{"Verdict: continue", "Variants", "Clusters"}, titles(d, document.Full))
 	require.Equal(t, []string{"Clusters", "Variants"}, titles(d, document.Page))
 	require.Equal(t, []string{"Clusters"}, titles(d, document.Sheet))
 	require.Equal(t, "Oslo", d.Rows()[0].SegmentValue)
@@ -54,5 +54,5 @@ func TestAPageWithNoUnitsSaysSoInPlaceOfItsTables(t *testing.T) {
 	r.Variants = []report.Variant{{Key: "a"}, {Key: "b"}}
 	d := document.Of(r)
 	require.Equal(t, []string{"No data yet", "Variants"}, titles(d, document.Page))
-	require.Contains(t, titles(d, document.Prose), "Credit")
+	require.Contains(t, titles(d, document.Full), "Credit")
 }

@@ -35,7 +35,7 @@ func HarmedLines(v report.Verdict) (lines []string) {
 		lines = append(lines, h.Reason+advice, h.Rule)
 	}
 	if more := len(v.Harmed) - mostHarmedShown; more > 0 {
-		lines = append(lines, fmt.Sprintf("The report's segments show %d more.", more))
+		lines = append(lines, fmt.Sprintf("The full report's segments show %d more.", more))
 	}
 	return lines
 }

@@ -25,7 +25,9 @@ type metricTable struct {
 type metricRows struct {
 	name, role, better string
 	ofModel, neutral   bool
-	rows               []Row
+	// leads is set for one that a brief report has.
+	leads bool
+	rows  []Row
 }
 
 // newTable gives each row the segment and segmentValue that tell this table from the others.
@@ -47,11 +49,23 @@ func newTable(r *report.Report, metrics []report.Metric, segment, segmentValue s
 		}
 		t.metrics = append(t.metrics, metricRows{
 			name: m.Name, role: m.Role, better: m.Better,
-			ofModel: m.Kind == report.ModelKind, neutral: m.Neutral, rows: rows,
+			ofModel: m.Kind == report.ModelKind, neutral: m.Neutral, leads: leads(r, m), rows: rows,
 		})
 	}
 	t.treatments = slices.DeleteFunc(r.Treatments(), func(key string) bool { return !compared[key] })
 	return t
+}
+
+// leads holds for what decides, for the team's own metrics, for a handful of the model's, and for any that got worse.
+func leads(r *report.Report, m report.Metric) bool {
+	for _, c := range m.Comparisons {
+		if c != nil && c.Signal == report.Worse {
+			return true
+		}
+	}
+	ofTask, found := known.TaskNamed(r.Task).Find(m.Name)
+	isChosen := ofTask.Traits.Has(known.Leading | known.OnRequest | known.Volunteered)
+	return m.Role != "" || m.Kind != report.ModelKind || !found || isChosen
 }
 
 func ownTable(r *report.Report) metricTable { return newTable(r, r.Metrics, "", "") }
@@ -67,6 +81,11 @@ func (t metricTable) rows() (all []Row) {
 func (t metricTable) where(keep func(metricRows) bool) metricTable {
 	t.metrics = slices.DeleteFunc(slices.Clone(t.metrics), func(m metricRows) bool { return !keep(m) })
 	return t
+}
+
+// brief returns the table as a brief report has it.
+func (t metricTable) brief() metricTable {
+	return t.where(func(m metricRows) bool { return m.leads }).byRole()
 }
 
 // byRole returns the table with the primary first, and then the guardrails.

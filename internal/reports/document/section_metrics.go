@@ -3,19 +3,23 @@ package document
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
 
-// ownMetricsSections has all of the report's own metrics in Prose. A Page has only those that decide here, and the
-// rest further down, in informingMetricsSections.
+// ownMetricsSections has the report's own metrics in Prose. A Page has only those that decide here, and the rest
+// further down, in informingMetricsSections.
 func ownMetricsSections(r *report.Report) []Section {
 	own := ownTable(r)
 	deciding := own.where(metricRows.decides).byRole()
 
-	var legend []string
+	var legend, briefLegend []string
 	if len(deciding.metrics) > 0 {
 		legend = []string{"(P) primary, (G) guardrail. Other metrics decide nothing."}
+	}
+	if len(own.brief().metrics) > 1 {
+		briefLegend = legend
 	}
 	title := "What decides"
 	if r.Verdict.DecidedBy == report.ByFinalLook {
@@ -27,32 +31,48 @@ func ownMetricsSections(r *report.Report) []Section {
 		caption = "Over 0, units prefer the treatment's items. The bar is the interval, and the line is zero."
 	}
 	// A format writes only the sections that have something of its kind.
-	forTextAndMarkdown := own.byTreatment("", legend...)
+	inBrief := keptTo(Brief, own.brief().byTreatment("", briefLegend...))
+	inFull := keptTo(Full, own.byTreatment("", legend...))
 	forHTML := deciding.byMetric(title, caption)
 	forCSV := Section{Rows: own.rows()}
-	return append(forTextAndMarkdown, forHTML, forCSV)
+	return slices.Concat(inBrief, inFull, []Section{forHTML, forCSV})
 }
 
 func informingMetricsSections(r *report.Report) []Section {
 	const caption = "These inform, and decide nothing. Each bar is on its metric's own scale."
 	informing := ownTable(r).where(func(m metricRows) bool { return !m.decides() })
 	business := informing.where(func(m metricRows) bool { return !m.ofModel })
-	models := informing.where(func(m metricRows) bool { return m.ofModel })
-	return []Section{business.byMetric("Business metrics", caption), models.byMetric("Model metrics", caption)}
+	leading := informing.where(func(m metricRows) bool { return m.ofModel && m.leads })
+	others := informing.where(func(m metricRows) bool { return !m.leads })
+	return []Section{
+		business.byMetric("Business metrics", caption),
+		leading.byMetric("Model metrics", caption),
+		others.byMetric("More model metrics", caption).further(),
+	}
 }
 
-// loneValuesSection is for a report with one variant, which has nothing to compare.
-func loneValuesSection(r *report.Report) []Section {
+// loneValuesSections is for a report with one variant, which has nothing to compare.
+func loneValuesSections(r *report.Report) []Section {
 	if len(r.Variants) > 1 {
 		return nil
 	}
+	own := ownTable(r)
+	others := own.where(func(m metricRows) bool { return !m.leads })
+	return []Section{
+		loneValues(r, "Metrics", own.brief()).only(Brief | Page),
+		loneValues(r, "Metrics", own).only(Full),
+		loneValues(r, "More metrics", others).only(Page).further(),
+	}
+}
+
+func loneValues(r *report.Report, title string, metrics metricTable) Section {
 	table := NewTable("metric", r.Control, "standard error", loneIntervalName(r))
 	var notes sharedNotes
-	for _, row := range OwnRows(r) {
+	for _, row := range metrics.rows() {
 		table.Add(Text(row.Metric), row.Value, row.SE, loneInterval(row))
 		notes.add(row.Note, row.Metric)
 	}
-	return []Section{{Title: "Metrics", Table: table, Notes: notes.sentences()}}
+	return Section{Title: title, Table: table, Notes: notes.sentences()}
 }
 
 func loneIntervalName(r *report.Report) string {

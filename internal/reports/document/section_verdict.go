@@ -14,6 +14,9 @@ func verdictSection(r *report.Report) []Section {
 		Lines: slices.Concat([]string{r.Verdict.Reason}, HarmedLines(r.Verdict), r.Notes),
 	}
 	s.Title += Qualifiers(r.Verdict)
+	if drop := DropOf(r); drop != "" {
+		s.Title = drop + ". " + s.Title
+	}
 	if alarm := AlarmOf(r.Verdict); alarm != "" {
 		s.Title = "Alarm: " + alarm + ". " + s.Title
 	}
@@ -24,7 +27,35 @@ func verdictSection(r *report.Report) []Section {
 	for _, look := range lookFacts(r) {
 		s.Notes = append(s.Notes, fmt.Sprintf("%s: %s (%s).", look.Label, look.Value, look.Detail))
 	}
-	return []Section{s}
+	brief := s
+	brief.Notes = append(slices.Clip(s.Notes), unitsAndHealth(r))
+	return []Section{brief.only(Brief), s.only(Full)}
+}
+
+// unitsAndHealth stands in the Brief for the table of variants, and for the health of a report that is well.
+func unitsAndHealth(r *report.Report) string {
+	traits := r.Traits()
+	var counts []string
+	for _, v := range r.Variants {
+		drawn := v.Units
+		if traits.DrawsGroups {
+			drawn = v.Clusters
+		}
+		counts = append(counts, fmt.Sprintf("%s in %s", Count(drawn), v.Key))
+	}
+	line := capitalised(traits.Drawn) + ": " + strings.Join(counts, ", ") + "."
+	if health := HealthOf(r); health.Doubts == nil && health.Rest != "" && r.Units() > 0 {
+		line += " Every health check passes."
+	}
+	return line
+}
+
+// DropOf says, for a heading, which of several treatments must be dropped. It is empty where none must.
+func DropOf(r *report.Report) string {
+	if keys := r.ToDrop(); keys != nil {
+		return "Drop " + strings.Join(keys, ", ")
+	}
+	return ""
 }
 
 // Qualifiers follow a decision in a heading. Each is in brackets, after a space.

@@ -2,6 +2,7 @@ package document
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
@@ -34,7 +35,7 @@ func uncapitalised(title string) string {
 func viewSections(r *report.Report) (sections []Section) {
 	for _, view := range r.Views {
 		t := newTable(r, view.Metrics, viewMark, view.Name)
-		sections = append(sections, furtherSections(t, viewTitle(view), view.Note)...)
+		sections = append(sections, secondTableSections(t, viewTitle(view), view.Note)...)
 	}
 	return sections
 }
@@ -61,12 +62,12 @@ func lookSections(r *report.Report) []Section {
 		return nil
 	}
 	const note = "The data up to the end of that day. Its result stands unless the sequential interval decides."
-	sections := furtherSections(look, "Final look, "+r.FinalLook.Date, note)
+	sections := secondTableSections(look, "Final look, "+r.FinalLook.Date, note)
 	for _, view := range r.FinalLook.Views {
 		t := newTable(r, view.Metrics, viewMark, report.ByFinalLook+" "+view.Name)
 		t.intervalName = look.intervalName
 		title := "Final look, " + uncapitalised(viewTitle(view))
-		sections = append(sections, furtherSections(t, title, view.Note)...)
+		sections = append(sections, secondTableSections(t, title, view.Note)...)
 	}
 	return sections
 }
@@ -81,11 +82,15 @@ func lookTable(r *report.Report) (t metricTable, taken bool) {
 	return t, len(t.treatments) > 0
 }
 
-// furtherSections lays out a table other than the report's own. A Page has only its metrics that decide, if any do.
-func furtherSections(t metricTable, title, note string) []Section {
-	onPage := t.where(metricRows.decides)
-	if len(onPage.metrics) == 0 {
-		onPage = t
+// secondTableSections lays out a table other than the report's own. Only the Full has more of it than what decides.
+// If none of it does, it is one step away.
+func secondTableSections(t metricTable, title, note string) []Section {
+	deciding := t.where(metricRows.decides)
+	onPage := deciding.byMetric(title, note)
+	inBrief := keptTo(Brief, deciding.byTreatment(title+": ", note))
+	if len(deciding.metrics) == 0 {
+		onPage, inBrief = t.byMetric(title, note).further(), nil
 	}
-	return append(t.byTreatment(title+": ", note), onPage.byMetric(title, note), Section{Rows: t.rows()})
+	inFull := keptTo(Full, t.byTreatment(title+": ", note))
+	return slices.Concat(inBrief, inFull, []Section{onPage, {Rows: t.rows()}})
 }

@@ -16,6 +16,8 @@ type Summary struct {
 	Subject, Reason string
 	// Qualifiers follow the Subject.
 	Qualifiers string
+	// Drop comes before the Decision, where some of several treatments must be dropped.
+	Drop string
 	// Alarm is empty unless the verdict has one.
 	Alarm string
 	// Harm is empty unless the verdict names harmed groups, which HarmedLines tell of.
@@ -47,6 +49,7 @@ func summarise(r *report.Report) Summary {
 		Scope:       "As of " + utcMinute(r.AsOf),
 		Notes:       r.Notes,
 		Health:      HealthOf(r),
+		Drop:        DropOf(r),
 		Alarm:       AlarmOf(r.Verdict),
 		Harm:        HarmOf(r.Verdict),
 		HarmedLines: HarmedLines(r.Verdict),
@@ -136,7 +139,7 @@ func unitFacts(r *report.Report) []Fact {
 		}
 	}
 	return []Fact{{
-		Label:  strings.ToUpper(traits.Drawn[:1]) + traits.Drawn[1:],
+		Label:  capitalised(traits.Drawn),
 		Value:  Count(drawn).String(),
 		Detail: cmp.Or(traits.UnitsDetail, fmt.Sprintf("in %d variants", len(r.Variants))),
 	}}
@@ -169,3 +172,5 @@ func lookFacts(r *report.Report) []Fact {
 	}
 	return []Fact{f}
 }
+
+func capitalised(word string) string { return strings.ToUpper(word[:1]) + word[1:] }

@@ -45,6 +45,7 @@ func wellReport() *report.Report {
 func shown(t *testing.T, r *report.Report, name string) string {
 	format, err := render.ByName(name)
 	require.NoError(t, err)
+	format.Full = true
 	var out strings.Builder
 	require.NoError(t, format.Write(&out, r))
 	text := regexp.MustCompile(`(?s)<style>.*</style>|<[^>]*>|\|`).ReplaceAllString(out.String(), " ")

@@ -40,8 +40,10 @@ func HashSource(content string) string {
 	return "'sha256-" + base64.StdEncoding.EncodeToString(digest[:]) + "'"
 }
 
-// Fragment returns a report from its verdict down, for a page that includes CSS.
-func Fragment(r *report.Report) (template.HTML, error) { return documentFragment(document.Of(r)) }
+// Fragment returns a report from its verdict down, for a page that includes CSS. Any buttons go under the verdict.
+func Fragment(r *report.Report, buttons template.HTML) (template.HTML, error) {
+	return documentFragment(document.Of(r), buttons)
+}
 
 // ScheduleFragment draws a schedule as a report does, for a page that includes CSS.
 func ScheduleFragment(s report.Schedule, variants []string) (template.HTML, error) {
@@ -53,8 +55,9 @@ func SectionsFragment(sections []document.Section) (template.HTML, error) {
 	return fragment("sections", sections)
 }
 
-func documentFragment(d *document.Document) (template.HTML, error) {
-	return fragment("report", map[string]any{"Summary": d.Summary, "Sections": d.Sections(document.Page)})
+func documentFragment(d *document.Document, buttons template.HTML) (template.HTML, error) {
+	sections := d.Sections(document.Page)
+	return fragment("report", map[string]any{"Summary": d.Summary, "Buttons": buttons, "Sections": sections})
 }
 
 func fragment(name string, data any) (template.HTML, error) {
@@ -64,7 +67,7 @@ func fragment(name string, data any) (template.HTML, error) {
 }
 
 func writeDocumentHTML(w io.Writer, d *document.Document) error {
-	body, err := documentFragment(d)
+	body, err := documentFragment(d, "")
 	if err != nil {
 		return err
 	}

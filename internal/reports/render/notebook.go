@@ -26,7 +26,7 @@ type notebookColumn struct {
 func writeNotebook(w io.Writer, r *report.Report) error {
 	d := document.Of(r)
 	var text, page strings.Builder
-	if err := errors.Join(asProse(writeText)(&text, d), writeDocumentHTML(&page, d)); err != nil {
+	if err := errors.Join(writeText(&text, prose(d, document.Brief)), writeDocumentHTML(&page, d)); err != nil {
 		return err
 	}
 	header, rows := sheetOf(d)

@@ -17,6 +17,9 @@ import (
 type Format struct {
 	Name        string
 	ContentType string
+	// Full asks text and Markdown for every section. The other formats have them all anyway.
+	Full bool
+	// writeReport is nil for a format that writes a report's prose with writeSections.
 	writeReport func(io.Writer, *report.Report) error
 	// writeSections is nil for JSON, which is the value itself.
 	writeSections func(io.Writer, []document.Section) error
@@ -26,7 +29,6 @@ var formats = []Format{
 	{
 		Name:          "text",
 		ContentType:   "text/plain; charset=utf-8",
-		writeReport:   asDocument(asProse(writeText)),
 		writeSections: writeText,
 	},
 	{
@@ -37,7 +39,6 @@ var formats = []Format{
 	{
 		Name:          "markdown",
 		ContentType:   "text/markdown; charset=utf-8",
-		writeReport:   asDocument(asProse(writeMarkdown)),
 		writeSections: writeMarkdown,
 	},
 	{
@@ -55,7 +56,15 @@ var formats = []Format{
 }
 
 // Write writes a report.
-func (f Format) Write(w io.Writer, r *report.Report) error { return f.writeReport(w, r) }
+func (f Format) Write(w io.Writer, r *report.Report) error {
+	switch {
+	case f.writeReport != nil:
+		return f.writeReport(w, r)
+	case f.Full:
+		return f.writeSections(w, prose(document.Of(r), document.Full))
+	}
+	return f.writeSections(w, prose(document.Of(r), document.Brief))
+}
 
 func asDocument(write func(io.Writer, *document.Document) error) func(io.Writer, *report.Report) error {
 	return func(w io.Writer, r *report.Report) error { return write(w, document.Of(r)) }
@@ -69,12 +78,15 @@ func (f Format) WriteResult(w io.Writer, value any, sections []document.Section)
 	return f.writeSections(w, sections)
 }
 
-// asProse writes a document as its heading and then its sections of Prose.
-func asProse(write func(io.Writer, []document.Section) error) func(io.Writer, *document.Document) error {
-	return func(w io.Writer, d *document.Document) error {
-		heading := document.Section{Title: d.Heading, Lines: []string{d.Description}}
-		return write(w, slices.Insert(d.Sections(document.Prose), 0, heading))
+// prose is a document's heading and then its sections, at one length.
+func prose(d *document.Document, length document.Medium) []document.Section {
+	heading := document.Section{Title: d.Heading, Lines: []string{d.Description}}
+	sections := slices.Insert(d.Sections(length), 0, heading)
+	if length == document.Brief && len(d.Sections(document.Full)) > len(d.Sections(document.Brief)) {
+		last := &sections[len(sections)-1]
+		last.Notes = append(slices.Clip(last.Notes), "The full report (--full) has more.")
 	}
+	return sections
 }
 
 // Formats lists every format that people choose from.

@@ -91,6 +91,14 @@ func (v Verdict) FindsHarmful(treatment string) bool {
 	return v.Arms[treatment].Decision == Drop && !v.Arms[treatment].Unserved
 }
 
+// ToDrop lists the Harmful treatments where the experiment can go on without them.
+func (r *Report) ToDrop() []string {
+	if r.Verdict.Decision == Rollback || r.Tuning != nil { // a round of a search is only rolled back whole
+		return nil
+	}
+	return r.Harmful()
+}
+
 // Harmful lists the harmful treatments that are yet to be dropped, in the report's order.
 func (r *Report) Harmful() (keys []string) {
 	for i, v := range r.Variants {

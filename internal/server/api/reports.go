@@ -3,6 +3,7 @@ package api
 import (
 	"bytes"
 	"net/http"
+	"strconv"
 	"time"
 
 	"github.com/gin-gonic/gin"
@@ -59,6 +60,9 @@ func replyReport(c *gin.Context, get func() (*report.Report, error)) error {
 	format, err := render.ByName(c.DefaultQuery("format", "json"))
 	if err != nil {
 		return refuse(http.StatusBadRequest, "format", "format: %v", err)
+	}
+	if format.Full, err = strconv.ParseBool(c.DefaultQuery("full", "false")); err != nil {
+		return refuse(http.StatusBadRequest, "full", "full: must be true or false")
 	}
 	r, err := get()
 	if err != nil {

@@ -59,7 +59,7 @@ func (s *console) fillGroups(c *gin.Context, e experiments.Experiment, view *gro
 		return err
 	}
 	view.HasErrors = r.Errors != nil && visitorOf(c).May(access.Administer)
-	view.Body, err = render.Fragment(r)
+	view.Body, err = render.Fragment(r, "")
 	return err
 }
 

@@ -110,7 +110,7 @@ func (s *console) readReport(c *gin.Context, e experiments.Experiment) (view rep
 		view.Later = names[at+1].Date
 	}
 	if err = s.Reporter.MarkIfOutOfDate(ctx, e, view.Report); err == nil {
-		view.Body, err = render.Fragment(view.Report)
+		view.Body, err = render.Fragment(view.Report, "")
 	}
 	return view, err
 }
@@ -122,6 +122,7 @@ func (s *console) download(c *gin.Context, e experiments.Experiment, name string
 	if err != nil {
 		return invalid("format", err.Error())
 	}
+	format.Full = true // a download is kept, and has no way to unfold
 	requested, err := requestedReport(c, e)
 	if err != nil {
 		return err

@@ -151,6 +151,7 @@ func Text(t testing.TB, r *report.Report, formatName string) string {
 	t.Helper()
 	format, err := render.ByName(formatName)
 	require.NoError(t, err)
+	format.Full = true
 	var text strings.Builder
 	require.NoError(t, format.Write(&text, r))
 	return text.String()
