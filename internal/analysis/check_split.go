@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/analysis/accumulate"
@@ -98,7 +100,9 @@ func sampleRatio(p *plan.Plan, units []int) observation {
 		return o
 	}
 	var shares []string
+	var shortest shortfall
 	for i, v := range p.Variants {
+		shortest.consider(v.Key, float64(units[i]), weights[i])
 		shares = append(shares, fmt.Sprintf("%s has %s %s (%s, expected %s)", v.Key, report.Count(units[i]), drawn,
 			report.Percent(float64(units[i])/float64(allUnits)), report.Percent(weights[i]/allWeights)))
 	}
@@ -108,13 +112,27 @@ func sampleRatio(p *plan.Plan, units []int) observation {
 		o.level = biased
 		o.text += "An equal split was assumed."
 	} else {
-		o.text += adviceOnSplit(o.level, losingExposures)
+		o.text += adviceOnSplit(o.level, shortest.advice())
 	}
 	return o
 }
 
-const losingExposures = "One arm is probably losing exposures, say to a crash, a timeout or a filter after " +
-	"assignment. Find the loss, then restart the experiment."
+// shortfall finds the arm that has the fewest units for its share.
+type shortfall struct {
+	key   string
+	ratio float64
+}
+
+func (s *shortfall) consider(key string, units, share float64) {
+	if share > 0 && (s.key == "" || units/share < s.ratio) {
+		*s = shortfall{key, units / share}
+	}
+}
+
+func (s shortfall) advice() string {
+	return s.key + " is probably losing exposures, say to a crash, a timeout or a filter after assignment. " +
+		"Find the loss, then restart the experiment."
+}
 
 // periodsOf is nil while the weights have not changed.
 func periodsOf(p *plan.Plan, arms arms) (periods []report.Period) {
@@ -169,12 +187,14 @@ func sampleRatioOverPeriods(p *plan.Plan, periods []report.Period, counts func(p
 	}
 	all, largest := floats.Sum(entered), 0.0
 	var shares []string
+	var shortest shortfall
 	for _, v := range variants {
 		var units, expected, variance float64
 		for i, period := range periods {
 			n, share := entered[i], period.Shares[v.Key]/wholes[i]
 			units, expected, variance = units+float64(period.Units[v.Key]), expected+n*share, variance+n*share*(1-share)
 		}
+		shortest.consider(v.Key, units, expected)
 		if variance > 0 {
 			largest = max(largest, math.Abs(units-expected)/math.Sqrt(variance))
 		}
@@ -202,7 +222,7 @@ func sampleRatioOverPeriods(p *plan.Plan, periods []report.Period, counts func(p
 		return c
 	}
 	c.text = strings.Join(shares, "; ") + ". "
-	c.remedy = adviceOnSplit(c.level, losingExposures)
+	c.remedy = adviceOnSplit(c.level, shortest.advice())
 	return c
 }
 
@@ -224,13 +244,39 @@ func (f *facts) segmentSampleRatio() observation {
 	if o.level == well {
 		return o
 	}
-	advice := adviceOnSplit(levelOfSplit(*o.p), "Probably one variant fails for them.")
-	if o.level == biased && f.isMadeUpFor(worst, segments) {
+	o.text = fmt.Sprintf("Units with %s %s are split unevenly. ", worst.Attribute, worst.Label())
+	switch {
+	case o.level != biased:
+		o.text += adviceOnSplit(o.level, "")
+	case f.isMadeUpFor(worst, segments):
 		o.level = noted
-		advice = "Another value is uneven the other way, so probably a variant changes that attribute."
+		o.text += "Another value is uneven the other way, so probably a variant changes that attribute."
+	case f.isSplitLikeTheRest(worst, segments):
+		o.text = fmt.Sprintf("The split is uneven, and about as much for any %s, so that is probably not the cause. "+
+			"With %s: %s", worst.Attribute, worst.Label(), worst.SampleRatio.Message)
+	default:
+		o.text += worst.SampleRatio.Message
 	}
-	o.text = fmt.Sprintf("Units with %s %s are split unevenly. %s", worst.Attribute, worst.Label(), advice)
 	return o
+}
+
+// isSplitLikeTheRest tests a segment against the others of its attribute, by Pearson's chi-squared. The rest must be
+// a fair part of the whole, or no difference could show.
+func (f *facts) isSplitLikeTheRest(segment report.Segment, all []report.Segment) bool {
+	const leastRest = 0.1
+	own, whole := make([]float64, len(f.plan.Variants)), make([]float64, len(f.plan.Variants))
+	for arm, v := range f.plan.Variants {
+		own[arm] = float64(segment.Units[v.Key])
+		for _, s := range all {
+			if s.Attribute == segment.Attribute {
+				whole[arm] += float64(s.Units[v.Key])
+			}
+		}
+	}
+	share := floats.Sum(own) / floats.Sum(whole)
+	floats.Scale(share, whole) // what the segment would have
+	chiSquared := stat.ChiSquare(own, whole) / (1 - share)
+	return share <= 1-leastRest && distuv.ChiSquared{K: float64(len(own) - 1)}.Survival(chiSquared) > brokenSplitP
 }
 
 // isMadeUpFor reports whether the units that an arm lacks in one segment seem to be in another of that attribute. They

@@ -36,10 +36,11 @@ var rules = map[string]string{
 		GET /E, GET /E/reports, GET /E/reports/:date, GET /E/events, GET /E/schedule, GET /E/history, GET /E/explain, GET /E/edit`,
 	"editor admin": `PUT /v1/E, PUT /v1/E/applied, POST /v1/E/start, POST /v1/E/pause, POST /v1/E/stop, POST /v1/E/restart, POST /v1/E/archive,
 		POST /v1/E/reweight, POST /v1/E/advance, POST /v1/E/reports, PUT /v1/metrics/:name,
+		DELETE /v1/metrics/:name, POST /library/remove, POST /E/drop,
 		GET /new, POST /new, POST /library, POST /E/refresh, POST /E/edit, GET /E/reweight, POST /E/reweight, POST /E/start, POST /E/resume,
 		GET /E/groups, POST /E/ramp, POST /E/canary, POST /E/advance, POST /E/pause,
 		POST /E/stop, POST /E/rollout, POST /E/restart, POST /E/archive`,
-	"admin": "GET /v1/E/export, GET /E/errors, POST /v1/imports, POST /v1/sources/:name/sync, POST /sources/:name/sync",
+	"admin": "GET /v1/E/export, GET /E/rows, POST /v1/imports, POST /v1/sources/:name/sync, POST /sources/:name/sync",
 }
 
 func rolesOf(t *testing.T, route gin.RouteInfo) []string {

@@ -46,7 +46,8 @@ func TestApplyKeepsWhatWasChangedInTheService(t *testing.T) {
 	require.Equal(t, []any{0.8, ""}, []any{*present().Traffic, present().Owner})
 
 	const three = "variants: [{key: a, weight: 2}, {key: b}, {key: c, payload: 1}]\noverrides: {qa: c}\ntraffic: 0.8\n"
-	require.Contains(t, apply(three, "--dry-run").Out, "Reweight to a 50.0%, b 25.0%, c 25.0%: about 25.0% of enrolled units change variant.")
+	require.Contains(t, apply(three, "--dry-run").Out,
+		"Reweight to a 50.0%, b 25.0%, c 25.0%. About 25.0% of enrolled units change variant, and leave the report")
 	require.Empty(t, apply(three).Err)
 	require.Equal(t, []any{1, map[string]float64{"a": 2, "b": 1, "c": 1}}, []any{present().Phase, present().Weights()})
 	require.Equal(t, "e: unchanged (version 8, running)\n", apply(three).Out)

@@ -67,7 +67,8 @@ func TestJudgingLiveIsAsFromAFile(t *testing.T) {
 	require.Contains(t, asJSON(t, r.Segments[0]), `"operating_point"`)
 	for _, format := range render.Formats() {
 		page := s.Do("GET", "/v1/experiments/fraud/reports/latest?full=true&format="+format.Name, nil).Body
-		require.Regexp(t, `(?s)Operating points.*labels worth|threshold,judge_raw|operating_point.*label_factor`, page, format.Name)
+		require.Regexp(t, `(?s)Operating points.*labels worth|threshold,judge_raw|operating_point.*label_factor`, page,
+			format.Name)
 		require.Equal(t, format.Name == "html", strings.Contains(page, `class="ring`), format.Name)
 	}
 	require.Regexp(t, `(?s)^unit,.*,weight,judge,scores,.*,labelled,0,2.5,`, s.Do("GET", "/v1/experiments/fraud/export?rows=predictions", nil).Body)

@@ -51,7 +51,8 @@ func TestMeasuringRealProducts(t *testing.T) {
 		require.Equal(t, []any{report.Ship, &report.Ownership{ThroughLinks: 1180, LinkedIDs: 1180}}, []any{r.Verdict.Decision, r.Ownership})
 		require.Equal(t, map[string]report.Status{"link_balance": scene.Noted}, amiss(r))
 		for _, format := range []string{"text", "markdown", "html"} {
-			require.Contains(t, c.Do("GET", "/v1/experiments/"+c.Key+"/reports/latest?full=true&format="+format, nil).Body,
+			require.Contains(t, c.Do("GET", "/v1/experiments/"+c.Key+"/reports/latest?full=true&format="+format,
+				nil).Body,
 				"1,180 outcomes came through links")
 		}
 
@@ -203,7 +204,8 @@ func TestTheGoSDKSendsAttributesFallbacksAliasesAndProfiles(t *testing.T) {
 	requireValues(t, r, d.Variant, map[string]float64{"gifts": 5, "accuracy": 1, "fallback_rate": 1})
 	require.Equal(t, []string{`"gold"`, "3"}, []string{r.Segments[0].Value, r.Segments[1].Value})
 	for _, format := range render.Formats() {
-		require.Contains(t, s.Do("GET", "/v1/experiments/e/reports/latest?full=true&format="+format.Name, nil).Body, "method", format.Name)
+		require.Contains(t, s.Do("GET", "/v1/experiments/e/reports/latest?full=true&format="+format.Name, nil).Body,
+			"method", format.Name)
 	}
 }
 

@@ -106,6 +106,8 @@ func TestOpenAPIDescribesRealTraffic(t *testing.T) {
 	call(201, "PUT /v1/metrics/m", `{"kind":"mean","outcome":"o","where":"a > 1","after":"1d","given":"p"}`)
 	call(200, "PUT /v1/metrics/m", strings.Replace(call(200, "GET /v1/metrics/m", "").Body, "mean", "sum", 1))
 	call(200, "GET /v1/metrics", "")
+	call(201, "PUT /v1/metrics/unused", `{"kind":"sum","outcome":"o"}`)
+	call(204, "DELETE /v1/metrics/unused", "")
 	call(200, "POST "+e+"/reweight", `{"weights":{"treatment":3},"dry_run":true}`)
 	call(200, "POST "+e+"/reweight", `{"weights":{"treatment":3}}`)
 	call(304, "GET /v1/snapshot?wait=1ms", "", "If-None-Match", call(200, "GET /v1/snapshot", "").Header.Get("ETag"))

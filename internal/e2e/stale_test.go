@@ -177,3 +177,15 @@ func TestAnExperimentGetsItsRowsFromASourceThatWasSyncedBeforeIt(t *testing.T) {
 	require.Regexp(t, `(?s)control.*1`, c.Do("GET", "/experiments/e1/events?part=counts", nil).Body)
 	require.Contains(t, c.Do("GET", "/v1/experiments/e1/export?rows=units", nil).Body, "\nu,control")
 }
+
+func TestAVerdictToShipIsOutOfDateAsSoonAsASyncFails(t *testing.T) {
+	t.Parallel()
+	c := newWarehoused(t, clicksAndRevenue+`"decision":{"primary":"revenue","min_days":1}`, "purchase")
+	c.day(1, 12, 2)
+	require.Equal(t, report.Ship, c.night(1, time.Minute).Verdict.Decision)
+	require.Contains(t, c.Do("GET", "/", nil).Body, "Ready to ship")
+	require.NoError(t, os.Remove(c.csv))
+	c.Do("POST", "/v1/sources/db/sync", nil)
+	require.NotContains(t, c.Do("GET", "/", nil).Body, "Ready to ship")
+	require.Contains(t, c.Text("text"), "Its source db failed to sync")
+}

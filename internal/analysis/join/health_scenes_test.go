@@ -90,6 +90,8 @@ func TestHealthChecks(t *testing.T) {
 		plant    func(*visit)
 		want     statuses
 		decision report.Decision
+		// ofSegments matches the message of segment_sample_ratio.
+		ofSegments string
 	}{
 		"clean": {
 			plant:    func(*visit) {},
@@ -106,6 +108,15 @@ func TestHealthChecks(t *testing.T) {
 			want:     statuses{"sample_ratio": "fail", "segment_sample_ratio": "warn"},
 			decision: "invalid",
 		},
+		"units lost on every platform": {
+			plant: func(v *visit) {
+				v.os = []string{"ios", "android"}[v.unit/2%2]
+				v.absent = v.treated && v.unit < 400
+			},
+			want:       statuses{"sample_ratio": "fail", "segment_sample_ratio": "warn"},
+			decision:   "invalid",
+			ofSegments: "about as much for any os.* treatment is probably losing exposures",
+		},
 		"a segment changes": {
 			plant:    inTreatment(200, func(v *visit) { v.os = "web" }),
 			want:     statuses{"segment_sample_ratio": scene.Noted},
@@ -118,8 +129,9 @@ func TestHealthChecks(t *testing.T) {
 					v.absent = v.treated
 				}
 			},
-			want:     statuses{"segment_sample_ratio": "warn"},
-			decision: "continue",
+			want:       statuses{"segment_sample_ratio": "warn"},
+			ofSegments: "^Units with os old .* treatment is probably losing exposures",
+			decision:   "continue",
 		},
 		"1% cross over": {
 			plant:    inTreatment(8, func(v *visit) { v.again = control }),
@@ -186,6 +198,9 @@ func TestHealthChecks(t *testing.T) {
 			t.Parallel()
 			r := playAndReport(memory.Launch(t, healthAnalysis), c.plant)
 			require.Equal(t, c.want, scene.Amiss(r))
+			if c.ofSegments != "" {
+				require.Regexp(t, c.ofSegments, scene.Message(r, "segment_sample_ratio"))
+			}
 			require.Equal(t, c.decision, r.Verdict.Decision, r.Verdict.Reason)
 			require.Len(t, r.Health, 19)
 		})

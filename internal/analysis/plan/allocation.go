@@ -6,14 +6,12 @@ import (
 	"math"
 	"slices"
 	"sort"
-	"strings"
 
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/evenhand-ab/evenhand/bucketing"
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/base/layout"
-	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
 
 // Allocation is how a phase has shared its units among the arms, and how they are weighted to make up for
@@ -258,25 +256,4 @@ func (a *Allocation) narrowed(arm int) int64 {
 		}
 	}
 	return Forever
-}
-
-// Shares returns each variant's present share of an experiment's units.
-func Shares(e experiments.Experiment) map[string]float64 {
-	shares, total := e.Weights(), 0.0
-	for _, v := range e.Variants {
-		total += shares[v.Key]
-	}
-	for key := range shares {
-		shares[key] /= total
-	}
-	return shares
-}
-
-// DescribeShares writes them for people.
-func DescribeShares(e experiments.Experiment) string {
-	var parts []string
-	for _, v := range e.Variants {
-		parts = append(parts, v.Key+" "+report.Percent(Shares(e)[v.Key]))
-	}
-	return strings.Join(parts, ", ")
 }

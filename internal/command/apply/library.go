@@ -57,7 +57,8 @@ func planLibrary(ctx context.Context, service *remote.Client, found files, force
 	}
 	for _, s := range found.metrics {
 		planned := metricStep{metricSource: s, old: then[s.metric.Name]}
-		merged, differences := merge.Metric(*cmp.Or(planned.old.Applied, &planned.old.Metric), s.metric, planned.old.Metric)
+		merged, differences := merge.Metric(*cmp.Or(planned.old.Applied, &planned.old.Metric), s.metric,
+			planned.old.Metric, merge.Edit)
 		if planned.notes, err = settle(differences, force); err == nil {
 			planned.next, err = planned.old.Next(merged, "", time.Now())
 		}

@@ -19,7 +19,6 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/control/library"
 	"github.com/evenhand-ab/evenhand/internal/control/merge"
 	"github.com/evenhand-ab/evenhand/internal/control/rounds"
-	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
 
 // planner works out what the service will make of each file.
@@ -61,7 +60,7 @@ func (p *planner) merge(ctx context.Context, s *experimentStep) error {
 	if err != nil {
 		return fmt.Errorf("read what was last applied: %w", err)
 	}
-	if s.Result, err = merge.Onto(s.old, base, edited); err == nil {
+	if s.Result, err = merge.Onto(s.old, base, edited, merge.Edit); err == nil {
 		s.notes, err = settle(s.Differences, p.Force)
 	}
 	return err
@@ -93,7 +92,8 @@ func (p *planner) mostAlike(ctx context.Context, s *experimentStep, edited exper
 	err := p.service.JSON(ctx, http.MethodGet, s.path()+"/history?phases=own", nil, &reply)
 	alike, fewest := s.old.Definition, math.MaxInt
 	for _, h := range reply.History {
-		r, _ := merge.Definitions(edited, edited, h.Experiment.Definition) // only its count of differences is used
+		r, _ := merge.Definitions(edited, edited, h.Experiment.Definition,
+			merge.Edit) // only its count of differences is used
 		if len(r.Kept) <= fewest && slices.Contains([]string{"create", "edit", "restart"}, h.Action) {
 			alike, fewest = h.Experiment.Definition, len(r.Kept)
 		}
@@ -104,10 +104,12 @@ func (p *planner) mostAlike(ctx context.Context, s *experimentStep, edited exper
 // settle says what became of each difference, and refuses conflicts unless they are forced.
 func settle(d merge.Differences, force bool) (notes []string, err error) {
 	for _, f := range d.Kept {
+		f = f.Short()
 		notes = append(notes, fmt.Sprintf("Kept %s, which was changed in the service to %s; the file still has %s.", f.Path, f.Live, f.Edited))
 	}
 	var conflicts []string
 	for _, f := range d.Conflicts {
+		f = f.Short()
 		conflicts = append(conflicts, fmt.Sprintf("%s is now %s in the file and %s in the service", f.Path, f.Edited, f.Live))
 		notes = append(notes, fmt.Sprintf("Forced %s to %s; the service had %s.", f.Path, f.Edited, f.Live))
 	}
@@ -137,7 +139,8 @@ func (p *planner) try(s *experimentStep) (err error) {
 		if *old, moved, err = old.Reweight(*s.Reweighting, time.Now()); err != nil {
 			return fmt.Errorf("the changed weights or variants need a reweight, which is refused: %w", err)
 		}
-		s.notes = append(s.notes, fmt.Sprintf("Reweight to %s: about %s of enrolled units change variant.", plan.DescribeShares(*old), report.Percent(moved)))
+		effect := plan.DescribeReweight(s.old, *old, moved)
+		s.notes = append(s.notes, fmt.Sprintf("Reweight to %s. %s", plan.DescribeShares(*old), effect))
 	}
 	resolved, err := p.metrics.Resolve(s.Definition, old)
 	if err == nil {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/evenhand-ab/evenhand/experiments"
@@ -68,6 +69,31 @@ func (c *Catalog) PutMetric(ctx context.Context, r Request, m experiments.Metric
 		return store.PutJSON(ctx, c.Store, libraryFolder, m.Name, next)
 	})
 	return next, created, err
+}
+
+// RemoveMetric takes the request's key out of the library. Archived experiments keep their copies, and no other may
+// use it.
+func (c *Catalog) RemoveMetric(ctx context.Context, r Request) error {
+	return store.WithLease(ctx, c.Store, libraryFolder, func(ctx context.Context) error {
+		old, err := c.Metric(ctx, r.Key)
+		if err != nil {
+			return err
+		}
+		if r.Expect != nil && !r.Expect(old.Number) {
+			return &VersionError{r.Key, old.Number}
+		}
+		view, err := c.Refresh(ctx)
+		if err != nil {
+			return err
+		}
+		for _, e := range view.All {
+			if e.Status != experiments.Archived && slices.Contains(library.Used(e.Definition), r.Key) {
+				message := fmt.Sprintf("%s is used by %s; take it out of that experiment, or archive it", r.Key, e.Key)
+				return &experiments.Error{Conflict: true, Message: message}
+			}
+		}
+		return c.Store.Delete(ctx, libraryFolder, r.Key)
+	})
 }
 
 func (c *Catalog) resolve(ctx context.Context, d experiments.Definition, old *experiments.Experiment) (experiments.Definition, error) {

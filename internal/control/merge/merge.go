@@ -10,18 +10,19 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mattn/go-runewidth"
-
 	"github.com/evenhand-ab/evenhand/experiments"
 )
 
-// Field is one in which the edit and the experiment differ. Its values are JSON, or "not set".
-type Field struct {
-	Path         string
-	Edited, Live string
-}
+// Side is one of the two whose changes are merged.
+type Side bool
 
-// Result has the edit's value wherever the edit changed one, and the experiment's elsewhere.
+// The sides.
+const (
+	Edit Side = false
+	Live Side = true
+)
+
+// Result has the value of the side that changed it, and in a conflict that of the winner.
 type Result struct {
 	Definition experiments.Definition
 	// Reweighting is nil unless the edit changes the shares of a phase that has begun. It goes before the Definition.
@@ -30,7 +31,10 @@ type Result struct {
 }
 
 // Differences are between an edit and what it was laid over. Conflicts were changed on both sides, and Kept only on the latter.
-type Differences struct{ Conflicts, Kept []Field }
+type Differences struct {
+	Conflicts, Kept []Field
+	winner          Side
+}
 
 type object = map[string]any
 
@@ -41,7 +45,8 @@ var identities = map[string]string{"variants": "key", "metrics": "name", "decisi
 func isWhole(path string) bool { return strings.HasSuffix(path, "].payload") || path == "tuning.space" }
 
 // Definitions merges field by field. base is what the edit began from.
-func Definitions(base, edited, live experiments.Definition) (r Result, err error) {
+func Definitions(base, edited, live experiments.Definition, winner Side) (r Result, err error) {
+	r.winner = winner
 	merged, err := json.Marshal(r.merge("", treeOf(WithDefaults(base)), treeOf(WithDefaults(edited)), treeOf(WithDefaults(live))))
 	if err == nil {
 		err = json.Unmarshal(merged, &r.Definition)
@@ -56,7 +61,8 @@ func WithDefaults(d experiments.Definition) experiments.Definition {
 }
 
 // Metric merges one of the library.
-func Metric(base, edited, live experiments.Metric) (merged experiments.Metric, d Differences) {
+func Metric(base, edited, live experiments.Metric, winner Side) (merged experiments.Metric, d Differences) {
+	d.winner = winner
 	base, edited = higherKept(base, live), higherKept(edited, live)
 	document, _ := json.Marshal(d.merge("", treeOf(base), treeOf(edited), treeOf(live))) // each field is a metric's own
 	_ = json.Unmarshal(document, &merged)
@@ -84,6 +90,9 @@ func (r *Differences) merge(path string, base, edited, live any) any {
 		return live
 	case !reflect.DeepEqual(base, live):
 		r.Conflicts = append(r.Conflicts, field)
+		if r.winner == Live {
+			return live
+		}
 	}
 	return edited
 }
@@ -138,15 +147,4 @@ func (r *Differences) mergeEntries(path, identity string, base, edited, live any
 		}
 	}
 	return kept, true
-}
-
-func textOf(value any) string {
-	if value == nil {
-		return "not set"
-	}
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false) // rules are full of < and >
-	_ = encoder.Encode(value)    // it came from JSON
-	return runewidth.Truncate(strings.TrimSpace(text.String()), 200, "…")
 }

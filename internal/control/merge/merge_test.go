@@ -53,7 +53,7 @@ func TestEachSideKeepsWhatItChanged(t *testing.T) {
 		{"key: e>key: e, overrides: {u: a}", "key: e>key: e, overrides: {v: b}", "key: e>key: e, overrides: {u: a, v: b}", "", "overrides.v"},
 		{"key: e>key: e, tags: [x]", "key: e>key: e, tags: [z]", "key: e>key: e, tags: [x]", "tags", ""},
 	} {
-		r, err := Definitions(with(t, ""), with(t, c.edited), with(t, c.live))
+		r, err := Definitions(with(t, ""), with(t, c.edited), with(t, c.live), Edit)
 		require.NoError(t, err)
 		require.JSONEq(t, string(must(json.Marshal(treeOf(WithDefaults(with(t, c.merged)))))), string(must(json.Marshal(r.Definition))), c)
 		require.Equal(t, []string{c.conflicts, c.kept}, []string{paths(r.Conflicts), paths(r.Kept)}, c)
@@ -96,7 +96,7 @@ func TestChangedWeightsBecomeAReweight(t *testing.T) {
 		if c.live != nil {
 			reweight(experiments.Reweighting{Weights: c.live})
 		}
-		r := must(Onto(e, with(t, ""), with(t, c.edited)))
+		r := must(Onto(e, with(t, ""), with(t, c.edited), Edit))
 		if r.Reweighting != nil {
 			reweight(*r.Reweighting)
 		}
@@ -104,7 +104,7 @@ func TestChangedWeightsBecomeAReweight(t *testing.T) {
 		require.InDeltaMapValues(t, c.want, e.Weights(), 1e-9, c)
 		require.Equal(t, []string{c.conflicts, c.kept}, []string{paths(r.Conflicts), paths(r.Kept)}, c)
 
-		again := must(Onto(e, with(t, c.edited), with(t, c.edited)))
+		again := must(Onto(e, with(t, c.edited), with(t, c.edited), Edit))
 		require.Nil(t, again.Reweighting, c)
 		require.Equal(t, e, must(e.Edit(again.Definition, now)), "applying it again changes nothing: %v", c)
 	}
@@ -119,8 +119,15 @@ func TestADirectionThatAnEarlierReleaseWroteOutIsNobodysChange(t *testing.T) {
 	require.NoError(t, err)
 	stored.Metrics[0].Better = experiments.Higher
 
-	r, err := Onto(stored, file, file)
+	r, err := Onto(stored, file, file, Edit)
 	require.NoError(t, err)
 	require.Empty(t, r.Kept)
 	require.Equal(t, stored.Metrics, r.Definition.Metrics)
+}
+
+func TestAShortFieldKeepsTheDifferenceAtTheEndOfALongValue(t *testing.T) {
+	start := strings.Repeat("é == 1 and ", 100)
+	f := Field{Edited: start + "age >= 18)", Live: start + "age >= 180)"}
+	require.Equal(t, Parts{start + "age >= ", "18", "180", ")"}, f.Apart())
+	require.Regexp(t, `^….{60}18\)$`, f.Short().Edited)
 }

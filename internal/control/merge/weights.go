@@ -9,9 +9,9 @@ import (
 )
 
 // Onto is Definitions for an edit that keeps the experiment's phase. Once there is one, changed weights and new variants become a Reweighting.
-func Onto(live experiments.Experiment, base, edited experiments.Definition) (Result, error) {
+func Onto(live experiments.Experiment, base, edited experiments.Definition, winner Side) (Result, error) {
 	if live.Phase == 0 || live.Tuning != nil {
-		return Afresh(live, base, edited)
+		return Afresh(live, base, edited, winner)
 	}
 	base, edited = withFormerDefaults(base, live.WithOwnSettings(edited), live.Definition)
 	base, edited = WithDefaults(base), WithDefaults(edited)
@@ -23,7 +23,7 @@ func Onto(live experiments.Experiment, base, edited experiments.Definition) (Res
 			added = append(added, v)
 		}
 	}
-	r, err := Definitions(w.asDefined(base, live), w.asDefined(edited, live), live.Definition)
+	r, err := Definitions(w.asDefined(base, live), w.asDefined(edited, live), live.Definition, winner)
 	if err != nil {
 		return r, err
 	}
@@ -38,9 +38,9 @@ func Onto(live experiments.Experiment, base, edited experiments.Definition) (Res
 }
 
 // Afresh is Definitions for an edit whose weights need no Reweighting: that of a draft, a search or a restart.
-func Afresh(live experiments.Experiment, base, edited experiments.Definition) (Result, error) {
+func Afresh(live experiments.Experiment, base, edited experiments.Definition, winner Side) (Result, error) {
 	base, edited = withFormerDefaults(base, live.WithOwnSettings(edited), live.Definition)
-	r, err := Definitions(base, edited, live.Definition)
+	r, err := Definitions(base, edited, live.Definition, winner)
 	if err == nil && edited.Decision.MinDays == nil && *r.Definition.Decision.MinDays == edited.DefaultMinDays() {
 		// The default is for saving to choose, which knows the windows of the library's metrics.
 		r.Definition.Decision.MinDays = nil
@@ -83,6 +83,9 @@ func (w weights) reweigh(r *Result, added []experiments.Variant) {
 	default:
 		if !sameShares(w.live, w.base, served) {
 			r.Conflicts = append(r.Conflicts, field)
+			if r.winner == Live {
+				break
+			}
 		}
 		for _, key := range served {
 			change.Weights[key] = w.live[key] * scale

@@ -1,18 +1,27 @@
 package archive
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
+	"github.com/evenhand-ab/evenhand/internal/control/catalog"
 	"github.com/evenhand-ab/evenhand/internal/control/store"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
 
-const digestFolder = "digests"
+const (
+	digestFolder = "digests"
+	// digestFormat rises with what a digest must hold. One of another format is made again.
+	digestFormat = 2
+)
 
-// Digest is the little of an experiment's stored reports that is read across all experiments. It can be made again from them.
+// Digest is the little of an experiment's stored reports that is read across all experiments. It can be made again
+// from them.
 type Digest struct {
+	Format int `json:"format"`
 	// Phases has those with a report, in order.
 	Phases []PhaseDigest `json:"phases"`
 	// Harm is nil unless the latest harm check found some, or raised an alarm.
@@ -31,18 +40,31 @@ type PhaseDigest struct {
 	Result Result `json:"result"`
 }
 
-// Result is how the first treatment did.
+// Result is how the treatments did, in one report.
 type Result struct {
-	Date      string          `json:"date"`
-	AsOf      time.Time       `json:"as_of"`
-	Decision  report.Decision `json:"decision"`
+	Date     string          `json:"date"`
+	AsOf     time.Time       `json:"as_of"`
+	Version  int             `json:"version"`
+	Decision report.Decision `json:"decision"`
+	Arms     []ArmResult     `json:"arms,omitempty"`
+}
+
+func (r Result) hasLifts() bool {
+	return slices.ContainsFunc(r.Arms, func(arm ArmResult) bool { return arm.Lifts != nil })
+}
+
+// ArmResult is one treatment's, with its own decision.
+type ArmResult struct {
 	Treatment string          `json:"treatment"`
+	Decision  report.Decision `json:"decision"`
 	Lifts     []Lift          `json:"lifts,omitempty"`
 }
 
 // Lift is one metric's.
 type Lift struct {
-	Metric string  `json:"metric"`
+	Metric string `json:"metric"`
+	// Use is the metric's name in the library, if it came from there.
+	Use    string  `json:"use,omitempty"`
 	Kind   string  `json:"kind"`
 	Better string  `json:"better"`
 	Lift   float64 `json:"lift"`
@@ -61,28 +83,59 @@ func isFinal(d report.Decision) bool {
 	return d == report.Ship || d == report.Rollback || d == report.Inconclusive
 }
 
-// resultOf has no lifts for a round that searches, whose first arm is no comparison that anyone chose. Nor has it
-// one for a withheld metric, which would bias the priors of later experiments, or for a triggered one, whose lift is
-// over only some units.
+// resultOf has no arms for a round that searches, which makes no comparison that anyone chose.
 func resultOf(r *report.Report) Result {
-	result := Result{Date: r.Date, AsOf: r.AsOf, Decision: r.Verdict.Decision}
-	if r.Watch != nil {
+	result := Result{Date: r.Date, AsOf: r.AsOf, Version: r.Version, Decision: r.Verdict.Decision}
+	if r.Watch != nil || r.Verdict.Decision == report.Invalid || r.Tuning != nil && !r.Tuning.Last {
 		return result
 	}
-	result.Treatment = r.Treatments()[0]
-	if r.Verdict.Decision == report.Invalid || r.Tuning != nil && !r.Tuning.Last {
-		return result
+	for _, treatment := range r.Treatments() {
+		result.Arms = append(result.Arms, ArmResult{treatment, decisionOn(r, treatment), liftsOf(r, treatment)})
 	}
+	return result
+}
+
+func decisionOn(r *report.Report, treatment string) report.Decision {
+	v := r.Verdict
+	if len(r.Treatments()) == 1 || v.Decision == report.Rollback || v.Variant == treatment {
+		return v.Decision
+	}
+	return cmp.Or(v.Arms[treatment].Decision, report.None)
+}
+
+// liftsOf has none for a withheld metric, which would bias the priors of later experiments, or for a triggered one,
+// whose lift is over only some units.
+func liftsOf(r *report.Report, treatment string) (lifts []Lift) {
 	for _, m := range r.Metrics {
-		c := m.Comparisons[result.Treatment]
+		c := m.Comparisons[treatment]
 		if c == nil || m.Neutral || r.IsWithheld(m.Name) || m.Trigger != "" {
 			continue
 		}
 		if se := r.LiftSE(c.Difference); c.LiftIsNearNormal() && se > 0 && c.Lift.Defined() {
-			result.Lifts = append(result.Lifts, Lift{m.Name, m.Kind, m.Better, float64(c.Lift), se})
+			lifts = append(lifts, Lift{Metric: m.Name, Kind: m.Kind, Better: m.Better, Lift: float64(c.Lift), SE: se})
 		}
 	}
-	return result
+	return lifts
+}
+
+// noteUses finds the library's metrics in the version that was reported on, since a report does not name them.
+func (a *Archive) noteUses(ctx context.Context, key string, result Result) error {
+	if !result.hasLifts() {
+		return nil
+	}
+	e, _ := a.Catalog.View().Get(key)
+	e.Key = key // a view that lacks it has no version, and so history is read
+	reported, err := a.Catalog.Version(ctx, e, result.Version)
+	if _, isLost := errors.AsType[*catalog.VersionError](err); isLost {
+		return nil
+	}
+	for _, arm := range result.Arms {
+		for i, lift := range arm.Lifts {
+			m, _ := reported.BusinessMetric(lift.Metric)
+			arm.Lifts[i].Use = m.Use
+		}
+	}
+	return err
 }
 
 // digestPhase reads no further report for a Result that known, which may be nil, has from before the changed date.
@@ -125,7 +178,7 @@ func (a *Archive) digestPhase(
 			break
 		}
 	}
-	return p, nil
+	return p, a.noteUses(ctx, key, p.Result)
 }
 
 func (a *Archive) isIdle(ctx context.Context, latest *report.Report, names []Name) (bool, error) {
@@ -155,7 +208,10 @@ func (a *Archive) updateDigest(ctx context.Context, key string, changed Name) (u
 		if err != nil {
 			return err
 		}
-		updated = Digest{}
+		updated = Digest{Format: digestFormat}
+		if d.Format != digestFormat {
+			*d = updated
+		}
 		for _, name := range slices.CompactFunc(names, func(a, b Name) bool { return a.Phase == b.Phase }) {
 			p := d.Of(name.Phase)
 			if p == nil || name.Phase == changed.Phase {

@@ -7,7 +7,7 @@ import (
 )
 
 func TestTheFirstReleasesLiftsCountAmongPastResults(t *testing.T) {
-	lifts := resultOf(reportInFile(t, firstReleaseReports+"rollback.json")).Lifts
+	lifts := resultOf(reportInFile(t, firstReleaseReports+"rollback.json")).Arms[0].Lifts
 	require.Len(t, lifts, 1)
 	require.InDelta(t, -0.455, lifts[0].Lift, 1e-12)
 	// By hand: the stored interval is -0.455 ± 0.01174, and 0.01174 / 1.96 = 0.00599.
@@ -16,6 +16,6 @@ func TestTheFirstReleasesLiftsCountAmongPastResults(t *testing.T) {
 
 func TestAWithheldMetricIsNoPastResult(t *testing.T) {
 	r := reportInFile(t, firstReleaseReports+"rollback.json")
-	r.Health[0].Withholds = []string{resultOf(r).Lifts[0].Metric}
-	require.Empty(t, resultOf(r).Lifts)
+	r.Health[0].Withholds = []string{resultOf(r).Arms[0].Lifts[0].Metric}
+	require.Empty(t, resultOf(r).Arms[0].Lifts)
 }

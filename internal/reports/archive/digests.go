@@ -92,7 +92,7 @@ func (a *Archive) readDigests(ctx context.Context, keys []string) (map[string]*D
 	for i, key := range keys {
 		reads.Go(func() error {
 			d, err := store.GetJSON[Digest](ctx, a.Store, digestFolder, key)
-			if errors.Is(err, store.ErrNotFound) {
+			if errors.Is(err, store.ErrNotFound) || err == nil && d.Format != digestFormat {
 				d, err = a.updateDigest(ctx, key, NoReport)
 			}
 			if err != nil {

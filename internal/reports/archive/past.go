@@ -17,7 +17,8 @@ import (
 
 const priorsFolder = "priors"
 
-// PastResult is how a finished experiment's first treatment did on one metric, at its first verdict or else its last report.
+// PastResult is how a treatment of a finished experiment did on one metric, at the first verdict or else in the last
+// report.
 type PastResult struct {
 	Experiment string          `json:"experiment"`
 	Phase      int             `json:"phase"`
@@ -27,16 +28,24 @@ type PastResult struct {
 	Lift
 }
 
-// PastResults returns, by metric and newest first, those of the experiments that had finished by a time.
-// Each experiment gives its latest such phase that is not invalid.
-func (a *Archive) PastResults(ctx context.Context, by time.Time) (map[string][]PastResult, error) {
+// Subject is a metric by its name in its experiments or, with Use in place of that, by its name in the library.
+type Subject struct{ Metric, Use string }
+
+// PastResults returns them newest first. Each experiment gives its latest phase that has ended, and is not invalid.
+func (a *Archive) PastResults(ctx context.Context) (map[Subject][]PastResult, error) {
 	all := a.Catalog.View().All
 	digests, err := a.Digests(ctx, all)
-	past := map[string][]PastResult{}
+	hasEnded := func(_ Result, end time.Time) bool { return !end.IsZero() }
+	past := map[Subject][]PastResult{}
 	for i := range all {
-		if p := lastFinished(&all[i], digests[all[i].Key], by); p != nil {
-			for _, lift := range p.Result.Lifts {
-				past[lift.Metric] = append(past[lift.Metric], PastResult{all[i].Key, p.Phase, p.Result.Date, p.Result.Treatment, p.Result.Decision, lift})
+		p := lastFinished(&all[i], digests[all[i].Key], hasEnded)
+		for _, arm := range p.Result.Arms {
+			for _, lift := range arm.Lifts {
+				result := PastResult{all[i].Key, p.Phase, p.Result.Date, arm.Treatment, arm.Decision, lift}
+				past[Subject{Metric: lift.Metric}] = append(past[Subject{Metric: lift.Metric}], result)
+				if lift.Use != "" {
+					past[Subject{Use: lift.Use}] = append(past[Subject{Use: lift.Use}], result)
+				}
 			}
 		}
 	}
@@ -46,21 +55,41 @@ func (a *Archive) PastResults(ctx context.Context, by time.Time) (map[string][]P
 	return past, err
 }
 
-func lastFinished(e *experiments.Experiment, d *Digest, by time.Time) *PhaseDigest {
+// lastFinished is empty where no phase with lifts has finished. end is zero for a phase that is open.
+func lastFinished(e *experiments.Experiment, d *Digest, hasFinished func(r Result, end time.Time) bool) PhaseDigest {
 	if d == nil {
-		return nil
+		return PhaseDigest{}
 	}
 	for _, p := range slices.Backward(d.Phases) {
-		if p.Phase > e.Phase || p.Verdict.Decision == report.Invalid || p.Result.Lifts == nil {
-			continue
-		}
-		// One that was stopped without a verdict counts too, or the history would hold only clear results.
-		end := e.Phases[p.Phase-1].End
-		if isFinal(p.Result.Decision) && !p.Result.AsOf.After(by) || !end.IsZero() && !end.After(by) {
-			return &p
+		isUsable := p.Phase <= e.Phase && p.Verdict.Decision != report.Invalid && p.Result.hasLifts()
+		if isUsable && hasFinished(p.Result, e.Phases[p.Phase-1].End) {
+			return p
 		}
 	}
-	return nil
+	return PhaseDigest{}
+}
+
+// liftsKnownBy returns those of the other experiments that had a verdict or had ended by a time. One that was stopped
+// without a verdict counts too, or the history would hold only clear results. Each gives only its first treatment,
+// since arms that share a control are not independent.
+func (a *Archive) liftsKnownBy(ctx context.Context, by time.Time, key string) (map[plan.MetricID][]bayes.Lift, error) {
+	all := a.Catalog.View().All
+	digests, err := a.Digests(ctx, all)
+	wasKnown := func(r Result, end time.Time) bool {
+		return isFinal(r.Decision) && !r.AsOf.After(by) || !end.IsZero() && !end.After(by)
+	}
+	lifts := map[plan.MetricID][]bayes.Lift{}
+	for i := range all {
+		arms := lastFinished(&all[i], digests[all[i].Key], wasKnown).Result.Arms
+		if arms == nil || all[i].Key == key {
+			continue
+		}
+		for _, lift := range arms[0].Lifts {
+			id := plan.MetricID{Name: lift.Metric, Kind: lift.Kind}
+			lifts[id] = append(lifts[id], bayes.Lift{Value: lift.Lift, SE: lift.SE})
+		}
+	}
+	return lifts, err
 }
 
 type metricPrior struct {
@@ -97,18 +126,12 @@ func (a *Archive) fitPriors(
 	if err != nil {
 		return nil, err
 	}
-	past, err := a.PastResults(ctx, by)
+	past, err := a.liftsKnownBy(ctx, by, e.Key)
 	if err != nil && ctx.Err() == nil { // another experiment's damaged report must not stop this one's
 		slog.Warn("the prior leaves out what cannot be read", "experiment", e.Key, "error", err)
 	}
 	for _, id := range plan.MetricIDs(e.Definition) {
-		var lifts []bayes.Lift
-		for _, result := range past[id.Name] {
-			if result.Kind == id.Kind && result.Experiment != e.Key {
-				lifts = append(lifts, bayes.Lift{Value: result.Lift.Lift, SE: result.SE})
-			}
-		}
-		if len(lifts) >= bayes.LeastHistory {
+		if lifts := past[id]; len(lifts) >= bayes.LeastHistory {
 			fitted = append(fitted, metricPrior{id, bayes.Fit(lifts)})
 		}
 	}

@@ -20,6 +20,8 @@ type Tuning struct {
 	Trials []Trial `json:"trials"`
 	// Best is the best so far that broke no guardrail, by a fit that a lucky draw does not win by itself.
 	Best *Trial `json:"best,omitempty"`
+	// ControlIsBest is set, in place of Best, while every point has done worse than the control.
+	ControlIsBest bool `json:"control_is_best,omitempty"`
 	// Next holds the treatments proposed for the next round, once this one is over. For one that is invalid, it holds the same again.
 	Next []Candidate `json:"next,omitempty"`
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/control/catalog"
+	"github.com/evenhand-ab/evenhand/internal/events/synced"
 	"github.com/evenhand-ab/evenhand/internal/reports/archive"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
@@ -99,8 +100,27 @@ func (r *Reporter) Current(
 // MarkIfOutOfDate leaves an earlier report alone, since it is a record of its day.
 func (r *Reporter) MarkIfOutOfDate(ctx context.Context, e experiments.Experiment, stored *report.Report) error {
 	names, err := r.Archive.Names(ctx, e.Key, stored.Phase)
-	if err == nil && slices.Index(names, archive.NameOf(stored)) == len(names)-1 {
-		stored.OutOfDate, err = r.Overtaken(ctx, e, stored.Phase, stored.Version)
+	if err != nil || slices.Index(names, archive.NameOf(stored)) != len(names)-1 {
+		return err
+	}
+	stored.OutOfDate, err = r.Overtaken(ctx, e, stored.Phase, stored.Version)
+	isOpen := stored.Phase == e.Phase && e.Phases[e.Phase-1].End.IsZero()
+	if err == nil && stored.OutOfDate == "" && isOpen && stored.Verdict.Decision == report.Ship {
+		stored.OutOfDate, err = r.whyStale(ctx, stored.Sources)
 	}
 	return err
+}
+
+// whyStale is empty unless one of a report's sources is stale now. No new report would then ship.
+func (r *Reporter) whyStale(ctx context.Context, read []report.Source) (string, error) {
+	if len(read) == 0 {
+		return "", nil
+	}
+	statuses, err := synced.Statuses(ctx, r.Archive.Store, r.Archive.Now())
+	for _, status := range statuses {
+		if status.Stale && slices.ContainsFunc(read, func(s report.Source) bool { return s.Name == status.Name }) {
+			return "Its source " + status.Name + " " + status.Why + ".", nil
+		}
+	}
+	return "", err
 }

@@ -44,7 +44,10 @@ func Review(e experiments.Experiment, reports []*report.Report) error {
 			measured = measured || err == nil && round == r
 		}
 	}
-	r.Tuning.Best = bestOf(r.Tuning.Trials, searcher)
+	r.Tuning.ControlIsBest = areAllWorse(r.Tuning.Trials, primary.Better)
+	if !r.Tuning.ControlIsBest {
+		r.Tuning.Best = bestOf(r.Tuning.Trials, searcher)
+	}
 	own := r.Tuning.Trials[len(r.Tuning.Trials)-len(r.Treatments()):]
 	if r.Verdict.Decision == report.Invalid {
 		for _, t := range own {
@@ -96,6 +99,17 @@ func keepSearching(r *report.Report) {
 	}
 }
 
+// areAllWorse reports whether some points are eligible, and each of them measured worse than the control.
+func areAllWorse(trials []report.Trial, better string) bool {
+	eligible := slices.DeleteFunc(slices.Clone(trials), func(t report.Trial) bool {
+		return t.Invalid || len(t.Broken) > 0 || !t.Diff.Defined()
+	})
+	isNoWorse := func(t report.Trial) bool {
+		return t.Diff == 0 || (t.Diff < 0) == (better == string(experiments.Lower))
+	}
+	return len(eligible) > 0 && !slices.ContainsFunc(eligible, isNoWorse)
+}
+
 func bestOf(trials []report.Trial, searcher *tuning.Searcher) *report.Trial {
 	best, found := searcher.Best()
 	for _, t := range trials {
@@ -114,6 +128,9 @@ func proposeNext(r *report.Report, searcher *tuning.Searcher, t *experiments.Tun
 		if len(r.Tuning.Next) > 0 {
 			return "It is over, and the next round is proposed."
 		}
+	}
+	if r.Tuning.ControlIsBest {
+		return "The search is over. Every point did worse than the control, so keep the present settings."
 	}
 	best, found := searcher.Best()
 	if !found {

@@ -139,3 +139,23 @@ func TestAHeldRoundKeepsItsReasonAndCanBeAdvancedUnlessASourceIsStale(t *testing
 	_, err = search.Advance(e, r, time.Now())
 	require.ErrorContains(t, err, "stale source")
 }
+
+func TestASearchWhosePointsAreAllWorseKeepsThePresentSettings(t *testing.T) {
+	for better, controlIsBest := range map[string]bool{"higher": true, "lower": false} {
+		e, err := define(t, `"space":{"a":{"min":0,"max":1}},"rounds":1`)
+		require.NoError(t, err)
+		e, err = e.Start(time.Time{}, time.Now())
+		require.NoError(t, err)
+		gain := report.Metric{Name: "gain", Better: better, Comparisons: map[string]*report.Comparison{}}
+		r := &report.Report{Phase: 1, Days: 7, Variants: []report.Variant{{Key: "control"}},
+			Metrics: []report.Metric{gain}}
+		for i, v := range e.Variants[1:] {
+			r.Variants = append(r.Variants, report.Variant{Key: v.Key})
+			gain.Comparisons[v.Key] = &report.Comparison{Difference: report.Difference{Diff: report.Number(-1 - i),
+				SE: 0.1}}
+		}
+		require.NoError(t, search.Review(e, []*report.Report{r}))
+		require.Equal(t, controlIsBest, r.Tuning.Best == nil && r.Tuning.Next == nil)
+		require.Equal(t, controlIsBest, strings.Contains(r.Verdict.Reason, "keep the present settings"))
+	}
+}

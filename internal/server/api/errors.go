@@ -4,10 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 
 	"github.com/gin-gonic/gin"
 
 	"github.com/evenhand-ab/evenhand/internal/events/event"
+	"github.com/evenhand-ab/evenhand/internal/reports/document"
+	"github.com/evenhand-ab/evenhand/internal/reports/render"
 	"github.com/evenhand-ab/evenhand/internal/server/failure"
 )
 
@@ -61,9 +64,27 @@ func (s *server) handle(handler func(*gin.Context) error) gin.HandlerFunc {
 	return func(c *gin.Context) {
 		if err := handler(c); err != nil {
 			r := s.announce(c, err)
+			if isPageLoad(c.Request) {
+				showRefusal(c, r)
+				return
+			}
 			c.AbortWithStatusJSON(r.status, gin.H{"error": r})
 		}
 	}
+}
+
+// isPageLoad goes by XHTML, which only a browser asks for. Some libraries ask for HTML by default.
+func isPageLoad(r *http.Request) bool {
+	return strings.Contains(r.Header.Get("Accept"), "application/xhtml+xml")
+}
+
+func showRefusal(c *gin.Context, r *refusal) {
+	page, _ := render.ByName("html") // always a format
+	c.Abort()
+	c.Header("Content-Type", page.ContentType)
+	c.Status(r.status)
+	sections := []document.Section{{Title: http.StatusText(r.status), Lines: []string{r.Message}}}
+	_ = page.WriteResult(c.Writer, nil, sections) // the reader has gone
 }
 
 // announce logs a failure on our side, and asks the client to come back.

@@ -51,6 +51,16 @@ func (s *server) putMetric(c *gin.Context) error {
 	return nil
 }
 
+func (s *server) deleteMetric(c *gin.Context) error {
+	request := s.changeRequest(c)
+	request.Key = c.Param("name")
+	err := s.Catalog.RemoveMetric(c.Request.Context(), request)
+	if err == nil {
+		c.Status(http.StatusNoContent)
+	}
+	return err
+}
+
 func replyMetric(c *gin.Context, status int, entry library.Entry) {
 	c.Header("ETag", strconv.Quote(strconv.Itoa(entry.Number)))
 	c.PureJSON(status, entry)
@@ -58,12 +68,13 @@ func replyMetric(c *gin.Context, status int, entry library.Entry) {
 
 // listResults takes the metric from the query, since a name may hold a slash.
 func (s *server) listResults(c *gin.Context) error {
-	if c.Query("metric") == "" {
-		return refuse(http.StatusBadRequest, "metric", "metric: is required, as in /v1/results?metric=revenue")
+	subject := archive.Subject{Metric: c.Query("metric"), Use: c.Query("use")}
+	if (subject.Metric == "") == (subject.Use == "") {
+		return refuse(http.StatusBadRequest, "metric", "metric: give it or use, as in /v1/results?metric=revenue")
 	}
-	past, err := s.Reporter.Archive.PastResults(c.Request.Context(), s.Now())
+	past, err := s.Reporter.Archive.PastResults(c.Request.Context())
 	if err == nil {
-		c.PureJSON(http.StatusOK, gin.H{"results": append([]archive.PastResult{}, past[c.Query("metric")]...)})
+		c.PureJSON(http.StatusOK, gin.H{"results": append([]archive.PastResult{}, past[subject]...)})
 	}
 	return err
 }

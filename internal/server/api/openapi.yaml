@@ -346,10 +346,12 @@ paths:
   /v1/results:
     get:
       operationId: listResults
-      parameters: [{name: metric, in: query, required: true, schema: {type: string}}]
+      parameters:
+        - {name: metric, in: query, description: A metric's name in its experiments, schema: {type: string}}
+        - {name: use, in: query, description: "In its place, a metric of the library, under whatever name", schema: {type: string}}
       responses:
         "200":
-          description: How the first treatment of each finished experiment did on a metric, at its first verdict. Newest first
+          description: How each treatment of each finished experiment did on a metric, at its first verdict. Newest first
           content:
             application/json:
               schema:
@@ -365,7 +367,8 @@ paths:
                         phase: {type: integer}
                         date: {type: string}
                         treatment: {type: string}
-                        decision: {type: string}
+                        decision: {type: string, description: The treatment's own}
+                        use: {type: string}
                         metric: {type: string}
                         kind: {type: string}
                         better: {type: string, enum: [higher, lower]}
@@ -393,6 +396,11 @@ paths:
       operationId: putLibraryMetric
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/LibraryMetric"}}}}
       responses: {"200": *libraryMetric, "201": *libraryMetric, default: {$ref: "#/components/responses/Error"}}
+    delete:
+      operationId: deleteLibraryMetric
+      responses:
+        "204": {description: It is removed. That is refused while an experiment that is not archived uses it}
+        default: {$ref: "#/components/responses/Error"}
   /ofrep/v1/evaluate/flags/{key}:
     parameters: *keyed
     post:
@@ -1007,6 +1015,7 @@ components:
                   se: {$ref: "#/components/schemas/Number"}
                   broken: {$ref: "#/components/schemas/Texts"}
             best: *trial
+            control_is_best: {type: boolean}
         watch:
           type: object
           description: The last closed week of a watch against its baseline

@@ -105,6 +105,7 @@ func New(c Config) *gin.Engine {
 	change.POST("/v1/experiments/:key/reweight", s.handle(s.reweight))
 	change.POST("/v1/experiments/:key/reports", s.handle(s.makeReport))
 	change.PUT("/v1/metrics/:name", s.handle(s.putMetric))
+	change.DELETE("/v1/metrics/:name", s.handle(s.deleteMetric))
 
 	admin := router.Group("/", s.require(access.Administer))
 	admin.GET("/v1/experiments/:key/export", s.handle(refuseForeignLink), s.handle(s.export))

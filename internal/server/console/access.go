@@ -40,6 +40,14 @@ func (v visitor) CanRead() bool       { return v.May(access.Read) }
 func (v visitor) CanChange() bool     { return v.May(access.Change) }
 func (v visitor) CanAdminister() bool { return v.May(access.Administer) }
 
+// Mark tells visitors apart, in a browser's tab that several use in turn. It is empty for one who is not let in.
+func (v visitor) Mark() string {
+	if !v.CanRead() {
+		return ""
+	}
+	return v.author
+}
+
 func visitorOf(c *gin.Context) visitor {
 	v, _ := c.Value(visitorKey).(visitor)
 	return v
@@ -114,6 +122,8 @@ func addressOf(c *gin.Context) string {
 		return c.Request.URL.EscapedPath()
 	case c.Param("key") != "":
 		return "/experiments/" + url.PathEscape(c.Param("key"))
+	case strings.HasPrefix(route, "/library"):
+		return "/library"
 	case strings.HasPrefix(route, "/sources"):
 		return "/sources"
 	}

@@ -230,6 +230,9 @@ func (s *console) listRows(ctx context.Context, stale []string) []listRow {
 		if err == nil && row.Status != experiments.Archived {
 			err = s.readHistory(ctx, row)
 		}
+		if row.onStaleSource && row.isLive() && row.decision() == report.Ship {
+			row.OutOfDate = cmp.Or(row.OutOfDate, "A source that it reads has gone stale since.")
+		}
 		for bit, c := range concerns {
 			if c.holds(row) {
 				row.concerns |= 1 << bit

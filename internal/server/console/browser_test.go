@@ -152,7 +152,7 @@ func TestTheEditorLosesNothingInChromium(t *testing.T) {
 	b.follow(".narrow button")
 	b.follow(`[value="add variants"]`)
 	b.follow("#save")
-	require.Equal(t, "Saved.", b.text(".alert"))
+	require.Contains(t, b.text(".alert"), "Nothing was changed")
 	require.Equal(t, 1, saved(s, "all").Version, "the form changed nothing")
 
 	want := saved(s, "all")

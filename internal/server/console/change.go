@@ -49,10 +49,13 @@ func noticeOf(c *gin.Context) *notice {
 	return map[string]*notice{
 		"create":        {"ok", "Created, as a draft.", "/new"},
 		"edit":          {"ok", "Saved.", editor},
+		"no-change":     {"ok", "Nothing was changed, since it already was as you saved it.", editor},
 		"merge":         {"ok", "Saved. It had changed since that page was opened, and those changes stay in the fields that you did not edit.", editor},
 		"edit-restart":  {"ok", "Saved, and restarted in a new phase.", editor},
 		"edit-reweight": {"ok", "Saved, and the weights are changed.", editor},
 		"metric":        {"ok", "Saved.", libraryAddress(c.Query("saved"))},
+		"drop":          {"ok", "Dropped. Its units get the control.", ""},
+		"removed":       {"ok", "The metric is removed.", ""},
 		"reweight":      {"ok", "The weights are changed.", "/experiments/" + c.Param("key") + "/reweight"},
 		"sync":          {"ok", "The source is synced.", ""},
 		"refresh":       {"ok", "The report is up to date.", ""},

@@ -66,17 +66,19 @@ func Mount(router *gin.Engine, config Config) {
 	change.GET("/new", s.handle(s.newExperiment))
 	change.POST("/new", s.handle(s.createExperiment))
 	change.POST("/library", s.handle(s.saveMetric))
+	change.POST("/library/remove", s.handle(s.removeMetric))
 	change.POST(one+"/refresh", s.about(s.refresh))
 	change.POST(one+"/edit", s.about(s.saveExperiment))
 	change.GET(one+"/groups", s.handle(refuseForeignLink), s.about(s.showGroups))
 	change.GET(one+"/reweight", s.about(s.showWeights))
 	change.POST(one+"/reweight", s.about(s.reweight))
+	change.POST(one+"/drop", s.about(s.drop))
 	for _, a := range actions {
 		change.POST(one+"/"+a.Name, s.about(s.act(a)))
 	}
 
 	administer := guarded.Group("/", s.require(access.Administer))
-	administer.GET(one+"/errors", s.handle(refuseForeignLink), s.about(s.downloadErrors))
+	administer.GET(one+"/rows", s.handle(refuseForeignLink), s.about(s.downloadRows))
 	administer.POST("/sources/:name/sync", s.handle(s.syncSource))
 	router.Use(s.handle(s.noSuchPage)) // after the routes, so it is only on the way to the API's own refusals
 }

@@ -24,8 +24,6 @@ type editor struct {
 	seen string
 	form *form
 	yaml string
-	// question is set where saving needs an answer first.
-	question *question
 }
 
 type editorView struct {
@@ -77,7 +75,7 @@ func (s *console) editExperiment(c *gin.Context, e experiments.Experiment) error
 
 // toEdit leaves out a draft's min_days where that is the default, so that it follows a change of the primary.
 func toEdit(e experiments.Experiment) experiments.Definition {
-	d := e.Definition
+	d := withPresentWeights(e)
 	if e.Phase == 0 && d.Decision.MinDays != nil && *d.Decision.MinDays == d.DefaultMinDays() {
 		d.Decision.MinDays = nil
 	}
@@ -109,9 +107,9 @@ func (s *console) saveExperiment(c *gin.Context, e experiments.Experiment) error
 	if e.Version == 0 {
 		err = s.create(c, d)
 	} else {
-		what, err = s.save(c, ed, base, d)
+		what, err = s.save(c, e, base, d)
 	}
-	if err != nil || ed.question != nil {
+	if err != nil {
 		return s.showEditor(c, ed, err)
 	}
 	return done(c, cmp.Or(e.Key, d.Key), what)
@@ -124,7 +122,7 @@ func (s *console) readEdit(ctx context.Context, ed *editor) (base experiments.Ex
 		return base, d, err
 	}
 	if ed.form != nil {
-		d, err = ed.form.over(base.Definition)
+		d, err = ed.form.over(withPresentWeights(base))
 	} else {
 		d, err = parseYAML(ed.yaml)
 	}
@@ -135,26 +133,28 @@ func (s *console) readEdit(ctx context.Context, ed *editor) (base experiments.Ex
 }
 
 func (s *console) showEditor(c *gin.Context, ed *editor, err error) error {
-	view := &editorView{Path: c.Request.URL.Path, Version: ed.seen, Question: ed.question, Typed: c.Request.Method == http.MethodPost}
+	view := &editorView{Path: c.Request.URL.Path, Version: ed.seen, Typed: c.Request.Method == http.MethodPost}
 	p := page{Title: "New experiment", Data: view}
 	if ed.saved.Version > 0 {
 		p = s.pageOf(c, ed.saved, "Definition", view)
-		restart := lifecycle.Restart(lifecycle.Unchanged)
+		restart := lifecycle.Restart(func(experiments.Definition) (experiments.Definition, error) {
+			return forNewPhase(ed.saved, withPresentWeights(ed.saved)), nil
+		})
 		view.RestartWarning = s.lifecycle.WarningBefore(ed.saved, restart)
 	}
-	if err != nil {
+	if !errors.As(err, &view.Question) && err != nil {
 		p.Problem = s.problemOf(c, err)
 	}
 	if refusal, ok := errors.AsType[*experiments.Error](err); ok && refusal.Remedy != experiments.NoRemedy {
 		p.Problem.Message = refusal.Advice(saveAndRestart)
 		p.Problem.NeedsRestart = true
 	}
-	if q := ed.question; q != nil && len(q.Conflicts) > 0 {
+	if q := view.Question; q != nil && (len(q.Conflicts) > 0 || q.Overtaken != "") {
 		p.Problem = &problem{status: http.StatusConflict}
 	}
 	if ed.form != nil {
-		view.Fieldsets = ed.form.view(p.Problem)
-		key := &view.Fieldsets[0].Rows[0][0]
+		view.Fieldsets = ed.form.view(p.Problem, s.libraryNames(c))
+		key := &view.Fieldsets[0].Rows[0].Common[0]
 		key.ReadOnly = ed.saved.Version > 0
 	} else {
 		view.YAML = ed.yamlInput(p.Problem)

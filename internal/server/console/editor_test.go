@@ -2,7 +2,6 @@ package console_test
 
 import (
 	"html"
-	"net/url"
 	"regexp"
 	"strings"
 	"testing"
@@ -47,8 +46,7 @@ func TestErrorsShowAtTheirFieldAndKeepTheInput(t *testing.T) {
 		{"variants[1].payload", "must be JSON", []string{"variants[1].payload", "{"}},
 		{"variants[2].weight", "positive", []string{"variants[0].key", "", "variants[2].key", "c", "variants[2].weight", "-1"}},
 		{"metrics[0].name", "required", []string{"metrics[0].name", "", "metrics[0].outcome", "purchase"}},
-		{"model.task", "choose a task", []string{"model.task", "", "model.label.outcome", "click"}},
-		{"model.label.window", "not a duration", []string{"model.label.window", "soon"}},
+		{"model.label.window", "not a duration", []string{"model.task", "binary", "model.label.window", "soon"}},
 		{"yaml", "Line 4: variants[1].weight", []string{"yaml", "key: x\nvariants:\n- {key: a}\n- {key: b, weight: 0}"}},
 		{"yaml", "not valid YAML", []string{"yaml", "key: [x"}},
 	} {
@@ -99,20 +97,18 @@ func TestAnEditOfAnEarlierVersionIsMerged(t *testing.T) {
 	s.Launch("e", `"traffic":0.1`)
 	visit(s, "/experiments/e/ramp", values("version", "2", "traffic", "50"))
 	const path = "/experiments/e/edit"
-	for page, form := range map[string]url.Values{"/experiments/e/pause": values("version", "2"), path: values("version", "1", "intent", "restart")} {
-		require.Contains(t, visit(s, page, form).Text, "has changed since you opened the page")
-	}
+	require.Contains(t, visit(s, "/experiments/e/pause", values("version", "2")).Text, "has changed since you opened")
 	require.Contains(t, visit(s, path, values("version", "2", "traffic", "10", "description", "mine")).Header.Get("Location"), "done=merge")
 	require.Equal(t, []any{0.5, "mine"}, []any{*saved(s, "e").Traffic, saved(s, "e").Description})
 
 	form := values("version", "2", "traffic", "20", "owner", "me")
 	r := visit(s, path, form)
 	require.Equal(t, 409, r.StatusCode)
-	require.Contains(t, r.Text, "theirs <code>0.5</code>, yours <code>0.2</code>")
+	require.Regexp(t, `(?s)theirs <code><mark>0.5</mark>.*yours <code><mark>0.2</mark>`, r.Text)
 	form.Set("answer", answerIn(r))
 	visit(s, "/experiments/e/ramp", values("version", "4", "traffic", "60"))
 	r = visit(s, path, form)
-	require.Contains(t, r.Text, "theirs <code>0.6</code>", "the answer was to another question")
+	require.Contains(t, r.Text, "theirs <code><mark>0.6</mark>", "the answer was to another question")
 	form.Set("answer", answerIn(r))
 	require.Equal(t, 303, visit(s, path, form).StatusCode)
 	e := saved(s, "e")
@@ -125,7 +121,7 @@ func TestSavingAWeightOffersTheReweight(t *testing.T) {
 	s.Launch("e", "")
 	form := values("version", "2", "description", "too", "variants[0].key", "control", "variants[1].key", "treatment", "variants[1].weight", "3")
 	r := visit(s, "/experiments/e/edit", form)
-	require.Contains(t, r.Text, "control 25.0%, treatment 75.0%</bdi>. The phase goes on and keeps its data. About 25.0% of enrolled units")
+	require.Contains(t, r.Text, "control 25.0%, treatment 75.0%</bdi>. About 25.0% of enrolled units")
 	require.Equal(t, 2, saved(s, "e").Version)
 	form.Set("answer", answerIn(r))
 	for range 2 {
@@ -155,7 +151,7 @@ func TestTheFormTellsOfAReweightThatItHasNotSeen(t *testing.T) {
 	for version, conflicts := range map[string]bool{"2": true, "3": false} {
 		r := visit(s, "/experiments/e/edit", values("version", version, "variants[0].key", "control", "variants[0].weight", "2", "variants[1].key", "treatment", "variants[1].weight", "2"))
 		require.Contains(t, r.Text, "control 50.0%, treatment 50.0%")
-		require.Equal(t, conflicts, strings.Contains(r.Text, `theirs <code>{"control":99`))
+		require.Equal(t, conflicts, strings.Contains(r.Text, `theirs <code>{"control":<mark>99`))
 	}
 }
 
@@ -169,7 +165,9 @@ func TestEditsOfALibraryMetricAreMerged(t *testing.T) {
 	save("1", ", cap: 0.9")
 	save("1", ", window: 7d")
 	require.Contains(t, visit(s, "/library", nil).Text, "window: 7d, cap: 0.9")
-	require.Regexp(t, `(?s)Someone set cap to 0.9 .*name="version" value="3"`, save("1", ", cap: 0.8"))
+	clash := save("1", ", cap: 0.8")
+	require.Regexp(t, `(?s)name="version" value="3".*theirs <code><mark>0.9.*window: 7d, cap: 0.8}</textarea>`, clash)
+	require.Contains(t, clash, `name="theirs" value="{name: m, kind: sum, outcome: o, window: 7d, cap: 0.9}"`)
 }
 
 func TestADraftsDefaultMinDaysFollowsItsPrimaryUntilTheStart(t *testing.T) {
@@ -190,4 +188,17 @@ func TestADraftsDefaultMinDaysFollowsItsPrimaryUntilTheStart(t *testing.T) {
 	require.Equal(t, 303, visit(s, "/experiments/e/edit", form).StatusCode)
 	require.Equal(t, 2, saved(s, "e").Phase)
 	require.Equal(t, 14, *saved(s, "e").Decision.MinDays)
+}
+
+func TestALibraryMetricIsRemovedOnlyWhileNothingUsesIt(t *testing.T) {
+	t.Parallel()
+	s := testkit.StartEmbedded(t)
+	s.OK("PUT", "/v1/metrics/m", `{"kind":"sum","outcome":"o"}`, nil)
+	s.Put("e", `"metrics":[{"use":"m"}]`)
+	removal := values("name", "m", "version", "1")
+	require.Contains(t, visit(s, "/library/remove", removal).Text, "m is used by e")
+	s.Act("e", "archive", nil)
+	require.Equal(t, 303, visit(s, "/library/remove", removal).StatusCode)
+	require.Equal(t, 404, s.Do("GET", "/v1/metrics/m", nil).Status)
+	require.Equal(t, "o", saved(s, "e").Metrics[0].Outcome)
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/gin-gonic/gin"
@@ -70,18 +71,16 @@ func (s *console) examples(c *gin.Context, e experiments.Experiment) (list []exa
 		}
 		list = append(list, example{purpose, s.curl(c, http.MethodPost, path, jsonText(body))})
 	}
-	asking, ofRequest, value := object{"experiment": e.Key}, object{"request": "r-1"}, object{"value": 1}
+	asking, ofRequest := object{"experiment": e.Key}, object{"request": exampleRequest}
 	if len(u.Attributes) > 0 {
 		asking["attributes"] = u.Attributes
 	}
 	if design.Blends {
-		value = object{"item": "a"}
 		add("Blend two rankings. That logs the exposure and the list.", "/v1/interleave", asking, ofRequest, object{"rankings": object{e.Variants[0].Key: []string{"a", "b"}, e.Variants[1].Key: []string{"b", "a"}}})
 	} else {
 		add("Assign a unit. That logs its exposure.", "/v1/assign", asking)
 	}
 	if e.Model != nil {
-		task := known.TaskNamed(e.Model.Task)
 		purpose := "Log a prediction, with the variant that this unit gets."
 		if design.HasBlocks {
 			purpose = "Log a prediction, with the variant that the unit has just got. It changes from block to block."
@@ -94,16 +93,12 @@ func (s *console) examples(c *gin.Context, e experiments.Experiment) (list []exa
 					"/v1/events", shadow, ofRequest, examplePrediction(e.Model))
 			}
 		}
-		if e.Model.LabelOutcomes() != nil {
-			if value = maps.Clone(exampleMembers[task.Label]); e.Model.Classes != nil {
-				value["class"] = e.Model.Classes[0]
-			}
-		}
-	} else if !design.Blends {
-		ofRequest = nil
+	} else if !design.Blends && slices.ContainsFunc(e.Metrics, needsRequests) {
+		request := object{"type": "prediction", "experiment": e.Key, "variant": variant}
+		add("Log the request.", "/v1/events", request, ofRequest)
 	}
-	if names := e.Outcomes(); len(names) > 0 {
-		add("Log an outcome.", "/v1/events", object{"type": "outcome", "name": names[0]}, ofRequest, value)
+	for _, outcome := range exampleOutcomes(e) {
+		add(outcome.purpose, "/v1/events", object{"type": "outcome"}, outcome.members)
 	}
 	if !enrols {
 		list[0].Purpose = "Ask for a decision. As the experiment stands, this unit is not enrolled; Explain says why."

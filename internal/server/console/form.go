@@ -74,38 +74,39 @@ func (f *form) over(base experiments.Definition) (d experiments.Definition, err 
 			return base, err
 		}
 	}
-	if err := f.removeEmptied(objectOf(base), o); err != nil {
-		return base, err
-	}
+	f.removeEmptied(objectOf(base), o)
 	return strict.Definition([]byte(jsonText(o)))
 }
 
-// optionalParts each go when the field that heads them is emptied, with the defaults and the members that the form does not show.
-var optionalParts = []struct{ path, head, lacking string }{
-	{"model.label", "model.label.outcome", ""},
-	{"model", taskField, "choose a task, or empty the model's other fields"},
-	{"design", "design.kind", "choose a kind, or empty the design's other fields"},
+// optionalParts each go when the field that heads them is emptied, with the defaults and the members that the form
+// does not show.
+var optionalParts = []struct{ path, head string }{
+	{"model.label", "model.label.outcome"}, {"model", taskField}, {"design", designField},
 }
 
-func (f *form) removeEmptied(base, o object) error {
+func (f *form) removeEmptied(base, o object) {
 	for _, part := range optionalParts {
-		switch had := valueAt(base, part.head) != nil; {
-		case !f.values.Has(part.head) || !f.blank(part.head):
-		case had:
+		isReplaced := part.path == "model.label" && valueAt(o, "model.label.gains") != nil
+		if valueAt(base, part.head) != nil && valueAt(o, part.head) == nil && !isReplaced {
 			setAt(o, part.path, nil)
-		case valueAt(o, part.path) != nil && part.lacking != "":
-			return invalid(part.head, part.lacking)
 		}
 	}
-	return nil
 }
 
+// apply reads only the fields that apply. One that has just ceased to is emptied.
 func (f *form) apply(prefix string, set fieldset, o object) error {
+	applied := map[string]bool{}
 	for _, field := range set.fields {
-		if name := prefix + field.Name; f.values.Has(name) {
+		applied[field.Name] = field.When.holdsIn(o)
+	}
+	for _, field := range set.fields {
+		name, applies := prefix+field.Name, field.When.holdsIn(o)
+		if applies && f.values.Has(name) {
 			if err := field.apply(o, typed(f.values.Get(name))); err != nil {
 				return invalid(name, err.Error())
 			}
+		} else if !applies && applied[field.Name] {
+			setAt(o, field.Name, nil)
 		}
 	}
 	return nil
@@ -123,63 +124,27 @@ func (f *form) applyRows(set fieldset, o object) error {
 		if dropped {
 			continue
 		}
+		used := entry[useField]
 		if err := f.apply(prefix, set, entry); err != nil {
 			return err
 		}
+		entry = afterChoiceFromLibrary(entry, used, i < len(before))
 		f.rowOf[set.row(len(kept))], kept = set.row(i), append(kept, entry)
 	}
 	setAt(o, set.List, kept)
 	return nil
 }
 
-// fieldsetView has one row, or one for each entry of its list.
-type fieldsetView struct {
-	fieldset
-	Rows   [][]input
-	Error  string
-	Folded bool
-}
-
-// view puts a problem at the input that it is about, or else at that input's list.
-func (f *form) view(p *problem) (views []fieldsetView) {
-	var at problem
-	if p != nil {
-		at = *p
-		if entry, rest, found := strings.Cut(at.Field, "]"); found && f.rowOf[entry+"]"] != "" {
-			at.Field = f.rowOf[entry+"]"] + rest
-		}
+// afterChoiceFromLibrary lets a saved metric that now uses another of the library take all but its name from that.
+// One that no longer uses any keeps its fields as its own.
+func afterChoiceFromLibrary(entry object, used any, isSaved bool) object {
+	switch {
+	case !isSaved || entry[useField] == used:
+	case entry[useField] == nil:
+		delete(entry, "use_version")
+		delete(entry, "use_overrides")
+	default:
+		return object{"name": entry["name"], useField: entry[useField]}
 	}
-	for _, set := range fieldsets {
-		v := fieldsetView{fieldset: set}
-		if set.List == "" {
-			v.Rows = [][]input{f.inputs("", set, at)}
-		}
-		for i := range f.rows(set) {
-			v.Rows = append(v.Rows, f.inputs(set.row(i)+".", set, at))
-		}
-		atInput := slices.ContainsFunc(slices.Concat(v.Rows...), func(in input) bool { return in.Error != "" })
-		if set.List != "" && !atInput && within(at.Field, set.List) {
-			v.Error = at.Field + ": " + at.Message
-		}
-		v.Folded = set.Rare != "" && !atInput && f.blank(set.fields[0].Name)
-		views = append(views, v)
-	}
-	return views
-}
-
-func (f *form) inputs(prefix string, set fieldset, at problem) (inputs []input) {
-	for _, field := range set.fields {
-		in := field.input
-		in.Name = prefix + in.Name
-		if in.Value = f.values.Get(in.Name); within(at.Field, in.Name) {
-			in.Error = at.Message
-		}
-		inputs = append(inputs, in)
-	}
-	return inputs
-}
-
-func within(path, outer string) bool {
-	rest, found := strings.CutPrefix(path, outer)
-	return found && (rest == "" || rest[0] == '.' || rest[0] == '[')
+	return entry
 }

@@ -10,11 +10,9 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/evenhand-ab/evenhand/experiments"
-	"github.com/evenhand-ab/evenhand/internal/reports/export"
 	"github.com/evenhand-ab/evenhand/internal/reports/render"
 	"github.com/evenhand-ab/evenhand/internal/reports/reporting"
 	"github.com/evenhand-ab/evenhand/internal/server/access"
-	"github.com/evenhand-ab/evenhand/internal/server/download"
 )
 
 type groupsView struct {
@@ -61,14 +59,4 @@ func (s *console) fillGroups(c *gin.Context, e experiments.Experiment, view *gro
 	view.HasErrors = r.Errors != nil && visitorOf(c).May(access.Administer)
 	view.Body, err = render.Fragment(r, "")
 	return err
-}
-
-// downloadErrors lists the requests on which a model errs.
-func (s *console) downloadErrors(c *gin.Context, e experiments.Experiment) error {
-	requested, err := requestedReport(c, e)
-	if err != nil {
-		return err
-	}
-	request := export.Request{Rows: export.Errors, Format: export.CSV}
-	return download.Rows(c, s.Reporter, s.Log, e, reporting.Scope{Phase: requested.Phase}, request)
 }

@@ -1,9 +1,9 @@
 package console
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
@@ -25,6 +25,28 @@ type libraryView struct {
 	// Address is the form's own. Seen is the version that it edits, or 0.
 	Address string
 	Seen    int
+	// Clash is set where someone else has changed the fields that were being saved.
+	Clash *metricClash
+}
+
+// metricClash has both ways to merge an edit with the version that came meanwhile, as YAML.
+type metricClash struct {
+	Conflicts    []merge.Field
+	Mine, Theirs string
+	version      int
+}
+
+func (*metricClash) Error() string { return "someone changed the same fields" }
+
+// libraryNames is empty while the store is away, since a form can do without them.
+func (s *console) libraryNames(c *gin.Context) (names []string) {
+	entries, _ := s.Catalog.Metrics(c.Request.Context())
+	for _, entry := range entries {
+		if entry.Name != "" {
+			names = append(names, entry.Name)
+		}
+	}
+	return names
 }
 
 // libraryAddress is that of the form for a metric, or for a new one.
@@ -71,14 +93,17 @@ func (s *console) libraryPage(c *gin.Context, text string, seen int, refusal err
 		view.Metrics = append(view.Metrics, row)
 	}
 	p := page{Title: "Metric library", Data: view}
-	if refusal != nil {
+	if errors.As(refusal, &view.Clash) {
+		view.YAML.Value, view.Seen = view.Clash.Mine, view.Clash.version
+		p.Problem = &problem{status: http.StatusConflict}
+	} else if refusal != nil {
 		p.Problem = s.problemOf(c, refusal)
 	}
 	return s.show(c, "library", p)
 }
 
 func (s *console) saveMetric(c *gin.Context) error {
-	text := typed(c.PostForm("yaml"))
+	text := typed(cmp.Or(c.PostForm("theirs"), c.PostForm("yaml")))
 	seen, _ := strconv.Atoi(c.PostForm("version")) // none for a new metric
 	var m experiments.Metric
 	documents, err := strict.Documents([]byte(text))
@@ -87,7 +112,7 @@ func (s *console) saveMetric(c *gin.Context) error {
 	} else if len(documents) != 1 {
 		err = invalid("", "Give one metric.")
 	} else if err = strict.Decode(documents[0], &m); err == nil {
-		seen, err = s.mergeMetric(c, m, seen)
+		err = s.mergeMetric(c, m, seen)
 	}
 	if err != nil {
 		return s.libraryPage(c, text, seen, err)
@@ -96,22 +121,35 @@ func (s *console) saveMetric(c *gin.Context) error {
 	return nil
 }
 
-// mergeMetric lays an edit of the version that was seen over the latest. After a conflict, it returns the version that the typist has then seen.
-func (s *console) mergeMetric(c *gin.Context, m experiments.Metric, seen int) (int, error) {
-	ctx, request := context.WithoutCancel(c.Request.Context()), catalog.Request{Key: m.Name, Author: visitorOf(c).author}
+// mergeMetric lays an edit of the version that was seen over the latest. The error may be a metricClash.
+func (s *console) mergeMetric(c *gin.Context, m experiments.Metric, seen int) error {
+	ctx := context.WithoutCancel(c.Request.Context())
 	live, err := s.Catalog.Metric(ctx, m.Name)
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
-		return seen, err
+		return err
 	}
 	if base, found := live.At(seen); found && seen > 0 && m.Name == c.Query("edit") {
-		var differences merge.Differences
-		if m, differences = merge.Metric(base, m, live.Metric); differences.Conflicts != nil {
-			f := differences.Conflicts[0]
-			return live.Number, &experiments.Error{Conflict: true, Message: fmt.Sprintf(
-				"Someone set %s to %s while you were editing, and you have %s. Their version is above. Save again to put yours in its place.", f.Path, f.Live, f.Edited)}
+		mine, differences := merge.Metric(base, m, live.Metric, merge.Edit)
+		if differences.Conflicts != nil {
+			theirs, _ := merge.Metric(base, m, live.Metric, merge.Live)
+			return &metricClash{differences.Conflicts, oneLine(mine), oneLine(theirs), live.Number}
 		}
+		m = mine
 	}
+	request := catalog.Request{Key: m.Name, Author: visitorOf(c).author}
 	request.Expect = func(version int) bool { return version == live.Number }
 	_, _, err = s.Catalog.PutMetric(ctx, request, m, nil)
-	return seen, err
+	return err
+}
+
+func (s *console) removeMetric(c *gin.Context) error {
+	seen := c.PostForm("version")
+	request := catalog.Request{Key: c.PostForm("name")}
+	request.Expect = func(version int) bool { return strconv.Itoa(version) == seen }
+	err := s.Catalog.RemoveMetric(context.WithoutCancel(c.Request.Context()), request)
+	if err != nil && !errors.Is(err, store.ErrNotFound) { // as after a second click
+		return s.libraryPage(c, "", 0, err)
+	}
+	c.Redirect(http.StatusSeeOther, "/library?done=removed")
+	return nil
 }

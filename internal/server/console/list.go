@@ -67,12 +67,6 @@ type choice struct {
 // With returns the list's address with one filter set, or cleared.
 func (l listing) With(name, value string) string {
 	query := maps.Clone(l.Query)
-	if query.Del("status"); name != "status" && name != "attention" && l.Query.Has("status") {
-		query.Set("status", l.Query.Get("status"))
-	}
-	if name == "status" {
-		query.Del("attention")
-	}
 	if query.Set(name, value); value == "" {
 		query.Del(name)
 	}
@@ -140,7 +134,10 @@ func (r *listRow) hasWords(words []string) bool {
 	if len(words) == 0 {
 		return true
 	}
-	texts := append([]string{r.Key, r.Description, r.Owner, r.Decision.Primary}, r.Tags...)
+	texts := []string{r.Key, r.Description, r.Owner, r.Decision.Primary}
+	for _, tag := range r.Tags {
+		texts = append(texts, "#"+tag) // as the list shows it
+	}
 	for _, v := range r.Variants {
 		texts = append(texts, v.Key)
 	}
@@ -154,8 +151,9 @@ func (r *listRow) hasWords(words []string) bool {
 func (l *listing) offerChoices(found []*listRow) {
 	offer := func(choices *[]choice, name, value, label, tone string, fits func(*listRow) bool) {
 		c := choice{Label: label, Tone: tone, Address: l.With(name, value), Chosen: l.Query.Get(name) == value}
+		fitsOther := map[string]func(*listRow) bool{"attention": l.hasStatus, "status": l.hasConcern}[name]
 		for _, r := range found {
-			if fits(r) {
+			if fits(r) && fitsOther(r) {
 				c.Count++
 			}
 		}
@@ -171,13 +169,21 @@ func (l *listing) offerChoices(found []*listRow) {
 	}
 }
 
+func (l *listing) hasStatus(r *listRow) bool {
+	return !l.Query.Has("status") || l.Query.Get("status") == string(r.Status)
+}
+
+func (l *listing) hasConcern(r *listRow) bool {
+	asked := slices.IndexFunc(concerns, func(c concern) bool { return c.Name == l.Query.Get("attention") })
+	return asked < 0 || r.concerns&(1<<asked) != 0
+}
+
 // inOrder leaves archived experiments out, unless they are asked for or words are looked for.
 func (l *listing) inOrder(found []*listRow) []*listRow {
 	status, searches := experiments.Status(l.Query.Get("status")), l.Query.Has("q")
-	asked := slices.IndexFunc(concerns, func(c concern) bool { return c.Name == l.Query.Get("attention") })
 	ranks := make([][]*listRow, len(concerns)+len(statuses))
 	for _, r := range found {
-		if asked >= 0 && r.concerns&(1<<asked) == 0 || cmp.Or(status, r.Status) != r.Status || r.Status == experiments.Archived && status == "" && !searches {
+		if !l.hasConcern(r) || !l.hasStatus(r) || r.Status == experiments.Archived && status == "" && !searches {
 			continue
 		}
 		rank := min(bits.TrailingZeros(r.concerns), len(concerns)+slices.Index(statuses, r.Status))

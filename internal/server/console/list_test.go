@@ -81,11 +81,12 @@ func TestWhatNeedsAttentionComesFirst(t *testing.T) {
 		require.Equal(t, want, keysOn(s, query), query)
 	}
 	require.NotContains(t, visit(s, "/experiments/y-invalid", nil).Body, `class="badge better"`)
-	require.Contains(t, visit(s, "/results?metric=revenue", nil).Text, "Of 4 experiments, 1 made it better and 2 worse")
+	require.Contains(t, visit(s, "/results?metric=revenue", nil).Text, "No finished experiment has measured it")
 
 	s.Put("w-ship", ofRevenue+`,"guardrails":[{"metric":"revenue","margin":0.01}]}`)
 	require.Empty(t, keysOn(s, "attention=ship"))
 	s.Act("z-harm", "stop", nil)
+	require.Contains(t, visit(s, "/results?metric=revenue", nil).Text, "Of 1 treatment, 0 made it better and 1 worse")
 	require.Empty(t, keysOn(s, "attention=rollback"))
 	for key, says := range map[string]string{"w-ship": "version 3 changed decision.guardrails", "z-harm": "version 3 stopped it"} {
 		require.Contains(t, visit(s, "/?q="+key, nil).Text, "out of date</span>")

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"context"
 	"slices"
 
 	"github.com/evenhand-ab/evenhand/experiments"
@@ -13,6 +14,8 @@ type offer struct {
 	Inputs []input
 	// Warning says what it would give up, or do that its name does not tell.
 	Warning string
+	// Harms has, by variant, the warning on choosing one that has been found harmful.
+	Harms map[string]string
 }
 
 // HasError reports whether its form was refused for one of its inputs.
@@ -85,7 +88,7 @@ func (s *console) warning(a action, e experiments.Experiment) string {
 	return warn(asked)
 }
 
-func (s *console) offers(e experiments.Experiment) (list []offer) {
+func (s *console) offers(ctx context.Context, e experiments.Experiment) (list []offer) {
 	for _, a := range actions {
 		if !a.offered(e, s.Now()) {
 			continue
@@ -93,6 +96,9 @@ func (s *console) offers(e experiments.Experiment) (list []offer) {
 		o := offer{action: a, Warning: s.warning(a, e)}
 		if a.effect != nil {
 			o.Effect = a.effect(e)
+		}
+		if a.Name == "rollout" {
+			o.Harms = s.lifecycle.HarmWarnings(ctx, e)
 		}
 		if a.ask != nil {
 			o.Inputs = a.ask(e)

@@ -39,6 +39,7 @@ var (
 		"styles": func() template.CSS { return template.CSS(styles) }, "script": func() template.JS { return template.JS(script) },
 		"decision": render.DecisionLabel, "sign": render.Sign, "formats": render.Formats,
 		"count": report.Count, "percent": percentText, "when": when, "json": jsonText, "state": stateOf, "served": servedShare,
+		"list": func(values ...string) []string { return values },
 		"noun": func(n int, noun string) string { return english.PluralWord(n, noun, "") },
 	}).ParseFS(pageFiles, "pages/*.html"))
 )
@@ -121,7 +122,7 @@ func (s *console) pageOf(c *gin.Context, e experiments.Experiment, tab string, d
 	now := s.Now()
 	f := &frame{Experiment: e, State: stateOf(&e, now), Tab: tab}
 	if visitorOf(c).CanChange() {
-		f.Actions = s.offers(e)
+		f.Actions = s.offers(c.Request.Context(), e)
 		f.CanRefresh = true
 		f.CanReweight = e.Tuning == nil && e.Design == nil && !scheduled(e, now) && while(experiments.Running, experiments.Paused)(e, now)
 	}

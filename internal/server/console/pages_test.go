@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -17,6 +18,7 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 	"github.com/evenhand-ab/evenhand/internal/server/app"
 	"github.com/evenhand-ab/evenhand/internal/testkit"
+	"github.com/evenhand-ab/evenhand/internal/testkit/scene"
 )
 
 func pagesOf(key string) []string {
@@ -71,7 +73,7 @@ func TestWeightsChangeOnlyAsTheyWerePreviewed(t *testing.T) {
 	require.Contains(t, visit(s, path, form).Text, "the control cannot have 0")
 	form.Set("weight-0", "1")
 	preview := visit(s, path, form)
-	require.Contains(t, preview.Text, "About 50.0% of enrolled units would change variant")
+	require.Contains(t, preview.Text, "About 50.0% of enrolled units change variant")
 	form.Set("apply", html.UnescapeString(regexp.MustCompile(`name="apply" value="(.*?)"`).FindStringSubmatch(preview.Body)[1]))
 	form.Set("weight-1", "0")
 	require.Contains(t, visit(s, path, form).Text, "Nothing is changed yet")
@@ -182,6 +184,10 @@ func TestTheListIsPagedAndFiltered(t *testing.T) {
 	for query, rows := range map[string]int{"": 30, "page=2": 4, "page=99": 4, "status=archived": 1, "q=E1": 10, "q=nothing": 0} {
 		require.Equal(t, rows, strings.Count(visit(s, "/?"+query, nil).Body, `<th scope="row">`), query)
 	}
+	require.Contains(t, visit(s, "/?attention=held&status=draft", nil).Text, `href="/?attention=held&status=draft"`)
+	require.Contains(t, visit(s, "/?attention=held", nil).Body, `name="attention" value="held"`)
+	s.Put("e01", `"tags":["search"]`)
+	require.Contains(t, visit(s, "/?q=%23search", nil).Text, `href="/?q=%23search&tag=search"`)
 	require.Regexp(t, `(?s)>e34<.*>e01<`, visit(s, "/", nil).Body, "what runs comes first")
 }
 
@@ -220,6 +226,10 @@ func TestTheExampleCommandsWorkAsPasted(t *testing.T) {
 		`"model":{"label":{"outcome":"l"}},"segments":["plan"]`, `"model":{"task":"ranking","label":{"outcome":"r"}},"traffic":0.01`,
 		`"model":{"task":"multiclass","classes":["x","y","z"],"label":{"outcome":"c"}},"holdout":"k0"`, metrics, metrics + `,"layer":{"name":"l","from":0.9,"to":1}`,
 		metrics + `,"design":{"kind":"cluster","by":"city"},"traffic":0.2,"decision":{"planned_units":40}`, `"design":{"kind":"interleaving","outcome":"click"}`,
+		`"model":{"label":{"outcome":"l"}},"decision":{"primary":"shoes"},"metrics":[
+			{"name":"shoes","kind":"sum","outcome":"buy","where":"kind == \"shoes\" and value > 20"},
+			{"name":"tokens","kind":"mean","outcome":"call","by":"request","value":"tokens"},
+			{"name":"paid","kind":"conversion","outcome":"pay","given":"cart"}]`,
 	}
 	for i, members := range kinds {
 		key := fmt.Sprint("k", i)
@@ -242,4 +252,32 @@ func requireOneHealthyUnit(t *testing.T, s *testkit.Service, key string) {
 	r := s.Report(key)
 	require.Equal(t, []any{1, report.OK}, []any{r.Units(), r.HealthStatus()}, "%s: %v", key, r.Health)
 	require.Equal(t, r.Task != "", r.Variants[0].Labelled+r.Variants[1].Labelled == 1, key)
+	for _, m := range r.Metrics {
+		if m.Kind != report.ModelKind && r.Design == nil {
+			require.True(t, m.Values["control"].Value > 0 || m.Values["treatment"].Value > 0, "%s of %s", m.Name, key)
+		}
+	}
+}
+
+func TestABrowserGetsAPageForARefusalOfTheAPI(t *testing.T) {
+	t.Parallel()
+	s := testkit.StartEmbedded(t)
+	const path = "/v1/experiments/none/reports/latest?format=html"
+	r := visit(s, path, nil, "Accept", "text/html,application/xhtml+xml,*/*;q=0.8")
+	require.Equal(t, 404, r.StatusCode)
+	require.Contains(t, r.Body, "<h1>Not Found</h1>")
+	require.Contains(t, visit(s, path, nil, "Accept", "text/html, */*").Body, `{"error"`)
+}
+
+func TestTheRowsOfAnEarlierReportAreThoseOfItsDayAndPhase(t *testing.T) {
+	t.Parallel()
+	s := testkit.NewStage(t)
+	c := s.Scene(scene.Revenue)
+	c.Expose(0, time.Hour)
+	c.Expose(1, 30*time.Hour)
+	date := c.ReportAt(2*scene.Day, "2025-03-01").Date
+	c.Act(c.Key, "restart", nil)
+	page := visit(s.Service, "/experiments/"+c.Key+"/reports/"+date+"?phase=1", nil).Text
+	link := regexp.MustCompile(`href="([^"]*/rows\?[^"]*)"`).FindStringSubmatch(page)[1]
+	require.Equal(t, 2, strings.Count(visit(s.Service, link, nil).Body, "\n"), "a header, and one unit")
 }

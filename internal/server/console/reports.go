@@ -15,9 +15,11 @@ import (
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/control/store"
 	"github.com/evenhand-ab/evenhand/internal/reports/archive"
+	"github.com/evenhand-ab/evenhand/internal/reports/export"
 	"github.com/evenhand-ab/evenhand/internal/reports/render"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 	"github.com/evenhand-ab/evenhand/internal/reports/reporting"
+	"github.com/evenhand-ab/evenhand/internal/server/download"
 )
 
 type reportView struct {
@@ -56,7 +58,7 @@ func requestedReport(c *gin.Context, e experiments.Experiment) (archive.Name, er
 
 func (s *console) showReport(c *gin.Context, e experiments.Experiment) error {
 	if format, wanted := c.GetQuery("format"); wanted {
-		return s.download(c, e, format)
+		return s.downloadReport(c, e, format)
 	}
 	return s.show(c, "report", s.reportPage(c, e))
 }
@@ -109,15 +111,46 @@ func (s *console) readReport(c *gin.Context, e experiments.Experiment) (view rep
 	if at+1 < len(names) {
 		view.Later = names[at+1].Date
 	}
-	if err = s.Reporter.MarkIfOutOfDate(ctx, e, view.Report); err == nil {
-		view.Body, err = render.Fragment(view.Report, "")
+	if err = s.Reporter.MarkIfOutOfDate(ctx, e, view.Report); err != nil {
+		return view, err
 	}
+	var buttons template.HTML
+	if view.Later == "" {
+		if buttons, err = s.dropButton(c, e, view.Report); err != nil {
+			return view, err
+		}
+	}
+	view.Body, err = render.Fragment(view.Report, buttons)
 	return view, err
+}
+
+// RowKinds names the exports that lie behind the report.
+func (v reportView) RowKinds() []string {
+	if v.Report.Task == "" {
+		return []string{export.Units}
+	}
+	return []string{export.Units, export.Predictions}
+}
+
+// AsOf is the report's exact time, for an address.
+func (v reportView) AsOf() string { return v.Report.AsOf.UTC().Format(time.RFC3339Nano) }
+
+func (s *console) downloadRows(c *gin.Context, e experiments.Experiment) error {
+	requested, err := requestedReport(c, e)
+	if err != nil {
+		return err
+	}
+	asOf, err := reporting.ParseAsOf(c.Query("as_of"), e)
+	if err != nil {
+		return err
+	}
+	request := export.Request{Rows: c.Query("rows"), Format: export.CSV}
+	return download.Rows(c, s.Reporter, s.Log, e, reporting.Scope{AsOf: asOf, Phase: requested.Phase}, request)
 }
 
 var extensions = map[string]string{"text": "txt", "markdown": "md"}
 
-func (s *console) download(c *gin.Context, e experiments.Experiment, name string) error {
+func (s *console) downloadReport(c *gin.Context, e experiments.Experiment, name string) error {
 	format, err := render.ByName(name)
 	if err != nil {
 		return invalid("format", err.Error())

@@ -1,9 +1,10 @@
 package console
 
 import (
+	"cmp"
 	"fmt"
-	"maps"
 	"math"
+	"net/url"
 	"slices"
 
 	"github.com/gin-gonic/gin"
@@ -14,8 +15,8 @@ import (
 )
 
 type resultsView struct {
-	// Metric is empty on the page that lists the Metrics.
-	Metric  string
+	// Subject is empty on the page that lists the Metrics.
+	archive.Subject
 	Metrics []choice
 	Rows    []resultRow
 	Pager   pager
@@ -36,16 +37,24 @@ type resultRow struct {
 const margin95 = 1.96
 
 func (s *console) showResults(c *gin.Context) error {
-	past, err := s.Reporter.Archive.PastResults(c.Request.Context(), s.Now())
+	past, err := s.Reporter.Archive.PastResults(c.Request.Context())
 	if err != nil {
 		return err
 	}
-	view := resultsView{Metric: c.Query("metric")}
-	for _, name := range slices.Sorted(maps.Keys(past)) {
-		view.Metrics = append(view.Metrics, choice{Label: name, Count: len(past[name])})
+	view := resultsView{Subject: archive.Subject{Metric: c.Query("metric"), Use: c.Query("use")}}
+	for subject, results := range past {
+		row := choice{Label: subject.Metric, Address: "/results?metric=" + url.QueryEscape(subject.Metric)}
+		if subject.Use != "" {
+			row = choice{Label: subject.Use + ", of the library", Address: "/results?use=" +
+				url.QueryEscape(subject.Use)}
+		}
+		row.Count = len(results)
+		view.Metrics = append(view.Metrics, row)
 	}
-	slices.SortStableFunc(view.Metrics, func(a, b choice) int { return b.Count - a.Count })
-	if results := past[view.Metric]; results != nil {
+	slices.SortFunc(view.Metrics, func(a, b choice) int {
+		return cmp.Or(b.Count-a.Count, cmp.Compare(a.Label, b.Label))
+	})
+	if results := past[view.Subject]; results != nil {
 		rows := resultRows(results)
 		view.Summary = summaryOf(rows)
 		view.Rows, view.Pager = paged(c, rows)
@@ -82,5 +91,6 @@ func summaryOf(rows []resultRow) string {
 	}
 	slices.Sort(sizes)
 	return fmt.Sprintf("Of %s, %d made it better and %d worse; the rest could not tell. Half of the measured lifts are within %s of zero.",
-		report.Plural(len(rows), "experiment"), tones[report.Better], tones[report.Worse], report.Percent(sizes[len(sizes)/2]))
+		report.Plural(len(rows), "treatment"), tones[report.Better], tones[report.Worse],
+		report.Percent(sizes[len(sizes)/2]))
 }

@@ -6,9 +6,8 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"maps"
 	"net/url"
-	"slices"
+	"strings"
 
 	"github.com/gin-gonic/gin"
 
@@ -16,7 +15,6 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 	"github.com/evenhand-ab/evenhand/internal/control/catalog"
 	"github.com/evenhand-ab/evenhand/internal/control/merge"
-	"github.com/evenhand-ab/evenhand/internal/reports/report"
 	"github.com/evenhand-ab/evenhand/internal/server/failure"
 	"github.com/evenhand-ab/evenhand/internal/server/lifecycle"
 )
@@ -24,11 +22,15 @@ import (
 // question is what saving an edit would do beyond what the typist can see.
 type question struct {
 	Conflicts []merge.Field
-	// Moved, Shares and Warning are set for a change of weights.
-	Moved, Shares, Warning string
-	// Answer agrees to just this. Intent is that of the button that was pressed.
-	Answer, Intent string
+	// Overtaken is set where a restart was asked for in the light of a status that has since changed.
+	Overtaken string
+	// Reweight, Shares and Warning are set for a change of weights.
+	Reweight, Shares, Warning string
+	// Answer agrees to just this. Intent and Keep are those of the buttons that were pressed.
+	Answer, Intent, Keep string
 }
+
+func (q *question) Error() string { return "the edit awaits an answer" }
 
 func (s *console) create(c *gin.Context, d experiments.Definition) error {
 	err := s.change(c, d.Key, func(ctx context.Context, request catalog.Request) error {
@@ -42,14 +44,24 @@ func (s *console) create(c *gin.Context, d experiments.Definition) error {
 	return err
 }
 
-// save lays an edit of base over the present version, and returns the name of what it did. It may set the editor's question instead.
-func (s *console) save(c *gin.Context, ed *editor, base experiments.Experiment, d experiments.Definition) (what string, err error) {
-	e, restart := ed.saved, c.Request.FormValue("intent") == "restart"
-	merged, err := merge.Onto(e, base.Definition, d)
+// save lays an edit of base over the present version, and returns the name of what it did. The error may be a question.
+func (s *console) save(
+	c *gin.Context, e, base experiments.Experiment, d experiments.Definition,
+) (what string, err error) {
+	restart := c.Request.FormValue("intent") == "restart"
+	winner := merge.Side(c.Query("keep") == "theirs")
+	var merged merge.Result
+	if restart {
+		merged, err = merge.Afresh(e, base.Definition, forNewPhase(base, d), winner)
+	} else if err = refuseUndoneDrop(base, d); err == nil {
+		merged, err = merge.Onto(e, withPresentWeights(base), d, winner)
+	}
+	if err != nil {
+		return "", err
+	}
 	switch {
 	case restart:
 		what = "edit-restart"
-		merged, err = merge.Afresh(e, base.Definition, d)
 	case merged.Reweighting != nil:
 		what = "edit-reweight"
 	case base.Version != e.Version:
@@ -57,46 +69,58 @@ func (s *console) save(c *gin.Context, ed *editor, base experiments.Experiment, 
 	default:
 		what = "edit"
 	}
-	if err != nil {
-		return "", err
-	}
-	return what, s.change(c, e.Key, func(ctx context.Context, request catalog.Request) error {
-		// A restart was asked for in the light of a status, as the heading's actions are.
-		if restart && (base.Phase != e.Phase || base.Status != e.Status || base.Winner != e.Winner) {
-			return &catalog.VersionError{Key: e.Key, Version: e.Version}
-		}
-		if ed.question, err = s.questionOn(ctx, base, e, merged, c.Request.Form); err != nil || ed.question != nil {
+	err = s.change(c, e.Key, func(ctx context.Context, request catalog.Request) error {
+		if err := s.ask(ctx, base, e, merged, c.Request.Form); err != nil {
 			return err
 		}
-		return s.write(ctx, request, e.Version, merged, restart)
+		version, err := s.write(ctx, request, e.Version, merged, restart)
+		if what == "edit" && version == e.Version {
+			what = "no-change"
+		}
+		return err
 	})
+	return what, err
 }
 
-// questionOn is nil where there is nothing to ask, or the form has the answer. It also tries a reweight, and the edit after it.
-func (s *console) questionOn(ctx context.Context, base, e experiments.Experiment, merged merge.Result, form url.Values) (*question, error) {
-	q := &question{Intent: form.Get("intent")}
-	// The form has the definition's weights. A reweight from before it was opened is no conflict: the heading showed it.
-	q.Conflicts = slices.DeleteFunc(merged.Conflicts, func(f merge.Field) bool { return f.Path == "weights" && maps.Equal(base.Weights(), e.Weights()) })
+// ask returns nil where there is no question, or the form has its answer. It also tries a reweight, and the edit
+// after it.
+func (s *console) ask(
+	ctx context.Context, base, e experiments.Experiment, merged merge.Result, form url.Values,
+) error {
+	q := &question{Intent: form.Get("intent"), Keep: form.Get("keep"), Conflicts: merged.Conflicts}
+	if q.Intent == "restart" && (base.Phase != e.Phase || base.Status != e.Status || base.Winner != e.Winner) {
+		q.Overtaken = fmt.Sprintf("Since you opened this page its state has changed to: %s, in phase %d. "+
+			"A restart ends that, and serves the treatments in a new phase.", stateOf(&e, s.Now()).Label, e.Phase)
+	}
 	if merged.Reweighting != nil {
 		tried, err := s.lifecycle.Reweight(ctx, catalog.Request{Key: e.Key}, *merged.Reweighting, true)
 		if refusal, refused := errors.AsType[*experiments.Error](err); refused {
-			return nil, frozenWeights(refusal)
+			return frozenWeights(refusal)
 		}
 		if err == nil {
 			_, err = s.Catalog.Edited(ctx, tried.Experiment, merged.Definition)
 		}
 		if err != nil {
-			return nil, err
+			return err
 		}
-		q.Moved = report.Percent(*tried.Moved)
+		q.Reweight = plan.DescribeReweight(e, tried.Experiment, *tried.Moved)
 		q.Shares = plan.DescribeShares(tried.Experiment)
 		q.Warning = tried.Warning
 	}
-	asked := sha256.Sum256([]byte(jsonText([]any{q.Conflicts, merged.Reweighting, e.Weights()})))
-	if q.Answer = hex.EncodeToString(asked[:12]); len(q.Conflicts) == 0 && merged.Reweighting == nil || form.Get("answer") == q.Answer {
-		return nil, nil
+	// An answer has a mark for the conflicts and one for the reweight, which keeping their weights does away with.
+	aboutOthers, aboutWeights := markOf(q.Conflicts, q.Overtaken), markOf(merged.Reweighting, e.Weights())
+	q.Answer = aboutOthers + aboutWeights
+	answer := form.Get("answer")
+	knowsOfOthers := len(q.Conflicts) == 0 && q.Overtaken == "" || strings.HasPrefix(answer, aboutOthers)
+	if knowsOfOthers && (merged.Reweighting == nil || strings.HasSuffix(answer, aboutWeights)) {
+		return nil
 	}
-	return q, nil
+	return q
+}
+
+func markOf(values ...any) string {
+	sum := sha256.Sum256([]byte(jsonText(values)))
+	return hex.EncodeToString(sum[:12])
 }
 
 // frozenWeights turns the refusal of a reweight into a problem with the variants that were typed.
@@ -111,23 +135,24 @@ func frozenWeights(refusal *experiments.Error) *problem {
 	}
 }
 
-// write makes an edit of the given version: first any change of weights, and then the rest.
+// write makes an edit of the given version: first any change of weights, and then the rest. It returns the version
+// that came of it.
 func (s *console) write(
 	ctx context.Context, request catalog.Request, version int, merged merge.Result, restart bool,
-) error {
+) (int, error) {
 	request.Expect = func(present int) bool { return present == version }
 	if merged.Reweighting != nil {
 		reweighted, err := s.lifecycle.Reweight(ctx, request, *merged.Reweighting, false)
 		if err != nil {
-			return err
+			return 0, err
 		}
 		version = reweighted.Experiment.Version
 	}
 	if !restart {
-		_, err := s.lifecycle.Save(ctx, request, merged.Definition)
-		return err
+		saved, err := s.lifecycle.Save(ctx, request, merged.Definition)
+		return saved.Experiment.Version, err
 	}
 	asTyped := func(experiments.Definition) (experiments.Definition, error) { return merged.Definition, nil }
-	_, err := s.lifecycle.Do(ctx, request, lifecycle.Restart(asTyped))
-	return err
+	restarted, err := s.lifecycle.Do(ctx, request, lifecycle.Restart(asTyped))
+	return restarted.Experiment.Version, err
 }

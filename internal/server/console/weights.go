@@ -35,7 +35,7 @@ type weightRow struct {
 }
 
 type weightsPreview struct {
-	Moved, Warning string
+	Effect, Warning string
 	// Of is the change that was tried. Only that one can be applied.
 	Of string
 }
@@ -131,7 +131,11 @@ func (s *console) reweight(c *gin.Context, e experiments.Experiment) error {
 		}
 		return s.show(c, "weights", p)
 	}
-	view.Preview = &weightsPreview{report.Percent(*result.Moved), result.Warning, jsonText(change)}
+	view.Preview = &weightsPreview{
+		Effect:  plan.DescribeReweight(e, result.Experiment, *result.Moved),
+		Warning: result.Warning,
+		Of:      jsonText(change),
+	}
 	shares := sharesOf(result.Experiment)
 	for arm, v := range result.Experiment.Variants {
 		if arm == len(view.Rows) {

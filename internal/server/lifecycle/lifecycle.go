@@ -45,7 +45,11 @@ func (m Manager) Do(ctx context.Context, request catalog.Request, action Action)
 	if err != nil {
 		return Result{}, err
 	}
-	return Result{Experiment: after, Warning: m.warning(before, after)}, nil
+	warning := m.warning(before, after)
+	if after.Winner != "" && after.Winner != before.Winner {
+		warning = strings.TrimSpace(m.HarmWarnings(ctx, before)[after.Winner] + " " + warning)
+	}
+	return Result{Experiment: after, Warning: warning}, nil
 }
 
 // WarningBefore is what to know before an action is done. It is empty for one that would be refused.

@@ -11,6 +11,7 @@ import (
 	"github.com/evenhand-ab/evenhand/experiments"
 	"github.com/evenhand-ab/evenhand/internal/control/catalog"
 	"github.com/evenhand-ab/evenhand/internal/control/store"
+	"github.com/evenhand-ab/evenhand/internal/reports/archive"
 	"github.com/evenhand-ab/evenhand/internal/reports/reporting"
 	"github.com/evenhand-ab/evenhand/internal/server/lifecycle"
 )
@@ -24,7 +25,8 @@ func started(t *testing.T) lifecycle.Manager {
 	t.Cleanup(func() { require.NoError(t, stored.Close()) })
 	all, err := catalog.Open(t.Context(), catalog.Config{Store: stored, Now: time.Now, Log: slog.Default()})
 	require.NoError(t, err)
-	m := lifecycle.Manager{Catalog: all, Reporter: &reporting.Reporter{Catalog: all, Now: time.Now}}
+	reports := &archive.Archive{Store: stored, Catalog: all, Now: time.Now}
+	m := lifecycle.Manager{Catalog: all, Reporter: &reporting.Reporter{Catalog: all, Archive: reports, Now: time.Now}}
 	saved, err := m.Save(t.Context(), request, experiments.Definition{
 		Variants: []experiments.Variant{{Key: "a"}, {Key: "b"}},
 	})

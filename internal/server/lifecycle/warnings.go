@@ -109,10 +109,13 @@ func backInService(before experiments.Experiment) string {
 
 // backToTheDefinition is the warning on restarting a phase that was reweighted, or empty.
 func backToTheDefinition(before, after experiments.Experiment) string {
-	if len(before.Phases[before.Phase-1].Periods) == 0 {
+	was, is := before.Weights(), after.Weights()
+	served := maps.Clone(was)
+	maps.DeleteFunc(served, func(_ string, weight float64) bool { return weight == 0 })
+	if len(before.Phases[before.Phase-1].Periods) == 0 || maps.Equal(served, is) {
 		return ""
 	}
-	warning, was, is := "The new phase has the weights of the definition, not those that the last one ended with.", before.Weights(), after.Weights()
+	warning := "The new phase has the weights of the definition, not those that the last one ended with."
 	back := slices.DeleteFunc(slices.Sorted(maps.Keys(was)), func(key string) bool { return was[key] > 0 || is[key] == 0 })
 	if len(back) > 0 {
 		warning += " That brings back what was dropped: " + strings.Join(back, ", ") + "."

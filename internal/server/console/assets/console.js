@@ -38,6 +38,8 @@ addEventListener("submit", (event) => {
 for (const select of document.querySelectorAll(".filters select")) {
   select.addEventListener("change", () => select.form.submit());
 }
+// Back would show the choice that led away from this list, and not those that made it.
+addEventListener("pageshow", () => document.querySelector(".filters")?.reset());
 
 // Back and Reload then ask for the page, and do not post its form again.
 if (document.body.dataset.address) history.replaceState(null, "", document.body.dataset.address + location.hash);
@@ -58,6 +60,12 @@ function keep(form) {
   // Back can show the page as it was left, with an old version: a field typed back to that version's value would pass for unedited.
   addEventListener("pageshow", (event) => event.persisted && location.reload());
 }
+// What one visitor typed is not for the next to see. The sign-in page has no visitor.
+const { visitor } = document.body.dataset;
+if (visitor && sessionStorage.getItem("visitor") !== visitor) {
+  sessionStorage.clear();
+  sessionStorage.setItem("visitor", visitor);
+}
 const saved = document.querySelector("[data-saved]");
 if (saved) sessionStorage.removeItem(saved.dataset.saved);
 document.querySelectorAll("[data-keeps]").forEach(keep);
@@ -65,6 +73,18 @@ addEventListener("click", ({ target: { dataset } }) => {
   if (dataset?.forgets === "all") sessionStorage.clear();
   else if (dataset?.forgets) sessionStorage.removeItem(dataset.forgets);
 });
+
+// A field shows only while the field that it depends on has one of its values.
+function showWhatApplies() {
+  for (const field of document.querySelectorAll("[data-when]")) {
+    field.hidden = !JSON.parse(field.dataset.is).includes(document.getElementById(field.dataset.when).value);
+  }
+  for (const more of document.querySelectorAll(".more")) {
+    more.hidden = !more.querySelector(".field:not([hidden])");
+  }
+}
+showWhatApplies();
+addEventListener("change", showWhatApplies);
 
 // A notice is about what was just done, so it must not come back on a reload or in a shared link.
 const address = new URL(location);
