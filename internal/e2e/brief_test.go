@@ -11,7 +11,8 @@ import (
 func TestAPlainConversionTestFitsInFifteenLines(t *testing.T) {
 	t.Parallel()
 	s := start(t)
-	s.Launch("e", `"metrics":[{"name":"bought","kind":"conversion","outcome":"purchase"}],"decision":{"primary":"bought"}`)
+	s.Launch("e", `"metrics":[{"name":"bought","kind":"conversion","outcome":"purchase"}],
+		"decision":{"primary":"bought"}`)
 	var events []M
 	for i := range 2000 {
 		unit := fmt.Sprint("u", i)

@@ -92,8 +92,8 @@ func (p *planner) mostAlike(ctx context.Context, s *experimentStep, edited exper
 	err := p.service.JSON(ctx, http.MethodGet, s.path()+"/history?phases=own", nil, &reply)
 	alike, fewest := s.old.Definition, math.MaxInt
 	for _, h := range reply.History {
-		r, _ := merge.Definitions(edited, edited, h.Experiment.Definition,
-			merge.Edit) // only its count of differences is used
+		// Only its count of differences is used.
+		r, _ := merge.Definitions(edited, edited, h.Experiment.Definition, merge.Edit)
 		if len(r.Kept) <= fewest && slices.Contains([]string{"create", "edit", "restart"}, h.Action) {
 			alike, fewest = h.Experiment.Definition, len(r.Kept)
 		}

@@ -30,7 +30,8 @@ func searchSection(r *report.Report) []Section {
 			fmt.Sprintf("The best so far that broke no guardrail is %s, with %s.", best.Variant, best.Settings()))
 	}
 	if search.ControlIsBest {
-		s.Lines = append(s.Lines, "Every point so far has done worse than "+r.Control+": the present settings are best.")
+		s.Lines = append(s.Lines,
+			"Every point so far has done worse than "+r.Control+": the present settings are best.")
 	}
 	for _, next := range search.Next {
 		s.Lines = append(s.Lines, "Proposed as "+next.Variant+": "+next.Settings()+".")

@@ -146,7 +146,8 @@ func TestOrdinaryJobsInChromium(t *testing.T) {
 			b.enter("eligibility", rule+"21", "owner", "me")
 			s.Put("rule", `"description":"theirs","eligibility":"`+rule+`16"`)
 			b.follow("#save")
-			require.Equal(t, "16 21", b.evaluate(`[...document.querySelectorAll("mark")].map((m) => m.innerText).join(" ")`))
+			marked := b.evaluate(`[...document.querySelectorAll("mark")].map((m) => m.innerText).join(" ")`)
+			require.Equal(t, "16 21", marked)
 			b.follow(button)
 			e := saved(s, "rule")
 			require.Equal(t, []string{rule + kept, "me", "theirs"}, []string{e.Eligibility, e.Owner, e.Description})
@@ -209,7 +210,8 @@ func TestTheNextVisitorOfATabSeesNothingThatTheLastTyped(t *testing.T) {
 	}
 	signIn("ann")
 	b.enter("description", "a secret plan")
-	b.evaluate(`fetch("/sign-out", {method: "POST"}).then(() => (document.title = "out")), true`) // as if it had expired
+	// The sign-in ends unseen by the page, as when it expires.
+	b.evaluate(`fetch("/sign-out", {method: "POST"}).then(() => (document.title = "out")), true`)
 	_, err := chromedp.Run(b.ctx, chromedp.Poll[bool](`document.title === "out"`))
 	require.NoError(t, err)
 	signIn("bob")

@@ -45,8 +45,8 @@ func (s *console) showResults(c *gin.Context) error {
 	for subject, results := range past {
 		row := choice{Label: subject.Metric, Address: "/results?metric=" + url.QueryEscape(subject.Metric)}
 		if subject.Use != "" {
-			row = choice{Label: subject.Use + ", of the library", Address: "/results?use=" +
-				url.QueryEscape(subject.Use)}
+			row.Label = subject.Use + ", of the library"
+			row.Address = "/results?use=" + url.QueryEscape(subject.Use)
 		}
 		row.Count = len(results)
 		view.Metrics = append(view.Metrics, row)
