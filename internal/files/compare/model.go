@@ -51,6 +51,10 @@ type model struct {
 
 	// firstRows has that of each request of the unit at hand.
 	firstRows []int32
+	// These are reused from unit to unit.
+	groups       [][]int32
+	unitRequests []plan.Request
+	outputs      []plan.Output
 
 	withoutScore, repeated, partlyLabelled int
 	// unscored goes by answer, the control's first.
@@ -128,13 +132,13 @@ func (m *model) add(row *table.Row, entry *truthEntry) error {
 	if math.IsNaN(label) && m.fallback != nil {
 		label = *m.fallback
 	}
-	m.cells = append(m.cells, label)
+	m.cells = push(m.cells, label)
 	for i, columns := range m.scores {
 		score, err := m.score(row, i, columns)
 		if err != nil {
 			return err
 		}
-		m.cells = append(m.cells, score)
+		m.cells = push(m.cells, score)
 	}
 	return nil
 }
@@ -168,6 +172,7 @@ func (m *model) group(rows []int32, control int) (groups [][]int32) {
 		rows = slices.CompactFunc(rows, func(a, b int32) bool { return m.bySubject(a, b) == 0 })
 		m.repeated += all - len(rows)
 	}
+	groups = m.groups[:0]
 	for from, to := 0, 0; from < len(rows); from = to {
 		for to++; m.grouped && to < len(rows) && m.requests[rows[to]] == m.requests[rows[from]]; {
 			to++
@@ -178,9 +183,12 @@ func (m *model) group(rows []int32, control int) (groups [][]int32) {
 			m.withoutScore++
 		}
 	}
-	slices.SortFunc(groups, func(a, b []int32) int {
-		return m.dates.compare(slices.MinFunc(a, m.dates.compare), slices.MinFunc(b, m.dates.compare))
-	})
+	if isInFileOrder := m.request == nil && m.item == nil && !m.grouped; !isInFileOrder || m.dates.days != nil {
+		slices.SortFunc(groups, func(a, b []int32) int {
+			return m.dates.compare(slices.MinFunc(a, m.dates.compare), slices.MinFunc(b, m.dates.compare))
+		})
+	}
+	m.groups = groups
 	return groups
 }
 
@@ -203,9 +211,12 @@ func (m *model) countUnscored(rows []int32, control int) {
 }
 
 // requestsOf returns a unit's requests, each with an output for every answer: the control's, and then the others.
+// The next call overwrites them.
 func (m *model) requestsOf(rows []int32, control int) []plan.Request {
 	groups := m.group(rows, control)
-	requests, outputs := make([]plan.Request, len(groups)), make([]plan.Output, len(groups)*m.answers)
+	m.unitRequests = append(m.unitRequests[:0], make([]plan.Request, len(groups))...)
+	m.outputs = append(m.outputs[:0], make([]plan.Output, len(groups)*m.answers)...)
+	requests, outputs := m.unitRequests, m.outputs
 	m.firstRows = m.firstRows[:0]
 	for i, group := range groups {
 		m.firstRows = append(m.firstRows, group[0])

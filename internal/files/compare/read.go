@@ -75,6 +75,9 @@ func readAll(ctx context.Context, in *inputs, o *Options, specs []metricSpec) (f
 	}
 	for i, t := range in.tables {
 		var keys []*table.Column
+		if f.contents != nil {
+			t.NeedContents()
+		}
 		f.columns, err = in.columns(t, o, specs, f.where)
 		if err == nil && in.truth != nil && f.truth == nil {
 			err = f.readTruth(ctx, in, o)
@@ -105,6 +108,7 @@ func readAll(ctx context.Context, in *inputs, o *Options, specs []metricSpec) (f
 			return nil, err
 		}
 	}
+	f.markCrossed()
 	err = f.markIdentical(o)
 	f.dropRepeatedRequests()
 	return f, err
@@ -112,6 +116,7 @@ func readAll(ctx context.Context, in *inputs, o *Options, specs []metricSpec) (f
 
 // add takes the variant of the row's whole table, or "", and the columns that join it to the truth.
 func (f *file) add(row *table.Row, variant string, keys []*table.Column, o *Options) (err error) {
+	f.expectIDs(row)
 	var entry *truthEntry
 	if f.truth != nil {
 		if entry, err = f.truth.join(row, keys); err != nil {
@@ -136,7 +141,7 @@ func (f *file) add(row *table.Row, variant string, keys []*table.Column, o *Opti
 		if arm, err = f.arm(row, variant); err != nil {
 			return err
 		}
-		f.rowArms = append(f.rowArms, uint8(arm))
+		f.rowArms = push(f.rowArms, uint8(arm))
 	}
 	if f.likelyCluster != nil {
 		f.nesting.add(row, f.likelyCluster, arm)
@@ -148,7 +153,7 @@ func (f *file) add(row *table.Row, variant string, keys []*table.Column, o *Opti
 	if err != nil {
 		return err
 	}
-	f.units = append(f.units, unit)
+	f.units = push(f.units, unit)
 	if err := f.addIdentity(row, arm); err != nil {
 		return err
 	}
@@ -162,9 +167,8 @@ func (f *file) add(row *table.Row, variant string, keys []*table.Column, o *Opti
 		if err != nil {
 			return err
 		}
-		f.values = append(f.values, value)
+		f.values = push(f.values, value)
 	}
-	f.crossed[unit] = f.crossed[unit] || f.arms[unit] != arm
 	if f.model != nil {
 		err = f.model.add(row, entry)
 	}
@@ -172,6 +176,29 @@ func (f *file) add(row *table.Row, variant string, keys []*table.Column, o *Opti
 		err = f.truth.useOnce(row, entry, arm, f.metrics)
 	}
 	return cmp.Or(err, f.addWeighing(row, o))
+}
+
+func (f *file) expectIDs(row *table.Row) {
+	if !row.BeginsBatch() {
+		return
+	}
+	for ids, column := range map[*dictionary.Dictionary]*table.Column{
+		&f.unitIDs: f.unit, &f.requestIDs: f.request, &f.itemIDs: f.item,
+	} {
+		if column != nil {
+			ids.Expect(row.Coming(column))
+		}
+	}
+}
+
+// markCrossed finds the units that have rows in an arm other than their first.
+func (f *file) markCrossed() {
+	f.crossed = make([]bool, len(f.arms))
+	for row, arm := range f.rowArms {
+		if unit := f.units[row]; f.arms[unit] != int32(arm) {
+			f.crossed[unit] = true
+		}
+	}
 }
 
 // admit reports whether a row is to be compared.
@@ -189,15 +216,15 @@ func (f *file) admit(row *table.Row) (passes bool, err error) {
 // addIdentity reads what tells a row from its unit's others.
 func (f *file) addIdentity(row *table.Row, arm int32) error {
 	if f.contents != nil {
-		f.contents = append(f.contents, row.Contents()+uint64(arm))
+		f.contents = push(f.contents, row.Contents()+uint64(arm))
 	}
 	if f.model == nil && f.request == nil {
 		return nil
 	}
 	request, requestErr := f.subjectCode(&f.requestIDs, row, f.request)
 	item, itemErr := f.subjectCode(&f.itemIDs, row, f.item)
-	f.requests = append(f.requests, request)
-	f.items = append(f.items, item)
+	f.requests = push(f.requests, request)
+	f.items = push(f.items, item)
 	return cmp.Or(requestErr, itemErr)
 }
 
@@ -292,7 +319,7 @@ func (f *file) unitOf(row *table.Row, arm int32) (int32, error) {
 		unit, seen = f.unitIDs.Code(id)
 	}
 	if !seen {
-		f.arms, f.crossed = append(f.arms, arm), append(f.crossed, false)
+		f.arms = push(f.arms, arm)
 		for range f.covariateColumns {
 			f.covariates = append(f.covariates, math.NaN())
 		}

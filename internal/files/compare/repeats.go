@@ -73,6 +73,9 @@ func (f *file) markIdentical(o *Options) error {
 		starts = []int32{0, int32(len(rows))}
 	}
 	for i := range len(starts) - 1 {
+		coming := rowsToFetch(i, rows, starts)
+		fetch(f.contents, 1, coming)
+		fetch(f.rowArms, 1, coming)
 		own := rows[starts[i]:starts[i+1]]
 		slices.SortStableFunc(own, func(a, b int32) int { return cmp.Compare(f.contents[a], f.contents[b]) })
 		for from, to := 0, 0; from < len(own); from = to {

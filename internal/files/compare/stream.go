@@ -62,6 +62,7 @@ func (s *stream) divide(partOf func(row int32) int, parts []func(*plan.Unit)) er
 	control := max(0, slices.Index(s.options.modelNames(), s.plan.Variants[0].Key)) // of several side by side
 	u := plan.Unit{Segments: make([]string, len(segments)), Values: make([]plan.Value, arms*len(s.specs))}
 	for unit := range s.hashes {
+		s.fetchRows(rowsToFetch(unit, allRows, starts))
 		for i, segment := range segments {
 			u.Segments[i] = segment.texts()[segment.byUnit[unit]]
 		}

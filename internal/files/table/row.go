@@ -23,6 +23,9 @@ type Row struct {
 	ctx   context.Context
 	line  int
 	cells []string
+	// coming has the cells of this row and the rest of its batch, if it is the first of that.
+	coming   []string
+	contents uint64
 	// Joined has the cells of the columns that are another table's.
 	Joined *Row
 }
@@ -48,12 +51,15 @@ func (r *Row) Line() int { return r.line }
 // Cells returns every cell as the file has it, in the order of the headers. See Table.NeedAllCells.
 func (r *Row) Cells() []string { return slices.Clone(r.cells) }
 
-// Contents is a hash that is equal for the rows of a pass whose cells all are.
-func (r *Row) Contents() (hash uint64) {
-	if file, isParquet := r.table.format.(*parquetFile); isParquet {
+// Contents is a hash that is equal for the rows of a pass whose cells all are. See Table.NeedContents.
+func (r *Row) Contents() uint64 { return r.contents }
+
+// contentsOf takes the cells of the row that a scan is at.
+func (t *Table) contentsOf(cells []string) (hash uint64) {
+	if file, isParquet := t.format.(*parquetFile); isParquet {
 		hash = file.contents()
 	}
-	for _, cell := range r.cells {
+	for _, cell := range cells {
 		hash = chained(hash, xxhash.Sum64String(trim(cell)))
 	}
 	return hash

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
@@ -60,7 +61,10 @@ type Table struct {
 	sheet   *sheet
 	skipped skipped
 	// assumed holds a sentence for each thing that was taken for granted.
-	assumed []string
+	assumed       []string
+	needsContents bool
+	// scanning lets one scan of the format run at a time.
+	scanning sync.Mutex
 }
 
 // Open reads a file's header. The path "-" means standard input. The format is told from the content.
@@ -204,6 +208,9 @@ func (t *Table) NeedAllCells() {
 	}
 }
 
+// NeedContents must precede a pass that uses Row.Contents.
+func (t *Table) NeedContents() { t.needsContents = true }
+
 func (t *Table) needCells(index int) {
 	if column := t.parquetColumn(index); column != nil {
 		column.asked = true
@@ -231,7 +238,7 @@ func (t *Table) Each(ctx context.Context, visit func(*Row) error) error {
 	for _, c := range t.asked {
 		c.sum, c.unclear = runningSum{}, unclearTimes{}
 	}
-	left, err := t.scan(ctx, p, func(line int, cells []string) error {
+	visitRow := func(line int, cells []string) error {
 		row.line, row.cells, t.lastLine = line, cells, line
 		for _, c := range t.asked {
 			if err := row.checkCell(c); err != nil {
@@ -239,7 +246,28 @@ func (t *Table) Each(ctx context.Context, visit func(*Row) error) error {
 			}
 		}
 		return visit(row)
-	})
+	}
+	visitBatch := func(b *batch) error {
+		width := len(t.names)
+		row.coming = b.cells
+		for i, line := range b.lines {
+			if t.needsContents {
+				row.contents = b.contents[i]
+			}
+			if err := visitRow(line, b.cells[i*width:][:width]); err != nil {
+				return err
+			}
+			row.coming = nil
+		}
+		return nil
+	}
+	var left skipped
+	var err error
+	if t.isQuery() { // whose driver holds one row at a time
+		left, err = t.scan(ctx, p, visitRow)
+	} else {
+		left, err = t.scanAhead(ctx, p, visitBatch)
+	}
 	if err == nil {
 		t.skipped = left
 	}
@@ -263,6 +291,10 @@ func (r *Row) checkCell(c *Column) error {
 
 // scan makes one pass, and names the file in errors that are not visit's own.
 func (t *Table) scan(ctx context.Context, p *progress.Bar, visit visitor) (skipped, error) {
+	if !t.isQuery() {
+		t.scanning.Lock()
+		defer t.scanning.Unlock()
+	}
 	var stopped error
 	visit = t.withPartitions(visit)
 	untilStopped := visitor(func(line int, cells []string) error {

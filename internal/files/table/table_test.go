@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"compress/gzip"
 	"context"
+	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -14,6 +16,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/evenhand-ab/evenhand/internal/files/table"
+	"github.com/evenhand-ab/evenhand/internal/testkit"
 )
 
 // write gives every file one name, since only content may decide the format.
@@ -214,4 +217,30 @@ func BenchmarkCSV(b *testing.B) {
 		}))
 	}
 	b.ReportMetric(float64(b.N*rows)/b.Elapsed().Seconds(), "rows/s")
+}
+
+func TestRowsThatAreReadAheadComeInOrderAndBeforeAFault(t *testing.T) {
+	const rows = 10_000
+	var content strings.Builder
+	content.WriteString("n;amount\n")
+	for i := range rows {
+		fmt.Fprintf(&content, "%d;1,500\n", i)
+	}
+	content.WriteString("10000;2,5\ncut short\n") // only this settles the decimal mark, by a search within the pass
+	file, err := table.Open(testkit.File(t, "a.csv", content.String()), table.Options{})
+	require.NoError(t, err)
+	defer file.Close()
+	amount, err := file.Column("amount")
+	require.NoError(t, err)
+	visited, sum := 0, 0.0
+	err = file.Each(t.Context(), func(row *table.Row) error {
+		require.Equal(t, visited+2, row.Line())
+		visited++
+		x, _, err := row.Number(amount)
+		sum += x
+		return err
+	})
+	require.ErrorContains(t, err, "line 10003 has 1 cell")
+	require.Equal(t, 1.5*rows+2.5, sum)
+	require.ErrorIs(t, file.Each(t.Context(), func(*table.Row) error { return io.ErrNoProgress }), io.ErrNoProgress)
 }
