@@ -1,6 +1,7 @@
 """The report as a notebook would make it: a pandas merge and scikit-learn's metrics, with no intervals.
 
-Reads predictions.parquet and labels.parquet from the folder given, and prints each variant's metrics as JSON.
+Reads predictions.parquet and labels.parquet from the folder given, or one file that has both, and prints each
+variant's metrics as JSON.
 """
 
 import json
@@ -26,10 +27,14 @@ def measure(rows: pd.DataFrame) -> dict[str, float]:
     }
 
 
-def main(folder: Path) -> None:
-    predictions, labels = pd.read_parquet(folder / "predictions.parquet"), pd.read_parquet(folder / "labels.parquet")
-    joined = predictions.merge(labels, on=["unit", "request"])
-    json.dump({variant: measure(rows) for variant, rows in joined.groupby("variant")}, sys.stdout)
+def read(path: Path) -> pd.DataFrame:
+    if not path.is_dir():
+        return pd.read_csv(path) if path.suffix == ".csv" else pd.read_parquet(path)
+    return read(path / "predictions.parquet").merge(read(path / "labels.parquet"), on=["unit", "request"])
+
+
+def main(path: Path) -> None:
+    json.dump({variant: measure(rows) for variant, rows in read(path).groupby("variant")}, sys.stdout)
 
 
 if __name__ == "__main__":

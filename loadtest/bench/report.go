@@ -33,6 +33,8 @@ type traffic struct {
 	span time.Duration
 	// variants is empty for a control and a treatment.
 	variants []string
+	// experiments, if set, share the units among them.
+	experiments []string
 	// attributes, if set, is the SQL for those of each prediction.
 	attributes string
 }
@@ -66,14 +68,19 @@ func (w *warehouse) insert(t traffic) product.Load {
 		id := fmt.Sprintf("toString(number + %d)", t.phase*5*t.units)
 		at := fmt.Sprintf("fromUnixTimestamp64Nano(toInt64(%d + %s * %d + number))", t.from.UnixNano()+int64(later)*2e8, unit, int64(t.span)/int64(t.units))
 		variant, request := fmt.Sprintf("['%s'][%s %% %d + 1]", strings.Join(t.variants, "','"), unit, len(t.variants)), id
+		name := "'" + stream.name + "'"
+		if t.experiments != nil && stream.kind != "outcome" {
+			name = fmt.Sprintf("['%s'][intDiv(%s, %d) %% %d + 1]",
+				strings.Join(t.experiments, "','"), unit, len(t.variants), len(t.experiments))
+		}
 		switch stream.kind {
 		case "outcome":
 			variant = "''"
 		case "exposure":
 			request = "''"
 		}
-		values := fmt.Sprintf("'%s', '%s', concat('user-', toString(%s)), %s, %s, %s, %s AS at, at, 1, %s",
-			stream.kind, stream.name, unit, variant, request, id, at, stream.value)
+		values := fmt.Sprintf("'%s', %s, concat('user-', toString(%s)), %s, %s, %s, %s AS at, at, 1, %s",
+			stream.kind, name, unit, variant, request, id, at, stream.value)
 		columns := "type, name, unit, variant, request, id, time, received, flags, value"
 		if stream.kind == "prediction" && t.attributes != "" {
 			columns, values = columns+", attributes", values+", "+t.attributes

@@ -36,8 +36,8 @@ func (d *Dictionary) Code(text string) (code int32, seen bool) {
 	if 3*len(d.Texts) >= 2*len(d.slots) {
 		d.grow()
 	}
-	hash, check := maphash.String(hashSeed, text), uint32(maphash.String(checkSeed, text))
-	s := d.find(hash, check)
+	hash, check := hashesOf(text)
+	s := d.slotOf(hash, check)
 	if seen = s.number != 0; !seen {
 		d.Texts = append(d.Texts, strings.Clone(text)) // the text may be part of a long line
 		*s = slot{hash, check, int32(len(d.Texts))}
@@ -45,8 +45,21 @@ func (d *Dictionary) Code(text string) (code int32, seen bool) {
 	return s.number - 1, seen
 }
 
-// find returns the slot of a text, or the free one where it belongs.
-func (d *Dictionary) find(hash uint64, check uint32) *slot {
+// Find is Code for a text that is not to be added.
+func (d *Dictionary) Find(text string) (code int32, found bool) {
+	if d.slots == nil {
+		return 0, false
+	}
+	number := d.slotOf(hashesOf(text)).number
+	return number - 1, number != 0
+}
+
+func hashesOf(text string) (hash uint64, check uint32) {
+	return maphash.String(hashSeed, text), uint32(maphash.String(checkSeed, text))
+}
+
+// slotOf returns the slot of a text, or the free one where it belongs.
+func (d *Dictionary) slotOf(hash uint64, check uint32) *slot {
 	for at := hash; ; at++ {
 		if s := d.slotAt(at); s.number == 0 || s.hash == hash && s.check == check {
 			return s
@@ -61,7 +74,7 @@ func (d *Dictionary) grow() {
 	d.slots = make([]slot, max(8, 2*len(old)))
 	for _, s := range old {
 		if s.number != 0 {
-			*d.find(s.hash, s.check) = s
+			*d.slotOf(s.hash, s.check) = s
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"iter"
 	"runtime"
 	"slices"
 )
@@ -51,4 +52,22 @@ func (f *file) fetchRows(rows []int32) {
 	if f.model != nil {
 		fetch(f.model.cells, 1+len(f.scores), rows)
 	}
+}
+
+// fetchEntries does as fetch for the truth's entries of some ids, and then for their gains.
+func (t *truth) fetchEntries(ids iter.Seq[string]) {
+	t.ids.Expect(ids)
+	var codes []int32
+	for id := range ids {
+		if code, found := t.ids.Find(id); found {
+			codes = append(codes, code)
+		}
+	}
+	var sum float64
+	for _, code := range codes {
+		if gains := t.entries[code].gains; len(gains) > 0 {
+			sum += gains[0].Value
+		}
+	}
+	runtime.KeepAlive(sum)
 }

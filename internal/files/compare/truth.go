@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/evenhand-ab/evenhand/internal/analysis"
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
+	"github.com/evenhand-ab/evenhand/internal/base/dictionary"
 	"github.com/evenhand-ab/evenhand/internal/files/table"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
@@ -17,14 +19,16 @@ import (
 type truth struct {
 	table *table.Table
 	// keys names the columns of those ids. A ranking is joined a whole list at a time.
-	keys    []string
-	entries map[string]*truthEntry
+	keys []string
+	// entries goes by the codes of ids.
+	ids     dictionary.Dictionary
+	entries []*truthEntry
 	none    *truthEntry
 	// unmatched has the ids of the predictions that found nothing.
 	unmatched map[string]bool
-	example   string
-	// gains has those of all lists. Of the ranked items in those lists, found counts the ones that it has.
-	gains         map[listedItem]float64
+	// gains has those of all lists, while the table is being read.
+	gains map[listedItem]float64
+	// Of the ranked items in those lists, found counts the ones that it has.
 	ranked, found int
 }
 
@@ -38,12 +42,15 @@ type truthEntry struct {
 	matched bool
 	// arms has those that have taken its metrics.
 	arms []int32
-	// gains has those of a list's items.
+	// gains has those of a list's items, in the end by item.
 	gains []plan.Gain
 }
 
 func (f *file) readTruth(ctx context.Context, in *inputs, o *Options) error {
-	t := &truth{table: in.truth, entries: map[string]*truthEntry{}, none: &truthEntry{row: in.truth.EmptyRow()}, unmatched: map[string]bool{}, gains: map[listedItem]float64{}}
+	t := &truth{
+		table: in.truth, none: &truthEntry{row: in.truth.EmptyRow()},
+		unmatched: map[string]bool{}, gains: map[listedItem]float64{},
+	}
 	if o.Request == "" || in.truth.Has(o.Unit) && in.tables[0].Has(o.Unit) {
 		t.keys = append(t.keys, o.Unit)
 	}
@@ -59,16 +66,17 @@ func (f *file) readTruth(ctx context.Context, in *inputs, o *Options) error {
 	if err != nil {
 		return err
 	}
+	defer t.sortGains()
 	return t.table.Each(ctx, func(row *table.Row) error {
-		key, err := keyOf(row, keys)
+		key, err := t.keyOf(row, keys)
 		if err != nil {
 			return err
 		}
-		entry, repeated := t.entries[key]
+		code, repeated := t.ids.Code(key)
 		if !repeated {
-			entry = &truthEntry{row: row.Keep()}
-			t.entries[key], t.example = entry, key
+			t.entries = append(t.entries, &truthEntry{row: row.Keep()})
 		}
+		entry := t.entries[code]
 		if item != nil {
 			return f.model.addGain(row, item, entry)
 		}
@@ -101,9 +109,18 @@ func (m *model) addGain(row *table.Row, item *table.Column, into *truthEntry) er
 	return nil
 }
 
+func byItem(a, b plan.Gain) int { return cmp.Compare(a.Item, b.Item) }
+
+func (t *truth) sortGains() {
+	t.gains = nil
+	for _, list := range t.entries {
+		slices.SortFunc(list.gains, byItem)
+	}
+}
+
 // gainOf is NaN for an item that is not in the truth.
 func (t *truth) gainOf(list *truthEntry, item int32) float64 {
-	gain, found := t.gains[listedItem{list, item}]
+	at, found := slices.BinarySearchFunc(list.gains, plan.Gain{Item: uint64(item)}, byItem)
 	if list != t.none {
 		t.ranked++
 	}
@@ -111,7 +128,7 @@ func (t *truth) gainOf(list *truthEntry, item int32) float64 {
 		return math.NaN()
 	}
 	t.found++
-	return gain
+	return list.gains[at].Value
 }
 
 // metricAmong returns one that lies in the truth, or nil.
@@ -148,7 +165,10 @@ func (t *truth) keysIn(holder *table.Table) (columns []*table.Column, err error)
 
 const keySeparator = "\t"
 
-func keyOf(row *table.Row, columns []*table.Column) (key string, err error) {
+func (t *truth) keyOf(row *table.Row, columns []*table.Column) (key string, err error) {
+	if row.BeginsBatch() && len(columns) == 1 {
+		t.fetchEntries(row.Coming(columns[0]))
+	}
 	for i, c := range columns {
 		id, err := requiredID(row, c)
 		if err != nil {
@@ -164,10 +184,12 @@ func keyOf(row *table.Row, columns []*table.Column) (key string, err error) {
 
 // join gives a row of predictions its row of the truth.
 func (t *truth) join(row *table.Row, keys []*table.Column) (*truthEntry, error) {
-	key, err := keyOf(row, keys)
-	entry := t.entries[key]
-	if entry == nil {
-		entry, t.unmatched[key] = t.none, true
+	key, err := t.keyOf(row, keys)
+	entry := t.none
+	if code, found := t.ids.Find(key); found {
+		entry = t.entries[code]
+	} else {
+		t.unmatched[key] = true
 	}
 	entry.matched, row.Joined = true, entry.row
 	return entry, err
@@ -184,7 +206,7 @@ func (t *truth) unmatchedIDs(sparse bool) (*analysis.Gaps, error) {
 	if unused == len(t.entries) && len(t.unmatched) > 0 {
 		return nil, fmt.Errorf("no row of %s matches a prediction on %q: it has such ids as %q, and the "+
 			"predictions such as %q",
-			t.table.Name(), t.keys, t.example, slices.Min(slices.Collect(maps.Keys(t.unmatched))))
+			t.table.Name(), t.keys, t.lastID(), slices.Min(slices.Collect(maps.Keys(t.unmatched))))
 	}
 	counts := fmt.Sprintf("Ids with a prediction and no row in the truth: %s. Ids in the truth with no prediction, which are left out: %s.", report.Count(len(t.unmatched)), report.Count(unused))
 	if t.ranked > 0 && t.found == 0 {
@@ -196,4 +218,11 @@ func (t *truth) unmatchedIDs(sparse bool) (*analysis.Gaps, error) {
 		unused += len(t.unmatched)
 	}
 	return &analysis.Gaps{Count: unused, Sentences: []string{counts}}, nil
+}
+
+func (t *truth) lastID() string {
+	if len(t.ids.Texts) == 0 {
+		return ""
+	}
+	return t.ids.Texts[len(t.ids.Texts)-1]
 }

@@ -50,7 +50,7 @@ func (l *lines) next() ([]byte, error) {
 }
 
 func splitLine(data []byte, atEOF bool) (advance int, line []byte, err error) {
-	end := bytes.IndexAny(data, "\r\n")
+	end := indexOfLineEnd(data)
 	switch {
 	case end < 0 && atEOF && len(data) > 0:
 		return len(data), data, nil
@@ -60,4 +60,24 @@ func splitLine(data []byte, atEOF bool) (advance int, line []byte, err error) {
 		return end + 2, data[:end], nil
 	}
 	return end + 1, data[:end], nil
+}
+
+// indexOfLineEnd is bytes.IndexAny for CR and LF, but much faster. It looks at a little at a time, since a file
+// may have only one of the two.
+func indexOfLineEnd(data []byte) int {
+	const step = 256
+	for from := 0; from < len(data); from += step {
+		part := data[from:min(from+step, len(data))]
+		feed := bytes.IndexByte(part, '\n')
+		if feed >= 0 {
+			part = part[:feed]
+		}
+		if carriage := bytes.IndexByte(part, '\r'); carriage >= 0 {
+			return from + carriage
+		}
+		if feed >= 0 {
+			return from + feed
+		}
+	}
+	return -1
 }

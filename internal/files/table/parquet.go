@@ -1,6 +1,7 @@
 package table
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -257,8 +258,14 @@ func (f *parquetFile) contents() (hash uint64) {
 	return hash
 }
 
-// unaskedBytes of a cell tell whether its row is empty.
-const unaskedBytes = 64
+// unaskedCell stands for any value in a column that nobody reads. It only tells that its row is not empty.
+const unaskedCell = "?"
+
+// isBlank goes by a text's start, since a small file can repeat a long one in every row.
+func isBlank(text []byte) bool {
+	const enough = 64
+	return len(bytes.TrimFunc(text[:min(len(text), enough)], isInvisible)) == 0
+}
 
 func (c *parquetColumn) cell(values []parquet.Value) string {
 	switch {
@@ -266,10 +273,10 @@ func (c *parquetColumn) cell(values []parquet.Value) string {
 		return ""
 	case !c.isList && values[0].IsNull(), c.isList && values[0].DefinitionLevel() < c.listLevel-1:
 		return ""
-	case !c.asked && !c.isList && values[0].Kind() == parquet.ByteArray && len(values[0].ByteArray()) > unaskedBytes:
-		return string(values[0].ByteArray()[:unaskedBytes])
-	case !c.asked && c.isList:
-		return "[]"
+	case !c.asked && !c.isList && values[0].Kind() == parquet.ByteArray && isBlank(values[0].ByteArray()):
+		return ""
+	case !c.asked:
+		return unaskedCell
 	case !c.isList:
 		return c.text(values[0])
 	case values[0].DefinitionLevel() < c.listLevel:

@@ -57,7 +57,7 @@ func (r *Row) Contents() uint64 { return r.contents }
 // contentsOf takes the cells of the row that a scan is at.
 func (t *Table) contentsOf(cells []string) (hash uint64) {
 	if file, isParquet := t.format.(*parquetFile); isParquet {
-		hash = file.contents()
+		return file.contents()
 	}
 	for _, cell := range cells {
 		hash = chained(hash, xxhash.Sum64String(trim(cell)))
