@@ -17,15 +17,16 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/testkit"
 )
 
-func TestReadmeWalkThroughAndSDKExample(t *testing.T) {
+func TestTheWalkThroughAndTheGoExample(t *testing.T) {
 	t.Parallel()
 	s := start(t)
-	output := shell(t, strings.ReplaceAll(block(t, "README.md", "Run an experiment with curl", "sh"), "http://localhost:8080", s.URL))
+	walkThrough := block(t, "docs/http.md", "Run an experiment with curl", "sh")
+	output := shell(t, strings.ReplaceAll(walkThrough, "http://localhost:8080", s.URL))
 	require.NotContains(t, output, `"error"`)
 	require.Contains(t, output, `"variant":"treatment"`)
-	require.Regexp(t, `treatment +1 +1 +1`, output)
+	require.Regexp(t, `Units: 0 in control, 1 in treatment`, output)
 
-	program := strings.ReplaceAll(block(t, "README.md", "Use the Go SDK", "go"), "http://localhost:8080", s.URL)
+	program := strings.ReplaceAll(block(t, "docs/sdk.md", "Go", "go"), "http://localhost:8080", s.URL)
 	require.Equal(t, "control assigned\n", shell(t, "go run "+testkit.File(t, "main.go", program)))
 	r := s.Report("fraud-v2")
 	require.Equal(t, []int{1, 1}, []int{r.Variants[0].Labelled, r.Variants[1].Labelled})
@@ -49,6 +50,7 @@ func TestDemoShowsEachDesignAndRunsAgain(t *testing.T) {
 		require.Contains(t, result.Out, want[1])
 		require.Regexp(t, "Verdict: "+want[2]+"( treatment|.*\n  auc has degraded)", result.Out)
 		require.NotContains(t, result.Out, "WARN")
+		require.LessOrEqual(t, strings.Count(result.Out, "\n"), 40, result.Out)
 		for line := range strings.Lines(result.Out) {
 			require.LessOrEqual(t, utf8.RuneCountInString(line), 101, line)
 		}

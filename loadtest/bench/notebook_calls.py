@@ -4,10 +4,9 @@ import sys
 import time
 from collections.abc import Callable
 
+import evenhand
 import pandas
 import polars
-
-import evenhand
 
 
 def prepared(call: str, source: str) -> Callable[[], object]:

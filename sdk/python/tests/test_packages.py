@@ -38,7 +38,7 @@ class Installed(Case):
     def run_example(self, source):
         """It has no PATH, so no analyzer but the wheel's."""
         tokens = {"EVENHAND_SDK_TOKEN": SDK_TOKEN, "EVENHAND_ADMIN_TOKEN": ADMIN_TOKEN}
-        own = source.replace("http://127.0.0.1:8080", service_url())
+        own = re.sub(r"http://(127.0.0.1|localhost):8080", service_url(), source)
         return self.succeed(sys.executable, "-c", own, PYTHONPATH="installed", PATH="", **tokens)
 
     def test_from_a_git_url_it_runs_the_manuals_example(self):
@@ -46,6 +46,10 @@ class Installed(Case):
         key = self.start("installed")
         self.run_example(examples("python.md")[0].replace("fraud-v2", key))
         self.assertEqual(Report(key).total("labelled"), 1)
+
+        example = examples("../README.md")[0].replace("(url)", f"(url, {ADMIN_TOKEN!r})")
+        own = example.replace("checkout", "readme").replace("purchase", "readme-purchase")
+        self.assertIn("Verdict: ship treatment", self.run_example(own))
 
     def test_a_releases_wheel_runs_the_notebooks_examples(self):
         self.succeed("git", "clone", "--quiet", REPOSITORY.as_uri(), "clone")
