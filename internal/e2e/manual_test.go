@@ -31,7 +31,8 @@ func TestTheManualListsEveryPageAndItsLinksLeadSomewhere(t *testing.T) {
 	}
 	link := regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`)
 	for _, page := range append(pages, must(filepath.Glob(filepath.Join(testkit.Root(), "*.md")))...) {
-		for _, found := range link.FindAllStringSubmatch(testkit.Read(t, page), -1) {
+		prose := regexp.MustCompile("(?s)```.*?```").ReplaceAllString(testkit.Read(t, page), "")
+		for _, found := range link.FindAllStringSubmatch(prose, -1) {
 			target, anchor := page, found[2]
 			if found[1] != "" {
 				target = filepath.Join(filepath.Dir(page), found[1])
