@@ -3,15 +3,11 @@
 package main
 
 import (
-	"cmp"
-	"math"
 	"testing"
 
 	"github.com/stretchr/testify/require"
-	"gonum.org/v1/gonum/stat/distuv"
 )
 
-// Each share must lie within the 99.99% binomial limits of what is promised.
 func TestPromisesHold(t *testing.T) {
 	runs := map[string]int{
 		"false-positives": 80, "daily": 10, "coverage": 40, "power": 24, "hybrid": 16, "floor": 20, "rare-harm": 500,
@@ -26,16 +22,10 @@ func TestPromisesHold(t *testing.T) {
 	for _, s := range studies {
 		t.Run(s.key, func(t *testing.T) {
 			for _, r := range s.run(runs[s.key]) {
-				n := float64(cmp.Or(r.runs, runs[s.key]))
-				hits, binomial := math.Round(r.measured*n), distuv.Binomial{N: n, P: r.promised}
-				if r.promised == 0 || r.promised == 1 {
-					require.Equal(t, r.promised, r.measured, r.name)
-				} else if !math.IsNaN(r.promised) {
-					require.True(t, r.bound == lower || binomial.Survival(hits-1) > 0.00005, "%+v", r)
-					require.True(t, r.bound == upper || binomial.CDF(hits) > 0.00005, "%+v", r)
-				}
+				require.True(t, r.keepsPromise(runs[s.key]), "%+v", r)
 				if r.name == "p95_latency" && s.key == "false-positives" {
-					require.Less(t, binomial.Survival(r.beside*n), 0.00005, "the rows must be correlated enough to mislead")
+					r.measured = r.beside
+					require.False(t, r.keepsPromise(runs[s.key]), "the rows must be correlated enough to mislead")
 				}
 			}
 		})

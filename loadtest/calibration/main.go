@@ -3,10 +3,12 @@
 package main
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"math"
 	"os"
+	"runtime/debug"
 	"slices"
 )
 
@@ -17,31 +19,47 @@ var (
 )
 
 func main() {
-	runs := flag.Int("runs", 2000, "simulated experiments for each row")
+	runs := flag.Int("runs", 0, "simulated experiments for each row (default: the study's full size)")
 	flag.Parse()
-	*runs = max(*runs, int(*onlySeed))
 	for _, key := range flag.Args() {
 		if !slices.ContainsFunc(studies, func(s study) bool { return s.key == key }) {
 			fmt.Fprintf(os.Stderr, "there is no study %q; docs/calibration.md names them\n", key)
 			os.Exit(2)
 		}
 	}
+	// A report leaves little alive, so Go's own pacing would collect garbage most of the time.
+	debug.SetGCPercent(1600)
+	debug.SetMemoryLimit(2 << 30)
+	broken := 0
 	for _, s := range studies {
-		if flag.NArg() > 0 && !slices.Contains(flag.Args(), s.key) {
-			continue
-		}
-		fmt.Printf("\n%s (%d runs)\n\n| | measured | promised | %s |\n|---|---|---|---|\n", s.title, *runs, s.beside)
-		for _, r := range s.run(*runs) {
-			if r.runs > 0 {
-				r.name += fmt.Sprintf(" (%d)", r.runs)
-			}
-			promise := ""
-			if !math.IsNaN(r.promised) {
-				promise = fmt.Sprint(r.bound) + percent(r.promised)
-			}
-			fmt.Printf("| %s | %s | %s | %s |\n", r.name, percent(r.measured), promise, percent(r.beside))
+		if flag.NArg() == 0 || slices.Contains(flag.Args(), s.key) {
+			broken += s.print(max(cmp.Or(*runs, s.fullSize()), int(*onlySeed)))
 		}
 	}
+	if broken > 0 {
+		fmt.Fprintf(os.Stderr, "rows that break their promise: %d\n", broken)
+		os.Exit(1)
+	}
+}
+
+// print runs the study, and returns how many of its rows break their promise.
+func (s study) print(runs int) (broken int) {
+	fmt.Printf("\n%s (%d runs)\n\n| | measured | promised | %s |\n|---|---|---|---|\n", s.title, runs, s.beside)
+	for _, r := range s.run(runs) {
+		if r.runs > 0 {
+			r.name += fmt.Sprintf(" (%d)", r.runs)
+		}
+		promise := ""
+		if !math.IsNaN(r.promised) {
+			promise = fmt.Sprint(r.bound) + percent(r.promised)
+		}
+		if !r.keepsPromise(runs) {
+			promise += ": BROKEN"
+			broken++
+		}
+		fmt.Printf("| %s | %s | %s | %s |\n", r.name, percent(r.measured), promise, percent(r.beside))
+	}
+	return broken
 }
 
 func percent(share float64) string {

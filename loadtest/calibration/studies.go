@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 
@@ -9,30 +10,22 @@ import (
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
 
-// result is a measured share beside the one that the product promises.
-type result struct {
-	name               string
-	measured, promised float64
-	bound              bound
-	// beside is the share in the study's last column, or NaN.
-	beside float64
-	// runs is set where the row covers only some of the study's.
-	runs int
-}
-
-// bound says how a promise is meant.
-type bound string
-
-const (
-	exact bound = ""
-	upper bound = "at most "
-	lower bound = "at least "
-)
-
 type study struct {
 	key, title, beside string
 	run                func(runs int) []result
 }
+
+// otherSizes has the studies whose full size is not 2,000 runs.
+var otherSizes = map[string]int{
+	"truth-rows": 200, "truth-fresh": 200, "truth-sooner": 200, "truth-grave": 200, "truth-settling": 200,
+	"truth-clean": 200, "thompson": 200, "watch-large": 200,
+	"checks": 300,
+	"sooner": 1000, "ratio": 1000, "cluster-verdicts": 1000, "switchback": 1000, "groups": 1000,
+	"watch-small": 1000, "watch-fall": 1000, "lives-harm": 1000, "lives-gain": 1000,
+	"readout": 20_000,
+}
+
+func (s study) fullSize() int { return cmp.Or(otherSizes[s.key], 2000) }
 
 var studies = []study{
 	{"false-positives", "A/A: p < 0.05 at one look", "rows as units", falsePositives},
