@@ -23,7 +23,7 @@ func TestSDKBuildsInAnotherModuleWithoutTheServersLibraries(t *testing.T) {
 	_, versions, _ := strings.Cut(testkit.Read(t, filepath.Join(testkit.Root(), "go.mod")), "\n")
 	dir := t.TempDir()
 	for name, content := range map[string]string{
-		"main.go": block(t, "README.md", "Use the Go SDK", "go"),
+		"main.go": block(t, "docs/sdk.md", "Go", "go"),
 		"go.mod":  fmt.Sprintf("module example.com/shop\n%[3]s\nrequire %[1]s v0.0.0\n\nreplace %[1]s => %[2]q\n", module, testkit.Root(), versions),
 		"go.sum":  testkit.Read(t, filepath.Join(testkit.Root(), "go.sum")),
 	} {
