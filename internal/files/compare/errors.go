@@ -23,7 +23,7 @@ func (s *stream) listErrors() error {
 		return nil
 	}
 	w := csv.NewWriter(s.options.Errors)
-	write := func(cells ...string) { _ = w.Write(render.Inert(cells...)) } // Error has any fault
+	write := func(cells ...string) { _ = w.Write(render.InertRow(cells...)) } // Error has any fault
 	write("file", "line", "unit", "request", "variant", "error", "change")
 	listUnit := func(u *plan.Unit) {
 		for i := range u.Requests {

@@ -119,25 +119,10 @@ func Write(ctx context.Context, out io.Writer, phase *plan.Phase, source Source,
 	query.Scores = true
 	query.TextsOfOutcomes = r.Rows == Outcomes
 	query.Classes = query.Classes || r.Rows == Outcomes
-	var writing sync.Mutex
+	w := writer{phase: phase, rows: wanted, table: table}
 	_, err = source.Scan(ctx, query, func(_ int, units iter.Seq[scan.Unit]) {
-		writing.Lock()
-		defer writing.Unlock()
-		joiner := join.New(phase)
-		for events := range units {
-			joiner.Join(events, func(u *plan.Unit) {
-				if u.LeftOut {
-					return
-				}
-				s := subject{Unit: u, joiner: joiner, extras: events.Extras, exposure: joiner.Exposure()}
-				s.id = idOf(events)
-				if err := wanted.each(&s, table.write); err != nil {
-					fail(err)
-				}
-			})
-			if ctx.Err() != nil {
-				return
-			}
+		if err := w.write(units); err != nil {
+			fail(err)
 		}
 	})
 	if ctx.Err() != nil {
@@ -146,6 +131,49 @@ func Write(ctx context.Context, out io.Writer, phase *plan.Phase, source Source,
 		return err
 	}
 	return table.close()
+}
+
+// rowsPerBatch is how many a core encodes before it waits for its turn to write them.
+const rowsPerBatch = 512
+
+// writer turns units into a table's rows, on several goroutines at once.
+type writer struct {
+	phase   *plan.Phase
+	rows    rows
+	table   table
+	writing sync.Mutex
+}
+
+func (w *writer) write(units iter.Seq[scan.Unit]) (err error) {
+	b := w.table.newBatch()
+	added := 0
+	add := func(s *subject) error {
+		added++
+		if err := b.add(s); err != nil || added%rowsPerBatch != 0 {
+			return err
+		}
+		return w.flush(b)
+	}
+	joiner := join.New(w.phase)
+	for events := range units {
+		joiner.Join(events, func(u *plan.Unit) {
+			if u.LeftOut || err != nil {
+				return
+			}
+			s := subject{Unit: u, joiner: joiner, extras: events.Extras, exposure: joiner.Exposure(), id: idOf(events)}
+			err = w.rows.each(&s, add)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return w.flush(b)
+}
+
+func (w *writer) flush(b batch) error {
+	w.writing.Lock()
+	defer w.writing.Unlock()
+	return b.flush()
 }
 
 // idOf finds a unit's id in its exposures or predictions.

@@ -2,6 +2,7 @@ package export
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/csv"
 	"fmt"
 	"io"
@@ -18,24 +19,44 @@ import (
 
 // table writes nothing until it has some rows, so that an early error can still be told.
 type table struct {
-	write func(*subject) error
-	close func() error
+	newBatch func() batch
+	close    func() error
+}
+
+// batch lets each core encode rows by itself. Only one batch of a table may flush at a time.
+type batch struct {
+	add   func(*subject) error
+	flush func() error
 }
 
 func newCSV(out io.Writer, all columns) table {
-	w, cells := csv.NewWriter(bufio.NewWriterSize(out, 1<<16)), make([]string, len(all))
-	for i, c := range all {
-		cells[i] = c.name
+	file := bufio.NewWriterSize(out, 1<<16)
+	var names []string
+	for _, c := range all {
+		names = append(names, c.name)
 	}
-	_ = w.Write(render.Inert(cells...)) // close has its error
-	return table{
-		write: func(s *subject) error {
+	var header bytes.Buffer
+	_ = csv.NewWriter(&header).WriteAll([][]string{render.InertRow(names...)}) // a Buffer takes all
+	_, _ = header.WriteTo(file)                                                // close has its error
+	return table{close: file.Flush, newBatch: func() batch { return newCSVBatch(file, all) }}
+}
+
+func newCSVBatch(file io.Writer, all columns) batch {
+	var lines bytes.Buffer
+	w := csv.NewWriter(&lines)
+	cells := make([]string, len(all))
+	return batch{
+		add: func(s *subject) error {
 			for i, c := range all {
 				cells[i] = c.csvCell(s)
 			}
 			return w.Write(cells)
 		},
-		close: func() error { w.Flush(); return w.Error() },
+		flush: func() error {
+			w.Flush()
+			_, err := lines.WriteTo(file)
+			return err
+		},
 	}
 }
 
@@ -44,7 +65,7 @@ func (c column) csvCell(s *subject) string {
 	case c.spells == scan.Integers:
 		return c.text(s) // its sign starts no formula
 	case c.text != nil:
-		return render.Inert(c.text(s))[0]
+		return render.Inert(c.text(s))
 	case c.time != nil:
 		return time.Unix(0, c.time(s)).UTC().Format(time.RFC3339Nano)
 	}
@@ -77,22 +98,32 @@ func newParquet(out io.Writer, all columns) table {
 	}
 	w := parquet.NewWriter(out, parquet.NewSchema("rows", group),
 		parquet.MaxRowsPerRowGroup(rowsPerGroup), parquet.Compression(&parquet.Snappy))
-	rows := []parquet.Row{make(parquet.Row, len(all))}
-	return table{close: w.Close, write: func(s *subject) error {
-		for place, c := range all {
-			value, err := c.parquetValue(s)
-			if err != nil {
-				return fmt.Errorf("%.60q got a value of another type during the export; try again", c.name)
+	return table{close: w.Close, newBatch: func() batch { return newParquetBatch(w, all) }}
+}
+
+func newParquetBatch(w *parquet.Writer, all columns) batch {
+	var values []parquet.Value
+	return batch{
+		add: func(s *subject) error {
+			for place, c := range all {
+				value, err := c.parquetValue(s)
+				if err != nil {
+					return fmt.Errorf("%.60q got a value of another type during the export; try again", c.name)
+				}
+				definition := 1
+				if value.IsNull() {
+					definition = 0
+				}
+				values = append(values, value.Level(0, definition, place))
 			}
-			definition := 1
-			if value.IsNull() {
-				definition = 0
-			}
-			rows[0][place] = value.Level(0, definition, place)
-		}
-		_, err := w.WriteRows(rows)
-		return err
-	}}
+			return nil
+		},
+		flush: func() error {
+			_, err := w.WriteRows(slices.Collect(slices.Chunk(parquet.Row(values), len(all))))
+			values = values[:0]
+			return err
+		},
+	}
 }
 
 func (c column) parquetType() parquet.Node {

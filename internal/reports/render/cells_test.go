@@ -26,3 +26,17 @@ func TestACellsTypeDecidesHowItIsAlignedAndEscaped(t *testing.T) {
 		require.Contains(t, out.String(), want, name)
 	}
 }
+
+// The four signs are those of OWASP's page on CSV injection.
+func TestNoPartOfACellStartsAFormula(t *testing.T) {
+	for text, want := range map[string]string{
+		"":               "",
+		"a-b=c":          "a-b=c",
+		"=1":             "'=1",
+		"\t\r @a":        "'   @a",
+		"+1;; -2;a;\n=3": "'+1;;' -2;a;' =3",
+		"\u202e=1":       "' =1",
+	} {
+		require.Equal(t, want, render.Inert(text))
+	}
+}

@@ -3,25 +3,40 @@ package render
 import (
 	"encoding/csv"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/evenhand-ab/evenhand/internal/reports/document"
 )
 
-// Inert keeps a spreadsheet from running text as a formula, also one that splits cells at semicolons.
-func Inert(texts ...string) []string {
+// InertRow applies Inert to each text.
+func InertRow(texts ...string) []string {
 	cells := make([]string, len(texts))
 	for i, text := range texts {
-		cells[i] = inert(text)
+		cells[i] = Inert(text)
 	}
 	return cells
 }
 
-var formulaStart = regexp.MustCompile(`(^|;)(\s*[=+\-@])`)
+// Inert keeps a spreadsheet from running text as a formula, also one that splits cells at semicolons.
+func Inert(text string) string {
+	text = Printable(text)
+	if !strings.Contains(text, ";") {
+		return quoteFormula(text)
+	}
+	parts := strings.Split(text, ";")
+	for i, part := range parts {
+		parts[i] = quoteFormula(part)
+	}
+	return strings.Join(parts, ";")
+}
 
-func inert(text string) string { return formulaStart.ReplaceAllString(Printable(text), "$1'$2") }
+func quoteFormula(text string) string {
+	if start := strings.TrimLeft(text, " "); start != "" && strings.Contains("=+-@", start[:1]) {
+		return "'" + text
+	}
+	return text
+}
 
 // field is a cell under the name of its column.
 type field struct {
@@ -164,7 +179,7 @@ func writeTablesCSV(out io.Writer, sections []document.Section) error {
 	var records [][]string
 	for _, s := range sections {
 		if len(s.Table.Header) > 0 {
-			records = append(records, Inert(s.Table.Header...))
+			records = append(records, InertRow(s.Table.Header...))
 		}
 		for _, row := range s.Table.Rows {
 			var record []string
@@ -182,5 +197,5 @@ func csvCell(cell document.Cell, writeNumber func(document.Cell) string) string 
 	if cell.IsNumber() {
 		return writeNumber(cell)
 	}
-	return inert(cell.String())
+	return Inert(cell.String())
 }

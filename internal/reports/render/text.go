@@ -38,7 +38,7 @@ func writeText(w io.Writer, sections []document.Section) error {
 // Printable keeps users' text from moving the cursor or starting a new line.
 func Printable(text string) string {
 	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) {
+		if unicode.IsControl(r) || r > unicode.MaxLatin1 && unicode.Is(unicode.Bidi_Control, r) {
 			return ' '
 		}
 		return r
