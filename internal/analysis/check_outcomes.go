@@ -1,10 +1,12 @@
 package analysis
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/evenhand-ab/evenhand/internal/analysis/join"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
 
@@ -98,6 +100,29 @@ func (f *facts) unmatchedOutcomes() (o observation) {
 		f.suspect(&o, "unmatched/"+stray.name, message, details, f.readersOf(stray.name))
 	}
 	return o
+}
+
+// unjoinedOutcomes finds an outcome that reaches its units, but none of their predictions.
+func (f *facts) unjoinedOutcomes() (o observation) {
+	for _, m := range f.events.Matches {
+		readers := slices.DeleteFunc(f.readersOf(m.Outcome), func(metric string) bool { return !f.restsOn(m, metric) })
+		if m.Found || m.Strays < enoughExpected || len(readers) == 0 {
+			continue
+		}
+		message := fmt.Sprintf("None of %s outcomes named %q has the request of a prediction, which %s needs.",
+			report.Count(m.Strays), m.Outcome, cmp.Or(m.Metric, "a label"))
+		f.suspect(&o, "unjoined/"+m.Outcome+"/"+m.Metric, message, "", readers)
+	}
+	return o
+}
+
+// restsOn tells a reader that joins an outcome as the match does from one that reads it in another way.
+func (f *facts) restsOn(m join.Match, reader string) bool {
+	if m.Metric != "" {
+		return slices.Contains(f.withRatios(m.Metric), reader)
+	}
+	_, isBusiness := f.events.phase.Experiment.BusinessMetric(reader)
+	return !isBusiness
 }
 
 // emptyFilter withholds a metric whose filter can never be true. One that merely passes nothing may be of a rare harm.

@@ -196,6 +196,12 @@ var checks = []check{
 			"If no unit should match, run: " + acceptLoss,
 	},
 	{
+		name: "unjoined_outcomes", question: report.OfEvents, find: ofSupply((*facts).unjoinedOutcomes),
+		withholds: thoseNamed, cause: "an outcome matches no prediction",
+		remedy: "Send it with the request, and any item, of its prediction, or read it with by: unit. " +
+			"If these are all of earlier requests, wait, or run: " + acceptLoss,
+	},
+	{
 		name: "empty_filter", question: report.OfEvents, find: ofSupply((*facts).emptyFilter),
 		fine:      "Events have the attributes that metrics filter on.",
 		withholds: thoseNamed, cause: "a filter cannot read the events",

@@ -247,3 +247,43 @@ func TestARatioIsTakenAtItsWord(t *testing.T) {
 	})
 	scene.RequireVerdict(t, c.ReportAt(day), report.Ship, "The ratio basket is taken at its word")
 }
+
+func TestOutcomesThatMatchNoPredictionDecideNothing(t *testing.T) {
+	t.Parallel()
+	const (
+		labels = `"model":{"label":{"outcome":"fraud","window":"1h","default":0}},
+			"metrics":[{"name":"frauds","kind":"count","outcome":"fraud"}],
+			"decision":{"primary":"accuracy","min_days":0}`
+		guardrail = `"metrics":[{"name":"revenue","kind":"sum","outcome":"purchase"},
+			{"name":"frauds","kind":"count","outcome":"fraud","by":"request","better":"lower"}],
+			"decision":{"primary":"revenue","min_days":0,"guardrails":[{"metric":"frauds","absolute_margin":0.05}]}`
+	)
+	// The treatment sells more. It flags half of the frauds, where the control flags all. Under the guardrail, it
+	// has twice as many.
+	reportOn := func(definition string, request any, more scene.M) *report.Report {
+		c := memory.Launch(t, definition)
+		each(c, 1500, 0, func(unit string, n, arm int) {
+			isFraud := n%10 < 2 || definition == guardrail && arm == 1 && n%10 < 4
+			isFlagged := isFraud && (arm == 0 || n%10 == 0)
+			c.Predict(unit, 0, "r", map[bool]float64{true: 0.9, false: 0.1}[isFlagged], scene.Arm(arm))
+			c.Outcome("purchase", unit, 0, nil, float64(10+n%3+arm))
+			if isFraud {
+				c.Outcome("fraud", unit, time.Minute, request, 1, more)
+			}
+		})
+		return c.ReportAt(day)
+	}
+	for _, definition := range []string{labels, guardrail} {
+		scene.RequireVerdict(t, reportOn(definition, "r", nil), report.Rollback, "")
+		for _, request := range []any{nil, "R"} {
+			r := reportOn(definition, request, nil)
+			require.Equal(t, report.Continue, r.Verdict.Decision)
+			require.Contains(t, r.Verdict.HeldBy, "unjoined_outcomes")
+			require.Contains(t, r.Check("unjoined_outcomes").Message, `00 outcomes named "fraud" has the request`)
+		}
+	}
+	withItems := reportOn(labels, "r", scene.M{"item": "card"})
+	requireHeldBy(t, withItems, "unjoined_outcomes", "which a label needs")
+	require.False(t, withItems.IsWithheld("frauds"), "it is read by unit")
+	require.Equal(t, report.Rollback, reportOn(guardrail, "r", scene.M{"item": "card"}).Verdict.Decision)
+}

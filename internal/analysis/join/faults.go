@@ -54,6 +54,7 @@ type Faults struct {
 	Activity accumulate.Counts
 	Lags     Lags
 	Inputs   []Input
+	Matches  []Match
 	Design   DesignCounts
 }
 
@@ -112,6 +113,9 @@ func (f *Faults) Merge(other Faults) {
 	}
 	for i, in := range other.Inputs {
 		f.Inputs[i].merge(in)
+	}
+	for i, m := range other.Matches {
+		f.Matches[i].merge(m)
 	}
 	for arm, labels := range other.Labels {
 		f.Labels[arm].Add(labels)

@@ -132,6 +132,7 @@ func New(phase *plan.Phase) *Joiner {
 	j.counted.Claimed = make([]int, len(j.streams))
 	j.counted.Lags = newLags(len(j.streams), len(phase.Timeline.Variants))
 	j.counted.Inputs = j.newInputs()
+	j.counted.Matches = j.newMatches()
 	j.counted.Design = j.strategy.counts()
 	j.faults = &j.counted
 	return j
@@ -219,6 +220,7 @@ func (j *Joiner) Join(events scan.Unit, use func(*plan.Unit)) {
 	j.unit.Linked = len(j.streams[scan.Aliases]) > 0
 	j.countTraffic()
 	j.alignToExposure()
+	j.findMatches()
 	j.strategy.join(j, use)
 }
 

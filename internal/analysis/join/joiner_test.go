@@ -112,6 +112,7 @@ func TestPredictionsAreServedShadowedPendingOrLeftOut(t *testing.T) {
 		Units: 1, EarlyPredictions: 1, Served: 4, WrongModel: 1, Activity: []int{5, 1, 0, 0, 1},
 		Labels:  []LabelCounts{{InWindow: 1, Late: 1, SoonAfter: 1, Closed: 2, WatchedAfter: 2}, {}},
 		Claimed: []int{scan.FirstOutcome: 3}, Design: abCounts{},
+		Matches: []Match{{Outcome: "o", Found: true, stream: scan.FirstOutcome}},
 	}, plainCounts(j.Faults()))
 }
 
@@ -145,7 +146,8 @@ func TestMergingLosesNoCount(t *testing.T) {
 			Events: 25, Passed: 26, Zeros: 27, Untested: []string{"a"},
 			Needed: 39, WithoutAmount: 40, Occurred: 41, Negative: 42,
 		}},
-		Design: &ClusterCounts{MovedUnits: 28},
+		Matches: []Match{{Found: true, Strays: 55}},
+		Design:  &ClusterCounts{MovedUnits: 28},
 	}
 	merged := Faults{
 		Labels:  make([]LabelCounts, 1),
@@ -153,6 +155,7 @@ func TestMergingLosesNoCount(t *testing.T) {
 		Claimed: make([]int, 1),
 		Lags:    newLags(1, 1),
 		Inputs:  []Input{{Untested: []string{"a", "b"}}},
+		Matches: make([]Match, 1),
 		Design:  new(ClusterCounts),
 	}
 	requireEveryFieldSet(t, all)
