@@ -29,6 +29,9 @@ func argumentsOf(q scan.Query) []any {
 	}
 }
 
+// placeOfOutcome is that of a row's name among the query's outcomes, from 1.
+const placeOfOutcome = "CAST(transform(name, @outcomes, arrayEnumerate(@outcomes), 0) AS UInt8)"
+
 // scanColumns is the columns of one query, and turns each block of them into rows. It is for one goroutine.
 type scanColumns struct {
 	// expressions and columns follow each other. args has the parameters that the expressions name.
@@ -72,7 +75,7 @@ func newScanColumns(q scan.Query) *scanColumns {
 	s.add("type", &s.kind)
 	// transform works on a LowCardinality column's dictionary, where indexOf would read every row.
 	s.add("CAST(transform(variant, @variants, arrayEnumerate(@variants), 0) AS UInt8)", &s.variant)
-	s.add("CAST(transform(name, @outcomes, arrayEnumerate(@outcomes), 0) AS UInt8)", &s.name)
+	s.add(placeOfOutcome, &s.name)
 	s.add("probability", &s.probability)
 
 	if q.Classes {

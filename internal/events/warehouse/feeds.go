@@ -13,9 +13,10 @@ import (
 const (
 	sinceStart = `toUnixTimestamp64Nano(time) >= @from AND toUnixTimestamp64Nano(time) < @asOf`
 
+	// Grouping by a name's place takes half as long as by the name.
 	feedsSQL = `
-	SELECT toString(name) AS outcome, day, count() AS events, countIf(` + sinceStart + `) AS recent
-	FROM {{type = 'outcome' AND name IN @outcomes}} GROUP BY name, day`
+	SELECT ` + placeOfOutcome + ` AS place, day, count() AS events, countIf(` + sinceStart + `) AS recent
+	FROM {{type = 'outcome' AND name IN @outcomes}} GROUP BY place, day SETTINGS optimize_move_to_prewhere = 0`
 
 	excludedSQL = `
 	SELECT entered, count() AS units FROM (
@@ -60,17 +61,17 @@ func (r Reader) Feeds(ctx context.Context, q scan.Query) ([]scan.Feed, error) {
 		return nil, nil
 	}
 	var days []struct {
-		Outcome string `ch:"outcome"`
-		Day     uint16 `ch:"day"`
-		Events  uint64 `ch:"events"`
-		Recent  uint64 `ch:"recent"`
+		Place  uint8  `ch:"place"`
+		Day    uint16 `ch:"day"`
+		Events uint64 `ch:"events"`
+		Recent uint64 `ch:"recent"`
 	}
 	o := owners{Reader: r.since(q), query: q}
 	if err := r.conn.Select(ctx, &days, o.sql(feedsSQL), o.arguments(argumentsOf(q))...); err != nil {
 		return nil, fmt.Errorf("count the outcomes of %s by day: %w", q.Experiment, r.noticing(err))
 	}
 	for _, d := range days {
-		feed := &feeds[slices.Index(q.Outcomes, d.Outcome)]
+		feed := &feeds[d.Place-1]
 		feed.AddOn(int(d.Day), int(d.Events))
 		feed.SinceStart += int(d.Recent)
 	}
