@@ -84,10 +84,11 @@ func (e Experiment) Reweight(r Reweighting, now time.Time) (_ Experiment, moved 
 		period.Start = latest // this machine's clock is behind that of the last change
 	}
 	phase.Variants, phase.Periods = next.Variants, append(phase.Periods, period)
-	return next, phase.moved(e.remembersEveryUnit() || period.Elsewhere), nil
+	return next, phase.moved(e.RemembersEveryUnit() || period.Elsewhere), nil
 }
 
-func (e Experiment) remembersEveryUnit() bool {
+// RemembersEveryUnit reports whether the latest phase has been sticky throughout. It needs a phase.
+func (e Experiment) RemembersEveryUnit() bool {
 	return e.Sticky && !slices.ContainsFunc(e.current().Ramps, func(r Ramp) bool { return !r.Sticky })
 }
 

@@ -52,26 +52,34 @@ func DescribeShares(e experiments.Experiment) string {
 // DescribeReweight says what one does to the units and the report. moved is as experiments.Experiment.Reweight has it.
 func DescribeReweight(before, after experiments.Experiment, moved float64) string {
 	was, is := before.Weights(), after.Weights()
-	var dropped []string
+	var keys []string
+	var ofAll, ofDropped float64
 	for _, v := range before.Variants {
+		ofAll += was[v.Key]
 		if was[v.Key] > 0 && is[v.Key] == 0 {
-			dropped = append(dropped, v.Key)
+			keys = append(keys, v.Key)
+			ofDropped += was[v.Key]
 		}
 	}
-	var drop string
-	if dropped != nil {
-		drop = fmt.Sprintf("The units of %s get the control from now on, and their data stays as it is. ",
-			strings.Join(dropped, " and "))
+	dropped := strings.Join(keys, " and ")
+	toControl := "The units of " + dropped + " get the control from now on, and their data stays as it is. "
+	sharedOut := "The units of " + dropped + " are shared out among the other variants. " +
+		"Their data so far stays as it is, and they count for no other. "
+	const rounding = 1e-4 // of shares to buckets
+	switch betweenOthers := moved - ofDropped/ofAll; {
+	case keys == nil && moved == 0:
+		return "Enrolled units keep their variant and their data. The new weights are for newcomers."
+	case keys == nil:
+		return fmt.Sprintf("About %s of enrolled units change variant, and leave the report with their data. "+
+			"The others stay in it.", report.Percent(moved))
+	case onlyDrops(after, was, is):
+		return toControl + "The other variants keep their units and their data, and get no more than before."
+	case before.RemembersEveryUnit():
+		return toControl + "The others keep their variant and their data. The new weights are for newcomers."
+	case betweenOthers < rounding:
+		return sharedOut + "The others keep their variant and their data."
+	default:
+		return sharedOut + fmt.Sprintf("A further %s of enrolled units change variant, and leave the report with "+
+			"their data.", report.Percent(betweenOthers))
 	}
-	switch {
-	case dropped != nil && onlyDrops(after, was, is):
-		return drop + "The other variants keep their units and their data, and get no more than before."
-	case moved == 0:
-		return drop + "Enrolled units keep their variant and their data. The new weights are for newcomers."
-	case dropped != nil:
-		return drop + fmt.Sprintf("In all, about %s of enrolled units change variant. "+
-			"Those that move between the other variants leave the report, with their data.", report.Percent(moved))
-	}
-	return fmt.Sprintf("About %s of enrolled units change variant, and leave the report with their data. "+
-		"The others stay in it.", report.Percent(moved))
 }
