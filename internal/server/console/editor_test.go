@@ -202,3 +202,35 @@ func TestALibraryMetricIsRemovedOnlyWhileNothingUsesIt(t *testing.T) {
 	require.Equal(t, 404, s.Do("GET", "/v1/metrics/m", nil).Status)
 	require.Equal(t, "o", saved(s, "e").Metrics[0].Outcome)
 }
+
+func TestARestartKeepsADropThatItsFormHasNotSeen(t *testing.T) {
+	t.Parallel()
+	s := testkit.StartEmbedded(t)
+	s.Launch("e", `"variants":[{"key":"a"},{"key":"b"},{"key":"c"}]`)
+	s.Act("e", "reweight", M{"weights": M{"a": 3, "c": 0}})
+	form := values("version", "2", "description", "mine", "intent", "restart")
+	r := visit(s, "/experiments/e/edit", form)
+	require.Contains(t, r.Text, "The new phase will have: a 75.0%, b 25.0%.")
+	form.Set("answer", answerIn(r))
+	require.Equal(t, 303, visit(s, "/experiments/e/edit", form).StatusCode)
+	e := saved(s, "e")
+	require.Equal(t, []any{2, "mine", map[string]float64{"a": 3, "b": 1}}, []any{e.Phase, e.Description, e.Weights()})
+}
+
+func TestWhatWasTypedIsSavedOrRefused(t *testing.T) {
+	t.Parallel()
+	s := testkit.StartEmbedded(t)
+	s.OK("PUT", "/v1/metrics/shared", `{"kind":"sum","outcome":"o"}`, nil)
+	s.Put("e", `"metrics":[{"name":"m","kind":"count","outcome":"own","cap":0.9}]`)
+	form := values("version", "1", "metrics[0].name", "m", "metrics[0].use", "shared", "metrics[0].window", "3d")
+	require.Equal(t, 303, visit(s, "/experiments/e/edit", form).StatusCode)
+	m := saved(s, "e").Metrics[0]
+	require.Equal(t, []string{"m", "o", "3d"}, []string{m.Name, m.Outcome, m.Window.String()})
+	require.Nil(t, m.Cap)
+
+	s.Launch("bandit", `"allocation":"thompson","sticky":true,"decision":{"primary":"m"},
+		"metrics":[{"name":"m","kind":"conversion","outcome":"o","window":"1d"}]`)
+	form = values("version", "2", "intent", "restart",
+		"variants[0].key", "control", "variants[1].key", "treatment", "variants[1].weight", "4")
+	require.Contains(t, visit(s, "/experiments/bandit/edit", form).Text, "Thompson sampling starts with equal shares")
+}

@@ -28,12 +28,19 @@ func forNewPhase(base experiments.Experiment, d experiments.Definition) experime
 	d.Variants = slices.DeleteFunc(slices.Clone(d.Variants), func(v experiments.Variant) bool {
 		return hasNoWeight(v) && v.Key != base.Variants[0].Key
 	})
-	if d.Allocation == experiments.Thompson { // which begins with equal shares
-		for i := range d.Variants {
+	shown := base.Weights()
+	for i, v := range d.Variants {
+		// Thompson sampling begins with equal shares. A weight that was typed stays, to be refused.
+		if d.Allocation == experiments.Thompson && v.Weight != nil && *v.Weight == shown[v.Key] {
 			d.Variants[i].Weight = nil
 		}
 	}
 	return d
+}
+
+// asRestarted is what a restart from the editor has, where nothing was typed.
+func asRestarted(e experiments.Experiment) experiments.Definition {
+	return forNewPhase(e, withPresentWeights(e))
 }
 
 func refuseUndoneDrop(base experiments.Experiment, d experiments.Definition) error {

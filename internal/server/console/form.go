@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -124,27 +125,30 @@ func (f *form) applyRows(set fieldset, o object) error {
 		if dropped {
 			continue
 		}
-		used := entry[useField]
+		saved := maps.Clone(entry)
 		if err := f.apply(prefix, set, entry); err != nil {
 			return err
 		}
-		entry = afterChoiceFromLibrary(entry, used, i < len(before))
+		if i < len(before) {
+			followChoiceFromLibrary(entry, saved)
+		}
 		f.rowOf[set.row(len(kept))], kept = set.row(i), append(kept, entry)
 	}
 	setAt(o, set.List, kept)
 	return nil
 }
 
-// afterChoiceFromLibrary lets a saved metric that now uses another of the library take all but its name from that.
-// One that no longer uses any keeps its fields as its own.
-func afterChoiceFromLibrary(entry object, used any, isSaved bool) object {
-	switch {
-	case !isSaved || entry[useField] == used:
-	case entry[useField] == nil:
+// followChoiceFromLibrary lets a saved metric that now uses another of the library take from that all but its name and
+// what was just typed. One that no longer uses any keeps its fields as its own.
+func followChoiceFromLibrary(entry, saved object) {
+	switch entry[useField] {
+	case saved[useField]:
+	case nil:
 		delete(entry, "use_version")
 		delete(entry, "use_overrides")
 	default:
-		return object{"name": entry["name"], useField: entry[useField]}
+		maps.DeleteFunc(entry, func(name string, value any) bool {
+			return name != "name" && reflect.DeepEqual(value, saved[name])
+		})
 	}
-	return entry
 }

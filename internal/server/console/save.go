@@ -22,7 +22,7 @@ import (
 // question is what saving an edit would do beyond what the typist can see.
 type question struct {
 	Conflicts []merge.Field
-	// Overtaken is set where a restart was asked for in the light of a status that has since changed.
+	// Overtaken is set where a restart was asked for in the light of a status or weights that have since changed.
 	Overtaken string
 	// Reweight, Shares and Warning are set for a change of weights.
 	Reweight, Shares, Warning string
@@ -52,7 +52,9 @@ func (s *console) save(
 	winner := merge.Side(c.Query("keep") == "theirs")
 	var merged merge.Result
 	if restart {
-		merged, err = merge.Afresh(e, base.Definition, forNewPhase(base, d), winner)
+		live := e
+		live.Definition = asRestarted(e)
+		merged, err = merge.Afresh(live, asRestarted(base), forNewPhase(base, d), winner)
 	} else if err = refuseUndoneDrop(base, d); err == nil {
 		merged, err = merge.Onto(e, withPresentWeights(base), d, winner)
 	}
@@ -88,9 +90,8 @@ func (s *console) ask(
 	ctx context.Context, base, e experiments.Experiment, merged merge.Result, form url.Values,
 ) error {
 	q := &question{Intent: form.Get("intent"), Keep: form.Get("keep"), Conflicts: merged.Conflicts}
-	if q.Intent == "restart" && (base.Phase != e.Phase || base.Status != e.Status || base.Winner != e.Winner) {
-		q.Overtaken = fmt.Sprintf("Since you opened this page its state has changed to: %s, in phase %d. "+
-			"A restart ends that, and serves the treatments in a new phase.", stateOf(&e, s.Now()).Label, e.Phase)
+	if q.Intent == "restart" {
+		q.Overtaken = s.overtaking(base, e, merged.Definition)
 	}
 	if merged.Reweighting != nil {
 		tried, err := s.lifecycle.Reweight(ctx, catalog.Request{Key: e.Key}, *merged.Reweighting, true)
@@ -116,6 +117,23 @@ func (s *console) ask(
 		return nil
 	}
 	return q
+}
+
+// overtaking says what has happened since base that a restart under a definition would undo, or is empty.
+func (s *console) overtaking(base, e experiments.Experiment, d experiments.Definition) string {
+	if base.Phase != e.Phase || base.Status != e.Status || base.Winner != e.Winner {
+		return fmt.Sprintf("Since you opened this page its state has changed to: %s, in phase %d. "+
+			"A restart ends that, and serves the treatments in a new phase.", stateOf(&e, s.Now()).Label, e.Phase)
+	}
+	if sharesIn(asRestarted(base)) != sharesIn(asRestarted(e)) {
+		return fmt.Sprintf("Since you opened this page its shares have changed to: %s. The new phase will have: %s.",
+			plan.DescribeShares(e), sharesIn(d))
+	}
+	return ""
+}
+
+func sharesIn(d experiments.Definition) string {
+	return plan.DescribeShares(experiments.Experiment{Definition: merge.WithDefaults(d)})
 }
 
 func markOf(values ...any) string {
