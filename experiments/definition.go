@@ -306,7 +306,7 @@ func (m Model) withDefaults() *Model {
 	fill(&m.Task, Binary)
 	if m.task().HasThreshold {
 		fill(&m.Threshold, new(DefaultThreshold))
-		fill(&m.MaxFPR, new(0.05))
+		fill(&m.MaxFPR, new(known.DefaultMaxFPR))
 	}
 	if m.task().Answer == known.Items && len(m.K) == 0 {
 		m.K = []int{10}

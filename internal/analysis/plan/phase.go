@@ -122,6 +122,7 @@ func (p *Phase) Plan() Plan {
 func (p *Plan) addModel(m *experiments.Model) {
 	p.Task = known.TaskNamed(m.Task)
 	p.ModelMetrics = ModelMetrics(m)
+	p.Asked = m.Metrics
 	p.RequestSegments = m.Segments
 	p.MaxFPR = *cmp.Or(m.MaxFPR, new(0.0))
 	p.DefaultLabel = m.Label.Default

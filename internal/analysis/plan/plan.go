@@ -30,6 +30,8 @@ type Plan struct {
 	// Task is the zero value without a model.
 	Task         known.Task
 	ModelMetrics []known.Choice
+	// Asked names those of them that someone has asked for.
+	Asked []string
 	// MaxFPR is the false positive rate at which a threshold is advised.
 	MaxFPR float64
 	// EmptyRankingsCount scores a request with nothing relevant as 0 instead of leaving it out.

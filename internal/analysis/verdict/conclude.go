@@ -22,6 +22,7 @@ func (e Evidence) Conclude(r *report.Report, look *Evidence) {
 	}
 	r.Format = report.Format
 	r.Control = e.Variants[0].Key
+	r.Asked = e.Asked
 	r.Task = e.Task.Name
 	r.Alpha = e.Alpha
 	r.Paired = e.Design.Traits().SharesUnits

@@ -78,6 +78,9 @@ var (
 	live                            = []string{Binary, Multiclass, Regression, Ranking}
 )
 
+// DefaultMaxFPR is the false positive rate at which a threshold is advised, unless another is given.
+const DefaultMaxFPR = 0.05
+
 // FallbackRate does not wait for a label.
 const FallbackRate = "fallback_rate"
 

@@ -88,7 +88,7 @@ func compareCommand() *cobra.Command {
 	f.StringVar(&o.Judge, "judge", "", "the `column` of a judge's guess at every row's label, or else at its first --metric")
 	f.Float64Var(&defaultLabel, "default-label", 0, "give 0 if only positives are recorded: an empty label is then 0, and a ranking with nothing relevant scores 0")
 	f.Float64Var(&o.Threshold, "threshold", 0.5, "the lowest score that counts as positive")
-	f.Float64Var(&o.MaxFPR, "max-fpr", 0.05, "the false positive rate at which to advise a threshold")
+	f.Float64Var(&o.MaxFPR, "max-fpr", known.DefaultMaxFPR, "the false positive rate at which to advise a threshold")
 	f.StringVar(&o.Request, "request", "", "the `column` that identifies a request (default for a ranking: the unit)")
 	f.StringVar(&o.Item, "item", "", "the `column` that identifies a ranked item")
 	f.StringArrayVar(&o.ModelMetrics, "model-metric", nil, "a model `metric` to show beside the default ones; may repeat")

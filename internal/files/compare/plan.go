@@ -109,6 +109,7 @@ func (o *Options) plan(in *inputs) (p plan.Plan, specs []metricSpec, err error) 
 	}
 	if o.hasModel() {
 		p.Task = o.task()
+		p.Asked = o.ModelMetrics
 		if p.ModelMetrics, err = o.modelMetrics(p, uses); err != nil {
 			return p, nil, err
 		}

@@ -3,6 +3,7 @@ package document
 import (
 	"slices"
 
+	"github.com/evenhand-ab/evenhand/internal/base/known"
 	"github.com/evenhand-ab/evenhand/internal/reports/report"
 )
 
@@ -38,7 +39,7 @@ var contents = []entry{
 	{build: curvesSection},
 	{build: confusionSections},
 	{build: classesSection},
-	{build: thresholdsSection},
+	{build: thresholdsSection, leads: ifAdviceWasAskedFor},
 	{build: segmentsSections, leads: ifSegmentsWereAskedFor, inBreakdown: true},
 	{build: errorsSection, inBreakdown: true},
 	{build: offlineSection},
@@ -104,6 +105,18 @@ func ifDrifting(r *report.Report) bool { return slices.Contains(r.Verdict.Signs,
 
 // ifSegmentsWereAskedFor holds for a file, whose segments were named in the very command that made the report.
 func ifSegmentsWereAskedFor(r *report.Report) bool { return r.Phase == 0 }
+
+// ifAdviceWasAskedFor holds where someone has set the false positive rate to advise a threshold at.
+func ifAdviceWasAskedFor(r *report.Report) bool {
+	for _, model := range eachModel(r) {
+		for _, advice := range model.Thresholds {
+			if advice.Goal == report.RecallAtFPR && advice.MaxFPR != known.DefaultMaxFPR {
+				return true
+			}
+		}
+	}
+	return false
+}
 
 // ifPointedTo holds where a check of one of the names is not well, or the report has a view of such a name.
 func ifPointedTo(names ...string) func(*report.Report) bool {

@@ -56,7 +56,8 @@ func newTable(r *report.Report, metrics []report.Metric, segment, segmentValue s
 	return t
 }
 
-// leads holds for what decides, for the team's own metrics, for a handful of the model's, and for any that got worse.
+// leads holds for what decides or was asked for, for the team's own metrics, for a handful of the model's, and for any
+// that got worse.
 func leads(r *report.Report, m report.Metric) bool {
 	for _, c := range m.Comparisons {
 		if c != nil && c.Signal == report.Worse {
@@ -64,7 +65,7 @@ func leads(r *report.Report, m report.Metric) bool {
 		}
 	}
 	ofTask, found := known.TaskNamed(r.Task).Find(m.Name)
-	isChosen := ofTask.Traits.Has(known.Leading | known.OnRequest | known.Volunteered)
+	isChosen := ofTask.Traits.Has(known.Leading|known.OnRequest|known.Volunteered) || slices.Contains(r.Asked, m.Name)
 	return m.Role != "" || m.Kind != report.ModelKind || !found || isChosen
 }
 

@@ -41,7 +41,11 @@ func unitsAndHealth(r *report.Report) string {
 		if traits.DrawsGroups {
 			drawn = v.Clusters
 		}
-		counts = append(counts, fmt.Sprintf("%s in %s", Count(drawn), v.Key))
+		count := fmt.Sprintf("%s in %s", Count(drawn), v.Key)
+		if v.LeftOut > 0 {
+			count += fmt.Sprintf(" (a change of weights left out %s more)", Count(v.LeftOut))
+		}
+		counts = append(counts, count)
 	}
 	line := capitalised(traits.Drawn) + ": " + strings.Join(counts, ", ") + "."
 	if health := HealthOf(r); health.Doubts == nil && health.Rest != "" && r.Units() > 0 {

@@ -66,3 +66,16 @@ func TestTheHeadingSaysWhichOfSeveralToDrop(t *testing.T) {
 	r.Variants[2].Dropped = "2026-03-01"
 	require.NotContains(t, shown(t, r, "text"), "Drop c")
 }
+
+func TestABriefReportHasWhatWasAskedForAndSaysWhoWasLeftOut(t *testing.T) {
+	r := wellReport()
+	r.Task = "binary"
+	brier := revenueOf("b", "c")
+	brier.Name, brier.Kind, brier.Role = "brier", report.ModelKind, ""
+	r.Metrics = append(r.Metrics, brier)
+	r.Asked = []string{"brier"}
+	r.Variants[1].LeftOut = 253
+	words := strings.Join(strings.Fields(briefText(t, r)), " ")
+	require.Contains(t, words, "brier")
+	require.Contains(t, words, "in b (a change of weights left out 253 more)")
+}

@@ -22,6 +22,8 @@ type Report struct {
 	Control string  `json:"control"`
 	Task    string  `json:"task,omitempty"`
 	Alpha   float64 `json:"alpha"`
+	// Asked has the model metrics that the definition or the command names.
+	Asked []string `json:"asked,omitempty"`
 	// Method is hybrid, sequential or, for a file, SingleLook.
 	Method string `json:"method,omitempty"`
 	// Sequential says that the intervals of Metrics are read as a sequence.

@@ -829,6 +829,7 @@ components:
         date: {type: string, description: "The last day covered, in the experiment's time zone"}
         control: {type: string}
         task: {type: string}
+        asked: {type: array, items: {type: string}, description: The model metrics that were asked for by name}
         alpha: {type: number}
         method: {type: string, enum: [hybrid, sequential, single_look, watch]}
         sequential: {type: boolean, description: The intervals of metrics are read as a sequence}
