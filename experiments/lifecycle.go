@@ -152,8 +152,8 @@ func (e Experiment) Start(at, now time.Time) (Experiment, error) {
 	case e.Status == Paused:
 		started.Status = Running
 		started.endPause(now)
-	case e.Status == Stopped:
-		return e, needsRestart("", "%s is stopped", e.Key)
+	case e.Status == Stopped || e.Status == Running:
+		return e, needsRestart("", "%s is %s", e.Key, e.Status)
 	default:
 		return e, e.cannot("start")
 	}

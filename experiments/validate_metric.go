@@ -11,7 +11,8 @@ const maxWhereBytes = 16 << 10
 
 func (c *checker) metric(at string, m Metric, d Definition) {
 	ofOutcome := []Kind{Sum, Count, Conversion, Mean, Quantile}
-	c.require(slices.Contains(ofOutcome, m.Kind) || m.Kind == Ratio, at+"kind", "%q is not sum, count, conversion, mean, ratio or quantile", m.Kind)
+	c.require(slices.Contains(ofOutcome, m.Kind) || m.Kind == Ratio, at+"kind",
+		"%q is not sum, count, conversion, mean, ratio or quantile; metrics such as auc come with a model", m.Kind)
 	c.require(m.Better == "" || m.Better == Higher || m.Better == Lower,
 		at+"better", "%q is not higher or lower", m.Better)
 	onlyFor := func(field string, set bool, kinds ...Kind) {

@@ -31,8 +31,8 @@ var (
 	accuracy          = rate{above: cells{tp: 1, tn: 1}, below: everyCell, whyEmpty: NoRows}
 	precision         = rate{above: cells{tp: 1}, below: flagged, whyEmpty: nothingFlagged}
 	recall            = rate{above: cells{tp: 1}, below: positives, whyEmpty: noPositives}
-	specificity       = rate{above: cells{tn: 1}, below: negatives, whyEmpty: noNegatives}
-	falsePositiveRate = rate{above: cells{fp: 1}, below: negatives, whyEmpty: noNegatives}
+	specificity       = rate{above: cells{tn: 1}, below: negatives, whyEmpty: NoNegatives}
+	falsePositiveRate = rate{above: cells{fp: 1}, below: negatives, whyEmpty: NoNegatives}
 	positiveRate      = rate{above: flagged, below: everyCell, whyEmpty: NoRows}
 	f1                = rate{above: cells{tp: 2}, below: cells{tp: 2, fp: 1, fn: 1}, whyEmpty: nothingPositive}
 )
@@ -57,7 +57,6 @@ var (
 
 const (
 	noPositives     = "no label is positive"
-	noNegatives     = "no label is negative"
 	nothingFlagged  = "nothing was predicted positive"
 	nothingPositive = "no label or prediction is positive"
 )
@@ -167,3 +166,6 @@ func (c *confusion) cost(costs cells) Fit {
 	}
 	return c.fit(mean, slope, everyCell).WithEvents(inference.EventKind{Count: sizes * sizes / cmp.Or(squares, 1), Among: c.rows.dot(&everyCell)})
 }
+
+// NoNegatives is why most metrics are undefined where only positives are logged.
+const NoNegatives = "no label is negative"

@@ -88,7 +88,7 @@ func (w *Sweep) lacksALabel() (why string) {
 	case w.all.positive == 0:
 		return noPositives
 	case w.all.negative == 0:
-		return noNegatives
+		return NoNegatives
 	}
 	return ""
 }

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/evenhand-ab/evenhand/experiments"
+	"github.com/evenhand-ab/evenhand/internal/analysis/accumulate"
 	"github.com/evenhand-ab/evenhand/internal/analysis/inference"
 	"github.com/evenhand-ab/evenhand/internal/analysis/plan"
 	"github.com/evenhand-ab/evenhand/internal/base/known"
@@ -36,6 +37,9 @@ func (f *Finding) whyUndecided(p *plan.Plan, arm int) string {
 		switch {
 		case e.Units == 0 && !f.Traits.Has(known.LabelFree):
 			return fmt.Sprintf("is waiting for labels in %s.", key)
+		case math.IsNaN(e.Value) && e.Note == accumulate.NoNegatives:
+			return fmt.Sprintf("is undefined in %s: %s. If only positives are logged, give the label a default.",
+				key, e.Note)
 		case math.IsNaN(e.Value):
 			return fmt.Sprintf("is undefined in %s: %s.", key, e.Note)
 		case e.Units < design.Least:

@@ -112,6 +112,8 @@ func explain(e *jsonv2.SemanticError) string {
 		return "is not a known field"
 	case e.GoType == reflect.TypeFor[time.Time]():
 		return "must be RFC 3339 text with an offset, such as 2026-03-15T09:30:00Z"
+	case e.GoType == reflect.TypeFor[experiments.Guardrail]():
+		return `must be an object such as {"metric": "revenue", "margin": 0.05}`
 	case e.GoType == reflect.TypeFor[experiments.History]():
 		return e.Err.Error() + ", or off"
 	case e.GoType == reflect.TypeFor[experiments.Duration](), errors.Is(e, errTooMany):

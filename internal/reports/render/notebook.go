@@ -25,8 +25,12 @@ type notebookColumn struct {
 
 func writeNotebook(w io.Writer, r *report.Report) error {
 	d := document.Of(r)
-	var text, page strings.Builder
-	if err := errors.Join(writeText(&text, prose(d, document.Brief)), writeDocumentHTML(&page, d)); err != nil {
+	var text, fullText, page strings.Builder
+	err := errors.Join(
+		writeText(&text, prose(d, document.Brief, ".full_text")),
+		writeText(&fullText, prose(d, document.Full, "")),
+		writeDocumentHTML(&page, d))
+	if err != nil {
 		return err
 	}
 	header, rows := sheetOf(d)
@@ -39,7 +43,7 @@ func writeNotebook(w io.Writer, r *report.Report) error {
 		columns[i] = notebookColumn{Name: name, Type: typeOf(name, values), Values: values}
 	}
 	return json.NewEncoder(w).Encode(map[string]any{
-		"report": r, "text": text.String(), "html": page.String(), "columns": columns,
+		"report": r, "text": text.String(), "full_text": fullText.String(), "html": page.String(), "columns": columns,
 	})
 }
 

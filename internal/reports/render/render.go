@@ -61,9 +61,9 @@ func (f Format) Write(w io.Writer, r *report.Report) error {
 	case f.writeReport != nil:
 		return f.writeReport(w, r)
 	case f.Full:
-		return f.writeSections(w, prose(document.Of(r), document.Full))
+		return f.writeSections(w, prose(document.Of(r), document.Full, ""))
 	}
-	return f.writeSections(w, prose(document.Of(r), document.Brief))
+	return f.writeSections(w, prose(document.Of(r), document.Brief, "--full"))
 }
 
 func asDocument(write func(io.Writer, *document.Document) error) func(io.Writer, *report.Report) error {
@@ -79,12 +79,13 @@ func (f Format) WriteResult(w io.Writer, value any, sections []document.Section)
 }
 
 // prose is a document's heading and then its sections, at one length.
-func prose(d *document.Document, length document.Medium) []document.Section {
+// A brief one ends by naming wayToFull, if that has more.
+func prose(d *document.Document, length document.Medium, wayToFull string) []document.Section {
 	heading := document.Section{Title: d.Heading, Lines: []string{d.Description}}
 	sections := slices.Insert(d.Sections(length), 0, heading)
 	if length == document.Brief && len(d.Sections(document.Full)) > len(d.Sections(document.Brief)) {
 		last := &sections[len(sections)-1]
-		last.Notes = append(slices.Clip(last.Notes), "The full report (--full) has more.")
+		last.Notes = append(slices.Clip(last.Notes), "The full report ("+wayToFull+") has more.")
 	}
 	return sections
 }

@@ -20,6 +20,8 @@ class Report:
         self.data: dict[str, Any] = parts["report"]
         #: A page that stands alone.
         self.html: str = parts["html"]
+        #: The text with every metric and section.
+        self.full_text: str = parts["full_text"]
         self._text: str = parts["text"]
         self._columns: list[dict[str, Any]] = parts["columns"]
 

@@ -128,6 +128,8 @@ class Service:
                 connection.request(method, endpoint.prefix + path, body, headers)
                 response = connection.getresponse()
                 reply = response.read()
+        except ConnectionRefusedError:
+            raise Error(endpoint.redact(f"nothing listens at {endpoint.url}; is `assign serve` running?")) from None
         except (OSError, HTTPException) as error:
             raise Error(endpoint.redact(f"no whole answer from {endpoint.url}: {error!r}")) from None
         if 200 <= response.status < 300 and "html" not in response.getheader("Content-Type", ""):

@@ -76,6 +76,8 @@ class Compare(unittest.TestCase):
             threshold=None,
         )
         self.assertIn(report.reason.split()[0], str(report))
+        self.assertIn("(.full_text)", str(report))
+        self.assertIn("In plain terms", report.full_text)
         page = re.fullmatch(r'<iframe [^<>]*sandbox [^<>]*srcdoc="([^<>"]*)"></iframe>', report._repr_html_())[1]
         self.assertEqual(html.unescape(page), report.html)
         self.assertNotIn("<b>new", report.html)
