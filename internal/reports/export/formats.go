@@ -101,7 +101,7 @@ func newParquet(out io.Writer, all columns) table {
 	return table{close: w.Close, newBatch: func() batch { return newParquetBatch(w, all) }}
 }
 
-func newParquetBatch(w *parquet.Writer, all columns) batch {
+func newParquetBatch(w parquet.RowWriter, all columns) batch {
 	var values []parquet.Value
 	return batch{
 		add: func(s *subject) error {

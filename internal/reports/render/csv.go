@@ -32,7 +32,7 @@ func Inert(text string) string {
 }
 
 func quoteFormula(text string) string {
-	if start := strings.TrimLeft(text, " "); start != "" && strings.Contains("=+-@", start[:1]) {
+	if start := strings.TrimLeft(text, " "); start != "" && strings.ContainsAny(start[:1], "=+-@") {
 		return "'" + text
 	}
 	return text
