@@ -41,11 +41,15 @@ func (j *Joiner) findMatches() {
 		if m.Found {
 			continue
 		}
+		outcomes := between(j.streams[m.stream], j.exposure.Time-plan.Skew, plan.Forever)
+		if len(outcomes) == 0 {
+			continue
+		}
 		j.seen.reset()
 		for _, prediction := range j.streams[scan.Predictions] {
 			j.seen.getOrAdd(j.keyFor(m, prediction), 0)
 		}
-		for _, outcome := range between(j.streams[m.stream], j.exposure.Time-plan.Skew, plan.Forever) {
+		for _, outcome := range outcomes {
 			if _, m.Found = j.seen.get(j.keyFor(m, outcome)); m.Found {
 				break
 			}
