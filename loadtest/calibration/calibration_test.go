@@ -25,6 +25,7 @@ func TestPromisesHold(t *testing.T) {
 				require.True(t, r.keepsPromise(runs[s.key]), "%+v", r)
 				if r.name == "p95_latency" && s.key == "false-positives" {
 					r.measured = r.beside
+					r.bound = upper // only too many will do
 					require.False(t, r.keepsPromise(runs[s.key]), "the rows must be correlated enough to mislead")
 				}
 			}
