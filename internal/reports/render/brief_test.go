@@ -44,12 +44,18 @@ func TestABriefReportLeavesOutNothingThatDecidesOrIsAmiss(t *testing.T) {
 	}
 }
 
-func TestAMinorMetricIsInABriefReportOnlyIfItGotWorse(t *testing.T) {
+// withBrier returns a report that has a minor model metric, and that metric.
+func withBrier() (*report.Report, report.Metric) {
 	r := wellReport()
 	r.Task = "binary"
 	brier := revenueOf("b", "c")
 	brier.Name, brier.Kind, brier.Role = "brier", report.ModelKind, ""
 	r.Metrics = append(r.Metrics, brier)
+	return r, brier
+}
+
+func TestAMinorMetricIsInABriefReportOnlyIfItGotWorse(t *testing.T) {
+	r, brier := withBrier()
 	require.NotContains(t, briefText(t, r), "brier")
 	require.Contains(t, briefText(t, r), "--full")
 	require.Contains(t, shown(t, r, "html"), "More model metrics")
@@ -68,11 +74,7 @@ func TestTheHeadingSaysWhichOfSeveralToDrop(t *testing.T) {
 }
 
 func TestABriefReportHasWhatWasAskedForAndSaysWhoWasLeftOut(t *testing.T) {
-	r := wellReport()
-	r.Task = "binary"
-	brier := revenueOf("b", "c")
-	brier.Name, brier.Kind, brier.Role = "brier", report.ModelKind, ""
-	r.Metrics = append(r.Metrics, brier)
+	r, _ := withBrier()
 	r.Asked = []string{"brier"}
 	r.Variants[1].LeftOut = 253
 	words := strings.Join(strings.Fields(briefText(t, r)), " ")

@@ -27,7 +27,6 @@ func TestACellsTypeDecidesHowItIsAlignedAndEscaped(t *testing.T) {
 	}
 }
 
-// The four signs are those of OWASP's page on CSV injection.
 func TestNoPartOfACellStartsAFormula(t *testing.T) {
 	for text, want := range map[string]string{
 		"":               "",
